@@ -1,0 +1,9 @@
+# The linters of `./layerscope test`. Maven brings those for Java.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - ruff=0.16
+  - mypy=1.20
+  - clang-format=22
+  - shellcheck=0.11

@@ -1,0 +1,173 @@
+# shellcheck shell=bash
+# Builds the environment, the jars and the bridge under LAYERSCOPE_HOME. Sourced by the launcher.
+#
+# Each part lives in a folder named for the content of its sources, is built under a lock, and
+# counts only once it holds a file named `ready`. So a change is noticed, an interrupted build
+# starts again, and a running kernel keeps the build that it started with.
+
+: "${root:?}"
+
+# ExecuTorch 1.5.1 cannot create a device with the releases around this one (error 14001).
+QNN_WHEEL=onnxruntime-qnn==2.5.0
+
+say() { printf 'layerscope: %s\n' "$*" >&2; }
+
+fail() {
+  say "$*"
+  exit 2
+}
+
+# A short hash of the files under the given paths of the checkout.
+fingerprint() {
+  (cd "$root" && find "$@" -name __pycache__ -prune -o -type f -print0 |
+    LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c1-12)
+}
+
+# provide FOLDER DESCRIPTION COMMAND...: fills FOLDER with `COMMAND... FOLDER` unless it is ready.
+provide() {
+  local folder=$1 description=$2 log status started
+  shift 2
+  [[ -e $folder/ready ]] && return
+  log=$LAYERSCOPE_HOME/logs/setup-$(basename "$folder").log
+  mkdir -p "$(dirname "$folder")" "$(dirname "$log")" ||
+    fail "cannot write to $LAYERSCOPE_HOME. Set LAYERSCOPE_HOME to a folder of yours."
+  # Children inherit the lock, so one that outlives an interrupted set-up still holds it.
+  exec 9>"$LAYERSCOPE_HOME/setup.lock"
+  flock -n 9 || { say "waiting for another set-up to finish" && flock 9; }
+  if [[ ! -e $folder/ready ]]; then
+    say "building $description"
+    rm -rf "$folder"
+    started=$SECONDS
+    tick "$started" 9>&- >/dev/null &
+    set +e
+    (
+      set -e
+      "$@" "$folder"
+    ) >"$log" 2>&1 </dev/null
+    status=$?
+    set -e
+    kill "$!"
+    if ((status != 0)); then
+      tail -n 25 "$log" >&2
+      fail "could not build $description. The whole log is $log. Mend the cause and run the command again."
+    fi
+    touch "$folder/ready"
+    say "  done in $((SECONDS - started)) s"
+  fi
+  exec 9>&-
+}
+
+# Shows that a build is alive, until it is killed or the launcher is gone.
+tick() {
+  while sleep 1 2>&- && kill -0 $$ 2>/dev/null; do
+    (((SECONDS - $1) % 20)) || say "  still working ($((SECONDS - $1)) s)"
+  done
+}
+
+find_conda() {
+  local candidate
+  for candidate in micromamba "${MAMBA_EXE:-}" mamba conda "${CONDA_EXE:-}"; do
+    conda=$(type -P "$candidate") && return
+  done
+  fail "set-up needs micromamba, mamba or conda, and none is on PATH.
+Install one of them (micromamba is a single file), then run the command again."
+}
+
+check_glibc() {
+  local found
+  found=$(getconf GNU_LIBC_VERSION 2>/dev/null) || found="no glibc"
+  [[ $found == glibc* ]] && printf '2.35\n%s\n' "${found#glibc }" | sort -CV ||
+    fail "Qualcomm's libraries need glibc 2.35 or later (Ubuntu 22.04, Debian 12); found $found."
+}
+
+create_conda_environment() {
+  local recipe=$1 prefix=$2
+  # The solver writes beside the recipe, and the checkout may be read-only.
+  cp "$recipe" "$prefix.yml"
+  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true PYTHONNOUSERSITE=1 \
+    "$conda" env create --prefix "$prefix" --file "$prefix.yml"
+  rm "$prefix.yml"
+}
+
+build_environment() {
+  local prefix=$1
+  create_conda_environment "$root/environment.yml" "$prefix"
+  "$prefix/bin/python" -I -m pip install --no-deps "$QNN_WHEEL"
+  # ExecuTorch wants the layout of Qualcomm's SDK, and downloads one if it is given none.
+  mkdir -p "$prefix/qairt/lib"
+  ln -s "$(site_packages "$prefix")/onnxruntime_qnn" "$prefix/qairt/lib/x86_64-linux-clang"
+}
+
+site_packages() { "$1/bin/python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
+
+maven() {
+  # conda-forge's JDK ignores the system's certificates, which a TLS proxy needs.
+  local certificates=/etc/ssl/certs/java/cacerts options=${MAVEN_OPTS:-}
+  [[ -r $certificates ]] && options="-Djavax.net.ssl.trustStore=$certificates $options"
+  JAVA_HOME=$env/lib/jvm MAVEN_OPTS="--sun-misc-unsafe-memory-access=allow $options" \
+    "$env/bin/mvn" --batch-mode --no-transfer-progress "-Dmaven.repo.local=$LAYERSCOPE_HOME/maven" "$@"
+}
+
+JAVA_SOURCES=(pom.xml dsl/pom.xml dsl/src/main kernel/pom.xml kernel/src/main)
+
+build_jars() {
+  local folder=$1
+  mkdir -p "$folder/source"
+  tar -C "$root" -c "${JAVA_SOURCES[@]}" | tar -C "$folder/source" -x
+  chmod -R u+w "$folder/source"
+  maven --file "$folder/source/pom.xml" -Dmaven.test.skip package
+  mv "$folder/source/kernel/target/lib" "$folder/lib"
+  mv "$folder/source/kernel/target/"layerscope-kernel-*.jar "$folder/lib"
+  rm -rf "$folder/source"
+}
+
+build_bridge() {
+  local folder=$1
+  export PATH=$env/bin:$PATH
+  cmake -G Ninja -S "$root/native" -B "$folder/build" -DCMAKE_BUILD_TYPE=Release \
+    "-DCMAKE_CXX_COMPILER=$env/bin/c++" "-DCMAKE_PREFIX_PATH=$(site_packages "$env")/executorch;$env"
+  cmake --build "$folder/build"
+  mv "$folder/build/layerscope-bridge" "$folder"
+  rm -rf "$folder/build"
+}
+
+# Builds pile up as the sources change. Each start touches those that it uses.
+forget_unused_builds() {
+  local marker
+  touch -c "$@" 2>/dev/null || return 0
+  find "$LAYERSCOPE_HOME/builds" -mindepth 2 -maxdepth 2 -name ready -mtime +30 -print0 |
+    while IFS= read -r -d '' marker; do rm -f "$marker" && rm -rf "$(dirname "$marker")"; done
+}
+
+set_up() {
+  LAYERSCOPE_HOME=$(realpath -m "${LAYERSCOPE_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/layerscope}")
+  # Java decodes file names by the locale.
+  [[ $(locale charmap 2>/dev/null) == UTF-8 ]] || export LC_ALL=C.UTF-8
+
+  local version bridge
+  version=$({ fingerprint environment.yml && echo "$QNN_WHEEL"; } | sha256sum | cut -c1-12)
+  env=$LAYERSCOPE_HOME/envs/env-$version
+  jars=$LAYERSCOPE_HOME/builds/jars-$(fingerprint "${JAVA_SOURCES[@]}")
+  bridge=$LAYERSCOPE_HOME/builds/bridge-$version-$(fingerprint native/CMakeLists.txt native/src)
+
+  if [[ ! -e $env/ready ]]; then
+    check_glibc
+    find_conda
+    say "first use: setting up in $LAYERSCOPE_HOME (about 5 GB, a few minutes)"
+    say "this installs Qualcomm's compiler and emulator from its wheel $QNN_WHEEL, under the
+Qualcomm AI Stack License: $env/qairt/lib/x86_64-linux-clang/Qualcomm_LICENSE.pdf"
+  fi
+  provide "$env" "the environment (Python, PyTorch, ExecuTorch, Java, JupyterLab)" build_environment
+  provide "$jars" "the jars" build_jars
+  provide "$bridge" "the native bridge" build_bridge
+  forget_unused_builds "$jars/ready" "$bridge/ready"
+
+  export LAYERSCOPE_HOME LAYERSCOPE_ENV=$env LAYERSCOPE_BRIDGE=$bridge/layerscope-bridge
+  export LAYERSCOPE_LAUNCHER=$root/layerscope
+  export JUPYTER_PATH=$root/kernel/jupyter${JUPYTER_PATH:+:$JUPYTER_PATH}
+}
+
+exec_java() {
+  exec "$env/lib/jvm/bin/java" --sun-misc-unsafe-memory-access=allow -Djava.awt.headless=true \
+    -cp "$jars/lib/*:$env/share/jupyter/kernels/java/ijava-1.4.0.jar" "$@"
+}
