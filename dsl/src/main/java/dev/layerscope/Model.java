@@ -1,0 +1,35 @@
+package dev.layerscope;
+
+import com.google.common.base.Suppliers;
+import dev.layerscope.toolchain.Source;
+import java.util.function.Supplier;
+
+/**
+ * A PyTorch model. Its code runs once, when a result first needs it; make a new one after an edit.
+ */
+public final class Model {
+  private final Supplier<Workbench> workbench;
+  private final Source source;
+  private final Exported exported;
+
+  Model(Supplier<Workbench> workbench, Source source) {
+    this.workbench = workbench;
+    this.source = source;
+    exported = new Exported(workbench, source);
+  }
+
+  /** The model as {@code torch.export} captures it. */
+  public Exported export() {
+    return exported;
+  }
+
+  /** This model, with every later stage neither read from the cache nor written to it. */
+  public Model uncached() {
+    return new Model(Suppliers.memoize(() -> workbench.get().uncached()), source);
+  }
+
+  @Override
+  public String toString() {
+    return "model(\"" + source + "\")";
+  }
+}

@@ -1,0 +1,86 @@
+package dev.layerscope;
+
+import dev.layerscope.api.Backend;
+import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Target;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.Plan;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A model with a recipe. It is quantized once the target is known, since the quantizer depends on
+ * that.
+ */
+public final class Quantized {
+  private final Exported exported;
+  private final Recipe recipe;
+  private final @Nullable Samples calibration;
+
+  Quantized(Exported exported, Recipe recipe, @Nullable Samples calibration) {
+    this.exported = exported;
+    this.recipe = recipe;
+    this.calibration = calibration;
+  }
+
+  /** The program for {@code target}. What can be checked at once, such as the SDK, is. */
+  public Program lower(Target target) {
+    check(target);
+    return new Program(this, target);
+  }
+
+  /** Compares F with Q on the host, without compiling or running anything on a device. */
+  public Report compare(Target target, CompareOption... options) {
+    return compare(target, samples(), options);
+  }
+
+  /** As {@link #compare(Target, CompareOption...)}, on the given samples. */
+  public Report compare(Target target, Samples samples, CompareOption... options) {
+    check(target);
+    return new Experiment(this, target, null, samples).compare(options);
+  }
+
+  /**
+   * The samples that a run takes by default: the model's evaluation samples, or else those of
+   * calibration.
+   */
+  public Samples samples() {
+    return Samples.ofStored(
+        "the model",
+        job -> {
+          List<Sample> evaluation = exported.resolve(job).evaluation();
+          return evaluation.isEmpty() ? calibration(job) : evaluation;
+        });
+  }
+
+  private List<Sample> calibration(Job job) {
+    return calibration == null
+        ? exported.resolve(job).calibration()
+        : calibration.resolve(exported, job);
+  }
+
+  private void check(Target target) {
+    if (target.backend() == Backend.LPAI && !recipe.isQuantized()) {
+      throw new LayerscopeException(
+          "LPAI has no fp16. Use A8W8 or A16W8, or lower for htp(" + target.soc() + ").");
+    }
+    exported.workbench().installation().sdk().check(target);
+  }
+
+  Exported exported() {
+    return exported;
+  }
+
+  Plan plan(Target target, Job job) {
+    exported.workbench().toolchain().checkSdkVersion(target);
+    return new Plan(exported.resolve(job), recipe, calibration(job), target);
+  }
+
+  @Override
+  public String toString() {
+    return exported + ".quantize(" + recipe + (calibration == null ? "" : ", " + calibration) + ")";
+  }
+}

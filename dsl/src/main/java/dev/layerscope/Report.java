@@ -1,0 +1,142 @@
+package dev.layerscope;
+
+import dev.layerscope.api.Finding;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Results;
+import dev.layerscope.compare.Settings;
+import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.io.Io;
+import dev.layerscope.view.Csv;
+import dev.layerscope.view.Document;
+import dev.layerscope.view.Frames;
+import dev.layerscope.view.Html;
+import dev.layerscope.view.JsonReport;
+import dev.layerscope.view.Plots;
+import dev.layerscope.view.Suggestions;
+import dev.layerscope.view.Text;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import tech.tablesaw.api.Table;
+import tech.tablesaw.plotly.components.Figure;
+
+/** The result of a comparison, and its views. Only fetching tensors needs the tools again. */
+public final class Report {
+  private final Trial trial;
+  private final Settings settings;
+  private final Document document;
+  private final Map<String, Double> seconds;
+
+  Report(Trial trial, Settings settings, Results results, Map<String, Double> seconds) {
+    this.trial = trial;
+    this.settings = settings;
+    this.seconds = seconds;
+    Diagnosis diagnosis = Diagnosis.of(results);
+    if (trial.plan().model().wasTraining()) {
+      diagnosis = diagnosis.withNote("The model was in training mode, and was switched to eval().");
+    }
+    document =
+        new Document(
+            trial.model(),
+            trial.plan().recipe().toString(),
+            trial.plan().target().toString(),
+            results,
+            diagnosis);
+  }
+
+  /** One row for each layer, in graph order, with every column. */
+  public Table layers() {
+    return Frames.layers(document);
+  }
+
+  /** The {@code count} layers that add the most error themselves, with the main columns. */
+  public Table worst(int count) {
+    if (count < 0) {
+      throw new LayerscopeException(
+          "Cannot list the worst " + count + " layers. Ask for 0 or more.");
+    }
+    return Frames.worst(document, count);
+  }
+
+  /** The deviations along the graph; or, if any are named, those columns of {@link #layers}. */
+  public Figure plot(String... columns) {
+    return columns.length == 0
+        ? Plots.deviations(document)
+        : Plots.columns(document, List.of(columns));
+  }
+
+  /**
+   * A layer by its name, or by its module's path or the end of that. Of a module's several layers,
+   * this is the last, which is its result.
+   */
+  public LayerView layer(String name) {
+    List<Layer> layers = results().layers();
+    Layer found =
+        Stream.<Predicate<LayerInfo>>of(
+                info -> info.name().equals(name),
+                info -> !name.isEmpty() && info.module().equals(name))
+            .flatMap(test -> layers.reversed().stream().filter(layer -> test.test(layer.info())))
+            .findFirst()
+            .orElseGet(() -> byModuleSuffix(name));
+    return new LayerView(trial, settings, document, found, 0);
+  }
+
+  private Layer byModuleSuffix(String name) {
+    List<Layer> layers = results().layers();
+    List<Layer> matches =
+        layers.stream().filter(layer -> layer.info().module().endsWith("." + name)).toList();
+    List<String> modules = matches.stream().map(layer -> layer.info().module()).distinct().toList();
+    if (modules.size() == 1) {
+      return matches.getLast();
+    }
+    if (modules.size() > 1) {
+      throw new LayerscopeException(
+          "%s modules end in '%s'. Name one, such as: %s."
+              .formatted(modules.size(), name, Suggestions.nearest(name, modules)));
+    }
+    List<String> names =
+        layers.stream().flatMap(layer -> Stream.of(layer.name(), layer.info().module())).toList();
+    throw new LayerscopeException(
+        "There is no layer or module '%s'. The nearest are: %s."
+            .formatted(name, Suggestions.nearest(name, names)));
+  }
+
+  /** What is wrong, worst first. Empty if nothing is. */
+  public List<Finding> findings() {
+    return document.diagnosis().findings();
+  }
+
+  /** What else is worth knowing, such as a failed self-check. */
+  public List<String> notes() {
+    return document.diagnosis().notes();
+  }
+
+  /** Every figure, as plain data. */
+  public Results results() {
+    return document.results();
+  }
+
+  /** Writes the report as strict JSON. */
+  public void writeJson(String file) {
+    Io.writeText(Path.of(file), JsonReport.of(document, seconds));
+  }
+
+  /** Writes {@link #layers} as CSV, with every digit. */
+  public void writeCsv(String file) {
+    Io.writeText(Path.of(file), Csv.of(document));
+  }
+
+  /** The verdict, the findings and the outputs, as a fragment of HTML. */
+  public String overviewHtml() {
+    return Html.overview(document);
+  }
+
+  @Override
+  public String toString() {
+    return Text.report(document);
+  }
+}

@@ -1,0 +1,107 @@
+package dev.layerscope;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Job;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.toolchain.Input;
+import dev.layerscope.toolchain.SampleFiles;
+import dev.layerscope.toolchain.SampleStore;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * Inputs for a model. Files are read when a result needs them, and are fitted to the model then.
+ */
+public final class Samples {
+  private interface Reader {
+    List<List<Tensor>> read(List<Input> inputs, Job job);
+  }
+
+  private final String expression;
+  private final Reader reader;
+
+  private Samples(String expression, Reader reader) {
+    this.expression = expression;
+    this.reader = reader;
+  }
+
+  static Samples ofStored(String expression, Function<Job, List<Sample>> stored) {
+    return new Samples(
+        expression,
+        (_, job) ->
+            Lists.transform(
+                stored.apply(job), sample -> Lists.transform(sample.inputs(), StoredTensor::read)));
+  }
+
+  /** Each group has a tensor for each input, which holds one sample or several. */
+  static Samples ofTensors(List<List<Tensor>> groups) {
+    return new Samples(
+        "samples(...)",
+        (inputs, _) ->
+            groups.stream()
+                .flatMap(
+                    group ->
+                        SampleFiles.unstack(
+                            inputs, group, Collections.nCopies(group.size(), "The tensor"))
+                            .stream())
+                .toList());
+  }
+
+  static Samples ofFiles(List<String> names) {
+    List<Path> files = names.stream().map(name -> Io.existingFile(name, "sample")).toList();
+    String expression =
+        files.stream()
+            .map(file -> "\"" + file.getFileName() + "\"")
+            .collect(joining(", ", "samples(", ")"));
+    return new Samples(expression, (inputs, _) -> SampleFiles.read(inputs, files));
+  }
+
+  /** The first {@code count} of these samples. There must be as many. */
+  public Samples first(long count) {
+    if (count < 1) {
+      throw new LayerscopeException(
+          "Cannot take the first " + count + " samples. Ask for 1 or more.");
+    }
+    return new Samples(
+        expression + ".first(" + count + ")",
+        (inputs, job) -> {
+          List<List<Tensor>> all = reader.read(inputs, job);
+          if (count > all.size()) {
+            throw new LayerscopeException(
+                "Cannot take %s samples: %s has %s. Ask for fewer, or give more."
+                    .formatted(count, expression, all.size()));
+          }
+          return all.subList(0, (int) count);
+        });
+  }
+
+  /** These samples, then {@code more}. */
+  public Samples and(Samples more) {
+    return new Samples(
+        expression + ".and(" + more + ")",
+        (inputs, job) ->
+            Stream.of(reader, more.reader)
+                .flatMap(part -> part.read(inputs, job).stream())
+                .toList());
+  }
+
+  List<Sample> resolve(Exported exported, Job job) {
+    List<Input> inputs = exported.resolve(job).inputs();
+    return SampleStore.store(
+        exported.workbench().cache(), inputs, reader.read(inputs, job), "Sample");
+  }
+
+  @Override
+  public String toString() {
+    return expression;
+  }
+}

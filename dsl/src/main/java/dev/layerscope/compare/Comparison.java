@@ -1,0 +1,135 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.Output;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Results;
+import dev.layerscope.api.Side;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.toolchain.Torch;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Compares the sides of one network, a sample at a time. */
+public final class Comparison {
+  private final Operators operators;
+  private final Network network;
+  private final Structure structure;
+  private final Settings settings;
+
+  public Comparison(Torch torch, Network network, Settings settings) {
+    this.operators = new Operators(torch, network);
+    this.network = network;
+    this.structure = new Structure(network);
+    this.settings = settings;
+  }
+
+  /** The sums of the {@code index}th sample. Without a dump, there is no D. */
+  public Statistics measure(long index, Sample sample, @Nullable MatchedDump dump) {
+    return new SampleWalk(operators, structure, settings, index, sample, dump).run();
+  }
+
+  public Results results(Statistics statistics, SelfCheck check, RanOn ranOn) {
+    Graph graph = network.graph();
+    var layers = new ArrayList<Layer>();
+    for (Node node : graph.nodes()) {
+      for (Value value : node.outputs()) {
+        boolean ownsEncoding =
+            structure.encodingOwner(value.name()).equals(Optional.of(value.name()));
+        layers.add(
+            statistics
+                .layer(value.name())
+                .layer(info(node, value), structure.channelAxis(value.name()), ownsEncoding));
+      }
+    }
+    List<Output> outputs =
+        IntStream.range(0, graph.outputs().size())
+            .mapToObj(
+                i -> {
+                  String name = graph.outputs().get(i);
+                  return new Output(
+                      graph.layerName(name), statistics.output(i).deviations(), floatsBefore(name));
+                })
+            .toList();
+    return new Results(
+        ranOn,
+        settings.reference(),
+        statistics.samples(),
+        outputs,
+        layers,
+        statistics.checks(check));
+  }
+
+  private LayerInfo info(Node node, Value value) {
+    OptionalInt partition = network.partition(node);
+    return new LayerInfo(
+        node.layerName(value),
+        network.graph().method(),
+        0,
+        partition,
+        node.name(),
+        value.index(),
+        node.op(),
+        node.origin().module(),
+        node.origin().source(),
+        node.origin().code(),
+        node.kind() == Node.Kind.INPUT ? "input" : partition.isPresent() ? "npu" : "cpu",
+        value.type().dtype(),
+        value.type().shape(),
+        network.encoding(value));
+  }
+
+  /** The nearest float layers that an integer output is computed from. */
+  private List<String> floatsBefore(String output) {
+    Graph graph = network.graph();
+    var floats = new ArrayList<String>();
+    var seen = new HashSet<String>();
+    var pending = new ArrayDeque<>(List.of(output));
+    while (!pending.isEmpty()) {
+      String name = pending.remove();
+      if (graph.computes(name) && seen.add(name)) {
+        if (!graph.value(name).isFloat()) {
+          pending.addAll(graph.producer(name).inputs());
+        } else if (!name.equals(output)) {
+          floats.add(graph.layerName(name));
+        }
+      }
+    }
+    return floats;
+  }
+
+  /** A value as a host side has it. The graph is run again, as far as is needed. */
+  public Tensor onHost(Sample sample, Side side, Value value) {
+    var lane = new HostLane(operators, sample, side, settings.foldsRelu());
+    Lane.walk(operators, List.of(lane), node -> !node.outputs().contains(value));
+    return fetch(lane.get(value.name()), value.name());
+  }
+
+  /** A dumped tensor's values, in PyTorch's order. */
+  public Tensor onDevice(DeviceTensor tensor, Value value) {
+    return fetch(tensor.decode(operators, value), value.name());
+  }
+
+  /** A constant as a side has it. */
+  public Tensor constant(String name, Side side) {
+    return fetch(operators.constant(name, side != Side.FLOAT), name);
+  }
+
+  private Tensor fetch(Torch.Handle handle, String name) {
+    Torch.Reading reading = operators.torch().read(handle);
+    operators.torch().flush();
+    return reading.require(name).copy();
+  }
+}

@@ -1,0 +1,122 @@
+package dev.layerscope.compare;
+
+import com.google.common.collect.Iterables;
+import dev.layerscope.graph.DumpLayout;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.DType;
+import dev.layerscope.toolchain.Torch.Handle;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * D, and each node replayed in float64 from the tensors that it read on the device. A value that
+ * the dump lacks is stood in for by its replay, so that its consumers can still be judged.
+ */
+final class DeviceLane implements Lane {
+  // HTP may fold these into their producer, whose result they then see unrounded.
+  private static final Set<String> FOLDABLE = Set.of("relu", "hardtanh", "clamp");
+
+  private final Operators operators;
+  private final Network network;
+  private final MatchedDump dump;
+  private final java.util.Iterator<StoredTensor> inputs;
+  private final LiveValues values;
+  private final LiveValues replays;
+
+  DeviceLane(Operators operators, Sample sample, MatchedDump dump) {
+    this.operators = operators;
+    this.network = operators.network();
+    this.dump = dump;
+    inputs = sample.inputs().iterator();
+    values = new LiveValues(operators.torch());
+    replays = new LiveValues(operators.torch());
+  }
+
+  @Override
+  public void evaluate(Node node) {
+    boolean input = node.kind() == Node.Kind.INPUT;
+    List<Handle> results =
+        input
+            ? List.of(operators.torch().load(inputs.next()))
+            : operators.run(node, slot -> operand(node, slot));
+    for (int i = 0; i < results.size(); i++) {
+      Value value = node.outputs().get(i);
+      Handle replay = results.get(i);
+      replays.put(value.name(), replay);
+      values.put(
+          value.name(),
+          input
+              ? replay
+              : dump.own(value.name())
+                  .map(own -> own.decode(operators, value))
+                  .orElseGet(() -> standIn(node, value, replay)));
+    }
+  }
+
+  private Handle standIn(Node node, Value value, Handle replay) {
+    DType dtype = value.type().dtype();
+    return network
+        .encoding(value)
+        .filter(_ -> network.partition(node).isPresent())
+        .map(encoding -> operators.round(replay, encoding, dtype))
+        .orElseGet(() -> operators.cast(replay, dtype));
+  }
+
+  /** What a node read in a slot, widened to float64 if it is a float. */
+  Handle operand(Node node, int slot) {
+    String name = node.inputs().get(slot);
+    DType dtype = network.type(name).dtype();
+    Handle operand;
+    if (network.graph().computes(name)) {
+      operand =
+          dump.read(node, slot)
+              .map(tensor -> decode(tensor, name))
+              .orElseGet(() -> values.get(name));
+    } else {
+      operand = operators.constant(name, true);
+    }
+    if (operators.isHalf(node, name)
+        && !(network.graph().computes(name)
+            && network.together(node, network.graph().producer(name)))) {
+      operand = operators.roundToHalf(operand, dtype);
+    }
+    return dtype.isFloat() ? operators.cast(operand, DType.FLOAT64) : operand;
+  }
+
+  /** A dumped tensor's values, decoded only once if it is the value's own. */
+  Handle decode(DeviceTensor tensor, String value) {
+    boolean own = tensor.meaning().role() == DumpLayout.Role.RESULT;
+    return own ? values.get(value) : tensor.decode(operators, network.graph().value(value));
+  }
+
+  /** A value as the device holds it, or its stand-in. An input is as it was given. */
+  Handle get(Value value) {
+    return values.get(value.name());
+  }
+
+  /** The unrounded results that would be right for a value: one, or two if it may be folded. */
+  List<Handle> replays(Node node, Value value) {
+    Handle plain = replays.get(value.name());
+    String source = Iterables.getFirst(node.inputs(), "");
+    if (!FOLDABLE.contains(node.op())
+        || !network.graph().computes(source)
+        || !network.together(node, network.graph().producer(source))) {
+      return List.of(plain);
+    }
+    return List.of(
+        plain,
+        operators
+            .run(node, slot -> slot == 0 ? replays.get(source) : operand(node, slot))
+            .getFirst());
+  }
+
+  @Override
+  public void release(String value) {
+    values.release(value);
+    replays.release(value);
+  }
+}

@@ -1,0 +1,114 @@
+package dev.layerscope.compare;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.layerscope.graph.DumpLayout;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.toolchain.Torch;
+import dev.layerscope.toolchain.Torch.Handle;
+import dev.layerscope.toolchain.Torch.Reading;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Measures the device's own error at one value, and at each further copy that it makes of it. */
+final class DeviceProbe {
+  private record Copy(DeviceTensor tensor, Reading values) {}
+
+  private final Value value;
+  private final MatchedDump dump;
+  private final @Nullable DeviceTensor own;
+  private final Reading held;
+  private final Reading device;
+  private final Reading judged;
+  private final List<Reading> replays;
+  private final List<Copy> copies = new ArrayList<>();
+  private final Map<Integer, Reading> outputs = new HashMap<>();
+
+  /** Queues the readings. The other methods may be called after the next flush. */
+  DeviceProbe(Operators operators, DeviceLane lane, MatchedDump dump, Node node, Value value) {
+    this.value = value;
+    this.dump = dump;
+    Torch torch = operators.torch();
+    own = dump.own(value.name()).orElse(null);
+    held = torch.read(lane.get(value));
+    device =
+        own != null && node.kind() == Node.Kind.INPUT
+            ? torch.read(lane.decode(own, value.name()))
+            : held;
+
+    boolean indices = Indices.areIndices(node, value);
+    UnaryOperator<Handle> comparable =
+        result ->
+            indices
+                ? Indices.select(operators, node, value, lane.operand(node, 0), result)
+                : result;
+    judged = indices ? torch.read(comparable.apply(lane.get(value))) : device;
+    replays =
+        own == null
+            ? List.of()
+            : lane.replays(node, value).stream().map(comparable).map(torch::read).toList();
+
+    for (DeviceTensor tensor : dump.holders(value.name())) {
+      if (!tensor.equals(own)) {
+        copies.add(new Copy(tensor, torch.read(tensor.decode(operators, value))));
+      }
+    }
+    List<String> returned = operators.network().graph().outputs();
+    for (int index = 0; index < returned.size(); index++) {
+      if (returned.get(index).equals(value.name())) {
+        copies.add(
+            new Copy(dump.output(index), torch.read(dump.output(index).decode(operators, value))));
+        outputs.put(index, copies.getLast().values());
+      }
+    }
+  }
+
+  /** D, if the dump has it. */
+  @Nullable Tensor device() {
+    return own == null ? null : device.require("D of " + value.name());
+  }
+
+  /** What the program returned at a position that holds this value. */
+  Tensor output(int index) {
+    return requireNonNull(outputs.get(index)).require("output " + index);
+  }
+
+  void addTo(LayerStatistics statistics, int channelAxis) {
+    if (own == null) {
+      statistics.unmeasured(dump.whyMissing(value.name()));
+    } else {
+      Encoding grid = own.holdsCodes(value) ? own.meaning().encoding() : null;
+      Tensor given = judged.require("D of " + value.name());
+      replays.stream()
+          .flatMap(replay -> replay.tensor().stream())
+          .map(replay -> Residual.of(replay, given, grid, channelAxis))
+          .reduce((plain, folded) -> folded.isCloserThan(plain) ? folded : plain)
+          .ifPresentOrElse(
+              statistics::addOwn,
+              () ->
+                  statistics.unmeasured(
+                      "the host cannot replay it: " + replays.getFirst().failure()));
+    }
+    for (Copy copy : copies) {
+      DumpLayout.Meaning meaning = copy.tensor().meaning();
+      Encoding grid = value.isFloat() ? meaning.encoding() : null;
+      held.tensor()
+          .ifPresent(
+              original ->
+                  statistics.addCopy(
+                      "its copy '" + copy.tensor().key().name() + "'",
+                      Residual.of(
+                          original,
+                          copy.values().require(copy.tensor().key().name()),
+                          grid,
+                          channelAxis)));
+    }
+  }
+}

@@ -1,0 +1,100 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.api.Side;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.toolchain.Torch.Handle;
+import java.util.List;
+
+/** F, W or Q. They differ only in which constants they read and where they round. */
+final class HostLane implements Lane {
+  private final Operators operators;
+  private final Network network;
+  private final Side side;
+  private final boolean foldsRelu;
+  private final java.util.Iterator<StoredTensor> inputs;
+  private final LiveValues shown;
+  private final LiveValues passedOn;
+
+  /** With {@code foldsRelu}, a ReLU that is a value's only user reads it unrounded, as on HTP. */
+  HostLane(Operators operators, Sample sample, Side side, boolean foldsRelu) {
+    this.operators = operators;
+    this.network = operators.network();
+    this.side = side;
+    this.foldsRelu = foldsRelu;
+    inputs = sample.inputs().iterator();
+    shown = new LiveValues(operators.torch());
+    passedOn = new LiveValues(operators.torch());
+  }
+
+  @Override
+  public void evaluate(Node node) {
+    List<Handle> results =
+        node.kind() == Node.Kind.INPUT
+            ? List.of(operators.torch().load(inputs.next()))
+            : operators.run(node, slot -> operand(node, slot));
+    for (int i = 0; i < results.size(); i++) {
+      Value value = node.outputs().get(i);
+      Handle rounded = round(node, value, results.get(i));
+      shown.put(value.name(), rounded);
+      passedOn.put(value.name(), isFolded(node, value) ? results.get(i) : rounded);
+    }
+  }
+
+  /** A value that is still live, or a constant. */
+  Handle get(String name) {
+    return network.graph().computes(name)
+        ? shown.get(name)
+        : operators.constant(name, side != Side.FLOAT);
+  }
+
+  private Handle operand(Node node, int slot) {
+    String name = node.inputs().get(slot);
+    Handle operand = passedOn.find(name).orElseGet(() -> get(name));
+    if (side != Side.QUANTIZED) {
+      return operand;
+    }
+    Encoding requantized = network.encodings().requantized().get(new Operand(node.name(), slot));
+    DType dtype = network.type(name).dtype();
+    if (requantized != null) {
+      return operators.round(operand, requantized, dtype);
+    }
+    return operators.isHalf(node, name) ? operators.roundToHalf(operand, dtype) : operand;
+  }
+
+  private Handle round(Node node, Value value, Handle result) {
+    DType dtype = value.type().dtype();
+    if (side == Side.QUANTIZED && operators.isHalf(node, value.name())) {
+      return operators.roundToHalf(result, dtype);
+    }
+    boolean rounds =
+        side == Side.QUANTIZED || (side == Side.WEIGHTS && node.kind() == Node.Kind.BOUNDARY);
+    return network
+        .encoding(value)
+        .filter(_ -> rounds)
+        .map(e -> operators.round(result, e, dtype))
+        .orElse(result);
+  }
+
+  private boolean isFolded(Node node, Value value) {
+    List<Node> users = network.graph().users(value.name());
+    return foldsRelu
+        && node.kind() == Node.Kind.OPERATOR
+        && users.size() == 1
+        && users.getFirst().op().equals("relu")
+        && network.together(node, users.getFirst())
+        && !network.graph().outputs().contains(value.name());
+  }
+
+  @Override
+  public void release(String value) {
+    shown.release(value);
+    passedOn.release(value);
+  }
+}

@@ -1,0 +1,131 @@
+package dev.layerscope.compare;
+
+import com.google.common.collect.Maps;
+import dev.layerscope.api.DeviceError;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.Side;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.tensor.Tensor;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** All that is summed for one layer. Samples combine by {@link #merge}. */
+final class LayerStatistics {
+  private final PairStatistics pairs = new PairStatistics();
+  private final ValueStatistics values = new ValueStatistics();
+  private final RecipeStatistics recipe = new RecipeStatistics();
+  private final Map<String, Residual> copies = new LinkedHashMap<>();
+  private final Map<String, java.util.DoubleSummaryStatistics> metrics = new LinkedHashMap<>();
+  private @Nullable Residual own;
+  private @Nullable String unmeasured;
+
+  /**
+   * One sample's tensors of a layer.
+   *
+   * @param sides what is compared
+   * @param reference which side the reference is
+   * @param exact F, which the recipe's own error starts from
+   * @param withQuantizedWeights the layer from F's inputs and quantized constants
+   */
+  record Observation(
+      Sides sides, Side reference, @Nullable Tensor exact, @Nullable Tensor withQuantizedWeights) {}
+
+  /** Takes all sums of a sample in one pass. */
+  void add(long sample, Window window, Observation seen, @Nullable Encoding encoding) {
+    Sides sides = seen.sides();
+    Tensor reference = sides.reference();
+    Tensor actual = sides.actual();
+    while (window.advance()) {
+      pairs.add(window, sides);
+      values.addNonFinite(window, seen.reference(), reference);
+      values.addNonFinite(window, Side.QUANTIZED, sides.quantized());
+      values.addNonFinite(window, Side.DEVICE, sides.device());
+      if (reference != null && actual != null) {
+        values.addChannels(window, reference, actual);
+      }
+      if (actual != null && encoding != null) {
+        values.addCodes(window, actual, encoding);
+      }
+      if (seen.exact() != null && encoding != null) {
+        recipe.addRange(window, seen.exact(), encoding);
+      }
+      if (seen.exact() != null && seen.withQuantizedWeights() != null) {
+        recipe.addWeights(window, seen.exact(), seen.withQuantizedWeights());
+      }
+    }
+    pairs.endSample(sample);
+  }
+
+  void addHop(String consumer, Moments effect) {
+    recipe.addHop(consumer, effect);
+  }
+
+  void addOwn(Residual residual) {
+    own = own == null ? residual : own.merge(residual);
+  }
+
+  /** Adds how far a further copy of the layer on the device is from the layer. */
+  void addCopy(String description, Residual residual) {
+    copies.merge(description, residual, Residual::merge);
+  }
+
+  void addMetric(String column, double value) {
+    metric(column).accept(value);
+  }
+
+  private java.util.DoubleSummaryStatistics metric(String column) {
+    return metrics.computeIfAbsent(column, _ -> new java.util.DoubleSummaryStatistics());
+  }
+
+  void unmeasured(String reason) {
+    unmeasured = reason;
+  }
+
+  void merge(LayerStatistics other) {
+    pairs.merge(other.pairs);
+    values.merge(other.values);
+    recipe.merge(other.recipe);
+    other.copies.forEach(this::addCopy);
+    other.metrics.forEach((column, sums) -> metric(column).combine(sums));
+    if (other.own != null) {
+      addOwn(other.own);
+    }
+    unmeasured = unmeasured == null ? other.unmeasured : unmeasured;
+  }
+
+  Layer layer(LayerInfo info, int channelAxis, boolean ownsEncoding) {
+    return new Layer(
+        info,
+        pairs.deviations(),
+        deviceError(info.op()),
+        recipe.error(ownsEncoding),
+        values.worstChannel(channelAxis),
+        values.codesUsed(),
+        values.nonFinite(),
+        Maps.transformValues(metrics, java.util.DoubleSummaryStatistics::getAverage),
+        Optional.ofNullable(unmeasured));
+  }
+
+  /** The layer's own error; or that of a copy, if only the copy is beyond the limits. */
+  private Optional<DeviceError> deviceError(String op) {
+    Optional<DeviceError> error =
+        Optional.ofNullable(own).map(residual -> Limits.judge(op, residual));
+    if (error.isPresent() && !error.get().withinLimits()) {
+      return error;
+    }
+    for (var copy : copies.entrySet()) {
+      DeviceError found = Limits.judge("copy", copy.getValue());
+      if (!found.withinLimits()) {
+        return Optional.of(
+            new DeviceError(
+                found.sqnr(),
+                found.steps(),
+                found.alarm().map(alarm -> alarm + " in " + copy.getKey())));
+      }
+    }
+    return error;
+  }
+}

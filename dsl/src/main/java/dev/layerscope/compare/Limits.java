@@ -1,0 +1,72 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.api.DeviceError;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.tensor.Encoding;
+import java.util.ArrayList;
+import java.util.Optional;
+import java.util.Set;
+
+/** How much own error a healthy layer has on the HTP emulator. docs/method.md gives the table. */
+final class Limits {
+  private static final double LEAST_FLOAT_DB = 50;
+  private static final int LEAST_VALUES = 256;
+  private static final Set<String> WEIGHTED =
+      Set.of("convolution", "linear", "addmm", "mm", "bmm", "matmul");
+
+  private record Test(String what, double measured, double limit) {}
+
+  private Limits() {}
+
+  static DeviceError judge(String op, Residual residual) {
+    double sqnr = residual.sqnr();
+    Encoding encoding = residual.encoding().orElse(null);
+    if (encoding == null) {
+      Optional<String> alarm =
+          sqnr >= LEAST_FLOAT_DB
+              ? Optional.empty()
+              : Optional.of(
+                  "SQNR %s (limit %s)"
+                      .formatted(Numbers.decibels(sqnr), Numbers.decibels(LEAST_FLOAT_DB)));
+      return new DeviceError(sqnr, Optional.empty(), alarm);
+    }
+    // Softmax is as exact as a range of 0..1 allows, however small the range of its encoding is.
+    boolean softmax = op.equals("_softmax");
+    double unit = softmax ? Math.min(1, Math.scalb(encoding.scale(), encoding.bits())) : 1;
+    boolean narrow = encoding.bits() <= 8;
+    boolean many = residual.unclipped() >= LEAST_VALUES;
+    var steps = new DeviceError.Steps(residual.rms() * unit, residual.max() * unit);
+
+    var tests = new ArrayList<Test>();
+    tests.add(new Test("RMS %s steps", steps.rms(), narrow ? 1 : 64));
+    if (!softmax) {
+      tests.add(new Test("maximum %s steps", steps.max(), narrow ? 4 : 1024));
+    }
+    if (many && residual.deviation() >= 4) {
+      tests.add(new Test("gain off by %s%%", 100 * residual.gain() * unit, 1));
+    }
+    if (narrow || WEIGHTED.contains(op)) {
+      tests.add(
+          new Test(
+              "a channel's mean off by %s steps", residual.channelMean() * unit, narrow ? 2 : 32));
+    }
+    if (many && narrow) {
+      tests.add(new Test("mean off by %s steps", residual.mean() * unit, 1));
+    }
+    if (many && !narrow && WEIGHTED.contains(op)) {
+      tests.add(new Test("gain off by %s steps", residual.gain() * residual.deviation(), 4));
+    }
+    Optional<String> alarm =
+        tests.stream()
+            .filter(
+                test -> Double.isNaN(test.measured()) || Math.abs(test.measured()) > test.limit())
+            .findFirst()
+            .map(
+                test ->
+                    test.what().formatted(Numbers.brief(test.measured()))
+                        + " (limit "
+                        + Numbers.brief(test.limit())
+                        + ")");
+    return new DeviceError(sqnr, Optional.of(steps), alarm);
+  }
+}

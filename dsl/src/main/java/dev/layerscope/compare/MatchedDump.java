@@ -1,0 +1,208 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.device.Dump;
+import dev.layerscope.graph.DumpLayout.Key;
+import dev.layerscope.graph.DumpLayout.Meaning;
+import dev.layerscope.graph.DumpLayout.Role;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Value;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Encoding;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** One sample's dump, with each tensor tied to the value that it holds. */
+public final class MatchedDump {
+  private static final int CPU = -1;
+
+  private final Network network;
+  private final Map<Key, DeviceTensor> tensors = new LinkedHashMap<>();
+  private final Map<String, List<DeviceTensor>> byValue = new HashMap<>();
+  private final Map<String, String> problems = new HashMap<>();
+  private final List<String> unmatched = new ArrayList<>();
+  private final List<Dump.Entry> outputs = new ArrayList<>();
+  private long dumped;
+
+  public MatchedDump(Network network, Dump dump) {
+    this.network = network;
+    var logged = new TreeMap<Integer, List<Dump.Entry>>();
+    for (Dump.Entry entry : dump.entries()) {
+      switch (entry.kind()) {
+        case VALUE ->
+            logged.computeIfAbsent(entry.instruction(), _ -> new ArrayList<>()).add(entry);
+        case OUTPUT -> outputs.add(entry);
+        case DELEGATE -> {}
+      }
+    }
+    for (Dump.Entry entry : dump.entries()) {
+      if (entry.kind() == Dump.Kind.DELEGATE) {
+        matchDelegated(entry, logged.getOrDefault(entry.instruction(), List.of()));
+      }
+    }
+    logged.forEach(
+        (instruction, entries) -> {
+          if (!network.layout().partitions().containsKey(instruction)) {
+            matchCpu(instruction, entries);
+          }
+        });
+  }
+
+  private void matchDelegated(Dump.Entry entry, List<Dump.Entry> callArguments) {
+    dumped++;
+    var key =
+        new Key(network.layout().partitions().getOrDefault(entry.instruction(), CPU), entry.name());
+    Meaning meaning = network.layout().tensors().get(key);
+    if (meaning == null) {
+      unmatched.add(entry.name());
+    } else if (meaning.role() == Role.UNUSED) {
+      tensors.put(key, new DeviceTensor(key, meaning, entry.tensor()));
+    } else if (!isTruncated(entry, meaning)) {
+      add(new DeviceTensor(key, meaning, entry.tensor()));
+    } else if (meaning.outputFromEnd() >= 0 && meaning.outputFromEnd() < callArguments.size()) {
+      add(
+          new DeviceTensor(
+              key, meaning, callArguments.reversed().get(meaning.outputFromEnd()).tensor()));
+    } else {
+      problems.put(
+          meaning.value(),
+          "QNN dumps only a part of a " + network.type(meaning.value()).dtype() + " tensor");
+    }
+  }
+
+  /** QNN labels the types that it has no label for as uint8, and logs one byte for each value. */
+  private boolean isTruncated(Dump.Entry entry, Meaning meaning) {
+    DType dtype = network.type(meaning.value()).dtype();
+    boolean codes =
+        dtype.isFloat() && meaning.encoding() != null && meaning.role() != Role.DEQUANTIZE;
+    return entry.tensor().type().dtype() == DType.UINT8 && dtype.bytes() > 1 && !codes;
+  }
+
+  private void matchCpu(int instruction, List<Dump.Entry> entries) {
+    String name = network.layout().cpuNodes().get(instruction);
+    Node node = name == null ? null : network.graph().node(name).orElse(null);
+    if (node == null) {
+      dumped += entries.size();
+      if (name == null) {
+        unmatched.add("instruction " + instruction);
+      }
+      return;
+    }
+    for (Value value : node.outputs()) {
+      dumped++;
+      if (node.several() && value.index() >= entries.size()) {
+        unmatched.add(value.name());
+        continue;
+      }
+      Dump.Entry entry = node.several() ? entries.get(value.index()) : entries.getLast();
+      // A CPU operator computes in float and is not rounded; only a quantize writes codes.
+      Encoding encoding =
+          entry.tensor().type().dtype().isFloat() ? null : network.encoding(value).orElse(null);
+      var meaning = new Meaning(value.name(), Role.RESULT, encoding, entry.axes(), -1);
+      add(new DeviceTensor(new Key(CPU, node.layerName(value)), meaning, entry.tensor()));
+    }
+  }
+
+  private void add(DeviceTensor tensor) {
+    Value value = network.graph().value(tensor.meaning().value());
+    boolean codesOfUnknownScale =
+        value.isFloat() && !tensor.raw().type().dtype().isFloat() && !tensor.holdsCodes(value);
+    if (!tensor.fits(value) || codesOfUnknownScale) {
+      unmatched.add(tensor.key().name());
+      problems.put(
+          value.name(),
+          "the device's %s does not fit the graph's %s"
+              .formatted(tensor.raw().type(), value.type()));
+      return;
+    }
+    DeviceTensor earlier = tensors.put(tensor.key(), tensor);
+    List<DeviceTensor> holders = byValue.computeIfAbsent(value.name(), _ -> new ArrayList<>());
+    holders.remove(earlier); // Of several instructions for one node, the last gives its result.
+    holders.add(tensor);
+  }
+
+  /** Every matched tensor. */
+  public List<DeviceTensor> tensors() {
+    return List.copyOf(tensors.values());
+  }
+
+  /** The tensor that is a value's D: its node's result, or an input as it was first quantized. */
+  public Optional<DeviceTensor> own(String value) {
+    Role role =
+        network.graph().producer(value).kind() == Node.Kind.INPUT ? Role.QUANTIZE : Role.RESULT;
+    return holders(value).stream().filter(tensor -> tensor.meaning().role() == role).findFirst();
+  }
+
+  /** The tensors that hold a value. */
+  List<DeviceTensor> holders(String value) {
+    return byValue.getOrDefault(value, List.of());
+  }
+
+  /** The tensor in which a value leaves its partition. */
+  Optional<DeviceTensor> leaving(String value) {
+    return holders(value).stream()
+        .filter(tensor -> tensor.meaning().outputFromEnd() >= 0)
+        .findFirst();
+  }
+
+  /** The tensor that a node really reads, if that is dumped. */
+  Optional<DeviceTensor> read(Node node, int slot) {
+    return network.partition(node).isEmpty()
+        ? leaving(node.inputs().get(slot))
+        : Optional.ofNullable(network.layout().reads().get(new Operand(node.name(), slot)))
+            .map(tensors::get);
+  }
+
+  /** What the program returned at a position. */
+  DeviceTensor output(int index) {
+    List<String> names = network.graph().outputs();
+    if (outputs.size() != names.size()) {
+      throw new LayerscopeException(
+          "The program returned %s, but its graph has %s."
+              .formatted(Numbers.count(outputs.size(), "tensor"), names.size()));
+    }
+    Encoding grid =
+        leaving(names.get(index)).map(tensor -> tensor.meaning().encoding()).orElse(null);
+    Dump.Entry entry = outputs.get(index);
+    return new DeviceTensor(
+        new Key(CPU, "output " + index),
+        new Meaning(names.get(index), Role.CONVERT, grid, entry.axes(), -1),
+        entry.tensor());
+  }
+
+  /** Why a value has no D. */
+  public String whyMissing(String value) {
+    Node node = network.graph().producer(value);
+    if (problems.containsKey(value)) {
+      return problems.get(value);
+    }
+    if (node.kind() == Node.Kind.INPUT) {
+      return "handed to the program as it is";
+    }
+    if (node.kind() == Node.Kind.BOUNDARY) {
+      return "folded into the edge of its partition";
+    }
+    if (node.inputs().isEmpty() || node.op().endsWith("_like")) {
+      return "folded into a constant";
+    }
+    return network.partition(node).isPresent()
+        ? "fused with a neighbour"
+        : "not executed: the runtime reuses its input's memory";
+  }
+
+  long dumped() {
+    return dumped;
+  }
+
+  List<String> unmatched() {
+    return unmatched;
+  }
+}

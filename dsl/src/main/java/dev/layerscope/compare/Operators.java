@@ -1,0 +1,113 @@
+package dev.layerscope.compare;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.layerscope.graph.Constant;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.toolchain.Torch;
+import dev.layerscope.toolchain.Torch.Handle;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+
+/** The graph's operators, constants and roundings, as steps for the worker. */
+final class Operators {
+  private static final double LARGEST_HALF = 65504;
+
+  private record ConstantKey(String name, boolean quantized) {}
+
+  private final Torch torch;
+  private final Network network;
+  private final Map<ConstantKey, Handle> constants = new HashMap<>();
+
+  Operators(Torch torch, Network network) {
+    this.torch = torch;
+    this.network = network;
+  }
+
+  Torch torch() {
+    return torch;
+  }
+
+  Network network() {
+    return network;
+  }
+
+  /** The node's results, one for each of its outputs, with the operand of each slot as given. */
+  List<Handle> run(Node node, IntFunction<Handle> operand) {
+    List<Handle> operands = IntStream.range(0, node.inputs().size()).mapToObj(operand).toList();
+    if (node.kind() == Node.Kind.BOUNDARY) {
+      return operands;
+    }
+    Handle result = torch.apply(node.call(), operands);
+    return node.several()
+        ? node.outputs().stream()
+            .map(output -> torch.apply("python.getitem", result, output.index()))
+            .toList()
+        : List.of(result);
+  }
+
+  /** A constant as the device has it, or as it was before quantization. */
+  Handle constant(String name, boolean quantized) {
+    var key = new ConstantKey(name, quantized && network.isQuantizedConstant(name));
+    Handle handle = constants.get(key);
+    if (handle == null) {
+      handle =
+          switch (requireNonNull(network.constants().get(name), name)) {
+            case Constant.Stored stored -> torch.load(stored.tensor());
+            case Constant.Derived(Node node, StoredTensor original) ->
+                original != null && !quantized
+                    ? torch.load(original)
+                    : run(node, slot -> constant(node.inputs().get(slot), true)).getFirst();
+          };
+      constants.put(key, handle);
+    }
+    return handle;
+  }
+
+  /** Rounds with the converted model's own operators: any other arithmetic changes some codes. */
+  Handle round(Handle values, Encoding encoding, DType dtype) {
+    Handle codes = coded("quantize", cast(values, DType.FLOAT32), encoding);
+    return cast(coded("dequantize", codes, encoding), dtype);
+  }
+
+  private Handle coded(String direction, Handle tensor, Encoding e) {
+    return torch.apply(
+        "quantized_decomposed." + direction + "_per_tensor.default",
+        tensor,
+        e.scale(),
+        e.zeroPoint(),
+        e.min(),
+        e.max(),
+        DType.INT32);
+  }
+
+  /** Rounds to fp16. HTP saturates where IEEE arithmetic would give an infinity. */
+  Handle roundToHalf(Handle values, DType dtype) {
+    Handle inside = torch.apply("aten.clamp.default", values, -LARGEST_HALF, LARGEST_HALF);
+    return cast(cast(inside, DType.FLOAT16), dtype);
+  }
+
+  /** Whether {@code node} computes in fp16 and {@code name} is a float that it reads or writes. */
+  boolean isHalf(Node node, String name) {
+    return network.encodings().halfPrecision()
+        && network.partition(node).isPresent()
+        && network.type(name).dtype().isFloat();
+  }
+
+  Handle cast(Handle values, DType dtype) {
+    return torch.apply("aten.to.dtype", values, dtype);
+  }
+
+  /** Frees all that no lane keeps. */
+  void sweep() {
+    constants.clear();
+    torch.sweep();
+  }
+}

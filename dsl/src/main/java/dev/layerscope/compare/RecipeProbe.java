@@ -1,0 +1,78 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.toolchain.Torch;
+import dev.layerscope.toolchain.Torch.Handle;
+import dev.layerscope.toolchain.Torch.Reading;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Runs one node from F's inputs again: with quantized constants, and with each input rounded. */
+final class RecipeProbe {
+  private final Node node;
+  private final List<Reading> withQuantizedWeights;
+  private final Map<String, Reading> hops = new LinkedHashMap<>();
+
+  /** Queues the readings. The other methods may be called after the next flush. */
+  RecipeProbe(Operators operators, Structure structure, HostLane exact, Node node) {
+    this.node = node;
+    Network network = operators.network();
+    Torch torch = operators.torch();
+    IntFunction<Handle> quantizedWeights =
+        slot -> {
+          String name = node.inputs().get(slot);
+          return network.isQuantizedConstant(name)
+              ? operators.constant(name, true)
+              : exact.get(name);
+        };
+    withQuantizedWeights =
+        node.inputs().stream().anyMatch(network::isQuantizedConstant)
+            ? operators.run(node, quantizedWeights).stream().map(torch::read).toList()
+            : List.of();
+
+    Value result = node.outputs().getFirst();
+    for (String input : node.inputs()) {
+      Optional<String> owner = structure.encodingOwner(input);
+      if (owner.isEmpty()
+          || !result.isFloat()
+          || owner.equals(structure.encodingOwner(result.name()))
+          || hops.containsKey(owner.get())) {
+        continue;
+      }
+      Encoding encoding = network.encoding(network.graph().value(input)).orElseThrow();
+      IntFunction<Handle> onlyThisRounded =
+          slot -> {
+            String name = node.inputs().get(slot);
+            return structure.encodingOwner(name).equals(owner)
+                ? operators.round(exact.get(name), encoding, network.type(name).dtype())
+                : exact.get(name);
+          };
+      hops.put(owner.get(), torch.read(operators.run(node, onlyThisRounded).getFirst()));
+    }
+  }
+
+  /** The node's {@code position}th output, if it has quantized constants. */
+  @Nullable Tensor withQuantizedWeights(int position) {
+    return withQuantizedWeights.isEmpty()
+        ? null
+        : withQuantizedWeights.get(position).tensor().orElse(null);
+  }
+
+  /** Charges what each rounding does to {@code exact}, the first output, to the rounded layer. */
+  void addHops(Statistics statistics, Tensor exact) {
+    hops.forEach(
+        (owner, hop) ->
+            hop.tensor()
+                .ifPresent(
+                    effect ->
+                        statistics.layer(owner).addHop(node.name(), Moments.of(exact, effect))));
+  }
+}

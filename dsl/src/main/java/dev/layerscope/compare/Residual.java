@@ -1,0 +1,139 @@
+package dev.layerscope.compare;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.tensor.Tensor;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** What the device gave minus what it should have given, in steps where it has an encoding. */
+final class Residual {
+  private static final int LEAST_IN_A_CHANNEL = 16;
+
+  private final @Nullable Encoding encoding;
+  private final Moments moments = new Moments();
+  private long count;
+  private double squares;
+  private double largest;
+  // Over the values that are not clipped: x is the expected value and r the residual, in steps.
+  private long inside;
+  private double sumX;
+  private double sumXx;
+  private double sumR;
+  private double sumXr;
+  private final ChannelSums residualAndCount = new ChannelSums();
+
+  Residual(@Nullable Encoding encoding) {
+    this.encoding = encoding;
+  }
+
+  /** {@code expected} is not rounded; {@code device} holds values, not codes. */
+  static Residual of(Tensor expected, Tensor device, @Nullable Encoding encoding, int channelAxis) {
+    var residual = new Residual(encoding);
+    var window = new Window(device.shape(), channelAxis);
+    while (window.advance()) {
+      double[] expectations = window.of(expected);
+      if (encoding != null) {
+        residual.addSteps(window, expectations, window.of(device), encoding);
+      }
+      residual.moments.add(expectations, window.of(device), window.count());
+    }
+    return residual;
+  }
+
+  /** Leaves both arrays on the encoding's grid, so that equal codes count as no error at all. */
+  private void addSteps(Window window, double[] expected, double[] device, Encoding grid) {
+    int[] channels = window.channels();
+    double[] sums = residualAndCount.forChannels(window.channelCount());
+    double low = grid.min() - grid.zeroPoint() + 0.5;
+    double high = grid.max() - grid.zeroPoint() - 0.5;
+    for (int i = 0; i < window.count(); i++) {
+      double x = expected[i] / grid.scale();
+      double wanted = grid.code(expected[i]);
+      // Not clamped: a code outside the encoding is an error too.
+      double given = Math.rint(device[i] / grid.scale()) + grid.zeroPoint();
+      double r = given - wanted;
+      squares += r * r;
+      largest = Math.max(largest, Math.abs(r));
+      if (x > low && x < high) {
+        inside++;
+        sumX += x;
+        sumXx += x * x;
+        sumR += r;
+        sumXr += x * r;
+        sums[2 * channels[i]] += r;
+        sums[2 * channels[i] + 1]++;
+      }
+      expected[i] = grid.value(wanted);
+      device[i] = grid.value(given);
+    }
+    count += window.count();
+  }
+
+  /** Adds {@code other} to this one, which it returns. */
+  @CanIgnoreReturnValue
+  Residual merge(Residual other) {
+    moments.merge(other.moments);
+    count += other.count;
+    squares += other.squares;
+    largest = Math.max(largest, other.largest);
+    inside += other.inside;
+    sumX += other.sumX;
+    sumXx += other.sumXx;
+    sumR += other.sumR;
+    sumXr += other.sumXr;
+    residualAndCount.merge(other.residualAndCount);
+    return this;
+  }
+
+  boolean isCloserThan(Residual other) {
+    return moments.noise() < other.moments.noise();
+  }
+
+  Optional<Encoding> encoding() {
+    return Optional.ofNullable(encoding);
+  }
+
+  double sqnr() {
+    return moments.sqnr();
+  }
+
+  double rms() {
+    return count == 0 ? 0 : Math.sqrt(squares / count);
+  }
+
+  double max() {
+    return largest;
+  }
+
+  /** How many values the mean, the gain and the deviation rest on. */
+  long unclipped() {
+    return inside;
+  }
+
+  double mean() {
+    return inside == 0 ? 0 : sumR / inside;
+  }
+
+  /** The standard deviation of the expected values. */
+  double deviation() {
+    return inside == 0 ? 0 : Math.sqrt(Math.max(0, sumXx - sumX * sumX / inside) / inside);
+  }
+
+  /** The slope of the residual against the expected value: 0.02 if the device is 2% too large. */
+  double gain() {
+    double spread = deviation() * deviation() * inside;
+    return spread < 1e-9 * sumXx || spread == 0 ? 0 : (sumXr - sumX * sumR / inside) / spread;
+  }
+
+  /** The largest magnitude of a channel's mean. */
+  double channelMean() {
+    return IntStream.range(0, residualAndCount.channels())
+        .filter(channel -> residualAndCount.second(channel) >= LEAST_IN_A_CHANNEL)
+        .mapToDouble(
+            channel -> Math.abs(residualAndCount.first(channel) / residualAndCount.second(channel)))
+        .max()
+        .orElse(0);
+  }
+}

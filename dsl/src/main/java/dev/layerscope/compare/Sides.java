@@ -1,0 +1,12 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/** One tensor as each side has it. Any may be absent. */
+record Sides(@Nullable Tensor reference, @Nullable Tensor quantized, @Nullable Tensor device) {
+  /** The side nearest to what users get. */
+  @Nullable Tensor actual() {
+    return device != null ? device : quantized;
+  }
+}

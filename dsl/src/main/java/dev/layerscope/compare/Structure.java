@@ -1,0 +1,105 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.graph.Value;
+import dev.layerscope.io.Json;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** What the graph alone says about its values: their channels, and whose encoding they bear. */
+final class Structure {
+  private static final Set<String> RESHAPES = Set.of("view_copy", "unsqueeze_copy", "squeeze_copy");
+  private static final Set<String> MOVES =
+      Set.of(
+          "view_copy",
+          "unsqueeze_copy",
+          "squeeze_copy",
+          "permute_copy",
+          "expand_copy",
+          "slice_copy",
+          "select_copy",
+          "clone");
+  private static final Pattern CHANNELS_FIRST =
+      Pattern.compile("conv|pool|batch_norm|group_norm|instance_norm|upsample");
+  private static final Set<String> CHANNELS_LAST =
+      Set.of("linear", "addmm", "mm", "bmm", "matmul", "embedding");
+
+  private final Map<String, Integer> channelAxes = new HashMap<>();
+  private final Map<String, String> encodingOwners = new HashMap<>();
+
+  Structure(Network network) {
+    Graph graph = network.graph();
+    for (Node node : graph.nodes()) {
+      for (Value value : node.outputs()) {
+        channelAxes.put(value.name(), findChannelAxis(graph, node, value.type()));
+        if (network.encoding(value).isPresent()) {
+          boolean moved =
+              (node.kind() == Node.Kind.BOUNDARY || MOVES.contains(node.op()))
+                  && graph.computes(node.inputs().getFirst())
+                  && network
+                      .encoding(graph.value(node.inputs().getFirst()))
+                      .equals(network.encoding(value));
+          encodingOwners.put(
+              value.name(), moved ? encodingOwners.get(node.inputs().getFirst()) : value.name());
+        }
+      }
+    }
+  }
+
+  /** The axis of a value's channels, or -1. */
+  int channelAxis(String value) {
+    return channelAxes.getOrDefault(value, -1);
+  }
+
+  /** The value that was rounded: this one, or an earlier one whose codes it only rearranges. */
+  Optional<String> encodingOwner(String value) {
+    return Optional.ofNullable(encodingOwners.get(value));
+  }
+
+  /** Channels are set by convolutions and products, and followed through the nodes after them. */
+  private int findChannelAxis(Graph graph, Node node, TensorType type) {
+    int last = type.rank() - 1;
+    if (type.rank() < 2 || CHANNELS_LAST.contains(node.op())) {
+      return type.rank() < 2 ? -1 : last;
+    }
+    if (CHANNELS_FIRST.matcher(node.op()).find()) {
+      return 1;
+    }
+    for (String input : node.inputs()) {
+      int axis = channelAxis(input);
+      int followed = axis < 0 ? -1 : follow(node, graph.value(input).type(), axis, type);
+      if (followed >= 0) {
+        return followed;
+      }
+    }
+    return node.kind() == Node.Kind.INPUT && type.rank() > 3 ? 1 : last;
+  }
+
+  private static int follow(Node node, TensorType from, int axis, TensorType to) {
+    if (node.op().equals("permute_copy")) {
+      return Json.list(node.call().args().get(1), dim -> Math.floorMod(dim.asInt(), from.rank()))
+          .indexOf(axis);
+    }
+    if (RESHAPES.contains(node.op())) {
+      return IntStream.range(0, to.rank())
+          .filter(
+              a ->
+                  to.shape().get(a).equals(from.shape().get(axis))
+                      && stride(to, a) == stride(from, axis))
+          .findFirst()
+          .orElse(-1);
+    }
+    return from.rank() == to.rank() && to.shape().get(axis) > 1 ? axis : -1;
+  }
+
+  private static long stride(TensorType type, int axis) {
+    return type.shape().stream().skip(axis + 1L).reduce(1L, Math::multiplyExact);
+  }
+}

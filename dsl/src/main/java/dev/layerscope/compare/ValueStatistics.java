@@ -1,0 +1,93 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.Side;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.tensor.Tensor;
+import java.util.BitSet;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/** What whole-tensor scores hide: a ruined channel, codes left unused, NaNs and infinities. */
+final class ValueStatistics {
+  private static final int MOST_COUNTED_BITS = 16;
+
+  private final ChannelSums signalAndNoise = new ChannelSums();
+  private final BitSet codes = new BitSet();
+  private final Map<Side, Layer.NonFinite> nonFinite = new EnumMap<>(Side.class);
+
+  void addChannels(Window window, Tensor reference, Tensor actual) {
+    double[] references = window.of(reference);
+    double[] actuals = window.of(actual);
+    int[] channels = window.channels();
+    double[] sums = signalAndNoise.forChannels(window.channelCount());
+    for (int i = 0; i < window.count(); i++) {
+      double a = references[i];
+      if (a != actuals[i] || Double.isFinite(a)) {
+        sums[2 * channels[i]] += a * a;
+        sums[2 * channels[i] + 1] += (a - actuals[i]) * (a - actuals[i]);
+      }
+    }
+  }
+
+  void addCodes(Window window, Tensor tensor, Encoding encoding) {
+    double[] values = window.of(tensor);
+    for (int i = 0; encoding.bits() <= MOST_COUNTED_BITS && i < window.count(); i++) {
+      if (!Double.isNaN(values[i])) {
+        codes.set((int) (encoding.code(values[i]) - encoding.min()));
+      }
+    }
+  }
+
+  void addNonFinite(Window window, Side side, @Nullable Tensor tensor) {
+    if (tensor == null) {
+      return;
+    }
+    double[] values = window.of(tensor);
+    long nan = 0;
+    long infinite = 0;
+    for (int i = 0; i < window.count(); i++) {
+      if (Double.isNaN(values[i])) {
+        nan++;
+      } else if (Double.isInfinite(values[i])) {
+        infinite++;
+      }
+    }
+    count(side, new Layer.NonFinite(nan, infinite));
+  }
+
+  private void count(Side side, Layer.NonFinite more) {
+    nonFinite.merge(
+        side, more, (a, b) -> new Layer.NonFinite(a.nan() + b.nan(), a.infinite() + b.infinite()));
+  }
+
+  void merge(ValueStatistics other) {
+    signalAndNoise.merge(other.signalAndNoise);
+    codes.or(other.codes);
+    other.nonFinite.forEach(this::count);
+  }
+
+  /** Channels that are silent in the reference, as many are after a ReLU, have no SQNR. */
+  Optional<Layer.Channel> worstChannel(int axis) {
+    Layer.Channel worst = null;
+    for (int channel = 0; axis >= 0 && channel < signalAndNoise.channels(); channel++) {
+      double sqnr = Moments.decibels(signalAndNoise.first(channel), signalAndNoise.second(channel));
+      if (signalAndNoise.first(channel) != 0
+          && (worst == null || Moments.isWorse(sqnr, worst.sqnr()))) {
+        worst = new Layer.Channel(axis, channel, sqnr);
+      }
+    }
+    return Optional.ofNullable(worst);
+  }
+
+  OptionalInt codesUsed() {
+    return codes.isEmpty() ? OptionalInt.empty() : OptionalInt.of(codes.cardinality());
+  }
+
+  Map<Side, Layer.NonFinite> nonFinite() {
+    return nonFinite;
+  }
+}

@@ -1,0 +1,43 @@
+package dev.layerscope.device;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.tensor.DType;
+
+/** ExecuTorch's numbers for element types. */
+final class ScalarTypes {
+  private static final com.google.common.collect.ImmutableBiMap<DType, Integer> NUMBERS =
+      com.google.common.collect.ImmutableBiMap.<DType, Integer>builder()
+          .put(DType.UINT8, 0)
+          .put(DType.INT8, 1)
+          .put(DType.INT16, 2)
+          .put(DType.INT32, 3)
+          .put(DType.INT64, 4)
+          .put(DType.FLOAT16, 5)
+          .put(DType.FLOAT32, 6)
+          .put(DType.FLOAT64, 7)
+          .put(DType.BOOL, 11)
+          .put(DType.BFLOAT16, 15)
+          .put(DType.UINT16, 27)
+          .put(DType.UINT32, 28)
+          .buildOrThrow();
+  private static final int BITS16 = 22;
+
+  private ScalarTypes() {}
+
+  static int number(DType dtype) {
+    return requireNonNull(NUMBERS.get(dtype));
+  }
+
+  static DType dtype(int number) {
+    DType dtype = number == BITS16 ? DType.UINT16 : NUMBERS.inverse().get(number);
+    if (dtype == null) {
+      throw new LayerscopeException(
+          "The program gave a tensor of ExecuTorch's scalar type "
+              + number
+              + ", which Layerscope cannot read.");
+    }
+    return dtype;
+  }
+}

@@ -1,0 +1,14 @@
+package dev.layerscope.graph;
+
+import dev.layerscope.tensor.Encoding;
+import java.util.Map;
+
+/**
+ * Where Q rounds. Kept apart from the graph, so that other encodings can be tried on it.
+ *
+ * @param values the encoding of each quantized value
+ * @param requantized operands that are rounded again, to the encoding that their node wants
+ * @param halfPrecision whether delegated nodes compute in fp16
+ */
+public record Encodings(
+    Map<String, Encoding> values, Map<Operand, Encoding> requantized, boolean halfPrecision) {}

@@ -1,0 +1,85 @@
+package dev.layerscope.graph;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Operators in the order of execution, and their wiring. It knows nothing of quantization. */
+public final class Graph {
+  private final String method;
+  private final List<Node> nodes;
+  private final List<String> outputs;
+  private final Map<String, Node> byName = new HashMap<>();
+  private final Map<String, Node> producers = new HashMap<>();
+  private final Map<String, Value> values = new HashMap<>();
+  private final Map<String, List<Node>> users = new HashMap<>();
+
+  public Graph(String method, List<Node> nodes, List<String> outputs) {
+    this.method = method;
+    this.nodes = List.copyOf(nodes);
+    this.outputs = List.copyOf(outputs);
+    for (Node node : nodes) {
+      byName.put(node.name(), node);
+      for (String input : new LinkedHashSet<>(node.inputs())) {
+        users.computeIfAbsent(input, _ -> new ArrayList<>()).add(node);
+      }
+      for (Value value : node.outputs()) {
+        producers.put(value.name(), node);
+        values.put(value.name(), value);
+      }
+    }
+  }
+
+  public String method() {
+    return method;
+  }
+
+  public List<Node> nodes() {
+    return nodes;
+  }
+
+  public Optional<Node> node(String name) {
+    return Optional.ofNullable(byName.get(name));
+  }
+
+  /** The values, or constants, that the method returns. */
+  public List<String> outputs() {
+    return outputs;
+  }
+
+  /** Whether a node computes {@code name}; if not, it is a constant. */
+  public boolean computes(String name) {
+    return values.containsKey(name);
+  }
+
+  public Value value(String name) {
+    return requireNonNull(values.get(name), name);
+  }
+
+  public Node producer(String value) {
+    return requireNonNull(producers.get(value), value);
+  }
+
+  /** The nodes that read a value, in order. */
+  public List<Node> users(String value) {
+    return users.getOrDefault(value, List.of());
+  }
+
+  /** The name of a value's row, or a constant's own name. */
+  public String layerName(String name) {
+    return computes(name) ? producer(name).layerName(value(name)) : name;
+  }
+
+  /** The values that nothing reads after {@code node}. */
+  public List<String> lastUsedBy(Node node) {
+    return Stream.concat(node.inputs().stream(), node.outputs().stream().map(Value::name))
+        .filter(name -> users(name).isEmpty() || users(name).getLast().name().equals(node.name()))
+        .toList();
+  }
+}

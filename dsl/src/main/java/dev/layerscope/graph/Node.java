@@ -1,0 +1,50 @@
+package dev.layerscope.graph;
+
+import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
+import java.util.List;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * One operator of the edge graph, or one input.
+ *
+ * @param name its name in the edge graph
+ * @param kind how it gets its result
+ * @param call the operator and its arguments
+ * @param inputs the values and constants that it reads, one for each tensor argument
+ * @param outputs those of its results that are used
+ * @param several whether the operator returns a tuple
+ * @param origin where it comes from in the user's model
+ */
+public record Node(
+    String name,
+    Kind kind,
+    Call call,
+    List<String> inputs,
+    List<Value> outputs,
+    boolean several,
+    Origin origin) {
+  /** How a node gets its result. */
+  public enum Kind {
+    INPUT,
+    OPERATOR,
+    /** A quantize or dequantize at the edge of a partition: an identity that has an encoding. */
+    BOUNDARY
+  }
+
+  /** An operator under {@code torch.ops}. In its arguments, {"input": n} stands for a tensor. */
+  public record Call(String operator, JsonNode args, JsonNode kwargs) {}
+
+  /** A module's path, a file and line, and the text of that line. Each is empty if unknown. */
+  public record Origin(String module, String source, String code) {}
+
+  /** The operator without namespace or overload: "add" for "aten.add.Tensor". */
+  public String op() {
+    return kind == Kind.INPUT ? "input" : Iterables.get(Splitter.on('.').split(call.operator()), 1);
+  }
+
+  /** The name of an output's row: the first bears the node's name. */
+  public String layerName(Value output) {
+    return output.equals(outputs.getFirst()) ? name : output.name();
+  }
+}

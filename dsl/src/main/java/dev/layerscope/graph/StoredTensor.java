@@ -1,0 +1,59 @@
+package dev.layerscope.graph;
+
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Json;
+import dev.layerscope.tensor.Tensor;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.List;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** A tensor's raw bytes in a file, which is how Java, the worker and the bridge share tensors. */
+public record StoredTensor(Path file, long offset, TensorType type) {
+  /** Reads the worker's form, whose file is relative to {@code folder}. */
+  public static StoredTensor fromJson(JsonNode json, Path folder) {
+    return new StoredTensor(
+        folder.resolve(json.path("file").asString()),
+        json.path("offset").asLong(),
+        TensorType.fromJson(json));
+  }
+
+  public static List<StoredTensor> listFromJson(JsonNode array, Path folder) {
+    return Json.list(array, json -> fromJson(json, folder));
+  }
+
+  public ObjectNode toJson() {
+    return Json.object(
+        "file",
+        file.toString(),
+        "offset",
+        offset,
+        "dtype",
+        type.dtype().toString(),
+        "shape",
+        type.shape());
+  }
+
+  /** Maps the tensor for as long as {@code arena} lives. */
+  public Tensor map(Arena arena) {
+    return Io.get(
+        "read " + file,
+        () -> {
+          try (FileChannel channel = FileChannel.open(file)) {
+            MemorySegment bytes =
+                channel.map(FileChannel.MapMode.READ_ONLY, offset, type.bytes(), arena);
+            return Tensor.wrap(bytes, type.dtype(), type.shape());
+          }
+        });
+  }
+
+  /** The tensor in memory, independent of the file. */
+  public Tensor read() {
+    try (Arena arena = Arena.ofConfined()) {
+      return map(arena).copy();
+    }
+  }
+}

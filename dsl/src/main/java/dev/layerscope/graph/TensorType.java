@@ -1,0 +1,44 @@
+package dev.layerscope.graph;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Json;
+import dev.layerscope.tensor.DType;
+import java.util.List;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+
+/** The element type and shape of a tensor. */
+public record TensorType(DType dtype, List<Long> shape) {
+  /** Reads {@code {"dtype": "float32", "shape": [...]}}. */
+  public static TensorType fromJson(JsonNode json) {
+    String name = json.path("dtype").asString();
+    DType dtype =
+        Stream.of(DType.values())
+            .filter(known -> known.toString().equals(name))
+            .findAny()
+            .orElseThrow(
+                () ->
+                    new LayerscopeException(
+                        "The model has a tensor of type "
+                            + name
+                            + ", which QNN cannot run. Use real numbers."));
+    return new TensorType(dtype, Json.list(json.path("shape"), JsonNode::asLong));
+  }
+
+  public long size() {
+    return shape.stream().reduce(1L, Math::multiplyExact);
+  }
+
+  public long bytes() {
+    return size() * dtype.bytes();
+  }
+
+  public int rank() {
+    return shape.size();
+  }
+
+  @Override
+  public String toString() {
+    return dtype.toString() + shape;
+  }
+}

@@ -1,0 +1,121 @@
+package dev.layerscope.io;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.LayerscopeException;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * A child process that answers each line of JSON with {@code {"ok": ...}} or {@code {"error":
+ * "..."}}. What it prints goes to a log. An interrupt ends it, and so does the end of the JVM.
+ */
+public final class Child implements AutoCloseable {
+  private static final Set<Child> RUNNING = ConcurrentHashMap.newKeySet();
+
+  static {
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> RUNNING.forEach(Child::close)));
+  }
+
+  private final String name;
+  private final Log log;
+  private final Process process;
+  private final BlockingQueue<Optional<String>> replies = new LinkedBlockingQueue<>();
+
+  /** Starts {@code command}. Errors call it {@code name}, which begins a sentence. */
+  public Child(String name, List<String> command, Map<String, String> environment, Log log) {
+    this.name = name;
+    this.log = log;
+    var builder =
+        new ProcessBuilder(command)
+            .redirectError(ProcessBuilder.Redirect.appendTo(log.file().toFile()));
+    builder.environment().putAll(environment);
+    process = Io.get("start " + command.getFirst(), builder::start);
+    RUNNING.add(this);
+    Thread.ofPlatform().daemon().name("layerscope-child").start(this::listen);
+  }
+
+  private void listen() {
+    try (BufferedReader lines = process.inputReader(UTF_8)) {
+      // An interpreter's start-up files may print before the child takes over its stdout.
+      lines
+          .lines()
+          .filter(line -> line.startsWith("{"))
+          .forEach(line -> replies.add(Optional.of(line)));
+    } catch (IOException | UncheckedIOException e) {
+      process.destroyForcibly();
+    } finally {
+      replies.add(Optional.empty());
+    }
+  }
+
+  /** Sends a request and waits for its answer. An error's message follows {@code failure}. */
+  public JsonNode call(String failure, JsonNode request) {
+    log.mark();
+    try {
+      OutputStream requests = process.getOutputStream();
+      requests.write((request + "\n").getBytes(UTF_8));
+      requests.flush();
+    } catch (IOException e) {
+      throw died(failure);
+    }
+    return await(failure);
+  }
+
+  /** Waits for an answer that needs no request. */
+  @CanIgnoreReturnValue
+  public JsonNode await(String failure) {
+    JsonNode reply;
+    try {
+      reply = Json.MAPPER.readTree(replies.take().orElseThrow(() -> died(failure)));
+    } catch (InterruptedException e) {
+      close();
+      throw Job.cancelled();
+    } catch (JacksonException e) {
+      throw died(failure);
+    }
+    if (reply.has("error")) {
+      String error = reply.get("error").asString();
+      throw new LayerscopeException(
+          failure + (error.contains("\n") ? ":\n" : ": ") + error + log.errors());
+    }
+    return reply.path("ok");
+  }
+
+  private LayerscopeException died(String failure) {
+    process.onExit().completeOnTimeout(process, 2, TimeUnit.SECONDS).join();
+    close();
+    int status = process.exitValue();
+    String how =
+        status > 128 ? "was ended by signal " + (status - 128) : "exited with status " + status;
+    String hint = status == 128 + 9 ? ", perhaps for lack of memory" : "";
+    return new LayerscopeException(
+        "%s: %s %s%s. The next call starts a new one.%s"
+            .formatted(failure, name, how, hint, log.tail()));
+  }
+
+  public boolean isAlive() {
+    return process.isAlive();
+  }
+
+  @Override
+  public void close() {
+    List<ProcessHandle> descendants = process.descendants().toList();
+    process.destroyForcibly().onExit().join();
+    descendants.forEach(ProcessHandle::destroyForcibly);
+    RUNNING.remove(this);
+  }
+}

@@ -1,0 +1,134 @@
+package dev.layerscope.io;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.LayerscopeException;
+import java.io.IOException;
+import java.nio.channels.ClosedByInterruptException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.UUID;
+import java.util.stream.Stream;
+
+/** File operations whose failures read well and need no checked exception. */
+public final class Io {
+  /** Work on files that gives a result. */
+  public interface Source<T> {
+    T get() throws IOException;
+  }
+
+  /** Work on files. */
+  public interface Action {
+    void run() throws IOException;
+  }
+
+  private Io() {}
+
+  /** Does {@code work}; {@code doing} completes the sentence "Cannot ...". */
+  @CanIgnoreReturnValue
+  public static <T> T get(String doing, Source<T> work) {
+    try {
+      return work.get();
+    } catch (ClosedByInterruptException e) {
+      throw Job.cancelled();
+    } catch (IOException e) {
+      throw new LayerscopeException("Cannot " + doing + ": " + reason(e) + ".", e);
+    }
+  }
+
+  public static void run(String doing, Action work) {
+    get(
+        doing,
+        () -> {
+          work.run();
+          return true;
+        });
+  }
+
+  private static String reason(IOException failure) {
+    return switch (failure) {
+      case NoSuchFileException e -> e.getFile() + " does not exist";
+      case AccessDeniedException e -> "no permission for " + e.getFile();
+      case java.nio.file.FileAlreadyExistsException e ->
+          "the file " + e.getFile() + " is in the way";
+      case FileSystemException e when e.getReason() != null -> e.getReason();
+      default -> String.valueOf(failure.getMessage());
+    };
+  }
+
+  /** Replaces {@code file} only once the new text is whole. Pipes and devices are written to. */
+  public static void writeText(Path file, String text) {
+    run(
+        "write " + file,
+        () -> {
+          if (Files.exists(file) && !Files.isRegularFile(file)) {
+            Files.writeString(file, text);
+            return;
+          }
+          Path target = Files.exists(file) ? file.toRealPath() : file.toAbsolutePath();
+          MoreFiles.createParentDirectories(target);
+          Path partial = target.resolveSibling("." + UUID.randomUUID() + ".partial");
+          try {
+            Files.writeString(partial, text);
+            Files.move(partial, target, StandardCopyOption.ATOMIC_MOVE);
+          } finally {
+            Files.deleteIfExists(partial);
+          }
+        });
+  }
+
+  /** The absolute path of a file that the user named. Errors call it a {@code kind} file. */
+  public static Path existingFile(String name, String kind) {
+    Path file =
+        Path.of(name.startsWith("~/") ? System.getProperty("user.home") + name.substring(1) : name)
+            .toAbsolutePath();
+    if (!Files.isRegularFile(file)) {
+      throw new LayerscopeException(
+          "Cannot find the %s file '%s': %s %s. A relative path starts at the working folder."
+              .formatted(
+                  kind, name, file, Files.exists(file) ? "is not a file" : "does not exist"));
+    }
+    return file;
+  }
+
+  /** Fails now, and not after a long run, if {@link #writeText} could not write {@code file}. */
+  public static void requireWritable(Path file) {
+    Path nearest = file.toAbsolutePath();
+    while (!Files.exists(nearest)) {
+      nearest = requireNonNull(nearest.getParent());
+    }
+    boolean wrongKind = Files.isDirectory(nearest) == Files.exists(file);
+    if (wrongKind || !Files.isWritable(nearest)) {
+      String reason =
+          !wrongKind ? "is not writable" : Files.exists(file) ? "is a folder" : "is not a folder";
+      throw new LayerscopeException(
+          "Cannot write %s: %s %s. Name another file.".formatted(file, nearest, reason));
+    }
+  }
+
+  /** The entries of a folder, sorted by name. */
+  public static List<Path> list(Path folder) throws IOException {
+    try (Stream<Path> entries = Files.list(folder)) {
+      return entries.sorted().toList();
+    }
+  }
+
+  /** Deletes what it can. What stays is in a scratch folder, which a later process sweeps. */
+  @CanIgnoreReturnValue
+  public static boolean deleteQuietly(Path tree) {
+    try {
+      MoreFiles.deleteRecursively(tree, RecursiveDeleteOption.ALLOW_INSECURE);
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+}

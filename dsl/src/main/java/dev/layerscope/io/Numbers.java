@@ -1,0 +1,47 @@
+package dev.layerscope.io;
+
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.util.Locale;
+
+/** Numbers as people read them, the same in every locale. */
+public final class Numbers {
+  private Numbers() {}
+
+  public static String decibels(double value) {
+    return fixed(value, 1) + " dB";
+  }
+
+  public static String fixed(double value, int decimals) {
+    return Double.isFinite(value)
+        ? String.format(Locale.ROOT, "%." + decimals + "f", value)
+        : exact(value);
+  }
+
+  /** Four significant digits, and whole numbers in full. */
+  public static String brief(double value) {
+    if (!Double.isFinite(value)) {
+      return exact(value);
+    }
+    double size = Math.abs(value);
+    if (size >= 1e9 || (size != 0 && size < 1e-3)) {
+      return String.format(Locale.ROOT, "%.2e", value);
+    }
+    return size >= 1000
+        ? fixed(value, 0)
+        : BigDecimal.valueOf(value).round(new MathContext(4)).stripTrailingZeros().toPlainString();
+  }
+
+  /** Every digit, or {@code inf}, {@code -inf} or {@code nan}. */
+  public static String exact(double value) {
+    if (Double.isInfinite(value)) {
+      return value > 0 ? "inf" : "-inf";
+    }
+    return Double.isNaN(value) ? "nan" : Double.toString(value);
+  }
+
+  /** "1 layer", "2 layers". */
+  public static String count(long count, String noun) {
+    return count + " " + noun + (count == 1 ? "" : "s");
+  }
+}

@@ -1,0 +1,156 @@
+package dev.layerscope.toolchain;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.graph.Constant;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Encoding;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Sorts the nodes of an edge graph into constants, operators and encodings. */
+final class EdgeGraph {
+  private static final Node.Origin UNKNOWN = new Node.Origin("", "", "");
+
+  private final Map<String, FxNode> byName = new HashMap<>();
+  private final Map<String, List<FxNode>> users = new HashMap<>();
+  private final Map<Integer, Node> byHandle = new HashMap<>();
+  private final Map<String, Constant> constants = new HashMap<>();
+  private final Map<String, Encoding> encodings = new HashMap<>();
+  private final Graph graph;
+
+  EdgeGraph(List<FxNode> described, Path folder) {
+    for (FxNode node : described) {
+      byName.put(node.name(), node);
+      node.inputs()
+          .forEach(input -> users.computeIfAbsent(input, _ -> new ArrayList<>()).add(node));
+    }
+    var nodes = new ArrayList<Node>();
+    for (FxNode fx : described) {
+      if (fx.is("constant")) {
+        fx.tensor("stored", folder)
+            .ifPresent(tensor -> constants.put(fx.name(), new Constant.Stored(tensor)));
+      } else if (fx.is("placeholder") || (fx.is("call_function") && !outputs(fx).isEmpty())) {
+        Node node = node(fx);
+        byHandle.put(fx.is("placeholder") ? 0 : fx.handle(), node);
+        if (isConstant(fx)) {
+          constants.put(
+              fx.name(), new Constant.Derived(node, fx.tensor("float", folder).orElse(null)));
+        } else {
+          nodes.add(node);
+          noteEncodings(fx, node);
+        }
+      }
+    }
+    byHandle.remove(0);
+    graph = new Graph("forward", nodes, described.getLast().inputs());
+    nodes.forEach(this::requireTensorInputs);
+  }
+
+  Graph graph() {
+    return graph;
+  }
+
+  Map<String, Constant> constants() {
+    return constants;
+  }
+
+  Map<String, Encoding> encodings() {
+    return encodings;
+  }
+
+  /** The operator, or the derived constant, that has a debug handle. */
+  Optional<Node> withHandle(int handle) {
+    return Optional.ofNullable(byHandle.get(handle));
+  }
+
+  /** A dequantized constant, or a cast of the zero points that go into one. */
+  private boolean isConstant(FxNode node) {
+    return !node.inputs().isEmpty()
+        && constants.keySet().containsAll(node.inputs())
+        && (node.isDequantize() || users(node).stream().allMatch(FxNode::isDequantize));
+  }
+
+  private static boolean isBoundary(FxNode node) {
+    return node.operator().matches("quantized_decomposed\\.(de)?quantize_per_tensor\\.default");
+  }
+
+  private Node node(FxNode fx) {
+    Node.Kind kind =
+        fx.is("placeholder")
+            ? Node.Kind.INPUT
+            : isBoundary(fx) && !isConstant(fx) ? Node.Kind.BOUNDARY : Node.Kind.OPERATOR;
+    List<Value> outputs = outputs(fx);
+    if (kind == Node.Kind.BOUNDARY) {
+      outputs =
+          List.of(
+              new Value(
+                  fx.name(), 0, new TensorType(DType.FLOAT32, outputs.getFirst().type().shape())));
+    }
+    return new Node(
+        fx.name(), kind, fx.call(), fx.inputs(), outputs, fx.hasSeveralOutputs(), origin(fx));
+  }
+
+  private List<Value> outputs(FxNode node) {
+    if (!node.hasSeveralOutputs()) {
+      return node.type().map(type -> new Value(node.name(), 0, type)).stream().toList();
+    }
+    return users(node).stream()
+        .filter(user -> user.is("item"))
+        .flatMap(
+            item -> item.type().map(type -> new Value(item.name(), item.index(), type)).stream())
+        .sorted(Comparator.comparingInt(Value::index))
+        .toList();
+  }
+
+  private void noteEncodings(FxNode fx, Node node) {
+    for (Value value : node.outputs()) {
+      Optional<Encoding> encoding =
+          node.kind() == Node.Kind.BOUNDARY
+              ? Optional.of(fx.encodingInArguments())
+              : requireNonNull(byName.get(value.name())).encoding().or(fx::encoding);
+      encoding.ifPresent(found -> encodings.put(value.name(), found));
+    }
+  }
+
+  /** A node that a pass added has no origin of its own. It borrows that of a user, or an input. */
+  private Node.Origin origin(FxNode node) {
+    if (node.is("placeholder")) {
+      return UNKNOWN;
+    }
+    Stream<FxNode> sources =
+        node.inputs().stream()
+            .map(byName::get)
+            .filter(input -> !constants.containsKey(input.name()));
+    return Stream.of(Stream.of(node), users(node).stream(), sources)
+        .flatMap(nodes -> nodes)
+        .flatMap(neighbour -> neighbour.origin().stream())
+        .findFirst()
+        .orElse(UNKNOWN);
+  }
+
+  private List<FxNode> users(FxNode node) {
+    return users.getOrDefault(node.name(), List.of());
+  }
+
+  private void requireTensorInputs(Node node) {
+    for (String input : node.inputs()) {
+      if (!graph.computes(input) && !constants.containsKey(input)) {
+        throw new LayerscopeException(
+            "Cannot walk the graph: %s (%s) reads %s, which is not a tensor. Shapes and arguments must not depend on the data."
+                .formatted(node.name(), node.origin().source(), input));
+      }
+    }
+  }
+}

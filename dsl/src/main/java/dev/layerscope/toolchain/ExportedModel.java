@@ -1,0 +1,41 @@
+package dev.layerscope.toolchain;
+
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * What the export stage leaves.
+ *
+ * @param key the digest of the graph, the weights, the example and the tools
+ * @param folder the cache's folder with the program
+ * @param inputs what the model takes
+ * @param outputs what PyTorch gives for the example
+ * @param calibration the model's own samples; the first is the example that it was exported with
+ * @param evaluation those that it sets apart for evaluation, if any
+ * @param wasTraining whether dropout or batch norm had to be switched to evaluation mode
+ */
+public record ExportedModel(
+    String key,
+    Path folder,
+    List<Input> inputs,
+    List<StoredTensor> outputs,
+    List<Sample> calibration,
+    List<Sample> evaluation,
+    boolean wasTraining) {
+  /** Whether its files are still in the cache. */
+  public boolean isStored() {
+    return Files.exists(folder)
+        && Stream.of(calibration, evaluation)
+            .flatMap(set -> set.stream().limit(1))
+            .flatMap(sample -> sample.inputs().stream())
+            .allMatch(input -> Files.exists(input.file()));
+  }
+
+  public Sample example() {
+    return calibration.getFirst();
+  }
+}

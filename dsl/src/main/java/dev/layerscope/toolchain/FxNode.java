@@ -1,0 +1,111 @@
+package dev.layerscope.toolchain;
+
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Json;
+import dev.layerscope.tensor.Encoding;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import tools.jackson.databind.JsonNode;
+
+/** A node of an FX graph as the worker describes it. */
+record FxNode(JsonNode json) {
+  static List<FxNode> list(JsonNode array) {
+    return Json.list(array, FxNode::new);
+  }
+
+  String name() {
+    return json.path("name").asString();
+  }
+
+  /**
+   * {@code placeholder}, {@code constant}, {@code call_function}, {@code item} or {@code output}.
+   */
+  boolean is(String kind) {
+    return json.path("kind").asString().equals(kind);
+  }
+
+  String operator() {
+    return json.path("op").asString();
+  }
+
+  List<String> inputs() {
+    return Json.list(json.path("inputs"), JsonNode::asString);
+  }
+
+  boolean isQuantize() {
+    return operator().contains(".quantize_");
+  }
+
+  boolean isDequantize() {
+    return operator().contains(".dequantize_");
+  }
+
+  boolean hasSeveralOutputs() {
+    return json.path("several").asBoolean();
+  }
+
+  /** The output that an {@code item} selects. */
+  int index() {
+    return json.path("args").path(1).asInt();
+  }
+
+  /** Its debug handle, or 0. */
+  int handle() {
+    return json.path("handle").asInt(0);
+  }
+
+  Optional<TensorType> type() {
+    return present("type").map(TensorType::fromJson);
+  }
+
+  Optional<Encoding> encoding() {
+    return present("encoding").map(encoding -> Json.MAPPER.treeToValue(encoding, Encoding.class));
+  }
+
+  /** The encoding in the arguments of a quantize or dequantize. */
+  Encoding encodingInArguments() {
+    JsonNode args = json.path("args");
+    return new Encoding(
+        args.get(1).asDouble(), args.get(2).asLong(), args.get(3).asLong(), args.get(4).asLong());
+  }
+
+  List<Integer> axes() {
+    return Json.list(json.path("axes"), JsonNode::asInt);
+  }
+
+  /** QNN's name for each output that it defined. */
+  Map<Integer, String> deviceNames() {
+    var names = new TreeMap<Integer, String>();
+    json.path("deviceNames")
+        .forEachEntry((index, name) -> names.put(Integer.valueOf(index), name.asString()));
+    return names;
+  }
+
+  Optional<StoredTensor> tensor(String field, Path folder) {
+    return present(field).map(stored -> StoredTensor.fromJson(stored, folder));
+  }
+
+  Node.Call call() {
+    return new Node.Call(operator(), json.path("args"), json.path("kwargs"));
+  }
+
+  Optional<Node.Origin> origin() {
+    JsonNode stamps = json.path("stamps");
+    return stamps.has("module")
+        ? Optional.of(
+            new Node.Origin(
+                stamps.path("module").asString(),
+                stamps.path("source").asString(""),
+                stamps.path("code").asString("")))
+        : Optional.empty();
+  }
+
+  private Optional<JsonNode> present(String field) {
+    return Optional.ofNullable(json.hasNonNull(field) ? json.get(field) : null);
+  }
+}

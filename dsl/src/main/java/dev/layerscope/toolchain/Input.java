@@ -1,0 +1,124 @@
+package dev.layerscope.toolchain;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Tensor;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.List;
+import java.util.stream.LongStream;
+
+/** One input of a model, which given tensors must fit. */
+public record Input(String name, TensorType type) {
+  /** "x float32[1, 3], mask int32[1]". */
+  public static String describe(List<Input> inputs) {
+    return inputs.stream().map(input -> input.name() + " " + input.type()).collect(joining(", "));
+  }
+
+  /**
+   * The samples in {@code given}: one if it has this input's shape, or several if they are stacked
+   * along a first axis. A batch axis of 1 may be left out.
+   */
+  public List<Tensor> split(Tensor given, String label) {
+    List<Long> shape = given.shape();
+    if (fits(shape)) {
+      return List.of(given);
+    }
+    if (shape.isEmpty() || !fits(shape.subList(1, shape.size()))) {
+      throw misfit(shape, label);
+    }
+    return LongStream.range(0, shape.getFirst())
+        .mapToObj(
+            i -> {
+              long bytes = type.size() * given.dtype().bytes();
+              return Tensor.wrap(
+                  given.bytes().asSlice(i * bytes, bytes), given.dtype(), type.shape());
+            })
+        .toList();
+  }
+
+  /**
+   * {@code given} in exactly this input's type. Only conversions that keep its meaning are made.
+   */
+  Tensor fit(Tensor given, String label) {
+    if (!fits(given.shape())) {
+      throw misfit(given.shape(), label);
+    }
+    MemorySegment bytes = given.dtype() == type.dtype() ? given.bytes() : convert(given, label);
+    return Tensor.wrap(bytes, type.dtype(), type.shape());
+  }
+
+  private boolean fits(List<Long> shape) {
+    return shape.equals(type.shape())
+        || (type.rank() > 0
+            && type.shape().getFirst() == 1
+            && shape.equals(type.shape().subList(1, type.rank())))
+        || shape.equals(List.of(type.size()));
+  }
+
+  private LayerscopeException misfit(List<Long> shape, String label) {
+    int rank = type.rank();
+    boolean channelsLast =
+        rank == 4
+            && shape.size() >= 3
+            && shape
+                .subList(shape.size() - 3, shape.size())
+                .equals(List.of(type.shape().get(2), type.shape().get(3), type.shape().get(1)));
+    return new LayerscopeException(
+        "%s has the shape %s, but the input '%s' takes %s. %s"
+            .formatted(
+                label,
+                shape,
+                name,
+                type.shape(),
+                channelsLast
+                    ? "It looks channels-last: move its last axis before the height, as with numpy.moveaxis(x, -1, -3)."
+                    : "A program has fixed shapes, so pad or crop the sample."));
+  }
+
+  private MemorySegment convert(Tensor given, String label) {
+    if (type.dtype().isFloat() && !given.dtype().isFloat() && given.dtype() != DType.BOOL) {
+      throw new LayerscopeException(
+          "%s holds %s, but the input '%s' takes %s. Scale it as the model expects, and give it as floats."
+              .formatted(label, given.dtype(), name, type.dtype()));
+    }
+    MemorySegment bytes = Arena.ofAuto().allocate(type.bytes(), Long.BYTES);
+    Tensor converted = Tensor.wrap(bytes, type.dtype(), type.shape());
+    for (long i = 0; i < given.size(); i++) {
+      double value = given.get(i);
+      set(bytes, i, value);
+      boolean kept =
+          type.dtype().isFloat()
+              ? Double.isFinite(converted.get(i)) == Double.isFinite(value)
+              : converted.get(i) == value;
+      if (!kept) {
+        throw new LayerscopeException(
+            "%s holds %s, but the input '%s' takes %s, which has no such value. Check that it is meant for this input."
+                .formatted(label, Numbers.exact(value), name, type.dtype()));
+      }
+    }
+    return bytes;
+  }
+
+  private void set(MemorySegment bytes, long index, double value) {
+    switch (type.dtype()) {
+      case BOOL -> bytes.set(ValueLayout.JAVA_BOOLEAN, index, value != 0);
+      case UINT8, INT8 -> bytes.set(ValueLayout.JAVA_BYTE, index, (byte) (long) value);
+      case UINT16, INT16 -> bytes.setAtIndex(ValueLayout.JAVA_SHORT, index, (short) (long) value);
+      case UINT32, INT32 -> bytes.setAtIndex(ValueLayout.JAVA_INT, index, (int) (long) value);
+      case INT64 -> bytes.setAtIndex(ValueLayout.JAVA_LONG, index, (long) value);
+      case FLOAT16 ->
+          bytes.setAtIndex(ValueLayout.JAVA_SHORT, index, Float.floatToFloat16((float) value));
+      case BFLOAT16 ->
+          bytes.setAtIndex(
+              ValueLayout.JAVA_SHORT, index, (short) (Float.floatToIntBits((float) value) >> 16));
+      case FLOAT32 -> bytes.setAtIndex(ValueLayout.JAVA_FLOAT, index, (float) value);
+      case FLOAT64 -> bytes.setAtIndex(ValueLayout.JAVA_DOUBLE, index, value);
+    }
+  }
+}

@@ -1,0 +1,63 @@
+package dev.layerscope.toolchain;
+
+import dev.layerscope.graph.DumpLayout;
+import dev.layerscope.graph.Encodings;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.io.Json;
+import dev.layerscope.tensor.Encoding;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+
+/** Assembles what the worker saw during a lowering. */
+final class NetworkReader {
+  private NetworkReader() {}
+
+  static Network read(Path folder, boolean halfPrecision) {
+    JsonNode seen = Json.read(folder.resolve("graph.json"));
+    var edge = new EdgeGraph(FxNode.list(seen.path("edge")), folder);
+    var members = new HashMap<String, Integer>();
+    var tensors = new HashMap<DumpLayout.Key, DumpLayout.Meaning>();
+    var reads = new HashMap<Operand, DumpLayout.Key>();
+    var requantized = new HashMap<Operand, Encoding>();
+    for (int index = 0; index < seen.path("partitions").size(); index++) {
+      var partition = new Partition(index, seen.path("partitions").get(index), edge);
+      for (Node member : partition.members()) {
+        members.put(member.name(), index);
+      }
+      tensors.putAll(partition.tensors());
+      reads.putAll(partition.reads());
+      requantized.putAll(partition.requantized());
+    }
+
+    var partitions = new HashMap<Integer, Integer>();
+    var cpuNodes = new HashMap<Integer, String>();
+    seen.path("instructions")
+        .forEachEntry(
+            (instruction, handles) -> {
+              if (handles.isArray()) {
+                handles
+                    .valueStream()
+                    .flatMap(handle -> edge.withHandle(handle.asInt(0)).stream())
+                    .sorted(Comparator.comparing(node -> edge.constants().containsKey(node.name())))
+                    .flatMap(node -> Stream.ofNullable(members.get(node.name())))
+                    .findFirst()
+                    .ifPresent(
+                        partition -> partitions.put(Integer.valueOf(instruction), partition));
+              } else {
+                edge.withHandle(handles.asInt(0))
+                    .ifPresent(node -> cpuNodes.put(Integer.valueOf(instruction), node.name()));
+              }
+            });
+    return new Network(
+        edge.graph(),
+        edge.constants(),
+        new Encodings(edge.encodings(), requantized, halfPrecision),
+        members,
+        new DumpLayout(tensors, reads, partitions, cpuNodes));
+  }
+}

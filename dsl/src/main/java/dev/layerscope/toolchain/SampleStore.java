@@ -1,0 +1,92 @@
+package dev.layerscope.toolchain;
+
+import com.google.common.collect.Lists;
+import com.google.common.hash.Hashing;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Scratch;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.io.Digest;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Job;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.tensor.Tensor;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+
+/** Fits samples to a model's inputs and keeps them in the cache, where no later edit reaches. */
+public final class SampleStore {
+  private static final String FILE = "samples.bin";
+
+  private SampleStore() {}
+
+  /** Stores samples of one tensor an input. Errors call them {@code label} and their position. */
+  public static List<Sample> store(
+      Cache cache, List<Input> inputs, List<List<Tensor>> samples, String label) {
+    if (samples.isEmpty()) {
+      throw new LayerscopeException(
+          "There is no " + label.toLowerCase(Locale.ROOT) + ". Give at least one.");
+    }
+    try (Scratch.Folder draft = cache.newFolder()) {
+      Path file = draft.path().resolve(FILE);
+      var digests = new ArrayList<String>();
+      Io.run(
+          "write samples to " + file,
+          () -> {
+            try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file))) {
+              for (List<Tensor> sample : samples) {
+                Job.checkInterrupt();
+                digests.add(write(out, inputs, sample, label + " " + digests.size()));
+              }
+            }
+          });
+      return locate(
+          cache.publish("samples", Digest.of(digests), draft).file(FILE), inputs, digests);
+    }
+  }
+
+  private static String write(
+      OutputStream out, List<Input> inputs, List<Tensor> sample, String label) throws IOException {
+    if (sample.size() != inputs.size()) {
+      throw new LayerscopeException(
+          "%s has %s, but the model takes %s: %s."
+              .formatted(
+                  label,
+                  Numbers.count(sample.size(), "tensor"),
+                  inputs.size(),
+                  Input.describe(inputs)));
+    }
+    var hashing = new com.google.common.hash.HashingOutputStream(Hashing.sha256(), out);
+    for (int i = 0; i < inputs.size(); i++) {
+      Input input = inputs.get(i);
+      input.fit(sample.get(i), label).writeTo(hashing);
+      out.write(new byte[(int) (padded(input) - input.type().bytes())]);
+    }
+    return Digest.of(Lists.transform(inputs, Input::type), hashing.hash().toString());
+  }
+
+  private static List<Sample> locate(Path file, List<Input> inputs, List<String> digests) {
+    var samples = new ArrayList<Sample>();
+    long offset = 0;
+    for (String digest : digests) {
+      var tensors = new ArrayList<StoredTensor>();
+      for (Input input : inputs) {
+        tensors.add(new StoredTensor(file, offset, input.type()));
+        offset += padded(input);
+      }
+      samples.add(new Sample(List.copyOf(tensors), digest));
+    }
+    return List.copyOf(samples);
+  }
+
+  private static long padded(Input input) {
+    return Math.ceilDiv(input.type().bytes(), 64) * 64;
+  }
+}

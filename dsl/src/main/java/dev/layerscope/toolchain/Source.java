@@ -1,0 +1,76 @@
+package dev.layerscope.toolchain;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Io;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+
+/** Where a model comes from. {@code file} is empty for an example, {@code name} for a .pt2. */
+public record Source(Kind kind, String file, String name) {
+  /** The forms of a model. */
+  public enum Kind {
+    FACTORY,
+    PT2,
+    EXAMPLE
+  }
+
+  private static final List<String> EXAMPLES =
+      List.of("simple", "topk", "keyword-spotter", "resnet50", "minilm");
+
+  /** Reads {@code file.py:factory}, {@code file.pt2} or an example's name. */
+  public static Source parse(String text) {
+    int colon = text.lastIndexOf(':');
+    if (text.toLowerCase(Locale.ROOT).endsWith(".pt2")) {
+      return new Source(Kind.PT2, existing(text), "");
+    }
+    if (colon > 0 && text.substring(0, colon).endsWith(".py")) {
+      return new Source(
+          Kind.FACTORY, existing(text.substring(0, colon)), text.substring(colon + 1));
+    }
+    if (text.endsWith(".py")) {
+      throw new LayerscopeException(
+          "'%s' names no factory. Add the function that returns (module, samples), as in %s:build"
+              .formatted(text, text));
+    }
+    return findExample(text)
+        .orElseThrow(
+            () ->
+                new LayerscopeException(
+                    "'%s' is not a model. Give file.py:factory, a .pt2 file, or one of the examples: %s."
+                        .formatted(text, String.join(", ", EXAMPLES))));
+  }
+
+  public static Source example(String name) {
+    return findExample(name)
+        .orElseThrow(
+            () ->
+                new LayerscopeException(
+                    "There is no example '%s'. The examples are: %s."
+                        .formatted(name, String.join(", ", EXAMPLES))));
+  }
+
+  private static Optional<Source> findExample(String name) {
+    UnaryOperator<String> letters = text -> text.toLowerCase(Locale.ROOT).replaceAll("[-_]", "");
+    return EXAMPLES.stream()
+        .filter(known -> letters.apply(known).equals(letters.apply(name)))
+        .findAny()
+        .map(known -> new Source(Kind.EXAMPLE, "", known));
+  }
+
+  private static String existing(String file) {
+    return Io.existingFile(file, "model").toString();
+  }
+
+  /** A name without folders, which may be shared. */
+  @Override
+  public String toString() {
+    return switch (kind) {
+      case EXAMPLE -> name;
+      case PT2 -> String.valueOf(Path.of(file).getFileName());
+      case FACTORY -> Path.of(file).getFileName() + ":" + name;
+    };
+  }
+}

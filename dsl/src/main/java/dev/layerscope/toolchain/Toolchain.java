@@ -1,0 +1,167 @@
+package dev.layerscope.toolchain;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.Target;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Scratch;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Digest;
+import dev.layerscope.io.Job;
+import dev.layerscope.io.Json;
+import dev.layerscope.tensor.Tensor;
+import java.lang.foreign.Arena;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** ExecuTorch's export, quantization and lowering, each cached by the content of its inputs. */
+public final class Toolchain {
+  private static final String REPLY = "reply.json";
+
+  private final Worker worker;
+  private final Sdk sdk;
+  private final Cache cache;
+
+  public Toolchain(Worker worker, Sdk sdk, Cache cache) {
+    this.worker = worker;
+    this.sdk = sdk;
+    this.cache = cache;
+  }
+
+  /** Checks the version that the SDK's own library gives, where that matters. */
+  public void checkSdkVersion(Target target) {
+    if (Sdk.needsLpai(target)) {
+      sdk.checkVersion(target, worker.versions().path("qnn").asString());
+    }
+  }
+
+  /**
+   * Always runs the model's code: nothing else tells what it imports, reads or downloads. The
+   * result's content is then the key of all that follows.
+   */
+  public ExportedModel export(Source source) {
+    JsonNode versions = worker.versions();
+    try (Scratch.Folder draft = cache.newFolder();
+        Scratch.Folder raw = cache.newFolder();
+        Arena arena = Arena.ofConfined()) {
+      JsonNode reply =
+          worker.call(
+              "Cannot export " + source,
+              "export",
+              Json.object(
+                  "kind", source.kind().name().toLowerCase(Locale.ROOT),
+                  "file", source.file(),
+                  "name", source.name().replace('-', '_'),
+                  "folder", draft.path().toString(),
+                  "samples_file", raw.path().resolve("samples.bin").toString()));
+      List<Input> inputs = inputs(reply);
+      Function<JsonNode, List<Tensor>> tensors =
+          sample ->
+              Json.list(sample, tensor -> StoredTensor.fromJson(tensor, raw.path()).map(arena));
+      List<Sample> calibration =
+          SampleStore.store(
+              cache, inputs, Json.list(reply.path("calibration"), tensors), "Calibration sample");
+      List<Sample> evaluation =
+          reply.has("evaluation")
+              ? SampleStore.store(
+                  cache, inputs, Json.list(reply.path("evaluation"), tensors), "Evaluation sample")
+              : List.of();
+      String key =
+          Digest.of(
+              reply.path("digest"), calibration.getFirst().digest(), versions, Worker.codeDigest());
+      Path folder = cache.publish("export", key, draft).folder();
+      return new ExportedModel(
+          key,
+          folder,
+          inputs,
+          StoredTensor.listFromJson(reply.path("outputs"), folder),
+          calibration,
+          evaluation,
+          reply.path("wasTraining").asBoolean(false));
+    }
+  }
+
+  private static List<Input> inputs(JsonNode reply) {
+    JsonNode names = reply.path("inputs");
+    JsonNode example = reply.path("calibration").path(0);
+    return IntStream.range(0, names.size())
+        .mapToObj(i -> new Input(names.get(i).asString(), TensorType.fromJson(example.get(i))))
+        .toList();
+  }
+
+  public Lowered lower(Plan plan, Plan.Purpose purpose, Job job) {
+    Optional<Path> quantized =
+        plan.recipe().isQuantized() ? Optional.of(quantize(plan, job)) : Optional.empty();
+    Cache.Entry entry =
+        cache.get(
+            "lower",
+            plan.key(purpose),
+            folder ->
+                job.stage(
+                    "lower",
+                    () ->
+                        worker.call(
+                            "Cannot lower the model for " + plan.target(),
+                            "lower",
+                            Json.object(
+                                "exported", plan.model().folder().toString(),
+                                "quantized",
+                                    quantized
+                                        .map(statistics -> quantization(plan, statistics))
+                                        .orElse(null),
+                                "example", toJson(plan.model().example()),
+                                "options", plan.loweringOptions(purpose),
+                                "folder", folder.toString()))));
+    return new Lowered(
+        NetworkReader.read(entry.folder(), !plan.recipe().isQuantized()),
+        quantized
+            .map(
+                folder ->
+                    StoredTensor.listFromJson(
+                        Json.read(folder.resolve(REPLY)).path("outputs"), folder))
+            .orElse(List.of()),
+        entry);
+  }
+
+  private Path quantize(Plan plan, Job job) {
+    return cache
+        .get(
+            "quantize",
+            plan.quantizationKey(),
+            folder -> {
+              ObjectNode arguments =
+                  quantization(plan, folder)
+                      .setAll(
+                          Json.object(
+                              "exported", plan.model().folder().toString(),
+                              "samples", Lists.transform(plan.calibration(), Toolchain::toJson),
+                              "example", toJson(plan.model().example())));
+              String failure = "Cannot quantize the model for " + plan.target();
+              Json.write(
+                  folder.resolve(REPLY),
+                  job.stage("quantize", () -> worker.call(failure, "quantize", arguments)));
+            })
+        .folder();
+  }
+
+  private static ObjectNode quantization(Plan plan, Path folder) {
+    return Json.object(
+        "key",
+        plan.quantizationKey(),
+        "options",
+        plan.quantizerOptions(),
+        "folder",
+        folder.toString());
+  }
+
+  private static List<ObjectNode> toJson(Sample sample) {
+    return Lists.transform(sample.inputs(), StoredTensor::toJson);
+  }
+}

@@ -1,0 +1,206 @@
+package dev.layerscope.toolchain;
+
+import com.google.common.collect.Lists;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Scratch;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Job;
+import dev.layerscope.io.Json;
+import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Tensor;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Tensors in the worker, and single operators on them. Steps are sent in batches, at a flush.
+ *
+ * <p>A tensor lives until the next {@link #sweep}, or for as long as it is kept. One that is read
+ * comes through a mapped file, which the next flush overwrites.
+ */
+public final class Torch implements AutoCloseable {
+  private static final AtomicLong IDS = new AtomicLong();
+
+  /** A tensor in the worker. */
+  public record Handle(long id) {}
+
+  /** A tensor on its way to Java. */
+  public static final class Reading {
+    private @Nullable Tensor tensor;
+    private String failure = "it has not been flushed";
+
+    /** The tensor, unless an operator failed on the way to it. */
+    public Optional<Tensor> tensor() {
+      return Optional.ofNullable(tensor);
+    }
+
+    public String failure() {
+      return failure;
+    }
+
+    /** The tensor, which errors call {@code what}. */
+    public Tensor require(String what) {
+      return tensor()
+          .orElseThrow(
+              () -> new LayerscopeException("Cannot compute " + what + " on the host: " + failure));
+    }
+  }
+
+  private final Worker worker;
+  private final Scratch.Folder folder;
+  private final Path exchange;
+  private final List<ObjectNode> steps = new ArrayList<>();
+  private final List<Reading> readings = new ArrayList<>();
+  private final Map<Handle, Integer> keepers = new HashMap<>();
+  private final Set<Handle> unkept = new LinkedHashSet<>();
+  private final Set<Handle> alive = new HashSet<>();
+  private Arena arena = Arena.ofConfined();
+  private MemorySegment mapped = MemorySegment.NULL;
+
+  public Torch(Worker worker, Cache cache) {
+    this.worker = worker;
+    folder = cache.newFolder();
+    Path file = folder.path().resolve("exchange.bin");
+    exchange = Io.get("create " + file, () -> Files.createFile(file));
+  }
+
+  public Handle load(StoredTensor tensor) {
+    return result(Json.object("load", tensor.toJson()));
+  }
+
+  public Handle apply(Node.Call call, List<Handle> inputs) {
+    return result(
+        Json.object(
+            "apply",
+            call.operator(),
+            "args",
+            call.args(),
+            "kwargs",
+            call.kwargs(),
+            "inputs",
+            Lists.transform(inputs, Handle::id)));
+  }
+
+  /** Applies an operator to handles, types and plain values. */
+  public Handle apply(String operator, Object... arguments) {
+    var inputs = new ArrayList<Handle>();
+    ArrayNode args = Json.MAPPER.createArrayNode();
+    for (Object argument : arguments) {
+      if (argument instanceof Handle handle) {
+        args.add(Json.object("input", inputs.size()));
+        inputs.add(handle);
+      } else {
+        args.add(
+            argument instanceof DType dtype
+                ? Json.object("torch", dtype.toString())
+                : Json.tree(argument));
+      }
+    }
+    return apply(new Node.Call(operator, args, Json.object()), inputs);
+  }
+
+  private Handle result(ObjectNode step) {
+    var handle = new Handle(IDS.incrementAndGet());
+    steps.add(step.put("to", handle.id()));
+    unkept.add(handle);
+    alive.add(handle);
+    return handle;
+  }
+
+  public Reading read(Handle handle) {
+    steps.add(Json.object("read", handle.id()));
+    readings.add(new Reading());
+    return readings.getLast();
+  }
+
+  public void keep(Handle handle) {
+    keepers.merge(handle, 1, Integer::sum);
+    unkept.remove(handle);
+  }
+
+  public void release(Handle handle) {
+    if (keepers.merge(handle, -1, Integer::sum) == 0) {
+      keepers.remove(handle);
+      unkept.add(handle);
+    }
+  }
+
+  /** Frees, with the next batch, every tensor that is not kept. */
+  public void sweep() {
+    steps.add(Json.object("free", unkept.stream().map(Handle::id).toList()));
+    alive.removeAll(unkept);
+    unkept.clear();
+  }
+
+  /** Runs the steps so far, and fills their readings. */
+  public void flush() {
+    Job.checkInterrupt();
+    JsonNode replies = send(steps);
+    steps.clear();
+    if (exchange.toFile().length() > mapped.byteSize()) {
+      remap();
+    }
+    for (int i = 0; i < readings.size(); i++) {
+      JsonNode reply = replies.get(i);
+      if (reply.has("failure")) {
+        readings.get(i).failure = reply.get("failure").asString();
+      } else {
+        StoredTensor stored = StoredTensor.fromJson(reply, folder.path());
+        TensorType type = stored.type();
+        MemorySegment bytes =
+            type.size() == 0 ? MemorySegment.NULL : mapped.asSlice(stored.offset(), type.bytes());
+        readings.get(i).tensor = Tensor.wrap(bytes, type.dtype(), type.shape());
+      }
+    }
+    readings.clear();
+  }
+
+  @CanIgnoreReturnValue
+  private JsonNode send(List<ObjectNode> batch) {
+    return worker.call(
+        "Cannot run the graph on the host",
+        "evaluate",
+        Json.object("steps", batch, "exchange", exchange.toString()));
+  }
+
+  private void remap() {
+    arena.close();
+    arena = Arena.ofConfined();
+    mapped =
+        new StoredTensor(
+                exchange, 0, new TensorType(DType.UINT8, List.of(exchange.toFile().length())))
+            .map(arena)
+            .bytes();
+  }
+
+  @Override
+  public void close() {
+    try (folder;
+        Arena _ = arena) {
+      if (worker.isRunning()) {
+        var frees = new ArrayList<>(steps.stream().filter(step -> step.has("free")).toList());
+        frees.add(Json.object("free", alive.stream().map(Handle::id).toList()));
+        send(frees);
+      }
+    }
+  }
+}

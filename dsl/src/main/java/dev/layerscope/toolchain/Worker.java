@@ -1,0 +1,102 @@
+package dev.layerscope.toolchain;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Scratch;
+import dev.layerscope.io.Child;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Job;
+import dev.layerscope.io.Json;
+import dev.layerscope.io.OwnCode;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** The Python worker. It starts on first use, and again after a crash or an interrupt. */
+public final class Worker implements AutoCloseable {
+  private static final String PACKAGE = "layerscope_worker/";
+  // Replaces the working folder on the module path, where a user's queue.py would shadow Python's.
+  private static final String MAIN =
+      "import sys; sys.path[0] = sys.argv.pop(); import layerscope_worker.__main__";
+
+  private final Installation installation;
+  private final Cache cache;
+  private final ReentrantLock lock = new ReentrantLock();
+  private @Nullable Running running;
+
+  private record Running(Child child, Scratch.Folder code) {}
+
+  public Worker(Installation installation, Cache cache) {
+    this.installation = installation;
+    this.cache = cache;
+  }
+
+  /** Changes whenever the worker's code does. */
+  static String codeDigest() {
+    return OwnCode.digest(PACKAGE);
+  }
+
+  /** The versions of Python, of its packages and of QNN. */
+  JsonNode versions() {
+    installation.sdk().checkHtp();
+    String library = installation.sdk().libraries().resolve("libQnnHtp.so").toString();
+    return call("Cannot start Python", "versions", Json.object("htp_library", library));
+  }
+
+  /** Calls a function of the worker. An error's message follows {@code failure}. */
+  @CanIgnoreReturnValue
+  JsonNode call(String failure, String function, ObjectNode arguments) {
+    try {
+      lock.lockInterruptibly();
+    } catch (InterruptedException e) {
+      throw Job.cancelled();
+    }
+    try {
+      if (running == null || !running.child().isAlive()) {
+        close();
+        running = start();
+      }
+      return running.child().call(failure, arguments.put("call", function));
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  boolean isRunning() {
+    Running now = running;
+    return now != null && now.child().isAlive();
+  }
+
+  private Running start() {
+    Scratch.Folder code = cache.newFolder();
+    Io.run(
+        "unpack the worker",
+        () -> {
+          Files.createDirectory(code.path().resolve(PACKAGE));
+          for (var file : OwnCode.files(PACKAGE).entrySet()) {
+            Files.write(code.path().resolve(file.getKey()), file.getValue());
+          }
+        });
+    var command = new ArrayList<>(installation.python());
+    command.addAll(List.of("-B", "-c", MAIN, code.path().toString()));
+    var variables = new HashMap<>(installation.sdk().variables());
+    variables.put("PYTHONHASHSEED", "0");
+    variables.put("PYTHONUTF8", "1");
+    return new Running(
+        new Child("the Python worker", command, variables, installation.newLog("worker")), code);
+  }
+
+  @Override
+  public void close() {
+    if (running != null) {
+      running.child().close();
+      running.code().close();
+      running = null;
+    }
+  }
+}

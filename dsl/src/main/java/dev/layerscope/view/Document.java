@@ -1,0 +1,103 @@
+package dev.layerscope.view;
+
+import dev.layerscope.api.Checks;
+import dev.layerscope.api.Deviations;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Results;
+import dev.layerscope.api.Side;
+import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.io.Numbers;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * All that the views show of a report.
+ *
+ * @param model the model's name
+ * @param recipe the recipe, as DSL
+ * @param target the target, as DSL
+ * @param results the figures
+ * @param diagnosis what they amount to
+ */
+public record Document(
+    String model, String recipe, String target, Results results, Diagnosis diagnosis) {
+  public String title() {
+    return model + ", " + recipe + ", " + target;
+  }
+
+  /** Says where the figures come from. */
+  public String subtitle() {
+    return "%s, %s, on %s"
+        .formatted(
+            Numbers.count(results.layers().size(), "layer"),
+            Numbers.count(results.samples(), "sample"),
+            results.ranOn().description());
+  }
+
+  public boolean hasDevice() {
+    return results.ranOn() != RanOn.HOST;
+  }
+
+  public String verdict() {
+    if (!diagnosis.findings().isEmpty()) {
+      return Numbers.count(diagnosis.findings().size(), "finding") + ".";
+    }
+    return "Nothing wrong: every output reaches %s dB%s."
+        .formatted(
+            Numbers.brief(Diagnosis.TARGET_DB),
+            hasDevice() ? ", and the device's own error is within its limits" : " on the host");
+  }
+
+  /** The name of a pair of sides in headings, such as F-D. FLOAT stands for the reference. */
+  String pair(Side from, Side to) {
+    return (from == Side.FLOAT ? results.reference() : from).letter() + "-" + to.letter();
+  }
+
+  /** One line for each output. */
+  List<String> outputs() {
+    return IntStream.range(0, results.outputs().size())
+        .mapToObj(
+            i -> "Output %s: %s".formatted(i, describe(results.outputs().get(i).deviations())))
+        .toList();
+  }
+
+  String describe(Deviations deviations) {
+    var parts = new ArrayList<String>();
+    for (Pair pair : Pair.values()) {
+      pair.of(deviations)
+          .ifPresent(found -> parts.add(pair.name(this) + " " + Numbers.decibels(found.sqnr())));
+    }
+    deviations
+        .worstSample()
+        .filter(_ -> results.samples() > 1)
+        .ifPresent(
+            worst ->
+                parts.add(
+                    "worst in sample "
+                        + worst.index()
+                        + " ("
+                        + Numbers.decibels(worst.sqnr())
+                        + ")"));
+    return parts.isEmpty() ? "a constant, or empty" : String.join(", ", parts);
+  }
+
+  String checks() {
+    Checks checks = results.checks();
+    var parts = new ArrayList<String>();
+    checks.floatSqnr().ifPresent(sqnr -> parts.add("F " + agreement(sqnr) + " PyTorch"));
+    checks
+        .quantizedSqnr()
+        .ifPresent(sqnr -> parts.add("Q " + agreement(sqnr) + " the converted model"));
+    if (hasDevice()) {
+      parts.add(
+          "%s of %s dumped tensors matched"
+              .formatted(checks.dumped() - checks.unmatched().size(), checks.dumped()));
+    }
+    return "Self-check: " + String.join("; ", parts) + ".";
+  }
+
+  private static String agreement(double sqnr) {
+    return sqnr == Double.POSITIVE_INFINITY ? "equals" : "is " + Numbers.decibels(sqnr) + " from";
+  }
+}

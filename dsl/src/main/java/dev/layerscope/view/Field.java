@@ -1,0 +1,49 @@
+package dev.layerscope.view;
+
+import dev.layerscope.api.Layer;
+import dev.layerscope.io.Numbers;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One column of the table of layers, for every form that the table takes.
+ *
+ * @param name the heading
+ * @param format what the cells hold
+ * @param brief whether the short table has it too
+ * @param reader a layer's cell: a string, a number, or null if it has none
+ */
+record Field(String name, Format format, boolean brief, Function<Layer, @Nullable Object> reader) {
+  /** What a column holds. */
+  enum Format {
+    TEXT,
+    COUNT,
+    DECIBELS,
+    COSINE,
+    NUMBER;
+
+    String print(double value) {
+      return switch (this) {
+        case DECIBELS -> Numbers.fixed(value, 1);
+        case COSINE -> Numbers.fixed(value, 6);
+        case COUNT -> Numbers.fixed(value, 0);
+        case TEXT, NUMBER -> Numbers.brief(value);
+      };
+    }
+  }
+
+  Optional<Object> of(Layer layer) {
+    return Optional.ofNullable(reader.apply(layer));
+  }
+
+  String print(Layer layer) {
+    return of(layer)
+        .map(
+            cell ->
+                cell instanceof Number number
+                    ? format.print(number.doubleValue())
+                    : cell.toString())
+        .orElse("");
+  }
+}

@@ -1,0 +1,173 @@
+package dev.layerscope.view;
+
+import static dev.layerscope.view.Field.Format.COSINE;
+import static dev.layerscope.view.Field.Format.COUNT;
+import static dev.layerscope.view.Field.Format.DECIBELS;
+import static dev.layerscope.view.Field.Format.NUMBER;
+import static dev.layerscope.view.Field.Format.TEXT;
+import static java.util.stream.Collectors.joining;
+
+import dev.layerscope.api.Deviation;
+import dev.layerscope.api.Deviations;
+import dev.layerscope.api.DeviceError;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.Side;
+import dev.layerscope.tensor.Encoding;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.OptionalInt;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The columns of a report's table, in order. docs/report.md describes them. */
+final class Fields {
+  static final String BEYOND_LIMITS = "BEYOND LIMITS";
+  static final String UNMEASURED = "unmeasured";
+
+  private final Document document;
+  private final List<Field> fields = new ArrayList<>();
+
+  private Fields(Document document) {
+    this.document = document;
+  }
+
+  static List<Field> of(Document document) {
+    var all = new Fields(document);
+    all.addIdentity();
+    all.addErrors();
+    all.addDetails();
+    return all.fields;
+  }
+
+  private void addIdentity() {
+    brief("layer", TEXT, Layer::name);
+    brief("module", TEXT, layer -> layer.info().module());
+    add("source", TEXT, layer -> layer.info().source());
+    brief("op", TEXT, layer -> layer.info().op());
+    brief("where", TEXT, layer -> where(layer.info()));
+  }
+
+  private void addErrors() {
+    for (Pair pair : Pair.in(document)) {
+      brief(pair.name(document) + " SQNR", DECIBELS, metric(pair, Deviation::sqnr));
+    }
+    if (document.hasDevice()) {
+      brief("device", TEXT, Fields::status);
+      brief("own RMS steps", NUMBER, layer -> steps(layer).map(DeviceError.Steps::rms));
+      add("own max steps", NUMBER, layer -> steps(layer).map(DeviceError.Steps::max));
+      add("own dB", DECIBELS, layer -> layer.deviceError().map(DeviceError::sqnr));
+    }
+    brief("one hop dB", DECIBELS, layer -> layer.recipeError().oneHop());
+    brief("weights dB", DECIBELS, layer -> layer.recipeError().weights());
+    brief("rounding dB", DECIBELS, layer -> layer.recipeError().rounding());
+    brief("clipping dB", DECIBELS, layer -> layer.recipeError().clipping());
+  }
+
+  private void addDetails() {
+    add("shape", TEXT, layer -> layer.info().shape().toString());
+    add(
+        "encoding",
+        TEXT,
+        layer ->
+            layer
+                .info()
+                .encoding()
+                .map(Encoding::toString)
+                .orElse(layer.info().dtype().toString()));
+    for (Pair pair : Pair.in(document)) {
+      add(pair.name(document) + " cosine", COSINE, metric(pair, Deviation::cosine));
+      add(pair.name(document) + " MSE", NUMBER, metric(pair, Deviation::mse));
+      add(pair.name(document) + " L1", NUMBER, metric(pair, Deviation::l1));
+      add(pair.name(document) + " max", NUMBER, metric(pair, Deviation::maxError));
+    }
+    add("worst channel", COUNT, layer -> layer.worstChannel().map(Layer.Channel::index));
+    add("worst channel dB", DECIBELS, layer -> layer.worstChannel().map(Layer.Channel::sqnr));
+    add("codes used", COUNT, Layer::codesUsed);
+    for (Side side : List.of(document.results().reference(), Side.QUANTIZED, Side.DEVICE)) {
+      if (side != Side.DEVICE || document.hasDevice()) {
+        add(
+            side.letter() + " NaN",
+            COUNT,
+            layer -> nonFinite(layer, side).map(Layer.NonFinite::nan));
+        add(
+            side.letter() + " Inf",
+            COUNT,
+            layer -> nonFinite(layer, side).map(Layer.NonFinite::infinite));
+      }
+    }
+    add(
+        "worst sample",
+        COUNT,
+        layer -> layer.deviations().worstSample().map(Deviations.WorstSample::index));
+    add(
+        "worst sample dB",
+        DECIBELS,
+        layer -> layer.deviations().worstSample().map(Deviations.WorstSample::sqnr));
+    document.results().layers().stream()
+        .flatMap(layer -> layer.metrics().keySet().stream())
+        .distinct()
+        .forEach(
+            column ->
+                brief(column, NUMBER, layer -> Optional.ofNullable(layer.metrics().get(column))));
+    add("node", TEXT, layer -> layer.info().node());
+    add("output", COUNT, layer -> layer.info().output());
+    add("ran on", TEXT, _ -> document.results().ranOn().id());
+    add("note", TEXT, Fields::note);
+  }
+
+  static String where(LayerInfo info) {
+    return info.where()
+        + info.partition().stream().mapToObj(partition -> " " + partition).collect(joining());
+  }
+
+  private static String status(Layer layer) {
+    if (layer.alarm().isPresent()) {
+      return BEYOND_LIMITS;
+    }
+    return layer.deviceError().isPresent() ? "within limits" : UNMEASURED;
+  }
+
+  /** A frame cannot tell NaN from an empty cell, so this column says it. */
+  private static String note(Layer layer) {
+    Stream<String> nans =
+        layer.nonFinite().entrySet().stream()
+            .filter(e -> e.getValue().nan() > 0)
+            .map(e -> e.getKey().letter() + " holds NaN");
+    return Stream.of(layer.alarm().stream(), layer.unmeasured().stream(), nans)
+        .flatMap(notes -> notes)
+        .collect(joining("; "));
+  }
+
+  private static Function<Layer, Object> metric(Pair pair, Function<Deviation, Double> metric) {
+    return layer -> pair.of(layer.deviations()).map(metric);
+  }
+
+  private static Optional<DeviceError.Steps> steps(Layer layer) {
+    return layer.deviceError().flatMap(DeviceError::steps);
+  }
+
+  private static Optional<Layer.NonFinite> nonFinite(Layer layer, Side side) {
+    return Optional.ofNullable(layer.nonFinite().get(side));
+  }
+
+  private void brief(String name, Field.Format format, Function<Layer, Object> reader) {
+    fields.add(new Field(name, format, true, reader.andThen(Fields::unwrap)));
+  }
+
+  private void add(String name, Field.Format format, Function<Layer, Object> reader) {
+    fields.add(new Field(name, format, false, reader.andThen(Fields::unwrap)));
+  }
+
+  private static @Nullable Object unwrap(Object cell) {
+    return switch (cell) {
+      case Optional<?> optional -> optional.orElse(null);
+      case OptionalDouble optional -> optional.isPresent() ? optional.getAsDouble() : null;
+      case OptionalInt optional -> optional.isPresent() ? optional.getAsInt() : null;
+      default -> cell;
+    };
+  }
+}

@@ -1,0 +1,96 @@
+package dev.layerscope.view;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.Layer;
+import dev.layerscope.diagnose.Ranking;
+import java.text.FieldPosition;
+import java.text.NumberFormat;
+import java.text.ParsePosition;
+import java.util.List;
+import java.util.function.DoubleFunction;
+import tech.tablesaw.api.DoubleColumn;
+import tech.tablesaw.api.LongColumn;
+import tech.tablesaw.api.StringColumn;
+import tech.tablesaw.api.Table;
+import tech.tablesaw.columns.Column;
+
+/** Tablesaw frames. Each call builds a new one, since frames can be changed. */
+public final class Frames {
+  private Frames() {}
+
+  /** Every column of every layer, in graph order. */
+  public static Table layers(Document document) {
+    return table(name(document), Fields.of(document), document.results().layers());
+  }
+
+  /** The main columns of the layers with the largest own error. */
+  public static Table worst(Document document, int count) {
+    return table(
+        "Worst layers of " + name(document), brief(document), worstLayers(document, count));
+  }
+
+  static List<Layer> worstLayers(Document document, int count) {
+    return Ranking.worstFirst(document.results().layers()).stream().limit(count).toList();
+  }
+
+  private static List<Field> brief(Document document) {
+    return Fields.of(document).stream().filter(Field::brief).toList();
+  }
+
+  private static String name(Document document) {
+    return document.title() + " on " + document.results().ranOn().description();
+  }
+
+  private static Table table(String name, List<Field> fields, List<Layer> layers) {
+    Table table = Table.create(name);
+    fields.forEach(field -> table.addColumns(column(field, layers)));
+    return table;
+  }
+
+  private static Column<?> column(Field field, List<Layer> layers) {
+    if (field.format() == Field.Format.TEXT) {
+      return StringColumn.create(field.name(), Lists.transform(layers, field::print));
+    }
+    if (field.format() == Field.Format.COUNT) {
+      LongColumn counts = LongColumn.create(field.name());
+      layers.forEach(
+          layer ->
+              field
+                  .of(layer)
+                  .ifPresentOrElse(
+                      n -> counts.append(((Number) n).longValue()), counts::appendMissing));
+      return counts;
+    }
+    DoubleColumn numbers =
+        DoubleColumn.create(
+            field.name(),
+            layers.stream().mapToDouble(layer -> (Double) field.of(layer).orElse(Double.NaN)));
+    numbers.setPrintFormatter(new Printer(field.format()::print), "");
+    return numbers;
+  }
+
+  /** Lets Tablesaw print numbers as the other views do. */
+  private static final class Printer extends NumberFormat {
+    private final transient DoubleFunction<String> print;
+
+    Printer(DoubleFunction<String> print) {
+      this.print = print;
+    }
+
+    @Override
+    @SuppressWarnings("JdkObsolete") // NumberFormat's signature
+    public StringBuffer format(double number, StringBuffer to, FieldPosition position) {
+      return to.append(print.apply(number));
+    }
+
+    @Override
+    public StringBuffer format(long number, StringBuffer to, FieldPosition position) {
+      return format((double) number, to, position);
+    }
+
+    @Override
+    public Number parse(String source, ParsePosition position) {
+      throw new UnsupportedOperationException("This format only prints");
+    }
+  }
+}

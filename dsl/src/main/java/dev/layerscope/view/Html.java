@@ -1,0 +1,102 @@
+package dev.layerscope.view;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.base.Strings;
+import com.google.common.html.HtmlEscapers;
+import dev.layerscope.io.Numbers;
+import java.util.List;
+import tech.tablesaw.api.NumericColumn;
+import tech.tablesaw.api.Table;
+import tech.tablesaw.columns.Column;
+
+/** Fragments for a notebook. They take their colours from its theme, and escape all text. */
+public final class Html {
+  private static final int MOST_ROWS = 300;
+  private static final String CELL = "white-space:nowrap;";
+
+  private Html() {}
+
+  /** The verdict, the findings and the outputs. */
+  public static String overview(Document document) {
+    var html = new StringBuilder();
+    html.append(
+        "<p><b>%s</b><br>%s</p>".formatted(escape(document.title()), escape(document.subtitle())));
+    String colour = document.diagnosis().findings().isEmpty() ? "#009E73" : "#D55E00";
+    html.append(
+        "<div style=\"border-left:4px solid %s;padding-left:10px;margin:8px 0\"><b>%s</b>"
+            .formatted(colour, escape(document.verdict())));
+    for (List<String> finding : Overview.findings(document)) {
+      html.append(
+          "<div style=\"margin-top:6px\"><b>%s</b><br>%s</div>"
+              .formatted(escape(finding.getFirst()), lines(finding.subList(1, finding.size()))));
+    }
+    return wrap(html + "</div><p>" + lines(Overview.facts(document)) + "</p>");
+  }
+
+  /** Any frame. A long one is cut in the middle, and scrolls. */
+  public static String table(Table table) {
+    var html =
+        new StringBuilder(
+            "<div><b>%s</b></div>".formatted(escape(Strings.nullToEmpty(table.name()))));
+    html.append(
+        "<div style=\"max-height:32em;overflow:auto\"><table style=\"margin:0;table-layout:auto;"
+            + CELL
+            + "\"><thead><tr><th></th>");
+    table.columns().forEach(column -> html.append(cell("th", column, escape(column.name()))));
+    html.append("</tr></thead><tbody>");
+    int hidden = Math.max(0, table.rowCount() - MOST_ROWS);
+    for (int row = 0; row < table.rowCount(); row++) {
+      if (hidden > 0 && row == MOST_ROWS / 2) {
+        html.append("<tr><th>…</th></tr>");
+        row += hidden;
+      }
+      html.append("<tr><th>").append(row).append("</th>");
+      for (Column<?> column : table.columns()) {
+        html.append(
+            cell("td", column, column.isMissing(row) ? "" : content(column.getString(row))));
+      }
+      html.append("</tr>");
+    }
+    String size =
+        Numbers.count(table.rowCount(), "row")
+            + ", "
+            + Numbers.count(table.columnCount(), "column");
+    return wrap(
+        html
+            + "</tbody></table></div><small>"
+            + size
+            + (hidden > 0 ? "; " + hidden + " rows in the middle are not shown" : "")
+            + "</small>");
+  }
+
+  private static String content(String text) {
+    return switch (text) {
+      case Fields.BEYOND_LIMITS -> "<b style=\"color:#D55E00\">" + text + "</b>";
+      case Fields.UNMEASURED -> "<i>" + text + "</i>";
+      default -> escape(text);
+    };
+  }
+
+  private static String cell(String tag, Column<?> column, String content) {
+    return "<%s%s>%s</%s>"
+        .formatted(
+            tag,
+            column instanceof NumericColumn<?> ? "" : " style=\"text-align:left\"",
+            content,
+            tag);
+  }
+
+  /** The classes keep MathJax from reading a name with dollar signs as a formula. */
+  private static String wrap(String html) {
+    return "<div class=\"tex2jax_ignore mathjax_ignore\">" + html + "</div>";
+  }
+
+  private static String lines(List<String> lines) {
+    return lines.stream().map(line -> escape(line.strip())).collect(joining("<br>"));
+  }
+
+  private static String escape(String text) {
+    return HtmlEscapers.htmlEscaper().escape(text);
+  }
+}

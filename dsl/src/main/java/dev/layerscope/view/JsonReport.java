@@ -1,0 +1,162 @@
+package dev.layerscope.view;
+
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.Checks;
+import dev.layerscope.api.Deviations;
+import dev.layerscope.api.DeviceError;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.RecipeError;
+import dev.layerscope.api.Results;
+import dev.layerscope.api.Side;
+import dev.layerscope.io.Json;
+import dev.layerscope.io.Numbers;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import tools.jackson.databind.node.ObjectNode;
+
+/** A report as strict JSON. Scripts rely on these names: add to them, but change none. */
+public final class JsonReport {
+  private static final int FORMAT = 1;
+
+  private JsonReport() {}
+
+  public static String of(Document document, Map<String, Double> seconds) {
+    Results results = document.results();
+    Checks checks = results.checks();
+    ObjectNode json =
+        object(
+            "format", FORMAT,
+            "model", document.model(),
+            "recipe", document.recipe(),
+            "target", document.target(),
+            "ranOn", results.ranOn().id(),
+            "reference", name(results.reference()),
+            "samples", results.samples(),
+            "outputs",
+                Lists.transform(
+                    results.outputs(),
+                    output ->
+                        object("layer", output.layer()).setAll(deviations(output.deviations()))),
+            "layers", Lists.transform(results.layers(), JsonReport::layer),
+            "findings", document.diagnosis().findings(),
+            "notes", document.diagnosis().notes(),
+            "checks",
+                object(
+                    "floatSqnr",
+                    checks.floatSqnr(),
+                    "quantizedSqnr",
+                    checks.quantizedSqnr(),
+                    "dumped",
+                    checks.dumped(),
+                    "unmatched",
+                    checks.unmatched()),
+            "seconds", Maps.transformValues(seconds, time -> Math.round(time * 1000) / 1000.0));
+    return json.toPrettyString() + "\n";
+  }
+
+  private static ObjectNode layer(Layer layer) {
+    LayerInfo info = layer.info();
+    RecipeError recipe = layer.recipeError();
+    Optional<DeviceError> device = layer.deviceError();
+    Optional<DeviceError.Steps> steps = device.flatMap(DeviceError::steps);
+    ObjectNode json =
+        object(
+            "name",
+            info.name(),
+            "module",
+            info.module(),
+            "op",
+            info.op(),
+            "source",
+            info.source(),
+            "method",
+            info.method(),
+            "step",
+            info.step(),
+            "partition",
+            info.partition(),
+            "where",
+            info.where(),
+            "node",
+            info.node(),
+            "output",
+            info.output(),
+            "dtype",
+            info.dtype().toString(),
+            "shape",
+            info.shape(),
+            "encoding",
+            info.encoding());
+    json.setAll(deviations(layer.deviations()));
+    var nonFinite = new LinkedHashMap<String, Layer.NonFinite>();
+    layer.nonFinite().forEach((side, counts) -> nonFinite.put(name(side), counts));
+    return json.setAll(
+        object(
+            "own",
+                object(
+                    "rmsSteps",
+                    steps.map(DeviceError.Steps::rms),
+                    "maxSteps",
+                    steps.map(DeviceError.Steps::max),
+                    "sqnr",
+                    device.map(DeviceError::sqnr),
+                    "withinLimits",
+                    device.map(DeviceError::withinLimits),
+                    "alarm",
+                    layer.alarm(),
+                    "oneHopDb",
+                    recipe.oneHop(),
+                    "weightsDb",
+                    recipe.weights(),
+                    "roundingDb",
+                    recipe.rounding(),
+                    "clippingDb",
+                    recipe.clipping()),
+            "worstChannel", layer.worstChannel(),
+            "codesUsed", layer.codesUsed(),
+            "nonFinite", nonFinite,
+            "metrics", Optional.of(layer.metrics()).filter(metrics -> !metrics.isEmpty()),
+            "unmeasured", layer.unmeasured()));
+  }
+
+  private static ObjectNode deviations(Deviations deviations) {
+    return object(
+        "device",
+        deviations.device(),
+        "quantized",
+        deviations.quantized(),
+        "quantizedToDevice",
+        deviations.quantizedToDevice(),
+        "worstSample",
+        deviations.worstSample());
+  }
+
+  private static String name(Side side) {
+    return side.name().toLowerCase(Locale.ROOT);
+  }
+
+  /** An object without its absent members, and with NaN and the infinities spelled as strings. */
+  private static ObjectNode object(Object... keysAndValues) {
+    return strict(Json.object(keysAndValues));
+  }
+
+  @CanIgnoreReturnValue
+  private static ObjectNode strict(ObjectNode object) {
+    object.removeNulls();
+    for (var member : List.copyOf(object.properties())) {
+      if (member.getValue() instanceof ObjectNode inner) {
+        strict(inner);
+      } else if (member.getValue().isDouble()
+          && !Double.isFinite(member.getValue().doubleValue())) {
+        object.put(member.getKey(), Numbers.exact(member.getValue().doubleValue()));
+      }
+    }
+    return object;
+  }
+}

@@ -1,0 +1,25 @@
+package dev.layerscope.view;
+
+import static java.util.stream.Collectors.joining;
+
+import java.util.Collection;
+import java.util.Comparator;
+
+/** Names that the user may have meant. */
+public final class Suggestions {
+  private static final int COUNT = 5;
+
+  private Suggestions() {}
+
+  public static String nearest(String typed, Collection<String> names) {
+    var distance = org.apache.commons.text.similarity.LevenshteinDistance.getDefaultInstance();
+    return names.stream()
+        .filter(name -> !name.isEmpty())
+        .distinct()
+        .sorted(
+            Comparator.comparing((String name) -> !name.contains(typed))
+                .thenComparing(name -> distance.apply(typed, name)))
+        .limit(COUNT)
+        .collect(joining(", "));
+  }
+}

@@ -1,0 +1,1 @@
+"""The Python side of Layerscope. Java decides; this package calls PyTorch and ExecuTorch."""

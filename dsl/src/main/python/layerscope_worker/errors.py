@@ -1,0 +1,40 @@
+"""Turns exceptions into what the user should read."""
+
+import site
+import sysconfig
+import traceback
+from pathlib import Path
+
+LIBRARY_FOLDERS = [
+    Path(folder).resolve()
+    for folder in (
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+        sysconfig.get_path("stdlib"),
+        Path(__file__).parent,
+    )
+]
+
+
+class Refusal(Exception):
+    """Bad input, described in full by its message."""
+
+
+def is_users(file: str) -> bool:
+    """Whether a source file is the user's own, rather than a library's or generated."""
+    path = Path(file).resolve()
+    return path.is_file() and not any(path.is_relative_to(folder) for folder in LIBRARY_FOLDERS)
+
+
+def describe(error: BaseException) -> str:
+    """The error's own message under the user's own frames. The whole trace goes to the log."""
+    traceback.print_exception(error)
+    if isinstance(error, Refusal):
+        return str(error)
+    cause = f"{describe_alone(error.__cause__)}\nwhich caused:\n" if error.__cause__ else ""
+    return cause + describe_alone(error)
+
+
+def describe_alone(error: BaseException) -> str:
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(f.filename)]
+    return "".join(traceback.format_list(frames) + traceback.format_exception_only(error)).rstrip()

@@ -1,0 +1,81 @@
+"""Applies single torch operators to tensors that Java knows by number."""
+
+import functools
+import operator
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import torch
+
+from . import tensor_files, upstream
+
+# Lowering narrows indices to int32, which these operators refuse on the host.
+INDEXED = ("aten.gather.", "aten.scatter.", "aten.scatter_add.", "aten.scatter_reduce.")
+
+values: dict[int, Any] = {}
+
+
+@dataclass
+class Failure:
+    """Stands for a result that could not be computed, and for all that is computed from it."""
+
+    message: str
+
+
+def evaluate(steps: list[dict[str, Any]], exchange: str) -> list[Any]:
+    """Runs the steps in order. Each `read` writes a tensor to `exchange` and adds to the reply."""
+    upstream.prepare()
+    replies = []
+    with torch.no_grad(), open(exchange, "r+b") as file:
+        for step in steps:
+            match step:
+                case {"load": stored, "to": result}:
+                    values[result] = tensor_files.load(stored)
+                case {"apply": op, "args": args, "kwargs": kwargs, "inputs": inputs, "to": result}:
+                    values[result] = apply(op, args, kwargs, [values[i] for i in inputs])
+                case {"read": source}:
+                    replies.append(read(values[source], file))
+                case {"free": sources}:
+                    for source in sources:
+                        values.pop(source, None)
+                case _:
+                    raise ValueError(f"unknown step {step}")
+    return replies
+
+
+def apply(op: str, args: list[Any], kwargs: dict[str, Any], inputs: list[Any]) -> Any:
+    for value in inputs:
+        if isinstance(value, Failure):
+            return value
+    try:
+        positional = decode(args, inputs)
+        if op.startswith(INDEXED):
+            positional[2] = positional[2].long()
+        return resolve(op)(*positional, **{k: decode(v, inputs) for k, v in kwargs.items()})
+    except Exception as error:
+        return Failure(f"{op}: {type(error).__name__}: {error}")
+
+
+@functools.cache
+def resolve(op: str) -> Any:
+    namespace, _, name = op.partition(".")
+    return getattr(operator, name) if namespace == "python" else operator.attrgetter(op)(torch.ops)
+
+
+def decode(argument: Any, inputs: list[Any]) -> Any:
+    match argument:
+        case list():
+            return [decode(item, inputs) for item in argument]
+        case {"input": position}:
+            return inputs[position]
+        case {"float": text}:
+            return float(text)
+        case {"torch": name}:
+            return getattr(torch, name)
+    return argument
+
+
+def read(value: Any, file: BinaryIO) -> dict[str, Any]:
+    if isinstance(value, Failure):
+        return {"failure": value.message}
+    return tensor_files.append(file, value)

@@ -1,0 +1,108 @@
+"""Runs users' factories, and reads what they return."""
+
+import contextlib
+import importlib
+import importlib.util
+import random
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils import _pytree as pytree
+
+from .errors import Refusal, is_users
+
+# ExecuTorch's own tests seed with 8, so models with random weights are the same here as there.
+SEED = 8
+MODULE_NAME = "layerscope_model"
+CONTRACT = "(module, samples) or (module, calibration, evaluation)"
+
+Call = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+@contextlib.contextmanager
+def users_file(file: str) -> Iterator[Any]:
+    """Imports a file afresh. Afterwards it and its helpers are forgotten, so that edits count."""
+    modules, path = set(sys.modules), list(sys.path)
+    sys.path.insert(0, str(Path(file).parent))
+    importlib.invalidate_caches()
+    spec = importlib.util.spec_from_file_location(MODULE_NAME, file)
+    assert spec is not None
+    sys.modules[MODULE_NAME] = module = importlib.util.module_from_spec(spec)
+    try:
+        exec(compile(Path(file).read_bytes(), file, "exec"), vars(module))
+        yield module
+    finally:
+        sys.path[:] = path
+        for name in set(sys.modules) - modules:
+            origin = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+            if origin and origin.endswith(".py") and is_users(origin):
+                del sys.modules[name]
+
+
+def reset() -> None:
+    """Every factory starts from the same state, whatever the one before it did."""
+    torch.set_default_dtype(torch.float32)
+    torch.set_grad_enabled(True)
+    random.seed(SEED)
+    np.random.seed(SEED)
+    torch.manual_seed(SEED)
+
+
+def call_factory(module: Any, name: str) -> tuple[torch.nn.Module, Any, Any]:
+    """The model, its calibration samples and its evaluation samples (None if they are the same)."""
+    factory = getattr(module, name, None)
+    if not callable(factory):
+        functions = [
+            key
+            for key, value in vars(module).items()
+            if callable(value) and getattr(value, "__module__", None) == module.__name__
+        ]
+        raise Refusal(
+            f"{Path(module.__file__).name} has no function '{name}'. "
+            f"It defines: {', '.join(functions) or 'nothing'}."
+        )
+    result = factory()
+    parts = list(result) if isinstance(result, tuple | list) else [result]
+    if len(parts) not in (2, 3) or not isinstance(parts[0], torch.nn.Module):
+        found = ", ".join(type(part).__name__ for part in parts)
+        raise Refusal(f"{name}() returned ({found}). It must return {CONTRACT}.")
+    return parts[0], parts[1], parts[2] if len(parts) == 3 else None
+
+
+def calls(samples: Any, what: str) -> Iterator[Call]:
+    """Each sample as the arguments of a call, in plain tensors."""
+    if isinstance(samples, torch.Tensor | np.ndarray | Mapping) or not (
+        hasattr(samples, "__iter__") or hasattr(samples, "__getitem__")
+    ):
+        raise Refusal(
+            f"The {what} samples are one {type(samples).__name__}, not a list of samples. "
+            "For a single sample, return [sample]."
+        )
+    for index, sample in enumerate(samples):
+        if isinstance(sample, Mapping):
+            call: Call = ((), dict(sample))
+        else:
+            call = (tuple(sample) if isinstance(sample, tuple | list) else (sample,), {})
+        yield plain(call, f"{what} sample {index}")
+
+
+def plain(call: Call, label: str) -> Call:
+    def convert(leaf: Any) -> torch.Tensor:
+        if isinstance(leaf, np.ndarray):
+            leaf = torch.tensor(leaf.astype(leaf.dtype.newbyteorder("="), order="C"))
+        if not isinstance(leaf, torch.Tensor):
+            raise Refusal(
+                f"The {label} holds a {type(leaf).__name__}, but inputs must be tensors. "
+                "Fix other arguments in a module that wraps yours."
+            )
+        if leaf.dtype == torch.float64:  # NumPy's default, which no NPU takes
+            leaf = leaf.float()
+        # A copy, because export takes one tensor that is given twice for one input.
+        return leaf.detach().cpu().clone(memory_format=torch.contiguous_format)
+
+    converted: Call = pytree.tree_map(convert, call)
+    return converted

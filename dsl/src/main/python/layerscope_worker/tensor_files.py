@@ -1,0 +1,52 @@
+"""Tensors as raw bytes in files, which Java and the bridge read too."""
+
+import math
+import mmap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import torch
+
+# {"file", "offset", "dtype", "shape"}. In a reply, "file" is relative to the folder of the call.
+Stored = dict[str, Any]
+
+ALIGNMENT = 64
+
+
+def type_of(tensor: torch.Tensor) -> dict[str, Any]:
+    return {"dtype": str(tensor.dtype).removeprefix("torch."), "shape": list(tensor.shape)}
+
+
+def bytes_of(tensor: torch.Tensor) -> memoryview:
+    if tensor.numel() == 0:
+        return memoryview(b"")
+    flat = tensor.detach().cpu().contiguous().as_strided((tensor.numel(),), (1,))
+    return flat.view(torch.uint8).numpy().data
+
+
+def append(file: BinaryIO, tensor: torch.Tensor) -> Stored:
+    file.write(bytes(-file.tell() % ALIGNMENT))
+    stored = {"file": Path(file.name).name, "offset": file.tell(), **type_of(tensor)}
+    file.write(bytes_of(tensor))
+    return stored
+
+
+def load(stored: Stored) -> torch.Tensor:
+    """Maps the tensor copy-on-write, so nothing that is done to it reaches the file."""
+    dtype, count = getattr(torch, stored["dtype"]), math.prod(stored["shape"])
+    if count == 0:
+        return torch.empty(stored["shape"], dtype=dtype)
+    lead = stored["offset"] % mmap.ALLOCATIONGRANULARITY
+    with open(stored["file"], "rb") as file:
+        pages = mmap.mmap(
+            file.fileno(),
+            lead + count * dtype.itemsize,
+            access=mmap.ACCESS_COPY,
+            offset=stored["offset"] - lead,
+        )
+    return torch.frombuffer(pages, dtype=dtype, count=count, offset=lead).reshape(stored["shape"])
+
+
+def load_sample(sample: Sequence[Stored]) -> tuple[torch.Tensor, ...]:
+    return tuple(load(stored) for stored in sample)

@@ -1,0 +1,215 @@
+"""Every use of ExecuTorch's and PyTorch's internals, so that a new version touches one file."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any
+from unittest import mock
+
+import torch
+from executorch import exir
+from executorch.backends.qualcomm import qnn_preprocess
+from executorch.backends.qualcomm.export_utils import make_quantizer
+from executorch.backends.qualcomm.quantizer.quantizer import QuantDtype
+from executorch.backends.qualcomm.serialization import qc_schema
+from executorch.backends.qualcomm.utils import utils as qnn
+from torch.export import ExportedProgram
+from torch.fx import Node
+from torch.utils import _pytree as pytree
+from torchao.quantization.pt2e import quantize_pt2e
+
+from .errors import Refusal
+
+PINNED = "1.5.1"
+HOOKS = [
+    (exir.EdgeProgramManager, "to_backend"),
+    (qnn_preprocess.QnnBackend, "preprocess_multimethod"),
+    (qnn_preprocess, "get_qnn_pass_manager_cls"),
+    (qnn, "get_qnn_pass_manager_cls"),
+    (qnn, "disable_mkldnn_on_amd"),
+    (quantize_pt2e, "constant_fold"),
+    (quantize_pt2e, "_quant_node_constraint"),
+]
+BACKENDS = {"htp": "kHtpBackend", "lpai": "kLpaiBackend"}
+STAMP, HIDDEN_HANDLE = "layerscope_", "layerscope_handle"
+
+OnEdge = Callable[[ExportedProgram], None]
+OnPartition = Callable[[ExportedProgram, bool], None]
+
+
+@functools.cache
+def prepare() -> None:
+    """Probes the hooks. Call it before running any model."""
+    missing = [name for owner, name in HOOKS if not hasattr(owner, name)]
+    if missing:
+        raise incompatible(f"it has no {', '.join(missing)}")
+    qnn.disable_mkldnn_on_amd()  # Lowering does this; before it, convolutions would round otherwise.
+
+
+def incompatible(finding: str) -> Refusal:
+    return Refusal(
+        f"Layerscope cannot follow ExecuTorch {metadata.version('executorch')}: {finding}. "
+        f"Install executorch=={PINNED}, or unset LAYERSCOPE_PYTHON."
+    )
+
+
+def flatten_signature(program: ExportedProgram, inputs: tuple[torch.Tensor, ...]) -> None:
+    """Makes the program take and return flat tuples, as a .pte does."""
+    signature = program.module_call_graph[0].signature
+    assert signature is not None
+    signature.in_spec = pytree.tree_structure((inputs, {}))
+    signature.out_spec = pytree.tree_structure((0,) * signature.out_spec.num_leaves)
+    signature.forward_arg_names = [str(name) for name in program.graph_signature.user_inputs]
+    program.example_inputs = (inputs, {})
+
+
+def stamp(node: Node, **labels: str) -> None:
+    """Labels a node in the one part of its metadata that export and the passes carry along."""
+    node.meta["custom"] = node.meta.get("custom", {}) | {STAMP + k: v for k, v in labels.items()}
+
+
+def stamps(node: Node) -> dict[str, str]:
+    custom = node.meta.get("custom") or {}
+    return {k.removeprefix(STAMP): v for k, v in custom.items() if k.startswith(STAMP)}
+
+
+def operator_name(node: Node) -> str:
+    """The path of a node's operator under torch.ops, or under `python` for plain functions."""
+    target = getattr(node.target, "_op", None)
+    if not isinstance(target, torch._ops.OpOverload):
+        target = node.target
+    if isinstance(target, torch._ops.OpOverload):
+        return str(target)
+    return f"python.{target.__name__}" if callable(target) else ""
+
+
+def is_quantize(node: Node) -> bool:
+    return ".quantize_" in operator_name(node)
+
+
+def is_dequantize(node: Node) -> bool:
+    return ".dequantize_" in operator_name(node)
+
+
+def annotations(node: Node) -> dict[str, Any]:
+    """What lowering has noted on a node."""
+    quantization = node.meta.get("quant_attrs") or {}
+    encoding = None
+    if isinstance(quantization.get("scale"), float):
+        keys = {"scale": "scale", "zeroPoint": "zero_point", "min": "quant_min", "max": "quant_max"}
+        encoding = {ours: quantization[theirs] for ours, theirs in keys.items()}
+    return {
+        "handle": node.meta.get(HIDDEN_HANDLE, node.meta.get("debug_handle")),
+        "encoding": encoding,
+        "axes": node.meta.get("axis_order") or None,
+        "deviceNames": dict(node.meta.get("qnn_tensor_name", {})),
+        "stamps": stamps(node),
+    }
+
+
+def backend_type(backend: str) -> Any:
+    return qc_schema.QnnExecuTorchBackendType[BACKENDS[backend]]
+
+
+def quantizer(precision: str, backend: str, soc: str) -> Any:
+    dtype = QuantDtype[f"use_{precision}"]
+    return make_quantizer(dtype, backend=backend_type(backend), soc_model=soc)
+
+
+def fold_quantized_constants(module: torch.fx.GraphModule) -> None:
+    """The step that `convert_pt2e(fold_quantize=False)` leaves out."""
+    quantize_pt2e.constant_fold(module, quantize_pt2e._quant_node_constraint)
+
+
+@dataclass
+class Compiled:
+    program: bytes
+    handles_by_instruction: dict[int, int | list[int]]
+
+
+class NotCompiling(Exception):
+    """Ends a lowering once its graphs are known."""
+
+
+def compile_specs(compiler: str, soc: str, fp16: bool, dump: bool) -> Any:
+    if compiler == "lpai":
+        simulator = qc_schema.QnnExecuTorchLpaiTargetEnv.kX86
+        backend = qnn.generate_lpai_compiler_spec(target_env=simulator)
+    else:
+        backend = qnn.generate_htp_compiler_spec(use_fp16=fp16)
+    return qnn.generate_qnn_executorch_compiler_spec(
+        qc_schema.QcomChipset[soc], backend, dump_intermediate_outputs=dump
+    )
+
+
+def lower(
+    module: torch.fx.GraphModule,
+    inputs: tuple[torch.Tensor, ...],
+    on_edge: OnEdge,
+    on_partition: OnPartition,
+    passes: str,
+    cpu_nodes: list[str],
+    compiling: bool,
+    **spec: Any,
+) -> Compiled | None:
+    """Lowers with the passes of one backend and the compiler of the same or another."""
+    pass_manager = qnn.get_qnn_pass_manager_cls(backend_type(passes))
+    try:
+        with watching(on_edge, on_partition, pass_manager, compiling) as fired:
+            edge = qnn.to_edge_transform_and_lower_to_qnn(
+                module, inputs, compile_specs(**spec), skip_node_id_set=set(cpu_nodes)
+            )
+    except NotCompiling:
+        return None
+    delegated = any("call_delegate" in n.name for n in edge.exported_program().graph.nodes)
+    if "edge" not in fired or (delegated and "partitions" not in fired):
+        raise incompatible("its lowering no longer passes through the functions that are watched")
+    if not compiling:
+        return None
+    program = edge.to_executorch(exir.ExecutorchBackendConfig(segment_alignment=256))
+    return Compiled(program.buffer, program.debug_handle_map["forward"])
+
+
+@contextlib.contextmanager
+def watching(
+    on_edge: OnEdge, on_partition: OnPartition, pass_manager: Any, compiling: bool
+) -> Iterator[set[str]]:
+    to_backend = exir.EdgeProgramManager.to_backend
+    preprocess = qnn_preprocess.QnnBackend.preprocess_multimethod
+    fired = set()
+
+    # A partitioner would be too late: it sees fake weights.
+    def watch_edge(manager: Any, *args: Any, **kwargs: Any) -> Any:
+        fired.add("edge")
+        on_edge(manager.exported_program())
+        return to_backend(manager, *args, **kwargs)
+
+    # Preprocessing changes the partitions in place: layouts, requantization and tensor names.
+    def watch_partitions(programs: dict[str, list[ExportedProgram]], specs: Any) -> Any:
+        fired.add("partitions")
+        for program in programs["forward"]:
+            # Two partitions may give one name to different tensors, and upstream's map from names
+            # to handles then aborts the lowering. It skips nodes that have no handle.
+            for node in program.graph.nodes:
+                node.meta[HIDDEN_HANDLE] = node.meta.pop("debug_handle", None)
+            on_partition(program, False)
+        result = preprocess(programs, specs) if compiling else None
+        for program in programs["forward"]:
+            if not compiling:
+                for node in program.graph.nodes:
+                    node.meta.pop("axis_order", None)
+                pass_manager().transform_for_preprocess_pipeline(program)
+            on_partition(program, True)
+        if not compiling:
+            raise NotCompiling
+        return result
+
+    with (
+        mock.patch.object(exir.EdgeProgramManager, "to_backend", watch_edge),
+        mock.patch.object(qnn_preprocess.QnnBackend, "preprocess_multimethod", watch_partitions),
+        mock.patch.object(qnn, "get_qnn_pass_manager_cls", lambda _: pass_manager),
+        mock.patch.object(qnn_preprocess, "get_qnn_pass_manager_cls", lambda _: pass_manager),
+    ):
+        yield fired

@@ -1,0 +1,59 @@
+package dev.layerscope.cli;
+
+import com.google.common.base.Strings;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Json;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import tools.jackson.databind.node.ObjectNode;
+
+/** {@code layerscope install-kernel}. */
+@Command(name = "install-kernel", description = "Adds the Layerscope kernel to your own Jupyter.")
+final class InstallKernelCommand implements Runnable {
+  @Option(
+      names = "--prefix",
+      paramLabel = "FOLDER",
+      description = "Install into this environment, not for the user.")
+  @Nullable Path prefix;
+
+  @Override
+  public void run() {
+    Path launcher = Path.of(System.getenv("LAYERSCOPE_LAUNCHER"));
+    var spec =
+        (ObjectNode)
+            Json.read(launcher.resolveSibling("kernel/jupyter/kernels/layerscope/kernel.json"));
+    spec.withArrayProperty("argv").set(0, launcher.toString());
+    // Jupyter may be started where these are not set.
+    ObjectNode variables = spec.putObject("env");
+    for (String name : List.of("LAYERSCOPE_HOME", "LAYERSCOPE_PYTHON", "QNN_SDK_ROOT")) {
+      variable(name)
+          .ifPresent(
+              value ->
+                  variables.put(
+                      name,
+                      value.contains("/") ? Path.of(value).toAbsolutePath().toString() : value));
+    }
+    Path file = dataFolder().resolve("kernels/layerscope/kernel.json");
+    Io.writeText(file, spec.toPrettyString() + "\n");
+    System.out.println("Installed the kernel 'Layerscope (Java)' as " + file);
+    System.out.println("For interactive plots, that Jupyter needs the package 'plotly'.");
+  }
+
+  private Path dataFolder() {
+    if (prefix != null) {
+      return prefix.resolve("share/jupyter");
+    }
+    String home = variable("HOME").orElse(System.getProperty("user.home"));
+    return Path.of(
+        variable("JUPYTER_DATA_DIR")
+            .orElse(variable("XDG_DATA_HOME").orElse(home + "/.local/share") + "/jupyter"));
+  }
+
+  private static Optional<String> variable(String name) {
+    return Optional.ofNullable(Strings.emptyToNull(System.getenv(name)));
+  }
+}

@@ -1,0 +1,19 @@
+package dev.layerscope.kernel;
+
+import dev.layerscope.Layerscope;
+
+/** Starts IJava with the DSL loaded. */
+public final class Kernel {
+  private Kernel() {}
+
+  /** Takes the path of Jupyter's connection file. */
+  public static void main(String[] arguments) throws ReflectiveOperationException {
+    IJava.main(arguments);
+  }
+
+  /** The kernel's start-up script calls this. */
+  public static void install() {
+    Renderers.register(IJava.renderer());
+    Layerscope.onProgress(new CellProgress());
+  }
+}

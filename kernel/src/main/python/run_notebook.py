@@ -1,0 +1,76 @@
+"""Runs a notebook in the Layerscope kernel and prints its text: NOTEBOOK [OUTPUT]."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, DeadKernelError
+
+FAILED = 2
+
+
+class PrintingClient(NotebookClient):
+    """Prints outputs as they arrive. Those that are updated in place are progress."""
+
+    def process_message(self, msg: Any, cell: Any, cell_index: int) -> Any:
+        content = msg["content"]
+        if msg["msg_type"] == "stream":
+            stream = sys.stdout if content["name"] == "stdout" else sys.stderr
+            print(content["text"], end="", file=stream, flush=True)
+        elif text := content.get("data", {}).get("text/plain"):
+            if msg["msg_type"] != "execute_result" and text.endswith("…"):
+                print(f"layerscope: {text}", file=sys.stderr, flush=True)
+            else:
+                print(text, end="\n\n", flush=True)
+        return super().process_message(msg, cell, cell_index)
+
+
+def read(file: Path) -> Any:
+    try:
+        raw = file.read_bytes()
+        wide = raw[:2] in (b"\xff\xfe", b"\xfe\xff")
+        return nbformat.reads(raw.decode("utf-16" if wide else "utf-8-sig"), as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        sys.exit(f"layerscope: {file} is not a notebook ({error}). Save it again from Jupyter.")
+
+
+def write(notebook: Any, file: Path) -> None:
+    for cell in notebook.cells:
+        if cell.cell_type == "code":  # Finished progress lines are empty outputs.
+            cell.outputs = [output for output in cell.outputs if output.get("data", True)]
+    file.parent.mkdir(parents=True, exist_ok=True)
+    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
+    nbformat.write(notebook, partial)
+    partial.replace(file)
+
+
+def main(source: str, output: str | None = None) -> int:
+    notebook = read(Path(source))
+    client = PrintingClient(
+        notebook,
+        kernel_name="layerscope",
+        timeout=None,
+        startup_timeout=600,
+        record_timing=False,
+        resources={"metadata": {"path": str(Path(source).parent)}},
+    )
+    try:
+        client.execute()
+    except CellExecutionError as error:
+        message = re.sub(r"\x1b\[[0-9;]*m", "", error.traceback)
+        print(f"layerscope: {Path(source).name}: {message.strip()}", file=sys.stderr)
+        return FAILED
+    except DeadKernelError:
+        print(f"layerscope: the kernel died while it ran {source}.", file=sys.stderr)
+        return FAILED
+    if output is not None:
+        write(notebook, Path(output))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

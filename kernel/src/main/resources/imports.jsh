@@ -1,0 +1,14 @@
+import java.io.*;
+import java.nio.file.*;
+import java.util.*;
+import java.util.function.*;
+import java.util.stream.*;
+import dev.layerscope.*;
+import dev.layerscope.api.*;
+import dev.layerscope.tensor.*;
+import tech.tablesaw.api.*;
+import tech.tablesaw.plotly.components.Figure;
+import static dev.layerscope.Layerscope.*;
+import static dev.layerscope.api.Recipe.*;
+import static dev.layerscope.api.Side.*;
+import static dev.layerscope.api.Soc.*;
