@@ -92,6 +92,9 @@
     <!-- The linters. Set-up builds without them, and `./layerscope test` with them. -->
     <profile>
       <id>checks</id>
+      <properties>
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+      </properties>
       <build>
         <!-- Apart, so that classes compiled without the checks never count as checked. -->
         <directory>${project.basedir}/target/checked</directory>
@@ -120,7 +123,6 @@
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
-              <failOnWarning>true</failOnWarning>
               <compilerArgs>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>

@@ -76,8 +76,9 @@ Install one of them (micromamba is a single file), then run the command again."
 check_glibc() {
   local found
   found=$(getconf GNU_LIBC_VERSION 2>/dev/null) || found="no glibc"
-  [[ $found == glibc* ]] && printf '2.35\n%s\n' "${found#glibc }" | sort -CV ||
+  if [[ $found != glibc* ]] || ! printf '2.35\n%s\n' "${found#glibc }" | sort -CV; then
     fail "Qualcomm's libraries need glibc 2.35 or later (Ubuntu 22.04, Debian 12); found $found."
+  fi
 }
 
 create_conda_environment() {

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,13 @@ FAILED = 2
 class PrintingClient(NotebookClient):
     """Prints outputs as they arrive. Those that are updated in place are progress."""
 
+    last_progress = 0.0
+
+    def show_progress(self, text: str) -> None:
+        if "sample" not in text or "sample 1 " in text or time.monotonic() > self.last_progress + 5:
+            self.last_progress = time.monotonic()
+            print(f"layerscope: {text}", file=sys.stderr, flush=True)
+
     def process_message(self, msg: Any, cell: Any, cell_index: int) -> Any:
         content = msg["content"]
         if msg["msg_type"] == "stream":
@@ -23,7 +31,7 @@ class PrintingClient(NotebookClient):
             print(content["text"], end="", file=stream, flush=True)
         elif text := content.get("data", {}).get("text/plain"):
             if msg["msg_type"] != "execute_result" and text.endswith("…"):
-                print(f"layerscope: {text}", file=sys.stderr, flush=True)
+                self.show_progress(text)
             else:
                 print(text, end="\n\n", flush=True)
         return super().process_message(msg, cell, cell_index)

@@ -74,7 +74,10 @@ def shape_like(weight: torch.Tensor, shape: torch.Size) -> torch.Tensor:
 def describe(node: Node) -> Described:
     inputs: list[str] = []
     value = node.meta.get("val")
-    several = isinstance(value, tuple | list)
+    # Some of QNN's builders replace a tuple's recorded value by that of its first element.
+    several = isinstance(value, tuple | list) or any(
+        u.target is operator.getitem for u in node.users
+    )
     return {
         "name": node.name,
         "kind": "item" if node.target is operator.getitem else node.op,

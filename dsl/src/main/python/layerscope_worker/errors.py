@@ -11,7 +11,7 @@ LIBRARY_FOLDERS = [
         *site.getsitepackages(),
         site.getusersitepackages(),
         sysconfig.get_path("stdlib"),
-        Path(__file__).parent,
+        str(Path(__file__).parent),
     )
 ]
 
@@ -37,4 +37,8 @@ def describe(error: BaseException) -> str:
 
 def describe_alone(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(f.filename)]
-    return "".join(traceback.format_list(frames) + traceback.format_exception_only(error)).rstrip()
+    text = "".join(traceback.format_list(frames) + traceback.format_exception_only(error)).rstrip()
+    if frames or isinstance(error, SyntaxError) or error.__traceback__ is None:
+        return text
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{text} (raised by {last.name} in {last.filename.rpartition('site-packages/')[2]})"

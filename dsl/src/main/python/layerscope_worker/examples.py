@@ -49,8 +49,7 @@ class KeywordSpotter(nn.Module):
     def forward(self, spectrogram: Tensor) -> Tensor:
         x = torch.relu(self.norm(self.stem(spectrogram)))
         x = self.blocks(x).mean((2, 3))
-        logits: Tensor = self.classifier(x)
-        return logits
+        return torch.softmax(self.classifier(x), dim=-1)
 
 
 def utterances(words: Tensor) -> Tensor:
@@ -60,8 +59,7 @@ def utterances(words: Tensor) -> Tensor:
     contours = torch.stack([0 * time, 6 * time, -6 * time, 3 * torch.sin(4 * math.pi * time)])
     pitch = contours[words] + BANDS / 2 + torch.randn(count, 1) * 1.5
     tone = torch.exp(-((torch.arange(BANDS) - pitch[..., None]) ** 2) / 2)
-    loudness = 1.5 + torch.rand(count, 1, 1)
-    return (loudness * tone + 0.25 * torch.randn(count, FRAMES, BANDS))[:, None]
+    return (2 * tone + 0.25 * torch.randn(count, FRAMES, BANDS)).clamp(0, 2)[:, None]
 
 
 def keyword_spotter() -> tuple[nn.Module, Samples, Samples]:
@@ -71,7 +69,7 @@ def keyword_spotter() -> tuple[nn.Module, Samples, Samples]:
     for _ in range(40):
         words = torch.arange(16) % WORDS
         optimizer.zero_grad()
-        nn.functional.cross_entropy(model(utterances(words)), words).backward()
+        nn.functional.nll_loss(model(utterances(words)).log(), words).backward()
         optimizer.step()
     samples: Samples = [(x[None],) for x in utterances(torch.arange(40) % WORDS)]
     return model.eval(), samples[:32], samples[32:]

@@ -78,4 +78,6 @@ def decode(argument: Any, inputs: list[Any]) -> Any:
 def read(value: Any, file: BinaryIO) -> dict[str, Any]:
     if isinstance(value, Failure):
         return {"failure": value.message}
+    if not isinstance(value, torch.Tensor):
+        return {"failure": f"the result is a {type(value).__name__}, not a tensor"}
     return tensor_files.append(file, value)

@@ -102,7 +102,8 @@ def plain(call: Call, label: str) -> Call:
         if leaf.dtype == torch.float64:  # NumPy's default, which no NPU takes
             leaf = leaf.float()
         # A copy, because export takes one tensor that is given twice for one input.
-        return leaf.detach().cpu().clone(memory_format=torch.contiguous_format)
+        copy: torch.Tensor = leaf.detach().cpu().clone(memory_format=torch.contiguous_format)
+        return copy
 
     converted: Call = pytree.tree_map(convert, call)
     return converted

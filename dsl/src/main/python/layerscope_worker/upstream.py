@@ -45,7 +45,8 @@ def prepare() -> None:
     missing = [name for owner, name in HOOKS if not hasattr(owner, name)]
     if missing:
         raise incompatible(f"it has no {', '.join(missing)}")
-    qnn.disable_mkldnn_on_amd()  # Lowering does this; before it, convolutions would round otherwise.
+    # Lowering does this anyway. Done first, results do not depend on what ran before.
+    qnn.disable_mkldnn_on_amd()
 
 
 def incompatible(finding: str) -> Refusal:

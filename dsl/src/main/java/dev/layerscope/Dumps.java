@@ -82,7 +82,7 @@ final class Dumps implements AutoCloseable {
           if (runner == null) {
             runner = trial.workbench().emulator(lowered, trial.plan().target());
           }
-          runner.run(trial.samples().get(sample), folder);
+          runner.run(sample, trial.samples().get(sample), folder);
           return folder;
         });
   }

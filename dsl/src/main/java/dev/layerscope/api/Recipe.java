@@ -28,7 +28,7 @@ public final class Recipe {
     this.cpuNodes = cpuNodes;
   }
 
-  /** This recipe with more nodes on the CPU, named as in the {@code node} column of a report. */
+  /** This recipe with more nodes on the CPU, named as in a report's "node" column. */
   public Recipe onCpu(String... nodes) {
     Stream<String> all = Stream.concat(cpuNodes.stream(), Stream.of(nodes));
     return new Recipe(constant, precision, all.distinct().sorted().toList());

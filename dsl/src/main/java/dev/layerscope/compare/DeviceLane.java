@@ -1,6 +1,5 @@
 package dev.layerscope.compare;
 
-import com.google.common.collect.Iterables;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
@@ -59,6 +58,9 @@ final class DeviceLane implements Lane {
 
   private Handle standIn(Node node, Value value, Handle replay) {
     DType dtype = value.type().dtype();
+    if (operators.isHalf(node, value.name())) {
+      return operators.roundToHalf(replay, dtype);
+    }
     return network
         .encoding(value)
         .filter(_ -> network.partition(node).isPresent())
@@ -101,7 +103,7 @@ final class DeviceLane implements Lane {
   /** The unrounded results that would be right for a value: one, or two if it may be folded. */
   List<Handle> replays(Node node, Value value) {
     Handle plain = replays.get(value.name());
-    String source = Iterables.getFirst(node.inputs(), "");
+    String source = node.inputs().stream().findFirst().orElse("");
     if (!FOLDABLE.contains(node.op())
         || !network.graph().computes(source)
         || !network.together(node, network.graph().producer(source))) {

@@ -2,7 +2,7 @@ package dev.layerscope.compare;
 
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.device.Dump;
-import dev.layerscope.graph.DumpLayout.Key;
+import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.DumpLayout.Meaning;
 import dev.layerscope.graph.DumpLayout.Role;
 import dev.layerscope.graph.Network;
@@ -25,7 +25,7 @@ public final class MatchedDump {
   private static final int CPU = -1;
 
   private final Network network;
-  private final Map<Key, DeviceTensor> tensors = new LinkedHashMap<>();
+  private final Map<DumpLayout.Key, DeviceTensor> tensors = new LinkedHashMap<>();
   private final Map<String, List<DeviceTensor>> byValue = new HashMap<>();
   private final Map<String, String> problems = new HashMap<>();
   private final List<String> unmatched = new ArrayList<>();
@@ -59,7 +59,8 @@ public final class MatchedDump {
   private void matchDelegated(Dump.Entry entry, List<Dump.Entry> callArguments) {
     dumped++;
     var key =
-        new Key(network.layout().partitions().getOrDefault(entry.instruction(), CPU), entry.name());
+        new DumpLayout.Key(
+            network.layout().partitions().getOrDefault(entry.instruction(), CPU), entry.name());
     Meaning meaning = network.layout().tensors().get(key);
     if (meaning == null) {
       unmatched.add(entry.name());
@@ -107,7 +108,9 @@ public final class MatchedDump {
       Encoding encoding =
           entry.tensor().type().dtype().isFloat() ? null : network.encoding(value).orElse(null);
       var meaning = new Meaning(value.name(), Role.RESULT, encoding, entry.axes(), -1);
-      add(new DeviceTensor(new Key(CPU, node.layerName(value)), meaning, entry.tensor()));
+      add(
+          new DeviceTensor(
+              new DumpLayout.Key(CPU, node.layerName(value)), meaning, entry.tensor()));
     }
   }
 
@@ -173,7 +176,7 @@ public final class MatchedDump {
         leaving(names.get(index)).map(tensor -> tensor.meaning().encoding()).orElse(null);
     Dump.Entry entry = outputs.get(index);
     return new DeviceTensor(
-        new Key(CPU, "output " + index),
+        new DumpLayout.Key(CPU, "output " + index),
         new Meaning(names.get(index), Role.CONVERT, grid, entry.axes(), -1),
         entry.tensor());
   }

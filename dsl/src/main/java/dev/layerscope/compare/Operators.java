@@ -18,7 +18,7 @@ import java.util.stream.IntStream;
 
 /** The graph's operators, constants and roundings, as steps for the worker. */
 final class Operators {
-  private static final double LARGEST_HALF = 65504;
+  static final double LARGEST_HALF = 65504;
 
   private record ConstantKey(String name, boolean quantized) {}
 

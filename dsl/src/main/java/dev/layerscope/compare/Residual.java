@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** What the device gave minus what it should have given, in steps where it has an encoding. */
 final class Residual {
   private static final int LEAST_IN_A_CHANNEL = 16;
+  private static final double MEANT_AS_INFINITE = 1e30;
 
   private final @Nullable Encoding encoding;
   private final Moments moments = new Moments();
@@ -36,10 +37,23 @@ final class Residual {
       double[] expectations = window.of(expected);
       if (encoding != null) {
         residual.addSteps(window, expectations, window.of(device), encoding);
+      } else {
+        dropMasks(expectations, window.of(device), window.count());
       }
       residual.moments.add(expectations, window.of(device), window.count());
     }
     return residual;
+  }
+
+  /** Where a mask or a padding is meant to be infinite, fp16's largest value is right too. */
+  private static void dropMasks(double[] expected, double[] device, int count) {
+    for (int i = 0; i < count; i++) {
+      if (Math.abs(expected[i]) >= MEANT_AS_INFINITE
+          && device[i] * Math.signum(expected[i]) >= Operators.LARGEST_HALF) {
+        expected[i] = 0;
+        device[i] = 0;
+      }
+    }
   }
 
   /** Leaves both arrays on the encoding's grid, so that equal codes count as no error at all. */

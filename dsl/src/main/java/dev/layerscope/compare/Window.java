@@ -2,6 +2,7 @@ package dev.layerscope.compare;
 
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.tensor.Tensor;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -15,7 +16,7 @@ final class Window {
   private final List<Long> shape;
   private final int channelAxis;
   private final long size;
-  private final Map<Tensor, Buffer> buffers = new java.util.IdentityHashMap<>();
+  private final Map<Tensor, Buffer> buffers = new HashMap<>();
   private final int[] channels = new int[LENGTH];
   private long channelsAt = -1;
   private long start;

@@ -39,16 +39,16 @@ public final class Emulator implements Runner {
   }
 
   @Override
-  public void run(Sample sample, Path folder) {
+  public void run(long index, Sample sample, Path folder) {
     List<ObjectNode> inputs =
         Lists.transform(
             sample.inputs(),
             input -> input.toJson().put("scalarType", ScalarTypes.number(input.type().dtype())));
-    JsonNode index =
+    JsonNode logged =
         bridge.call(
-            "Cannot run a sample",
+            "Cannot run sample " + index,
             Json.object("inputs", inputs, "dump", folder.resolve(Dump.TENSORS).toString()));
-    Json.write(folder.resolve(Dump.INDEX), index);
+    Json.write(folder.resolve(Dump.INDEX), logged);
   }
 
   @Override

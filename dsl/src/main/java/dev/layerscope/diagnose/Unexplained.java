@@ -9,6 +9,7 @@ import dev.layerscope.api.Finding;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Output;
+import dev.layerscope.api.RecipeError;
 import dev.layerscope.api.Results;
 import dev.layerscope.io.Numbers;
 import java.util.Comparator;
@@ -92,12 +93,7 @@ final class Unexplained {
     if (!ranked.isEmpty()) {
       evidence.append(
           ranked.stream()
-              .map(
-                  layer ->
-                      layer.name()
-                          + " ("
-                          + Numbers.decibels(layer.recipeError().worst().getAsDouble())
-                          + ")")
+              .map(layer -> layer.name() + " (" + worstPart(layer.recipeError()) + ")")
               .collect(joining(", ", " Its own error is largest at ", ".")));
     }
     Optional<LayerInfo> first = ranked.stream().findFirst().map(Layer::info);
@@ -107,6 +103,19 @@ final class Unexplained {
         first.map(LayerInfo::module).orElse(""),
         evidence.toString(),
         "Look at the weights, rounding, clipping and one-hop columns of report.worst(10).");
+  }
+
+  /** One hop includes clipping and rounding, so it is named only if they are clearly smaller. */
+  private static String worstPart(RecipeError error) {
+    double worst = error.worst().orElseThrow();
+    return Stream.of(
+            Map.entry("weights", error.weights()),
+            Map.entry("clipping", error.clipping()),
+            Map.entry("rounding", error.rounding()))
+        .filter(part -> part.getValue().orElse(Double.POSITIVE_INFINITY) < worst + 1)
+        .map(part -> part.getKey() + " " + Numbers.decibels(part.getValue().getAsDouble()))
+        .findFirst()
+        .orElse("one hop " + Numbers.decibels(worst));
   }
 
   /** Agreement with F is worth nothing if F is not the user's model. */

@@ -1,7 +1,6 @@
 package dev.layerscope.graph;
 
 import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
 
@@ -40,7 +39,7 @@ public record Node(
 
   /** The operator without namespace or overload: "add" for "aten.add.Tensor". */
   public String op() {
-    return kind == Kind.INPUT ? "input" : Iterables.get(Splitter.on('.').split(call.operator()), 1);
+    return kind == Kind.INPUT ? "input" : Splitter.on('.').splitToList(call.operator()).get(1);
   }
 
   /** The name of an output's row: the first bears the node's name. */

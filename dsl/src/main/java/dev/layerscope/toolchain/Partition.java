@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
-import dev.layerscope.graph.DumpLayout.Key;
+import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.DumpLayout.Meaning;
 import dev.layerscope.graph.DumpLayout.Role;
 import dev.layerscope.graph.Node;
@@ -17,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -30,8 +31,9 @@ final class Partition {
   private final int index;
   private final EdgeGraph edge;
   private final List<FxNode> before;
-  private final Map<String, FxNode> after = new LinkedHashMap<>();
+  private final SequencedMap<String, FxNode> after = new LinkedHashMap<>();
   private final Map<String, FxNode> firstUsers = new HashMap<>();
+  private final Map<String, String> inputValues = new HashMap<>();
   private final List<String> outputNodes;
   private final List<String> outputValues;
 
@@ -43,7 +45,16 @@ final class Partition {
       after.put(node.name(), node);
       node.inputs().forEach(input -> firstUsers.putIfAbsent(input, node));
     }
-    outputNodes = Iterables.getLast(after.values()).inputs();
+    for (FxNode node : before) {
+      // Until preprocessing, a node reads in each slot what its node in the edge graph does.
+      own(node)
+          .filter(_ -> !node.is("item"))
+          .ifPresent(
+              own ->
+                  com.google.common.collect.Streams.forEachPair(
+                      node.inputs().stream(), own.inputs().stream(), inputValues::put));
+    }
+    outputNodes = after.lastEntry().getValue().inputs();
     Map<String, FxNode> byName = Maps.uniqueIndex(before, FxNode::name);
     outputValues =
         Lists.transform(
@@ -56,12 +67,14 @@ final class Partition {
     return before.stream().flatMap(node -> own(node).stream()).distinct().toList();
   }
 
-  Map<Key, Meaning> tensors() {
-    var tensors = new HashMap<Key, Meaning>();
+  Map<DumpLayout.Key, Meaning> tensors() {
+    var tensors = new HashMap<DumpLayout.Key, Meaning>();
     for (FxNode node : after.values()) {
       if (node.is("call_function")) {
         node.deviceNames()
-            .forEach((output, name) -> tensors.putIfAbsent(new Key(index, name), unused(node)));
+            .forEach(
+                (output, name) ->
+                    tensors.putIfAbsent(new DumpLayout.Key(index, name), unused(node)));
       }
       if (isComputed(node) && !node.hasSeveralOutputs()) {
         key(node).ifPresent(key -> tensors.put(key, meaning(node)));
@@ -71,8 +84,8 @@ final class Partition {
   }
 
   /** The tensor behind each operand, unless a fusion gave the node another value to read. */
-  Map<Operand, Key> reads() {
-    var reads = new HashMap<Operand, Key>();
+  Map<Operand, DumpLayout.Key> reads() {
+    var reads = new HashMap<Operand, DumpLayout.Key>();
     forEachOperand(
         (operand, value, source) -> {
           if (isComputed(source) && valueOf(source).equals(value)) {
@@ -141,11 +154,19 @@ final class Partition {
     return node.operator().contains(".permute") ? Role.PERMUTE : Role.CONVERT;
   }
 
-  /** An added node holds whatever its consumer expects; what it reads may have been fused. */
+  /** An added node holds what it reads, but for a permute, which may have swallowed others. */
   private String valueOf(FxNode node) {
     if (own(node).isPresent()) {
       return ownValue(node).orElse("");
     }
+    if (!isComputed(node) || node.inputs().isEmpty()) {
+      return inputValues.getOrDefault(node.name(), "");
+    }
+    return role(node) == Role.PERMUTE ? expectedOf(node) : valueOf(input(node, 0));
+  }
+
+  /** The value that the consumer of an added node takes it for. */
+  private String expectedOf(FxNode node) {
     FxNode user = firstUsers.get(node.name());
     if (user == null) {
       return "";
@@ -156,7 +177,7 @@ final class Partition {
     }
     return own(user)
         .map(consumer -> Iterables.get(consumer.inputs(), slot, ""))
-        .orElseGet(() -> valueOf(user));
+        .orElseGet(() -> expectedOf(user));
   }
 
   private List<Integer> axesOf(FxNode node) {
@@ -176,12 +197,12 @@ final class Partition {
     return node.isDequantize() ? encodingOf(input(node, 0)) : node.encoding();
   }
 
-  private Optional<Key> key(FxNode node) {
+  private Optional<DumpLayout.Key> key(FxNode node) {
     String name =
         node.is("item")
             ? input(node, 0).deviceNames().get(node.index())
             : node.deviceNames().get(0);
-    return Optional.ofNullable(name).map(found -> new Key(index, found));
+    return Optional.ofNullable(name).map(found -> new DumpLayout.Key(index, found));
   }
 
   private FxNode input(FxNode node, int slot) {

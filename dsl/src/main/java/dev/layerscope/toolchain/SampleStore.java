@@ -15,11 +15,13 @@ import dev.layerscope.tensor.Tensor;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.LongStream;
 
 /** Fits samples to a model's inputs and keeps them in the cache, where no later edit reaches. */
 public final class SampleStore {
@@ -84,6 +86,22 @@ public final class SampleStore {
       samples.add(new Sample(List.copyOf(tensors), digest));
     }
     return List.copyOf(samples);
+  }
+
+  /** One NaN spoils every range that calibration finds after it. */
+  static void requireNoNan(List<Input> inputs, List<Sample> calibration) {
+    for (int index = 0; index < calibration.size(); index++) {
+      for (int i = 0; i < inputs.size(); i++) {
+        try (Arena arena = Arena.ofConfined()) {
+          Tensor tensor = calibration.get(index).inputs().get(i).map(arena);
+          if (LongStream.range(0, tensor.size()).anyMatch(at -> Double.isNaN(tensor.get(at)))) {
+            throw new LayerscopeException(
+                "Calibration sample %s holds NaN in the input '%s'. Leave it out, or mend it."
+                    .formatted(index, inputs.get(i).name()));
+          }
+        }
+      }
+    }
   }
 
   private static long padded(Input input) {

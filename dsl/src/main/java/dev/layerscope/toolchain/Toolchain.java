@@ -1,6 +1,7 @@
 package dev.layerscope.toolchain;
 
 import com.google.common.collect.Lists;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Target;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
@@ -107,7 +108,7 @@ public final class Toolchain {
                 job.stage(
                     "lower",
                     () ->
-                        worker.call(
+                        call(
                             "Cannot lower the model for " + plan.target(),
                             "lower",
                             Json.object(
@@ -136,6 +137,7 @@ public final class Toolchain {
             "quantize",
             plan.quantizationKey(),
             folder -> {
+              SampleStore.requireNoNan(plan.model().inputs(), plan.calibration());
               ObjectNode arguments =
                   quantization(plan, folder)
                       .setAll(
@@ -146,9 +148,17 @@ public final class Toolchain {
               String failure = "Cannot quantize the model for " + plan.target();
               Json.write(
                   folder.resolve(REPLY),
-                  job.stage("quantize", () -> worker.call(failure, "quantize", arguments)));
+                  job.stage("quantize", () -> call(failure, "quantize", arguments)));
             })
         .folder();
+  }
+
+  private JsonNode call(String failure, String function, ObjectNode arguments) {
+    try {
+      return worker.call(failure, function, arguments);
+    } catch (LayerscopeException e) {
+      throw Advice.addTo(e);
+    }
   }
 
   private static ObjectNode quantization(Plan plan, Path folder) {

@@ -73,7 +73,7 @@ public final class Torch implements AutoCloseable {
   private final Map<Handle, Integer> keepers = new HashMap<>();
   private final Set<Handle> unkept = new LinkedHashSet<>();
   private final Set<Handle> alive = new HashSet<>();
-  private Arena arena = Arena.ofConfined();
+  private @Nullable Arena arena;
   private MemorySegment mapped = MemorySegment.NULL;
 
   public Torch(Worker worker, Cache cache) {
@@ -182,8 +182,9 @@ public final class Torch implements AutoCloseable {
         Json.object("steps", batch, "exchange", exchange.toString()));
   }
 
+  @SuppressWarnings("MustBeClosedChecker") // by the next remap, or by close
   private void remap() {
-    arena.close();
+    unmap();
     arena = Arena.ofConfined();
     mapped =
         new StoredTensor(
@@ -192,10 +193,16 @@ public final class Torch implements AutoCloseable {
             .bytes();
   }
 
+  private void unmap() {
+    if (arena != null) {
+      arena.close();
+    }
+  }
+
   @Override
   public void close() {
-    try (folder;
-        Arena _ = arena) {
+    unmap();
+    try (folder) {
       if (worker.isRunning()) {
         var frees = new ArrayList<>(steps.stream().filter(step -> step.has("free")).toList());
         frees.add(Json.object("free", alive.stream().map(Handle::id).toList()));

@@ -50,7 +50,13 @@ public final class Plots {
     List<Layer> layers = document.results().layers();
     var series = new ArrayList<Series>();
     for (Pair pair : Pair.in(document)) {
-      String colour = COLOURS.get(Pair.DEVICE.ordinal() - pair.ordinal());
+      String colour =
+          COLOURS.get(
+              switch (pair) {
+                case DEVICE -> 0;
+                case QUANTIZED -> 1;
+                case QUANTIZED_TO_DEVICE -> 2;
+              });
       series.add(
           Series.of(
               pair.name(document),

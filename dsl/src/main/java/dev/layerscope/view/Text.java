@@ -15,7 +15,8 @@ public final class Text {
   private static final int WORST_LAYERS = 8;
   private static final int MODULE_WIDTH = 36;
   private static final Pattern NARROW_COLUMNS =
-      Pattern.compile("layer|module|[FW]-. SQNR|device|own RMS steps|one hop dB|weights dB");
+      Pattern.compile(
+          "layer|module|[FW]-. SQNR|device|own RMS steps|one hop dB|weights dB|clipping dB");
 
   private Text() {}
 
@@ -29,6 +30,7 @@ public final class Text {
     List<Field> fields =
         Fields.of(document).stream()
             .filter(field -> NARROW_COLUMNS.matcher(field.name()).matches())
+            .filter(field -> !document.hasDevice() || !field.name().endsWith("-Q SQNR"))
             .toList();
     lines.addAll(table(fields, Frames.worstLayers(document, WORST_LAYERS)));
     return join(lines);

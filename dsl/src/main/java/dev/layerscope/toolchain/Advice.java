@@ -1,0 +1,38 @@
+package dev.layerscope.toolchain;
+
+import dev.layerscope.api.LayerscopeException;
+import java.util.List;
+
+/** What to do about the failures of ExecuTorch and QNN whose messages do not say. */
+final class Advice {
+  private record Known(String sign, String advice) {}
+
+  private static final List<Known> KNOWN =
+      List.of(
+          new Known(
+              "No graph inputs present",
+              "A partition computes from constants alone, as a mask made inside the model does. Pass that tensor in as an input."),
+          new Known(
+              "Fallback nodes with weights",
+              "On LPAI, an operator with weights cannot run on the CPU. Take it out of onCpu, or use an operator that LPAI has."),
+          new Known(
+              "Failed to initialize QNN backend",
+              "QNN's libraries did not load, or this SDK does not work with this ExecuTorch. Check QNN_SDK_ROOT."),
+          new Known(
+              "Failed to generate Qnn context binary",
+              "QNN's compiler refused the graph. Leave the operator that it names on the CPU, or try another recipe."),
+          new Known(
+              "(raised by ",
+              "This failed inside ExecuTorch, which may not support an operator of the model. Try another recipe or target."));
+
+  private Advice() {}
+
+  static LayerscopeException addTo(LayerscopeException failure) {
+    String message = String.valueOf(failure.getMessage());
+    return KNOWN.stream()
+        .filter(known -> message.contains(known.sign()))
+        .findFirst()
+        .map(known -> new LayerscopeException(message + "\n" + known.advice(), failure))
+        .orElse(failure);
+  }
+}

@@ -1,0 +1,179 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.layerscope.api.Deviations;
+import dev.layerscope.api.Finding;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Soc;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Every tensor finds its layer, and the device's own error is told from the rest. */
+@Tag("slow")
+class AlignmentTest {
+  @Test
+  void everyRowOfSimpleIsWithinTheLimits() {
+    Report report = Bench.compare(Bench.model("simple").export(), Recipe.A8W8);
+
+    assertThat(report.results().layers())
+        .hasSize(16)
+        .allSatisfy(
+            layer -> {
+              assertThat(layer.deviceError().orElseThrow().withinLimits()).isTrue();
+              assertThat(layer.deviceError().orElseThrow().steps().orElseThrow().max())
+                  .isLessThanOrEqualTo(1);
+            });
+    LayerInfo conv = report.layer("conv2").result().info();
+    assertThat(conv.op()).isEqualTo("convolution");
+    assertThat(conv.source()).startsWith("models.py:");
+    assertThat(conv.code()).contains("self.conv2(");
+    assertThat(conv.shape()).containsExactly(1L, 32L, 28L, 28L);
+    assertThat(conv.encoding().orElseThrow().bits()).isEqualTo(8);
+  }
+
+  @Test
+  void threePartitionsWithCpuOperatorsBetweenThem() {
+    Report report =
+        Bench.compare(
+            Bench.model("simple").export(), Recipe.A8W8.onCpu("aten_add_tensor", "aten_mean_dim"));
+
+    Bench.assertSelfChecksPass(report);
+    assertThat(report.results().checks().dumped()).isEqualTo(26);
+    assertThat(report.layers().stringColumn("where").asList().subList(9, 16))
+        .containsExactly("npu 0", "cpu", "npu 1", "cpu", "npu 2", "npu 2", "npu 2");
+    assertThat(report.layers().stringColumn("device").asList()).containsOnly("within limits");
+    assertThat(report.layers().doubleColumn("F-D SQNR").min()).isGreaterThan(35);
+  }
+
+  @Test
+  void sixteenBitLogIsTheBackendsFault() {
+    Exported log = Bench.export("log");
+    Report report = Bench.compare(log, Recipe.A16W8);
+
+    Layer layer = report.layer("aten_log_default").result();
+    assertThat(layer.deviceError().orElseThrow().steps().orElseThrow().rms()).isGreaterThan(1000);
+    assertThat(layer.deviations().quantized().orElseThrow().sqnr()).isGreaterThan(90);
+    assertThat(layer.codesUsed()).hasValue(1);
+    assertThat(report.findings())
+        .extracting(f -> f.cause() + " " + f.layer())
+        .containsExactly("backend-op aten_log_default");
+    assertThat(Bench.compare(log, Recipe.A8W8).findings()).isEmpty();
+    assertThat(Bench.compare(log, Recipe.A16W8.onCpu("aten_log_default")).findings()).isEmpty();
+  }
+
+  @Test
+  void lpaiAtSixteenBitsBreaksAtItsBoundary() {
+    Report report =
+        Bench.model("simple")
+            .export()
+            .quantize(Recipe.A16W8)
+            .lower(Layerscope.lpai(Soc.SM8850).rehearsal())
+            .run(Layerscope.emulator())
+            .compare();
+
+    assertThat(report.results().ranOn()).isEqualTo(RanOn.LPAI_REHEARSAL);
+    assertThat(report.toString()).contains("LPAI rehearsal");
+    assertThat(Bench.alarms(report))
+        .contains("aten_convolution_default")
+        .doesNotContain("aten_convolution_default_1");
+  }
+
+  @Test
+  void outputsThatTheRuntimeSwapsAreFoundThoughEveryLayerIsRight() {
+    Report report = Bench.compare(Bench.export("swapped_outputs"), Recipe.FP16);
+
+    assertThat(report.layers().doubleColumn("F-D SQNR").min()).isGreaterThan(60);
+    assertThat(report.results().outputs())
+        .allSatisfy(
+            output -> assertThat(output.deviations().device().orElseThrow().sqnr()).isLessThan(3));
+    assertThat(report.findings())
+        .hasSize(2)
+        .allSatisfy(finding -> assertThat(finding.evidence()).contains("in its copy 'output"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "folded_relu",
+        "ties",
+        "layouts",
+        "chained_permutes",
+        "padded_pool",
+        "reshaped_kernels",
+        "integers"
+      })
+  void healthyModelsRaiseNoAlarm(String factory) {
+    Exported exported = Bench.export(factory);
+    for (Recipe recipe : List.of(Recipe.A8W8, Recipe.FP16)) {
+      Report report = Bench.compare(exported, recipe);
+      Bench.assertSelfChecksPass(report);
+      assertThat(Bench.alarms(report)).isEmpty();
+    }
+  }
+
+  @Test
+  void eachOutputOfANodeHasARow() {
+    Report report = Bench.compare(Bench.export("ties"), Recipe.A8W8);
+
+    assertThat(
+            report.results().layers().stream()
+                .map(Layer::info)
+                .filter(info -> info.op().equals("topk")))
+        .extracting(info -> info.node() + " " + info.output())
+        .containsExactly("aten_topk_default 0", "aten_topk_default 1");
+    assertThat(report.layers().stringColumn("layer").asList()).doesNotHaveDuplicates();
+    assertThat(report.findings()).isEmpty();
+  }
+
+  @Test
+  void aFusedLayerHasARowThatSaysSo() {
+    Report report = Bench.compare(Bench.export("layouts"), Recipe.A8W8);
+
+    assertThat(report.results().layers().stream().filter(layer -> layer.unmeasured().isPresent()))
+        .isNotEmpty()
+        .allSatisfy(
+            layer -> {
+              assertThat(layer.unmeasured()).contains("fused with a neighbour");
+              assertThat(layer.info().where()).isEqualTo("npu");
+              assertThat(layer.deviations().device()).isEmpty();
+              assertThat(layer.deviations().quantized()).isPresent();
+              assertThatThrownBy(() -> report.layer(layer.name()).codes())
+                  .hasMessageContaining("fused with a neighbour");
+            });
+  }
+
+  @Test
+  void miniLmGivesAFullTableAndBlamesNoBackend() {
+    Report report = Bench.compare(Bench.model("minilm").export(), Recipe.A16W8);
+
+    Bench.assertSelfChecksPass(report);
+    assertThat(report.layers().stringColumn("where").asSet())
+        .containsExactlyInAnyOrder("input", "cpu", "npu 0", "npu 1");
+    assertThat(report.results().layers())
+        .hasSizeGreaterThan(250)
+        .allMatch(
+            layer -> layer.deviations().device().isPresent() != layer.unmeasured().isPresent());
+    Deviations output = report.results().outputs().getFirst().deviations();
+    assertThat(output.device().orElseThrow().sqnr())
+        .isLessThan(15)
+        .isCloseTo(output.quantized().orElseThrow().sqnr(), within(1.5));
+    assertThat(report.findings()).extracting(Finding::cause).containsExactly("unexplained");
+    assertThat(
+            report
+                .layer("encoder.layer.0.output.dense")
+                .result()
+                .recipeError()
+                .weights()
+                .orElseThrow())
+        .isLessThan(25);
+  }
+}

@@ -1,0 +1,90 @@
+package dev.layerscope;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.layerscope.api.Checks;
+import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Soc;
+import dev.layerscope.api.Target;
+import dev.layerscope.toolchain.Installation;
+import dev.layerscope.toolchain.Source;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The real tools, with a cache of the tests' own, so that every stage really runs. */
+final class Bench {
+  static final Path PYTHON_SOURCES = Path.of("src/test/python").toAbsolutePath();
+  static final Target HTP = Layerscope.htp(Soc.SM8850);
+  static final Workbench SHARED = with(Map.of());
+
+  private Bench() {}
+
+  static Workbench with(Map<String, String> overrides) {
+    var variables = new HashMap<>(System.getenv());
+    variables.keySet().removeAll(Set.of("QNN_SDK_ROOT", "LAYERSCOPE_PYTHON"));
+    variables.putAll(overrides);
+    Workbench.listen(_ -> {});
+    return new Workbench(Installation.from(variables)).uncached();
+  }
+
+  static Model model(String source) {
+    return new Model(() -> SHARED, Source.parse(source));
+  }
+
+  /** A factory of models.py. */
+  static Exported export(String factory) {
+    return model(PYTHON_SOURCES.resolve("models.py") + ":" + factory).export();
+  }
+
+  static Report compare(Exported exported, Recipe recipe, CompareOption... options) {
+    return exported.quantize(recipe).lower(HTP).run(Layerscope.emulator()).compare(options);
+  }
+
+  /** Runs Python with Qualcomm's libraries at hand, and fails with its output if it does. */
+  static void python(Path folder, String... arguments) throws IOException, InterruptedException {
+    var command = new ArrayList<>(SHARED.installation().python());
+    command.add("-B");
+    command.addAll(List.of(arguments));
+    var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
+    builder.environment().putAll(SHARED.installation().sdk().variables());
+    Process process = builder.start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    assertThat(process.waitFor()).as(output).isZero();
+  }
+
+  /** The stages that {@code work} reports as it runs. */
+  static Set<String> stagesOf(Runnable work) {
+    var stages = new LinkedHashSet<String>();
+    Workbench.listen(progress -> stages.add(progress.stage()));
+    try {
+      work.run();
+    } finally {
+      Workbench.listen(_ -> {});
+    }
+    return stages;
+  }
+
+  static void assertSelfChecksPass(Report report) {
+    Checks checks = report.results().checks();
+    assertThat(checks.floatSqnr().orElseThrow()).isGreaterThan(100);
+    checks.quantizedSqnr().ifPresent(sqnr -> assertThat(sqnr).isEqualTo(Double.POSITIVE_INFINITY));
+    assertThat(checks.dumped()).isPositive();
+    assertThat(checks.unmatched()).isEmpty();
+  }
+
+  static List<String> alarms(Report report) {
+    return report.results().layers().stream()
+        .filter(layer -> layer.alarm().isPresent())
+        .map(Layer::name)
+        .toList();
+  }
+}

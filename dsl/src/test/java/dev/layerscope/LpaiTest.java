@@ -1,0 +1,107 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Soc;
+import dev.layerscope.api.Target;
+import dev.layerscope.io.Io;
+import dev.layerscope.toolchain.Source;
+import dev.layerscope.toolchain.Worker;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The real LPAI target, as far as it goes without Qualcomm's LPAI libraries. */
+class LpaiTest {
+  private static final Target LPAI = Layerscope.lpai(Soc.SM8850);
+  private static final String[] BOTH_WAYS_ON = {"QNN_SDK_ROOT", "lpai(SM8850).rehearsal()"};
+
+  @TempDir Path sdk;
+
+  /** An SDK with the real HTP libraries, and empty files in place of LPAI's. */
+  private Path libraries() throws IOException {
+    Path libraries = Files.createDirectories(sdk.resolve("lib/x86_64-linux-clang"));
+    for (Path real : Io.list(Bench.SHARED.installation().sdk().libraries())) {
+      Files.createSymbolicLink(libraries.resolve(real.getFileName()), real);
+    }
+    for (String name : List.of("libQnnLpai.so", "libQnnLpaiPrepare_v6.so", "libQnnLpaiSim_v6.so")) {
+      Files.createFile(libraries.resolve(name));
+    }
+    return libraries;
+  }
+
+  private static Quantized simple(Workbench workbench) {
+    return new Model(() -> workbench, Source.example("simple")).export().quantize(Recipe.A8W8);
+  }
+
+  private Workbench withSdk() {
+    return Bench.with(Map.of("QNN_SDK_ROOT", sdk.toString()));
+  }
+
+  @Test
+  void withoutTheSdkBothWaysOnAreNamed() {
+    assertThatThrownBy(() -> simple(Bench.SHARED).lower(LPAI))
+        .hasMessageContainingAll(BOTH_WAYS_ON);
+    assertThatThrownBy(() -> simple(Bench.SHARED).compare(LPAI))
+        .hasMessageContainingAll(BOTH_WAYS_ON);
+  }
+
+  @Test
+  void aChipWithoutLpaiIsRefused() {
+    assertThatThrownBy(() -> Layerscope.lpai(Soc.SM8650))
+        .hasMessageContainingAll("SM8650 has no LPAI", "SM8850", "SAR2230P");
+  }
+
+  @Test
+  void lpaiHasNoFp16() {
+    assertThatThrownBy(
+            () -> Bench.model("simple").export().quantize(Recipe.FP16).lower(LPAI.rehearsal()))
+        .hasMessageContaining("LPAI has no fp16");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"2.37.0", "2.4.1", "1.99"})
+  void anOldSdkIsRefused(String version) throws IOException {
+    libraries();
+    Files.writeString(sdk.resolve("sdk.yaml"), "product: QAIRT\r\nversion: " + version + "\r\n");
+
+    assertThatThrownBy(() -> simple(withSdk()).lower(LPAI))
+        .hasMessageContaining("is version " + version)
+        .hasMessageContainingAll(BOTH_WAYS_ON);
+  }
+
+  @Test
+  void aMissingLibraryIsNamed() throws IOException {
+    Files.delete(libraries().resolve("libQnnLpaiSim_v6.so"));
+    Files.writeString(sdk.resolve("sdk.yaml"), "version: 2.39.0\n");
+
+    assertThatThrownBy(() -> simple(withSdk()).lower(LPAI))
+        .hasMessageContaining("has no libQnnLpaiSim_v6.so");
+  }
+
+  @Test
+  void aFolderThatIsNoSdkIsRefusedForHtpToo() {
+    assertThatThrownBy(() -> simple(withSdk()).lower(Bench.HTP))
+        .hasMessageContainingAll("has no libQnnHtp.so", "unset it");
+  }
+
+  @Test
+  @Tag("slow")
+  void withAnSdkLoweringGoesToLpaisOwnLibraryAndNeverFallsBack() throws IOException {
+    libraries();
+    Workbench workbench = withSdk();
+    try (Worker _ = workbench.worker()) {
+      assertThatThrownBy(() -> simple(workbench).lower(LPAI).run(Layerscope.emulator()).compare())
+          .hasMessageContainingAll(
+              "Cannot lower the model for lpai(SM8850)", "kLpaiBackend", "libQnnLpai.so");
+    }
+  }
+}

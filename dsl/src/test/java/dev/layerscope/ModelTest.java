@@ -1,0 +1,177 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Side;
+import dev.layerscope.tensor.Tensor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The forms in which models and samples arrive, and what users read when they are wrong. */
+@Tag("slow")
+class ModelTest {
+  @TempDir Path folder;
+
+  @Test
+  void aPt2FileGivesWhatItsFactoryGives() throws Exception {
+    Files.copy(Bench.PYTHON_SOURCES.resolve("models.py"), folder.resolve("models.py"));
+    Bench.python(
+        folder,
+        "-c",
+        """
+        import numpy as np, torch, models
+        torch.manual_seed(8)
+        model, calibration, evaluation = models.small()
+        torch.export.save(torch.export.export(model, (torch.zeros(1, 3, 10, 8),)), 'my modèle.pt2')
+        np.savez_compressed('calibration.npz', image=torch.stack(calibration).numpy())
+        np.save('evaluation.npy', np.asfortranarray(torch.cat(evaluation).numpy().astype('>f8')))
+        """);
+    Report fromFile =
+        Bench.model(folder.resolve("my modèle.pt2").toString())
+            .export()
+            .quantize(Recipe.A8W8, Layerscope.samples(folder.resolve("calibration.npz").toString()))
+            .lower(Bench.HTP)
+            .run(
+                Layerscope.emulator(),
+                Layerscope.samples(folder.resolve("evaluation.npy").toString()))
+            .compare();
+
+    assertThat(fromFile.results().layers())
+        .hasSize(5)
+        .isEqualTo(Bench.compare(Bench.export("small"), Recipe.A8W8).results().layers());
+    Bench.assertSelfChecksPass(fromFile);
+  }
+
+  @Test
+  void samplesFromJavaArrays() {
+    float[] ramp = new float[3 * 10 * 8];
+    IntStream.range(0, ramp.length).forEach(i -> ramp[i] = i / 100f - 1);
+    Samples samples =
+        Layerscope.samples(new float[ramp.length], ramp)
+            .and(Layerscope.samples(Tensor.of(ramp, 3, 10, 8)));
+
+    Report report =
+        Bench.export("small")
+            .quantize(Recipe.A8W8)
+            .lower(Bench.HTP)
+            .run(Layerscope.emulator(), samples)
+            .compare();
+
+    assertThat(report.results().samples()).isEqualTo(3);
+    assertThat(report.layer("image").sample(2).values(Side.FLOAT).toArray())
+        .isEqualTo(Tensor.of(ramp).toArray());
+  }
+
+  @Test
+  void keywordsDictOutputsAndTrainingMode() {
+    Report report = Bench.compare(Bench.export("keywords"), Recipe.A16W8);
+
+    Bench.assertSelfChecksPass(report);
+    assertThat(report.notes()).singleElement().asString().contains("training mode");
+    assertThat(report.layer("left").sample(1).values(Side.FLOAT).toArray())
+        .isEqualTo(report.layer("left").values(Side.FLOAT).toArray());
+  }
+
+  @Test
+  void aPythonErrorShowsTheUsersFramesAlone() {
+    assertThatThrownBy(() -> Bench.compare(Bench.export("broken"), Recipe.A8W8))
+        .isInstanceOf(LayerscopeException.class)
+        .hasMessageContainingAll(
+            "in broken", "in read_settings", "KeyError: 'no such checkpoint'", "Log: ")
+        .message()
+        .doesNotContain("layerscope_worker", "noise on stdout");
+    assertThatThrownBy(() -> Bench.compare(Bench.export("wrong_width"), Recipe.A8W8))
+        .hasMessageContainingAll("models.py", "in forward", "RuntimeError")
+        .message()
+        .doesNotContain("site-packages");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      smal       | has no function 'smal'. It defines: Function, Small
+      no_samples | returned (ReLU). It must return (module, samples)
+      ragged     | Calibration sample 1 has the shape [1, 5], but the input 'input' takes [1, 4]
+      stateful   | The model changes total in place
+      crash      | the Python worker was ended by signal 6
+      """)
+  void badModelsAreExplained(String factory, String message) {
+    assertThatThrownBy(() -> Bench.compare(Bench.export(factory), Recipe.FP16))
+        .isInstanceOf(LayerscopeException.class)
+        .hasMessageContaining(message);
+  }
+
+  @Test
+  void anUnknownCpuNodeIsRefused() {
+    assertThatThrownBy(() -> Bench.compare(Bench.export("small"), Recipe.A8W8.onCpu("aten_tanh")))
+        .hasMessageContainingAll("'aten_tanh'", "The nearest names are aten_tanh_default");
+  }
+
+  @Test
+  void aNanAmongTheCalibrationSamplesIsNamed() {
+    float[] image = new float[3 * 10 * 8];
+    image[7] = Float.NaN;
+
+    assertThatThrownBy(
+            () ->
+                Bench.export("small")
+                    .quantize(Recipe.A8W8, Layerscope.samples(new float[image.length], image))
+                    .compare(Bench.HTP))
+        .hasMessageContaining("Calibration sample 1 holds NaN in the input 'image'");
+  }
+
+  @Test
+  void aSampleThatTheDeviceRefusesGivesItsReason() {
+    Program program = Bench.export("lookup").quantize(Recipe.A8W8).lower(Bench.HTP);
+
+    assertThatThrownBy(
+            () ->
+                program
+                    .run(
+                        Layerscope.emulator(),
+                        Layerscope.samples(Tensor.of(new int[] {0, 1, 2, 3, 4, 99})))
+                    .compare())
+        .hasMessageContainingAll("Cannot run sample 0", "Gather index");
+    assertThat(program.run(Layerscope.emulator()).compare().findings()).isEmpty();
+  }
+
+  @Test
+  void aDamagedPt2IsRefused() throws IOException {
+    Path file = Files.writeString(folder.resolve("weights.pt2"), "not an archive");
+
+    assertThatThrownBy(() -> Bench.compare(Bench.model(file.toString()).export(), Recipe.FP16))
+        .hasMessageContaining("torch.export.save");
+  }
+
+  @Test
+  @Timeout(300)
+  void anInterruptEndsTheWorkerAndTheNextCallWorks() throws Exception {
+    Path file = Files.copy(Bench.PYTHON_SOURCES.resolve("models.py"), folder.resolve("models.py"));
+    Path pid = folder.resolve("worker.pid");
+    var call =
+        new java.util.concurrent.FutureTask<>(
+            () -> Bench.compare(Bench.model(file + ":hang").export(), Recipe.FP16));
+    Thread thread = Thread.ofPlatform().start(call);
+    while (!Files.exists(pid) || !Files.readString(pid).endsWith("\n")) {
+      Thread.sleep(50);
+    }
+    thread.interrupt();
+
+    assertThatThrownBy(call::get).hasMessageContaining("Interrupted");
+    assertThat(ProcessHandle.of(Long.parseLong(Files.readString(pid).strip()))).isEmpty();
+    assertThat(Bench.compare(Bench.export("log"), Recipe.A8W8).findings()).isEmpty();
+  }
+}

@@ -1,0 +1,178 @@
+package dev.layerscope.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.base.Splitter;
+import dev.layerscope.io.Json;
+import dev.layerscope.tensor.Tensor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import tools.jackson.databind.JsonNode;
+
+@Tag("slow")
+class CommandLineTest {
+  @TempDir Path folder;
+
+  @Test
+  void compareWritesJsonAndCsvAndKeepsNoiseOffTheTerminal() throws IOException {
+    Launch launch =
+        Launch.of(
+            folder,
+            "compare",
+            "simple",
+            "--skip",
+            "aten_add_tensor,aten_mean_dim",
+            "--soc",
+            "sm8650",
+            "--reference",
+            "weights",
+            "--samples",
+            "1",
+            "--no-cache",
+            "--json",
+            "new folder/r.json",
+            "--csv",
+            "r.csv");
+
+    assertThat(launch.expect(0))
+        .startsWith("simple, A8W8.onCpu(")
+        .contains("htp(SM8650)", "Nothing wrong", "W-D");
+    assertThat(launch.err().lines()).isNotEmpty().allMatch(line -> line.startsWith("layerscope: "));
+    JsonNode json = Json.read(folder.resolve("new folder/r.json"));
+    assertThat(json.at("/layers").size()).isEqualTo(16);
+    assertThat(json.at("/layers/15/partition").asInt()).isEqualTo(2);
+    assertThat(json.at("/seconds/lower").asDouble()).isPositive();
+    assertThat(Files.readAllLines(folder.resolve("r.csv")))
+        .hasSize(17)
+        .first()
+        .asString()
+        .startsWith("layer,module,source,op,where,W-Q SQNR");
+  }
+
+  @Test
+  void findingsGiveStatusOneWithTheUsersOwnPythonAndSamples() throws IOException {
+    // A file named as a module of Python's own must not break the worker.
+    Files.writeString(folder.resolve("queue.py"), "raise SystemExit('shadowed')");
+    Files.writeString(
+        Files.createDirectory(folder.resolve("mes modèles")).resolve("net.py"),
+        """
+        \uFEFFimport torch\r
+        def build():\r
+            return torch.nn.Linear(2, 2), [torch.rand(1, 2)]\r
+        """);
+    Tensor.of(new double[] {0.1, 0.2, 500, 900}, 2, 2).save(folder.resolve("x.npy").toString());
+    var variables =
+        Map.of(
+            "LAYERSCOPE_PYTHON", System.getenv("LAYERSCOPE_ENV") + "/bin/python3", "LC_ALL", "C");
+
+    Launch launch =
+        Launch.of(
+            folder,
+            variables,
+            "",
+            List.of(
+                Launch.LAUNCHER.toString(),
+                "compare",
+                "mes modèles/net.py:build",
+                "--input",
+                "x.npy",
+                "--host-only"));
+
+    assertThat(launch.expect(1))
+        .contains("2 samples, on the host alone", "unexplained", "on sample 1", "clipping");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      compare                                | Missing required parameter
+      compare simpel                         | 'simpel' is not a model
+      compare simple --recipe 4a4w           | It takes one of 16a8w, 8a8w, fp16
+      compare simple --soc SM1               | SM8850
+      compare simple --samples 0             | Ask for 1 or more
+      compare simple --target lpai           | --target lpai-rehearsal
+      compare simple --json .                | is a folder
+      compare simple --input absent.npy      | Cannot find the sample file
+      run absent.jsh                         | does not exist
+      frobnicate                             | there is no command 'frobnicate'
+      """)
+  void badArgumentsAreRefusedBeforeAnyWork(String arguments, String message) {
+    Launch launch =
+        Launch.of(folder, Splitter.on(' ').splitToList(arguments).toArray(String[]::new));
+
+    assertThat(launch.expect(2)).isEmpty();
+    assertThat(launch.err()).contains(message).doesNotContain("export (", "\tat ");
+  }
+
+  @Test
+  void theShellShowsReadableText() {
+    String typed =
+        """
+        var program = example("topk").export().quantize(A8W8).lower(htp(SM8850))
+        program
+        var report = program.run(emulator()).compare(metric("peak", (f, d) -> d.get(0)));
+        report
+        report.plot()
+        report.layer("aten_add_tensor")
+        /exit
+        """;
+
+    assertThat(
+            Launch.of(folder, Map.of(), typed, List.of(Launch.LAUNCHER.toString(), "shell"))
+                .expect(0))
+        .contains(
+            "model(\"topk\").export().quantize(A8W8).lower(htp(SM8850))",
+            "Layers with the largest own error:",
+            "█")
+        .containsPattern("aten_index_tensor .* within limits")
+        .containsPattern("F-D peak +\\d")
+        .doesNotContain(" ... ", "Exception", "Error");
+  }
+
+  @Test
+  void aScriptPrintsItsExpressionsAndStopsAtAFailure() throws IOException {
+    Files.writeString(
+        folder.resolve("s.jsh"),
+        """
+        \uFEFF// A chain may go on in the next line.
+        var recipe = A8W8
+            .onCpu("add");
+        recipe
+        "quiet".length();
+        for (int i = 0; i < 2; i++) {
+          System.out.println("é" + i);
+        }
+        lpai(SM8550)
+        System.out.println("not reached");
+        """
+            .replace("\n", "\r\n"));
+
+    Launch launch = Launch.of(folder, "run", "s.jsh");
+
+    assertThat(launch.expect(2)).isEqualTo("A8W8.onCpu(\"add\")\né0\né1\n");
+    assertThat(launch.err()).startsWith("layerscope: s.jsh:9: SM8550 has no LPAI");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {"int x = nothing;|s.jsh:1: cannot find symbol", "if (true) {|ends in the middle"})
+  void aScriptThatDoesNotCompileFails(String script, String message) throws IOException {
+    Files.writeString(folder.resolve("s.jsh"), script);
+
+    Launch launch = Launch.of(folder, "run", "s.jsh");
+
+    launch.expect(2);
+    assertThat(launch.err()).contains(message);
+  }
+}

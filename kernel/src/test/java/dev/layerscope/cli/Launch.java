@@ -1,0 +1,49 @@
+package dev.layerscope.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.Lists;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.io.Io;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** One run of the real launcher. */
+record Launch(int status, String out, String err) {
+  static final Path LAUNCHER = Path.of(System.getenv("LAYERSCOPE_LAUNCHER"));
+
+  static Launch of(Path folder, String... arguments) {
+    return of(folder, Map.of(), "", Lists.asList(LAUNCHER.toString(), arguments));
+  }
+
+  static Launch of(Path folder, Map<String, String> variables, String input, List<String> command) {
+    return Io.get(
+        "launch " + command,
+        () -> {
+          Path out = Files.createTempFile(folder, "out", ".txt");
+          Path err = Files.createTempFile(folder, "err", ".txt");
+          var builder =
+              new ProcessBuilder(command)
+                  .directory(folder.toFile())
+                  .redirectOutput(out.toFile())
+                  .redirectError(err.toFile())
+                  .redirectInput(
+                      Files.writeString(Files.createTempFile(folder, "in", ".txt"), input)
+                          .toFile());
+          builder.environment().keySet().removeAll(Set.of("QNN_SDK_ROOT", "LAYERSCOPE_PYTHON"));
+          builder.environment().putAll(variables);
+          int status = builder.start().onExit().join().exitValue();
+          return new Launch(status, Files.readString(out), Files.readString(err));
+        });
+  }
+
+  /** Standard output, once the status is as expected. */
+  @CanIgnoreReturnValue
+  String expect(int expected) {
+    assertThat(status).as(out + err).isEqualTo(expected);
+    return out;
+  }
+}

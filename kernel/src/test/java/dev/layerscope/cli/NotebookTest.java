@@ -1,0 +1,165 @@
+package dev.layerscope.cli;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Json;
+import dev.layerscope.tensor.Npy;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** The committed notebooks, run in the real IJava kernel. */
+@Tag("slow")
+class NotebookTest {
+  private static final Path NOTEBOOKS = Launch.LAUNCHER.resolveSibling("notebooks");
+  private static final String PLOTLY = "application/vnd.plotly.v1+json";
+
+  @TempDir Path folder;
+
+  /** The outputs of each code cell. */
+  private static List<List<JsonNode>> outputs(Path notebook) {
+    return Json.read(notebook)
+        .get("cells")
+        .valueStream()
+        .filter(cell -> cell.has("outputs"))
+        .map(cell -> Json.list(cell.get("outputs"), output -> output.path("data")))
+        .toList();
+  }
+
+  private List<List<JsonNode>> run(String name) throws IOException {
+    Files.copy(NOTEBOOKS.resolve(name), folder.resolve(name));
+    Launch.of(folder, "run", name, "--output", "done.ipynb").expect(0);
+    return outputs(folder.resolve("done.ipynb"));
+  }
+
+  private static String html(JsonNode data) {
+    return data.path("text/html").valueStream().map(JsonNode::asString).collect(joining());
+  }
+
+  private static void assertFrameAndPlot(List<JsonNode> cell, int layers, String ranOn) {
+    assertThat(cell)
+        .anySatisfy(
+            data -> assertThat(html(data)).contains("<th>F-D SQNR</th>", layers + " rows", ranOn));
+    JsonNode plot = cell.getLast();
+    assertThat(plot.has("image/png")).isTrue();
+    assertThat(plot.get(PLOTLY).at("/layout/title/text").asString()).contains(ranOn);
+    assertThat(plot.get(PLOTLY).get("data"))
+        .anySatisfy(
+            trace -> {
+              assertThat(trace.get("name").asString()).isEqualTo("F-D");
+              assertThat(trace.get("y"))
+                  .hasSizeBetween(layers - 4, layers)
+                  .allMatch(JsonNode::isNumber);
+            });
+  }
+
+  @Test
+  void theDemoPrintsTheQuickStart() {
+    assertThat(Launch.of(folder, "demo").expect(0))
+        .contains("keyword-spotter, A8W8", "Nothing wrong", "codes  uint8[1, 4]");
+  }
+
+  @Test
+  void oneCellDumpsTheLpaiRehearsal() throws IOException {
+    List<List<JsonNode>> cells = run("lpai-rehearsal.ipynb");
+
+    assertFrameAndPlot(cells.getFirst(), 20, "LPAI rehearsal");
+    assertThat(html(cells.getFirst().getFirst()))
+        .contains("device shape", "npu0-aten_convolution_default@0.npy");
+    assertThat(Npy.read(folder.resolve("dumps/lpai/npu0-aten_convolution_default@0.npy")).shape())
+        .containsExactly(1L, 25L, 10L, 16L);
+    assertThat(html(cells.getLast().getFirst())).contains("backend-op");
+    assertThat(cells.getLast().get(1).get(PLOTLY).toString()).contains("device beyond its limits");
+  }
+
+  @Test
+  void oneCellRunsPretrainedResNet50() throws IOException {
+    List<List<JsonNode>> cells = run("resnet50.ipynb");
+
+    assertFrameAndPlot(cells.getFirst(), 124, "HTP emulator");
+    assertThat(html(cells.getLast().getFirst()))
+        .contains("127 of 127 dumped tensors matched")
+        .doesNotContain("backend-op");
+  }
+
+  @Test
+  void committedNotebooksHaveOutputsAndNoPathOfAnyMachine() throws IOException {
+    List<Path> notebooks =
+        Io.list(NOTEBOOKS).stream().filter(file -> file.toString().endsWith(".ipynb")).toList();
+
+    assertThat(notebooks)
+        .hasSize(3)
+        .allSatisfy(
+            notebook -> {
+              assertThat(outputs(notebook)).noneMatch(List::isEmpty);
+              assertThat(Files.readString(notebook))
+                  .doesNotContainPattern("[\" (]/(home|root|tmp|work)/");
+            });
+  }
+
+  private void writeNotebook(String... cells) {
+    List<ObjectNode> json =
+        Lists.transform(
+            List.of(cells),
+            code ->
+                Json.object(
+                    "cell_type",
+                    "code",
+                    "source",
+                    code,
+                    "metadata",
+                    Map.of(),
+                    "outputs",
+                    List.of(),
+                    "execution_count",
+                    null));
+    Json.write(
+        folder.resolve("n.ipynb"),
+        Json.object("nbformat", 4, "nbformat_minor", 4, "metadata", Map.of(), "cells", json));
+  }
+
+  @Test
+  void aFailingCellStopsTheRunWithItsMessage() {
+    writeNotebook("1 + 1", "example(\"nothing\")", "\"not reached\"");
+
+    Launch launch = Launch.of(folder, "run", "n.ipynb");
+
+    assertThat(launch.expect(2)).isEqualTo("2\n\n");
+    assertThat(launch.err()).contains("There is no example 'nothing'");
+  }
+
+  @Test
+  void theInstalledKernelRunsInAJupyterThatKnowsNothingOfUs() throws IOException {
+    writeNotebook("htp(SM8850)");
+    Launch.of(folder, "install-kernel", "--prefix", "own").expect(0);
+
+    Launch.of(
+            folder,
+            Map.of(),
+            "",
+            List.of(
+                "env",
+                "-i",
+                "PATH=/usr/bin:/bin",
+                "HOME=" + folder,
+                "JUPYTER_PATH=" + folder.resolve("own/share/jupyter"),
+                System.getenv("LAYERSCOPE_ENV") + "/bin/jupyter-execute",
+                "--kernel_name=layerscope",
+                "--inplace",
+                "n.ipynb"))
+        .expect(0);
+
+    assertThat(outputs(folder.resolve("n.ipynb")).getFirst().getFirst().toString())
+        .contains("htp(SM8850)");
+  }
+}
