@@ -74,6 +74,7 @@
           <configuration>
             <!-- Tests run in a comma-decimal locale, where careless formatting shows. -->
             <argLine>--sun-misc-unsafe-memory-access=allow -Djava.awt.headless=true -Duser.language=de -Duser.country=DE</argLine>
+            <redirectTestOutputToFile>true</redirectTestOutputToFile>
           </configuration>
         </plugin>
         <plugin>

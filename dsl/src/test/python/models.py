@@ -51,7 +51,13 @@ def folded_relu():
 
 
 def ties():
-    return Function(lambda x: x.topk(4)), [torch.randint(3, (6, 20)).float()]
+    table = torch.ones(20)
+
+    def forward(x):
+        values, indices = x.topk(4)
+        return values + table[indices]
+
+    return Function(forward), [torch.randint(3, (6, 20)).float()]
 
 
 def layouts():

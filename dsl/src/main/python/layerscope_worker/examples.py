@@ -65,14 +65,15 @@ def utterances(words: Tensor) -> Tensor:
 def keyword_spotter() -> tuple[nn.Module, Samples, Samples]:
     """Trained here for a moment, so that weights and ranges are those of a working model."""
     model = KeywordSpotter()
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.02)
-    for _ in range(40):
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.04)
+    for _ in range(60):
         words = torch.arange(16) % WORDS
         optimizer.zero_grad()
         nn.functional.nll_loss(model(utterances(words)).log(), words).backward()
         optimizer.step()
-    samples: Samples = [(x[None],) for x in utterances(torch.arange(40) % WORDS)]
-    return model.eval(), samples[:32], samples[32:]
+    samples: Samples = [(x[None],) for x in utterances(torch.arange(264) % WORDS)]
+    # The default observer is a slow moving average: it takes hundreds of samples to settle.
+    return model.eval(), samples[:-8], samples[-8:]
 
 
 class FirstOutput(nn.Module):

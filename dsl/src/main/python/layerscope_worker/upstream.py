@@ -15,6 +15,7 @@ from executorch.backends.qualcomm.export_utils import make_quantizer
 from executorch.backends.qualcomm.quantizer.quantizer import QuantDtype
 from executorch.backends.qualcomm.serialization import qc_schema
 from executorch.backends.qualcomm.utils import utils as qnn
+from executorch.exir.program import _program
 from torch.export import ExportedProgram
 from torch.fx import Node
 from torch.utils import _pytree as pytree
@@ -29,6 +30,7 @@ HOOKS = [
     (qnn_preprocess, "get_qnn_pass_manager_cls"),
     (qnn, "get_qnn_pass_manager_cls"),
     (qnn, "disable_mkldnn_on_amd"),
+    (_program, "_sanity_check_graph_for_non_decomp_ops"),
     (quantize_pt2e, "constant_fold"),
     (quantize_pt2e, "_quant_node_constraint"),
 ]
@@ -157,10 +159,14 @@ def lower(
 ) -> Compiled | None:
     """Lowers with the passes of one backend and the compiler of the same or another."""
     pass_manager = qnn.get_qnn_pass_manager_cls(backend_type(passes))
+    skipped = set(cpu_nodes)
     try:
-        with watching(on_edge, on_partition, pass_manager, compiling) as fired:
+        with (
+            watching(on_edge, on_partition, pass_manager, skipped, compiling) as fired,
+            allowing_linear_on_cpu(skipped),
+        ):
             edge = qnn.to_edge_transform_and_lower_to_qnn(
-                module, inputs, compile_specs(**spec), skip_node_id_set=set(cpu_nodes)
+                module, inputs, compile_specs(**spec), skip_node_id_set=skipped
             )
     except NotCompiling:
         return None
@@ -173,9 +179,35 @@ def lower(
     return Compiled(program.buffer, program.debug_handle_map["forward"])
 
 
+def keep_weights_with_their_nodes(program: ExportedProgram, skipped: set[str]) -> None:
+    """Upstream delegates a skipped node's weights all the same, and QNN cannot compile that."""
+    for node in reversed(program.graph.nodes):
+        if node.meta.get("bypass_node") and all(user.name in skipped for user in node.users):
+            del node.meta["bypass_node"]
+            skipped.add(node.name)
+
+
+def allowing_linear_on_cpu(skipped: set[str]) -> contextlib.AbstractContextManager[Any]:
+    """Upstream insists that every linear is delegated, though its runtime has a kernel for it."""
+    check = _program._sanity_check_graph_for_non_decomp_ops
+
+    def lenient(name: str, program: Any, ops: Any, applies: Any, **options: Any) -> None:
+        def must_be_delegated(node: Node) -> bool:
+            exempt = node.name in skipped and operator_name(node) == "aten.linear.default"
+            return not exempt and (applies is None or applies(node))
+
+        check(name, program, ops, must_be_delegated, **options)
+
+    return mock.patch.object(_program, "_sanity_check_graph_for_non_decomp_ops", lenient)
+
+
 @contextlib.contextmanager
 def watching(
-    on_edge: OnEdge, on_partition: OnPartition, pass_manager: Any, compiling: bool
+    on_edge: OnEdge,
+    on_partition: OnPartition,
+    pass_manager: Any,
+    skipped: set[str],
+    compiling: bool,
 ) -> Iterator[set[str]]:
     to_backend = exir.EdgeProgramManager.to_backend
     preprocess = qnn_preprocess.QnnBackend.preprocess_multimethod
@@ -184,6 +216,7 @@ def watching(
     # A partitioner would be too late: it sees fake weights.
     def watch_edge(manager: Any, *args: Any, **kwargs: Any) -> Any:
         fired.add("edge")
+        keep_weights_with_their_nodes(manager.exported_program(), skipped)
         on_edge(manager.exported_program())
         return to_backend(manager, *args, **kwargs)
 

@@ -22,11 +22,4 @@ def versions(htp_library: str) -> dict[str, str]:
     importlib.import_module("torch")
     from executorch.backends.qualcomm.python import PyQnnManagerAdaptor
 
-    try:
-        found["qnn"] = PyQnnManagerAdaptor.GetQnnSdkBuildId(htp_library)
-    except RuntimeError as error:
-        raise Refusal(
-            f"Cannot load {htp_library}: {error}. Point QNN_SDK_ROOT at a whole QAIRT SDK, or "
-            "unset it to use the emulator that comes with Layerscope."
-        ) from None
-    return found
+    return found | {"qnn": PyQnnManagerAdaptor.GetQnnSdkBuildId(htp_library)}

@@ -1,8 +1,6 @@
 package dev.layerscope;
 
 import dev.layerscope.api.Finding;
-import dev.layerscope.api.Layer;
-import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Results;
 import dev.layerscope.compare.Settings;
@@ -13,14 +11,12 @@ import dev.layerscope.view.Document;
 import dev.layerscope.view.Frames;
 import dev.layerscope.view.Html;
 import dev.layerscope.view.JsonReport;
+import dev.layerscope.view.LayerFinder;
 import dev.layerscope.view.Plots;
-import dev.layerscope.view.Suggestions;
 import dev.layerscope.view.Text;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
-import java.util.stream.Stream;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
 
@@ -71,38 +67,10 @@ public final class Report {
 
   /**
    * A layer by its name, or by its module's path or the end of that. Of a module's several layers,
-   * this is the last, which is its result.
+   * this is the last that does more than reshape.
    */
   public LayerView layer(String name) {
-    List<Layer> layers = results().layers();
-    Layer found =
-        Stream.<Predicate<LayerInfo>>of(
-                info -> info.name().equals(name),
-                info -> !name.isEmpty() && info.module().equals(name))
-            .flatMap(test -> layers.reversed().stream().filter(layer -> test.test(layer.info())))
-            .findFirst()
-            .orElseGet(() -> byModuleSuffix(name));
-    return new LayerView(trial, settings, document, found, 0);
-  }
-
-  private Layer byModuleSuffix(String name) {
-    List<Layer> layers = results().layers();
-    List<Layer> matches =
-        layers.stream().filter(layer -> layer.info().module().endsWith("." + name)).toList();
-    List<String> modules = matches.stream().map(layer -> layer.info().module()).distinct().toList();
-    if (modules.size() == 1) {
-      return matches.getLast();
-    }
-    if (modules.size() > 1) {
-      throw new LayerscopeException(
-          "%s modules end in '%s'. Name one, such as: %s."
-              .formatted(modules.size(), name, Suggestions.nearest(name, modules)));
-    }
-    List<String> names =
-        layers.stream().flatMap(layer -> Stream.of(layer.name(), layer.info().module())).toList();
-    throw new LayerscopeException(
-        "There is no layer or module '%s'. The nearest are: %s."
-            .formatted(name, Suggestions.nearest(name, names)));
+    return new LayerView(trial, settings, document, LayerFinder.find(results().layers(), name), 0);
   }
 
   /** What is wrong, worst first. Empty if nothing is. */

@@ -55,6 +55,20 @@ class AlignmentTest {
   }
 
   @Test
+  void layersWithWeightsRunOnTheCpuToo() {
+    Report report =
+        Bench.compare(
+            Bench.model("simple").export(),
+            Recipe.A8W8.onCpu("aten_convolution_default_1", "aten_linear_default"));
+
+    Bench.assertSelfChecksPass(report);
+    assertThat(List.of("conv2", "linear"))
+        .allMatch(name -> report.layer(name).result().info().where().equals("cpu"));
+    assertThat(report.layers().stringColumn("device").asList()).containsOnly("within limits");
+    assertThat(report.layers().doubleColumn("F-D SQNR").min()).isGreaterThan(35);
+  }
+
+  @Test
   void sixteenBitLogIsTheBackendsFault() {
     Exported log = Bench.export("log");
     Report report = Bench.compare(log, Recipe.A16W8);
@@ -83,8 +97,9 @@ class AlignmentTest {
     assertThat(report.results().ranOn()).isEqualTo(RanOn.LPAI_REHEARSAL);
     assertThat(report.toString()).contains("LPAI rehearsal");
     assertThat(Bench.alarms(report))
-        .contains("aten_convolution_default")
-        .doesNotContain("aten_convolution_default_1");
+        .hasSize(3)
+        .allMatch(name -> name.contains("dequantize_per_tensor"));
+    assertThat(report.findings()).extracting(Finding::fix).noneMatch(fix -> fix.contains("onCpu"));
   }
 
   @Test

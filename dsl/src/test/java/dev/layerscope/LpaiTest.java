@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
-import dev.layerscope.io.Io;
 import dev.layerscope.toolchain.Source;
 import dev.layerscope.toolchain.Worker;
 import java.io.IOException;
@@ -29,8 +28,9 @@ class LpaiTest {
   /** An SDK with the real HTP libraries, and empty files in place of LPAI's. */
   private Path libraries() throws IOException {
     Path libraries = Files.createDirectories(sdk.resolve("lib/x86_64-linux-clang"));
-    for (Path real : Io.list(Bench.SHARED.installation().sdk().libraries())) {
-      Files.createSymbolicLink(libraries.resolve(real.getFileName()), real);
+    Path real = Bench.SHARED.installation().sdk().libraries().toRealPath();
+    for (String name : List.of("libQnnHtp.so", "libQnnSystem.so", "../onnxruntime_qnn.libs")) {
+      Files.createSymbolicLink(libraries.resolve(name), real.resolve(name));
     }
     for (String name : List.of("libQnnLpai.so", "libQnnLpaiPrepare_v6.so", "libQnnLpaiSim_v6.so")) {
       Files.createFile(libraries.resolve(name));

@@ -144,7 +144,7 @@ class ModelTest {
                         Layerscope.emulator(),
                         Layerscope.samples(Tensor.of(new int[] {0, 1, 2, 3, 4, 99})))
                     .compare())
-        .hasMessageContainingAll("Cannot run sample 0", "Gather index");
+        .hasMessageContainingAll("Cannot run sample 0", "weight sel = 99; range is 0..9");
     assertThat(program.run(Layerscope.emulator()).compare().findings()).isEmpty();
   }
 

@@ -123,7 +123,8 @@ final class LayerStatistics {
             new DeviceError(
                 found.sqnr(),
                 found.steps(),
-                found.alarm().map(alarm -> alarm + " in " + copy.getKey())));
+                found.alarm().map(alarm -> alarm + " in " + copy.getKey()),
+                true));
       }
     }
     return error;

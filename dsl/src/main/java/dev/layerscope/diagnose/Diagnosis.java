@@ -1,12 +1,16 @@
 package dev.layerscope.diagnose;
 
 import dev.layerscope.api.Checks;
+import dev.layerscope.api.Deviation;
 import dev.layerscope.api.Finding;
+import dev.layerscope.api.Output;
 import dev.layerscope.api.Results;
 import dev.layerscope.io.Numbers;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 
 /**
@@ -23,10 +27,24 @@ public record Diagnosis(List<Finding> findings, List<String> notes) {
 
   public static Diagnosis of(Results results) {
     List<Finding> backend = BackendOp.find(results);
-    var findings = new ArrayList<Finding>();
-    Unexplained.find(results, !backend.isEmpty()).ifPresent(findings::add);
-    findings.addAll(backend);
+    var findings = new ArrayList<>(backend);
+    Unexplained.find(results, !backend.isEmpty())
+        .ifPresent(
+            finding -> findings.add(deviceCostsMore(results) ? findings.size() : 0, finding));
     return new Diagnosis(List.copyOf(findings), notes(results));
+  }
+
+  /** Whether some output loses more from Q to D than it does from the reference to Q. */
+  private static boolean deviceCostsMore(Results results) {
+    ToDoubleFunction<Optional<Deviation>> sqnr =
+        found -> found.map(Deviation::sqnr).orElse(Double.POSITIVE_INFINITY);
+    return results.outputs().stream()
+        .map(Output::deviations)
+        .anyMatch(
+            output ->
+                misses(
+                    sqnr.applyAsDouble(output.quantizedToDevice()),
+                    sqnr.applyAsDouble(output.quantized())));
   }
 
   public Diagnosis withNote(String note) {

@@ -82,7 +82,10 @@ final class Unexplained {
                         : "",
                     Numbers.decibels(Diagnosis.TARGET_DB)));
     if (output.missesOnHost() && output.deviations().device().isPresent()) {
-      evidence.append(" The recipe misses it on the host too.");
+      evidence.append(
+          " The recipe alone, on the host, gives "
+              + Numbers.decibels(output.deviations().quantized().orElseThrow().sqnr())
+              + ".");
     }
     List<Layer> ranked =
         results.layers().stream()
@@ -94,7 +97,7 @@ final class Unexplained {
       evidence.append(
           ranked.stream()
               .map(layer -> layer.name() + " (" + worstPart(layer.recipeError()) + ")")
-              .collect(joining(", ", " Its own error is largest at ", ".")));
+              .collect(joining(", ", " The recipe's own error is largest at ", ".")));
     }
     Optional<LayerInfo> first = ranked.stream().findFirst().map(Layer::info);
     return new Finding(

@@ -18,9 +18,9 @@ import java.util.stream.Stream;
 public final class Log {
   private static final Duration KEPT = Duration.ofDays(7);
   private static final int WINDOW = 1 << 16;
-  private static final int QUOTED_LINES = 6;
+  private static final int QUOTED_LINES = 8;
   private static final Pattern NATIVE_ERROR =
-      Pattern.compile("^\\[ERROR]|^E \\d\\d:.* executorch:");
+      Pattern.compile("^\\[ERROR]|::ERROR:|^E \\d\\d:.* executorch:");
 
   private final Path file;
   private long mark;

@@ -16,6 +16,9 @@ final class Advice {
               "Fallback nodes with weights",
               "On LPAI, an operator with weights cannot run on the CPU. Take it out of onCpu, or use an operator that LPAI has."),
           new Known(
+              "was not decomposed or delegated",
+              "ExecuTorch has no CPU form of that operator here. Take it out of onCpu, or write it with simpler operators."),
+          new Known(
               "Failed to initialize QNN backend",
               "QNN's libraries did not load, or this SDK does not work with this ExecuTorch. Check QNN_SDK_ROOT."),
           new Known(

@@ -45,7 +45,10 @@ public final class Worker implements AutoCloseable {
   JsonNode versions() {
     installation.sdk().checkHtp();
     String library = installation.sdk().libraries().resolve("libQnnHtp.so").toString();
-    return call("Cannot start Python", "versions", Json.object("htp_library", library));
+    return call(
+        "Cannot load ExecuTorch with the QNN libraries in " + installation.sdk().libraries(),
+        "versions",
+        Json.object("htp_library", library));
   }
 
   /** Calls a function of the worker. An error's message follows {@code failure}. */

@@ -6,12 +6,12 @@ import java.util.Collection;
 import java.util.Comparator;
 
 /** Names that the user may have meant. */
-public final class Suggestions {
+final class Suggestions {
   private static final int COUNT = 5;
 
   private Suggestions() {}
 
-  public static String nearest(String typed, Collection<String> names) {
+  static String nearest(String typed, Collection<String> names) {
     var distance = org.apache.commons.text.similarity.LevenshteinDistance.getDefaultInstance();
     return names.stream()
         .filter(name -> !name.isEmpty())

@@ -68,7 +68,10 @@ class ViewsTest {
         deviations(sqnr),
         Optional.of(
             new DeviceError(
-                60, Optional.of(new DeviceError.Steps(0.25, 1)), Optional.ofNullable(alarm))),
+                60,
+                Optional.of(new DeviceError.Steps(0.25, 1)),
+                Optional.ofNullable(alarm),
+                false)),
         new RecipeError(none, none, none, OptionalDouble.of(oneHop)),
         Optional.empty(),
         OptionalInt.empty(),
