@@ -10,6 +10,7 @@ import dev.layerscope.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.FutureTask;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -162,8 +163,7 @@ class ModelTest {
     Path file = Files.copy(Bench.PYTHON_SOURCES.resolve("models.py"), folder.resolve("models.py"));
     Path pid = folder.resolve("worker.pid");
     var call =
-        new java.util.concurrent.FutureTask<>(
-            () -> Bench.compare(Bench.model(file + ":hang").export(), Recipe.FP16));
+        new FutureTask<>(() -> Bench.compare(Bench.model(file + ":hang").export(), Recipe.FP16));
     Thread thread = Thread.ofPlatform().start(call);
     while (!Files.exists(pid) || !Files.readString(pid).endsWith("\n")) {
       Thread.sleep(50);

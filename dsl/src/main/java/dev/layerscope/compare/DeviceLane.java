@@ -8,6 +8,7 @@ import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.toolchain.Torch.Handle;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 
@@ -22,7 +23,7 @@ final class DeviceLane implements Lane {
   private final Operators operators;
   private final Network network;
   private final MatchedDump dump;
-  private final java.util.Iterator<StoredTensor> inputs;
+  private final Iterator<StoredTensor> inputs;
   private final LiveValues values;
   private final LiveValues replays;
 

@@ -10,6 +10,7 @@ import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.toolchain.Torch.Handle;
+import java.util.Iterator;
 import java.util.List;
 
 /** F, W or Q. They differ only in which constants they read and where they round. */
@@ -18,7 +19,7 @@ final class HostLane implements Lane {
   private final Network network;
   private final Side side;
   private final boolean foldsRelu;
-  private final java.util.Iterator<StoredTensor> inputs;
+  private final Iterator<StoredTensor> inputs;
   private final LiveValues shown;
   private final LiveValues passedOn;
 

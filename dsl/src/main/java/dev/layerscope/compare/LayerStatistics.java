@@ -7,6 +7,7 @@ import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
+import java.util.DoubleSummaryStatistics;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -18,7 +19,7 @@ final class LayerStatistics {
   private final ValueStatistics values = new ValueStatistics();
   private final RecipeStatistics recipe = new RecipeStatistics();
   private final Map<String, Residual> copies = new LinkedHashMap<>();
-  private final Map<String, java.util.DoubleSummaryStatistics> metrics = new LinkedHashMap<>();
+  private final Map<String, DoubleSummaryStatistics> metrics = new LinkedHashMap<>();
   private @Nullable Residual own;
   private @Nullable String unmeasured;
 
@@ -76,8 +77,8 @@ final class LayerStatistics {
     metric(column).accept(value);
   }
 
-  private java.util.DoubleSummaryStatistics metric(String column) {
-    return metrics.computeIfAbsent(column, _ -> new java.util.DoubleSummaryStatistics());
+  private DoubleSummaryStatistics metric(String column) {
+    return metrics.computeIfAbsent(column, _ -> new DoubleSummaryStatistics());
   }
 
   void unmeasured(String reason) {
@@ -105,7 +106,7 @@ final class LayerStatistics {
         values.worstChannel(channelAxis),
         values.codesUsed(),
         values.nonFinite(),
-        Maps.transformValues(metrics, java.util.DoubleSummaryStatistics::getAverage),
+        Maps.transformValues(metrics, DoubleSummaryStatistics::getAverage),
         Optional.ofNullable(unmeasured));
   }
 

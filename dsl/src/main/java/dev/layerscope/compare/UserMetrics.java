@@ -6,17 +6,14 @@ import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Tensor;
 import java.util.LinkedHashMap;
 import java.util.Optional;
+import java.util.function.ObjDoubleConsumer;
 
 /** Calls users' metrics on each pair of sides. */
 final class UserMetrics {
   private UserMetrics() {}
 
   /** Gives {@code sink} each column's name and value. Errors call the layer {@code what}. */
-  static void measure(
-      Settings settings,
-      Sides sides,
-      String what,
-      java.util.function.ObjDoubleConsumer<String> sink) {
+  static void measure(Settings settings, Sides sides, String what, ObjDoubleConsumer<String> sink) {
     if (settings.metrics().isEmpty()) {
       return;
     }

@@ -2,13 +2,14 @@ package dev.layerscope.device;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.ImmutableBiMap;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.tensor.DType;
 
 /** ExecuTorch's numbers for element types. */
 final class ScalarTypes {
-  private static final com.google.common.collect.ImmutableBiMap<DType, Integer> NUMBERS =
-      com.google.common.collect.ImmutableBiMap.<DType, Integer>builder()
+  private static final ImmutableBiMap<DType, Integer> NUMBERS =
+      ImmutableBiMap.<DType, Integer>builder()
           .put(DType.UINT8, 0)
           .put(DType.INT8, 1)
           .put(DType.INT16, 2)

@@ -9,6 +9,7 @@ import dev.layerscope.api.LayerscopeException;
 import java.io.IOException;
 import java.nio.channels.ClosedByInterruptException;
 import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -57,8 +58,7 @@ public final class Io {
     return switch (failure) {
       case NoSuchFileException e -> e.getFile() + " does not exist";
       case AccessDeniedException e -> "no permission for " + e.getFile();
-      case java.nio.file.FileAlreadyExistsException e ->
-          "the file " + e.getFile() + " is in the way";
+      case FileAlreadyExistsException e -> "the file " + e.getFile() + " is in the way";
       case FileSystemException e when e.getReason() != null -> e.getReason();
       default -> String.valueOf(failure.getMessage());
     };

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Streams;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.DumpLayout.Meaning;
 import dev.layerscope.graph.DumpLayout.Role;
@@ -51,7 +52,7 @@ final class Partition {
           .filter(_ -> !node.is("item"))
           .ifPresent(
               own ->
-                  com.google.common.collect.Streams.forEachPair(
+                  Streams.forEachPair(
                       node.inputs().stream(), own.inputs().stream(), inputValues::put));
     }
     outputNodes = after.lastEntry().getValue().inputs();

@@ -2,6 +2,7 @@ package dev.layerscope.toolchain;
 
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
+import com.google.common.hash.HashingOutputStream;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
@@ -65,7 +66,7 @@ public final class SampleStore {
                   inputs.size(),
                   Input.describe(inputs)));
     }
-    var hashing = new com.google.common.hash.HashingOutputStream(Hashing.sha256(), out);
+    var hashing = new HashingOutputStream(Hashing.sha256(), out);
     for (int i = 0; i < inputs.size(); i++) {
       Input input = inputs.get(i);
       input.fit(sample.get(i), label).writeTo(hashing);

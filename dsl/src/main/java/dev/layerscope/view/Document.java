@@ -85,10 +85,10 @@ public record Document(
   String checks() {
     Checks checks = results.checks();
     var parts = new ArrayList<String>();
-    checks.floatSqnr().ifPresent(sqnr -> parts.add("F " + agreement(sqnr) + " PyTorch"));
+    checks.floatSqnr().ifPresent(sqnr -> parts.add("F " + agreement(sqnr, "PyTorch")));
     checks
         .quantizedSqnr()
-        .ifPresent(sqnr -> parts.add("Q " + agreement(sqnr) + " the converted model"));
+        .ifPresent(sqnr -> parts.add("Q " + agreement(sqnr, "the converted model")));
     if (hasDevice()) {
       parts.add(
           "%s of %s dumped tensors matched"
@@ -97,7 +97,9 @@ public record Document(
     return "Self-check: " + String.join("; ", parts) + ".";
   }
 
-  private static String agreement(double sqnr) {
-    return sqnr == Double.POSITIVE_INFINITY ? "equals" : "is " + Numbers.decibels(sqnr) + " from";
+  private static String agreement(double sqnr, String other) {
+    return sqnr == Double.POSITIVE_INFINITY
+        ? "equals " + other
+        : "matches " + other + " to " + Numbers.decibels(sqnr);
   }
 }

@@ -46,7 +46,6 @@ final class Fields {
   private void addIdentity() {
     brief("layer", TEXT, Layer::name);
     brief("module", TEXT, layer -> layer.info().module());
-    add("source", TEXT, layer -> layer.info().source());
     brief("op", TEXT, layer -> layer.info().op());
     brief("where", TEXT, layer -> where(layer.info()));
   }
@@ -68,6 +67,7 @@ final class Fields {
   }
 
   private void addDetails() {
+    add("source", TEXT, layer -> layer.info().source());
     add("shape", TEXT, layer -> layer.info().shape().toString());
     add(
         "encoding",

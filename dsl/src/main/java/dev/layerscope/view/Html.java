@@ -13,7 +13,6 @@ import tech.tablesaw.columns.Column;
 /** Fragments for a notebook. They take their colours from its theme, and escape all text. */
 public final class Html {
   private static final int MOST_ROWS = 300;
-  private static final String CELL = "white-space:nowrap;";
 
   private Html() {}
 
@@ -40,9 +39,7 @@ public final class Html {
         new StringBuilder(
             "<div><b>%s</b></div>".formatted(escape(Strings.nullToEmpty(table.name()))));
     html.append(
-        "<div style=\"max-height:32em;overflow:auto\"><table style=\"margin:0;table-layout:auto;"
-            + CELL
-            + "\"><thead><tr><th></th>");
+        "<div style=\"max-height:32em;overflow:auto\"><table style=\"margin:0;table-layout:auto\"><thead><tr><th></th>");
     table.columns().forEach(column -> html.append(cell("th", column, escape(column.name()))));
     html.append("</tr></thead><tbody>");
     int hidden = Math.max(0, table.rowCount() - MOST_ROWS);
@@ -82,7 +79,9 @@ public final class Html {
     return "<%s%s>%s</%s>"
         .formatted(
             tag,
-            column instanceof NumericColumn<?> ? "" : " style=\"text-align:left\"",
+            column instanceof NumericColumn<?>
+                ? ""
+                : " style=\"text-align:left;white-space:nowrap\"",
             content,
             tag);
   }

@@ -116,12 +116,14 @@ public final class Plots {
     double high = range.getCount() == 0 ? 1 : range.getMax();
     double margin = 0.08 * (high > low ? high - low : 1);
     for (Series one : series) {
-      var marker = Marker.builder().color(one.colour()).size(one.line() ? 4 : 6).build();
+      // F-D mostly lies on F-Q, which is drawn first and wider so that both show.
+      boolean under = markLayers && document.hasDevice() && one.equals(series.getFirst());
+      var marker = Marker.builder().color(one.colour()).size(one.line() && !under ? 4 : 6).build();
       add(
           one.name(),
           i -> one.values().get(i),
           marker,
-          one.line() ? Line.builder().color(one.colour()).width(1.5).build() : null);
+          one.line() ? Line.builder().color(one.colour()).width(under ? 5 : 1.5).build() : null);
     }
     // What has no place on the axis stands in a row of its own, above or below the rest.
     Predicate<Double> above = value -> value == Double.POSITIVE_INFINITY;
@@ -159,9 +161,9 @@ public final class Plots {
           ALARM);
     }
     Layout layout =
-        Layout.builder(text(document.title()) + "<br>" + text(document.subtitle()))
-            .xAxis(Axis.builder().title("layer, in graph order").build())
-            .yAxis(Axis.builder().title(text(axisTitle)).build())
+        Layout.builder(heading(document.title()))
+            .xAxis(Axis.builder().title(heading("Graph order: " + document.subtitle())).build())
+            .yAxis(Axis.builder().title(heading(axisTitle)).build())
             .showLegend(true)
             .width(960)
             .height(460)
@@ -196,7 +198,7 @@ public final class Plots {
           ScatterTrace.builder(
                   IntStream.of(shown).asDoubleStream().toArray(),
                   IntStream.of(shown).mapToDouble(height).toArray())
-              .name(text(name))
+              .name(heading(name))
               .showLegend(true)
               .text(
                   IntStream.of(shown)
@@ -215,7 +217,12 @@ public final class Plots {
         .collect(joining("<br>"));
   }
 
-  /** Plotly reads its labels as HTML, and Tablesaw pastes them into JavaScript. */
+  /** Tablesaw escapes the HTML in titles and names, but not what would end a JavaScript string. */
+  private static String heading(String raw) {
+    return raw.replaceAll("[\\\\\\p{Cntrl}]", " ");
+  }
+
+  /** Plotly reads hover text as HTML, and Tablesaw pastes it into JavaScript as it is. */
   private static String text(String raw) {
     return Pattern.compile("[<>&'\"\\\\\\p{Cntrl}]")
         .matcher(raw)

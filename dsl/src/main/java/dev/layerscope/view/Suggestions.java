@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import java.util.Collection;
 import java.util.Comparator;
+import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** Names that the user may have meant. */
 final class Suggestions {
@@ -12,7 +13,7 @@ final class Suggestions {
   private Suggestions() {}
 
   static String nearest(String typed, Collection<String> names) {
-    var distance = org.apache.commons.text.similarity.LevenshteinDistance.getDefaultInstance();
+    var distance = LevenshteinDistance.getDefaultInstance();
     return names.stream()
         .filter(name -> !name.isEmpty())
         .distinct()

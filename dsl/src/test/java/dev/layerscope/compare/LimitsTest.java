@@ -6,6 +6,7 @@ import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
 import java.util.Optional;
 import java.util.Random;
+import java.util.function.DoubleBinaryOperator;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -19,7 +20,7 @@ class LimitsTest {
 
   /** {@code fault} takes a position and the right value, in steps. */
   private static Optional<String> alarm(
-      String op, int bits, double scale, java.util.function.DoubleBinaryOperator fault) {
+      String op, int bits, double scale, DoubleBinaryOperator fault) {
     var encoding = new Encoding(scale, 1L << (bits - 1), 0, (1L << bits) - 1);
     var random = new Random(bits);
     double[] steps = random.doubles(SIZE).map(x -> (x - 0.5) * (1 << bits) / 2).toArray();
@@ -36,7 +37,7 @@ class LimitsTest {
         .alarm();
   }
 
-  private static String conv(int bits, java.util.function.DoubleBinaryOperator fault) {
+  private static String conv(int bits, DoubleBinaryOperator fault) {
     return alarm("convolution", bits, 0.1, fault).orElse("none");
   }
 
@@ -59,7 +60,7 @@ class LimitsTest {
 
   @Test
   void softmaxIsMeasuredInStepsOfTheUnitRange() {
-    java.util.function.DoubleBinaryOperator noise = (i, x) -> x + (i % 3 - 1) * 6;
+    DoubleBinaryOperator noise = (i, x) -> x + (i % 3 - 1) * 6;
 
     assertThat(alarm("_softmax", 8, 0.1 / 256, noise)).isEmpty();
     assertThat(alarm("_softmax", 8, 1.0 / 256, noise)).isPresent();

@@ -105,7 +105,7 @@ class ViewsTest {
     }
     assertThat(Plots.deviations(hostile).asJavascript("plot"))
         .doesNotContain("<img", "'alert", "</script><")
-        .contains("&#60;img");
+        .contains("&#60;img", "&lt;img");
     assertThat(Text.report(hostile)).doesNotContain("\u001b");
   }
 

@@ -1,5 +1,6 @@
 package dev.layerscope.cli;
 
+import com.google.common.base.Throwables;
 import dev.layerscope.api.LayerscopeException;
 import picocli.CommandLine;
 
@@ -50,7 +51,7 @@ public final class Main {
     return fail(
         failure instanceof LayerscopeException
             ? String.valueOf(failure.getMessage())
-            : com.google.common.base.Throwables.getStackTraceAsString(failure));
+            : Throwables.getStackTraceAsString(failure));
   }
 
   private static int fail(String message) {

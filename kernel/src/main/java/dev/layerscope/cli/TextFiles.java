@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Io;
 import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,7 +31,7 @@ final class TextFiles {
               .decode(ByteBuffer.wrap(bytes))
               .toString();
       return text.replaceFirst("^\uFEFF", "");
-    } catch (java.nio.charset.CharacterCodingException e) {
+    } catch (CharacterCodingException e) {
       throw new LayerscopeException(
           "Cannot read " + file + ": it is not UTF-8. Save it again with that encoding.", e);
     }

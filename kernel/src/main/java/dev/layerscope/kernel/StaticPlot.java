@@ -6,6 +6,7 @@ import java.awt.Color;
 import java.awt.Font;
 import java.awt.Shape;
 import java.awt.geom.Ellipse2D;
+import java.awt.geom.Rectangle2D;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.commons.text.StringEscapeUtils;
@@ -13,6 +14,7 @@ import org.jfree.chart.ChartUtils;
 import org.jfree.chart.JFreeChart;
 import org.jfree.chart.axis.NumberAxis;
 import org.jfree.chart.axis.NumberTickUnitSource;
+import org.jfree.chart.plot.SeriesRenderingOrder;
 import org.jfree.chart.plot.XYPlot;
 import org.jfree.chart.renderer.xy.XYLineAndShapeRenderer;
 import org.jfree.chart.util.ShapeUtils;
@@ -51,6 +53,7 @@ final class StaticPlot {
             .allMatch(v -> v.asDouble(0) % 1 == 0);
     x.setStandardTickUnits(new NumberTickUnitSource(whole));
     var plot = new XYPlot(data, x, axis(layout.path("yaxis")), renderer);
+    plot.setSeriesRenderingOrder(SeriesRenderingOrder.FORWARD);
     plot.setOutlineVisible(false);
     plot.setDomainGridlinePaint(GRID);
     plot.setRangeGridlinePaint(GRID);
@@ -91,7 +94,12 @@ final class StaticPlot {
     String symbol = marker.path("symbol").asString("circle");
     renderer.setSeriesLinesVisible(index, mode.contains("lines"));
     renderer.setSeriesShapesVisible(index, mode.contains("markers"));
-    renderer.setSeriesStroke(index, new BasicStroke(1.5f));
+    renderer.setSeriesStroke(
+        index,
+        new BasicStroke(
+            (float) trace.path("line").path("width").asDouble(1.5),
+            BasicStroke.CAP_ROUND,
+            BasicStroke.JOIN_ROUND));
     renderer.setSeriesShape(index, shape(symbol, (float) marker.path("size").asDouble(6) / 2));
     String colour = marker.path("color").asString("");
     if (colour.matches("#\\p{XDigit}{6}")) {
@@ -103,8 +111,7 @@ final class StaticPlot {
     return switch (symbol) {
       case "triangle-up" -> ShapeUtils.createUpTriangle(radius);
       case "triangle-down" -> ShapeUtils.createDownTriangle(radius);
-      case "square" ->
-          new java.awt.geom.Rectangle2D.Float(-radius, -radius, 2 * radius, 2 * radius);
+      case "square" -> new Rectangle2D.Float(-radius, -radius, 2 * radius, 2 * radius);
       case "x" -> ShapeUtils.createDiagonalCross(radius - 1, 1);
       default -> new Ellipse2D.Float(-radius, -radius, 2 * radius, 2 * radius);
     };
@@ -113,6 +120,9 @@ final class StaticPlot {
   private static NumberAxis axis(JsonNode described) {
     var axis = new NumberAxis(title(described));
     axis.setAutoRangeIncludesZero(false);
+    axis.setAutoRangeStickyZero(false);
+    axis.setLowerMargin(0.03);
+    axis.setUpperMargin(0.03);
     axis.setLabelFont(FONT);
     axis.setTickLabelFont(FONT.deriveFont(12f));
     return axis;

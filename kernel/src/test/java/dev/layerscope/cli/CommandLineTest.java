@@ -54,7 +54,7 @@ class CommandLineTest {
         .hasSize(17)
         .first()
         .asString()
-        .startsWith("layer,module,source,op,where,W-Q SQNR");
+        .startsWith("layer,module,op,where,W-Q SQNR");
   }
 
   @Test

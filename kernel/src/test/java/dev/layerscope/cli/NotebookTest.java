@@ -135,7 +135,23 @@ class NotebookTest {
     Launch launch = Launch.of(folder, "run", "n.ipynb");
 
     assertThat(launch.expect(2)).isEqualTo("2\n\n");
-    assertThat(launch.err()).contains("There is no example 'nothing'");
+    assertThat(launch.err())
+        .containsOnlyOnce("There is no example 'nothing'")
+        .doesNotContain("toolchain");
+  }
+
+  @Test
+  void anInterruptStopsACellAndTheNextOneWorks() throws IOException {
+    String script =
+        Launch.LAUNCHER.resolveSibling("kernel/src/test/python/interrupt_kernel.py").toString();
+
+    Launch launch =
+        Launch.of(
+            folder, Map.of(), "", List.of(System.getenv("LAYERSCOPE_ENV") + "/bin/python", script));
+
+    assertThat(launch.expect(0))
+        .containsSubsequence(
+            "first cell: error", "worker alive: False", "second cell: ok", "Nothing wrong");
   }
 
   @Test

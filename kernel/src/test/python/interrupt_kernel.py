@@ -1,0 +1,30 @@
+"""Interrupts a cell of the real kernel while the worker is busy, then runs another."""
+
+import time
+from pathlib import Path
+
+from jupyter_client.manager import run_kernel
+
+Path("slow.py").write_text("""
+import os, pathlib, time
+def build():
+    pathlib.Path("worker.pid").write_text(f"{os.getpid()}\\n")
+    time.sleep(600)
+""")
+CHAIN = ".export().quantize(A8W8).lower(htp(SM8850)).run(emulator()).compare()"
+
+with run_kernel(kernel_name="layerscope", startup_timeout=300) as client:
+    client.execute('model("slow.py:build")' + CHAIN)
+    pid, deadline = Path("worker.pid"), time.monotonic() + 300
+    while not (pid.exists() and pid.read_text().endswith("\n")) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    client.parent.interrupt_kernel()
+    print("first cell:", client.get_shell_msg(timeout=120)["content"]["status"])
+    print("worker alive:", Path("/proc", pid.read_text().strip()).exists())
+    texts = []
+    reply = client.execute_interactive(
+        'example("topk")' + CHAIN,
+        timeout=300,
+        output_hook=lambda m: texts.append(m["content"].get("data", {}).get("text/plain", "")),
+    )
+    print("second cell:", reply["content"]["status"], *texts)
