@@ -26,6 +26,7 @@ FILE* take_stdout() {
 void reply(FILE* replies, const char* key, json value) {
   const auto line =
       json{{key, std::move(value)}}.dump(-1, ' ', false, json::error_handler_t::replace);
+  std::fflush(stdout);  // The emulator gives its reasons there, and the parent reads them next.
   std::fprintf(replies, "%s\n", line.c_str());
   std::fflush(replies);
 }

@@ -129,6 +129,25 @@ def stateful():
     return Counter(), [torch.rand(4)]
 
 
+def changes_input():
+    return Function(lambda x: x.mul_(2).relu()), [torch.rand(4)]
+
+
+def branches():
+    return Function(lambda x: torch.cond(x.sum() > 0, lambda y: y + 1, lambda y: y * 2, (x,))), [
+        torch.rand(4)
+    ]
+
+
+def no_grad_inside():
+    def forward(linear, x):
+        with torch.no_grad():
+            x = linear(x)
+        return linear(x)
+
+    return Function(forward, nn.Linear(4, 4)), [torch.randn(8, 4)]
+
+
 def read_settings():
     raise KeyError("no such checkpoint")
 

@@ -9,7 +9,6 @@ from torch.export import ExportedProgram
 from torch.fx import Node
 
 from . import tensor_files, upstream
-from .errors import Refusal
 
 Described = dict[str, Any]
 
@@ -31,11 +30,15 @@ def edge_graph(
     state = program.state_dict | program.constants
     nodes = graph(program)
     for node, described in zip(program.graph.nodes, nodes, strict=True):
-        value = state[keys[node.name]] if node.name in keys else attribute(program, node)
-        if value is not None and node.users:
-            described["stored"] = tensor_files.append(constants, value)
-        if value is not None:
+        if node.name in keys or node.op == "get_attr":
             described["kind"] = "constant"
+            if node.users:
+                value = (
+                    state[keys[node.name]]
+                    if node.name in keys
+                    else operator.attrgetter(str(node.target))(program.graph_module)
+                )
+                described["stored"] = tensor_files.append(constants, value)
         if upstream.is_dequantize(node):
             key = keys.get(node.all_input_nodes[0].name, "")
             weight = floats.get(key, floats.get(upstream.stamps(node).get("constant", "")))
@@ -43,18 +46,6 @@ def edge_graph(
                 shaped = shape_like(weight, node.meta["val"].shape)
                 described["float"] = tensor_files.append(constants, shaped)
     return nodes
-
-
-def attribute(program: ExportedProgram, node: Node) -> torch.Tensor | None:
-    if node.op != "get_attr":
-        return None
-    value = operator.attrgetter(str(node.target))(program.graph_module)
-    if not isinstance(value, torch.Tensor):
-        raise Refusal(
-            f"The model has control flow ({node.target}), which Layerscope cannot walk. "
-            "Export each branch as a model of its own."
-        )
-    return value
 
 
 def shape_like(weight: torch.Tensor, shape: torch.Size) -> torch.Tensor:

@@ -21,9 +21,9 @@ class Refusal(Exception):
 
 
 def is_users(file: str) -> bool:
-    """Whether a source file is the user's own, rather than a library's or generated."""
+    """Whether a file or folder is the user's own, rather than a library's or generated."""
     path = Path(file).resolve()
-    return path.is_file() and not any(path.is_relative_to(folder) for folder in LIBRARY_FOLDERS)
+    return path.exists() and not any(path.is_relative_to(folder) for folder in LIBRARY_FOLDERS)
 
 
 def describe(error: BaseException) -> str:

@@ -55,7 +55,18 @@ def read_archive(file: str) -> ExportedProgram:
         ) from error
     if program.example_inputs is None:
         raise Refusal(f"{file} holds no example inputs. Save it with those it was exported with.")
+    if any(trains(node) for node in program.graph.nodes):
+        raise Refusal(f"{file} was exported in training mode. Call eval() before torch.export.")
     return program
+
+
+def trains(node: torch.fx.Node) -> bool:
+    """Whether a node is a batch norm or a dropout in training mode."""
+    if not re.search("batch_norm|dropout", upstream.operator_name(node)):
+        return False
+    names = (argument.name for argument in node.target._schema.arguments)  # type: ignore[union-attr]
+    arguments = dict(zip(names, node.args, strict=False))
+    return bool(arguments.get("training") or (arguments.get("train") and arguments.get("p")))
 
 
 def from_factory(
@@ -75,6 +86,9 @@ def from_factory(
     with contextlib.suppress(NotImplementedError):  # A module that was exported has no modes.
         model.eval()
     program = torch.export.export(model, *example, strict=False)
+    if "wrap_with_set_grad_enabled" in subgraph_operators(program):
+        with torch.no_grad():  # Now a no_grad block in the model changes nothing, and vanishes.
+            program = torch.export.export(model, *example, strict=False)
     return save(program, model, example, folder, outputs) | reply
 
 
@@ -94,18 +108,32 @@ def store(calls: Iterable[sources.Call], like: sources.Call, file: BinaryIO) -> 
 def save(
     program: ExportedProgram, eager: Any, example: sources.Call, folder: str, outputs: BinaryIO
 ) -> dict[str, Any]:
+    if control_flow := subgraph_operators(program) - {"wrap_with_autocast"}:
+        raise Refusal(
+            f"The graph has a subgraph ({', '.join(sorted(control_flow))}), which QNN cannot run. "
+            "Export each branch as a model of its own, and export under torch.no_grad()."
+        )
     upstream.flatten_signature(program, tuple(pytree.tree_leaves(example)))
     for node in program.graph.nodes:
         if node.op == "call_function":
             upstream.stamp(node, **origin(node))
     digest = digest_of(program)
     torch.export.save(program, Path(folder, PROGRAM_FILE))
+    args, kwargs = pytree.tree_map(torch.clone, example)
     with torch.no_grad():
-        results = pytree.tree_leaves(eager(*example[0], **example[1]))
+        results = pytree.tree_leaves(eager(*args, **kwargs))
+    before, after = pytree.tree_leaves(example), pytree.tree_leaves((args, kwargs))
+    if list(map(tensor_files.bytes_of, before)) != list(map(tensor_files.bytes_of, after)):
+        raise Refusal("The model changes an input in place. Let it work on a clone.")
     tensors = [tensor_files.append(outputs, r) for r in results if isinstance(r, torch.Tensor)]
     if not tensors:
         raise Refusal("The model returns no tensor, so there is nothing to compare.")
     return {"digest": digest, "inputs": program.graph_signature.user_inputs, "outputs": tensors}
+
+
+def subgraph_operators(program: ExportedProgram) -> set[str]:
+    targets = (node.target for node in program.graph.nodes)
+    return {t.name() for t in targets if isinstance(t, torch._ops.HigherOrderOperator)}
 
 
 def origin(node: torch.fx.Node) -> dict[str, str]:

@@ -36,11 +36,19 @@ def users_file(file: str) -> Iterator[Any]:
         exec(compile(Path(file).read_bytes(), file, "exec"), vars(module))
         yield module
     finally:
+        forgotten = [name for name in set(sys.modules) - modules if is_helper(sys.modules[name])]
+        for name in forgotten:
+            del sys.modules[name]
         sys.path[:] = path
-        for name in set(sys.modules) - modules:
-            origin = getattr(sys.modules[name], "__dict__", {}).get("__file__")
-            if origin and origin.endswith(".py") and is_users(origin):
-                del sys.modules[name]
+
+
+def is_helper(module: Any) -> bool:
+    """Whether a module is the user's own source, or a folder of it that has no __init__.py."""
+    attributes = getattr(module, "__dict__", {})
+    if file := attributes.get("__file__"):
+        return bool(file.endswith(".py") and is_users(file))
+    folders = getattr(attributes.get("__spec__"), "submodule_search_locations", None) or ()
+    return any(is_users(folder) for folder in folders)
 
 
 def reset() -> None:

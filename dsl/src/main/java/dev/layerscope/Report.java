@@ -14,7 +14,6 @@ import dev.layerscope.view.JsonReport;
 import dev.layerscope.view.LayerFinder;
 import dev.layerscope.view.Plots;
 import dev.layerscope.view.Text;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import tech.tablesaw.api.Table;
@@ -90,12 +89,12 @@ public final class Report {
 
   /** Writes the report as strict JSON. */
   public void writeJson(String file) {
-    Io.writeText(Path.of(file), JsonReport.of(document, seconds));
+    Io.writeText(Io.path(file), JsonReport.of(document, seconds));
   }
 
   /** Writes {@link #layers} as CSV, with every digit. */
   public void writeCsv(String file) {
-    Io.writeText(Path.of(file), Csv.of(document));
+    Io.writeText(Io.path(file), Csv.of(document));
   }
 
   /** The verdict, the findings and the outputs, as a fragment of HTML. */

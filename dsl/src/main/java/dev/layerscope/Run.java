@@ -1,9 +1,9 @@
 package dev.layerscope;
 
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.io.Io;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.view.DumpFrame;
-import java.nio.file.Path;
 import tech.tablesaw.api.Table;
 
 /** A program with its samples and a place to run them. */
@@ -31,6 +31,7 @@ public final class Run {
    * lists them.
    */
   public Table dump(String folder, long sample) {
+    Io.requireWritable(Io.path(folder).resolve("tensor.npy"));
     return Workbench.withJob(
         job -> {
           Trial trial = experiment.resolve(job);
@@ -39,7 +40,7 @@ public final class Run {
               "Intermediates of %s, sample %s, on %s"
                   .formatted(trial.model(), sample, trial.ranOn().description());
           return DumpFrame.save(
-              title, lowered.network(), trial.dump(lowered, sample, job), Path.of(folder));
+              title, lowered.network(), trial.dump(lowered, sample, job), Io.path(folder));
         });
   }
 

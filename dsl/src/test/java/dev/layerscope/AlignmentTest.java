@@ -124,7 +124,8 @@ class AlignmentTest {
         "chained_permutes",
         "padded_pool",
         "reshaped_kernels",
-        "integers"
+        "integers",
+        "no_grad_inside"
       })
   void healthyModelsRaiseNoAlarm(String factory) {
     Exported exported = Bench.export(factory);

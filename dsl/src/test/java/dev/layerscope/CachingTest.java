@@ -27,11 +27,13 @@ class CachingTest {
 
   @BeforeEach
   void writeModel() throws IOException {
-    Files.writeString(folder.resolve("helper.py"), "GAIN = 1\n");
+    Files.createDirectory(folder.resolve("parts"));
+    Files.writeString(folder.resolve("parts/helper.py"), "GAIN = 1\n");
     Files.writeString(
         folder.resolve("net.py"),
         """
-        import torch, helper
+        import torch
+        from parts import helper
         def build():
             net = torch.nn.Sequential(torch.nn.Linear(4, 6), torch.nn.Sigmoid(), torch.nn.Linear(6, 3))
             net[0].weight.data *= helper.GAIN
@@ -77,8 +79,9 @@ class CachingTest {
     assertThat(stages(exported, Recipe.A8W8, Layerscope.htp(Soc.SM8650))).startsWith("quantize");
 
     // The model's own file is untouched, and the helper keeps its size and its time.
-    FileTime time = Files.getLastModifiedTime(folder.resolve("helper.py"));
-    Files.setLastModifiedTime(Files.writeString(folder.resolve("helper.py"), "GAIN = 2\n"), time);
+    FileTime time = Files.getLastModifiedTime(folder.resolve("parts/helper.py"));
+    Files.setLastModifiedTime(
+        Files.writeString(folder.resolve("parts/helper.py"), "GAIN = 2\n"), time);
     assertThat(stages(exported(), Recipe.A8W8, Bench.HTP))
         .startsWith("export", "quantize", "lower");
   }

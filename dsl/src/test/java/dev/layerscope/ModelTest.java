@@ -107,6 +107,8 @@ class ModelTest {
       no_samples | returned (ReLU). It must return (module, samples)
       ragged     | Calibration sample 1 has the shape [1, 5], but the input 'input' takes [1, 4]
       stateful   | The model changes total in place
+      changes_input | changes an input in place
+      branches   | The graph has a subgraph (cond)
       crash      | the Python worker was ended by signal 6
       """)
   void badModelsAreExplained(String factory, String message) {
@@ -132,6 +134,39 @@ class ModelTest {
                     .quantize(Recipe.A8W8, Layerscope.samples(new float[image.length], image))
                     .compare(Bench.HTP))
         .hasMessageContaining("Calibration sample 1 holds NaN in the input 'image'");
+  }
+
+  @Test
+  void aNanInASampleIsNotTheBackendsFault() {
+    float[] image = new float[3 * 10 * 8];
+    image[7] = Float.NaN;
+
+    Report report =
+        Bench.export("small")
+            .quantize(Recipe.A8W8)
+            .lower(Bench.HTP)
+            .run(Layerscope.emulator(), Layerscope.samples(image))
+            .compare();
+
+    assertThat(report.findings())
+        .singleElement()
+        .satisfies(
+            finding -> assertThat(finding.evidence()).contains("NaN, first at the input image"));
+    assertThat(report.layers().longColumn("F NaN").getLong(0)).isEqualTo(1);
+  }
+
+  @Test
+  void aPt2InTrainingModeIsRefused() throws Exception {
+    Bench.python(
+        folder,
+        "-c",
+        "import torch; torch.export.save(torch.export.export(torch.nn.BatchNorm1d(2), (torch.rand(4, 2),)), 'm.pt2')");
+
+    assertThatThrownBy(
+            () ->
+                Bench.compare(
+                    Bench.model(folder.resolve("m.pt2").toString()).export(), Recipe.FP16))
+        .hasMessageContaining("Call eval() before");
   }
 
   @Test

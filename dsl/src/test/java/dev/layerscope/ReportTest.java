@@ -258,6 +258,7 @@ class ReportTest {
 
   @Test
   void aMissSuggestsNames() {
+    assertThatThrownBy(() -> run.dump("pom.xml")).hasMessageContaining("pom.xml is not a folder");
     assertThatThrownBy(() -> report.layer("hed")).hasMessageContaining("The nearest are: head");
     assertThatThrownBy(() -> report.layer("head").sample(SAMPLES))
         .hasMessageContaining("The samples are 0 to 7");

@@ -35,6 +35,7 @@ final class Residual {
     var window = new Window(device.shape(), channelAxis);
     while (window.advance()) {
       double[] expectations = window.of(expected);
+      dropUndefined(expectations, window.of(device), window.count());
       if (encoding != null) {
         residual.addSteps(window, expectations, window.of(device), encoding);
       } else {
@@ -43,6 +44,16 @@ final class Residual {
       residual.moments.add(expectations, window.of(device), window.count());
     }
     return residual;
+  }
+
+  /** Where the replay itself gives NaN, from its inputs, no result of the device is wrong. */
+  private static void dropUndefined(double[] expected, double[] device, int count) {
+    for (int i = 0; i < count; i++) {
+      if (Double.isNaN(expected[i])) {
+        expected[i] = 0;
+        device[i] = 0;
+      }
+    }
   }
 
   /** Where a mask or a padding is meant to be infinite, fp16's largest value is right too. */

@@ -64,6 +64,15 @@ public record Diagnosis(List<Finding> findings, List<String> notes) {
           "Q is only %s from the converted model: lowering does not round everywhere as the quantizer does. Q follows the lowering."
               .formatted(Numbers.decibels(checks.quantizedSqnr().getAsDouble())));
     }
+    for (int index = 0; index < results.outputs().size(); index++) {
+      Output output = results.outputs().get(index);
+      if (!output.judgedBy().isEmpty()
+          && output.deviations().overall().filter(found -> found.l1() != 0).isPresent()) {
+        notes.add(
+            "Output %s holds integers, and some differ from the reference. It is judged by %s, where near ties can flip it."
+                .formatted(index, String.join(", ", output.judgedBy())));
+      }
+    }
     if (!checks.unmatched().isEmpty()) {
       notes.add(
           "%s could not be tied to the graph, such as '%s'."

@@ -22,6 +22,7 @@ import java.util.stream.Stream;
 /** Loss at an output that no other cause accounts for. It is never "nothing wrong". */
 final class Unexplained {
   private static final int RANKED = 3;
+  private static final Layer.NonFinite NONE = new Layer.NonFinite(0, 0);
 
   private record Judged(String what, String layer, Deviations deviations) {
     double sqnr() {
@@ -81,6 +82,25 @@ final class Unexplained {
                         ? " on sample " + output.deviations().worstSample().orElseThrow().index()
                         : "",
                     Numbers.decibels(Diagnosis.TARGET_DB)));
+    Optional<Layer> firstNan =
+        results.layers().stream()
+            .filter(layer -> layer.nonFinite().getOrDefault(results.reference(), NONE).nan() > 0)
+            .findFirst();
+    if (firstNan.isPresent()) {
+      LayerInfo info = firstNan.get().info();
+      evidence
+          .append(" The float model itself holds NaN, first at the ")
+          .append(info.op())
+          .append(' ')
+          .append(info.name())
+          .append('.');
+      return new Finding(
+          "unexplained",
+          info.name(),
+          info.module(),
+          evidence.toString(),
+          "Mend the sample or the model: no recipe helps.");
+    }
     if (output.missesOnHost() && output.deviations().device().isPresent()) {
       evidence.append(
           " The recipe alone, on the host, gives "

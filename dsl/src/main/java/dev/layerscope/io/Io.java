@@ -85,11 +85,15 @@ public final class Io {
         });
   }
 
+  /** A path as users type it, where {@code ~/} is their home. */
+  public static Path path(String name) {
+    return Path.of(
+        name.startsWith("~/") ? System.getProperty("user.home") + name.substring(1) : name);
+  }
+
   /** The absolute path of a file that the user named. Errors call it a {@code kind} file. */
   public static Path existingFile(String name, String kind) {
-    Path file =
-        Path.of(name.startsWith("~/") ? System.getProperty("user.home") + name.substring(1) : name)
-            .toAbsolutePath();
+    Path file = path(name).toAbsolutePath();
     if (!Files.isRegularFile(file)) {
       throw new LayerscopeException(
           "Cannot find the %s file '%s': %s %s. A relative path starts at the working folder."

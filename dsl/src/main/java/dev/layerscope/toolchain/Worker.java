@@ -86,7 +86,7 @@ public final class Worker implements AutoCloseable {
           }
         });
     var command = new ArrayList<>(installation.python());
-    command.addAll(List.of("-B", "-c", MAIN, code.path().toString()));
+    command.addAll(List.of("-B", "-u", "-c", MAIN, code.path().toString()));
     var variables = new HashMap<>(installation.sdk().variables());
     variables.put("PYTHONHASHSEED", "0");
     variables.put("PYTHONUTF8", "1");

@@ -43,8 +43,11 @@ public record Document(
     if (!diagnosis.findings().isEmpty()) {
       return Numbers.count(diagnosis.findings().size(), "finding") + ".";
     }
-    return "Nothing wrong: every output reaches %s dB%s."
+    return "Nothing wrong: %s reaches %s dB%s."
         .formatted(
+            results.outputs().stream().allMatch(output -> output.judgedBy().isEmpty())
+                ? "every output"
+                : "every float output, and every float layer behind an integer one,",
             Numbers.brief(Diagnosis.TARGET_DB),
             hasDevice() ? ", and the device's own error is within its limits" : " on the host");
   }

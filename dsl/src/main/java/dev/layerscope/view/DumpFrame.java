@@ -1,8 +1,10 @@
 package dev.layerscope.view;
 
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.compare.DeviceTensor;
 import dev.layerscope.compare.MatchedDump;
 import dev.layerscope.graph.Network;
+import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.Comparator;
@@ -37,6 +39,8 @@ public final class DumpFrame {
               + ".npy";
       try (Arena arena = Arena.ofConfined()) {
         tensor.raw().map(arena).save(folder.resolve(file).toString());
+      } catch (UncheckedIOException e) {
+        throw new LayerscopeException(e.getMessage() + ".", e);
       }
       List<String> cells =
           List.of(

@@ -20,7 +20,6 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The columns of a report's table, in order. docs/report.md describes them. */
@@ -131,15 +130,20 @@ final class Fields {
     return layer.deviceError().isPresent() ? "within limits" : UNMEASURED;
   }
 
-  /** A frame cannot tell NaN from an empty cell, so this column says it. */
+  /** A frame cannot tell NaN from an empty cell, so this column says where one comes from. */
   private static String note(Layer layer) {
-    Stream<String> nans =
-        layer.nonFinite().entrySet().stream()
-            .filter(e -> e.getValue().nan() > 0)
-            .map(e -> e.getKey().letter() + " holds NaN");
-    return Stream.of(layer.alarm().stream(), layer.unmeasured().stream(), nans)
-        .flatMap(notes -> notes)
-        .collect(joining("; "));
+    var notes = new ArrayList<String>();
+    layer.alarm().ifPresent(notes::add);
+    layer.unmeasured().ifPresent(notes::add);
+    layer
+        .nonFinite()
+        .forEach(
+            (side, counts) -> {
+              if (counts.nan() + counts.infinite() > 0) {
+                notes.add(side.letter() + (counts.nan() > 0 ? " holds NaN" : " holds infinities"));
+              }
+            });
+    return String.join("; ", notes);
   }
 
   private static Function<Layer, Object> metric(Pair pair, Function<Deviation, Double> metric) {

@@ -231,7 +231,12 @@ class ViewsTest {
   void integerOutputsAreJudgedByTheFloatsBeforeThem() {
     var indices = new Output("argmax", deviations(0), List.of("logits"));
 
-    assertThat(causes(document(indices, 130, layer("logits", "", 40, 40, null)))).isEmpty();
+    Document nearTies = document(indices, 130, layer("logits", "", 40, 40, null));
+    assertThat(nearTies.verdict()).startsWith("Nothing wrong: every float output");
+    assertThat(nearTies.diagnosis().notes())
+        .singleElement()
+        .asString()
+        .contains("some differ", "logits");
     assertThat(causes(document(indices, 130, layer("logits", "", 4, 40, null))))
         .containsExactly("unexplained");
   }

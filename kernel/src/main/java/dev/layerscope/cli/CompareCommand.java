@@ -14,7 +14,6 @@ import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.io.Io;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -99,7 +98,7 @@ final class CompareCommand implements Callable<Integer> {
   public Integer call() {
     Stream.of(json, csv)
         .filter(Objects::nonNull)
-        .forEach(file -> Io.requireWritable(Path.of(file)));
+        .forEach(file -> Io.requireWritable(Io.path(file)));
     Report report = compare();
     System.out.println(report);
     Optional.ofNullable(json).ifPresent(report::writeJson);

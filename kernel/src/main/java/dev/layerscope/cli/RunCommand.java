@@ -43,8 +43,7 @@ final class RunCommand implements Callable<Integer> {
       throw new LayerscopeException(
           "--output is for notebooks. Redirect a script's output instead.");
     }
-    Script.run(file);
-    return Main.NOTHING_WRONG;
+    return Script.run(file);
   }
 
   private boolean runNotebook(Path file) throws IOException, InterruptedException {

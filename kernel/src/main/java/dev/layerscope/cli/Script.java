@@ -6,6 +6,7 @@ import dev.layerscope.api.LayerscopeException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import jdk.jshell.Diag;
 import jdk.jshell.EvalException;
@@ -16,7 +17,7 @@ import jdk.jshell.SourceCodeAnalysis;
 
 /** Runs a JShell script. The {@code jshell} tool would go on after a failure, and exit with 0. */
 final class Script {
-  private static final Pattern COMMAND = Pattern.compile("(?m)^[ \\t]*/exit\\b.*$");
+  private static final Pattern EXIT = Pattern.compile("(?m)^[ \\t]*/exit\\b(.*)$");
 
   private final JShell shell;
 
@@ -24,14 +25,26 @@ final class Script {
     this.shell = shell;
   }
 
-  /** Prints the value of each expression that does not end in a semicolon. */
-  static void run(Path file) {
+  /** Prints the value of each expression that does not end in a semicolon. Returns the status. */
+  static int run(Path file) {
     String source = TextFiles.read(file);
+    String name = String.valueOf(file.getFileName());
+    Matcher exit = EXIT.matcher(source);
+    boolean exits = exit.find();
     try (JShell shell = JShell.builder().executionEngine("local").build()) {
       var script = new Script(shell);
       script.evaluate(Bundled.IMPORTS, Bundled.text(Bundled.IMPORTS));
-      script.evaluate(String.valueOf(file.getFileName()), COMMAND.split(source, 2)[0]);
+      script.evaluate(name, exits ? source.substring(0, exit.start()) : source);
+      return exits && !exit.group(1).isBlank()
+          ? script.status(exit.group(1), name)
+          : Main.NOTHING_WRONG;
     }
+  }
+
+  private int status(String expression, String name) {
+    SnippetEvent event = shell.eval("int $status = " + expression + ";").getFirst();
+    report(event, name + ": /exit");
+    return Integer.parseInt(event.value());
   }
 
   /** As in JShell, a snippet ends at the first line that completes it; unless a dot follows. */

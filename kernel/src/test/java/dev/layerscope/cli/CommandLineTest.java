@@ -163,6 +163,13 @@ class CommandLineTest {
     assertThat(launch.err()).startsWith("layerscope: s.jsh:9: SM8550 has no LPAI");
   }
 
+  @Test
+  void aScriptChoosesItsStatus() throws IOException {
+    Files.writeString(folder.resolve("s.jsh"), "int found = 3;\n/exit found > 0 ? 1 : 0\nfound");
+
+    assertThat(Launch.of(folder, "run", "s.jsh").expect(1)).isEmpty();
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
