@@ -29,6 +29,8 @@ class PrintingClient(NotebookClient):
         if msg["msg_type"] == "stream":
             stream = sys.stdout if content["name"] == "stdout" else sys.stderr
             print(content["text"], end="", file=stream, flush=True)
+        elif msg["msg_type"] == "error":
+            print(re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(content["traceback"])), file=sys.stderr)
         elif text := content.get("data", {}).get("text/plain"):
             if msg["msg_type"] != "execute_result" and text.endswith("…"):
                 self.show_progress(text)
@@ -68,9 +70,9 @@ def main(source: str, output: str | None = None) -> int:
     )
     try:
         client.execute()
-    except CellExecutionError as error:
-        message = re.sub(r"\x1b\[[0-9;]*m", "", error.traceback)
-        print(f"layerscope: {Path(source).name}: {message.strip()}", file=sys.stderr)
+    except CellExecutionError:
+        where = f"code cell {client.code_cells_executed} of {Path(source).name}"
+        print(f"layerscope: stopped at {where}.", file=sys.stderr)
         return FAILED
     except DeadKernelError:
         print(f"layerscope: the kernel died while it ran {source}.", file=sys.stderr)

@@ -1,5 +1,7 @@
-/set mode layerscope normal -quiet
+/set mode layerscope concise -quiet
 /set truncation layerscope 1000000
 /set prompt layerscope "\nlayerscope> " "       ...> "
-/set format layerscope result "{value}{post}" added,modified,replaced-ok-primary
-/set feedback layerscope
+/set format layerscope display "{value}{post}" expression,varvalue-primary
+/set mode -retain layerscope
+/set feedback -retain layerscope
+/exit

@@ -20,7 +20,10 @@ with run_kernel(kernel_name="layerscope", startup_timeout=300) as client:
         time.sleep(0.1)
     client.parent.interrupt_kernel()
     print("first cell:", client.get_shell_msg(timeout=120)["content"]["status"])
-    print("worker alive:", Path("/proc", pid.read_text().strip()).exists())
+    worker = Path("/proc", pid.read_text().strip())
+    while worker.exists() and time.monotonic() < deadline:  # IJava answers before the cell ends.
+        time.sleep(0.1)
+    print("worker alive:", worker.exists())
     texts = []
     reply = client.execute_interactive(
         'example("topk")' + CHAIN,

@@ -22,7 +22,7 @@ public final class DumpFrame {
   private DumpFrame() {}
 
   public static Table save(String title, Network network, MatchedDump dump, Path folder) {
-    Table table = Table.create(title);
+    Table table = new TextTable(title);
     Stream.of("tensor", "where", "layer", "role", "type", "device shape", "encoding", "file")
         .forEach(name -> table.addColumns(StringColumn.create(name)));
     Map<String, Integer> order = new HashMap<>();

@@ -26,11 +26,9 @@ public final class Frames {
   /** The main columns of the layers with the largest own error. */
   public static Table worst(Document document, int count) {
     return table(
-        "Worst layers of " + name(document), brief(document), worstLayers(document, count));
-  }
-
-  static List<Layer> worstLayers(Document document, int count) {
-    return Ranking.worstFirst(document.results().layers()).stream().limit(count).toList();
+        "Worst layers of " + name(document),
+        brief(document),
+        Ranking.worstFirst(document.results().layers()).stream().limit(count).toList());
   }
 
   private static List<Field> brief(Document document) {
@@ -42,7 +40,7 @@ public final class Frames {
   }
 
   private static Table table(String name, List<Field> fields, List<Layer> layers) {
-    Table table = Table.create(name);
+    Table table = new TextTable(name);
     fields.forEach(field -> table.addColumns(column(field, layers)));
     return table;
   }

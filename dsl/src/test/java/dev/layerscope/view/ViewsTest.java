@@ -25,6 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
+import java.util.stream.IntStream;
 import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.CSVParser;
 import org.apache.commons.csv.CSVRecord;
@@ -198,6 +199,20 @@ class ViewsTest {
     assertThat(html)
         .contains(">5000<", ">5999<", "700 rows in the middle")
         .doesNotContain(">5500<");
+  }
+
+  @Test
+  void aFramePrintsWithinATerminal() {
+    Layer[] layers =
+        IntStream.range(0, 100)
+            .mapToObj(i -> layer("n" + i, "deep.".repeat(20) + "end", 40, 40, null))
+            .toArray(Layer[]::new);
+
+    String text = Frames.layers(document(30, layers)).toString();
+
+    assertThat(text)
+        .contains("F-D SQNR", "n0 ", "n99 ", "deep.end", "(60 more rows)", "more columns");
+    assertThat(text.lines()).allMatch(line -> line.length() <= 140);
   }
 
   @Test

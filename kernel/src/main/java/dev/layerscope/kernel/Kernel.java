@@ -3,6 +3,7 @@ package dev.layerscope.kernel;
 import dev.layerscope.Layerscope;
 import java.util.logging.Level;
 import java.util.logging.Logger;
+import java.util.stream.Stream;
 
 /** Starts IJava with the DSL loaded. */
 public final class Kernel {
@@ -11,7 +12,8 @@ public final class Kernel {
   /** Takes the path of Jupyter's connection file. */
   public static void main(String[] arguments) throws ReflectiveOperationException {
     // IJava logs its threads, and every error a second time, into the cell.
-    Logger.getLogger("").setLevel(Level.SEVERE);
+    Stream.of(Logger.getLogger("").getHandlers())
+        .forEach(handler -> handler.setLevel(Level.SEVERE));
     IJava.main(arguments);
   }
 

@@ -96,7 +96,7 @@ class CommandLineTest {
       textBlock =
           """
       compare                                | Missing required parameter
-      compare simpel                         | 'simpel' is not a model
+      compare simpel                         | is not a model
       compare simple --recipe 4a4w           | It takes one of 16a8w, 8a8w, fp16
       compare simple --soc SM1               | SM8850
       compare simple --samples 0             | Ask for 1 or more

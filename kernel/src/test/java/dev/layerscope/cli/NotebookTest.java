@@ -52,7 +52,7 @@ class NotebookTest {
             data -> assertThat(html(data)).contains("<th>F-D SQNR</th>", layers + " rows", ranOn));
     JsonNode plot = cell.getLast();
     assertThat(plot.has("image/png")).isTrue();
-    assertThat(plot.get(PLOTLY).at("/layout/title/text").asString()).contains(ranOn);
+    assertThat(plot.get(PLOTLY).at("/layout/xaxis/title/text").asString()).contains(ranOn);
     assertThat(plot.get(PLOTLY).get("data"))
         .anySatisfy(
             trace -> {
