@@ -2,7 +2,6 @@
 # Qualcomm's libraries are pinned in scripts/setup.sh, because they install without dependencies.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.13
   - pytorch-cpu=2.14

@@ -1,7 +1,6 @@
 # The linters of `./layerscope test`. Maven brings those for Java.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - ruff=0.16
   - mypy=1.20

@@ -81,18 +81,21 @@ check_glibc() {
   fi
 }
 
+# packages FILE INDENT: the packages that an environment file lists at the given indentation.
+packages() { sed -nE "/^dependencies:/,\$ s/^ {$2}- ([^ :]+)( .*)?\$/\1/p" "$1"; }
+
+# Not `env create`: the three tools differ in how a file keeps the user's own channels out.
 create_conda_environment() {
-  local recipe=$1 prefix=$2
-  # The solver writes beside the recipe, and the checkout may be read-only.
-  cp "$recipe" "$prefix.yml"
-  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true PYTHONNOUSERSITE=1 \
-    "$conda" env create --prefix "$prefix" --file "$prefix.yml"
-  rm "$prefix.yml"
+  local wanted
+  mapfile -t wanted < <(packages "$1" 2)
+  "$conda" create --yes --prefix "$2" --override-channels --channel conda-forge "${wanted[@]}"
 }
 
 build_environment() {
-  local prefix=$1
+  local prefix=$1 wheels
   create_conda_environment "$root/environment.yml" "$prefix"
+  mapfile -t wheels < <(packages "$root/environment.yml" 6)
+  "$prefix/bin/python" -I -m pip install "${wheels[@]}"
   "$prefix/bin/python" -I -m pip install --no-deps "$QNN_WHEEL"
   # ExecuTorch wants the layout of Qualcomm's SDK, and downloads one if it is given none.
   mkdir -p "$prefix/qairt/lib"
