@@ -97,6 +97,15 @@ build_environment() {
   mapfile -t wheels < <(packages "$root/environment.yml" 6)
   "$prefix/bin/python" -I -m pip install "${wheels[@]}"
   "$prefix/bin/python" -I -m pip install --no-deps "$QNN_WHEEL"
+  # conda writes the prefix into the compiler's specs unquoted, where a space would split it.
+  "$prefix/bin/python" -I - "$prefix" "$prefix"/lib/gcc/*/*/*specs <<'PYTHON'
+import pathlib, sys
+prefix, *files = sys.argv[1:]
+for file in map(pathlib.Path, files if " " in prefix else []):
+    text = file.read_text()
+    file.unlink()  # It may be a hard link into conda's package cache.
+    file.write_text(text.replace(prefix, prefix.replace(" ", "\\ ")))
+PYTHON
   # ExecuTorch wants the layout of Qualcomm's SDK, and downloads one if it is given none.
   mkdir -p "$prefix/qairt/lib"
   ln -s "$(site_packages "$prefix")/onnxruntime_qnn" "$prefix/qairt/lib/x86_64-linux-clang"
