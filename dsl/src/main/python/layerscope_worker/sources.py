@@ -2,9 +2,9 @@
 
 import contextlib
 import importlib
-import importlib.util
 import random
 import sys
+import types
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -29,11 +29,10 @@ def users_file(file: str) -> Iterator[Any]:
     modules, path = set(sys.modules), list(sys.path)
     sys.path.insert(0, str(Path(file).parent))
     importlib.invalidate_caches()
-    spec = importlib.util.spec_from_file_location(MODULE_NAME, file)
-    assert spec is not None
-    sys.modules[MODULE_NAME] = module = importlib.util.module_from_spec(spec)
+    sys.modules[MODULE_NAME] = module = types.ModuleType(MODULE_NAME)
+    module.__file__ = file
     try:
-        exec(compile(Path(file).read_bytes(), file, "exec"), vars(module))
+        exec(compile(Path(file).read_bytes(), file, "exec", dont_inherit=True), vars(module))
         yield module
     finally:
         forgotten = [name for name in set(sys.modules) - modules if is_helper(sys.modules[name])]
@@ -46,7 +45,7 @@ def is_helper(module: Any) -> bool:
     """Whether a module is the user's own source, or a folder of it that has no __init__.py."""
     attributes = getattr(module, "__dict__", {})
     if file := attributes.get("__file__"):
-        return bool(file.endswith(".py") and is_users(file))
+        return bool(file.lower().endswith(".py") and is_users(file))
     folders = getattr(attributes.get("__spec__"), "submodule_search_locations", None) or ()
     return any(is_users(folder) for folder in folders)
 

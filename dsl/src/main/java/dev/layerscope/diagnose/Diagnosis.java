@@ -61,7 +61,7 @@ public record Diagnosis(List<Finding> findings, List<String> notes) {
     }
     if (fails(checks.quantizedSqnr())) {
       notes.add(
-          "Q is only %s from the converted model: lowering does not round everywhere as the quantizer does. Q follows the lowering."
+          "Q is only %s from the converted model: lowering changed a weight, or where values are rounded. Q follows the lowering."
               .formatted(Numbers.decibels(checks.quantizedSqnr().getAsDouble())));
     }
     for (int index = 0; index < results.outputs().size(); index++) {

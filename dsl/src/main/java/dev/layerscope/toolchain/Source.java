@@ -26,7 +26,7 @@ public record Source(Kind kind, String file, String name) {
     if (text.toLowerCase(Locale.ROOT).endsWith(".pt2")) {
       return new Source(Kind.PT2, existing(text), "");
     }
-    if (colon > 0 && text.substring(0, colon).endsWith(".py")) {
+    if (colon > 0 && text.substring(0, colon).toLowerCase(Locale.ROOT).endsWith(".py")) {
       return new Source(
           Kind.FACTORY, existing(text.substring(0, colon)), text.substring(colon + 1));
     }

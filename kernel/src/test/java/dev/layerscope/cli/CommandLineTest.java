@@ -62,7 +62,7 @@ class CommandLineTest {
     // A file named as a module of Python's own must not break the worker.
     Files.writeString(folder.resolve("queue.py"), "raise SystemExit('shadowed')");
     Files.writeString(
-        Files.createDirectory(folder.resolve("mes modèles")).resolve("net.py"),
+        Files.createDirectory(folder.resolve("mes modèles")).resolve("net.PY"),
         """
         \uFEFFimport torch\r
         def build():\r
@@ -81,7 +81,7 @@ class CommandLineTest {
             List.of(
                 Launch.LAUNCHER.toString(),
                 "compare",
-                "mes modèles/net.py:build",
+                "mes modèles/net.PY:build",
                 "--input",
                 "x.npy",
                 "--host-only"));
