@@ -60,13 +60,11 @@ final class DeviceProbe {
         copies.add(new Copy(tensor, torch.read(tensor.decode(operators, value))));
       }
     }
-    List<String> returned = operators.network().graph().outputs();
-    for (int index = 0; index < returned.size(); index++) {
-      if (returned.get(index).equals(value.name())) {
-        copies.add(
-            new Copy(dump.output(index), torch.read(dump.output(index).decode(operators, value))));
-        outputs.put(index, copies.getLast().values());
-      }
+    for (int index : operators.network().graph().outputPositions(value.name())) {
+      DeviceTensor returned = dump.output(index);
+      Reading values = torch.read(returned.decode(operators, value));
+      copies.add(new Copy(returned, values));
+      outputs.put(index, values);
     }
   }
 

@@ -113,17 +113,14 @@ final class SampleWalk {
   }
 
   private void addOutputs(Value value, List<Long> shape, Sides sides, @Nullable DeviceProbe probe) {
-    List<String> outputs = operators.network().graph().outputs();
-    for (int i = 0; i < outputs.size(); i++) {
-      if (outputs.get(i).equals(value.name())) {
-        var returned =
-            new Sides(sides.reference(), sides.quantized(), probe == null ? null : probe.output(i));
-        var window = new Window(shape, -1);
-        while (window.advance()) {
-          statistics.output(i).add(window, returned);
-        }
-        statistics.output(i).endSample(index);
+    for (int i : operators.network().graph().outputPositions(value.name())) {
+      var returned =
+          new Sides(sides.reference(), sides.quantized(), probe == null ? null : probe.output(i));
+      var window = new Window(shape, -1);
+      while (window.advance()) {
+        statistics.output(i).add(window, returned);
       }
+      statistics.output(i).endSample(index);
     }
   }
 }

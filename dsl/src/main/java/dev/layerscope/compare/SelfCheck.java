@@ -2,10 +2,12 @@ package dev.layerscope.compare;
 
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
 import dev.layerscope.io.Numbers;
+import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.ExportedModel;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Torch;
@@ -27,7 +29,8 @@ public record SelfCheck(OptionalDouble floatSqnr, OptionalDouble quantizedSqnr) 
 
   private static OptionalDouble check(
       Operators operators, Sample sample, Side side, List<StoredTensor> expected) {
-    List<String> outputs = operators.network().graph().outputs();
+    Graph graph = operators.network().graph();
+    List<String> outputs = graph.outputs();
     if (expected.isEmpty()) {
       return OptionalDouble.empty();
     }
@@ -44,16 +47,11 @@ public record SelfCheck(OptionalDouble floatSqnr, OptionalDouble quantizedSqnr) 
         List.of(lane),
         node -> {
           for (Value value : node.outputs()) {
-            for (int i = 0; i < outputs.size(); i++) {
-              if (outputs.get(i).equals(value.name())) {
-                Torch.Reading reading = operators.torch().read(lane.get(value.name()));
-                operators.torch().flush();
-                scores.add(
-                    Moments.of(
-                            expected.get(i).read(),
-                            reading.require(side.letter() + " of output " + i))
-                        .sqnr());
-              }
+            for (int i : graph.outputPositions(value.name())) {
+              Torch.Reading reading = operators.torch().read(lane.get(value.name()));
+              operators.torch().flush();
+              Tensor found = reading.require(side.letter() + " of output " + i);
+              scores.add(Moments.of(expected.get(i).read(), found).sqnr());
             }
           }
           return true;

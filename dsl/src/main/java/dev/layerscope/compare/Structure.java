@@ -100,6 +100,6 @@ final class Structure {
   }
 
   private static long stride(TensorType type, int axis) {
-    return type.shape().stream().skip(axis + 1L).reduce(1L, Math::multiplyExact);
+    return TensorType.sizeOf(type.shape().subList(axis + 1, type.rank()));
   }
 }

@@ -1,6 +1,7 @@
 package dev.layerscope.compare;
 
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.graph.TensorType;
 import dev.layerscope.tensor.Tensor;
 import java.util.HashMap;
 import java.util.List;
@@ -31,7 +32,7 @@ final class Window {
   Window(List<Long> shape, int channelAxis) {
     this.shape = shape;
     this.channelAxis = channelAxis < shape.size() ? channelAxis : -1;
-    size = product(shape);
+    size = TensorType.sizeOf(shape);
   }
 
   /** Moves on, and tells whether there are values left. */
@@ -66,7 +67,7 @@ final class Window {
   /** The channel of each value. */
   int[] channels() {
     if (channelAxis >= 0 && channelsAt != start) {
-      long run = product(shape.subList(channelAxis + 1, shape.size()));
+      long run = TensorType.sizeOf(shape.subList(channelAxis + 1, shape.size()));
       int total = channelCount();
       int channel = (int) (start / run % total);
       long left = run - start % run;
@@ -80,9 +81,5 @@ final class Window {
       channelsAt = start;
     }
     return channels;
-  }
-
-  private static long product(List<Long> lengths) {
-    return lengths.stream().reduce(1L, Math::multiplyExact);
   }
 }

@@ -8,6 +8,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Operators in the order of execution, and their wiring. It knows nothing of quantization. */
@@ -51,6 +52,14 @@ public final class Graph {
   /** The values, or constants, that the method returns. */
   public List<String> outputs() {
     return outputs;
+  }
+
+  /** The positions among the outputs at which a value is returned. */
+  public List<Integer> outputPositions(String value) {
+    return IntStream.range(0, outputs.size())
+        .filter(i -> outputs.get(i).equals(value))
+        .boxed()
+        .toList();
   }
 
   /** Whether a node computes {@code name}; if not, it is a constant. */

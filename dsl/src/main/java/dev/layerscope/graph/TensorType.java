@@ -25,8 +25,13 @@ public record TensorType(DType dtype, List<Long> shape) {
     return new TensorType(dtype, Json.list(json.path("shape"), JsonNode::asLong));
   }
 
-  public long size() {
+  /** How many values a shape, or a part of one, holds. */
+  public static long sizeOf(List<Long> shape) {
     return shape.stream().reduce(1L, Math::multiplyExact);
+  }
+
+  public long size() {
+    return sizeOf(shape);
   }
 
   public long bytes() {

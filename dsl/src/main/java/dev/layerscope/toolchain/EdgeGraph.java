@@ -43,7 +43,9 @@ final class EdgeGraph {
             .ifPresent(tensor -> constants.put(fx.name(), new Constant.Stored(tensor)));
       } else if (fx.is("placeholder") || (fx.is("call_function") && !outputs(fx).isEmpty())) {
         Node node = node(fx);
-        byHandle.put(fx.is("placeholder") ? 0 : fx.handle(), node);
+        if (node.kind() != Node.Kind.INPUT && fx.handle() != 0) {
+          byHandle.put(fx.handle(), node);
+        }
         if (isConstant(fx)) {
           constants.put(
               fx.name(), new Constant.Derived(node, fx.tensor("float", folder).orElse(null)));
@@ -53,7 +55,6 @@ final class EdgeGraph {
         }
       }
     }
-    byHandle.remove(0);
     graph = new Graph("forward", nodes, described.getLast().inputs());
     nodes.forEach(this::requireTensorInputs);
   }

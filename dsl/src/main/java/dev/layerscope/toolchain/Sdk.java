@@ -73,17 +73,14 @@ public record Sdk(Path root, boolean bundled) {
     }
   }
 
-  /** Checks a version such as {@code 2.39.0} or {@code v2.39.0.250926}. */
+  /** Requires a version, such as {@code 2.39.0} or {@code v2.39.0.250926}, that has LPAI. */
   void checkVersion(Target target, String version) {
     Matcher matcher = VERSION.matcher(version);
-    if (needsLpai(target)
-        && (!matcher.find()
-            || Arrays.compare(
-                    new int[] {
-                      Integer.parseInt(matcher.group(1)), Integer.parseInt(matcher.group(2))
-                    },
-                    FIRST_WITH_LPAI)
-                < 0)) {
+    int[] found =
+        matcher.find()
+            ? new int[] {Integer.parseInt(matcher.group(1)), Integer.parseInt(matcher.group(2))}
+            : new int[0];
+    if (Arrays.compare(found, FIRST_WITH_LPAI) < 0) {
       throw noLpai(target, "the SDK at " + root + " is version " + version);
     }
   }

@@ -19,7 +19,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -72,7 +71,6 @@ public final class Torch implements AutoCloseable {
   private final List<Reading> readings = new ArrayList<>();
   private final Map<Handle, Integer> keepers = new HashMap<>();
   private final Set<Handle> unkept = new LinkedHashSet<>();
-  private final Set<Handle> alive = new HashSet<>();
   private @Nullable Arena arena;
   private MemorySegment mapped = MemorySegment.NULL;
 
@@ -122,7 +120,6 @@ public final class Torch implements AutoCloseable {
     var handle = new Handle(IDS.incrementAndGet());
     steps.add(step.put("to", handle.id()));
     unkept.add(handle);
-    alive.add(handle);
     return handle;
   }
 
@@ -147,7 +144,6 @@ public final class Torch implements AutoCloseable {
   /** Frees, with the next batch, every tensor that is not kept. */
   public void sweep() {
     steps.add(Json.object("free", unkept.stream().map(Handle::id).toList()));
-    alive.removeAll(unkept);
     unkept.clear();
   }
 
@@ -204,9 +200,9 @@ public final class Torch implements AutoCloseable {
     unmap();
     try (folder) {
       if (worker.isRunning()) {
-        var frees = new ArrayList<>(steps.stream().filter(step -> step.has("free")).toList());
-        frees.add(Json.object("free", alive.stream().map(Handle::id).toList()));
-        send(frees);
+        unkept.addAll(keepers.keySet());
+        sweep();
+        send(steps.stream().filter(step -> step.has("free")).toList());
       }
     }
   }
