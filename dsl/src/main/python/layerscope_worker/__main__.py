@@ -16,7 +16,11 @@ CALLS = {
     "versions": "versions",
     "export": "exporting",
     "quantize": "quantizing",
+    "describe": "lowering",
     "lower": "lowering",
+    "encodings": "compiled",
+    "script": "scripting",
+    "reproduction": "reproducing",
     "evaluate": "operators",
 }
 

@@ -135,3 +135,12 @@ def minilm() -> tuple[nn.Module, Samples, Samples]:
     samples: Samples = list(zip(ids, masks, strict=True))
     net = AutoModel.from_pretrained(name, attn_implementation="eager")
     return TextEncoder(net), samples[:-1], samples[-1:]
+
+
+def top1(reference: Any, actual: Any) -> float:
+    """The share of rows of the first output in which both sides pick the same class."""
+    if isinstance(reference, tuple):
+        reference, actual = reference[0], actual[0]
+    if reference.is_floating_point():
+        reference, actual = reference.argmax(-1), actual.argmax(-1)
+    return float((reference == actual).float().mean())

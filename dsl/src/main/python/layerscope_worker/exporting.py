@@ -116,7 +116,7 @@ def save(
     upstream.flatten_signature(program, tuple(pytree.tree_leaves(example)))
     for node in program.graph.nodes:
         if node.op == "call_function":
-            upstream.stamp(node, **origin(node))
+            upstream.stamp(node, aten=node.name, **origin(node))
     digest = digest_of(program)
     torch.export.save(program, Path(folder, PROGRAM_FILE))
     args, kwargs = pytree.tree_map(torch.clone, example)

@@ -5,11 +5,30 @@ import json
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch.export import ExportedProgram
 
 from . import describing, exporting, quantizing, tensor_files, upstream
 from .errors import Refusal
 from .tensor_files import Stored
+
+
+def describe(
+    exported: str,
+    quantized: dict[str, Any],
+    example: list[Stored],
+    options: dict[str, Any],
+    folder: str,
+) -> None:
+    """Writes graph.json and constants.bin for the converted model, before any pass of lowering."""
+    model = quantizing.restore(exported=exported, example=example, **quantized)
+    program = torch.export.export(model.module, tensor_files.load_sample(example), strict=False)
+    program = program.run_decompositions({})  # No operator works in place after this.
+    refuse_unsupported(program, [])
+    upstream.fold_activation_encodings(program)
+    with open(Path(folder, "constants.bin"), "wb") as constants:
+        nodes = describing.edge_graph(program, model.floats, constants)
+    Path(folder, "graph.json").write_text(json.dumps({"edge": nodes}))
 
 
 def lower(

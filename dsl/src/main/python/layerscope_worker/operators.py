@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import torch
 
-from . import tensor_files, upstream
+from . import metrics, tensor_files, upstream
 
 # Lowering narrows indices to int32, which these operators refuse on the host.
 INDEXED = ("aten.gather.", "aten.scatter.", "aten.scatter_add.", "aten.scatter_reduce.")
@@ -33,6 +33,13 @@ def evaluate(steps: list[dict[str, Any]], exchange: str) -> list[Any]:
                     values[result] = tensor_files.load(stored)
                 case {"apply": op, "args": args, "kwargs": kwargs, "inputs": inputs, "to": result}:
                     values[result] = apply(op, args, kwargs, [values[i] for i in inputs])
+                case {"numbers": numbers, "to": result}:
+                    values[result] = torch.tensor(numbers, dtype=torch.float32)
+                case {"metric": name, "file": path, "to": result}:
+                    values[result] = metrics.load(path, name)
+                case {"score": metric, "reference": reference, "actual": actual, "to": result}:
+                    sides = ([values[i] for i in side] for side in (reference, actual))
+                    values[result] = metrics.score(values[metric], *sides)
                 case {"read": source}:
                     replies.append(read(values[source], file))
                 case {"free": sources}:

@@ -9,7 +9,7 @@ import torch
 from torch.utils import _pytree as pytree
 from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
-from . import exporting, tensor_files, upstream
+from . import exporting, quantizer_setup, recipes, tensor_files, upstream
 from .tensor_files import Stored
 
 STATISTICS_INDEX, STATISTICS_FILE = "calibration.json", "calibration.bin"
@@ -28,7 +28,7 @@ latest: dict[str, Converted] = {}
 def quantize(
     key: str,
     exported: str,
-    options: dict[str, str],
+    options: dict[str, Any],
     samples: list[list[Stored]],
     example: list[Stored],
     folder: str,
@@ -39,7 +39,7 @@ def quantize(
     with open(Path(folder, STATISTICS_FILE), "wb") as file:
         index = {k: tensor_files.append(file, v) for k, v in statistics(prepared).items()}
     Path(folder, STATISTICS_INDEX).write_text(json.dumps(index))
-    converted = convert(prepared)
+    converted = convert(prepared, options["recipe"])
     with torch.no_grad(), open(Path(folder, "outputs.bin"), "wb") as file:
         results = pytree.tree_leaves(converted.module(*tensor_files.load_sample(example)))
         outputs = [tensor_files.append(file, r) for r in results if isinstance(r, torch.Tensor)]
@@ -48,7 +48,7 @@ def quantize(
 
 
 def restore(
-    key: str, exported: str, options: dict[str, str], example: list[Stored], folder: str
+    key: str, exported: str, options: dict[str, Any], example: list[Stored], folder: str
 ) -> Converted:
     """The model that `quantize` converted, from the statistics that it kept in `folder`."""
     if key in latest:
@@ -57,16 +57,16 @@ def restore(
     index = json.loads(Path(folder, STATISTICS_INDEX).read_text())
     for name, buffer in statistics(prepared).items():
         buffer.copy_(tensor_files.load(index[name] | {"file": Path(folder, STATISTICS_FILE)}))
-    return convert(prepared)
+    return convert(prepared, options["recipe"])
 
 
 def calibrate(
-    exported: str, options: dict[str, str], samples: list[list[Stored]]
+    exported: str, options: dict[str, Any], samples: list[list[Stored]]
 ) -> torch.fx.GraphModule:
     upstream.prepare()
-    prepared: torch.fx.GraphModule = prepare_pt2e(
-        exporting.load_module(exported), upstream.quantizer(**options)
-    )
+    model = exporting.load_module(exported)
+    quantizer = quantizer_setup.quantizer(model, **options)
+    prepared: torch.fx.GraphModule = prepare_pt2e(model, quantizer)
     with torch.no_grad():
         for sample in samples:
             prepared(*tensor_files.load_sample(sample))
@@ -77,8 +77,10 @@ def statistics(prepared: torch.fx.GraphModule) -> dict[str, torch.Tensor]:
     return {k: v for k, v in prepared.named_buffers() if k.startswith("activation_post_process")}
 
 
-def convert(prepared: torch.fx.GraphModule) -> Converted:
+def convert(prepared: torch.fx.GraphModule, recipe: quantizer_setup.Recipe) -> Converted:
     """Reads float constants between conversion and folding: batch norm is in them by then."""
+    if recipe["fitBiases"]:
+        recipes.fit_biases(prepared)
     module = convert_pt2e(prepared, fold_quantize=False)
     before = {}
     for node in module.graph.nodes:
@@ -91,6 +93,8 @@ def convert(prepared: torch.fx.GraphModule) -> Converted:
         if before.get(node) in values and node.args[0].op == "get_attr":
             floats[node.args[0].target] = values[before[node]]
             upstream.stamp(node, constant=node.args[0].target)
+    if recipe["unsignedCodes"]:
+        recipes.use_unsigned_codes(module)
     return Converted(module, floats)
 
 

@@ -59,10 +59,9 @@ def reset() -> None:
     torch.manual_seed(SEED)
 
 
-def call_factory(module: Any, name: str) -> tuple[torch.nn.Module, Any, Any]:
-    """The model, its calibration samples and its evaluation samples (None if they are the same)."""
-    factory = getattr(module, name, None)
-    if not callable(factory):
+def function_of(module: Any, name: str) -> Any:
+    function = getattr(module, name, None)
+    if not callable(function):
         functions = [
             key
             for key, value in vars(module).items()
@@ -72,7 +71,12 @@ def call_factory(module: Any, name: str) -> tuple[torch.nn.Module, Any, Any]:
             f"{Path(module.__file__).name} has no function '{name}'. "
             f"It defines: {', '.join(functions) or 'nothing'}."
         )
-    result = factory()
+    return function
+
+
+def call_factory(module: Any, name: str) -> tuple[torch.nn.Module, Any, Any]:
+    """The model, its calibration samples and its evaluation samples (None if they are the same)."""
+    result = function_of(module, name)()
     parts = list(result) if isinstance(result, tuple | list) else [result]
     if len(parts) not in (2, 3) or not isinstance(parts[0], torch.nn.Module):
         found = ", ".join(type(part).__name__ for part in parts)

@@ -2,10 +2,12 @@
 
 import math
 import mmap
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import torch
 
 # {"file", "offset", "dtype", "shape"}. In a reply, "file" is relative to the folder of the call.
@@ -50,3 +52,11 @@ def load(stored: Stored) -> torch.Tensor:
 
 def load_sample(sample: Sequence[Stored]) -> tuple[torch.Tensor, ...]:
     return tuple(load(stored) for stored in sample)
+
+
+def save_arrays(file: Path, arrays: dict[str, Any]) -> None:
+    """Writes an .npz. NumPy's own function cannot take an array that is named `file`."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)

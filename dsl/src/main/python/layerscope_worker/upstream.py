@@ -12,13 +12,16 @@ import torch
 from executorch import exir
 from executorch.backends.qualcomm import qnn_preprocess
 from executorch.backends.qualcomm.export_utils import make_quantizer
-from executorch.backends.qualcomm.quantizer.quantizer import QuantDtype
+from executorch.backends.qualcomm.python import PyQnnManagerAdaptor
+from executorch.backends.qualcomm.quantizer.quantizer import ModuleQConfig, QuantDtype
 from executorch.backends.qualcomm.serialization import qc_schema
 from executorch.backends.qualcomm.utils import utils as qnn
+from executorch.exir._serialize._program import deserialize_pte_binary
 from executorch.exir.program import _program
 from torch.export import ExportedProgram
 from torch.fx import Node
 from torch.utils import _pytree as pytree
+from torchao.quantization import pt2e
 from torchao.quantization.pt2e import quantize_pt2e
 
 from .errors import Refusal
@@ -116,9 +119,75 @@ def backend_type(backend: str) -> Any:
     return qc_schema.QnnExecuTorchBackendType[BACKENDS[backend]]
 
 
-def quantizer(precision: str, backend: str, soc: str) -> Any:
-    dtype = QuantDtype[f"use_{precision}"]
-    return make_quantizer(dtype, backend=backend_type(backend), soc_model=soc)
+@dataclass
+class Settings:
+    """What may differ from module to module."""
+
+    precision: str
+    per_channel_conv: bool
+    per_channel_linear: bool
+    observer: str
+
+
+def quantizer(
+    whole: Settings,
+    parts: list[tuple[Callable[[Node], bool], Settings]],
+    annotations: list[Any],
+    unquantized: list[str],
+    backend: str,
+    soc: str,
+) -> Any:
+    def config(settings: Settings) -> Any:
+        return ModuleQConfig(
+            QuantDtype[f"use_{settings.precision}"],
+            is_conv_per_channel=settings.per_channel_conv,
+            is_linear_per_channel=settings.per_channel_linear,
+            act_observer=getattr(pt2e, settings.observer),
+        )
+
+    made = make_quantizer(
+        QuantDtype[f"use_{whole.precision}"],
+        custom_annotations=annotations,
+        per_channel_conv=whole.per_channel_conv,
+        per_channel_linear=whole.per_channel_linear,
+        act_observer=getattr(pt2e, whole.observer),
+        submodule_qconfig_list=[(test, config(settings)) for test, settings in parts],
+        backend=backend_type(backend),
+        soc_model=soc,
+    )
+    made.add_discard_nodes(unquantized)
+    return made
+
+
+def fold_activation_encodings(program: ExportedProgram) -> None:
+    """Notes each activation's encoding on its producer and drops the pair, as lowering would."""
+    for node in list(program.graph.nodes):
+        if is_dequantize(node) and is_quantize(pair := node.args[0]):
+            keys = ("scale", "zero_point", "quant_min", "quant_max")
+            pair.args[0].meta.setdefault("quant_attrs", dict(zip(keys, pair.args[1:5], strict=True)))
+            node.replace_all_uses_with(pair.args[0])
+    program.graph.eliminate_dead_code()
+
+
+def compiled_encodings(pte: bytes) -> Iterator[tuple[int, str, float, int]]:
+    """Instruction, name, scale and zero point of each output of a program's context binaries."""
+    program = deserialize_pte_binary(pte).program
+    plan = program.execution_plan[0]
+    for index, instruction in enumerate(plan.chains[0].instructions):
+        if not hasattr(instruction.instr_args, "delegate_index"):
+            continue
+        delegate = plan.delegates[instruction.instr_args.delegate_index]
+        binary = program.backend_delegate_data[delegate.processed.index].data
+        manager = PyQnnManagerAdaptor.QnnManager(bytes(delegate.compile_specs[0].value), bytes(binary))
+        manager.Init()
+        try:
+            for graph in manager.GetGraphNames():
+                manager.AllocateTensor(graph)
+                for tensor in manager.GetGraphOutputs(graph):
+                    for scale, offset in tensor.GetEncodings().data[:1]:
+                        yield index, tensor.GetName(), float(scale), -int(offset)
+        finally:
+            manager.Destroy()
 
 
 def fold_quantized_constants(module: torch.fx.GraphModule) -> None:
@@ -162,8 +231,9 @@ def lower(
     skipped = set(cpu_nodes)
     try:
         with (
-            watching(on_edge, on_partition, pass_manager, skipped, compiling) as fired,
-            allowing_linear_on_cpu(skipped),
+            with_passes_of(backend_type(passes)),
+            leaving_on_cpu(skipped),
+            watching(on_edge, on_partition, pass_manager, compiling) as fired,
         ):
             edge = qnn.to_edge_transform_and_lower_to_qnn(
                 module, inputs, compile_specs(**spec), skip_node_id_set=skipped
@@ -179,26 +249,44 @@ def lower(
     return Compiled(program.buffer, program.debug_handle_map["forward"])
 
 
-def keep_weights_with_their_nodes(program: ExportedProgram, skipped: set[str]) -> None:
-    """Upstream delegates a skipped node's weights all the same, and QNN cannot compile that."""
-    for node in reversed(program.graph.nodes):
-        if node.meta.get("bypass_node") and all(user.name in skipped for user in node.users):
-            del node.meta["bypass_node"]
-            skipped.add(node.name)
-
-
-def allowing_linear_on_cpu(skipped: set[str]) -> contextlib.AbstractContextManager[Any]:
-    """Upstream insists that every linear is delegated, though its runtime has a kernel for it."""
+@contextlib.contextmanager
+def leaving_on_cpu(skipped: set[str]) -> Iterator[None]:
+    """Lets `skip_node_id_set` hold operators with weights, which ExecuTorch 1.5.1 cannot lower."""
+    to_backend = exir.EdgeProgramManager.to_backend
     check = _program._sanity_check_graph_for_non_decomp_ops
 
+    # A skipped node's weights would be delegated all the same, and QNN cannot compile that.
+    def with_their_weights(manager: Any, *args: Any, **kwargs: Any) -> Any:
+        for node in reversed(manager.exported_program().graph.nodes):
+            if node.meta.get("bypass_node") and all(user.name in skipped for user in node.users):
+                del node.meta["bypass_node"]
+                skipped.add(node.name)
+        return to_backend(manager, *args, **kwargs)
+
+    # Every linear would have to be delegated, though the runtime has a kernel for it.
     def lenient(name: str, program: Any, ops: Any, applies: Any, **options: Any) -> None:
         def must_be_delegated(node: Node) -> bool:
-            exempt = node.name in skipped and operator_name(node) == "aten.linear.default"
+            exempt = node.name in skipped and "aten.linear.default" in str(node.target)
             return not exempt and (applies is None or applies(node))
 
         check(name, program, ops, must_be_delegated, **options)
 
-    return mock.patch.object(_program, "_sanity_check_graph_for_non_decomp_ops", lenient)
+    with (
+        mock.patch.object(exir.EdgeProgramManager, "to_backend", with_their_weights),
+        mock.patch.object(_program, "_sanity_check_graph_for_non_decomp_ops", lenient),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def with_passes_of(backend: Any) -> Iterator[None]:
+    """Lowers with one backend's passes, whichever backend compiles."""
+    passes = qnn.get_qnn_pass_manager_cls(backend)
+    with (
+        mock.patch.object(qnn, "get_qnn_pass_manager_cls", lambda _: passes),
+        mock.patch.object(qnn_preprocess, "get_qnn_pass_manager_cls", lambda _: passes),
+    ):
+        yield
 
 
 @contextlib.contextmanager
@@ -206,7 +294,6 @@ def watching(
     on_edge: OnEdge,
     on_partition: OnPartition,
     pass_manager: Any,
-    skipped: set[str],
     compiling: bool,
 ) -> Iterator[set[str]]:
     to_backend = exir.EdgeProgramManager.to_backend
@@ -216,7 +303,6 @@ def watching(
     # A partitioner would be too late: it sees fake weights.
     def watch_edge(manager: Any, *args: Any, **kwargs: Any) -> Any:
         fired.add("edge")
-        keep_weights_with_their_nodes(manager.exported_program(), skipped)
         on_edge(manager.exported_program())
         return to_backend(manager, *args, **kwargs)
 
@@ -243,7 +329,5 @@ def watching(
     with (
         mock.patch.object(exir.EdgeProgramManager, "to_backend", watch_edge),
         mock.patch.object(qnn_preprocess.QnnBackend, "preprocess_multimethod", watch_partitions),
-        mock.patch.object(qnn, "get_qnn_pass_manager_cls", lambda _: pass_manager),
-        mock.patch.object(qnn_preprocess, "get_qnn_pass_manager_cls", lambda _: pass_manager),
     ):
         yield fired

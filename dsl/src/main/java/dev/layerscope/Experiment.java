@@ -1,5 +1,10 @@
 package dev.layerscope;
 
+import java.util.stream.Stream;
+import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.toolchain.TaskMetric;
+import dev.layerscope.api.Goal;
+
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.LayerscopeException;
@@ -22,20 +27,27 @@ import org.jspecify.annotations.Nullable;
 /** A comparison as described. Without a place it is on the host alone. */
 record Experiment(Quantized quantized, Target target, @Nullable Place place, Samples samples) {
   Report compare(CompareOption... options) {
-    Settings settings = settings(options);
-    return Workbench.withJob(
-        job -> {
-          Trial trial = resolve(job);
-          Results results = trial.results(settings, job);
-          return new Report(trial, settings, results, job.seconds());
-        });
+  Settings settings = settings(options);
+  return Workbench.withJob(job -> resolve(job).report(settings, goal(options), job));
+}
+
+List<Finding> inspect(CompareOption... options) {
+  Settings settings = settings(options);
+  return Workbench.withJob(job -> resolve(job).inspect(settings, goal(options), job));
+}
+
+private static Goal goal(CompareOption... options) {
+  List<Goal> goals = Stream.of(options).filter(Goal.class::isInstance).map(Goal.class::cast).distinct().toList();
+  if (goals.size() > 1) {
+    throw new LayerscopeException("A comparison has one goal, but was given " + goals + ". Keep one atLeast(...).");
   }
+  return goals.stream().findFirst().orElse(Diagnosis.DEFAULT_GOAL);
+}
 
   Trial resolve(Job job) {
     Exported exported = quantized.exported();
     Plan plan = quantized.plan(target, job);
-    return new Trial(
-        exported.workbench(), exported.name(), plan, ranOn(), samples.resolve(exported, job));
+    return new Trial(quantized, plan, ranOn(), samples.resolve(exported, job));
   }
 
   private RanOn ranOn() {
@@ -54,7 +66,8 @@ record Experiment(Quantized quantized, Target target, @Nullable Place place, Sam
     var taken = new HashSet<>(Set.of("sqnr", "cosine", "mse", "l1", "max"));
     for (CompareOption option : options) {
       switch (option) {
-        case CompareOption.Reference chosen -> reference = chosen.side();
+        case Goal _ -> {}
+case CompareOption.Reference chosen -> reference = chosen.side();
         case CompareOption.Metric metric -> {
           if (!taken.add(metric.name().strip().toLowerCase(Locale.ROOT))) {
             throw new LayerscopeException(
@@ -64,6 +77,6 @@ record Experiment(Quantized quantized, Target target, @Nullable Place place, Sam
         }
       }
     }
-    return new Settings(reference, !Sdk.needsLpai(target), List.copyOf(metrics));
+    return new Settings(reference, !Sdk.needsLpai(target), List.copyOf(metrics), goal(options).metric().map(TaskMetric::parse));
   }
 }

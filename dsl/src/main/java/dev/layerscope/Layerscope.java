@@ -1,5 +1,8 @@
 package dev.layerscope;
 
+import dev.layerscope.api.Goal;
+import java.util.Optional;
+
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Backend;
@@ -96,7 +99,20 @@ public final class Layerscope {
     return new CompareOption.Metric(name, function);
   }
 
-  /** Sends progress to {@code listener} instead of standard error. */
+  /** The goal of this SQNR, in dB, at every output of every sample. */
+public static Goal atLeast(double decibels) {
+  return new Goal(decibels, Optional.empty());
+}
+
+/**
+ * The goal of this mean in a task metric: {@code top1}, or {@code file.py:function} for a function of
+ * one sample's {@code (reference, actual)} outputs. Higher is better.
+ */
+public static Goal atLeast(double score, String metric) {
+  return new Goal(score, Optional.of(metric));
+}
+
+/** Sends progress to {@code listener} instead of standard error. */
   public static void onProgress(Progress.Listener listener) {
     Workbench.listen(listener);
   }

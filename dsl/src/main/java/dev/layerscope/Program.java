@@ -1,5 +1,10 @@
 package dev.layerscope;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.toolchain.Scripts;
+import dev.layerscope.toolchain.Plan;
+import java.nio.file.Path;
+
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Target;
 
@@ -27,7 +32,20 @@ public final class Program {
         this + ".run(" + place + ", " + samples + ")");
   }
 
-  @Override
+  /**
+ * Writes a Python script that builds this program with ExecuTorch alone. The exported model and
+ * the calibration samples go beside it, as {@code .pt2} and {@code .npz} files of the same name.
+ */
+@CanIgnoreReturnValue
+public Path writeScript(String file) {
+  Path script = Scripts.requireWritable(file);
+  return Workbench.withJob(job -> {
+    Plan plan = quantized.plan(target, job);
+    return job.stage("script", () -> quantized.exported().workbench().scripts().program(plan, script));
+  });
+}
+
+@Override
   public String toString() {
     return quantized + ".lower(" + target + ")";
   }

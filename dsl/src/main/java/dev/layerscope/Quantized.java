@@ -16,7 +16,9 @@ import org.jspecify.annotations.Nullable;
  * that.
  */
 public final class Quantized {
-  private final Exported exported;
+  private static final int INSPECTED_SAMPLES = 4;
+
+private final Exported exported;
   private final Recipe recipe;
   private final @Nullable Samples calibration;
 
@@ -44,6 +46,16 @@ public final class Quantized {
   }
 
   /**
+ * The masks, biases and concats that the encodings show to be at fault. It takes a quantization
+ * and a few of the calibration samples, but no lowering.
+ */
+public List<Finding> inspect(Target target, CompareOption... options) {
+  check(target);
+  Samples few = Samples.ofStored("calibration", job -> Sample.spread(calibration(job), INSPECTED_SAMPLES));
+  return recipe.isQuantized() ? new Experiment(this, target, null, few).inspect(options) : List.of();
+}
+
+/**
    * The samples that a run takes by default: the model's evaluation samples, or else those of
    * calibration.
    */
@@ -70,7 +82,12 @@ public final class Quantized {
     exported.workbench().installation().sdk().check(target);
   }
 
-  Exported exported() {
+  /** The same model and calibration samples, with another recipe. */
+Quantized with(Recipe other) {
+  return new Quantized(exported, other, calibration);
+}
+
+Exported exported() {
     return exported;
   }
 

@@ -1,5 +1,7 @@
 package dev.layerscope;
 
+import dev.layerscope.toolchain.Scripts;
+
 import dev.layerscope.api.Progress;
 import dev.layerscope.api.Target;
 import dev.layerscope.cache.Cache;
@@ -44,7 +46,11 @@ record Workbench(Installation installation, Worker worker, Cache cache) {
     return new Toolchain(worker, installation.sdk(), cache);
   }
 
-  Torch torch() {
+  Scripts scripts() {
+ return new Scripts(worker, cache);
+}
+
+Torch torch() {
     return new Torch(worker, cache);
   }
 

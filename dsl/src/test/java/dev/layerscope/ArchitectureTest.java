@@ -22,7 +22,8 @@ class ArchitectureTest {
       List.of(
           List.of(""),
           List.of(".view"),
-          List.of(".diagnose"),
+          List.of(".repair"),
+List.of(".diagnose"),
           List.of(".compare"),
           List.of(".device", ".toolchain"),
           List.of(".cache", ".graph"),

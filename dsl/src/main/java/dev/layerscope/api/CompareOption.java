@@ -3,8 +3,8 @@ package dev.layerscope.api;
 import dev.layerscope.tensor.Tensor;
 import java.util.function.ToDoubleBiFunction;
 
-/** A choice for a comparison: its reference, or a further metric. */
-public sealed interface CompareOption {
+/** A choice for a comparison: its reference, its goal, or a further metric. */
+public sealed interface CompareOption permits CompareOption.Reference, CompareOption.Metric, Goal {
   /** Compares with {@code FLOAT}, the default, or {@code WEIGHTS}. */
   record Reference(Side side) implements CompareOption {
     public Reference {

@@ -1,5 +1,6 @@
 package dev.layerscope.api;
 
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -10,11 +11,20 @@ import java.util.Optional;
  * @param alarm which limit the error is beyond, if any
  * @param inCopy whether the layer was computed rightly, and these figures are of a wrong copy that
  *     the device made of it: in another layout or encoding, or as an output
+ * @param line the straight line that explains an alarm, if one does
+ * @param axes the order of axes that explains an alarm, if one does; or else empty
  */
 public record DeviceError(
-    double sqnr, Optional<Steps> steps, Optional<String> alarm, boolean inCopy) {
+    double sqnr, Optional<Steps> steps, Optional<String> alarm, boolean inCopy, Optional<Line> line, List<Integer> axes) {
   /** The root mean square and the largest magnitude of the error. */
   public record Steps(double rms, double max) {}
+
+  /** The device gives {@code gain} times the replay plus {@code offsetSteps}, to within an RMS. */
+  public record Line(double gain, double offsetSteps, double rmsSteps) {}
+
+  public DeviceError {
+    axes = List.copyOf(axes);
+  }
 
   public boolean withinLimits() {
     return alarm.isEmpty();

@@ -1,5 +1,7 @@
 package dev.layerscope.api;
 
+import java.util.OptionalDouble;
+
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -16,6 +18,8 @@ import java.util.TreeMap;
  * @param recipeError the recipe's own error
  * @param worstChannel the channel of D, or else of Q, that is furthest from the reference
  * @param codesUsed how many different codes D, or else Q, holds
+ * @param range F's lowest and highest finite value
+ * @param medianSteps the median magnitude of F's values that are not zero, in steps
  * @param nonFinite how many values of each side are NaN or infinite
  * @param metrics the users' metrics, by column name
  * @param unmeasured why a figure that the run should give is missing
@@ -26,7 +30,7 @@ public record Layer(
     Optional<DeviceError> deviceError,
     RecipeError recipeError,
     Optional<Channel> worstChannel,
-    OptionalInt codesUsed,
+    OptionalInt codesUsed, Optional<Range> range, OptionalDouble medianSteps,
     Map<Side, NonFinite> nonFinite,
     Map<String, Double> metrics,
     Optional<String> unmeasured) {

@@ -21,6 +21,7 @@ import java.util.OptionalInt;
  * @param module the path of the PyTorch module
  * @param source the file and line that called the operator
  * @param code the text of that line
+ * @param atenNode the node of the exported model that the layer comes from
  * @param where {@code npu}, {@code cpu} or {@code input}
  * @param dtype the type of the values, as opposed to the codes
  * @param shape the shape in PyTorch's order
@@ -36,7 +37,7 @@ public record LayerInfo(
     String op,
     String module,
     String source,
-    String code,
+    String code, String atenNode,
     String where,
     DType dtype,
     List<Long> shape,

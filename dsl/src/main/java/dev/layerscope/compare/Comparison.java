@@ -1,5 +1,7 @@
 package dev.layerscope.compare;
 
+import dev.layerscope.api.TaskScore;
+
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Output;
@@ -41,7 +43,7 @@ public final class Comparison {
     return new SampleWalk(operators, structure, settings, index, sample, dump).run();
   }
 
-  public Results results(Statistics statistics, SelfCheck check, RanOn ranOn) {
+  public Results results(Statistics statistics, SelfCheck check, RanOn ranOn, Optional<TaskScore> task) {
     Graph graph = network.graph();
     var layers = new ArrayList<Layer>();
     for (Node node : graph.nodes()) {
@@ -60,7 +62,7 @@ public final class Comparison {
                 i -> {
                   String name = graph.outputs().get(i);
                   return new Output(
-                      graph.layerName(name), statistics.output(i).deviations(), floatsBefore(name));
+                      graph.layerName(name), statistics.output(i).deviations(), structure.floatsBefore(name).stream().map(graph::layerName).toList());
                 })
             .toList();
     return new Results(
@@ -69,7 +71,7 @@ public final class Comparison {
         statistics.samples(),
         outputs,
         layers,
-        statistics.checks(check));
+        statistics.checks(check), task);
   }
 
   private LayerInfo info(Node node, Value value) {
@@ -84,31 +86,14 @@ public final class Comparison {
         node.op(),
         node.origin().module(),
         node.origin().source(),
-        node.origin().code(),
+        node.origin().code(), node.origin().atenNode(),
         node.kind() == Node.Kind.INPUT ? "input" : partition.isPresent() ? "npu" : "cpu",
         value.type().dtype(),
         value.type().shape(),
         network.encoding(value));
   }
 
-  /** The nearest float layers that an integer output is computed from. */
-  private List<String> floatsBefore(String output) {
-    Graph graph = network.graph();
-    var floats = new ArrayList<String>();
-    var seen = new HashSet<String>();
-    var pending = new ArrayDeque<>(List.of(output));
-    while (!pending.isEmpty()) {
-      String name = pending.remove();
-      if (graph.computes(name) && seen.add(name)) {
-        if (!graph.value(name).isFloat()) {
-          pending.addAll(graph.producer(name).inputs());
-        } else if (!name.equals(output)) {
-          floats.add(graph.layerName(name));
-        }
-      }
-    }
-    return floats;
-  }
+  
 
   /** A value as a host side has it. The graph is run again, as far as is needed. */
   public Tensor onHost(Sample sample, Side side, Value value) {

@@ -59,7 +59,7 @@ final class DeviceLane implements Lane {
 
   private Handle standIn(Node node, Value value, Handle replay) {
     DType dtype = value.type().dtype();
-    if (operators.isHalf(node, value.name())) {
+    if (network.isHalf(node, value.name())) {
       return operators.roundToHalf(replay, dtype);
     }
     return network
@@ -82,7 +82,7 @@ final class DeviceLane implements Lane {
     } else {
       operand = operators.constant(name, true);
     }
-    if (operators.isHalf(node, name)
+    if (network.isHalf(node, name)
         && !(network.graph().computes(name)
             && network.together(node, network.graph().producer(name)))) {
       operand = operators.roundToHalf(operand, dtype);

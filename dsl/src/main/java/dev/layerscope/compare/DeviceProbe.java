@@ -83,10 +83,11 @@ final class DeviceProbe {
       statistics.unmeasured(dump.whyMissing(value.name()));
     } else {
       Encoding grid = own.holdsCodes(value) ? own.meaning().encoding() : null;
-      Tensor given = judged.require("D of " + value.name());
+      List<Integer> layout = own.meaning().axes();
+Tensor given = judged.require("D of " + value.name());
       replays.stream()
           .flatMap(replay -> replay.tensor().stream())
-          .map(replay -> Residual.of(replay, given, grid, channelAxis))
+          .map(replay -> Residual.of(replay, given, grid, channelAxis).tryAxes(replay, given, layout))
           .reduce((plain, folded) -> folded.isCloserThan(plain) ? folded : plain)
           .ifPresentOrElse(
               statistics::addOwn,
@@ -97,16 +98,9 @@ final class DeviceProbe {
     for (Copy copy : copies) {
       DumpLayout.Meaning meaning = copy.tensor().meaning();
       Encoding grid = value.isFloat() ? meaning.encoding() : null;
-      held.tensor()
-          .ifPresent(
-              original ->
-                  statistics.addCopy(
-                      "its copy '" + copy.tensor().key().name() + "'",
-                      Residual.of(
-                          original,
-                          copy.values().require(copy.tensor().key().name()),
-                          grid,
-                          channelAxis)));
+      Tensor given = copy.values().require(copy.tensor().key().name());
+      held.tensor().ifPresent(original -> statistics.addCopy("its copy '" + copy.tensor().key().name() + "'",
+          Residual.of(original, given, grid, channelAxis).tryAxes(original, given, meaning.axes())));
     }
   }
 }

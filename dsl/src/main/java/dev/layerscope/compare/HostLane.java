@@ -44,7 +44,7 @@ final class HostLane implements Lane {
       Value value = node.outputs().get(i);
       Handle rounded = round(node, value, results.get(i));
       shown.put(value.name(), rounded);
-      passedOn.put(value.name(), isFolded(node, value) ? results.get(i) : rounded);
+      passedOn.put(value.name(), foldsRelu && network.onlyFeedsRelu(value.name()) ? results.get(i) : rounded);
     }
   }
 
@@ -66,12 +66,12 @@ final class HostLane implements Lane {
     if (requantized != null) {
       return operators.round(operand, requantized, dtype);
     }
-    return operators.isHalf(node, name) ? operators.roundToHalf(operand, dtype) : operand;
+    return network.isHalf(node, name) ? operators.roundToHalf(operand, dtype) : operand;
   }
 
   private Handle round(Node node, Value value, Handle result) {
     DType dtype = value.type().dtype();
-    if (side == Side.QUANTIZED && operators.isHalf(node, value.name())) {
+    if (side == Side.QUANTIZED && network.isHalf(node, value.name())) {
       return operators.roundToHalf(result, dtype);
     }
     boolean rounds =
@@ -83,15 +83,7 @@ final class HostLane implements Lane {
         .orElse(result);
   }
 
-  private boolean isFolded(Node node, Value value) {
-    List<Node> users = network.graph().users(value.name());
-    return foldsRelu
-        && node.kind() == Node.Kind.OPERATOR
-        && users.size() == 1
-        && users.getFirst().op().equals("relu")
-        && network.together(node, users.getFirst())
-        && !network.graph().outputs().contains(value.name());
-  }
+  
 
   @Override
   public void release(String value) {

@@ -18,6 +18,7 @@ final class LayerStatistics {
   private final PairStatistics pairs = new PairStatistics();
   private final ValueStatistics values = new ValueStatistics();
   private final RecipeStatistics recipe = new RecipeStatistics();
+private final Magnitudes magnitudes = new Magnitudes();
   private final Map<String, Residual> copies = new LinkedHashMap<>();
   private final Map<String, DoubleSummaryStatistics> metrics = new LinkedHashMap<>();
   private @Nullable Residual own;
@@ -50,7 +51,8 @@ final class LayerStatistics {
       if (actual != null && encoding != null) {
         values.addCodes(window, actual, encoding);
       }
-      if (seen.exact() != null && encoding != null) {
+      if (seen.exact() != null) { magnitudes.add(window, seen.exact(), encoding); }
+if (seen.exact() != null && encoding != null) {
         recipe.addRange(window, seen.exact(), encoding);
       }
       if (seen.exact() != null && seen.withQuantizedWeights() != null) {
@@ -88,7 +90,7 @@ final class LayerStatistics {
   void merge(LayerStatistics other) {
     pairs.merge(other.pairs);
     values.merge(other.values);
-    recipe.merge(other.recipe);
+    recipe.merge(other.recipe); magnitudes.merge(other.magnitudes);
     other.copies.forEach(this::addCopy);
     other.metrics.forEach((column, sums) -> metric(column).combine(sums));
     if (other.own != null) {
@@ -104,7 +106,7 @@ final class LayerStatistics {
         deviceError(info.op()),
         recipe.error(ownsEncoding),
         values.worstChannel(channelAxis),
-        values.codesUsed(),
+        values.codesUsed(), magnitudes.range(), magnitudes.medianSteps(),
         values.nonFinite(),
         Maps.transformValues(metrics, DoubleSummaryStatistics::getAverage),
         Optional.ofNullable(unmeasured));
@@ -124,8 +126,7 @@ final class LayerStatistics {
             new DeviceError(
                 found.sqnr(),
                 found.steps(),
-                found.alarm().map(alarm -> alarm + " in " + copy.getKey()),
-                true));
+                found.alarm().map(alarm -> alarm + " in " + copy.getKey()), true, found.line(), found.axes()));
       }
     }
     return error;

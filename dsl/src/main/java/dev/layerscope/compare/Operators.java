@@ -1,5 +1,11 @@
 package dev.layerscope.compare;
 
+import java.util.ArrayList;
+import java.util.Collections;
+import dev.layerscope.graph.Grid;
+import dev.layerscope.graph.Half;
+import dev.layerscope.graph.TensorType;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.layerscope.graph.Constant;
@@ -18,7 +24,7 @@ import java.util.stream.IntStream;
 
 /** The graph's operators, constants and roundings, as steps for the worker. */
 final class Operators {
-  static final double LARGEST_HALF = 65504;
+  
 
   private record ConstantKey(String name, boolean quantized) {}
 
@@ -90,15 +96,28 @@ final class Operators {
 
   /** Rounds to fp16. HTP saturates where IEEE arithmetic would give an infinity. */
   Handle roundToHalf(Handle values, DType dtype) {
-    Handle inside = torch.apply("aten.clamp.default", values, -LARGEST_HALF, LARGEST_HALF);
+    Handle inside = torch.apply("aten.clamp.default", values, -Half.LARGEST, Half.LARGEST);
     return cast(cast(inside, DType.FLOAT16), dtype);
   }
 
-  /** Whether {@code node} computes in fp16 and {@code name} is a float that it reads or writes. */
-  boolean isHalf(Node node, String name) {
-    return network.encodings().halfPrecision()
-        && network.partition(node).isPresent()
-        && network.type(name).dtype().isFloat();
+  /** The tensor {@code name}, of which {@code floats} is the float value, after a change. */
+  Handle change(String name, Handle floats, Change change) {
+    TensorType type = network.type(name);
+    return switch (change) {
+      case Change.Round round -> round(floats, round.encoding(), type.dtype());
+      case Change.Clip clip -> torch.apply("aten.clamp.default", floats, clip.low(), clip.high());
+      case Change.Half _ -> roundToHalf(floats, type.dtype());
+      case Change.Lowered _ -> constant(name, true);
+      case Change.Add add -> torch.apply("aten.add.Tensor", floats, add.error());
+      case Change.Regrid(Grid grid, int axis) -> {
+        var shape = new ArrayList<>(Collections.nCopies(type.rank(), 1));
+        shape.set(axis, -1);
+        Handle scales = torch.apply("aten.reshape.default", torch.numbers(grid.scales()), shape);
+        Handle steps = torch.apply("aten.round.default", torch.apply("aten.div.Tensor", floats, scales));
+        Handle codes = torch.apply("aten.clamp.default", steps, grid.min(), grid.max());
+        yield cast(torch.apply("aten.mul.Tensor", codes, scales), type.dtype());
+      }
+    };
   }
 
   Handle cast(Handle values, DType dtype) {

@@ -1,5 +1,8 @@
 package dev.layerscope.compare;
 
+import dev.layerscope.graph.Half;
+import java.util.List;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
@@ -10,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** What the device gave minus what it should have given, in steps where it has an encoding. */
 final class Residual {
   private static final int LEAST_IN_A_CHANNEL = 16;
-  private static final double MEANT_AS_INFINITE = 1e30;
+  private static final double UNRELATED_DB = 20;
 
   private final @Nullable Encoding encoding;
   private final Moments moments = new Moments();
@@ -24,6 +27,8 @@ final class Residual {
   private double sumR;
   private double sumXr;
   private final ChannelSums residualAndCount = new ChannelSums();
+  private final LineFit line = new LineFit();
+  private List<Integer> axes = List.of();
 
   Residual(@Nullable Encoding encoding) {
     this.encoding = encoding;
@@ -59,8 +64,8 @@ final class Residual {
   /** Where a mask or a padding is meant to be infinite, fp16's largest value is right too. */
   private static void dropMasks(double[] expected, double[] device, int count) {
     for (int i = 0; i < count; i++) {
-      if (Math.abs(expected[i]) >= MEANT_AS_INFINITE
-          && device[i] * Math.signum(expected[i]) >= Operators.LARGEST_HALF) {
+      if (Math.abs(expected[i]) >= Half.MEANT_AS_INFINITE
+          && device[i] * Math.signum(expected[i]) >= Half.LARGEST) {
         expected[i] = 0;
         device[i] = 0;
       }
@@ -81,7 +86,8 @@ final class Residual {
       double r = given - wanted;
       squares += r * r;
       largest = Math.max(largest, Math.abs(r));
-      if (x > low && x < high) {
+      if (given > grid.min() && given < grid.max() && Double.isFinite(x)) { line.add(x, given - grid.zeroPoint() - x); }
+if (x > low && x < high) {
         inside++;
         sumX += x;
         sumXx += x * x;
@@ -108,8 +114,23 @@ final class Residual {
     sumXx += other.sumXx;
     sumR += other.sumR;
     sumXr += other.sumXr;
-    residualAndCount.merge(other.residualAndCount);
+    residualAndCount.merge(other.residualAndCount); line.merge(other.line); axes = axes.isEmpty() ? other.axes : axes;
     return this;
+  }
+
+  /** Looks for another order of axes, if the two tensors have nothing else in common. */
+  @CanIgnoreReturnValue
+  Residual tryAxes(Tensor expected, Tensor device, List<Integer> layout) {
+    axes = sqnr() < UNRELATED_DB ? AxisOrder.find(expected, device, layout) : List.of();
+    return this;
+  }
+
+  List<Integer> axes() {
+    return axes;
+  }
+
+  LineFit line() {
+    return line;
   }
 
   boolean isCloserThan(Residual other) {

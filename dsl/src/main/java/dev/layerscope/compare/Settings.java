@@ -1,5 +1,8 @@
 package dev.layerscope.compare;
 
+import java.util.Optional;
+import dev.layerscope.toolchain.TaskMetric;
+
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Side;
 import java.util.List;
@@ -10,5 +13,6 @@ import java.util.List;
  * @param reference F or W
  * @param foldsRelu whether the target is known to fold a ReLU into its producer
  * @param metrics the users' own metrics
+ * @param task the task metric of the goal
  */
-public record Settings(Side reference, boolean foldsRelu, List<CompareOption.Metric> metrics) {}
+public record Settings(Side reference, boolean foldsRelu, List<CompareOption.Metric> metrics, Optional<TaskMetric> task) {}

@@ -1,5 +1,13 @@
 package dev.layerscope.compare;
 
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import dev.layerscope.graph.Ops;
+import java.util.stream.Stream;
+import static java.util.Objects.requireNonNull;
+
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
@@ -14,57 +22,80 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** What the graph alone says about its values: their channels, and whose encoding they bear. */
-final class Structure {
-  private static final Set<String> RESHAPES = Set.of("view_copy", "unsqueeze_copy", "squeeze_copy");
-  private static final Set<String> MOVES =
-      Set.of(
-          "view_copy",
-          "unsqueeze_copy",
-          "squeeze_copy",
-          "permute_copy",
-          "expand_copy",
-          "slice_copy",
-          "select_copy",
-          "clone");
+public final class Structure {
   private static final Pattern CHANNELS_FIRST =
       Pattern.compile("conv|pool|batch_norm|group_norm|instance_norm|upsample");
   private static final Set<String> CHANNELS_LAST =
       Set.of("linear", "addmm", "mm", "bmm", "matmul", "embedding");
 
-  private final Map<String, Integer> channelAxes = new HashMap<>();
+  private final Graph graph;
+private final Map<String, Integer> channelAxes = new HashMap<>();
   private final Map<String, String> encodingOwners = new HashMap<>();
+private final Map<String, List<String>> sharers = new HashMap<>();
 
-  Structure(Network network) {
-    Graph graph = network.graph();
+  Structure(Network network) { graph = network.graph();
     for (Node node : graph.nodes()) {
       for (Value value : node.outputs()) {
-        channelAxes.put(value.name(), findChannelAxis(graph, node, value.type()));
+        channelAxes.put(value.name(), findChannelAxis(node, value.type()));
         if (network.encoding(value).isPresent()) {
           boolean moved =
-              (node.kind() == Node.Kind.BOUNDARY || MOVES.contains(node.op()))
+              Ops.moves(node)
                   && graph.computes(node.inputs().getFirst())
                   && network
                       .encoding(graph.value(node.inputs().getFirst()))
                       .equals(network.encoding(value));
-          encodingOwners.put(
-              value.name(), moved ? encodingOwners.get(node.inputs().getFirst()) : value.name());
+          String owner = moved ? requireNonNull(encodingOwners.get(node.inputs().getFirst())) : value.name();
+          encodingOwners.put(value.name(), owner);
+          sharers.computeIfAbsent(owner, _ -> new ArrayList<>()).add(value.name());
         }
       }
     }
   }
 
   /** The axis of a value's channels, or -1. */
-  int channelAxis(String value) {
+  public int channelAxis(String value) {
     return channelAxes.getOrDefault(value, -1);
   }
 
   /** The value that was rounded: this one, or an earlier one whose codes it only rearranges. */
-  Optional<String> encodingOwner(String value) {
+  public Optional<String> encodingOwner(String value) {
     return Optional.ofNullable(encodingOwners.get(value));
   }
 
+  /** An owner, and the values that rearrange its codes, in graph order. */
+  public List<String> sharers(String owner) {
+    return sharers.getOrDefault(owner, List.of(owner));
+  }
+
+  /** The values that say how good the outputs are. */
+  public List<String> judged() {
+    return graph.outputs().stream()
+        .filter(graph::computes)
+        .flatMap(name -> graph.value(name).isFloat() ? Stream.of(name) : floatsBefore(name).stream())
+        .distinct()
+        .toList();
+  }
+
+  /** The nearest float values that an integer output is computed from. */
+  List<String> floatsBefore(String output) {
+    var floats = new ArrayList<String>();
+    var seen = new HashSet<String>();
+    var pending = new ArrayDeque<>(List.of(output));
+    while (!pending.isEmpty()) {
+      String name = pending.remove();
+      if (graph.computes(name) && seen.add(name)) {
+        if (!graph.value(name).isFloat()) {
+          pending.addAll(graph.producer(name).inputs());
+        } else if (!name.equals(output)) {
+          floats.add(name);
+        }
+      }
+    }
+    return floats;
+  }
+
   /** Channels are set by convolutions and products, and followed through the nodes after them. */
-  private int findChannelAxis(Graph graph, Node node, TensorType type) {
+  private int findChannelAxis( Node node, TensorType type) {
     int last = type.rank() - 1;
     if (type.rank() < 2 || CHANNELS_LAST.contains(node.op())) {
       return type.rank() < 2 ? -1 : last;
@@ -87,7 +118,7 @@ final class Structure {
       return Json.list(node.call().args().get(1), dim -> Math.floorMod(dim.asInt(), from.rank()))
           .indexOf(axis);
     }
-    if (RESHAPES.contains(node.op())) {
+    if (Ops.reshapes(node)) {
       return IntStream.range(0, to.rank())
           .filter(
               a ->

@@ -1,5 +1,8 @@
 package dev.layerscope.compare;
 
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Encoding;
@@ -71,16 +74,14 @@ final class ValueStatistics {
   }
 
   /** Channels that are silent in the reference, as many are after a ReLU, have no SQNR. */
+  Stream<Layer.Channel> channels(int axis) {
+    return IntStream.range(0, axis < 0 ? 0 : signalAndNoise.channels())
+        .filter(channel -> signalAndNoise.first(channel) != 0)
+        .mapToObj(channel -> new Layer.Channel(axis, channel, Moments.decibels(signalAndNoise.first(channel), signalAndNoise.second(channel))));
+  }
+
   Optional<Layer.Channel> worstChannel(int axis) {
-    Layer.Channel worst = null;
-    for (int channel = 0; axis >= 0 && channel < signalAndNoise.channels(); channel++) {
-      double sqnr = Moments.decibels(signalAndNoise.first(channel), signalAndNoise.second(channel));
-      if (signalAndNoise.first(channel) != 0
-          && (worst == null || Moments.isWorse(sqnr, worst.sqnr()))) {
-        worst = new Layer.Channel(axis, channel, sqnr);
-      }
-    }
-    return Optional.ofNullable(worst);
+    return channels(axis).reduce((worst, next) -> Moments.isWorse(next.sqnr(), worst.sqnr()) ? next : worst);
   }
 
   OptionalInt codesUsed() {

@@ -1,160 +1,81 @@
 package dev.layerscope.diagnose;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
-
-import com.google.common.collect.Maps;
-import dev.layerscope.api.Deviations;
-import dev.layerscope.api.Finding;
-import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
-import dev.layerscope.api.Output;
-import dev.layerscope.api.RecipeError;
 import dev.layerscope.api.Results;
-import dev.layerscope.io.Numbers;
-import java.util.Comparator;
-import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import java.util.Comparator;
+import dev.layerscope.api.Blame;
+import java.util.OptionalDouble;
+import dev.layerscope.api.Layer;
+import java.util.List;
+import dev.layerscope.api.Goal;
+import java.util.Optional;
+import java.util.Map;
+import dev.layerscope.api.RecipeError;
+import static java.util.stream.Collectors.joining;
+import static dev.layerscope.io.Numbers.decibels;
 
-/** Loss at an output that no other cause accounts for. It is never "nothing wrong". */
+/** Loss at an output that no cause accounts for. It is never "nothing wrong". */
 final class Unexplained {
+  private static final String ID = "unexplained";
   private static final int RANKED = 3;
   private static final Layer.NonFinite NONE = new Layer.NonFinite(0, 0);
 
-  private record Judged(String what, String layer, Deviations deviations) {
-    double sqnr() {
-      return deviations
-          .worstSample()
-          .map(Deviations.WorstSample::sqnr)
-          .orElse(Double.POSITIVE_INFINITY);
-    }
-
-    boolean missesOnHost() {
-      return deviations
-          .quantized()
-          .filter(q -> Diagnosis.misses(q.sqnr(), Diagnosis.TARGET_DB))
-          .isPresent();
-    }
-  }
-
   private Unexplained() {}
 
-  static Optional<Finding> find(Results results, boolean backendAtFault) {
-    Map<String, Layer> layers = Maps.uniqueIndex(results.layers(), Layer::name);
-    return judged(results, layers)
-        .filter(output -> Diagnosis.misses(output.sqnr(), Diagnosis.TARGET_DB))
-        .filter(output -> output.missesOnHost() || !backendAtFault)
-        .min(Comparator.comparingDouble(Judged::sqnr))
-        .map(output -> missedTarget(results, output))
-        .or(() -> changedModel(results));
+  /** The first layer with NaN in the reference, if an output has lost all meaning. */
+  static Optional<Layer> firstNan(Results results) {
+    return results.layers().stream()
+        .filter(layer -> layer.nonFinite().getOrDefault(results.reference(), NONE).nan() > 0)
+        .findFirst()
+        .filter(_ -> results.worstSqnr() == Double.NEGATIVE_INFINITY);
   }
 
-  private static Stream<Judged> judged(Results results, Map<String, Layer> layers) {
-    return IntStream.range(0, results.outputs().size())
-        .boxed()
-        .flatMap(
-            index -> {
-              Output output = results.outputs().get(index);
-              return output.judgedBy().isEmpty()
-                  ? Stream.of(new Judged("Output " + index, output.layer(), output.deviations()))
-                  : output.judgedBy().stream()
-                      .map(
-                          name ->
-                              new Judged(
-                                  "The layer %s, from which output %s is computed,"
-                                      .formatted(name, index),
-                                  name,
-                                  requireNonNull(layers.get(name)).deviations()));
-            });
-  }
-
-  private static Finding missedTarget(Results results, Judged output) {
-    var evidence =
-        new StringBuilder(
-            "%s reaches %s%s, under the target of %s."
-                .formatted(
-                    output.what(),
-                    Numbers.decibels(output.sqnr()),
-                    results.samples() > 1
-                        ? " on sample " + output.deviations().worstSample().orElseThrow().index()
-                        : "",
-                    Numbers.decibels(Diagnosis.TARGET_DB)));
-    Optional<Layer> firstNan =
-        results.layers().stream()
-            .filter(layer -> layer.nonFinite().getOrDefault(results.reference(), NONE).nan() > 0)
-            .findFirst();
-    if (firstNan.isPresent()) {
-      LayerInfo info = firstNan.get().info();
-      evidence
-          .append(" The float model itself holds NaN, first at the ")
-          .append(info.op())
-          .append(' ')
-          .append(info.name())
-          .append('.');
-      return new Finding(
-          "unexplained",
-          info.name(),
-          info.module(),
-          evidence.toString(),
+  /** {@code remainder} is the SQNR that is left without the {@code known} faults. */
+  static Fault loss(Results results, Goal goal, double remainder, List<Fault> known) {
+    Optional<Layer> nan = firstNan(results);
+    if (nan.isPresent()) {
+      LayerInfo info = nan.get().info();
+      return fault(Blame.INPUT, info, OptionalDouble.empty(),
+          "The float model itself holds NaN, first at the %s %s.".formatted(info.op(), info.name()),
           "Mend the sample or the model: no recipe helps.");
     }
-    if (output.missesOnHost() && output.deviations().device().isPresent()) {
-      evidence.append(
-          " The recipe alone, on the host, gives "
-              + Numbers.decibels(output.deviations().quantized().orElseThrow().sqnr())
-              + ".");
-    }
-    List<Layer> ranked =
-        results.layers().stream()
-            .filter(layer -> layer.recipeError().worst().isPresent())
-            .sorted(Comparator.comparingDouble(layer -> layer.recipeError().worst().getAsDouble()))
-            .limit(RANKED)
-            .toList();
-    if (!ranked.isEmpty()) {
-      evidence.append(
-          ranked.stream()
-              .map(layer -> layer.name() + " (" + worstPart(layer.recipeError()) + ")")
-              .collect(joining(", ", " The recipe's own error is largest at ", ".")));
-    }
-    Optional<LayerInfo> first = ranked.stream().findFirst().map(Layer::info);
-    return new Finding(
-        "unexplained",
-        first.map(LayerInfo::name).orElse(output.layer()),
-        first.map(LayerInfo::module).orElse(""),
-        evidence.toString(),
-        "Look at the weights, rounding, clipping and one-hop columns of report.worst(10).");
+    List<Layer> ranked = results.layers().stream()
+        .filter(layer -> layer.recipeError().worst().isPresent() && known.stream().noneMatch(fault -> fault.layers().contains(layer.name())))
+        .sorted(Comparator.comparingDouble(layer -> layer.recipeError().worst().getAsDouble()))
+        .limit(RANKED)
+        .toList();
+    String opening = known.isEmpty()
+        ? "No known cause accounts for missing the goal of " + goal + "."
+        : "Without the other findings, the worst output still reaches only " + decibels(remainder) + ".";
+    String ranking = ranked.isEmpty() ? "" : ranked.stream()
+        .map(layer -> layer.name() + " (" + worstPart(layer.recipeError()) + ")")
+        .collect(joining(", ", " The recipe's own error is largest at ", "."));
+    return fault(Blame.UNKNOWN, ranked.stream().findFirst().orElse(results.layers().getLast()).info(), OptionalDouble.of(remainder), opening + ranking,
+        "Noise from many layers may add up. report.repair() searches for those that need more bits.");
   }
 
   /** One hop includes clipping and rounding, so it is named only if they are clearly smaller. */
   private static String worstPart(RecipeError error) {
     double worst = error.worst().orElseThrow();
-    return Stream.of(
-            Map.entry("weights", error.weights()),
-            Map.entry("clipping", error.clipping()),
-            Map.entry("rounding", error.rounding()))
+    return Stream.of(Map.entry("weights", error.weights()), Map.entry("clipping", error.clipping()), Map.entry("rounding", error.rounding()))
         .filter(part -> part.getValue().orElse(Double.POSITIVE_INFINITY) < worst + 1)
-        .map(part -> part.getKey() + " " + Numbers.decibels(part.getValue().getAsDouble()))
+        .map(part -> part.getKey() + " " + decibels(part.getValue().getAsDouble()))
         .findFirst()
-        .orElse("one hop " + Numbers.decibels(worst));
+        .orElse("one hop " + decibels(worst));
   }
 
   /** Agreement with F is worth nothing if F is not the user's model. */
-  private static Optional<Finding> changedModel(Results results) {
+  static Optional<Fault> changedModel(Results results) {
     return results.checks().floatSqnr().stream()
-        .filter(sqnr -> Diagnosis.misses(sqnr, Diagnosis.TARGET_DB))
-        .mapToObj(
-            sqnr ->
-                new Finding(
-                    "unexplained",
-                    results.outputs().getFirst().layer(),
-                    "",
-                    "Before any rounding, the lowered graph is only "
-                        + Numbers.decibels(sqnr)
-                        + " from the PyTorch model.",
-                    "Check that the model is deterministic, gives no NaN, and gives the same after torch.export."))
+        .filter(sqnr -> !Diagnosis.DEFAULT_GOAL.isMetBy(sqnr) && firstNan(results).isEmpty())
+        .mapToObj(sqnr -> fault(Blame.UNKNOWN, results.layers().getLast().info(), OptionalDouble.of(sqnr),
+            "Before any rounding, the lowered graph is only " + decibels(sqnr) + " from the PyTorch model.",
+            "Check that the model is deterministic, gives no NaN, and gives the same after torch.export."))
         .findFirst();
+  }
+
+  private static Fault fault(Blame blame, LayerInfo at, OptionalDouble alone, String evidence, String advice) {
+    return new Fault(ID, blame, at, List.of(at.name()), alone, evidence, advice, List.of(), false);
   }
 }

@@ -91,4 +91,15 @@ public final class Graph {
         .filter(name -> users(name).isEmpty() || users(name).getLast().name().equals(node.name()))
         .toList();
   }
+
+/** The value or constant behind an operand. */
+  public String source(Operand operand) {
+    return node(operand.node()).orElseThrow().inputs().get(operand.slot());
+  }
+
+  /** Every value, in the order of execution. */
+  public Stream<Value> values() {
+    return nodes.stream().flatMap(node -> node.outputs().stream());
+  }
+
 }

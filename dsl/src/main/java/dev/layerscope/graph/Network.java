@@ -1,5 +1,10 @@
 package dev.layerscope.graph;
 
+import java.util.stream.Stream;
+
+import java.util.List;
+import static java.util.Objects.requireNonNull;
+
 import dev.layerscope.tensor.Encoding;
 import java.util.Map;
 import java.util.Optional;
@@ -45,4 +50,39 @@ public record Network(
   public Optional<Encoding> encoding(Value value) {
     return Optional.ofNullable(value.isFloat() ? encodings.values().get(value.name()) : null);
   }
+
+/** What a constant is before any quantization, if it is stored. */
+  public StoredTensor floats(String name) {
+    return switch (requireNonNull(constants.get(name), name)) {
+      case Constant.Stored stored -> stored.tensor();
+      case Constant.Derived derived -> requireNonNull(derived.original(), name);
+    };
+  }
+
+  /** Whether {@code node} computes in fp16 and {@code name} is a float that it reads or writes. */
+  public boolean isHalf(Node node, String name) {
+    return encodings.halfPrecision() && partition(node).isPresent() && type(name).dtype().isFloat();
+  }
+
+  /** Whether a value goes to a ReLU in its own partition, and nowhere else. */
+  public boolean onlyFeedsRelu(String value) {
+    Node node = graph.producer(value);
+    List<Node> users = graph.users(value);
+    return node.kind() == Node.Kind.OPERATOR && users.size() == 1 && users.getFirst().op().equals("relu")
+        && together(node, users.getFirst()) && !graph.outputs().contains(value);
+  }
+
+  /** The encoding in which a node reads a value. */
+  public Optional<Encoding> encoding(Node node, int slot) {
+    String name = node.inputs().get(slot);
+    return Optional.ofNullable(encodings.requantized().get(new Operand(node.name(), slot)))
+        .or(() -> graph.computes(name) ? encoding(graph.value(name)) : Optional.empty());
+  }
+
+
+/** The delegated nodes that a node reads from, or that read from it. */
+public List<Node> delegatedNeighbours(Node node) {
+  return Stream.concat(node.inputs().stream().filter(graph::computes).map(graph::producer), node.outputs().stream().flatMap(value -> graph.users(value.name()).stream()))
+     .filter(near -> partition(near).isPresent()).toList();
+}
 }

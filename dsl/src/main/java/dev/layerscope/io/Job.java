@@ -12,7 +12,9 @@ import java.util.function.Supplier;
 
 /** One slow call of the DSL: it reports progress, and times the stages. */
 public final class Job implements AutoCloseable {
-  private final Progress.Listener listener;
+  private static final String INTERRUPTED = "Interrupted. The stages that had finished are cached.";
+
+private final Progress.Listener listener;
   private final long started = System.nanoTime();
   private final Map<String, Double> seconds = new LinkedHashMap<>();
 
@@ -56,7 +58,11 @@ public final class Job implements AutoCloseable {
   /** Clears the interrupt, which this exception answers: the next cell may run on this thread. */
   public static LayerscopeException cancelled() {
     Thread.interrupted();
-    return new LayerscopeException("Interrupted. The stages that had finished are cached.");
+    return new LayerscopeException(INTERRUPTED); }
+
+  /** Whether a failure is the user's interrupt, which nothing may swallow. */
+  public static boolean isCancellation(LayerscopeException failure) {
+    return INTERRUPTED.equals(failure.getMessage());
   }
 
   @Override

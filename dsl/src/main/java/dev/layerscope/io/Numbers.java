@@ -1,5 +1,7 @@
 package dev.layerscope.io;
 
+import java.util.List;
+
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.Locale;
@@ -44,4 +46,9 @@ public final class Numbers {
   public static String count(long count, String noun) {
     return count + " " + noun + (count == 1 ? "" : "s");
   }
+
+/** "a, b, c", or the first few and "and 4 more". */
+public static String some(List<String> names) {
+  return names.size() <= 4 ? String.join(", ", names) : String.join(", ", names.subList(0, 3)) + " and " + (names.size() - 3) + " more";
+}
 }

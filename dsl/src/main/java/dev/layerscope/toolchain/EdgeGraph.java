@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 
 /** Sorts the nodes of an edge graph into constants, operators and encodings. */
 final class EdgeGraph {
-  private static final Node.Origin UNKNOWN = new Node.Origin("", "", "");
+  private static final Node.Origin UNKNOWN = new Node.Origin("", "", "", "");
 
   private final Map<String, FxNode> byName = new HashMap<>();
   private final Map<String, List<FxNode>> users = new HashMap<>();

@@ -14,14 +14,18 @@ import tools.jackson.databind.node.ObjectNode;
 public record Plan(ExportedModel model, Recipe recipe, List<Sample> calibration, Target target) {
   /** What a lowering is for. */
   public enum Purpose {
-    /** The graph and its partitions, without compiling them. */
+    /** The converted model as it is, before any pass of lowering. */
+ INSPECTION,
+/** The graph and its partitions, without compiling them. */
     HOST,
     /** A program that dumps every tensor, on the emulator. */
     DUMP
   }
 
   ObjectNode quantizerOptions() {
-    return Json.object("precision", recipe.precision(), "backend", backend(), "soc", target.soc());
+    ObjectNode options = Json.MAPPER.valueToTree(recipe.options());
+    options.remove("cpuNodes"); // Another partitioning needs no other calibration.
+    return Json.object("recipe", options, "backend", backend(), "soc", target.soc());
   }
 
   ObjectNode loweringOptions(Purpose purpose) {
@@ -30,8 +34,8 @@ public record Plan(ExportedModel model, Recipe recipe, List<Sample> calibration,
         "compiler", Sdk.needsLpai(target) ? "lpai" : "htp",
         "soc", target.soc(),
         "fp16", !recipe.isQuantized(),
-        "cpu_nodes", recipe.cpuNodes(),
-        "compiling", purpose != Purpose.HOST,
+        "cpu_nodes", recipe.options().cpuNodes(),
+        "compiling", purpose == Purpose.DUMP,
         "dump", purpose == Purpose.DUMP);
   }
 
@@ -43,7 +47,12 @@ public record Plan(ExportedModel model, Recipe recipe, List<Sample> calibration,
 
   /** The digest of everything that goes into the lowering. */
   public String key(Purpose purpose) {
-    return Digest.of(quantizationKey(), loweringOptions(purpose));
+    return Digest.of(quantizationKey(), purpose, loweringOptions(purpose));
+  }
+
+  /** This plan with another recipe. */
+  public Plan with(Recipe other) {
+    return new Plan(model, other, calibration, target);
   }
 
   private String backend() {

@@ -100,17 +100,13 @@ public final class Toolchain {
   public Lowered lower(Plan plan, Plan.Purpose purpose, Job job) {
     Optional<Path> quantized =
         plan.recipe().isQuantized() ? Optional.of(quantize(plan, job)) : Optional.empty();
-    Cache.Entry entry =
+    boolean inspecting = purpose == Plan.Purpose.INSPECTION;
+Cache.Entry entry =
         cache.get(
             "lower",
             plan.key(purpose),
             folder ->
-                job.stage(
-                    "lower",
-                    () ->
-                        call(
-                            "Cannot lower the model for " + plan.target(),
-                            "lower",
+                job.stage(inspecting ? "inspect" : "lower", () -> call("Cannot lower the model for " + plan.target(), inspecting ? "describe" : "lower",
                             Json.object(
                                 "exported", plan.model().folder().toString(),
                                 "quantized",
@@ -129,6 +125,12 @@ public final class Toolchain {
                         Json.read(folder.resolve(REPLY)).path("outputs"), folder))
             .orElse(List.of()),
         entry);
+  }
+
+  /** The encodings in a compiled program, which only QNN's own library can read. */
+  public List<CompiledEncoding> encodings(Lowered lowered) {
+    JsonNode found = call("Cannot read the compiled program's encodings", "encodings", Json.object("program", lowered.entry().file(Lowered.PROGRAM).toString()));
+    return Json.list(found, one -> Json.MAPPER.treeToValue(one, CompiledEncoding.class));
   }
 
   private Path quantize(Plan plan, Job job) {
@@ -171,7 +173,7 @@ public final class Toolchain {
         folder.toString());
   }
 
-  private static List<ObjectNode> toJson(Sample sample) {
+  static List<ObjectNode> toJson(Sample sample) {
     return Lists.transform(sample.inputs(), StoredTensor::toJson);
   }
 }

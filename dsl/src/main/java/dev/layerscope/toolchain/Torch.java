@@ -116,6 +116,21 @@ public final class Torch implements AutoCloseable {
     return apply(new Node.Call(operator, args, Json.object()), inputs);
   }
 
+  /** A row of float32. */
+  public Handle numbers(List<Double> numbers) {
+    return result(Json.object("numbers", numbers));
+  }
+
+  /** Loads a task metric, for {@link #score}. */
+  public Handle metric(TaskMetric metric) {
+    return result(Json.object("metric", metric.name(), "file", metric.file()));
+  }
+
+  /** A metric's score for two sets of outputs, as a tensor of one value. */
+  public Handle score(Handle metric, List<Handle> reference, List<Handle> actual) {
+    return result(Json.object("score", metric.id(), "reference", Lists.transform(reference, Handle::id), "actual", Lists.transform(actual, Handle::id)));
+  }
+
   private Handle result(ObjectNode step) {
     var handle = new Handle(IDS.incrementAndGet());
     steps.add(step.put("to", handle.id()));

@@ -1,5 +1,7 @@
 package dev.layerscope.view;
 
+import dev.layerscope.api.Range;
+
 import static dev.layerscope.view.Field.Format.COSINE;
 import static dev.layerscope.view.Field.Format.COUNT;
 import static dev.layerscope.view.Field.Format.DECIBELS;
@@ -86,6 +88,9 @@ final class Fields {
     add("worst channel", COUNT, layer -> layer.worstChannel().map(Layer.Channel::index));
     add("worst channel dB", DECIBELS, layer -> layer.worstChannel().map(Layer.Channel::sqnr));
     add("codes used", COUNT, Layer::codesUsed);
+add("median steps", NUMBER, Layer::medianSteps);
+add("F lowest", NUMBER, layer -> layer.range().map(Range::low));
+add("F highest", NUMBER, layer -> layer.range().map(Range::high));
     for (Side side : List.of(document.results().reference(), Side.QUANTIZED, Side.DEVICE)) {
       if (side != Side.DEVICE || document.hasDevice()) {
         add(
@@ -113,7 +118,8 @@ final class Fields {
             column ->
                 brief(column, NUMBER, layer -> Optional.ofNullable(layer.metrics().get(column))));
     add("node", TEXT, layer -> layer.info().node());
-    add("output", COUNT, layer -> layer.info().output());
+    add("aten node", TEXT, layer -> layer.info().atenNode());
+add("output", COUNT, layer -> layer.info().output());
     add("ran on", TEXT, _ -> document.results().ranOn().id());
     add("note", TEXT, Fields::note);
   }

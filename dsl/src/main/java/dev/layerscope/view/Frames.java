@@ -1,5 +1,7 @@
 package dev.layerscope.view;
 
+import java.util.stream.DoubleStream;
+
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
 import dev.layerscope.diagnose.Ranking;
@@ -59,13 +61,14 @@ public final class Frames {
                       n -> counts.append(((Number) n).longValue()), counts::appendMissing));
       return counts;
     }
-    DoubleColumn numbers =
-        DoubleColumn.create(
-            field.name(),
-            layers.stream().mapToDouble(layer -> (Double) field.of(layer).orElse(Double.NaN)));
-    numbers.setPrintFormatter(new Printer(field.format()::print), "");
-    return numbers;
-  }
+    return numbers(field.name(), field.format(), layers.stream().mapToDouble(layer -> (Double) field.of(layer).orElse(Double.NaN)));
+}
+
+static DoubleColumn numbers(String name, Field.Format format, DoubleStream values) {
+  DoubleColumn numbers = DoubleColumn.create(name, values);
+  numbers.setPrintFormatter(new Printer(format::print), "");
+  return numbers;
+}
 
   /** Lets Tablesaw print numbers as the other views do. */
   private static final class Printer extends NumberFormat {

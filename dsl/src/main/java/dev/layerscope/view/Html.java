@@ -21,10 +21,7 @@ public final class Html {
     var html = new StringBuilder();
     html.append(
         "<p><b>%s</b><br>%s</p>".formatted(escape(document.title()), escape(document.subtitle())));
-    String colour = document.diagnosis().findings().isEmpty() ? "#009E73" : "#D55E00";
-    html.append(
-        "<div style=\"border-left:4px solid %s;padding-left:10px;margin:8px 0\"><b>%s</b>"
-            .formatted(colour, escape(document.verdict())));
+    html.append(openVerdict(document.diagnosis().faults().isEmpty(), document.verdict()));
     for (List<String> finding : Overview.findings(document)) {
       html.append(
           "<div style=\"margin-top:6px\"><b>%s</b><br>%s</div>"
@@ -33,8 +30,26 @@ public final class Html {
     return wrap(html + "</div><p>" + lines(Overview.facts(document)) + "</p>");
   }
 
-  /** Any frame. A long one is cut in the middle, and scrolls. */
+  /** The verdict, the recipe, and the tables of a repair. */
+public static String repair(RepairDocument repair) {
+  return wrap("<p><b>%s</b></p>%s<div style=\"margin-top:6px\"><code>%s</code></div>%s</div>%s%s".formatted(
+     escape(repair.title()), openVerdict(repair.reached(), repair.verdict()), escape(repair.after().recipe()),
+     repair.notes().isEmpty() ? "" : "<p>" + lines(repair.notes()) + "</p>",
+     frame(RepairViews.summary(repair)), repair.outcome().steps().isEmpty() ? "" : "<br>" + frame(RepairViews.fixes(repair))));
+}
+
+private static String openVerdict(boolean good, String verdict) {
+  return "<div style=\"border-left:4px solid %s;padding-left:10px;margin:8px 0\"><b>%s</b>".formatted(good ? "#009E73" : "#D55E00", escape(verdict));
+}
+
+/** Any frame. A long one is cut in the middle, and scrolls. */
   public static String table(Table table) {
+  int hidden = table.rowCount() - MOST_ROWS;
+  return wrap("%s<small>%s, %s%s</small>".formatted(frame(table), Numbers.count(table.rowCount(), "row"), Numbers.count(table.columnCount(), "column"),
+     hidden > 0 ? "; " + hidden + " rows in the middle are not shown" : ""));
+}
+
+private static String frame(Table table) {
     var html =
         new StringBuilder(
             "<div><b>%s</b></div>".formatted(escape(Strings.nullToEmpty(table.name()))));
@@ -55,16 +70,7 @@ public final class Html {
       }
       html.append("</tr>");
     }
-    String size =
-        Numbers.count(table.rowCount(), "row")
-            + ", "
-            + Numbers.count(table.columnCount(), "column");
-    return wrap(
-        html
-            + "</tbody></table></div><small>"
-            + size
-            + (hidden > 0 ? "; " + hidden + " rows in the middle are not shown" : "")
-            + "</small>");
+    return html + "</tbody></table></div>";
   }
 
   private static String content(String text) {

@@ -1,5 +1,8 @@
 package dev.layerscope.view;
 
+import dev.layerscope.repair.Step;
+import dev.layerscope.api.Goal;
+
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -27,24 +30,49 @@ public final class JsonReport {
   private JsonReport() {}
 
   public static String of(Document document, Map<String, Double> seconds) {
+  return tree(document, seconds).toPrettyString() + "\n";
+}
+
+/** The report before a repair, with what the repair did. */
+public static String of(RepairDocument repair, Map<String, Double> seconds) {
+  Document after = repair.after();
+  ObjectNode repaired = object(
+     "recipe", after.recipe(), "goal", goal(after), "reached", repair.reached(),
+     "fixes", Lists.transform(repair.outcome().steps(), Step::fix),
+     "steps", Lists.transform(repair.outcome().steps(), step -> object("fix", step.fix(), "before", step.before(), "after", step.after(), "onDevice", step.onDevice())),
+     "curve", Lists.transform(repair.outcome().curve(), point -> object("promotions", point.promotions(), "cost", point.cost(), "accuracy", point.accuracy())),
+     "sizeBefore", repair.sizeBefore(), "sizeAfter", repair.sizeAfter(),
+     "outputs", outputs(after), "task", after.results().task(), "findings", findings(after), "notes", repair.outcome().notes());
+  return tree(repair.before(), seconds).set("repaired", repaired).toPrettyString() + "\n";
+}
+
+private static ObjectNode goal(Document document) {
+  Goal goal = document.diagnosis().goal();
+  return object("least", goal.least(), "metric", goal.metric().map(name -> name.substring(name.lastIndexOf('/') + 1)));
+}
+
+private static List<ObjectNode> outputs(Document document) {
+  return Lists.transform(document.results().outputs(), output -> object("layer", output.layer()).setAll(deviations(output.deviations())));
+}
+
+private static List<ObjectNode> findings(Document document) {
+  return Lists.transform(document.diagnosis().faults(), fault -> object(
+     "cause", fault.cause(), "blame", fault.blame().name().toLowerCase(Locale.ROOT), "layer", fault.at().name(), "module", fault.at().module(),
+     "source", fault.at().source(), "layers", fault.layers(), "sqnrAlone", fault.alone(), "evidence", fault.evidence(), "fix", fault.advice()));
+}
+
+private static ObjectNode tree(Document document, Map<String, Double> seconds) {
     Results results = document.results();
     Checks checks = results.checks();
-    ObjectNode json =
-        object(
-            "format", FORMAT,
+    return object("format", FORMAT,
             "model", document.model(),
             "recipe", document.recipe(),
             "target", document.target(),
             "ranOn", results.ranOn().id(),
             "reference", name(results.reference()),
-            "samples", results.samples(),
-            "outputs",
-                Lists.transform(
-                    results.outputs(),
-                    output ->
-                        object("layer", output.layer()).setAll(deviations(output.deviations()))),
+            "samples", results.samples(), "goal", goal(document), "task", results.task(), "outputs", outputs(document),
             "layers", Lists.transform(results.layers(), JsonReport::layer),
-            "findings", document.diagnosis().findings(),
+            "findings", findings(document),
             "notes", document.diagnosis().notes(),
             "checks",
                 object(
@@ -57,7 +85,7 @@ public final class JsonReport {
                     "unmatched",
                     checks.unmatched()),
             "seconds", Maps.transformValues(seconds, time -> Math.round(time * 1000) / 1000.0));
-    return json.toPrettyString() + "\n";
+    
   }
 
   private static ObjectNode layer(Layer layer) {
@@ -84,7 +112,7 @@ public final class JsonReport {
             "where",
             info.where(),
             "node",
-            info.node(),
+            info.node(), "atenNode", info.atenNode(),
             "output",
             info.output(),
             "dtype",
@@ -119,7 +147,7 @@ public final class JsonReport {
                     "clippingDb",
                     recipe.clipping()),
             "worstChannel", layer.worstChannel(),
-            "codesUsed", layer.codesUsed(),
+            "codesUsed", layer.codesUsed(), "range", layer.range(), "medianSteps", layer.medianSteps(),
             "nonFinite", nonFinite,
             "metrics", Optional.of(layer.metrics()).filter(metrics -> !metrics.isEmpty()),
             "unmeasured", layer.unmeasured()));

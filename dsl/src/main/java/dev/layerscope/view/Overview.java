@@ -1,9 +1,13 @@
 package dev.layerscope.view;
 
+import dev.layerscope.io.Numbers;
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.diagnose.Fault;
+
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Iterables;
-import dev.layerscope.api.Finding;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -17,38 +21,43 @@ final class Overview {
 
   /** For each finding a heading, then further lines. */
   static List<List<String>> findings(Document document) {
-    List<Finding> all = document.diagnosis().findings();
-    var shown = new ArrayList<List<String>>();
-    for (Finding finding : Iterables.limit(all, MOST_FINDINGS)) {
-      String place =
-          document.results().layers().stream()
-              .filter(layer -> layer.name().equals(finding.layer()))
-              .flatMap(layer -> Stream.of(layer.info().module(), layer.info().source()))
-              .filter(part -> !part.isEmpty())
-              .collect(joining(", "));
-      shown.add(
-          List.of(
-              finding.cause()
-                  + " at "
-                  + finding.layer()
-                  + (place.isEmpty() ? "" : " (" + place + ")"),
-              "  " + finding.evidence(),
-              "  " + finding.fix()));
-    }
+    List<Fault> all = document.diagnosis().faults();
+ var shown = new ArrayList<>(all.stream().limit(MOST_FINDINGS).map(Overview::finding).toList());
     if (all.size() > MOST_FINDINGS) {
       shown.add(List.of("and " + (all.size() - MOST_FINDINGS) + " more, in report.findings()"));
     }
     return shown;
   }
 
-  /** The outputs, the self-check and the notes. */
+  /** A heading, then further lines. */
+static List<String> finding(Fault fault) {
+  LayerInfo at = fault.at();
+  String place = Stream.of(at.module(), at.source()).filter(part -> !part.isEmpty()).collect(joining(", "));
+  int others = fault.layers().size() - 1;
+  var lines = new ArrayList<String>();
+  lines.add(fault.cause() + " at " + at.name() + (place.isEmpty() ? "" : " (" + place + ")")
+      + (others == 0 ? "" : " and " + Numbers.count(others, "more layer")));
+  if (!at.code().isEmpty()) {
+    lines.add("  > " + at.code());
+  }
+  lines.add("  " + fault.evidence());
+  if (fault.blame() != Blame.UNKNOWN) {
+    fault.alone().ifPresent(sqnr -> lines.add("  If nothing else were wrong, the worst output would be " + Numbers.decibels(sqnr) + "."));
+  }
+  lines.add("  " + fault.advice());
+  return lines;
+}
+
+/** The outputs, the self-check and the notes. */
   static List<String> facts(Document document) {
     List<String> outputs = document.outputs();
     var lines = new ArrayList<>(outputs.subList(0, Math.min(MOST_OUTPUTS, outputs.size())));
     if (outputs.size() > MOST_OUTPUTS) {
       lines.add("and " + (outputs.size() - MOST_OUTPUTS) + " more, in report.results().outputs()");
     }
-    lines.add(document.checks());
+    document.results().task().ifPresent(score -> lines.add("Task metric: Q " + Numbers.brief(score.quantized())
+   + score.device().stream().mapToObj(device -> ", D " + Numbers.brief(device)).collect(joining())));
+lines.add(document.checks());
     document.diagnosis().notes().forEach(note -> lines.add("Note: " + note));
     return lines;
   }

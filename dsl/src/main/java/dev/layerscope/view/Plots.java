@@ -160,17 +160,12 @@ public final class Plots {
           Symbol.X,
           ALARM);
     }
-    Layout layout =
-        Layout.builder(heading(document.title()))
-            .xAxis(Axis.builder().title(heading("Graph order: " + document.subtitle())).build())
-            .yAxis(Axis.builder().title(heading(axisTitle)).build())
-            .showLegend(true)
-            .width(960)
-            .height(460)
-            .build();
-    return new PrintableFigure(
-        layout, traces, Sparklines.of(document.title() + ": " + axisTitle, series));
-  }
+    return new PrintableFigure(layout(document.title(), "Graph order: " + document.subtitle(), axisTitle), traces, Sparklines.of(document.title() + ": " + axisTitle, series));
+}
+
+static Layout layout(String title, String across, String up) {
+  return Layout.builder(heading(title)).xAxis(Axis.builder().title(heading(across)).build()).yAxis(Axis.builder().title(heading(up)).build()).showLegend(true).width(960).height(460).build();
+}
 
   private static boolean anyAt(List<Series> series, int index, Predicate<Double> test) {
     return series.stream().anyMatch(one -> test.test(one.values().get(index)));
@@ -229,18 +224,5 @@ public final class Plots {
         .replaceAll(found -> "&#" + (int) found.group().charAt(0) + ";");
   }
 
-  /** A figure that a terminal can show. */
-  private static final class PrintableFigure extends Figure {
-    private final String text;
-
-    PrintableFigure(Layout layout, List<Trace> traces, String text) {
-      super(layout, traces.toArray(Trace[]::new));
-      this.text = text;
-    }
-
-    @Override
-    public String toString() {
-      return text;
-    }
-  }
+  
 }

@@ -1,5 +1,7 @@
 package dev.layerscope.view;
 
+import dev.layerscope.diagnose.Fault;
+
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Strings;
@@ -18,11 +20,24 @@ public final class Text {
 
   private Text() {}
 
-  public static String report(Document document) {
-    var lines =
-        new ArrayList<>(List.of(document.title(), document.subtitle(), "", document.verdict()));
-    Overview.findings(document).forEach(finding -> finding.forEach(line -> lines.add("  " + line)));
-    lines.add("");
+  /** The title, the verdict and the findings. */
+public static String verdict(Document document) {
+  return join(head(document));
+}
+
+public static String finding(Fault fault) {
+  return join(Overview.finding(fault));
+}
+
+private static List<String> head(Document document) {
+  var lines = new ArrayList<>(List.of(document.title(), document.subtitle(), "", document.verdict()));
+  Overview.findings(document).forEach(finding -> finding.forEach(line -> lines.add("  " + line)));
+  return lines;
+}
+
+public static String report(Document document) {
+  List<String> lines = head(document);
+  lines.add("");
     lines.addAll(Overview.facts(document));
     lines.addAll(List.of("", "Layers with the largest own error:"));
     Table worst = Frames.worst(document, WORST_LAYERS);
@@ -35,7 +50,19 @@ public final class Text {
     return join(lines);
   }
 
-  /** Every figure of one layer, a line each. */
+  public static String repair(RepairDocument repair) {
+  var lines = new ArrayList<>(List.of(repair.title(), "", repair.verdict(), "  " + repair.after().recipe()));
+  repair.notes().forEach(note -> lines.add("  " + note));
+  for (Table table : List.of(RepairViews.summary(repair), RepairViews.fixes(repair), RepairViews.curve(repair))) {
+    if (!table.isEmpty()) {
+      lines.addAll(List.of("", table.name() + ":"));
+      lines.addAll(TextTable.lines(table, Integer.MAX_VALUE));
+    }
+  }
+  return join(lines);
+}
+
+/** Every figure of one layer, a line each. */
   public static String layer(Document document, Layer layer) {
     var lines = new ArrayList<String>();
     for (Field field : Fields.of(document)) {

@@ -1,0 +1,109 @@
+package dev.layerscope;
+
+import dev.layerscope.toolchain.Lowered;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.toolchain.OneOp;
+import dev.layerscope.api.RanOn;
+import java.nio.file.Path;
+import dev.layerscope.compare.Isolation;
+import dev.layerscope.view.Text;
+import dev.layerscope.compare.MatchedDump;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.io.Io;
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.LayerscopeException;
+import java.util.OptionalDouble;
+import dev.layerscope.toolchain.Torch;
+import java.util.List;
+import java.util.Optional;
+import dev.layerscope.diagnose.Fault;
+import dev.layerscope.diagnose.Remedy;
+
+/** One thing that is wrong: where, why, at what cost, and what to do. docs/causes.md has them all. */
+public final class Finding {
+  private final Fault fault;
+  private final Trial trial;
+  private final int worstSample;
+
+  Finding(Fault fault, Trial trial, int worstSample) {
+    this.fault = fault;
+    this.trial = trial;
+    this.worstSample = worstSample;
+  }
+
+  /** The cause's id, such as {@code mask-constant}. */
+  public String cause() {
+    return fault.cause();
+  }
+
+  public Blame blame() {
+    return fault.blame();
+  }
+
+  /** The layer that costs the most, or where the loss begins. */
+  public String layer() {
+    return fault.at().name();
+  }
+
+  /** That layer's module. */
+  public String module() {
+    return fault.at().module();
+  }
+
+  /** That layer's file and line. */
+  public String source() {
+    return fault.at().source();
+  }
+
+  /** Every layer with this fault, in graph order. */
+  public List<String> layers() {
+    return fault.layers();
+  }
+
+  /** The worst output's SQNR in dB if this were the only fault. Findings are ranked by it. */
+  public OptionalDouble sqnrAlone() {
+    return fault.alone();
+  }
+
+  /** What was seen, in words and numbers. */
+  public String evidence() {
+    return fault.evidence();
+  }
+
+  /** What to do. */
+  public String fix() {
+    return fault.advice();
+  }
+
+  /** The recipe that was run, with this fix added; if a recipe can fix it. */
+  public Optional<Recipe> recipe() {
+    return fault.remedies().stream().findFirst().map(Remedy::recipe);
+  }
+
+  /**
+   * For a fault of the backend, writes the operator alone, with the inputs that it had on the
+   * device, and a script that runs it without Layerscope. Returns the script.
+   */
+  @CanIgnoreReturnValue
+  public Path reproduce(String folder) {
+    if (blame() != Blame.BACKEND || trial.ranOn() == RanOn.HOST) {
+      throw new LayerscopeException(
+          "Cannot reproduce %s at %s: only a fault of the backend, from a run on a device, has a reproduction. %s".formatted(cause(), layer(), fix()));
+    }
+    Path script = Io.path(folder).toAbsolutePath().resolve("reproduce.py");
+    Io.requireWritable(script);
+    return Workbench.withJob(job -> {
+      Lowered lowered = trial.lower(job);
+      MatchedDump dump = trial.dump(lowered, worstSample, job);
+      try (Torch torch = trial.workbench().torch()) {
+        OneOp op = Isolation.of(torch, lowered.network(), fault.at().node(), trial.samples().get(worstSample), dump);
+        return job.stage("reproduce", () -> trial.workbench().scripts().reproduction(trial.plan(), op, cause() + ": " + evidence(), script));
+      }
+    });
+  }
+
+  @Override
+  public String toString() {
+    return Text.finding(fault);
+  }
+}

@@ -1,0 +1,99 @@
+package dev.layerscope;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.view.RepairViews;
+import dev.layerscope.view.RepairPlot;
+import java.nio.file.Path;
+import tech.tablesaw.api.Table;
+import dev.layerscope.view.Html;
+import dev.layerscope.view.Text;
+import dev.layerscope.view.JsonReport;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.io.Io;
+import dev.layerscope.view.RepairDocument;
+import tech.tablesaw.plotly.components.Figure;
+import java.util.Map;
+import java.util.LinkedHashMap;
+
+/** A better recipe, found on the calibration samples and confirmed on those of a report. */
+public final class Repair {
+  private final Report before;
+  private final Report after;
+  private final Program program;
+  private final RepairDocument document;
+  private final Map<String, Double> seconds;
+
+  Repair(Report before, Report after, Program program, RepairDocument document, Map<String, Double> repairing) {
+    this.before = before;
+    this.after = after;
+    this.program = program;
+    this.document = document;
+    seconds = new LinkedHashMap<>(before.seconds());
+    seconds.put("repair", repairing.values().stream().mapToDouble(Double::doubleValue).sum());
+  }
+
+  /** The repaired recipe, which prints as DSL. It is the old one if nothing helped. */
+  public Recipe recipe() {
+    return document.outcome().recipe();
+  }
+
+  /** The model with the repaired recipe, for the same target. */
+  public Program program() {
+    return program;
+  }
+
+  public Report before() {
+    return before;
+  }
+
+  /** The repaired program on the same samples and in the same place, held against the repair's goal. */
+  public Report after() {
+    return after;
+  }
+
+  /** Whether {@link #after} meets the goal. */
+  public boolean reached() {
+    return document.reached();
+  }
+
+  /** Accuracy, program size and partitions, before and after. */
+  public Table summary() {
+    return RepairViews.summary(document);
+  }
+
+  /** The fixes in order, and what each gained on calibration samples. */
+  public Table fixes() {
+    return RepairViews.fixes(document);
+  }
+
+  /** Accuracy against cost, for fewer promotions and for more. It is empty if none was needed. */
+  public Table curve() {
+    return RepairViews.curve(document);
+  }
+
+  /** {@link #curve} as a figure. */
+  public Figure plot() {
+    return RepairPlot.of(document);
+  }
+
+  /** As {@link Program#writeScript}, for the repaired program. */
+  @CanIgnoreReturnValue
+  public Path writeScript(String file) {
+    return program.writeScript(file);
+  }
+
+  /** Writes the report from before as JSON, with the repair under {@code "repaired"}. */
+  public void writeJson(String file) {
+    Io.writeText(Io.path(file), JsonReport.of(document, seconds));
+  }
+
+  /** The verdict, the recipe and both tables, as a fragment of HTML. */
+  public String overviewHtml() {
+    return Html.repair(document);
+  }
+
+  @Override
+  public String toString() {
+    return Text.repair(document);
+  }
+}

@@ -1,0 +1,82 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Value;
+import java.util.stream.Stream;
+import dev.layerscope.graph.Graph;
+import java.util.ArrayList;
+import dev.layerscope.toolchain.Torch.Handle;
+import dev.layerscope.api.Side;
+import java.util.function.Function;
+import java.util.HashMap;
+import dev.layerscope.toolchain.Torch;
+import dev.layerscope.graph.Sample;
+import java.util.List;
+import dev.layerscope.graph.Node;
+import java.util.Optional;
+import java.util.Map;
+import java.util.LinkedHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** Compares the tensors of two runs of one sample, whose graphs may differ. */
+public final class Divergence {
+  /** One of the runs: D if it has a dump, or else Q. */
+  public record Run(Network network, Settings settings, @Nullable MatchedDump dump) {}
+
+  /**
+   * A tensor that both runs have.
+   *
+   * @param sqnr the second run's tensor against the first's, in dB
+   */
+  public record Row(String layer, String otherLayer, String module, String op, double sqnr) {}
+
+  private Divergence() {}
+
+  /** The rows in the first run's order. */
+  public static List<Row> of(Torch torch, Sample sample, Run one, Run other) {
+    Map<String, Value> theirs = identities(other.network().graph());
+    Function<Value, Optional<Handle>> mine = tensors(torch, sample, one);
+    Function<Value, Optional<Handle>> yours = tensors(torch, sample, other);
+    var rows = new ArrayList<Row>();
+    identities(one.network().graph()).forEach((identity, value) -> {
+      Value match = theirs.get(identity);
+      List<Torch.Reading> both = match == null ? List.of() : Stream.of(mine.apply(value), yours.apply(match)).flatMap(Optional::stream).map(torch::read).toList();
+      torch.sweep();
+      torch.flush();
+      if (both.size() == 2) {
+        Node node = one.network().graph().producer(value.name());
+        rows.add(new Row(node.layerName(value), other.network().graph().layerName(match.name()), node.origin().module(), node.op(),
+            Moments.of(both.getFirst().require(value.name()), both.getLast().require(match.name())).sqnr()));
+      }
+    });
+    return rows;
+  }
+
+  /** Edge names shift when a recipe adds nodes. The ATen node, the operator and the shape do not. */
+  private static Map<String, Value> identities(Graph graph) {
+    var identities = new LinkedHashMap<String, Value>();
+    var counts = new HashMap<String, Integer>();
+    for (Node node : graph.nodes()) {
+      for (Value value : node.kind() == Node.Kind.BOUNDARY ? List.<Value>of() : node.outputs()) {
+        String kind = List.of(node.origin().atenNode(), node.op(), value.index(), value.type().shape()).toString();
+        identities.put(kind + counts.merge(kind, 1, Integer::sum), value);
+      }
+    }
+    return identities;
+  }
+
+  private static Function<Value, Optional<Handle>> tensors(Torch torch, Sample sample, Run run) {
+    var operators = new Operators(torch, run.network());
+    MatchedDump dump = run.dump();
+    if (dump != null) {
+      return value -> dump.own(value.name()).map(own -> own.decode(operators, value));
+    }
+    var lane = new HostLane(operators, sample, Side.QUANTIZED, run.settings().foldsRelu());
+    var kept = new LiveValues(torch);
+    Lane.walk(operators, List.of(lane), node -> {
+      node.outputs().forEach(value -> kept.put(value.name(), lane.get(value.name())));
+      return true;
+    });
+    return value -> kept.find(value.name());
+  }
+}

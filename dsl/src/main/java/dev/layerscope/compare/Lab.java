@@ -1,0 +1,268 @@
+package dev.layerscope.compare;
+
+import java.util.ArrayList;
+import java.util.function.BiConsumer;
+import dev.layerscope.toolchain.Torch.Handle;
+import java.util.HashMap;
+import java.util.stream.IntStream;
+import dev.layerscope.api.Layer;
+import java.util.List;
+import java.util.Map;
+import dev.layerscope.graph.Network;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import dev.layerscope.api.Range;
+import dev.layerscope.toolchain.Torch.Reading;
+import dev.layerscope.graph.Sample;
+import java.util.Set;
+import com.google.common.collect.Sets;
+import dev.layerscope.api.Side;
+import java.util.stream.Stream;
+import dev.layerscope.api.TaskScore;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.toolchain.Torch;
+import dev.layerscope.graph.Value;
+import static java.util.Objects.requireNonNull;
+
+/** Runs what-ifs on a network. Each pass over a sample is one call of the worker. */
+public final class Lab {
+  /** Under this, a channel has as much noise as signal. */
+public static final double DESTROYED_DB = 3;
+
+private record ConstantKey(String name, Optional<Change> change) {}
+
+  private final Torch torch;
+  private final Operators operators;
+  private final Network network;
+  private final Structure structure;
+  private final Settings settings;
+  private final List<String> judged;
+  private final Set<String> results;
+  private final Variant reference;
+  private final Variant quantized;
+  private final Map<ConstantKey, Handle> constants = new HashMap<>();
+  private final Map<String, Map<String, Handle>> references = new HashMap<>();
+  private @Nullable Handle metric;
+
+  /** The lab keeps tensors in {@code torch} until that is closed. */
+  public Lab(Torch torch, Network network, Settings settings) {
+    this.torch = torch;
+    this.network = network;
+    this.settings = settings;
+    operators = new Operators(torch, network);
+    structure = new Structure(network);
+    judged = structure.judged();
+    results = Set.copyOf(Sets.union(Set.copyOf(judged), Set.copyOf(network.graph().outputs())));
+    reference = settings.reference() == Side.FLOAT ? Variant.FLOAT : Variant.weights(network);
+    quantized = Variant.quantized(network);
+  }
+
+  public Network network() {
+    return network;
+  }
+
+  public Structure structure() {
+    return structure;
+  }
+
+  /** Whether a value is never rounded, because the ReLU after it is folded into its producer. */
+public boolean folds(String value) {
+  return settings.foldsRelu() && network.onlyFeedsRelu(value);
+}
+
+/** F, or W if that is the reference. */
+  public Variant reference() {
+    return reference;
+  }
+
+  /** Q. */
+  public Variant quantized() {
+    return quantized;
+  }
+
+  /** The SQNR of the worst output of the worst sample. NaN counts as minus infinity. */
+  public double sqnr(Variant variant, List<Sample> samples) {
+    return samples.stream().mapToDouble(sample -> sqnr(variant, sample)).min().orElseThrow();
+  }
+
+  private double sqnr(Variant variant, Sample sample) {
+    List<Reading> expected = read(reference(sample), judged);
+    Map<String, Handle> kept = run(variant, sample, results);
+    List<Reading> found = read(kept, judged);
+    finish(kept);
+    return IntStream.range(0, judged.size())
+        .mapToDouble(i -> Moments.of(expected.get(i).require(judged.get(i)), found.get(i).require(judged.get(i))).sqnr())
+        .map(sqnr -> Double.isNaN(sqnr) ? Double.NEGATIVE_INFINITY : sqnr)
+        .min()
+        .orElse(Double.POSITIVE_INFINITY);
+  }
+
+  /** The figure that a goal is about: the task metric's mean if there is one, or else the SQNR. */
+  public double measure(Variant variant, List<Sample> samples) {
+    if (settings.task().isEmpty()) {
+      return sqnr(variant, samples);
+    }
+    double sum = 0;
+    for (Sample sample : samples) {
+      reference(sample);
+      Map<String, Handle> kept = run(variant, sample, results);
+      sum += score(sample, outputs(kept));
+      finish(kept);
+    }
+    return sum / samples.size();
+  }
+
+  /** The task metric of one sample, for Q and for D. */
+  public TaskScore score(Sample sample, @Nullable MatchedDump dump) {
+    double onHost = measure(quantized, List.of(sample));
+    OptionalDouble onDevice = OptionalDouble.empty();
+    if (dump != null) {
+      var returned = new ArrayList<>(outputs(reference(sample)));
+      for (int i = 0; i < returned.size(); i++) {
+        String name = network.graph().outputs().get(i);
+        if (network.graph().computes(name)) {
+          returned.set(i, dump.output(i).decode(operators, network.graph().value(name)));
+        }
+      }
+      onDevice = OptionalDouble.of(score(sample, returned));
+    }
+    finish(requireNonNull(references.remove(sample.digest())));
+    return new TaskScore(onHost, onDevice);
+  }
+
+  private double score(Sample sample, List<Handle> actual) {
+    if (metric == null) {
+      metric = torch.metric(settings.task().orElseThrow());
+      torch.keep(metric);
+    }
+    Reading score = torch.read(torch.score(metric, outputs(reference(sample)), actual));
+    torch.flush();
+    return score.require("the task metric").get(0);
+  }
+
+  /** The range of each float value, over the samples. */
+  public Map<String, Range> ranges(Variant variant, List<Sample> samples) {
+    var ranges = new HashMap<String, Range>();
+    for (Sample sample : samples) {
+      var ends = new HashMap<String, List<Reading>>();
+      walk(variant, sample, (value, handle) -> {
+        if (value.isFloat() && value.type().size() > 0) {
+          ends.put(value.name(), Stream.of("aten.min.default", "aten.max.default").map(end -> torch.read(torch.apply(end, handle))).toList());
+        }
+      });
+      torch.flush();
+      ends.forEach((name, both) ->
+          ranges.merge(name, new Range(both.getFirst().require(name).get(0), both.getLast().require(name).get(0)), Range::span));
+    }
+    return ranges;
+  }
+
+  /** One value or constant. */
+  private Tensor value(Variant variant, Sample sample, String name) {
+    Map<String, Handle> kept = run(variant, sample, Set.of(name));
+    Reading reading = read(kept, List.of(name)).getFirst();
+    finish(kept);
+    return reading.require(name).copy();
+  }
+
+  /**
+ * The channels of a value of which a variant leaves nothing. Those with few values, or mostly
+ * zeros, are left out: they may be small by chance.
+ */
+public List<Layer.Channel> destroyedChannels(Variant variant, List<Sample> samples, String name) {
+  int axis = structure.channelAxis(name);
+  var statistics = new ValueStatistics();
+  var setAndAll = new ChannelSums();
+  for (Sample sample : samples) {
+    Tensor expected = value(reference, sample, name);
+    Tensor found = value(variant, sample, name);
+    var window = new Window(expected.shape(), axis);
+    while (window.advance()) {
+      statistics.addChannels(window, expected, found);
+      double[] counts = setAndAll.forChannels(window.channelCount());
+      double[] values = window.of(expected);
+      int[] channels = window.channels();
+      for (int i = 0; i < window.count(); i++) {
+        counts[2 * channels[i]] += values[i] == 0 ? 0 : 1;
+        counts[2 * channels[i] + 1]++;
+      }
+    }
+  }
+  return statistics.channels(axis)
+      .filter(channel -> channel.sqnr() < DESTROYED_DB)
+      .filter(channel -> setAndAll.first((int) channel.index()) >= Math.max(4, setAndAll.second((int) channel.index()) / 3))
+      .toList();
+}
+
+  /** The device's own error at some values, as changes that plant it in a what-if. */
+  public Map<String, Change> deviceErrors(Sample sample, MatchedDump dump, Set<String> names) {
+    var lane = new DeviceLane(operators, sample, dump);
+    var errors = new HashMap<String, Change>();
+    Lane.walk(operators, List.of(lane), node -> {
+      for (Value value : node.outputs()) {
+        if (names.contains(value.name()) && value.isFloat()) {
+          Handle replay = operators.cast(lane.replays(node, value).getLast(), value.type().dtype());
+          Handle error = torch.apply("aten.sub.Tensor", lane.get(value), replay);
+          torch.keep(error);
+          errors.put(value.name(), new Change.Add(error));
+        }
+      }
+      return true;
+    });
+    return errors;
+  }
+
+  private Map<String, Handle> reference(Sample sample) {
+    return references.computeIfAbsent(sample.digest(), _ -> run(reference, sample, results));
+  }
+
+  private List<Handle> outputs(Map<String, Handle> kept) {
+    return network.graph().outputs().stream().map(name -> requireNonNull(kept.get(name))).toList();
+  }
+
+  private List<Reading> read(Map<String, Handle> kept, List<String> names) {
+    return names.stream().map(name -> torch.read(requireNonNull(kept.get(name)))).toList();
+  }
+
+  private void finish(Map<String, Handle> kept) {
+    kept.values().forEach(torch::release);
+    operators.sweep();
+    torch.flush();
+  }
+
+  /** Queues a pass, and keeps the named tensors. */
+  private Map<String, Handle> run(Variant variant, Sample sample, Set<String> names) {
+    var kept = new HashMap<String, Handle>();
+    BiConsumer<String, Handle> keep = (name, handle) -> {
+      if (names.contains(name)) {
+        torch.keep(handle);
+        kept.put(name, handle);
+      }
+    };
+    names.stream()
+        .filter(network.constants()::containsKey)
+        .forEach(name -> keep.accept(name, constant(name, Optional.ofNullable(variant.tensors().get(name)))));
+    if (kept.size() < names.size()) {
+      walk(variant, sample, (value, handle) -> keep.accept(value.name(), handle));
+    }
+    return kept;
+  }
+
+  private void walk(Variant variant, Sample sample, BiConsumer<Value, Handle> visitor) {
+    var lane = new VariantLane(operators, sample, variant, settings.foldsRelu(), this::constant);
+    Lane.walk(operators, List.of(lane), node -> {
+      node.outputs().forEach(value -> visitor.accept(value, lane.get(value.name())));
+      return true;
+    });
+  }
+
+  private Handle constant(String name, Optional<Change> change) {
+    return constants.computeIfAbsent(new ConstantKey(name, change), _ -> {
+      Handle floats = operators.constant(name, false);
+      Handle changed = change.map(how -> operators.change(name, floats, how)).orElse(floats);
+      torch.keep(changed);
+      return changed;
+    });
+  }
+}

@@ -1,0 +1,57 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.graph.Graph;
+import java.util.HashMap;
+import java.util.Map;
+import com.google.common.collect.Maps;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import java.util.Set;
+import com.google.common.collect.Sets;
+import dev.layerscope.graph.Value;
+
+/**
+ * A what-if: the float graph with some tensors changed.
+ *
+ * @param tensors what happens to values and constants
+ * @param operands operands that are rounded again
+ */
+public record Variant(Map<String, Change> tensors, Map<Operand, Encoding> operands) {
+  public static final Variant FLOAT = new Variant(Map.of(), Map.of());
+
+  /** The quantized constants alone, which is W. */
+  static Variant weights(Network network) {
+    return new Variant(
+        Maps.toMap(Sets.filter(network.constants().keySet(), network::isQuantizedConstant), _ -> new Change.Lowered()),
+        Map.of());
+  }
+
+  /** All that the recipe does, which is Q. */
+  static Variant quantized(Network network) {
+    var tensors = new HashMap<>(weights(network).tensors());
+    for (Node node : network.graph().nodes()) {
+      for (Value value : node.outputs()) {
+        network.encoding(value).ifPresent(encoding -> tensors.put(value.name(), new Change.Round(encoding)));
+        if (network.isHalf(node, value.name())) {
+          tensors.put(value.name(), new Change.Half());
+        }
+      }
+    }
+    return new Variant(tensors, network.encodings().requantized());
+  }
+
+  public Variant with(Map<String, ? extends Change> more) {
+    var all = new HashMap<>(tensors);
+    all.putAll(more);
+    return new Variant(all, operands);
+  }
+
+  /** This variant with the named tensors in float, also where a node reads them. */
+  public Variant without(Set<String> names, Graph graph) {
+    return new Variant(
+        Map.copyOf(Maps.filterKeys(tensors, name -> !names.contains(name))),
+        Map.copyOf(Maps.filterKeys(operands, operand -> !names.contains(graph.source(operand)))));
+  }
+}

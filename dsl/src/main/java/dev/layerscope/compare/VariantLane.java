@@ -1,0 +1,68 @@
+package dev.layerscope.compare;
+
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.toolchain.Torch.Handle;
+import java.util.Iterator;
+import java.util.List;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import java.util.Optional;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+
+/** Runs a what-if. */
+final class VariantLane implements Lane {
+  /** Gives a constant, changed or not. */
+  interface Constants {
+    Handle get(String name, Optional<Change> change);
+  }
+
+  private final Operators operators;
+  private final Network network;
+  private final Variant variant;
+  private final boolean foldsRelu;
+  private final Constants constants;
+  private final Iterator<StoredTensor> inputs;
+  private final LiveValues values;
+
+  VariantLane(Operators operators, Sample sample, Variant variant, boolean foldsRelu, Constants constants) {
+    this.operators = operators;
+    this.network = operators.network();
+    this.variant = variant;
+    this.foldsRelu = foldsRelu;
+    this.constants = constants;
+    inputs = sample.inputs().iterator();
+    values = new LiveValues(operators.torch());
+  }
+
+  @Override
+  public void evaluate(Node node) {
+    List<Handle> results =
+        node.kind() == Node.Kind.INPUT
+            ? List.of(operators.torch().load(inputs.next()))
+            : operators.run(node, slot -> operand(node, slot));
+    for (int i = 0; i < results.size(); i++) {
+      String name = node.outputs().get(i).name();
+      Change change = variant.tensors().get(name);
+      boolean folded = foldsRelu && network.onlyFeedsRelu(name) && !(change instanceof Change.Add);
+      values.put(name, change == null || folded ? results.get(i) : operators.change(name, results.get(i), change));
+    }
+  }
+
+  /** A value that is still live, or a constant. */
+  Handle get(String name) {
+    return values.find(name).orElseGet(() -> constants.get(name, Optional.ofNullable(variant.tensors().get(name))));
+  }
+
+  private Handle operand(Node node, int slot) {
+    String name = node.inputs().get(slot);
+    Encoding again = variant.operands().get(new Operand(node.name(), slot));
+    return again == null ? get(name) : operators.round(get(name), again, network.type(name).dtype());
+  }
+
+  @Override
+  public void release(String value) {
+    values.release(value);
+  }
+}

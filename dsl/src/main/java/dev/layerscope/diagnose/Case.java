@@ -1,0 +1,171 @@
+package dev.layerscope.diagnose;
+
+import dev.layerscope.toolchain.CompiledEncoding;
+import dev.layerscope.graph.Network;
+import java.util.LinkedHashSet;
+import dev.layerscope.api.DeviceError;
+import dev.layerscope.api.Results;
+import dev.layerscope.api.Range;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.toolchain.Plan;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.compare.Change;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.api.Layer;
+import java.util.Optional;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import org.jspecify.annotations.Nullable;
+import com.google.common.collect.Streams;
+import java.util.Set;
+import dev.layerscope.graph.Value;
+import java.util.stream.Stream;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.compare.MatchedDump;
+import com.google.common.base.Suppliers;
+import dev.layerscope.compare.Lab;
+import dev.layerscope.tensor.Encoding;
+import java.util.List;
+import dev.layerscope.graph.Node;
+import java.util.function.Supplier;
+import java.util.Map;
+import java.util.function.Predicate;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+/** A comparison that is being diagnosed, with the means to try what-ifs on it. */
+public final class Case {
+  private static final int MOST_SAMPLES = 4;
+
+  /** What only a run on a device can tell. Each part is fetched when a cause asks for it. */
+  public record Device(Supplier<MatchedDump> worstDump, Supplier<List<CompiledEncoding>> encodings) {}
+
+  private final Plan plan;
+  private final Lab lab;
+  private final Results results;
+  private final List<Sample> samples;
+  private final @Nullable Device device;
+  private final Map<String, Layer> layers = new LinkedHashMap<>();
+  private final Supplier<List<Weights>> weights;
+
+  public Case(Plan plan, Lab lab, Results results, List<Sample> samples, @Nullable Device device) {
+    this.plan = plan;
+    this.lab = lab;
+    this.results = results;
+    this.samples = samples;
+    this.device = device;
+    Streams.forEachPair(lab.network().graph().values().map(Value::name), results.layers().stream(), layers::put);
+    weights = Suppliers.memoize(() -> Weights.in(lab.network()));
+  }
+
+  Lab lab() {
+    return lab;
+  }
+
+  Network network() {
+    return lab.network();
+  }
+
+  Graph graph() {
+    return network().graph();
+  }
+
+  Results results() {
+    return results;
+  }
+
+  Recipe recipe() {
+    return plan.recipe();
+  }
+
+  List<Sample> calibration() {
+    return plan.calibration();
+  }
+
+  Abilities abilities() {
+    return new Abilities(plan.target());
+  }
+
+  Optional<Device> device() {
+    return Optional.ofNullable(device);
+  }
+
+  List<Weights> weights() {
+    return weights.get();
+  }
+
+  /** The names of all values, in graph order. */
+  Stream<String> values() {
+    return layers.keySet().stream();
+  }
+
+  /** The values that are rounded, without those that only rearrange another's codes. */
+  Stream<String> rounded() {
+    return values().filter(value -> lab.structure().encodingOwner(value).equals(Optional.of(value)) && !lab.folds(value));
+  }
+
+  Layer layer(String value) {
+    return requireNonNull(layers.get(value), value);
+  }
+
+  Optional<Encoding> encoding(String value) {
+    return layer(value).info().encoding();
+  }
+
+  /** The lowest and the highest of a value's floats, or zeros if none is finite. */
+  Range range(String value) {
+    return layer(value).range().orElse(new Range(0, 0));
+  }
+
+  /** The values that are computed directly from one. */
+  Stream<String> readers(String value) {
+    return graph().users(value).stream().flatMap(node -> node.outputs().stream()).map(Value::name);
+  }
+
+  /** A value, and all that are computed from it through nodes that {@code passes} accepts. */
+  Set<String> downstream(String value, Predicate<Node> passes) {
+    var found = new LinkedHashSet<>(List.of(value));
+    for (Node node : graph().nodes()) {
+      if (node.inputs().stream().anyMatch(found::contains) && passes.test(node)) {
+        node.outputs().forEach(output -> found.add(output.name()));
+      }
+    }
+    return found;
+  }
+
+  Sample worstSample() {
+    return samples.get(results.worstSample());
+  }
+
+  /** The samples of what-ifs: the worst, and the first few. */
+  List<Sample> samples() {
+    return Stream.concat(Stream.of(worstSample()), samples.stream()).distinct().limit(MOST_SAMPLES).toList();
+  }
+
+  /** The worst output's SQNR if these sites were all that is wrong. */
+  double alone(List<Site> sites, List<Sample> on) {
+    var changes = new HashMap<String, Change>();
+    sites.forEach(site -> changes.putAll(site.changes()));
+    double onHost = changes.isEmpty() ? Double.POSITIVE_INFINITY : lab.sqnr(lab.reference().with(changes), on);
+    Set<String> alarmed = sites.stream()
+        .filter(Site::certain)
+        .flatMap(site -> site.covers().stream())
+        .filter(value -> layer(value).alarm().isPresent())
+        .collect(toSet());
+    return device == null || alarmed.isEmpty() ? onHost : Math.min(onHost, withErrorsOf(device, alarmed));
+  }
+
+  /** A wrong copy cannot be planted, since the host has none. Then the run itself is the measure. */
+  private double withErrorsOf(Device run, Set<String> alarmed) {
+    if (alarmed.stream().anyMatch(this::isHandover)) {
+      return results.worstSqnr();
+    }
+    Map<String, Change> errors = lab.deviceErrors(worstSample(), run.worstDump().get(), alarmed);
+    return lab.sqnr(lab.reference().with(errors), List.of(worstSample()));
+  }
+
+  /** Whether a value's own error arises as it is handed on, and not as it is computed. */
+  boolean isHandover(String value) {
+    return layer(value).deviceError().filter(DeviceError::inCopy).isPresent() || graph().producer(value).kind() != Node.Kind.OPERATOR;
+  }
+}

@@ -1,0 +1,18 @@
+package dev.layerscope.diagnose;
+
+import dev.layerscope.compare.Change;
+import java.util.function.Supplier;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * A place that shows the sign of a cause.
+ *
+ * @param value the value at fault
+ * @param local how far the fault takes that value from the reference, in dB
+ * @param certain whether it is a finding even if the goal is met
+ * @param evidence what was seen, in words and numbers
+ * @param changes a what-if with this fault alone; empty if the device's own error stands for it
+ * @param covers the values whose symptoms this site explains, so that no later cause takes them
+ */
+record Site(String value, double local, boolean certain, Supplier<String> evidence, Map<String, Change> changes, Set<String> covers) {}

@@ -1,0 +1,80 @@
+package dev.layerscope.diagnose;
+
+import dev.layerscope.graph.Ops;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.api.Blame;
+import dev.layerscope.compare.Change;
+import dev.layerscope.api.Layer;
+import java.util.List;
+import java.util.function.IntPredicate;
+import java.util.Optional;
+import java.util.Map;
+import java.util.Set;
+import static dev.layerscope.io.Numbers.decibels;
+
+/** Weights whose steps are too coarse, mostly because all rows share the widest one's scale. */
+final class WeightGranularity implements Cause {
+  // Gaussian weights score about 38 dB at 8 bits.
+  private static final double SUSPECT_DB = 33;
+  // A row that is smaller still is dead in the float model too.
+  private static final double ALIVE = 1e-6;
+
+  @Override
+  public String id() {
+    return "weight-granularity";
+  }
+
+  @Override
+  public List<Site> sites(Case study) {
+    return study.weights().stream().flatMap(weights -> site(study, weights).stream()).toList();
+  }
+
+  private static Optional<Site> site(Case study, Weights weights) {
+    String value = weights.node().outputs().getFirst().name();
+    double local = study.layer(value).recipeError().weights().orElse(Double.POSITIVE_INFINITY);
+    Map<String, Change> changes = Map.of(weights.name(), new Change.Lowered());
+    List<Layer.Channel> destroyed = destroyed(study, weights, value, changes);
+    if (local >= SUSPECT_DB && destroyed.isEmpty()) {
+      return Optional.empty();
+    }
+    return Optional.of(new Site(value, local, !destroyed.isEmpty(), () -> evidence(weights, local, destroyed), changes,
+        destroyed.isEmpty() ? Set.of() : Set.of(value)));
+  }
+
+  private static List<Layer.Channel> destroyed(Case study, Weights weights, String value, Map<String, Change> changes) {
+    if (!weights.hasChannels() || weights.grid().isPerChannel()) {
+      return List.of();
+    }
+    double widest = weights.magnitudes().max().orElse(0);
+    IntPredicate crushed = row -> row < weights.channels() && weights.magnitude(row) < weights.grid().scale(row) && weights.magnitude(row) > ALIVE * widest;
+    return IntStream.range(0, weights.channels()).noneMatch(crushed)
+        ? List.of()
+        : study.lab().destroyedChannels(study.lab().reference().with(changes), study.samples(), value).stream()
+            .filter(channel -> crushed.test((int) channel.index()))
+            .toList();
+  }
+
+  private static String evidence(Weights weights, double local, List<Layer.Channel> destroyed) {
+    double[] rows = weights.magnitudes().sorted().toArray();
+    return "With only its weights quantized, to %s bits and %s, the layer scores %s. The widest channel is %s times the median, and %s%% of the weights become zero.%s"
+        .formatted(weights.grid().bits(), weights.grid().isPerChannel() ? "a scale for each channel" : "one scale", decibels(local),
+            Numbers.fixed(rows[rows.length - 1] / rows[rows.length / 2], 1), Numbers.fixed(100 * weights.zeroed(), 0),
+            destroyed.isEmpty() ? "" : " That destroys %s, such as channel %s.".formatted(Numbers.count(destroyed.size(), "output channel"), destroyed.getFirst().index()));
+  }
+
+  @Override
+  public Fix fix(Case study, Site top, List<Site> sites) {
+    Weights weights = study.weights().stream().filter(one -> top.changes().containsKey(one.name())).findFirst().orElseThrow();
+    if (!weights.hasChannels() || weights.grid().isPerChannel()) {
+      return Fix.of(Blame.RECIPE, "These weights need more bits.", Remedies.withBits(study, Recipe.A16W16, Stream.of(top.value())));
+    }
+    Remedy perChannel = Ops.isLinear(weights.node())
+        ? new Remedy("Per-channel weights in linears", study.recipe().perChannelLinear())
+        : new Remedy("Per-channel weights in convolutions", study.recipe().perChannelConv(true));
+    return Fix.of(Blame.RECIPE, "Give each channel its own scale and, if that is not enough, more bits.", List.of(perChannel));
+  }
+}

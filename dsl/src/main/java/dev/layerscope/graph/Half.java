@@ -1,0 +1,11 @@
+package dev.layerscope.graph;
+
+/** The limits of fp16. */
+public final class Half {
+  public static final double LARGEST = 65504;
+
+  /** A mask or a padding this large stands for infinity, and may saturate. */
+  public static final double MEANT_AS_INFINITE = 1e30;
+
+  private Half() {}
+}

@@ -1,0 +1,42 @@
+package dev.layerscope.graph;
+
+import java.util.regex.Pattern;
+
+/** Families of operators, under their names both before lowering and after it. */
+public final class Ops {
+  private static final Pattern RESHAPES = Pattern.compile("(view|_unsafe_view|reshape|unsqueeze|squeeze)(_copy)?");
+  private static final Pattern REORDERS =
+      Pattern.compile("(permute|transpose|expand|slice|select|clone|alias)(_copy)?");
+
+  private Ops() {}
+
+  public static boolean reshapes(Node node) {
+    return RESHAPES.matcher(node.op()).matches();
+  }
+
+  /** Whether a node only rearranges the values of its first input. */
+  public static boolean moves(Node node) {
+    return node.kind() == Node.Kind.BOUNDARY || reshapes(node) || REORDERS.matcher(node.op()).matches();
+  }
+
+  public static boolean isSoftmax(Node node) {
+    return node.op().endsWith("softmax");
+  }
+
+  public static boolean isConcat(Node node) {
+    return node.op().matches("cat|concat");
+  }
+
+  public static boolean isConvolution(Node node) {
+    return node.op().startsWith("conv");
+  }
+
+  public static boolean isLinear(Node node) {
+    return node.op().equals("linear");
+  }
+
+  static boolean isTransposed(Node node) {
+    return node.op().startsWith("conv_transpose")
+        || (node.op().equals("convolution") && node.call().args().path(6).asBoolean(false));
+  }
+}

@@ -1,0 +1,192 @@
+package dev.layerscope.repair;
+
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.compare.Variant;
+import dev.layerscope.api.Range;
+import dev.layerscope.graph.Graph;
+import java.util.ArrayList;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.compare.Change;
+import dev.layerscope.graph.Sample;
+import java.util.HashMap;
+import java.util.Optional;
+import dev.layerscope.graph.Value;
+import dev.layerscope.graph.Ops;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.graph.Grid;
+import com.google.common.base.Suppliers;
+import java.util.Collections;
+import dev.layerscope.compare.Lab;
+import dev.layerscope.tensor.Encoding;
+import java.util.List;
+import dev.layerscope.graph.Node;
+import java.util.function.Supplier;
+import java.util.Map;
+
+/**
+ * Predicts another recipe's roundings on a network that is lowered already, in a fraction of a
+ * second where quantizing and lowering take a minute. What it gets wrong, the next lowering shows.
+ */
+final class Forecast {
+  private static final double BIAS_STEPS = 0x1p30;
+
+  /**
+   * A recipe's what-if.
+   *
+   * @param variant its roundings
+   * @param widensWeights whether a bias fits only with a wider scale for its weights
+   * @param bytes the size of all weights and activations, which one run must move
+   */
+  record Prediction(Variant variant, boolean widensWeights, long bytes) {}
+
+  private final Lab lab;
+  private final Network network;
+  private final Graph graph;
+  private final Recipe lowered;
+  private final Map<String, Weights> weights = new HashMap<>();
+  private final Map<String, double[]> biases = new HashMap<>();
+  private final Supplier<Map<String, Range>> ranges;
+  private final Supplier<Map<Encoding, Range>> sharedRanges;
+
+  Forecast(Lab lab, Recipe lowered, List<Sample> calibration) {
+    this.lab = lab;
+    this.lowered = lowered;
+    network = lab.network();
+    graph = network.graph();
+    Weights.in(network).forEach(own -> weights.put(own.node().name(), own));
+    ranges = Suppliers.memoize(() -> lab.ranges(Variant.FLOAT, calibration));
+    // Values have the very same encoding only if they share an observer.
+    sharedRanges = Suppliers.memoize(() -> {
+      var shared = new HashMap<Encoding, Range>();
+      ranges.get().forEach((value, range) -> network.encoding(graph.value(value)).ifPresent(encoding -> shared.merge(encoding, range, Range::span)));
+      return shared;
+    });
+  }
+
+  Optional<Weights> weights(Node node) {
+    return Optional.ofNullable(weights.get(node.name()));
+  }
+
+  Prediction of(Recipe recipe) {
+    return new Walk(recipe).run();
+  }
+
+  /** The roundings of one recipe, found in graph order. */
+  private final class Walk {
+    private final Recipe recipe;
+    private final Map<String, Change> tensors = new HashMap<>();
+    private final Map<Operand, Encoding> operands = new HashMap<>();
+    private boolean widens;
+    private long bytes;
+
+    Walk(Recipe recipe) {
+      this.recipe = recipe;
+    }
+
+    Prediction run() {
+      for (Node node : graph.nodes()) {
+        NodeRecipe wanted = NodeRecipe.of(recipe, reader(node));
+        NodeRecipe was = NodeRecipe.of(lowered, reader(node));
+        for (int slot = 0; slot < node.inputs().size(); slot++) {
+          read(node, slot, wanted, was);
+        }
+        for (Value value : node.outputs()) {
+          write(node, value, wanted, was);
+          bytes += Ops.moves(node) ? 0 : value.type().size() * (wanted.isFloat() ? Float.SIZE : wanted.activationBits()) / Byte.SIZE;
+        }
+      }
+      return new Prediction(new Variant(tensors, operands), widens, bytes);
+    }
+
+    /** An input is quantized as its first reader asks. */
+    private Node reader(Node node) {
+      List<Node> users = graph.users(node.outputs().getFirst().name());
+      return node.kind() == Node.Kind.OPERATOR || users.isEmpty() ? node : reader(users.getFirst());
+    }
+
+    private void write(Node node, Value value, NodeRecipe wanted, NodeRecipe was) {
+      String name = value.name();
+      String owner = lab.structure().encodingOwner(name).orElse(name);
+      if (!owner.equals(name)) {
+        Optional.ofNullable(tensors.get(owner)).ifPresent(change -> tensors.put(name, change));
+      } else if (!wanted.isFloat() && network.isHalf(node, name)) {
+        tensors.put(name, new Change.Half());
+      } else if (!wanted.isFloat()) {
+        network.encoding(value).ifPresent(old -> tensors.put(name, new Change.Round(encode(name, old, wanted, was))));
+      }
+    }
+
+    private void read(Node node, int slot, NodeRecipe wanted, NodeRecipe was) {
+      String name = node.inputs().get(slot);
+      if (!graph.computes(name)) {
+        readConstant(node, slot, wanted, was);
+        return;
+      }
+      Encoding old = network.encoding(node, slot).orElse(null);
+      if (old != null && !wanted.isFloat() && !Ops.moves(node)) {
+        Encoding own = encode(name, old, wanted, was);
+        boolean fine = tensors.get(name) instanceof Change.Round round && (round.encoding().bits() <= own.bits() || lab.folds(name));
+        if (!fine) {
+          operands.put(new Operand(node.name(), slot), own);
+        }
+      }
+    }
+
+    /** Biases stay in float: they are exact enough once they fit. */
+    private void readConstant(Node node, int slot, NodeRecipe wanted, NodeRecipe was) {
+      String name = node.inputs().get(slot);
+      Weights own = weights.get(node.name());
+      if (!network.isQuantizedConstant(name) || wanted.isFloat() || (own != null && own.bias().equals(Optional.of(name)))) {
+        return;
+      }
+      if (own != null && own.name().equals(name)) {
+        boolean same = wanted.weightBits() == was.weightBits() && wanted.perChannel() == was.perChannel();
+        tensors.put(name, same && (wanted.roundsLike(was) || !wanted.perChannel()) ? new Change.Lowered() : new Change.Regrid(grid(own, wanted), own.axis()));
+        bytes += own.size() * wanted.weightBits() / Byte.SIZE;
+      } else {
+        if (wanted.activationBits() == was.activationBits()) {
+          tensors.put(name, new Change.Lowered());
+        }
+        bytes += network.type(name).size() * wanted.activationBits() / Byte.SIZE;
+      }
+    }
+
+    private Grid grid(Weights own, NodeRecipe wanted) {
+      long top = (1L << (wanted.weightBits() - 1)) - 1;
+      double[] bias = biases.computeIfAbsent(own.name(), _ -> own.biases());
+      Node node = own.node();
+      double inputScale = Optional.ofNullable(operands.get(new Operand(node.name(), 0)))
+          .or(() -> Optional.ofNullable(tensors.get(node.inputs().getFirst()) instanceof Change.Round round ? round.encoding() : null))
+          .map(Encoding::scale)
+          .orElse(1.0);
+      var scales = new ArrayList<Double>();
+      for (int channel = 0; channel < own.channels(); channel++) {
+        double plain = Math.max(own.magnitude(channel) / top, Float.MIN_NORMAL);
+        double needed = own.hasChannels() && channel < bias.length ? Math.abs(bias[channel]) / inputScale / BIAS_STEPS : 0;
+        widens |= needed > plain;
+        scales.add(Math.max(plain, needed));
+      }
+      return new Grid(wanted.perChannel() ? scales : List.of(Collections.max(scales)), -top, top);
+    }
+
+    private Encoding encode(String value, Encoding old, NodeRecipe wanted, NodeRecipe was) {
+      boolean leftConcat = graph.users(value).stream().anyMatch(user -> Ops.isConcat(user) && NodeRecipe.of(recipe, user).isFloat());
+      if (wanted.roundsLike(was) && !leftConcat) {
+        return old;
+      }
+      var range = new Range(old.value((double) old.min()), old.value((double) old.max()));
+      // A power of two is a scale that the operator fixes, as sigmoid does.
+      boolean observed = old.scale() != Math.scalb(1.0, Math.getExponent(old.scale()));
+      if (observed && leftConcat) {
+        range = ranges.get().getOrDefault(value, range);
+      } else if (observed && wanted.observer() != was.observer()) {
+        range = sharedRanges.get().getOrDefault(old, ranges.get().getOrDefault(value, range));
+      }
+      range = range.span(new Range(0, 0));
+      long top = (1L << wanted.activationBits()) - 1;
+      double scale = (range.high() - range.low()) / top;
+      return scale > 0 && Double.isFinite(scale) ? new Encoding(scale, Math.round(-range.low() / scale), 0, top) : old;
+    }
+  }
+}

@@ -1,0 +1,14 @@
+package dev.layerscope.repair;
+
+import java.util.List;
+import dev.layerscope.api.Recipe;
+
+/**
+ * What a search found.
+ *
+ * @param recipe the best recipe
+ * @param steps the fixes that lead to it, in order
+ * @param curve what more promotions or fewer would give; empty if none was needed
+ * @param notes what was tried and did not compile, and why the goal is out of reach
+ */
+public record Outcome(Recipe recipe, List<Step> steps, List<Point> curve, List<String> notes) {}

@@ -1,0 +1,138 @@
+package dev.layerscope.repair;
+
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.compare.Variant;
+import com.google.common.collect.Maps;
+import java.util.ArrayList;
+import dev.layerscope.diagnose.Abilities;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.compare.Change;
+import java.util.HashMap;
+import java.util.Optional;
+import java.util.LinkedHashMap;
+import java.util.Set;
+import dev.layerscope.graph.Value;
+import dev.layerscope.graph.Ops;
+import java.util.stream.Stream;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.tensor.Encoding;
+import java.util.List;
+import dev.layerscope.graph.Node;
+import java.util.Map;
+import java.util.function.Predicate;
+import static java.util.stream.Collectors.toSet;
+
+/**
+ * A costlier treatment for a module without submodules or, elsewhere, for one ATen node.
+ *
+ * @param kind the treatment
+ * @param isModule whether {@code name} is a module's path
+ * @param name the module or the ATen node
+ * @param nodes the edge nodes that it turned into
+ */
+record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
+  /** In the order in which they are applied, so that the costlier one holds. */
+  enum Kind {
+    ACTIVATIONS("16-bit activations in "),
+    WEIGHTS("16-bit weights in "),
+    CPU("Float on the CPU for ");
+
+    private final String opening;
+
+    Kind(String opening) {
+      this.opening = opening;
+    }
+  }
+
+  /** All that the target can compile and the recipe does not have yet. */
+  static List<Promotion> candidates(Network network, Forecast forecast, Recipe recipe, Abilities abilities) {
+    Set<String> modules = modules(network);
+    Predicate<String> isLeaf = path -> !path.isEmpty() && modules.stream().noneMatch(other -> other.startsWith(path + "."));
+    Set<String> leaves = modules.stream().filter(isLeaf).collect(toSet());
+    var units = new LinkedHashMap<Map.Entry<Boolean, String>, List<Node>>();
+    for (Node node : network.graph().nodes()) {
+      boolean inLeaf = leaves.contains(node.origin().module());
+      if (node.kind() == Node.Kind.OPERATOR && !node.origin().atenNode().isEmpty()) {
+        units.computeIfAbsent(Map.entry(inLeaf, inLeaf ? node.origin().module() : node.origin().atenNode()), _ -> new ArrayList<>()).add(node);
+      }
+    }
+    var candidates = new ArrayList<Promotion>();
+    units.forEach((unit, nodes) -> {
+      for (Kind kind : Kind.values()) {
+        Predicate<Node> gains = node -> gains(kind, node, NodeRecipe.of(recipe, node), forecast) && network.partition(node).isPresent();
+        boolean compiles = switch (kind) {
+          case ACTIVATIONS -> true;
+          case WEIGHTS -> abilities.hasWideWeights();
+          case CPU -> nodes.stream().allMatch(node -> abilities.canLeaveOnCpu(network, node));
+        };
+        if (compiles && nodes.stream().anyMatch(gains)) {
+          candidates.add(new Promotion(kind, unit.getKey(), unit.getValue(), nodes));
+        }
+      }
+    });
+    return candidates;
+  }
+
+  private static boolean gains(Kind kind, Node node, NodeRecipe now, Forecast forecast) {
+    if (now.isFloat() || Ops.moves(node) || node.outputs().stream().noneMatch(Value::isFloat)) {
+      return false;
+    }
+    return switch (kind) {
+      case ACTIVATIONS -> now.activationBits() < 16;
+      case WEIGHTS -> now.weightBits() < 16 && forecast.weights(node).filter(Weights::hasChannels).isPresent();
+      case CPU -> now.activationBits() == 16;
+    };
+  }
+
+  static Recipe apply(Recipe base, List<Promotion> promotions, Network network) {
+    Recipe recipe = base;
+    for (Kind kind : Kind.values()) {
+      List<Promotion> own = promotions.stream().filter(promotion -> promotion.kind == kind).toList();
+      if (!own.isEmpty() && kind == Kind.CPU) {
+        List<Node> nodes = own.stream().flatMap(promotion -> promotion.nodes.stream()).toList();
+        recipe = recipe.onCpu(nodes.stream().map(Node::name).toArray(String[]::new));
+        if (recipe.isQuantized()) {
+          recipe = recipe.unquantized(nodes.stream().map(node -> node.origin().atenNode()).toArray(String[]::new));
+        }
+      } else if (!own.isEmpty()) {
+        Recipe bits = kind == Kind.WEIGHTS ? Recipe.A16W16 : Recipe.A16W8;
+        recipe = recipe
+            .modules(bits, ModulePaths.shorten(names(own, true), modules(network)).toArray(String[]::new))
+            .atenNodes(bits, names(own, false).toArray(String[]::new));
+      }
+    }
+    return recipe;
+  }
+
+  /** Promotions of one kind, in words. */
+  static String describe(List<Promotion> promotions, Network network) {
+    return promotions.getFirst().kind.opening
+        + Numbers.some(Stream.concat(ModulePaths.shorten(names(promotions, true), modules(network)).stream(), names(promotions, false).stream()).toList());
+  }
+
+  /** The part of {@code whole} that this promotion would take away, with all else in float. */
+  Variant share(Variant whole, Forecast forecast) {
+    var tensors = new HashMap<String, Change>();
+    var operands = new HashMap<Operand, Encoding>();
+    for (Node node : nodes) {
+      Optional<String> weights = forecast.weights(node).map(Weights::name);
+      Stream.concat(node.inputs().stream(), node.outputs().stream().map(Value::name))
+          .filter(name -> kind == Kind.CPU || (kind == Kind.WEIGHTS) == weights.equals(Optional.of(name)))
+          .forEach(name -> Optional.ofNullable(whole.tensors().get(name)).ifPresent(change -> tensors.put(name, change)));
+      if (kind != Kind.WEIGHTS) {
+        operands.putAll(Maps.filterKeys(whole.operands(), operand -> operand.node().equals(node.name())));
+      }
+    }
+    return new Variant(tensors, operands);
+  }
+
+  private static List<String> names(List<Promotion> promotions, boolean ofModules) {
+    return promotions.stream().filter(promotion -> promotion.isModule == ofModules).map(Promotion::name).sorted().toList();
+  }
+
+  private static Set<String> modules(Network network) {
+    return network.graph().nodes().stream().map(node -> node.origin().module()).collect(toSet());
+  }
+}

@@ -1,0 +1,152 @@
+package dev.layerscope.repair;
+
+import dev.layerscope.api.Results;
+import java.util.ArrayList;
+import dev.layerscope.toolchain.Plan;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.io.Job;
+import dev.layerscope.api.LayerscopeException;
+import java.util.EnumSet;
+import java.util.Optional;
+import dev.layerscope.diagnose.Fault;
+import java.util.HashSet;
+import java.util.Set;
+import dev.layerscope.diagnose.Remedy;
+import dev.layerscope.api.RanOn;
+import java.util.stream.Stream;
+import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.compare.Lab;
+import java.util.function.Function;
+import java.util.List;
+import dev.layerscope.api.Goal;
+import static java.util.stream.Collectors.joining;
+
+/**
+ * Looks for a recipe that meets a goal, on calibration samples alone. Each round lowers a recipe,
+ * runs it and diagnoses it, since one cause hides another and a fix may bring a fault of its own.
+ */
+public final class Search {
+  private static final int MOST_ROUNDS = 10;
+  private static final int MOST_TUNINGS = 2;
+  // Samples that the search has not seen, and the device, score a little lower.
+  private static final double MARGIN_DB = 2;
+  private static final double NOISE_DB = 1;
+
+  /** The slow steps, which the search asks for. */
+  public interface Workshop {
+    /** Lowers a recipe, and compares and diagnoses it on a few calibration samples. */
+    Probe probe(Recipe recipe);
+
+    /** Lends a lab with the network of a recipe that has been probed. */
+    Outcome inLab(Recipe recipe, Function<Lab, Outcome> work);
+  }
+
+  /** What a run of a recipe showed. */
+  public record Probe(Results results, List<Fault> faults) {}
+
+  private record State(Recipe recipe, Probe probe, List<Step> steps, List<Point> curve) {
+    double figure() {
+      return probe.results().figure();
+    }
+
+    long certainFaults() {
+      return probe.faults().stream().filter(Fault::certain).count();
+    }
+
+    State then(Recipe next, Probe seen, List<Step> more, List<Point> points) {
+      return new State(next, seen, Stream.concat(steps.stream(), more.stream()).toList(), points.isEmpty() ? curve : points);
+    }
+  }
+
+  private final Plan plan;
+  private final Goal goal;
+  private final Workshop workshop;
+  private final Set<Recipe> tried = new HashSet<>();
+  private final Set<Promotion.Kind> allowed = EnumSet.allOf(Promotion.Kind.class);
+  private final List<String> failures = new ArrayList<>();
+  private List<String> limits = List.of();
+  private int tunings;
+
+  public Search(Plan plan, Goal goal, Workshop workshop) {
+    this.plan = plan;
+    this.goal = goal;
+    this.workshop = workshop;
+  }
+
+  public Outcome run() {
+    tried.add(plan.recipe());
+    var now = new State(plan.recipe(), workshop.probe(plan.recipe()), List.of(), List.of());
+    State best = now;
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+      State from = now;
+      Optional<State> next = remedied(from).or(() -> tuned(from));
+      if (next.isEmpty()) {
+        break;
+      }
+      now = next.get();
+      best = isWorse(now, best) ? best : now;
+    }
+    return new Outcome(best.recipe(), best.steps(), best.curve(), Stream.concat(failures.stream(), limits.stream()).toList());
+  }
+
+  private boolean isWorse(State state, State than) {
+    boolean lower = state.figure() < than.figure() - (goal.metric().isPresent() ? 0 : NOISE_DB) && !goal.isMetBy(state.figure());
+    return state.certainFaults() == than.certainFaults() ? lower : state.certainFaults() > than.certainFaults() && !(state.figure() > than.figure() + NOISE_DB && !goal.isMetBy(than.figure()));
+  }
+
+  /** Takes the first remedy that compiles, and removes its fault or raises the figure. */
+  private Optional<State> remedied(State from) {
+    for (Fault fault : from.probe().faults().stream().filter(Diagnosis::needsLowering).toList()) {
+      for (Remedy remedy : fault.remedies()) {
+        Optional<Probe> helped = attempt(remedy.description(), remedy.recipe())
+            .filter(seen -> seen.results().figure() > from.figure() + NOISE_DB || seen.faults().stream().noneMatch(left -> isSame(left, fault)));
+        if (helped.isPresent()) {
+          Results results = helped.get().results();
+          var step = new Step(remedy.description(), from.figure(), results.figure(), results.ranOn() != RanOn.HOST);
+          return Optional.of(from.then(remedy.recipe(), helped.get(), List.of(step), List.of()));
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static boolean isSame(Fault one, Fault other) {
+    return one.cause().equals(other.cause()) && one.at().atenNode().equals(other.at().atenNode());
+  }
+
+  private Optional<State> tuned(State from) {
+    // After one tuning, only a real miss is worth another lowering.
+    if (tunings >= MOST_TUNINGS || (tunings > 0 && goal.isMetBy(from.figure()))) {
+      return Optional.empty();
+    }
+    Goal aim = goal.metric().isPresent() ? goal : new Goal(goal.least() + MARGIN_DB * (tunings + 1), Optional.empty());
+    Outcome outcome = workshop.inLab(from.recipe(), lab -> new Tuning(lab, plan, from.recipe(), aim, allowed).run());
+    limits = outcome.notes();
+    if (tried.contains(outcome.recipe())) {
+      return Optional.empty();
+    }
+    Optional<Probe> seen = attempt(outcome.steps().stream().map(Step::fix).collect(joining("; ")), outcome.recipe());
+    if (seen.isEmpty()) {
+      return forbidRiskiest() ? tuned(from) : Optional.empty();
+    }
+    tunings++;
+    return Optional.of(from.then(outcome.recipe(), seen.get(), outcome.steps(), outcome.curve()));
+  }
+
+  private boolean forbidRiskiest() {
+    return allowed.remove(Promotion.Kind.CPU) || allowed.remove(Promotion.Kind.WEIGHTS) || allowed.remove(Promotion.Kind.ACTIVATIONS);
+  }
+
+  /** Empty if the recipe has been tried before, or does not compile. */
+  private Optional<Probe> attempt(String description, Recipe recipe) {
+    try {
+      return tried.add(recipe) ? Optional.of(workshop.probe(recipe)) : Optional.empty();
+    } catch (LayerscopeException failure) {
+      if (Job.isCancellation(failure)) {
+        throw failure;
+      }
+      failures.add("Tried and dropped: %s. %s".formatted(description, String.valueOf(failure.getMessage()).lines().findFirst().orElse("")));
+      return Optional.empty();
+    }
+  }
+}

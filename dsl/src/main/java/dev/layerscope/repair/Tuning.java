@@ -1,0 +1,240 @@
+package dev.layerscope.repair;
+
+import java.util.stream.IntStream;
+import dev.layerscope.compare.Variant;
+import com.google.common.collect.Maps;
+import java.util.ArrayList;
+import dev.layerscope.toolchain.Plan;
+import java.util.function.UnaryOperator;
+import dev.layerscope.diagnose.Abilities;
+import java.util.Comparator;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.io.Numbers;
+import java.util.TreeSet;
+import dev.layerscope.io.Bisection;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.api.Observer;
+import java.util.HashMap;
+import java.util.Set;
+import com.google.common.collect.Iterables;
+import java.util.stream.Stream;
+import java.util.Map;
+import java.util.Collections;
+import dev.layerscope.compare.Lab;
+import java.util.List;
+import dev.layerscope.api.Goal;
+import java.util.function.Predicate;
+
+/** Tries recipes as what-ifs on one lowered network: first what is free, then what costs bits. */
+final class Tuning {
+  private static final int MOST_SAMPLES = 8;
+  private static final int MOST_RANGE_SAMPLES = 64;
+  private static final int MOST_PRUNED = 48;
+  private static final double WORTHWHILE_DB = 0.5;
+  // Where the goal is out of reach, the last decibel would take most of the promotions.
+  private static final double KNEE_DB = 1;
+  private static final double MOSTLY = 0.6;
+
+  private record Free(String description, UnaryOperator<Recipe> edit) {}
+
+  private static final List<Free> FREE = List.of(
+      new Free("Per-channel weights in linears", Recipe::perChannelLinear),
+      new Free("Per-channel weights in convolutions", recipe -> recipe.options().perChannelConv().isEmpty() ? recipe : recipe.perChannelConv(true)),
+      new Free("Min-max observer", recipe -> recipe.observer(Observer.MIN_MAX)));
+
+  private final Lab lab;
+  private final Plan plan;
+  private final Goal goal;
+  private final Set<Promotion.Kind> allowed;
+  private final Abilities abilities;
+  private final Forecast forecast;
+  private final List<Sample> samples;
+  private final Map<Recipe, Double> figures = new HashMap<>();
+  private final List<Step> steps = new ArrayList<>();
+  private final List<String> notes = new ArrayList<>();
+  private List<Point> curve = List.of();
+  private Recipe recipe;
+
+  /** {@code lab} holds the network of {@code lowered}; costs are relative to the plan's recipe. */
+  Tuning(Lab lab, Plan plan, Recipe lowered, Goal goal, Set<Promotion.Kind> allowed) {
+    this.lab = lab;
+    this.plan = plan;
+    this.goal = goal;
+    this.allowed = allowed;
+    abilities = new Abilities(plan.target());
+    forecast = new Forecast(lab, lowered, Sample.spread(plan.calibration(), MOST_RANGE_SAMPLES));
+    // A mean of a task metric needs more samples than a worst SQNR does.
+    samples = Sample.spread(plan.calibration(), goal.metric().isPresent() ? MOST_RANGE_SAMPLES : MOST_SAMPLES);
+    recipe = lowered;
+  }
+
+  Outcome run() {
+    if (!goal.isMetBy(figure(recipe)) && recipe.isQuantized()) {
+      takeFreeFixes();
+    }
+    if (!goal.isMetBy(figure(recipe))) {
+      promote();
+    }
+    if (!steps.isEmpty() && recipe.isQuantized()) {
+      complete();
+    }
+    return new Outcome(recipe, steps, curve, notes);
+  }
+
+  /** Adds what the fixes need in order to work. */
+  private void complete() {
+    if (forecast.of(recipe).widensWeights() && !recipe.options().fitBiases()) {
+      recipe = recipe.fitBiases();
+      extendLastStep(", with the biases fitted into 32 bits");
+    }
+    boolean wide = lab.network().graph().nodes().stream().anyMatch(node -> NodeRecipe.of(recipe, node).activationBits() == 16);
+    if (wide && !abilities.forWideCodes(recipe).equals(recipe)) {
+      recipe = abilities.forWideCodes(recipe);
+      extendLastStep(", with uint16 codes");
+    }
+  }
+
+  private void extendLastStep(String words) {
+    Step last = steps.removeLast();
+    steps.add(new Step(last.fix() + words, last.before(), last.after(), false));
+  }
+
+  /** Causes hide one another, so a fix is dropped only if it is useless beside all the others. */
+  private void takeFreeFixes() {
+    var kept = new ArrayList<>(FREE.stream().filter(free -> !forecast.of(free.edit().apply(recipe)).variant().equals(forecast.of(recipe).variant())).toList());
+    for (Free free : List.copyOf(kept)) {
+      List<Free> others = kept.stream().filter(other -> !other.equals(free)).toList();
+      if (promise(with(others)) > promise(with(kept)) - WORTHWHILE_DB) {
+        kept.remove(free);
+      }
+    }
+    for (Free free : kept) {
+      if (!goal.isMetBy(figure(recipe))) {
+        take(free.description(), free.edit().apply(recipe));
+      }
+    }
+  }
+
+  private Recipe with(List<Free> fixes) {
+    Recipe result = recipe;
+    for (Free free : fixes) {
+      result = free.edit().apply(result);
+    }
+    return result;
+  }
+
+  /** How good a recipe is now, plus how good more bits could make it, as far as that is of use. */
+  private double promise(Recipe tried) {
+    List<Sample> some = Sample.spread(samples, MOST_SAMPLES);
+    double now = lab.sqnr(forecast.of(tried).variant(), some);
+    double atBest = lab.sqnr(forecast.of(Promotion.apply(tried, moreBits(tried), lab.network())).variant(), some);
+    return now + (goal.metric().isPresent() ? atBest : Math.min(atBest, goal.least() + 10));
+  }
+
+  private List<Promotion> candidates(Recipe from) {
+    return Promotion.candidates(lab.network(), forecast, from, abilities).stream().filter(promotion -> allowed.contains(promotion.kind())).toList();
+  }
+
+  private List<Promotion> moreBits(Recipe from) {
+    return candidates(from).stream().filter(promotion -> promotion.kind() != Promotion.Kind.CPU).toList();
+  }
+
+  private void promote() {
+    List<Promotion> ranked = ranked();
+    double best = figure(promoted(ranked));
+    double slack = goal.metric().isPresent() ? 0 : KNEE_DB;
+    double wanted = Math.min(goal.least(), best - (goal.isMetBy(best) ? 0 : slack));
+    if (!goal.isMetBy(best)) {
+      notes.add("With every promotion that %s can compile, the calibration samples reach %s on the host.".formatted(plan.target(), Numbers.brief(best) + (goal.metric().isPresent() ? "" : " dB")));
+    }
+    if (wanted <= figure(recipe) + (goal.isMetBy(best) ? 0 : slack)) {
+      return;
+    }
+    List<Promotion> chosen = fewest(ranked, wanted);
+    if (coversMostActivations(chosen, ranked)) {
+      take("16-bit activations throughout", recipe.withPrecision(Recipe.A16W8));
+      notes.clear();
+      if (!goal.isMetBy(figure(recipe))) {
+        promote();
+      }
+      return;
+    }
+    curve = curve(chosen, ranked);
+    for (Promotion.Kind kind : Promotion.Kind.values()) {
+      List<Promotion> own = chosen.stream().filter(promotion -> promotion.kind() == kind).toList();
+      if (!own.isEmpty()) {
+        take(Promotion.describe(own, lab.network()), promoted(own));
+      }
+    }
+  }
+
+  /** By the noise that each would take away. The CPU is slow, and is for what bits cannot mend. */
+  private List<Promotion> ranked() {
+    List<Promotion> bits = moreBits(recipe);
+    boolean enough = goal.isMetBy(figure(promoted(bits)));
+    Variant whole = forecast.of(recipe).variant();
+    Sample worst = Collections.min(Sample.spread(samples, MOST_SAMPLES), Comparator.comparingDouble(sample -> lab.sqnr(whole, List.of(sample))));
+    double now = lab.sqnr(whole, List.of(worst));
+    Map<Promotion, Double> alone = Maps.toMap(
+        enough ? bits : candidates(recipe).stream().filter(promotion -> promotion.kind() != Promotion.Kind.CPU || promotion.nodes().stream().allMatch(node -> forecast.weights(node).isEmpty()) || !abilities.hasWideWeights() || !recipe.isQuantized()).toList(),
+        promotion -> lab.sqnr(promotion.share(whole, forecast), List.of(worst)));
+    double notable = (goal.metric().isPresent() ? now : goal.least()) + 6;
+    return alone.entrySet().stream()
+        .filter(entry -> entry.getKey().kind() != Promotion.Kind.CPU || entry.getValue() < notable)
+        .sorted(Map.Entry.comparingByValue())
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  /** The shortest head of the ranking that is enough, less those that it can do without. */
+  private List<Promotion> fewest(List<Promotion> ranked, double wanted) {
+    int count = Bisection.first(ranked.size(), head -> reaches(promoted(ranked.subList(0, head)), wanted));
+    List<Promotion> chosen = ranked.subList(0, count);
+    for (Promotion promotion : Iterables.limit(chosen.reversed(), MOST_PRUNED)) {
+      List<Promotion> fewer = chosen.stream().filter(other -> !other.equals(promotion)).toList();
+      chosen = reaches(promoted(fewer), wanted) ? fewer : chosen;
+    }
+    return chosen;
+  }
+
+  private boolean coversMostActivations(List<Promotion> chosen, List<Promotion> all) {
+    Predicate<Promotion> widens = promotion -> promotion.kind() == Promotion.Kind.ACTIVATIONS;
+    return recipe.precision().equals(Recipe.A8W8.precision()) && chosen.stream().filter(widens).count() > MOSTLY * all.stream().filter(widens).count();
+  }
+
+  /** The chosen promotions one after another, and then the rest, in ever longer strides. */
+  private List<Point> curve(List<Promotion> chosen, List<Promotion> ranked) {
+    List<Promotion> order = Stream.concat(chosen.stream(), ranked.stream()).distinct().toList();
+    var counts = new TreeSet<>(List.of(0, chosen.size(), order.size()));
+    IntStream.iterate(1, count -> count < order.size(), count -> 2 * count).forEach(counts::add);
+    double original = (double) forecast.of(plan.recipe()).bytes();
+    return counts.stream()
+        .map(count -> {
+          Recipe tried = promoted(order.subList(0, count));
+          return new Point(count, forecast.of(tried).bytes() / original, figure(tried), count == chosen.size());
+        })
+        .toList();
+  }
+
+  private Recipe promoted(List<Promotion> promotions) {
+    return Promotion.apply(recipe, promotions, lab.network());
+  }
+
+  private void take(String description, Recipe next) {
+    steps.add(new Step(description, figure(recipe), figure(next), false));
+    recipe = next;
+  }
+
+  private double figure(Recipe tried) {
+    return figures.computeIfAbsent(tried, _ -> lab.measure(forecast.of(tried).variant(), samples));
+  }
+
+  /** An SQNR is settled by the first sample that misses it. */
+  private boolean reaches(Recipe tried, double wanted) {
+    if (goal.metric().isPresent() || figures.containsKey(tried)) {
+      return figure(tried) >= wanted;
+    }
+    Variant variant = forecast.of(tried).variant();
+    return samples.stream().allMatch(sample -> lab.sqnr(variant, List.of(sample)) >= wanted);
+  }
+}

@@ -1,0 +1,33 @@
+package dev.layerscope.toolchain;
+
+import dev.layerscope.tensor.Encoding;
+import java.util.List;
+import dev.layerscope.graph.Node;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.graph.StoredTensor;
+import java.util.Optional;
+
+/**
+ * One operator, cut out of a network with the tensors that it read on the device.
+ *
+ * @param call the operator and its arguments
+ * @param operands what it reads, one for each tensor argument
+ * @param results those of its results that are used
+ * @param several whether it returns a tuple
+ */
+public record OneOp(Node.Call call, List<Argument> operands, List<Result> results, boolean several) {
+  /** An operand. */
+  public sealed interface Argument {}
+
+  /** A value that the device computed, which becomes an input. */
+  public record Computed(Tensor values, Optional<Encoding> encoding) implements Argument {}
+
+  /** A constant as it is stored. */
+  public record Stored(StoredTensor tensor) implements Argument {}
+
+  /** A constant that is computed from others, such as weights from their codes and scales. */
+  public record Derived(Node.Call call, List<Argument> operands) implements Argument {}
+
+  /** An output of the operator, by its position. */
+  public record Result(int index, Optional<Encoding> encoding) {}
+}

@@ -1,0 +1,84 @@
+"""The parts of a recipe that ExecuTorch lacks. Exported scripts carry copies of these functions."""
+
+import operator
+import re
+from collections.abc import Callable
+
+import torch
+from torch.fx import GraphModule, Node
+
+
+def paths_of(node: Node) -> list[str]:
+    """The paths of the modules that a node lies in."""
+    return [path for path, _ in (node.meta.get("nn_module_stack") or {}).values()]
+
+
+def matches(pattern: str, path: str) -> bool:
+    """Whether `path` is a module that `pattern` names, or lies in one. A * stands for one name."""
+    return bool(re.fullmatch(re.escape(pattern).replace(r"\*", "[^.]+") + r"(\..*)?", path))
+
+
+def select(model: GraphModule, modules: list[str], nodes: list[str]) -> Callable[[Node], bool]:
+    """A test for the operators in these modules or of these names, and for what they turn into."""
+    mark = f"selected {modules} {nodes}"
+    for node in model.graph.nodes:
+        inside = any(matches(pattern, path) for pattern in modules for path in paths_of(node))
+        if inside or node.name in nodes:
+            node.meta["custom"] = node.meta.get("custom", {}) | {mark: True}
+    return lambda node: mark in node.meta.get("custom", {})
+
+
+def limit_masks(model: GraphModule, limit: float) -> None:
+    """Cuts huge constants on their way to a softmax, where -limit masks as well as -inf does."""
+    arithmetic = "add|sub|rsub|mul|where|masked_fill|full|full_like|scalar_tensor"
+    moves = (
+        "div|neg|maximum|to|type_as|clone|contiguous|lift_fresh|detach|alias|view|reshape|expand|"
+        "repeat|unsqueeze|squeeze|slice|select|index|permute|transpose|cat|triu|tril"
+    )
+
+    def is_one_of(node: Node, names: str) -> bool:
+        return bool(re.match(rf"aten\._?({names})(_copy|_)?\.", str(node.target)))
+
+    def cut(value: torch.Tensor) -> torch.Tensor:
+        return torch.where(value >= 1000, limit, value.clamp(min=-limit))
+
+    pending = [n.args[0] for n in model.graph.nodes if is_one_of(n, "(safe_|log_)?softmax")]
+    seen = set()
+    while pending:
+        node = pending.pop()
+        if node in seen:
+            continue
+        seen.add(node)
+        if node.op == "get_attr":
+            constant = operator.attrgetter(node.target)(model)
+            if constant.is_floating_point():
+                constant.data = cut(constant.data)
+        elif is_one_of(node, f"{arithmetic}|{moves}") and node.meta["val"].is_floating_point():
+            pending += node.all_input_nodes
+            for index, argument in enumerate(node.args):
+                scalar = is_one_of(node, arithmetic) and type(argument) in (int, float)
+                if scalar and not -limit <= argument < 1000:
+                    node.update_arg(index, limit if argument > 0 else -limit)
+    model.recompile()
+
+
+def fit_biases(prepared: GraphModule) -> None:
+    """Widens channels of weights until bias / (input scale * weight scale) is within 2^30."""
+    for node in prepared.graph.find_nodes(op="call_module"):
+        derived_from = getattr(prepared.get_submodule(node.target), "obs_or_fqs", None)
+        if derived_from and node.args[0].op == "get_attr":
+            inputs, weights = derived_from
+            bias = operator.attrgetter(node.args[0].target)(prepared).detach().abs()
+            # The groups of a transposed convolution share their scales.
+            bias = bias.reshape(weights.max_val.numel(), -1).amax(1)
+            needed = bias / inputs.calculate_qparams()[0] / 2**30 * weights.quant_max
+            weights.max_val.copy_(torch.maximum(weights.max_val, needed))
+
+
+def use_unsigned_codes(converted: GraphModule) -> None:
+    """PyTorch keeps 16-bit codes in int32, but QNN reads those that the CPU wrote as uint16."""
+    for node in converted.graph.nodes:
+        coded = "quantize_per_tensor" in str(node.target) and node.args[0].op != "get_attr"
+        if coded and node.args[3:6] == (0, 65535, torch.int32):
+            node.update_arg(5, torch.uint16)
+    converted.recompile()

@@ -1,0 +1,99 @@
+"""Source text that the scripts of programs and of reproductions share."""
+
+import ast
+import inspect
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+from . import upstream
+
+# Each name that a script may use, with its import. A script gets those that it does use.
+STANDARD = {
+    "contextlib": "import contextlib",
+    "functools": "import functools",
+    "operator": "import operator",
+    "re": "import re",
+    "sys": "import sys",
+    "Callable": "from collections.abc import Callable",
+    "Iterator": "from collections.abc import Iterator",
+    "Path": "from pathlib import Path",
+    "Any": "from typing import Any",
+    "mock": "from unittest import mock",
+}
+QUALCOMM = "from executorch.backends.qualcomm"
+INSTALLED = {
+    "np": "import numpy as np",
+    "torch": "import torch",
+    "exir": "from executorch import exir",
+    "qnn_preprocess": f"{QUALCOMM} import qnn_preprocess",
+    "make_quantizer": f"{QUALCOMM}.export_utils import make_quantizer",
+    "ModuleQConfig": f"{QUALCOMM}.quantizer.quantizer import ModuleQConfig",
+    "QuantDtype": f"{QUALCOMM}.quantizer.quantizer import QuantDtype",
+    "qc_schema": f"{QUALCOMM}.serialization import qc_schema",
+    "qnn": f"{QUALCOMM}.utils import utils as qnn",
+    "_program": "from executorch.exir.program import _program",
+    "Runtime": "from executorch.runtime import Runtime",
+    "GraphModule": "from torch.fx import GraphModule",
+    "Node": "from torch.fx import Node",
+    "pt2e": "from torchao.quantization import pt2e",
+    "quantize_pt2e": "from torchao.quantization.pt2e import quantize_pt2e",
+}
+
+
+def assemble(comment: list[str], parts: list[str], helpers: list[Callable[..., Any]]) -> str:
+    """A script from paragraphs of comment and from definitions. The last part starts it."""
+    body = "\n\n\n".join(
+        part.strip("\n") for part in [*parts[:-1], *map(inspect.getsource, helpers), parts[-1]]
+    )
+    used = {node.id for node in ast.walk(ast.parse(body)) if isinstance(node, ast.Name)}
+    imports = "\n\n".join(
+        "\n".join(line for name, line in group.items() if name in used)
+        for group in (STANDARD, INSTALLED)
+    )
+    # As a comment, no name in the user's model can become code.
+    wrapper = textwrap.TextWrapper(100, "# ", "# ", break_on_hyphens=False, break_long_words=False)
+    head = "\n#\n".join(wrapper.fill(" ".join(text.split())) for text in comment)
+    return f"#\n{head}\n\n{imports}\n\n\n{body}\n"
+
+
+def backend(name: str) -> str:
+    return f"qc_schema.QnnExecuTorchBackendType.{upstream.BACKENDS[name]}"
+
+
+def lowering(options: dict[str, Any], lpai_runs_on: str) -> tuple[str, list[Callable[..., Any]]]:
+    """A function `lower(module, inputs)` that gives a .pte's bytes, and the helpers that it calls."""
+    if options["compiler"] == "lpai":
+        place = f"qc_schema.QnnExecuTorchLpaiTargetEnv.{lpai_runs_on}"
+        spec = f"qnn.generate_lpai_compiler_spec(target_env={place})"
+    else:
+        spec = f"qnn.generate_htp_compiler_spec(use_fp16={options['fp16']})"
+    lines = [
+        f"backend = {spec}",
+        "specs = qnn.generate_qnn_executorch_compiler_spec("
+        f"qc_schema.QcomChipset.{options['soc']}, backend)",
+    ]
+    contexts: dict[Callable[..., Any], str] = {}
+    skipping = ""
+    if options["passes"] != options["compiler"]:
+        lines.append("# A rehearsal: LPAI's passes and HTP's compiler. It does not run on LPAI.")
+        contexts[upstream.with_passes_of] = f"with_passes_of({backend(options['passes'])})"
+    if options["cpu_nodes"]:
+        lines.append(f"on_cpu = set({options['cpu_nodes']!r})")
+        contexts[upstream.leaving_on_cpu] = "leaving_on_cpu(on_cpu)"
+        skipping = ", skip_node_id_set=on_cpu"
+    call = f"edge = qnn.to_edge_transform_and_lower_to_qnn(module, inputs, specs{skipping})"
+    lines += [f"with {', '.join(contexts.values())}:", f"    {call}"] if contexts else [call]
+    lines.append("return edge.to_executorch(exir.ExecutorchBackendConfig(segment_alignment=256)).buffer")
+    return function("lower(module, inputs)", lines), list(contexts)
+
+
+def function(signature: str, lines: list[str]) -> str:
+    return f"def {signature}:\n" + textwrap.indent("\n".join(lines), "    ")
+
+
+def needs() -> str:
+    return (
+        f"It needs executorch=={upstream.PINNED}, with QNN_SDK_ROOT set to a QAIRT SDK and that "
+        "SDK's lib/x86_64-linux-clang in LD_LIBRARY_PATH. `layerscope python FILE` has both."
+    )

@@ -1,0 +1,116 @@
+"""Writes a script that builds a program with ExecuTorch alone."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import exporting, quantizer_setup, recipes, script_parts, tensor_files, upstream
+from .tensor_files import Stored
+
+MAIN = """
+if __name__ == "__main__":
+    here = Path(__file__).parent
+    arrays = np.load(here / {samples!r})
+    samples = list(zip(*(torch.from_numpy(arrays[name]) for name in {names!r})))
+    output = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).with_suffix(".pte")
+    output.write_bytes(build(torch.export.load(here / {model!r}), samples))
+    print("Wrote", output)
+"""
+
+
+def script(
+    exported: str,
+    samples: list[list[Stored]],
+    names: list[str],
+    title: str,
+    recipe: quantizer_setup.Recipe,
+    options: dict[str, Any],
+    stem: str,
+) -> str:
+    """Returns the script's text, and writes the files that go beside it, named `stem` and more."""
+    model, calibration = Path(f"{stem}.model.pt2"), Path(f"{stem}.calibration.npz")
+    shutil.copyfile(Path(exported, exporting.PROGRAM_FILE), model)
+    columns = zip(*map(tensor_files.load_sample, samples), strict=True)
+    arrays: dict[str, Any] = dict(zip(names, map(np.stack, columns), strict=True))
+    tensor_files.save_arrays(calibration, arrays)
+
+    lower, helpers = script_parts.lowering(options, lpai_runs_on="kArm")
+    build = ['"""The .pte for a model from torch.export, and a list of tuples of tensors."""']
+    build.append("module = exported.module(check_guards=False)")
+    parts = [lower]
+    if not options["fp16"]:
+        quantize, more = quantizing(recipe, options)
+        build.append("module = quantize(module, samples)")
+        parts, helpers = [quantize, lower], more + helpers
+    build.append("return lower(module, samples[0])")
+    return script_parts.assemble(
+        [
+            f"Builds a program with the recipe {title}.",
+            f"Usage: python {Path(stem).name}.py [OUTPUT.pte]. {script_parts.needs()}",
+            f"The model and the calibration samples are in {model.name} and {calibration.name}. "
+            "For others, call build(); it changes the buffers of the model that it is given.",
+        ],
+        [
+            script_parts.function("build(exported, samples)", build),
+            *parts,
+            MAIN.format(samples=calibration.name, names=names, model=model.name),
+        ],
+        helpers,
+    )
+
+
+def quantizing(
+    recipe: quantizer_setup.Recipe, options: dict[str, Any]
+) -> tuple[str, list[Callable[..., Any]]]:
+    """A function `quantize(module, samples)`, and the helpers that it calls."""
+    whole = quantizer_setup.settings(recipe)
+    helpers: list[Callable[..., Any]] = []
+    arguments = [
+        f"QuantDtype.use_{whole.precision}",
+        f"per_channel_conv={whole.per_channel_conv}",
+        f"per_channel_linear={whole.per_channel_linear}",
+        f"act_observer=pt2e.{whole.observer}",
+        f"backend={script_parts.backend(options['passes'])}",
+        f"soc_model={options['soc']!r}",
+    ]
+    lines = []
+    if recipe["maskLimit"]:
+        limit = f"functools.partial(limit_masks, limit={recipe['maskLimit']!r})"
+        arguments.append(f"custom_annotations=[{limit}]")
+        helpers.append(recipes.limit_masks)
+    if recipe["parts"]:
+        lines.append("parts = []")
+        for modules, nodes, own in quantizer_setup.parts(recipe):
+            lines += [config(own), f"parts.append((select(module, {modules!r}, {nodes!r}), config))"]
+        arguments.append("submodule_qconfig_list=parts")
+        helpers += [recipes.select, recipes.matches, recipes.paths_of]
+    lines += ["quantizer = make_quantizer(", *(f"    {one}," for one in arguments), ")"]
+    if recipe["unquantized"]:
+        lines.append(f"quantizer.add_discard_nodes({recipe['unquantized']!r})")
+    lines += [
+        "qnn.disable_mkldnn_on_amd()  # as lowering does; it changes the last bit of some ranges",
+        "prepared = quantize_pt2e.prepare_pt2e(module, quantizer)",
+        "with torch.no_grad():",
+        "    for sample in samples:",
+        "        prepared(*sample)",
+    ]
+    if recipe["fitBiases"]:
+        lines.append("fit_biases(prepared)")
+        helpers.append(recipes.fit_biases)
+    lines.append("converted = quantize_pt2e.convert_pt2e(prepared)")
+    if recipe["unsignedCodes"]:
+        lines.append("use_unsigned_codes(converted)")
+        helpers.append(recipes.use_unsigned_codes)
+    return script_parts.function("quantize(module, samples)", [*lines, "return converted"]), helpers
+
+
+def config(own: upstream.Settings) -> str:
+    return (
+        f"config = ModuleQConfig(\n    QuantDtype.use_{own.precision},\n"
+        f"    is_conv_per_channel={own.per_channel_conv},\n"
+        f"    is_linear_per_channel={own.per_channel_linear},\n"
+        f"    act_observer=pt2e.{own.observer},\n)"
+    )
