@@ -48,7 +48,7 @@
       <resource>
         <directory>src/main/python</directory>
         <includes>
-          <include>*.py</include>
+          <include>**/*.py</include>
         </includes>
       </resource>
     </resources>

@@ -79,6 +79,8 @@ def statistics(prepared: torch.fx.GraphModule) -> dict[str, torch.Tensor]:
 
 def convert(prepared: torch.fx.GraphModule, recipe: quantizer_setup.Recipe) -> Converted:
     """Reads float constants between conversion and folding: batch norm is in them by then."""
+    if recipe["headroom"]:
+        recipes.add_headroom(prepared, recipe["headroom"])
     if recipe["fitBiases"]:
         recipes.fit_biases(prepared)
     module = convert_pt2e(prepared, fold_quantize=False)

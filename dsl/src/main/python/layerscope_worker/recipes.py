@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node
@@ -60,6 +61,18 @@ def limit_masks(model: GraphModule, limit: float) -> None:
                 if scalar and not -limit <= argument < 1000:
                     node.update_arg(index, limit if argument > 0 else -limit)
     model.recompile()
+
+
+def add_headroom(prepared: GraphModule, factor: float) -> None:
+    """Widens the range that each observer of 16-bit activations has found."""
+    nodes = prepared.graph.find_nodes(op="call_module")
+    found: set[Any] = {
+        prepared.get_submodule(n.target) for n in nodes if n.args[0].op != "get_attr"
+    }
+    for observer in found:
+        if hasattr(observer, "max_val") and observer.quant_max - observer.quant_min > 255:
+            observer.min_val.mul_(factor)
+            observer.max_val.mul_(factor)
 
 
 def fit_biases(prepared: GraphModule) -> None:

@@ -43,7 +43,8 @@ if __name__ == "__main__":
         print(f"SQNR: {{sqnr:.1f}} dB")
         if step:
             rms, largest = error.square().mean().sqrt() / step, error.abs().max() / step
-            print(f"In steps: RMS {{rms:.1f}} (limit {{most_rms}}), max {{largest:.0f}} (limit {{most}})")
+            print(f"RMS error: {{rms:.1f}} steps (limit {{most_rms}})")
+            print(f"Largest error: {{largest:.0f}} steps (limit {{most}})")
             wrong |= bool(rms > most_rms or largest > most)
         else:
             wrong |= bool(error.any() and not sqnr >= 50)

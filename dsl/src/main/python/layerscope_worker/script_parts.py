@@ -62,7 +62,7 @@ def backend(name: str) -> str:
 
 
 def lowering(options: dict[str, Any], lpai_runs_on: str) -> tuple[str, list[Callable[..., Any]]]:
-    """A function `lower(module, inputs)` that gives a .pte's bytes, and the helpers that it calls."""
+    """A function `lower(module, inputs)` that gives a .pte's bytes, and its helpers."""
     if options["compiler"] == "lpai":
         place = f"qc_schema.QnnExecuTorchLpaiTargetEnv.{lpai_runs_on}"
         spec = f"qnn.generate_lpai_compiler_spec(target_env={place})"
@@ -84,7 +84,9 @@ def lowering(options: dict[str, Any], lpai_runs_on: str) -> tuple[str, list[Call
         skipping = ", skip_node_id_set=on_cpu"
     call = f"edge = qnn.to_edge_transform_and_lower_to_qnn(module, inputs, specs{skipping})"
     lines += [f"with {', '.join(contexts.values())}:", f"    {call}"] if contexts else [call]
-    lines.append("return edge.to_executorch(exir.ExecutorchBackendConfig(segment_alignment=256)).buffer")
+    lines.append(
+        "return edge.to_executorch(exir.ExecutorchBackendConfig(segment_alignment=256)).buffer"
+    )
     return function("lower(module, inputs)", lines), list(contexts)
 
 

@@ -84,7 +84,10 @@ def quantizing(
     if recipe["parts"]:
         lines.append("parts = []")
         for modules, nodes, own in quantizer_setup.parts(recipe):
-            lines += [config(own), f"parts.append((select(module, {modules!r}, {nodes!r}), config))"]
+            lines += [
+                config(own),
+                f"parts.append((select(module, {modules!r}, {nodes!r}), config))",
+            ]
         arguments.append("submodule_qconfig_list=parts")
         helpers += [recipes.select, recipes.matches, recipes.paths_of]
     lines += ["quantizer = make_quantizer(", *(f"    {one}," for one in arguments), ")"]
@@ -97,6 +100,9 @@ def quantizing(
         "    for sample in samples:",
         "        prepared(*sample)",
     ]
+    if recipe["headroom"]:
+        lines.append(f"add_headroom(prepared, {recipe['headroom']!r})")
+        helpers.append(recipes.add_headroom)
     if recipe["fitBiases"]:
         lines.append("fit_biases(prepared)")
         helpers.append(recipes.fit_biases)

@@ -164,7 +164,9 @@ def fold_activation_encodings(program: ExportedProgram) -> None:
     for node in list(program.graph.nodes):
         if is_dequantize(node) and is_quantize(pair := node.args[0]):
             keys = ("scale", "zero_point", "quant_min", "quant_max")
-            pair.args[0].meta.setdefault("quant_attrs", dict(zip(keys, pair.args[1:5], strict=True)))
+            pair.args[0].meta.setdefault(
+                "quant_attrs", dict(zip(keys, pair.args[1:5], strict=True))
+            )
             node.replace_all_uses_with(pair.args[0])
     program.graph.eliminate_dead_code()
 
@@ -178,7 +180,9 @@ def compiled_encodings(pte: bytes) -> Iterator[tuple[int, str, float, int]]:
             continue
         delegate = plan.delegates[instruction.instr_args.delegate_index]
         binary = program.backend_delegate_data[delegate.processed.index].data
-        manager = PyQnnManagerAdaptor.QnnManager(bytes(delegate.compile_specs[0].value), bytes(binary))
+        manager = PyQnnManagerAdaptor.QnnManager(
+            bytes(delegate.compile_specs[0].value), bytes(binary)
+        )
         manager.Init()
         try:
             for graph in manager.GetGraphNames():

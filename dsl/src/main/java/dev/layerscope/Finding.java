@@ -1,25 +1,27 @@
 package dev.layerscope;
 
-import dev.layerscope.toolchain.Lowered;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.layerscope.toolchain.OneOp;
-import dev.layerscope.api.RanOn;
-import java.nio.file.Path;
-import dev.layerscope.compare.Isolation;
-import dev.layerscope.view.Text;
-import dev.layerscope.compare.MatchedDump;
-import dev.layerscope.api.Recipe;
-import dev.layerscope.io.Io;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.LayerscopeException;
-import java.util.OptionalDouble;
-import dev.layerscope.toolchain.Torch;
-import java.util.List;
-import java.util.Optional;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.compare.Isolation;
+import dev.layerscope.compare.MatchedDump;
 import dev.layerscope.diagnose.Fault;
 import dev.layerscope.diagnose.Remedy;
+import dev.layerscope.io.Io;
+import dev.layerscope.toolchain.Lowered;
+import dev.layerscope.toolchain.OneOp;
+import dev.layerscope.toolchain.Torch;
+import dev.layerscope.view.Text;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalDouble;
 
-/** One thing that is wrong: where, why, at what cost, and what to do. docs/causes.md has them all. */
+/**
+ * One thing that is wrong: where, why, at what cost, and what to do. docs/causes.md has them all.
+ */
 public final class Finding {
   private final Fault fault;
   private final Trial trial;
@@ -88,18 +90,32 @@ public final class Finding {
   public Path reproduce(String folder) {
     if (blame() != Blame.BACKEND || trial.ranOn() == RanOn.HOST) {
       throw new LayerscopeException(
-          "Cannot reproduce %s at %s: only a fault of the backend, from a run on a device, has a reproduction. %s".formatted(cause(), layer(), fix()));
+          "Cannot reproduce %s at %s: only a fault of the backend, from a run on a device, has a reproduction. %s"
+              .formatted(cause(), layer(), fix()));
     }
     Path script = Io.path(folder).toAbsolutePath().resolve("reproduce.py");
     Io.requireWritable(script);
-    return Workbench.withJob(job -> {
-      Lowered lowered = trial.lower(job);
-      MatchedDump dump = trial.dump(lowered, worstSample, job);
-      try (Torch torch = trial.workbench().torch()) {
-        OneOp op = Isolation.of(torch, lowered.network(), fault.at().node(), trial.samples().get(worstSample), dump);
-        return job.stage("reproduce", () -> trial.workbench().scripts().reproduction(trial.plan(), op, cause() + ": " + evidence(), script));
-      }
-    });
+    return Workbench.withJob(
+        job -> {
+          Lowered lowered = trial.lower(job);
+          MatchedDump dump = trial.dump(lowered, worstSample, job);
+          try (Torch torch = trial.workbench().torch()) {
+            OneOp op =
+                Isolation.of(
+                    torch,
+                    lowered.network(),
+                    fault.at().node(),
+                    trial.samples().get(worstSample),
+                    dump);
+            return job.stage(
+                "reproduce",
+                () ->
+                    trial
+                        .workbench()
+                        .scripts()
+                        .reproduction(trial.plan(), op, cause() + ": " + evidence(), script));
+          }
+        });
   }
 
   @Override

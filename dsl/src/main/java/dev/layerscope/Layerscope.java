@@ -1,12 +1,10 @@
 package dev.layerscope;
 
-import dev.layerscope.api.Goal;
-import java.util.Optional;
-
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Progress;
 import dev.layerscope.api.Side;
@@ -16,6 +14,7 @@ import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Source;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.function.ToDoubleBiFunction;
 import java.util.stream.Stream;
@@ -100,19 +99,19 @@ public final class Layerscope {
   }
 
   /** The goal of this SQNR, in dB, at every output of every sample. */
-public static Goal atLeast(double decibels) {
-  return new Goal(decibels, Optional.empty());
-}
+  public static Goal atLeast(double decibels) {
+    return new Goal(decibels, Optional.empty());
+  }
 
-/**
- * The goal of this mean in a task metric: {@code top1}, or {@code file.py:function} for a function of
- * one sample's {@code (reference, actual)} outputs. Higher is better.
- */
-public static Goal atLeast(double score, String metric) {
-  return new Goal(score, Optional.of(metric));
-}
+  /**
+   * The goal of this mean in a task metric: {@code top1}, or {@code file.py:function} for a
+   * function of one sample's {@code (reference, actual)} outputs. Higher is better.
+   */
+  public static Goal atLeast(double score, String metric) {
+    return new Goal(score, Optional.of(metric));
+  }
 
-/** Sends progress to {@code listener} instead of standard error. */
+  /** Sends progress to {@code listener} instead of standard error. */
   public static void onProgress(Progress.Listener listener) {
     Workbench.listen(listener);
   }

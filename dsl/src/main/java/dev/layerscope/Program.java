@@ -1,12 +1,11 @@
 package dev.layerscope;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.layerscope.toolchain.Scripts;
-import dev.layerscope.toolchain.Plan;
-import java.nio.file.Path;
-
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Target;
+import dev.layerscope.toolchain.Plan;
+import dev.layerscope.toolchain.Scripts;
+import java.nio.file.Path;
 
 /** A model lowered for a target. It is compiled when it is first run. */
 public final class Program {
@@ -33,19 +32,21 @@ public final class Program {
   }
 
   /**
- * Writes a Python script that builds this program with ExecuTorch alone. The exported model and
- * the calibration samples go beside it, as {@code .pt2} and {@code .npz} files of the same name.
- */
-@CanIgnoreReturnValue
-public Path writeScript(String file) {
-  Path script = Scripts.requireWritable(file);
-  return Workbench.withJob(job -> {
-    Plan plan = quantized.plan(target, job);
-    return job.stage("script", () -> quantized.exported().workbench().scripts().program(plan, script));
-  });
-}
+   * Writes a Python script that builds this program with ExecuTorch alone. The exported model and
+   * the calibration samples go beside it, as {@code .pt2} and {@code .npz} files of the same name.
+   */
+  @CanIgnoreReturnValue
+  public Path writeScript(String file) {
+    Path script = Scripts.requireWritable(file);
+    return Workbench.withJob(
+        job -> {
+          Plan plan = quantized.plan(target, job);
+          return job.stage(
+              "script", () -> quantized.exported().workbench().scripts().program(plan, script));
+        });
+  }
 
-@Override
+  @Override
   public String toString() {
     return quantized + ".lower(" + target + ")";
   }

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 public final class Quantized {
   private static final int INSPECTED_SAMPLES = 4;
 
-private final Exported exported;
+  private final Exported exported;
   private final Recipe recipe;
   private final @Nullable Samples calibration;
 
@@ -46,16 +46,19 @@ private final Exported exported;
   }
 
   /**
- * The masks, biases and concats that the encodings show to be at fault. It takes a quantization
- * and a few of the calibration samples, but no lowering.
- */
-public List<Finding> inspect(Target target, CompareOption... options) {
-  check(target);
-  Samples few = Samples.ofStored("calibration", job -> Sample.spread(calibration(job), INSPECTED_SAMPLES));
-  return recipe.isQuantized() ? new Experiment(this, target, null, few).inspect(options) : List.of();
-}
+   * The masks, biases and concats that the encodings show to be at fault. It takes a quantization
+   * and a few of the calibration samples, but no lowering.
+   */
+  public List<Finding> inspect(Target target, CompareOption... options) {
+    check(target);
+    Samples few =
+        Samples.ofStored("calibration", job -> Sample.spread(calibration(job), INSPECTED_SAMPLES));
+    return recipe.isQuantized()
+        ? new Experiment(this, target, null, few).inspect(options)
+        : List.of();
+  }
 
-/**
+  /**
    * The samples that a run takes by default: the model's evaluation samples, or else those of
    * calibration.
    */
@@ -83,11 +86,11 @@ public List<Finding> inspect(Target target, CompareOption... options) {
   }
 
   /** The same model and calibration samples, with another recipe. */
-Quantized with(Recipe other) {
-  return new Quantized(exported, other, calibration);
-}
+  Quantized with(Recipe other) {
+    return new Quantized(exported, other, calibration);
+  }
 
-Exported exported() {
+  Exported exported() {
     return exported;
   }
 

@@ -1,19 +1,19 @@
 package dev.layerscope;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.layerscope.view.RepairViews;
-import dev.layerscope.view.RepairPlot;
-import java.nio.file.Path;
-import tech.tablesaw.api.Table;
-import dev.layerscope.view.Html;
-import dev.layerscope.view.Text;
-import dev.layerscope.view.JsonReport;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.io.Io;
+import dev.layerscope.view.Html;
+import dev.layerscope.view.JsonReport;
 import dev.layerscope.view.RepairDocument;
-import tech.tablesaw.plotly.components.Figure;
-import java.util.Map;
+import dev.layerscope.view.RepairPlot;
+import dev.layerscope.view.RepairViews;
+import dev.layerscope.view.Text;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.Map;
+import tech.tablesaw.api.Table;
+import tech.tablesaw.plotly.components.Figure;
 
 /** A better recipe, found on the calibration samples and confirmed on those of a report. */
 public final class Repair {
@@ -23,7 +23,12 @@ public final class Repair {
   private final RepairDocument document;
   private final Map<String, Double> seconds;
 
-  Repair(Report before, Report after, Program program, RepairDocument document, Map<String, Double> repairing) {
+  Repair(
+      Report before,
+      Report after,
+      Program program,
+      RepairDocument document,
+      Map<String, Double> repairing) {
     this.before = before;
     this.after = after;
     this.program = program;
@@ -46,7 +51,9 @@ public final class Repair {
     return before;
   }
 
-  /** The repaired program on the same samples and in the same place, held against the repair's goal. */
+  /**
+   * The repaired program on the same samples and in the same place, held against the repair's goal.
+   */
   public Report after() {
     return after;
   }

@@ -1,21 +1,21 @@
 package dev.layerscope;
 
-import java.util.OptionalLong;
-import dev.layerscope.toolchain.Lowered;
-import dev.layerscope.repair.Search;
-import dev.layerscope.compare.Settings;
-import dev.layerscope.io.Job;
+import dev.layerscope.api.Goal;
+import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Lab;
-import dev.layerscope.view.RepairDocument;
-import java.util.function.Function;
-import dev.layerscope.view.Document;
-import dev.layerscope.toolchain.Torch;
+import dev.layerscope.compare.Settings;
 import dev.layerscope.graph.Sample;
-import java.util.List;
-import dev.layerscope.api.Goal;
+import dev.layerscope.io.Job;
 import dev.layerscope.repair.Outcome;
-import dev.layerscope.api.RanOn;
+import dev.layerscope.repair.Search;
+import dev.layerscope.toolchain.Lowered;
+import dev.layerscope.toolchain.Torch;
+import dev.layerscope.view.Document;
+import dev.layerscope.view.RepairDocument;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.function.Function;
 
 /** One repair in progress: it gives the search its tools, and confirms what the search finds. */
 record Repairing(Trial trial, Settings settings, Goal goal, Job job) implements Search.Workshop {
@@ -26,14 +26,18 @@ record Repairing(Trial trial, Settings settings, Goal goal, Job job) implements 
     Outcome outcome = new Search(trial.plan(), goal, this).run();
     Trial repaired = trial.with(outcome.recipe(), trial.samples());
     Report after = repaired.report(settings, goal, job);
-    var document = new RepairDocument(before.document(), after.document(), outcome, size(trial), size(repaired));
-    return new Repair(before, after, repaired.quantized().lower(trial.plan().target()), document, job.seconds());
+    var document =
+        new RepairDocument(
+            before.document(), after.document(), outcome, size(trial), size(repaired));
+    return new Repair(
+        before, after, repaired.quantized().lower(trial.plan().target()), document, job.seconds());
   }
 
   @Override
   public Search.Probe probe(Recipe recipe) {
     // Users' own columns play no part in the search, and would keep its runs out of the cache.
-    var plain = new Settings(settings.reference(), settings.foldsRelu(), List.of(), settings.task());
+    var plain =
+        new Settings(settings.reference(), settings.foldsRelu(), List.of(), settings.task());
     Document seen = onCalibration(recipe).report(plain, goal, job).document();
     return new Search.Probe(seen.results(), seen.diagnosis().faults());
   }
@@ -53,7 +57,9 @@ record Repairing(Trial trial, Settings settings, Goal goal, Job job) implements 
   private RepairDocument.Size size(Trial of) {
     Lowered lowered = of.lower(job);
     return new RepairDocument.Size(
-        of.ranOn() == RanOn.HOST ? OptionalLong.empty() : OptionalLong.of(lowered.entry().file(Lowered.PROGRAM).toFile().length()),
+        of.ranOn() == RanOn.HOST
+            ? OptionalLong.empty()
+            : OptionalLong.of(lowered.entry().file(Lowered.PROGRAM).toFile().length()),
         lowered.network().partitions().values().stream().distinct().count());
   }
 }

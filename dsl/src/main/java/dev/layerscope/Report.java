@@ -1,14 +1,12 @@
 package dev.layerscope;
 
-import java.util.Optional;
-import dev.layerscope.toolchain.TaskMetric;
 import dev.layerscope.api.Goal;
-
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Results;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.io.Io;
+import dev.layerscope.toolchain.TaskMetric;
 import dev.layerscope.view.Csv;
 import dev.layerscope.view.Document;
 import dev.layerscope.view.Frames;
@@ -19,6 +17,7 @@ import dev.layerscope.view.Plots;
 import dev.layerscope.view.Text;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
 
@@ -26,18 +25,30 @@ import tech.tablesaw.plotly.components.Figure;
 public final class Report {
   private static final Goal REPAIR_GOAL = new Goal(30, Optional.empty());
 
-private final Trial trial;
+  private final Trial trial;
   private final Settings settings;
   private final Document document;
   private final Map<String, Double> seconds;
 
-  Report(Trial trial, Settings settings, Results results, Diagnosis diagnosis, Map<String, Double> seconds) {
- this.trial = trial;
- this.settings = settings;
- this.seconds = seconds;
- document = new Document(trial.model(), trial.plan().recipe().toString(), trial.plan().target().toString(), results,
-    trial.plan().model().wasTraining() ? diagnosis.withNote("The model was in training mode, and was switched to eval().") : diagnosis);
-}
+  Report(
+      Trial trial,
+      Settings settings,
+      Results results,
+      Diagnosis diagnosis,
+      Map<String, Double> seconds) {
+    this.trial = trial;
+    this.settings = settings;
+    this.seconds = seconds;
+    document =
+        new Document(
+            trial.model(),
+            trial.plan().recipe().toString(),
+            trial.plan().target().toString(),
+            results,
+            trial.plan().model().wasTraining()
+                ? diagnosis.withNote("The model was in training mode, and was switched to eval().")
+                : diagnosis);
+  }
 
   /** One row for each layer, in graph order, with every column. */
   public Table layers() {
@@ -70,48 +81,59 @@ private final Trial trial;
 
   /** What is wrong, worst first. Empty if nothing is. */
   public List<Finding> findings() {
-    return document.diagnosis().faults().stream().map(fault -> new Finding(fault, trial, results().worstSample())).toList();
-}
-
-/** Throws an {@link AssertionError} that lists the findings, if there are any. */
-public void assertHealthy() {
-  if (!document.diagnosis().faults().isEmpty()) {
-    throw new AssertionError(Text.verdict(document));
+    return document.diagnosis().faults().stream()
+        .map(fault -> new Finding(fault, trial, results().worstSample()))
+        .toList();
   }
-}
 
-/** Repairs towards 30 dB, or towards this report's goal if that is higher or is a task metric. */
-public Repair repair() {
-  Goal own = document.diagnosis().goal();
-  return repair(own.metric().isPresent() || own.least() > REPAIR_GOAL.least() ? own : REPAIR_GOAL);
-}
+  /** Throws an {@link AssertionError} that lists the findings, if there are any. */
+  public void assertHealthy() {
+    if (!document.diagnosis().faults().isEmpty()) {
+      throw new AssertionError(Text.verdict(document));
+    }
+  }
 
-/** Searches for a better recipe on the calibration samples, and confirms it on this report's. */
-public Repair repair(Goal goal) {
-  var aimed = new Settings(settings.reference(), settings.foldsRelu(), settings.metrics(), goal.metric().map(TaskMetric::parse));
-return Workbench.withJob(job -> new Repairing(trial, aimed, goal, job).run(aimed.equals(settings) ? this : trial.report(aimed, goal, job)));
-}
+  /** Repairs towards 30 dB, or towards this report's goal if that is higher or is a task metric. */
+  public Repair repair() {
+    Goal own = document.diagnosis().goal();
+    return repair(
+        own.metric().isPresent() || own.least() > REPAIR_GOAL.least() ? own : REPAIR_GOAL);
+  }
 
-/** Compares this run's tensors with another's, to find the layer at which they part. */
-public Diff diff(Report other) {
-  return Workbench.withJob(job -> Diff.between(this, other, job));
-}
+  /** Searches for a better recipe on the calibration samples, and confirms it on this report's. */
+  public Repair repair(Goal goal) {
+    var aimed =
+        new Settings(
+            settings.reference(),
+            settings.foldsRelu(),
+            settings.metrics(),
+            goal.metric().map(TaskMetric::parse));
+    return Workbench.withJob(
+        job ->
+            new Repairing(trial, aimed, goal, job)
+                .run(aimed.equals(settings) ? this : trial.report(aimed, goal, job)));
+  }
 
-Trial trial() {
-return trial;
-}
+  /** Compares this run's tensors with another's, to find the layer at which they part. */
+  public Diff diff(Report other) {
+    return Workbench.withJob(job -> Diff.between(this, other, job));
+  }
 
-Settings settings() {
-return settings;
-}
+  Trial trial() {
+    return trial;
+  }
 
-Map<String, Double> seconds() {
-return seconds;
-}
+  Settings settings() {
+    return settings;
+  }
 
-Document document() {
-  return document;
-}
+  Map<String, Double> seconds() {
+    return seconds;
+  }
+
+  Document document() {
+    return document;
+  }
 
   /** What else is worth knowing, such as a failed self-check. */
   public List<String> notes() {

@@ -1,7 +1,5 @@
 package dev.layerscope;
 
-import dev.layerscope.toolchain.Scripts;
-
 import dev.layerscope.api.Progress;
 import dev.layerscope.api.Target;
 import dev.layerscope.cache.Cache;
@@ -10,6 +8,7 @@ import dev.layerscope.device.Runner;
 import dev.layerscope.io.Job;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Lowered;
+import dev.layerscope.toolchain.Scripts;
 import dev.layerscope.toolchain.Toolchain;
 import dev.layerscope.toolchain.Torch;
 import dev.layerscope.toolchain.Worker;
@@ -47,10 +46,10 @@ record Workbench(Installation installation, Worker worker, Cache cache) {
   }
 
   Scripts scripts() {
- return new Scripts(worker, cache);
-}
+    return new Scripts(worker, cache);
+  }
 
-Torch torch() {
+  Torch torch() {
     return new Torch(worker, cache);
   }
 

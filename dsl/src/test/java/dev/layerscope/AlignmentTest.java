@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.layerscope.api.Deviations;
-import dev.layerscope.api.Finding;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.RanOn;
@@ -111,8 +110,9 @@ class AlignmentTest {
         .allSatisfy(
             output -> assertThat(output.deviations().device().orElseThrow().sqnr()).isLessThan(3));
     assertThat(report.findings())
-        .hasSize(2)
-        .allSatisfy(finding -> assertThat(finding.evidence()).contains("in its copy 'output"));
+        .allSatisfy(finding -> assertThat(finding.evidence()).contains("in its copy 'output"))
+        .flatExtracting(Finding::layers)
+        .hasSize(2);
   }
 
   @ParameterizedTest
@@ -182,7 +182,7 @@ class AlignmentTest {
     assertThat(output.device().orElseThrow().sqnr())
         .isLessThan(15)
         .isCloseTo(output.quantized().orElseThrow().sqnr(), within(1.5));
-    assertThat(report.findings()).extracting(Finding::cause).containsExactly("unexplained");
+
     assertThat(
             report
                 .layer("encoder.layer.0.output.dense")

@@ -23,7 +23,7 @@ class ArchitectureTest {
           List.of(""),
           List.of(".view"),
           List.of(".repair"),
-List.of(".diagnose"),
+          List.of(".diagnose"),
           List.of(".compare"),
           List.of(".device", ".toolchain"),
           List.of(".cache", ".graph"),

@@ -3,6 +3,7 @@ package dev.layerscope;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Layer;
@@ -45,12 +46,18 @@ final class Bench {
     return model(PYTHON_SOURCES.resolve("models.py") + ":" + factory).export();
   }
 
+  /** A factory of faults.py. */
+  static Exported faulty(String factory) {
+    return model(PYTHON_SOURCES.resolve("faults.py") + ":" + factory).export();
+  }
+
   static Report compare(Exported exported, Recipe recipe, CompareOption... options) {
     return exported.quantize(recipe).lower(HTP).run(Layerscope.emulator()).compare(options);
   }
 
   /** Runs Python with Qualcomm's libraries at hand, and fails with its output if it does. */
-  static void python(Path folder, String... arguments) throws IOException, InterruptedException {
+  @CanIgnoreReturnValue
+  static String python(Path folder, String... arguments) throws IOException, InterruptedException {
     var command = new ArrayList<>(SHARED.installation().python());
     command.add("-B");
     command.addAll(List.of(arguments));
@@ -59,6 +66,7 @@ final class Bench {
     Process process = builder.start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     assertThat(process.waitFor()).as(output).isZero();
+    return output;
   }
 
   /** The stages that {@code work} reports as it runs. */

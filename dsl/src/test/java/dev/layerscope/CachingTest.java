@@ -70,7 +70,7 @@ class CachingTest {
   void onlyWhatChangedIsRepeated() throws IOException {
     Exported exported = exported();
     assertThat(stages(exported, Recipe.A8W8, Bench.HTP))
-        .containsExactly("export", "quantize", "lower", "run", "compare", "check");
+        .containsExactly("export", "quantize", "lower", "run", "compare", "check", "diagnose");
     assertThat(stages(exported, Recipe.A8W8, Bench.HTP)).isEmpty();
     assertThat(stages(exported(), Recipe.A8W8, Bench.HTP)).containsExactly("export");
     assertThat(stages(exported, Recipe.A8W8.onCpu("aten_sigmoid_default"), Bench.HTP))

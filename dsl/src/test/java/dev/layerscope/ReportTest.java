@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import dev.layerscope.api.Blame;
 import dev.layerscope.api.Deviation;
 import dev.layerscope.api.Deviations;
 import dev.layerscope.api.Layer;
@@ -108,7 +109,8 @@ class ReportTest {
         .isCloseTo(
             sqnr(outlier.values(Side.FLOAT).toArray(), outlier.values(Side.DEVICE).toArray()),
             within(1e-9));
-    assertThat(report.findings().getFirst().evidence()).contains("on sample " + OUTLIER);
+    assertThat(report.findings().getFirst().blame()).isEqualTo(Blame.INPUT);
+    assertThat(report.toString()).contains("It is your input", "on sample " + OUTLIER);
   }
 
   @Test

@@ -15,7 +15,12 @@ import java.util.Optional;
  * @param axes the order of axes that explains an alarm, if one does; or else empty
  */
 public record DeviceError(
-    double sqnr, Optional<Steps> steps, Optional<String> alarm, boolean inCopy, Optional<Line> line, List<Integer> axes) {
+    double sqnr,
+    Optional<Steps> steps,
+    Optional<String> alarm,
+    boolean inCopy,
+    Optional<Line> line,
+    List<Integer> axes) {
   /** The root mean square and the largest magnitude of the error. */
   public record Steps(double rms, double max) {}
 

@@ -11,7 +11,8 @@ import java.util.Optional;
 public record Goal(double least, Optional<String> metric) implements CompareOption {
   public Goal {
     if (!Double.isFinite(least)) {
-      throw new LayerscopeException("A goal of " + least + " cannot be met or missed. Give a finite number.");
+      throw new LayerscopeException(
+          "A goal of " + least + " cannot be met or missed. Give a finite number.");
     }
   }
 
@@ -20,10 +21,12 @@ public record Goal(double least, Optional<String> metric) implements CompareOpti
     return figure >= least;
   }
 
-@Override
-public String toString() {
-  String number = Double.toString(least).replaceAll("\\.0$", "");
-  // The folders of a metric's file are left out, since reports are shared.
-  return metric.map(name -> number + " in " + name.substring(name.lastIndexOf('/') + 1)).orElse(number + " dB");
-}
+  @Override
+  public String toString() {
+    String number = Double.toString(least).replaceAll("\\.0$", "");
+    // The folders of a metric's file are left out, since reports are shared.
+    return metric
+        .map(name -> number + " in " + name.substring(name.lastIndexOf('/') + 1))
+        .orElse(number + " dB");
+  }
 }

@@ -1,11 +1,10 @@
 package dev.layerscope.api;
 
-import java.util.OptionalDouble;
-
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.OptionalInt;
 import java.util.TreeMap;
 
@@ -30,7 +29,9 @@ public record Layer(
     Optional<DeviceError> deviceError,
     RecipeError recipeError,
     Optional<Channel> worstChannel,
-    OptionalInt codesUsed, Optional<Range> range, OptionalDouble medianSteps,
+    OptionalInt codesUsed,
+    Optional<Range> range,
+    OptionalDouble medianSteps,
     Map<Side, NonFinite> nonFinite,
     Map<String, Double> metrics,
     Optional<String> unmeasured) {

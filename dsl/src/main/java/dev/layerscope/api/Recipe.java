@@ -1,12 +1,12 @@
 package dev.layerscope.api;
 
-import java.util.function.Consumer;
-import java.util.ArrayList;
 import com.fasterxml.jackson.annotation.JsonCreator;
-import java.util.OptionalDouble;
+import com.fasterxml.jackson.annotation.JsonValue;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import com.fasterxml.jackson.annotation.JsonValue;
+import java.util.OptionalDouble;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +29,7 @@ public final class Recipe {
   private final RecipeOptions options;
 
   @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
-private Recipe(RecipeOptions options) {
+  private Recipe(RecipeOptions options) {
     this.options = options;
   }
 
@@ -52,6 +52,18 @@ private Recipe(RecipeOptions options) {
   /** Chooses how calibration finds ranges. */
   public Recipe observer(Observer observer) {
     return quantizing("observer", draft -> draft.observer = Optional.of(observer));
+  }
+
+  /**
+   * Widens the ranges of 16-bit activations, for values that calibration did not see. A factor of 2
+   * costs one bit of the sixteen.
+   */
+  public Recipe headroom(double factor) {
+    if (!Double.isFinite(factor) || factor < 1) {
+      throw new LayerscopeException(
+          "A headroom of " + factor + " widens no range. Give a factor of 1 or more, such as 2.");
+    }
+    return quantizing("headroom", draft -> draft.headroom = OptionalDouble.of(factor));
   }
 
   /** Cuts the constants that mask a softmax's input, such as minus infinity, to {@code -limit}. */
@@ -110,7 +122,7 @@ private Recipe(RecipeOptions options) {
 
   /** Everything that the recipe sets, as plain data. */
   @JsonValue
-public RecipeOptions options() {
+  public RecipeOptions options() {
     return options;
   }
 
@@ -122,7 +134,9 @@ public RecipeOptions options() {
           "%s cannot take %s. A part has integer bits, an observer and a granularity; set the rest on the whole recipe."
               .formatted(method, recipe));
     }
-    return quantizing(method, draft -> {
+    return quantizing(
+        method,
+        draft -> {
           for (String name : names) {
             draft.parts.removeIf(part -> part.isModule() == isModule && part.name().equals(name));
             draft.parts.add(new RecipeOptions.Part(isModule, name, recipe.options));
@@ -165,6 +179,7 @@ public RecipeOptions options() {
     Optional<Boolean> perChannelLinear = Optional.empty();
     Optional<Boolean> perChannelConv = Optional.empty();
     Optional<Observer> observer = Optional.empty();
+    OptionalDouble headroom = OptionalDouble.empty();
     OptionalDouble maskLimit = OptionalDouble.empty();
     boolean fitBiases;
     boolean unsignedCodes;
@@ -179,6 +194,7 @@ public RecipeOptions options() {
     Draft(RecipeOptions from) {
       this(from.precision());
       takeLocalOptions(from);
+      headroom = from.headroom();
       maskLimit = from.maskLimit();
       fitBiases = from.fitBiases();
       unsignedCodes = from.unsignedCodes();
@@ -194,7 +210,19 @@ public RecipeOptions options() {
     }
 
     Recipe recipe() {
-      return new Recipe(new RecipeOptions(precision, perChannelLinear, perChannelConv, observer, maskLimit, fitBiases, unsignedCodes, parts, unquantized, cpuNodes));
+      return new Recipe(
+          new RecipeOptions(
+              precision,
+              perChannelLinear,
+              perChannelConv,
+              observer,
+              headroom,
+              maskLimit,
+              fitBiases,
+              unsignedCodes,
+              parts,
+              unquantized,
+              cpuNodes));
     }
   }
 }

@@ -1,8 +1,8 @@
 package dev.layerscope.api;
 
-import java.util.OptionalDouble;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalDouble;
 
 /**
  * A recipe as plain data. What is absent is ExecuTorch's default or, in a part, the whole recipe's.
@@ -11,6 +11,7 @@ import java.util.Optional;
  * @param perChannelLinear whether each row of a linear's weights has a scale
  * @param perChannelConv whether each filter of a convolution has a scale
  * @param observer how ranges are found
+ * @param headroom the factor by which the ranges of 16-bit activations are widened
  * @param maskLimit the magnitude to which masks are cut
  * @param fitBiases whether weights' scales are widened until every bias fits
  * @param unsignedCodes whether 16-bit codes are uint16
@@ -19,9 +20,17 @@ import java.util.Optional;
  * @param cpuNodes edge nodes that stay on the CPU
  */
 public record RecipeOptions(
-    String precision, Optional<Boolean> perChannelLinear, Optional<Boolean> perChannelConv,
-    Optional<Observer> observer, OptionalDouble maskLimit, boolean fitBiases, boolean unsignedCodes,
-    List<Part> parts, List<String> unquantized, List<String> cpuNodes) {
+    String precision,
+    Optional<Boolean> perChannelLinear,
+    Optional<Boolean> perChannelConv,
+    Optional<Observer> observer,
+    OptionalDouble headroom,
+    OptionalDouble maskLimit,
+    boolean fitBiases,
+    boolean unsignedCodes,
+    List<Part> parts,
+    List<String> unquantized,
+    List<String> cpuNodes) {
   /** A module's path or else an ATen node's name, with its recipe. */
   public record Part(boolean isModule, String name, RecipeOptions options) {}
 

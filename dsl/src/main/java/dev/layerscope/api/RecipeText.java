@@ -1,9 +1,10 @@
 package dev.layerscope.api;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import static java.util.stream.Collectors.joining;
 import org.apache.commons.text.StringEscapeUtils;
 
 /** A recipe as the Java expression that makes it. */
@@ -11,11 +12,13 @@ final class RecipeText {
   private RecipeText() {}
 
   static String of(RecipeOptions options) {
-    var text = new StringBuilder(
+    var text =
+        new StringBuilder(
             options.precision().replaceAll("(\\d+)a(\\d+)w", "a$1w$2").toUpperCase(Locale.ROOT));
     options.perChannelLinear().ifPresent(_ -> text.append(".perChannelLinear()"));
     options.perChannelConv().ifPresent(each -> text.append(".perChannelConv(" + each + ")"));
     options.observer().ifPresent(observer -> text.append(".observer(" + observer + ")"));
+    options.headroom().ifPresent(factor -> text.append(".headroom(" + number(factor) + ")"));
     options.maskLimit().ifPresent(limit -> text.append(".limitMasks(" + number(limit) + ")"));
     text.append(options.fitBiases() ? ".fitBiases()" : "");
     text.append(options.unsignedCodes() ? ".unsignedCodes()" : "");
@@ -28,7 +31,9 @@ final class RecipeText {
         names.clear();
       }
     }
-    return text + call(".unquantized(", options.unquantized()) + call(".onCpu(", options.cpuNodes());
+    return text
+        + call(".unquantized(", options.unquantized())
+        + call(".onCpu(", options.cpuNodes());
   }
 
   private static String opening(RecipeOptions.Part part) {
@@ -36,7 +41,9 @@ final class RecipeText {
   }
 
   private static String call(String opening, List<String> names) {
-    return names.isEmpty() ? "" : names.stream().map(RecipeText::literal).collect(joining(", ", opening, ")"));
+    return names.isEmpty()
+        ? ""
+        : names.stream().map(RecipeText::literal).collect(joining(", ", opening, ")"));
   }
 
   private static String literal(String text) {

@@ -1,11 +1,9 @@
 package dev.layerscope.api;
 
 import java.util.Comparator;
-
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
-
-import java.util.List;
 
 /**
  * All that a comparison measured, as plain data.
@@ -24,13 +22,16 @@ public record Results(
     long samples,
     List<Output> outputs,
     List<Layer> layers,
-    Checks checks, Optional<TaskScore> task) {
+    Checks checks,
+    Optional<TaskScore> task) {
   public Results {
     outputs = List.copyOf(outputs);
     layers = List.copyOf(layers);
   }
 
-  /** The lowest SQNR of any output of any sample: D's, or else Q's. NaN counts as minus infinity. */
+  /**
+   * The lowest SQNR of any output of any sample: D's, or else Q's. NaN counts as minus infinity.
+   */
   public double worstSqnr() {
     return judged()
         .flatMap(deviations -> deviations.worstSample().stream())
@@ -40,21 +41,32 @@ public record Results(
   }
 
   /** The position of the sample that has {@link #worstSqnr}. */
-public int worstSample() {
- return judged().flatMap(deviations -> deviations.worstSample().stream())
-   .min(Comparator.comparingDouble(worst -> Double.isNaN(worst.sqnr()) ? Double.NEGATIVE_INFINITY : worst.sqnr()))
-   .map(worst -> (int) worst.index()).orElse(0);
-}
+  public int worstSample() {
+    return judged()
+        .flatMap(deviations -> deviations.worstSample().stream())
+        .min(
+            Comparator.comparingDouble(
+                worst -> Double.isNaN(worst.sqnr()) ? Double.NEGATIVE_INFINITY : worst.sqnr()))
+        .map(worst -> (int) worst.index())
+        .orElse(0);
+  }
 
-/** The figure that the goal is about: the task metric if there is one, or else {@link #worstSqnr}. */
+  /**
+   * The figure that the goal is about: the task metric if there is one, or else {@link #worstSqnr}.
+   */
   public double figure() {
     return task.map(TaskScore::overall).orElseGet(this::worstSqnr);
   }
 
   /** The deviations of each float output, and of the layers that stand in for the others. */
   public Stream<Deviations> judged() {
-    return outputs.stream().flatMap(output -> output.judgedBy().isEmpty()
-        ? Stream.of(output.deviations())
-        : layers.stream().filter(layer -> output.judgedBy().contains(layer.name())).map(Layer::deviations));
+    return outputs.stream()
+        .flatMap(
+            output ->
+                output.judgedBy().isEmpty()
+                    ? Stream.of(output.deviations())
+                    : layers.stream()
+                        .filter(layer -> output.judgedBy().contains(layer.name()))
+                        .map(Layer::deviations));
   }
 }

@@ -1,14 +1,14 @@
 package dev.layerscope.compare;
 
-import java.util.Collection;
 import com.google.common.collect.Collections2;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.function.Predicate;
-import java.util.Random;
-import java.util.stream.Stream;
-import dev.layerscope.tensor.Tensor;
 import dev.layerscope.graph.TensorType;
+import dev.layerscope.tensor.Tensor;
+import java.util.Collection;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Looks for the order of axes in which a wrong tensor would be right. */
 final class AxisOrder {
@@ -41,7 +41,8 @@ final class AxisOrder {
   }
 
   /** Probes positions all over both tensors. They must vary, since a constant matches anything. */
-  private static boolean match(Tensor one, List<Integer> oneOrder, Tensor other, List<Integer> otherOrder) {
+  private static boolean match(
+      Tensor one, List<Integer> oneOrder, Tensor other, List<Integer> otherOrder) {
     var random = new Random(0);
     double sum = 0;
     double squares = 0;

@@ -1,16 +1,16 @@
 package dev.layerscope.compare;
 
-import dev.layerscope.tensor.Encoding;
 import dev.layerscope.graph.Grid;
+import dev.layerscope.tensor.Encoding;
 import dev.layerscope.toolchain.Torch;
 
 /** What a what-if does to one value or constant, which is float otherwise. */
 public sealed interface Change {
   /** Quantizes it. */
   record Round(Encoding encoding) implements Change {
-    /** The same steps, with no end to them. */
-    public static Round withoutClipping(Encoding encoding) {
-      return new Round(new Encoding(encoding.scale(), 0, -(1 << 30), 1 << 30));
+    /** Steps with no end to them, so that nothing is clipped. */
+    public static Round toSteps(double step) {
+      return new Round(new Encoding(step, 0, -(1 << 30), 1 << 30));
     }
   }
 

@@ -1,13 +1,12 @@
 package dev.layerscope.compare;
 
-import dev.layerscope.api.TaskScore;
-
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Output;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
+import dev.layerscope.api.TaskScore;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
@@ -15,9 +14,7 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Torch;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -43,7 +40,8 @@ public final class Comparison {
     return new SampleWalk(operators, structure, settings, index, sample, dump).run();
   }
 
-  public Results results(Statistics statistics, SelfCheck check, RanOn ranOn, Optional<TaskScore> task) {
+  public Results results(
+      Statistics statistics, SelfCheck check, RanOn ranOn, Optional<TaskScore> task) {
     Graph graph = network.graph();
     var layers = new ArrayList<Layer>();
     for (Node node : graph.nodes()) {
@@ -62,7 +60,9 @@ public final class Comparison {
                 i -> {
                   String name = graph.outputs().get(i);
                   return new Output(
-                      graph.layerName(name), statistics.output(i).deviations(), structure.floatsBefore(name).stream().map(graph::layerName).toList());
+                      graph.layerName(name),
+                      statistics.output(i).deviations(),
+                      structure.floatsBefore(name).stream().map(graph::layerName).toList());
                 })
             .toList();
     return new Results(
@@ -71,7 +71,8 @@ public final class Comparison {
         statistics.samples(),
         outputs,
         layers,
-        statistics.checks(check), task);
+        statistics.checks(check),
+        task);
   }
 
   private LayerInfo info(Node node, Value value) {
@@ -86,14 +87,13 @@ public final class Comparison {
         node.op(),
         node.origin().module(),
         node.origin().source(),
-        node.origin().code(), node.origin().atenNode(),
+        node.origin().code(),
+        node.origin().atenNode(),
         node.kind() == Node.Kind.INPUT ? "input" : partition.isPresent() ? "npu" : "cpu",
         value.type().dtype(),
         value.type().shape(),
         network.encoding(value));
   }
-
-  
 
   /** A value as a host side has it. The graph is run again, as far as is needed. */
   public Tensor onHost(Sample sample, Side side, Value value) {

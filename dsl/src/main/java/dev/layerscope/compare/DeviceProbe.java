@@ -84,10 +84,12 @@ final class DeviceProbe {
     } else {
       Encoding grid = own.holdsCodes(value) ? own.meaning().encoding() : null;
       List<Integer> layout = own.meaning().axes();
-Tensor given = judged.require("D of " + value.name());
+      Tensor given = judged.require("D of " + value.name());
       replays.stream()
           .flatMap(replay -> replay.tensor().stream())
-          .map(replay -> Residual.of(replay, given, grid, channelAxis).tryAxes(replay, given, layout))
+          .map(
+              replay ->
+                  Residual.of(replay, given, grid, channelAxis).tryAxes(replay, given, layout))
           .reduce((plain, folded) -> folded.isCloserThan(plain) ? folded : plain)
           .ifPresentOrElse(
               statistics::addOwn,
@@ -99,8 +101,13 @@ Tensor given = judged.require("D of " + value.name());
       DumpLayout.Meaning meaning = copy.tensor().meaning();
       Encoding grid = value.isFloat() ? meaning.encoding() : null;
       Tensor given = copy.values().require(copy.tensor().key().name());
-      held.tensor().ifPresent(original -> statistics.addCopy("its copy '" + copy.tensor().key().name() + "'",
-          Residual.of(original, given, grid, channelAxis).tryAxes(original, given, meaning.axes())));
+      held.tensor()
+          .ifPresent(
+              original ->
+                  statistics.addCopy(
+                      "its copy '" + copy.tensor().key().name() + "'",
+                      Residual.of(original, given, grid, channelAxis)
+                          .tryAxes(original, given, meaning.axes())));
     }
   }
 }

@@ -1,21 +1,21 @@
 package dev.layerscope.compare;
 
-import dev.layerscope.graph.Network;
-import dev.layerscope.graph.Value;
-import java.util.stream.Stream;
-import dev.layerscope.graph.Graph;
-import java.util.ArrayList;
-import dev.layerscope.toolchain.Torch.Handle;
 import dev.layerscope.api.Side;
-import java.util.function.Function;
-import java.util.HashMap;
-import dev.layerscope.toolchain.Torch;
-import dev.layerscope.graph.Sample;
-import java.util.List;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
-import java.util.Optional;
-import java.util.Map;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Value;
+import dev.layerscope.toolchain.Torch;
+import dev.layerscope.toolchain.Torch.Handle;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Compares the tensors of two runs of one sample, whose graphs may differ. */
@@ -38,27 +38,48 @@ public final class Divergence {
     Function<Value, Optional<Handle>> mine = tensors(torch, sample, one);
     Function<Value, Optional<Handle>> yours = tensors(torch, sample, other);
     var rows = new ArrayList<Row>();
-    identities(one.network().graph()).forEach((identity, value) -> {
-      Value match = theirs.get(identity);
-      List<Torch.Reading> both = match == null ? List.of() : Stream.of(mine.apply(value), yours.apply(match)).flatMap(Optional::stream).map(torch::read).toList();
-      torch.sweep();
-      torch.flush();
-      if (both.size() == 2) {
-        Node node = one.network().graph().producer(value.name());
-        rows.add(new Row(node.layerName(value), other.network().graph().layerName(match.name()), node.origin().module(), node.op(),
-            Moments.of(both.getFirst().require(value.name()), both.getLast().require(match.name())).sqnr()));
-      }
-    });
+    identities(one.network().graph())
+        .forEach(
+            (identity, value) -> {
+              Value match = theirs.get(identity);
+              if (match == null) {
+                return;
+              }
+              List<Torch.Reading> both =
+                  Stream.of(mine.apply(value), yours.apply(match))
+                      .flatMap(Optional::stream)
+                      .map(torch::read)
+                      .toList();
+              torch.sweep();
+              torch.flush();
+              if (both.size() == 2) {
+                Node node = one.network().graph().producer(value.name());
+                rows.add(
+                    new Row(
+                        node.layerName(value),
+                        other.network().graph().layerName(match.name()),
+                        node.origin().module(),
+                        node.op(),
+                        Moments.of(
+                                both.getFirst().require(value.name()),
+                                both.getLast().require(match.name()))
+                            .sqnr()));
+              }
+            });
     return rows;
   }
 
-  /** Edge names shift when a recipe adds nodes. The ATen node, the operator and the shape do not. */
+  /**
+   * Edge names shift when a recipe adds nodes. The ATen node, the operator and the shape do not.
+   */
   private static Map<String, Value> identities(Graph graph) {
     var identities = new LinkedHashMap<String, Value>();
     var counts = new HashMap<String, Integer>();
     for (Node node : graph.nodes()) {
       for (Value value : node.kind() == Node.Kind.BOUNDARY ? List.<Value>of() : node.outputs()) {
-        String kind = List.of(node.origin().atenNode(), node.op(), value.index(), value.type().shape()).toString();
+        String kind =
+            List.of(node.origin().atenNode(), node.op(), value.index(), value.type().shape())
+                .toString();
         identities.put(kind + counts.merge(kind, 1, Integer::sum), value);
       }
     }
@@ -73,10 +94,13 @@ public final class Divergence {
     }
     var lane = new HostLane(operators, sample, Side.QUANTIZED, run.settings().foldsRelu());
     var kept = new LiveValues(torch);
-    Lane.walk(operators, List.of(lane), node -> {
-      node.outputs().forEach(value -> kept.put(value.name(), lane.get(value.name())));
-      return true;
-    });
+    Lane.walk(
+        operators,
+        List.of(lane),
+        node -> {
+          node.outputs().forEach(value -> kept.put(value.name(), lane.get(value.name())));
+          return true;
+        });
     return value -> kept.find(value.name());
   }
 }

@@ -44,7 +44,9 @@ final class HostLane implements Lane {
       Value value = node.outputs().get(i);
       Handle rounded = round(node, value, results.get(i));
       shown.put(value.name(), rounded);
-      passedOn.put(value.name(), foldsRelu && network.onlyFeedsRelu(value.name()) ? results.get(i) : rounded);
+      passedOn.put(
+          value.name(),
+          foldsRelu && network.onlyFeedsRelu(value.name()) ? results.get(i) : rounded);
     }
   }
 
@@ -82,8 +84,6 @@ final class HostLane implements Lane {
         .map(e -> operators.round(result, e, dtype))
         .orElse(result);
   }
-
-  
 
   @Override
   public void release(String value) {

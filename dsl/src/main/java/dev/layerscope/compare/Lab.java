@@ -1,36 +1,37 @@
 package dev.layerscope.compare;
 
-import java.util.ArrayList;
-import java.util.function.BiConsumer;
-import dev.layerscope.toolchain.Torch.Handle;
-import java.util.HashMap;
-import java.util.stream.IntStream;
-import dev.layerscope.api.Layer;
-import java.util.List;
-import java.util.Map;
-import dev.layerscope.graph.Network;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.OptionalDouble;
-import dev.layerscope.api.Range;
-import dev.layerscope.toolchain.Torch.Reading;
-import dev.layerscope.graph.Sample;
-import java.util.Set;
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Sets;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.Range;
 import dev.layerscope.api.Side;
-import java.util.stream.Stream;
 import dev.layerscope.api.TaskScore;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Torch;
-import dev.layerscope.graph.Value;
-import static java.util.Objects.requireNonNull;
+import dev.layerscope.toolchain.Torch.Handle;
+import dev.layerscope.toolchain.Torch.Reading;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Runs what-ifs on a network. Each pass over a sample is one call of the worker. */
 public final class Lab {
   /** Under this, a channel has as much noise as signal. */
-public static final double DESTROYED_DB = 3;
+  public static final double DESTROYED_DB = 3;
 
-private record ConstantKey(String name, Optional<Change> change) {}
+  private record ConstantKey(String name, Optional<Change> change) {}
 
   private final Torch torch;
   private final Operators operators;
@@ -67,11 +68,11 @@ private record ConstantKey(String name, Optional<Change> change) {}
   }
 
   /** Whether a value is never rounded, because the ReLU after it is folded into its producer. */
-public boolean folds(String value) {
-  return settings.foldsRelu() && network.onlyFeedsRelu(value);
-}
+  public boolean folds(String value) {
+    return settings.foldsRelu() && network.onlyFeedsRelu(value);
+  }
 
-/** F, or W if that is the reference. */
+  /** F, or W if that is the reference. */
   public Variant reference() {
     return reference;
   }
@@ -92,7 +93,11 @@ public boolean folds(String value) {
     List<Reading> found = read(kept, judged);
     finish(kept);
     return IntStream.range(0, judged.size())
-        .mapToDouble(i -> Moments.of(expected.get(i).require(judged.get(i)), found.get(i).require(judged.get(i))).sqnr())
+        .mapToDouble(
+            i ->
+                Moments.of(
+                        expected.get(i).require(judged.get(i)), found.get(i).require(judged.get(i)))
+                    .sqnr())
         .map(sqnr -> Double.isNaN(sqnr) ? Double.NEGATIVE_INFINITY : sqnr)
         .min()
         .orElse(Double.POSITIVE_INFINITY);
@@ -146,14 +151,26 @@ public boolean folds(String value) {
     var ranges = new HashMap<String, Range>();
     for (Sample sample : samples) {
       var ends = new HashMap<String, List<Reading>>();
-      walk(variant, sample, (value, handle) -> {
-        if (value.isFloat() && value.type().size() > 0) {
-          ends.put(value.name(), Stream.of("aten.min.default", "aten.max.default").map(end -> torch.read(torch.apply(end, handle))).toList());
-        }
-      });
+      walk(
+          variant,
+          sample,
+          (value, handle) -> {
+            if (value.isFloat() && value.type().size() > 0) {
+              ends.put(
+                  value.name(),
+                  Stream.of("aten.min.default", "aten.max.default")
+                      .map(end -> torch.read(torch.apply(end, handle)))
+                      .toList());
+            }
+          });
       torch.flush();
-      ends.forEach((name, both) ->
-          ranges.merge(name, new Range(both.getFirst().require(name).get(0), both.getLast().require(name).get(0)), Range::span));
+      ends.forEach(
+          (name, both) ->
+              ranges.merge(
+                  name,
+                  new Range(
+                      both.getFirst().require(name).get(0), both.getLast().require(name).get(0)),
+                  Range::span));
     }
     return ranges;
   }
@@ -167,49 +184,58 @@ public boolean folds(String value) {
   }
 
   /**
- * The channels of a value of which a variant leaves nothing. Those with few values, or mostly
- * zeros, are left out: they may be small by chance.
- */
-public List<Layer.Channel> destroyedChannels(Variant variant, List<Sample> samples, String name) {
-  int axis = structure.channelAxis(name);
-  var statistics = new ValueStatistics();
-  var setAndAll = new ChannelSums();
-  for (Sample sample : samples) {
-    Tensor expected = value(reference, sample, name);
-    Tensor found = value(variant, sample, name);
-    var window = new Window(expected.shape(), axis);
-    while (window.advance()) {
-      statistics.addChannels(window, expected, found);
-      double[] counts = setAndAll.forChannels(window.channelCount());
-      double[] values = window.of(expected);
-      int[] channels = window.channels();
-      for (int i = 0; i < window.count(); i++) {
-        counts[2 * channels[i]] += values[i] == 0 ? 0 : 1;
-        counts[2 * channels[i] + 1]++;
+   * The channels of a value of which a variant leaves nothing. Those with mostly zeros, or fewer
+   * than {@code least} other values, are left out: they may be small by chance.
+   */
+  public List<Layer.Channel> destroyedChannels(
+      Variant variant, List<Sample> samples, String name, int least) {
+    int axis = structure.channelAxis(name);
+    var statistics = new ValueStatistics();
+    var setAndAll = new ChannelSums();
+    for (Sample sample : samples) {
+      Tensor expected = value(reference, sample, name);
+      Tensor found = value(variant, sample, name);
+      var window = new Window(expected.shape(), axis);
+      while (window.advance()) {
+        statistics.addChannels(window, expected, found);
+        double[] counts = setAndAll.forChannels(window.channelCount());
+        double[] values = window.of(expected);
+        int[] channels = window.channels();
+        for (int i = 0; i < window.count(); i++) {
+          counts[2 * channels[i]] += values[i] == 0 ? 0 : 1;
+          counts[2 * channels[i] + 1]++;
+        }
       }
     }
+    return statistics
+        .channels(axis)
+        .filter(channel -> channel.sqnr() < DESTROYED_DB)
+        .filter(
+            channel ->
+                setAndAll.first((int) channel.index())
+                    >= Math.max(least, setAndAll.second((int) channel.index()) / 3))
+        .toList();
   }
-  return statistics.channels(axis)
-      .filter(channel -> channel.sqnr() < DESTROYED_DB)
-      .filter(channel -> setAndAll.first((int) channel.index()) >= Math.max(4, setAndAll.second((int) channel.index()) / 3))
-      .toList();
-}
 
   /** The device's own error at some values, as changes that plant it in a what-if. */
   public Map<String, Change> deviceErrors(Sample sample, MatchedDump dump, Set<String> names) {
     var lane = new DeviceLane(operators, sample, dump);
     var errors = new HashMap<String, Change>();
-    Lane.walk(operators, List.of(lane), node -> {
-      for (Value value : node.outputs()) {
-        if (names.contains(value.name()) && value.isFloat()) {
-          Handle replay = operators.cast(lane.replays(node, value).getLast(), value.type().dtype());
-          Handle error = torch.apply("aten.sub.Tensor", lane.get(value), replay);
-          torch.keep(error);
-          errors.put(value.name(), new Change.Add(error));
-        }
-      }
-      return true;
-    });
+    Lane.walk(
+        operators,
+        List.of(lane),
+        node -> {
+          for (Value value : node.outputs()) {
+            if (names.contains(value.name()) && value.isFloat()) {
+              Handle replay =
+                  operators.cast(lane.replays(node, value).getLast(), value.type().dtype());
+              Handle error = torch.apply("aten.sub.Tensor", lane.get(value), replay);
+              torch.keep(error);
+              errors.put(value.name(), new Change.Add(error));
+            }
+          }
+          return true;
+        });
     return errors;
   }
 
@@ -234,15 +260,19 @@ public List<Layer.Channel> destroyedChannels(Variant variant, List<Sample> sampl
   /** Queues a pass, and keeps the named tensors. */
   private Map<String, Handle> run(Variant variant, Sample sample, Set<String> names) {
     var kept = new HashMap<String, Handle>();
-    BiConsumer<String, Handle> keep = (name, handle) -> {
-      if (names.contains(name)) {
-        torch.keep(handle);
-        kept.put(name, handle);
-      }
-    };
+    BiConsumer<String, Handle> keep =
+        (name, handle) -> {
+          if (names.contains(name)) {
+            torch.keep(handle);
+            kept.put(name, handle);
+          }
+        };
     names.stream()
         .filter(network.constants()::containsKey)
-        .forEach(name -> keep.accept(name, constant(name, Optional.ofNullable(variant.tensors().get(name)))));
+        .forEach(
+            name ->
+                keep.accept(
+                    name, constant(name, Optional.ofNullable(variant.tensors().get(name)))));
     if (kept.size() < names.size()) {
       walk(variant, sample, (value, handle) -> keep.accept(value.name(), handle));
     }
@@ -251,18 +281,23 @@ public List<Layer.Channel> destroyedChannels(Variant variant, List<Sample> sampl
 
   private void walk(Variant variant, Sample sample, BiConsumer<Value, Handle> visitor) {
     var lane = new VariantLane(operators, sample, variant, settings.foldsRelu(), this::constant);
-    Lane.walk(operators, List.of(lane), node -> {
-      node.outputs().forEach(value -> visitor.accept(value, lane.get(value.name())));
-      return true;
-    });
+    Lane.walk(
+        operators,
+        List.of(lane),
+        node -> {
+          node.outputs().forEach(value -> visitor.accept(value, lane.get(value.name())));
+          return true;
+        });
   }
 
   private Handle constant(String name, Optional<Change> change) {
-    return constants.computeIfAbsent(new ConstantKey(name, change), _ -> {
-      Handle floats = operators.constant(name, false);
-      Handle changed = change.map(how -> operators.change(name, floats, how)).orElse(floats);
-      torch.keep(changed);
-      return changed;
-    });
+    return constants.computeIfAbsent(
+        new ConstantKey(name, change),
+        _ -> {
+          Handle floats = operators.constant(name, false);
+          Handle changed = change.map(how -> operators.change(name, floats, how)).orElse(floats);
+          torch.keep(changed);
+          return changed;
+        });
   }
 }

@@ -18,7 +18,7 @@ final class LayerStatistics {
   private final PairStatistics pairs = new PairStatistics();
   private final ValueStatistics values = new ValueStatistics();
   private final RecipeStatistics recipe = new RecipeStatistics();
-private final Magnitudes magnitudes = new Magnitudes();
+  private final Magnitudes magnitudes = new Magnitudes();
   private final Map<String, Residual> copies = new LinkedHashMap<>();
   private final Map<String, DoubleSummaryStatistics> metrics = new LinkedHashMap<>();
   private @Nullable Residual own;
@@ -51,8 +51,10 @@ private final Magnitudes magnitudes = new Magnitudes();
       if (actual != null && encoding != null) {
         values.addCodes(window, actual, encoding);
       }
-      if (seen.exact() != null) { magnitudes.add(window, seen.exact(), encoding); }
-if (seen.exact() != null && encoding != null) {
+      if (seen.exact() != null) {
+        magnitudes.add(window, seen.exact(), encoding);
+      }
+      if (seen.exact() != null && encoding != null) {
         recipe.addRange(window, seen.exact(), encoding);
       }
       if (seen.exact() != null && seen.withQuantizedWeights() != null) {
@@ -90,7 +92,8 @@ if (seen.exact() != null && encoding != null) {
   void merge(LayerStatistics other) {
     pairs.merge(other.pairs);
     values.merge(other.values);
-    recipe.merge(other.recipe); magnitudes.merge(other.magnitudes);
+    recipe.merge(other.recipe);
+    magnitudes.merge(other.magnitudes);
     other.copies.forEach(this::addCopy);
     other.metrics.forEach((column, sums) -> metric(column).combine(sums));
     if (other.own != null) {
@@ -106,7 +109,9 @@ if (seen.exact() != null && encoding != null) {
         deviceError(info.op()),
         recipe.error(ownsEncoding),
         values.worstChannel(channelAxis),
-        values.codesUsed(), magnitudes.range(), magnitudes.medianSteps(),
+        values.codesUsed(),
+        magnitudes.range(),
+        magnitudes.medianSteps(),
         values.nonFinite(),
         Maps.transformValues(metrics, DoubleSummaryStatistics::getAverage),
         Optional.ofNullable(unmeasured));
@@ -126,7 +131,10 @@ if (seen.exact() != null && encoding != null) {
             new DeviceError(
                 found.sqnr(),
                 found.steps(),
-                found.alarm().map(alarm -> alarm + " in " + copy.getKey()), true, found.line(), found.axes()));
+                found.alarm().map(alarm -> alarm + " in " + copy.getKey()),
+                true,
+                found.line(),
+                found.axes()));
       }
     }
     return error;

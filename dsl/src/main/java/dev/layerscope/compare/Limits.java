@@ -28,7 +28,8 @@ final class Limits {
               : Optional.of(
                   "SQNR %s (limit %s)"
                       .formatted(Numbers.decibels(sqnr), Numbers.decibels(LEAST_FLOAT_DB)));
-      return new DeviceError(sqnr, Optional.empty(), alarm, false, Optional.empty(), residual.axes());
+      return new DeviceError(
+          sqnr, Optional.empty(), alarm, false, Optional.empty(), residual.axes());
     }
     // Softmax is as exact as a range of 0..1 allows, however small the range of its encoding is.
     boolean softmax = op.equals("_softmax");
@@ -67,6 +68,12 @@ final class Limits {
                         + " (limit "
                         + Numbers.brief(test.limit())
                         + ")");
-    return new DeviceError(sqnr, Optional.of(steps), alarm, false, alarm.flatMap(_ -> residual.line().explanation(narrow ? 0.7 : 4)), residual.axes());
+    return new DeviceError(
+        sqnr,
+        Optional.of(steps),
+        alarm,
+        false,
+        alarm.flatMap(_ -> residual.line().explanation(narrow ? 0.7 : 4)),
+        residual.axes());
   }
 }

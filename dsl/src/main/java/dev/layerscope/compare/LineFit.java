@@ -43,7 +43,12 @@ final class LineFit {
     double whole = Math.sqrt(sumRr / count);
     double gain = 1 + slope;
     // A gain near 0 is a constant output, which no scale explains.
-    boolean fits = left <= Math.max(0.1 * whole, Math.min(healthyRms, 0.8 * whole)) && gain > 0.05 && gain < 20;
-    return fits ? Optional.of(new DeviceError.Line(gain, (sumR - slope * sumX) / count, left)) : Optional.empty();
+    boolean fits =
+        left <= Math.max(0.1 * whole, Math.min(healthyRms, 0.8 * whole))
+            && gain > 0.05
+            && gain < 20;
+    return fits
+        ? Optional.of(new DeviceError.Line(gain, (sumR - slope * sumX) / count, left))
+        : Optional.empty();
   }
 }

@@ -1,12 +1,12 @@
 package dev.layerscope.compare;
 
-import java.util.Arrays;
+import dev.layerscope.api.Range;
 import dev.layerscope.tensor.Encoding;
-import org.jspecify.annotations.Nullable;
+import dev.layerscope.tensor.Tensor;
+import java.util.Arrays;
 import java.util.Optional;
 import java.util.OptionalDouble;
-import dev.layerscope.api.Range;
-import dev.layerscope.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** How large a layer's float values are: their range, and their median in steps. */
 final class Magnitudes {
@@ -26,7 +26,9 @@ final class Magnitudes {
         low = value < low ? value : low;
         high = value > high ? value : high;
         if (value * perStep != 0) {
-          counts[Math.clamp(Math.getExponent(value * perStep) + (long) OCTAVES, 0, counts.length - 1)]++;
+          counts[
+              Math.clamp(
+                  Math.getExponent(value * perStep) + (long) OCTAVES, 0, counts.length - 1)]++;
         }
       }
     }

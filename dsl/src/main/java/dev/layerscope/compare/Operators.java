@@ -1,21 +1,20 @@
 package dev.layerscope.compare;
 
-import java.util.ArrayList;
-import java.util.Collections;
-import dev.layerscope.graph.Grid;
-import dev.layerscope.graph.Half;
-import dev.layerscope.graph.TensorType;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.layerscope.graph.Constant;
+import dev.layerscope.graph.Grid;
+import dev.layerscope.graph.Half;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.toolchain.Torch;
 import dev.layerscope.toolchain.Torch.Handle;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +23,6 @@ import java.util.stream.IntStream;
 
 /** The graph's operators, constants and roundings, as steps for the worker. */
 final class Operators {
-  
 
   private record ConstantKey(String name, boolean quantized) {}
 
@@ -113,7 +111,8 @@ final class Operators {
         var shape = new ArrayList<>(Collections.nCopies(type.rank(), 1));
         shape.set(axis, -1);
         Handle scales = torch.apply("aten.reshape.default", torch.numbers(grid.scales()), shape);
-        Handle steps = torch.apply("aten.round.default", torch.apply("aten.div.Tensor", floats, scales));
+        Handle steps =
+            torch.apply("aten.round.default", torch.apply("aten.div.Tensor", floats, scales));
         Handle codes = torch.apply("aten.clamp.default", steps, grid.min(), grid.max());
         yield cast(torch.apply("aten.mul.Tensor", codes, scales), type.dtype());
       }

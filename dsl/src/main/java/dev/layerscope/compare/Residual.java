@@ -1,11 +1,10 @@
 package dev.layerscope.compare;
 
-import dev.layerscope.graph.Half;
-import java.util.List;
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.graph.Half;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -86,8 +85,10 @@ final class Residual {
       double r = given - wanted;
       squares += r * r;
       largest = Math.max(largest, Math.abs(r));
-      if (given > grid.min() && given < grid.max() && Double.isFinite(x)) { line.add(x, given - grid.zeroPoint() - x); }
-if (x > low && x < high) {
+      if (given > grid.min() && given < grid.max() && Double.isFinite(x)) {
+        line.add(x, given - grid.zeroPoint() - x);
+      }
+      if (x > low && x < high) {
         inside++;
         sumX += x;
         sumXx += x * x;
@@ -114,7 +115,9 @@ if (x > low && x < high) {
     sumXx += other.sumXx;
     sumR += other.sumR;
     sumXr += other.sumXr;
-    residualAndCount.merge(other.residualAndCount); line.merge(other.line); axes = axes.isEmpty() ? other.axes : axes;
+    residualAndCount.merge(other.residualAndCount);
+    line.merge(other.line);
+    axes = axes.isEmpty() ? other.axes : axes;
     return this;
   }
 

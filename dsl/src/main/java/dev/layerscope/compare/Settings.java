@@ -1,11 +1,10 @@
 package dev.layerscope.compare;
 
-import java.util.Optional;
-import dev.layerscope.toolchain.TaskMetric;
-
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Side;
+import dev.layerscope.toolchain.TaskMetric;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * How to compare.
@@ -15,4 +14,8 @@ import java.util.List;
  * @param metrics the users' own metrics
  * @param task the task metric of the goal
  */
-public record Settings(Side reference, boolean foldsRelu, List<CompareOption.Metric> metrics, Optional<TaskMetric> task) {}
+public record Settings(
+    Side reference,
+    boolean foldsRelu,
+    List<CompareOption.Metric> metrics,
+    Optional<TaskMetric> task) {}

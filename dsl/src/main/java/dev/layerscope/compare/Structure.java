@@ -1,25 +1,25 @@
 package dev.layerscope.compare;
 
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.HashSet;
-import java.util.List;
-import dev.layerscope.graph.Ops;
-import java.util.stream.Stream;
 import static java.util.Objects.requireNonNull;
 
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.graph.Value;
 import dev.layerscope.io.Json;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** What the graph alone says about its values: their channels, and whose encoding they bear. */
 public final class Structure {
@@ -29,11 +29,12 @@ public final class Structure {
       Set.of("linear", "addmm", "mm", "bmm", "matmul", "embedding");
 
   private final Graph graph;
-private final Map<String, Integer> channelAxes = new HashMap<>();
+  private final Map<String, Integer> channelAxes = new HashMap<>();
   private final Map<String, String> encodingOwners = new HashMap<>();
-private final Map<String, List<String>> sharers = new HashMap<>();
+  private final Map<String, List<String>> sharers = new HashMap<>();
 
-  Structure(Network network) { graph = network.graph();
+  Structure(Network network) {
+    graph = network.graph();
     for (Node node : graph.nodes()) {
       for (Value value : node.outputs()) {
         channelAxes.put(value.name(), findChannelAxis(node, value.type()));
@@ -44,7 +45,8 @@ private final Map<String, List<String>> sharers = new HashMap<>();
                   && network
                       .encoding(graph.value(node.inputs().getFirst()))
                       .equals(network.encoding(value));
-          String owner = moved ? requireNonNull(encodingOwners.get(node.inputs().getFirst())) : value.name();
+          String owner =
+              moved ? requireNonNull(encodingOwners.get(node.inputs().getFirst())) : value.name();
           encodingOwners.put(value.name(), owner);
           sharers.computeIfAbsent(owner, _ -> new ArrayList<>()).add(value.name());
         }
@@ -71,7 +73,8 @@ private final Map<String, List<String>> sharers = new HashMap<>();
   public List<String> judged() {
     return graph.outputs().stream()
         .filter(graph::computes)
-        .flatMap(name -> graph.value(name).isFloat() ? Stream.of(name) : floatsBefore(name).stream())
+        .flatMap(
+            name -> graph.value(name).isFloat() ? Stream.of(name) : floatsBefore(name).stream())
         .distinct()
         .toList();
   }
@@ -95,7 +98,7 @@ private final Map<String, List<String>> sharers = new HashMap<>();
   }
 
   /** Channels are set by convolutions and products, and followed through the nodes after them. */
-  private int findChannelAxis( Node node, TensorType type) {
+  private int findChannelAxis(Node node, TensorType type) {
     int last = type.rank() - 1;
     if (type.rank() < 2 || CHANNELS_LAST.contains(node.op())) {
       return type.rank() < 2 ? -1 : last;

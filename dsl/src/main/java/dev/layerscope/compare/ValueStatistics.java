@@ -1,8 +1,5 @@
 package dev.layerscope.compare;
 
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Encoding;
@@ -12,6 +9,8 @@ import java.util.EnumMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What whole-tensor scores hide: a ruined channel, codes left unused, NaNs and infinities. */
@@ -77,11 +76,18 @@ final class ValueStatistics {
   Stream<Layer.Channel> channels(int axis) {
     return IntStream.range(0, axis < 0 ? 0 : signalAndNoise.channels())
         .filter(channel -> signalAndNoise.first(channel) != 0)
-        .mapToObj(channel -> new Layer.Channel(axis, channel, Moments.decibels(signalAndNoise.first(channel), signalAndNoise.second(channel))));
+        .mapToObj(
+            channel ->
+                new Layer.Channel(
+                    axis,
+                    channel,
+                    Moments.decibels(
+                        signalAndNoise.first(channel), signalAndNoise.second(channel))));
   }
 
   Optional<Layer.Channel> worstChannel(int axis) {
-    return channels(axis).reduce((worst, next) -> Moments.isWorse(next.sqnr(), worst.sqnr()) ? next : worst);
+    return channels(axis)
+        .reduce((worst, next) -> Moments.isWorse(next.sqnr(), worst.sqnr()) ? next : worst);
   }
 
   OptionalInt codesUsed() {

@@ -1,16 +1,19 @@
 package dev.layerscope.compare;
 
-import dev.layerscope.tensor.Encoding;
-import dev.layerscope.graph.Graph;
-import java.util.HashMap;
-import java.util.Map;
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Operand;
-import java.util.Set;
-import com.google.common.collect.Sets;
 import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.Encoding;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /**
  * A what-if: the float graph with some tensors changed.
@@ -24,7 +27,9 @@ public record Variant(Map<String, Change> tensors, Map<Operand, Encoding> operan
   /** The quantized constants alone, which is W. */
   static Variant weights(Network network) {
     return new Variant(
-        Maps.toMap(Sets.filter(network.constants().keySet(), network::isQuantizedConstant), _ -> new Change.Lowered()),
+        Maps.toMap(
+            Sets.filter(network.constants().keySet(), network::isQuantizedConstant),
+            _ -> new Change.Lowered()),
         Map.of());
   }
 
@@ -33,7 +38,9 @@ public record Variant(Map<String, Change> tensors, Map<Operand, Encoding> operan
     var tensors = new HashMap<>(weights(network).tensors());
     for (Node node : network.graph().nodes()) {
       for (Value value : node.outputs()) {
-        network.encoding(value).ifPresent(encoding -> tensors.put(value.name(), new Change.Round(encoding)));
+        network
+            .encoding(value)
+            .ifPresent(encoding -> tensors.put(value.name(), new Change.Round(encoding)));
         if (network.isHalf(node, value.name())) {
           tensors.put(value.name(), new Change.Half());
         }
@@ -53,5 +60,22 @@ public record Variant(Map<String, Change> tensors, Map<Operand, Encoding> operan
     return new Variant(
         Map.copyOf(Maps.filterKeys(tensors, name -> !names.contains(name))),
         Map.copyOf(Maps.filterKeys(operands, operand -> !names.contains(graph.source(operand)))));
+  }
+
+  /** This variant's changes to the constants and the results of some nodes, and no others. */
+  public Variant at(List<Node> nodes) {
+    Set<String> results =
+        nodes.stream().flatMap(node -> node.outputs().stream()).map(Value::name).collect(toSet());
+    Set<String> read = nodes.stream().flatMap(node -> node.inputs().stream()).collect(toSet());
+    Set<String> names = nodes.stream().map(Node::name).collect(toSet());
+    return new Variant(
+        Map.copyOf(
+            Maps.filterEntries(
+                tensors,
+                entry ->
+                    results.contains(entry.getKey())
+                        || (entry.getValue() instanceof Change.Lowered
+                            && read.contains(entry.getKey())))),
+        Map.copyOf(Maps.filterKeys(operands, operand -> names.contains(operand.node()))));
   }
 }

@@ -1,15 +1,15 @@
 package dev.layerscope.compare;
 
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.toolchain.Torch.Handle;
 import java.util.Iterator;
 import java.util.List;
-import dev.layerscope.graph.Network;
-import dev.layerscope.graph.Node;
-import dev.layerscope.graph.Operand;
 import java.util.Optional;
-import dev.layerscope.graph.Sample;
-import dev.layerscope.graph.StoredTensor;
 
 /** Runs a what-if. */
 final class VariantLane implements Lane {
@@ -26,7 +26,8 @@ final class VariantLane implements Lane {
   private final Iterator<StoredTensor> inputs;
   private final LiveValues values;
 
-  VariantLane(Operators operators, Sample sample, Variant variant, boolean foldsRelu, Constants constants) {
+  VariantLane(
+      Operators operators, Sample sample, Variant variant, boolean foldsRelu, Constants constants) {
     this.operators = operators;
     this.network = operators.network();
     this.variant = variant;
@@ -46,19 +47,27 @@ final class VariantLane implements Lane {
       String name = node.outputs().get(i).name();
       Change change = variant.tensors().get(name);
       boolean folded = foldsRelu && network.onlyFeedsRelu(name) && !(change instanceof Change.Add);
-      values.put(name, change == null || folded ? results.get(i) : operators.change(name, results.get(i), change));
+      values.put(
+          name,
+          change == null || folded
+              ? results.get(i)
+              : operators.change(name, results.get(i), change));
     }
   }
 
   /** A value that is still live, or a constant. */
   Handle get(String name) {
-    return values.find(name).orElseGet(() -> constants.get(name, Optional.ofNullable(variant.tensors().get(name))));
+    return values
+        .find(name)
+        .orElseGet(() -> constants.get(name, Optional.ofNullable(variant.tensors().get(name))));
   }
 
   private Handle operand(Node node, int slot) {
     String name = node.inputs().get(slot);
     Encoding again = variant.operands().get(new Operand(node.name(), slot));
-    return again == null ? get(name) : operators.round(get(name), again, network.type(name).dtype());
+    return again == null
+        ? get(name)
+        : operators.round(get(name), again, network.type(name).dtype());
   }
 
   @Override

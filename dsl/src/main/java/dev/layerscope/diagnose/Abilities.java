@@ -1,17 +1,18 @@
 package dev.layerscope.diagnose;
 
-import dev.layerscope.graph.Network;
-import dev.layerscope.api.Target;
-import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Backend;
-import dev.layerscope.graph.Node;
+import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
+import dev.layerscope.api.Target;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
 import java.util.Set;
 
 /** What a target can compile. No fix is offered that it cannot. */
 public record Abilities(Target target) {
   // Hexagon V68 and V69 have no kernels for 16-bit weights.
-  private static final Set<Soc> NARROW_WEIGHTS = Set.of(Soc.SA8295, Soc.SM8350, Soc.SM8450, Soc.SM8475, Soc.SXR2230P, Soc.QCM6490);
+  private static final Set<Soc> NARROW_WEIGHTS =
+      Set.of(Soc.SA8295, Soc.SM8350, Soc.SM8450, Soc.SM8475, Soc.SXR2230P, Soc.QCM6490);
 
   public boolean hasWideWeights() {
     return target.backend() == Backend.HTP && !NARROW_WEIGHTS.contains(target.soc());
@@ -20,7 +21,8 @@ public record Abilities(Target target) {
   /** LPAI's lowering refuses an operator with weights on the CPU. */
   public boolean canLeaveOnCpu(Network network, Node node) {
     return node.kind() == Node.Kind.OPERATOR
-        && (target.backend() == Backend.HTP || node.inputs().stream().noneMatch(network::isQuantizedConstant));
+        && (target.backend() == Backend.HTP
+            || node.inputs().stream().noneMatch(network::isQuantizedConstant));
   }
 
   /** The recipe with all that it needs for 16-bit activations to work. */

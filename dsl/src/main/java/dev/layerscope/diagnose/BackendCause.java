@@ -1,15 +1,15 @@
 package dev.layerscope.diagnose;
 
 import com.google.common.collect.Lists;
-import dev.layerscope.api.DeviceError;
-import dev.layerscope.api.RanOn;
-import java.util.Optional;
-import java.util.ArrayList;
-import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Blame;
+import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Recipe;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** A cause whose sign is an alarm: the device's result does not follow from its own inputs. */
@@ -25,11 +25,21 @@ abstract class BackendCause implements Cause {
   @Override
   public final List<Site> sites(Case study) {
     var sites = new ArrayList<Site>();
-    for (String value : study.values().filter(name -> study.layer(name).alarm().isPresent()).toList()) {
+    for (String value :
+        study.values().filter(name -> study.layer(name).alarm().isPresent()).toList()) {
       DeviceError error = study.layer(value).deviceError().orElseThrow();
       if (sites.stream().noneMatch(earlier -> earlier.covers().contains(value))) {
-        explain(study, value, error).ifPresent(explanation ->
-            sites.add(new Site(value, error.sqnr(), true, () -> alarm(study, value) + explanation, Map.of(), covers(study, value))));
+        explain(study, value, error)
+            .ifPresent(
+                explanation ->
+                    sites.add(
+                        new Site(
+                            value,
+                            error.sqnr(),
+                            true,
+                            () -> alarm(study, value) + explanation,
+                            Map.of(),
+                            covers(study, value))));
       }
     }
     return sites;
@@ -38,11 +48,17 @@ abstract class BackendCause implements Cause {
   private static String alarm(Case study, String value) {
     Layer layer = study.layer(value);
     // The limits were measured on HTP's arithmetic alone.
-    return (study.results().ranOn() == RanOn.LPAI_SIMULATOR ? "Suspected, since the limits are HTP's. " : "")
+    return (study.results().ranOn() == RanOn.LPAI_SIMULATOR
+            ? "Suspected, since the limits are HTP's. "
+            : "")
         + (study.isHandover(value)
             ? "This tensor changes as it is handed on"
-            : "Replayed from the device's own inputs, this " + layer.info().op() + " differs from what the device gave")
-        + ": " + layer.alarm().orElseThrow() + ".";
+            : "Replayed from the device's own inputs, this "
+                + layer.info().op()
+                + " differs from what the device gave")
+        + ": "
+        + layer.alarm().orElseThrow()
+        + ".";
   }
 
   @Override
@@ -53,10 +69,16 @@ abstract class BackendCause implements Cause {
   @Override
   public final Fix fix(Case study, Site top, List<Site> sites) {
     List<String> values = Lists.transform(sites, Site::value);
-    boolean narrow = study.encoding(top.value()).filter(encoding -> encoding.bits() <= 8).isPresent();
+    boolean narrow =
+        study.encoding(top.value()).filter(encoding -> encoding.bits() <= 8).isPresent();
     List<Remedy> onCpu = Remedies.onCpu(study, values.stream());
-    List<Remedy> remedies = Remedies.either(onCpu, Remedies.withBits(study, narrow ? Recipe.A16W8 : Recipe.A8W8, values.stream()));
-    return Fix.of(Blame.BACKEND,
-        "finding.reproduce(folder) writes a bug report. Meanwhile, " + (onCpu.isEmpty() ? "use another precision." : "leave it on the CPU."), remedies);
+    List<Remedy> remedies =
+        Remedies.either(
+            onCpu, Remedies.withBits(study, narrow ? Recipe.A16W8 : Recipe.A8W8, values.stream()));
+    return Fix.of(
+        Blame.BACKEND,
+        "finding.reproduce(folder) writes a bug report. Meanwhile, "
+            + (onCpu.isEmpty() ? "use another precision." : "leave it on the CPU."),
+        remedies);
   }
 }

@@ -14,7 +14,8 @@ final class BackendOp extends BackendCause {
   @Override
   Optional<String> explain(Case study, String value, DeviceError error) {
     Layer layer = study.layer(value);
-    boolean stuck = layer.codesUsed().orElse(0) == 1 && study.range(value).low() < study.range(value).high();
+    boolean stuck =
+        layer.codesUsed().orElse(0) == 1 && study.range(value).low() < study.range(value).high();
     return Optional.of(stuck ? " Every value that it gives is the same code." : "");
   }
 }

@@ -1,18 +1,19 @@
 package dev.layerscope.diagnose;
 
-import java.util.stream.IntStream;
-import java.util.Set;
-import java.util.function.IntToDoubleFunction;
-import dev.layerscope.graph.Weights;
-import java.util.Comparator;
-import dev.layerscope.io.Numbers;
+import static dev.layerscope.io.Numbers.brief;
+
 import dev.layerscope.api.Blame;
 import dev.layerscope.compare.Change;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.io.Numbers;
 import dev.layerscope.tensor.Encoding;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.Map;
-import static dev.layerscope.io.Numbers.brief;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
 
 /** A bias that does not fit the 32-bit accumulator. The encodings alone show it. */
 final class BiasOverflow implements Cause {
@@ -27,24 +28,53 @@ final class BiasOverflow implements Cause {
   public List<Site> sites(Case study) {
     return study.weights().stream()
         .filter(weights -> weights.hasChannels() && weights.bias().isPresent())
-        .flatMap(weights -> study.network().encoding(weights.node(), 0).flatMap(input -> site(weights, input)).stream())
+        .flatMap(
+            weights ->
+                study
+                    .network()
+                    .encoding(weights.node(), 0)
+                    .flatMap(input -> site(weights, input))
+                    .stream())
         .toList();
   }
 
   private static Optional<Site> site(Weights weights, Encoding input) {
     double[] biases = weights.biases();
-    IntToDoubleFunction steps = channel -> Math.abs(biases[channel]) / (input.scale() * weights.grid().scale(channel));
-    List<Integer> over = IntStream.range(0, biases.length).filter(channel -> steps.applyAsDouble(channel) > LIMIT).boxed().toList();
+    IntToDoubleFunction steps =
+        channel -> Math.abs(biases[channel]) / (input.scale() * weights.grid().scale(channel));
+    List<Integer> over =
+        IntStream.range(0, biases.length)
+            .filter(channel -> steps.applyAsDouble(channel) > LIMIT)
+            .boxed()
+            .toList();
     String value = weights.node().outputs().getFirst().name();
-    return over.stream().max(Comparator.comparingDouble(steps::applyAsDouble)).map(worst ->
-        new Site(value, -20 * Math.log10(steps.applyAsDouble(worst) / LIMIT), true,
-            () -> "The bias passes 32 bits in %s of %s. In channel %s it is %s, which is %s times the limit at an input scale of %s and a weight scale of %s."
-                .formatted(over.size(), Numbers.count(biases.length, "channel"), worst, brief(biases[worst]), brief(steps.applyAsDouble(worst) / LIMIT), brief(input.scale()), brief(weights.grid().scale(worst))),
-            Map.of(weights.bias().orElseThrow(), new Change.Lowered()), Set.of(value)));
+    return over.stream()
+        .max(Comparator.comparingDouble(steps::applyAsDouble))
+        .map(
+            worst ->
+                new Site(
+                    value,
+                    -20 * Math.log10(steps.applyAsDouble(worst) / LIMIT),
+                    true,
+                    () ->
+                        "The bias passes 32 bits in %s of %s. In channel %s it is %s, which is %s times the limit at an input scale of %s and a weight scale of %s."
+                            .formatted(
+                                over.size(),
+                                Numbers.count(biases.length, "channel"),
+                                worst,
+                                brief(biases[worst]),
+                                brief(steps.applyAsDouble(worst) / LIMIT),
+                                brief(input.scale()),
+                                brief(weights.grid().scale(worst))),
+                    Map.of(weights.bias().orElseThrow(), new Change.Lowered()),
+                    Set.of(value)));
   }
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
-    return Fix.of(Blame.RECIPE, "Widen the weight scales of those channels.", List.of(new Remedy("Fit the biases into 32 bits", study.recipe().fitBiases())));
+    return Fix.of(
+        Blame.RECIPE,
+        "Widen the weight scales of those channels.",
+        List.of(new Remedy("Fit the biases into 32 bits", study.recipe().fitBiases())));
   }
 }

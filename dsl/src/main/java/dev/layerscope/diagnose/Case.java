@@ -1,44 +1,46 @@
 package dev.layerscope.diagnose;
 
-import dev.layerscope.toolchain.CompiledEncoding;
-import dev.layerscope.graph.Network;
-import java.util.LinkedHashSet;
-import dev.layerscope.api.DeviceError;
-import dev.layerscope.api.Results;
-import dev.layerscope.api.Range;
-import dev.layerscope.graph.Graph;
-import dev.layerscope.toolchain.Plan;
-import dev.layerscope.api.Recipe;
-import dev.layerscope.compare.Change;
-import dev.layerscope.graph.Sample;
-import dev.layerscope.api.Layer;
-import java.util.Optional;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
-import org.jspecify.annotations.Nullable;
-import com.google.common.collect.Streams;
-import java.util.Set;
-import dev.layerscope.graph.Value;
-import java.util.stream.Stream;
-import dev.layerscope.graph.Weights;
-import dev.layerscope.compare.MatchedDump;
-import com.google.common.base.Suppliers;
-import dev.layerscope.compare.Lab;
-import dev.layerscope.tensor.Encoding;
-import java.util.List;
-import dev.layerscope.graph.Node;
-import java.util.function.Supplier;
-import java.util.Map;
-import java.util.function.Predicate;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
+
+import com.google.common.base.Suppliers;
+import com.google.common.collect.Streams;
+import dev.layerscope.api.DeviceError;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.Range;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Results;
+import dev.layerscope.compare.Change;
+import dev.layerscope.compare.Lab;
+import dev.layerscope.compare.MatchedDump;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Value;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.toolchain.CompiledEncoding;
+import dev.layerscope.toolchain.Plan;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A comparison that is being diagnosed, with the means to try what-ifs on it. */
 public final class Case {
   private static final int MOST_SAMPLES = 4;
 
   /** What only a run on a device can tell. Each part is fetched when a cause asks for it. */
-  public record Device(Supplier<MatchedDump> worstDump, Supplier<List<CompiledEncoding>> encodings) {}
+  public record Device(
+      Supplier<MatchedDump> worstDump, Supplier<List<CompiledEncoding>> encodings) {}
 
   private final Plan plan;
   private final Lab lab;
@@ -54,7 +56,8 @@ public final class Case {
     this.results = results;
     this.samples = samples;
     this.device = device;
-    Streams.forEachPair(lab.network().graph().values().map(Value::name), results.layers().stream(), layers::put);
+    Streams.forEachPair(
+        lab.network().graph().values().map(Value::name), results.layers().stream(), layers::put);
     weights = Suppliers.memoize(() -> Weights.in(lab.network()));
   }
 
@@ -101,7 +104,11 @@ public final class Case {
 
   /** The values that are rounded, without those that only rearrange another's codes. */
   Stream<String> rounded() {
-    return values().filter(value -> lab.structure().encodingOwner(value).equals(Optional.of(value)) && !lab.folds(value));
+    return values()
+        .filter(
+            value ->
+                lab.structure().encodingOwner(value).equals(Optional.of(value))
+                    && !lab.folds(value));
   }
 
   Layer layer(String value) {
@@ -139,23 +146,32 @@ public final class Case {
 
   /** The samples of what-ifs: the worst, and the first few. */
   List<Sample> samples() {
-    return Stream.concat(Stream.of(worstSample()), samples.stream()).distinct().limit(MOST_SAMPLES).toList();
+    return Stream.concat(Stream.of(worstSample()), samples.stream())
+        .distinct()
+        .limit(MOST_SAMPLES)
+        .toList();
   }
 
   /** The worst output's SQNR if these sites were all that is wrong. */
   double alone(List<Site> sites, List<Sample> on) {
     var changes = new HashMap<String, Change>();
     sites.forEach(site -> changes.putAll(site.changes()));
-    double onHost = changes.isEmpty() ? Double.POSITIVE_INFINITY : lab.sqnr(lab.reference().with(changes), on);
-    Set<String> alarmed = sites.stream()
-        .filter(Site::certain)
-        .flatMap(site -> site.covers().stream())
-        .filter(value -> layer(value).alarm().isPresent())
-        .collect(toSet());
-    return device == null || alarmed.isEmpty() ? onHost : Math.min(onHost, withErrorsOf(device, alarmed));
+    double onHost =
+        changes.isEmpty() ? Double.POSITIVE_INFINITY : lab.sqnr(lab.reference().with(changes), on);
+    Set<String> alarmed =
+        sites.stream()
+            .filter(Site::certain)
+            .flatMap(site -> site.covers().stream())
+            .filter(value -> layer(value).alarm().isPresent())
+            .collect(toSet());
+    return device == null || alarmed.isEmpty()
+        ? onHost
+        : Math.min(onHost, withErrorsOf(device, alarmed));
   }
 
-  /** A wrong copy cannot be planted, since the host has none. Then the run itself is the measure. */
+  /**
+   * A wrong copy cannot be planted, since the host has none. Then the run itself is the measure.
+   */
   private double withErrorsOf(Device run, Set<String> alarmed) {
     if (alarmed.stream().anyMatch(this::isHandover)) {
       return results.worstSqnr();
@@ -166,6 +182,7 @@ public final class Case {
 
   /** Whether a value's own error arises as it is handed on, and not as it is computed. */
   boolean isHandover(String value) {
-    return layer(value).deviceError().filter(DeviceError::inCopy).isPresent() || graph().producer(value).kind() != Node.Kind.OPERATOR;
+    return layer(value).deviceError().filter(DeviceError::inCopy).isPresent()
+        || graph().producer(value).kind() != Node.Kind.OPERATOR;
   }
 }

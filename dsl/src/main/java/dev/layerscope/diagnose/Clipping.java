@@ -1,18 +1,19 @@
 package dev.layerscope.diagnose;
 
-import dev.layerscope.compare.Variant;
-import dev.layerscope.api.Range;
-import java.util.Optional;
-import dev.layerscope.api.Blame;
-import dev.layerscope.tensor.Encoding;
-import dev.layerscope.compare.Change;
-import dev.layerscope.graph.Sample;
-import java.util.List;
-import dev.layerscope.api.Observer;
-import java.util.Map;
-import java.util.Set;
-import static dev.layerscope.io.Numbers.decibels;
 import static dev.layerscope.io.Numbers.brief;
+import static dev.layerscope.io.Numbers.decibels;
+
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Observer;
+import dev.layerscope.api.Range;
+import dev.layerscope.compare.Change;
+import dev.layerscope.compare.Variant;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.tensor.Encoding;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 
 /** Values beyond the range that calibration found. More bits do not help. */
 final class Clipping implements Cause {
@@ -32,17 +33,30 @@ final class Clipping implements Cause {
 
   @Override
   public List<Site> sites(Case study) {
-    return study.rounded()
+    return study
+        .rounded()
         .filter(value -> local(study, value) < SUSPECT_DB)
-        .map(value -> {
-          Range held = held(study, value);
-          Range range = study.range(value);
-          return new Site(value, local(study, value), false,
-              () -> "The values span %s to %s, but the encoding only %s to %s. Clipping alone takes the layer to %s; rounding alone, to %s."
-                  .formatted(brief(range.low()), brief(range.high()), brief(held.low()), brief(held.high()), decibels(local(study, value)),
-                      decibels(study.layer(value).recipeError().rounding().orElse(Double.NaN))),
-              Map.of(value, new Change.Clip(held.low(), held.high())), Set.of());
-        })
+        .map(
+            value -> {
+              Range held = held(study, value);
+              Range range = study.range(value);
+              return new Site(
+                  value,
+                  local(study, value),
+                  false,
+                  () ->
+                      "The values span %s to %s, but the encoding only %s to %s. Clipping alone takes the layer to %s; rounding alone, to %s."
+                          .formatted(
+                              brief(range.low()),
+                              brief(range.high()),
+                              brief(held.low()),
+                              brief(held.high()),
+                              decibels(local(study, value)),
+                              decibels(
+                                  study.layer(value).recipeError().rounding().orElse(Double.NaN))),
+                  Map.of(value, new Change.Clip(held.low(), held.high())),
+                  Set.of());
+            })
         .toList();
   }
 
@@ -52,22 +66,35 @@ final class Clipping implements Cause {
 
   private static Range held(Case study, String value) {
     Encoding encoding = study.encoding(value).orElseThrow();
-    return new Range(encoding.value((double) encoding.min()), encoding.value((double) encoding.max()));
+    return new Range(
+        encoding.value((double) encoding.min()), encoding.value((double) encoding.max()));
   }
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
     List<Sample> some = Sample.spread(study.calibration(), MOST_SAMPLES);
-    Range seen = held(study, top.value()).span(study.lab().ranges(Variant.FLOAT, some).getOrDefault(top.value(), new Range(0, 0)));
+    Range seen =
+        held(study, top.value())
+            .span(
+                study.lab().ranges(Variant.FLOAT, some).getOrDefault(top.value(), new Range(0, 0)));
     Range range = study.range(top.value());
     boolean isMinMax = study.recipe().options().observer().equals(Optional.of(Observer.MIN_MAX));
-    if (isMinMax || range.span(seen).high() - range.span(seen).low() > UNLIKE * (seen.high() - seen.low())) {
-      return Fix.of(Blame.INPUT,
-          "Calibration saw only %s to %s there. Calibrate on samples like sample %s, with observer(MIN_MAX); or check that sample's preprocessing."
-              .formatted(brief(seen.low()), brief(seen.high()), study.results().worstSample()),
+    if (isMinMax
+        || range.span(seen).high() - range.span(seen).low() > UNLIKE * (seen.high() - seen.low())) {
+      return Fix.of(
+          Blame.INPUT,
+          "Calibration saw only %s to %s there. Calibrate on more samples like sample %s, with observer(MIN_MAX)%s; or check that sample's preprocessing."
+              .formatted(
+                  brief(seen.low()),
+                  brief(seen.high()),
+                  study.results().worstSample(),
+                  study.encoding(top.value()).orElseThrow().bits() > 8 ? ", or add headroom" : ""),
           List.of());
     }
-    return Fix.of(Blame.RECIPE, "Calibration saw %s to %s there, and the observer kept less.".formatted(brief(seen.low()), brief(seen.high())),
+    return Fix.of(
+        Blame.RECIPE,
+        "Calibration saw %s to %s there, and the observer kept less."
+            .formatted(brief(seen.low()), brief(seen.high())),
         List.of(new Remedy("Min-max observer", study.recipe().observer(Observer.MIN_MAX))));
   }
 }

@@ -1,10 +1,10 @@
 package dev.layerscope.diagnose;
 
-import java.util.ArrayList;
-import java.util.stream.Stream;
-import java.util.List;
 import dev.layerscope.api.Goal;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * What a comparison's figures amount to.
@@ -21,8 +21,13 @@ public record Diagnosis(Goal goal, List<Fault> faults, List<String> notes) {
     var inquiry = new Inquiry(study, goal, Inquiry.ALL);
     var faults = new ArrayList<>(inquiry.faults());
     Unexplained.changedModel(study.results()).ifPresent(faults::add);
-    inquiry.remainder().ifPresent(sqnr -> faults.add(Unexplained.loss(study.results(), goal, sqnr, inquiry.faults())));
-    return new Diagnosis(goal, List.copyOf(faults), Stream.concat(Notes.on(study.results()).stream(), inquiry.notes().stream()).toList());
+    inquiry
+        .remainder()
+        .ifPresent(rest -> faults.add(Unexplained.loss(study, goal, rest, inquiry.faults())));
+    return new Diagnosis(
+        goal,
+        List.copyOf(faults),
+        Stream.concat(Notes.on(study.results()).stream(), inquiry.notes().stream()).toList());
   }
 
   /** The faults that the encodings show, in a model that has not been lowered. */

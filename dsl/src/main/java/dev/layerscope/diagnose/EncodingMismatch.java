@@ -1,15 +1,16 @@
 package dev.layerscope.diagnose;
 
-import dev.layerscope.toolchain.CompiledEncoding;
+import static dev.layerscope.io.Numbers.brief;
+import static java.util.stream.Collectors.toSet;
+
+import dev.layerscope.api.DeviceError;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.io.Numbers;
-import dev.layerscope.api.DeviceError;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.toolchain.CompiledEncoding;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-import dev.layerscope.tensor.Encoding;
-import java.util.Optional;
-import static java.util.stream.Collectors.toSet;
-import static dev.layerscope.io.Numbers.brief;
 
 /** Codes that were written under one scale or zero point and are read under another. */
 final class EncodingMismatch extends BackendCause {
@@ -22,21 +23,39 @@ final class EncodingMismatch extends BackendCause {
 
   @Override
   Optional<String> explain(Case study, String value, DeviceError error) {
-    Optional<String> line = error.line().map(fit ->
-        " The device gives %s times the replay, plus %s steps, to within %s steps."
-            .formatted(brief(fit.gain()), Numbers.fixed(fit.offsetSteps(), 1), Numbers.fixed(fit.rmsSteps(), 1)));
+    Optional<String> line =
+        error
+            .line()
+            .map(
+                fit ->
+                    " The device gives %s times the replay, plus %s steps, to within %s steps."
+                        .formatted(
+                            brief(fit.gain()),
+                            Numbers.fixed(fit.offsetSteps(), 1),
+                            Numbers.fixed(fit.rmsSteps(), 1)));
     return changed(study, value)
-        .map(compiled -> line.orElse("")
-            + " The edge graph has %s, but the context binary has scale=%s zero=%s: the change came after partitioning, in ExecuTorch's op builder or QNN's compiler."
-                .formatted(study.encoding(value).orElseThrow(), brief(compiled.scale()), compiled.zeroPoint()))
-        .or(() -> line.map(text -> text
-            + " The context binary shows no other encoding for the result, so an operand's changed after partitioning, or the kernel misapplies one."));
+        .map(
+            compiled ->
+                line.orElse("")
+                    + " The edge graph has %s, but the context binary has scale=%s zero=%s: the change came after partitioning, in ExecuTorch's op builder or QNN's compiler."
+                        .formatted(
+                            study.encoding(value).orElseThrow(),
+                            brief(compiled.scale()),
+                            compiled.zeroPoint()))
+        .or(
+            () ->
+                line.map(
+                    text ->
+                        text
+                            + " The context binary shows no other encoding for the result, so an operand's changed after partitioning, or the kernel misapplies one."));
   }
 
   /** A changed encoding also misleads the replay of those who read the tensor. */
   @Override
   Set<String> covers(Case study, String value) {
-    return changed(study, value).isEmpty() ? Set.of(value) : Stream.concat(Stream.of(value), study.readers(value)).collect(toSet());
+    return changed(study, value).isEmpty()
+        ? Set.of(value)
+        : Stream.concat(Stream.of(value), study.readers(value)).collect(toSet());
   }
 
   /** The compiled encoding of a value, if it is not the graph's. */
@@ -48,11 +67,25 @@ final class EncodingMismatch extends BackendCause {
     }
     DumpLayout layout = study.network().layout();
     return device.encodings().get().stream()
-        .filter(compiled -> {
-          var meaning = layout.tensors().get(new DumpLayout.Key(layout.partitions().getOrDefault(compiled.instruction(), -1), compiled.name()));
-          return meaning != null && meaning.value().equals(value) && meaning.role() == DumpLayout.Role.RESULT && wanted.equals(meaning.encoding());
-        })
-        .filter(compiled -> compiled.scale() > 0 && (Math.abs(compiled.scale() / wanted.scale() - 1) > SAME || compiled.zeroPoint() != wanted.zeroPoint()))
+        .filter(
+            compiled -> {
+              var meaning =
+                  layout
+                      .tensors()
+                      .get(
+                          new DumpLayout.Key(
+                              layout.partitions().getOrDefault(compiled.instruction(), -1),
+                              compiled.name()));
+              return meaning != null
+                  && meaning.value().equals(value)
+                  && meaning.role() == DumpLayout.Role.RESULT
+                  && wanted.equals(meaning.encoding());
+            })
+        .filter(
+            compiled ->
+                compiled.scale() > 0
+                    && (Math.abs(compiled.scale() / wanted.scale() - 1) > SAME
+                        || compiled.zeroPoint() != wanted.zeroPoint()))
         .findFirst();
   }
 }

@@ -1,9 +1,9 @@
 package dev.layerscope.diagnose;
 
-import java.util.List;
-import java.util.OptionalDouble;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.LayerInfo;
+import java.util.List;
+import java.util.OptionalDouble;
 
 /**
  * A finding, as plain data.
@@ -18,4 +18,13 @@ import dev.layerscope.api.LayerInfo;
  * @param remedies recipes to try, best first
  * @param certain whether it is a finding even if the goal is met
  */
-public record Fault(String cause, Blame blame, LayerInfo at, List<String> layers, OptionalDouble alone, String evidence, String advice, List<Remedy> remedies, boolean certain) {}
+public record Fault(
+    String cause,
+    Blame blame,
+    LayerInfo at,
+    List<String> layers,
+    OptionalDouble alone,
+    String evidence,
+    String advice,
+    List<Remedy> remedies,
+    boolean certain) {}

@@ -1,8 +1,9 @@
 package dev.layerscope.diagnose;
 
-import java.util.List;
-import dev.layerscope.api.Blame;
 import static java.util.stream.Collectors.joining;
+
+import dev.layerscope.api.Blame;
+import java.util.List;
 
 /**
  * Whose fault something is, and what to do.
@@ -14,6 +15,13 @@ import static java.util.stream.Collectors.joining;
 record Fix(Blame blame, String advice, List<Remedy> remedies) {
   /** Advice that ends in the first remedy's DSL, if there is one. */
   static Fix of(Blame blame, String advice, List<Remedy> remedies) {
-    return new Fix(blame, advice + remedies.stream().limit(1).map(remedy -> " Try: " + remedy.recipe()).collect(joining()), remedies);
+    return new Fix(
+        blame,
+        advice
+            + remedies.stream()
+                .limit(1)
+                .map(remedy -> " Try: " + remedy.recipe())
+                .collect(joining()),
+        remedies);
   }
 }

@@ -1,28 +1,40 @@
 package dev.layerscope.diagnose;
 
-import dev.layerscope.compare.Variant;
-import java.util.ArrayList;
-import java.util.Comparator;
 import dev.layerscope.api.Blame;
-import dev.layerscope.io.Bisection;
-import java.util.LinkedHashMap;
-import java.util.HashSet;
-import java.util.Set;
-import java.util.Collections;
-import java.util.OptionalDouble;
-import dev.layerscope.api.TaskScore;
-import java.util.List;
 import dev.layerscope.api.Goal;
+import dev.layerscope.api.TaskScore;
+import dev.layerscope.compare.Variant;
+import dev.layerscope.io.Bisection;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.Set;
 
 /** Asks each cause for its sites, and keeps as findings those that matter at the outputs. */
 final class Inquiry {
   /** Specific causes come first: each keeps the later ones off the values that it explains. */
-  static final List<Cause> ALL = List.of(
-      new BoundaryType(), new BiasOverflow(), new Fp16Overflow(), new LayoutMismatch(), new EncodingMismatch(), new BackendOp(),
-      new MaskConstant(), new ConcatRange(), new WeightGranularity(), new Clipping(), new ActivationOutliers());
+  static final List<Cause> ALL =
+      List.of(
+          new BoundaryType(),
+          new BiasOverflow(),
+          new Fp16Overflow(),
+          new LayoutMismatch(),
+          new EncodingMismatch(),
+          new BackendOp(),
+          new MaskConstant(),
+          new ConcatRange(),
+          new WeightGranularity(),
+          new Clipping(),
+          new ActivationOutliers());
 
   /** Those that the converted model shows, before any lowering. */
-  static final List<Cause> EARLY = List.of(new BiasOverflow(), new MaskConstant(), new ConcatRange());
+  static final List<Cause> EARLY =
+      List.of(new BiasOverflow(), new MaskConstant(), new ConcatRange());
 
   // A cause contributes if it makes a quarter of the noise that the goal allows.
   private static final double CONTRIBUTES_DB = 6;
@@ -53,33 +65,45 @@ final class Inquiry {
 
   /** The costliest first. */
   List<Fault> faults() {
-    return found.stream().sorted(Comparator.comparingDouble(Ranked::rank)).map(Ranked::fault).toList();
+    return found.stream()
+        .sorted(Comparator.comparingDouble(Ranked::rank))
+        .map(Ranked::fault)
+        .toList();
   }
 
   List<String> notes() {
     return notes;
   }
 
-  /** Q's SQNR without the faults that were found, if a missed goal is not theirs alone. */
-  OptionalDouble remainder() {
+  /**
+   * What is left of a missed goal without the faults that were found, if it is not theirs alone.
+   */
+  Optional<Unexplained.Remainder> remainder() {
     if (!missed || (!found.isEmpty() && !recipeMatters())) {
-      return OptionalDouble.empty();
-    }
-    if (found.isEmpty()) {
-      return OptionalDouble.of(study.results().worstSqnr());
+      return Optional.empty();
     }
     Variant rest = study.lab().quantized().without(explained, study.graph());
-    double sqnr = study.lab().sqnr(rest, study.samples());
-    return sqnr < (goal.metric().isPresent() ? bar + ECHO_DB : bar) ? OptionalDouble.of(sqnr) : OptionalDouble.empty();
+    double sqnr =
+        found.isEmpty() ? study.results().worstSqnr() : study.lab().sqnr(rest, study.samples());
+    return found.isEmpty() || sqnr < (goal.metric().isPresent() ? bar + ECHO_DB : bar)
+        ? Optional.of(new Unexplained.Remainder(rest, sqnr))
+        : Optional.empty();
   }
 
-  /** Whether the goal is missed, and not only because of the backend or of NaN in the float model. */
+  /**
+   * Whether the goal is missed, and not only because of the backend or of NaN in the float model.
+   */
   private boolean recipeMatters() {
     if (!missed || Unexplained.firstNan(study.results()).isPresent()) {
       return false;
     }
     return found.stream().noneMatch(ranked -> ranked.fault().blame() == Blame.BACKEND)
-        || !goal.isMetBy(study.results().task().map(TaskScore::quantized).orElseGet(() -> study.lab().sqnr(study.lab().quantized(), study.samples())));
+        || !goal.isMetBy(
+            study
+                .results()
+                .task()
+                .map(TaskScore::quantized)
+                .orElseGet(() -> study.lab().sqnr(study.lab().quantized(), study.samples())));
   }
 
   private void ask(Cause cause) {
@@ -104,18 +128,35 @@ final class Inquiry {
     if (!certain.isEmpty()) {
       add(cause, certain, study.alone(certain, study.samples()));
     } else if (!missed) {
-      all.stream().filter(site -> site.local() < NOTABLE_DB).min(Comparator.comparingDouble(Site::local)).ifPresent(site ->
-          notes.add("%s shows at %s, though the goal is met. %s".formatted(cause.id(), study.layer(site.value()).name(), site.evidence().get())));
+      all.stream()
+          .filter(site -> site.local() < NOTABLE_DB)
+          .min(Comparator.comparingDouble(Site::local))
+          .ifPresent(
+              site ->
+                  notes.add(
+                      "%s shows at %s, though the goal is met. %s"
+                          .formatted(
+                              cause.id(),
+                              study.layer(site.value()).name(),
+                              site.evidence().get())));
     }
   }
 
   private void add(Cause cause, List<Site> sites, double alone) {
-    Site top = sites.size() == 1 ? sites.getFirst() : cause.spreads() ? earliest(sites) : costliest(sites);
+    Site top =
+        sites.size() == 1 ? sites.getFirst() : cause.spreads() ? earliest(sites) : costliest(sites);
     Fix fix = cause.fix(study, top, sites);
-    var fault = new Fault(cause.id(), fix.blame(), study.layer(top.value()).info(),
-        sites.stream().map(site -> study.layer(site.value()).name()).toList(),
-        alone == Double.POSITIVE_INFINITY ? OptionalDouble.empty() : OptionalDouble.of(alone),
-        top.evidence().get(), fix.advice(), fix.remedies(), sites.stream().anyMatch(Site::certain));
+    var fault =
+        new Fault(
+            cause.id(),
+            fix.blame(),
+            study.layer(top.value()).info(),
+            sites.stream().map(site -> study.layer(site.value()).name()).toList(),
+            alone == Double.POSITIVE_INFINITY ? OptionalDouble.empty() : OptionalDouble.of(alone),
+            top.evidence().get(),
+            fix.advice(),
+            fix.remedies(),
+            sites.stream().anyMatch(Site::certain));
     found.add(new Ranked(fault, alone + (cause.spreads() ? ECHO_DB : 0)));
     for (Site site : sites) {
       covered.addAll(site.covers());
@@ -128,7 +169,8 @@ final class Inquiry {
   }
 
   private Site costliest(List<Site> sites) {
-    List<Site> likely = sites.stream().sorted(Comparator.comparingDouble(Site::local)).limit(MOST_TRIED).toList();
+    List<Site> likely =
+        sites.stream().sorted(Comparator.comparingDouble(Site::local)).limit(MOST_TRIED).toList();
     List<Double> costs = likely.stream().map(site -> onWorstSample(List.of(site))).toList();
     return likely.get(costs.indexOf(Collections.min(costs)));
   }
@@ -137,7 +179,9 @@ final class Inquiry {
   private Site earliest(List<Site> sites) {
     double whole = onWorstSample(sites);
     double near = whole + Math.clamp((bar + CONTRIBUTES_DB - whole) / 2, 1.0, 9.0);
-    return sites.get(Bisection.first(sites.size() - 1, last -> onWorstSample(sites.subList(0, last + 1)) <= near));
+    return sites.get(
+        Bisection.first(
+            sites.size() - 1, last -> onWorstSample(sites.subList(0, last + 1)) <= near));
   }
 
   private double onWorstSample(List<Site> sites) {

@@ -1,7 +1,7 @@
 package dev.layerscope.diagnose;
 
-import java.util.Optional;
 import dev.layerscope.api.DeviceError;
+import java.util.Optional;
 
 /** The right values, in the wrong order of axes. */
 final class LayoutMismatch extends BackendCause {
@@ -14,6 +14,10 @@ final class LayoutMismatch extends BackendCause {
   Optional<String> explain(Case study, String value, DeviceError error) {
     return Optional.of(error.axes())
         .filter(axes -> !axes.isEmpty())
-        .map(axes -> " The values are right but misplaced: the two match once the axes are permuted by " + axes + ".");
+        .map(
+            axes ->
+                " The values are right but misplaced: the two match once the axes are permuted by "
+                    + axes
+                    + ".");
   }
 }

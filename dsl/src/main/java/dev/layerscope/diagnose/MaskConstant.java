@@ -1,15 +1,16 @@
 package dev.layerscope.diagnose;
 
+import static dev.layerscope.io.Numbers.brief;
+
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import dev.layerscope.api.Blame;
 import dev.layerscope.compare.Change;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.tensor.Encoding;
-import java.util.List;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import static dev.layerscope.io.Numbers.brief;
 
 /** A mask so large that the steps of the masked logits swallow the real ones. */
 final class MaskConstant implements Cause {
@@ -25,31 +26,59 @@ final class MaskConstant implements Cause {
   public List<Site> sites(Case study) {
     return Masks.in(study).stream()
         .filter(mask -> study.range(mask.applied()).low() <= -100)
-        .flatMap(mask -> study.encoding(mask.applied()).map(encoding -> site(study, mask, encoding)).stream())
+        .flatMap(
+            mask ->
+                study
+                    .encoding(mask.applied())
+                    .map(encoding -> site(study, mask, encoding))
+                    .stream())
         .toList();
   }
 
   private static Site site(Case study, Masks.Mask mask, Encoding encoding) {
     var changes = new HashMap<String, Change>();
-    mask.toSoftmax().forEach(value -> study.encoding(value).ifPresent(own -> changes.put(value, Change.Round.withoutClipping(own))));
+    mask.toSoftmax()
+        .forEach(
+            value ->
+                study
+                    .encoding(value)
+                    .ifPresent(own -> changes.put(value, Change.Round.toSteps(own.scale()))));
     // An error in a logit is a relative error of the same size in its probability.
     double local = -20 * Math.log10(encoding.scale() / Math.sqrt(12));
-    return new Site(mask.applied(), local, false,
-        () -> "A mask of %s stretches the logits before a softmax to steps of %s, and one step changes a probability by a factor of %s."
-            .formatted(brief(study.range(mask.applied()).low()), brief(encoding.scale()), brief(Math.exp(encoding.scale()))),
-        changes, mask.carriers());
+    return new Site(
+        mask.applied(),
+        local,
+        false,
+        () ->
+            "A mask of %s stretches the logits before a softmax to steps of %s, and one step changes a probability by a factor of %s."
+                .formatted(
+                    brief(study.range(mask.applied()).low()),
+                    brief(encoding.scale()),
+                    brief(Math.exp(encoding.scale()))),
+        changes,
+        mask.carriers());
   }
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
     double limit = limit(study, sites);
-    if (Masks.in(study).stream().anyMatch(mask -> mask.isInput() && mask.applied().equals(top.value()))) {
-      return Fix.of(Blame.INPUT, "The mask comes with the samples. Give it as -%s, in calibration too.".formatted(brief(limit)), List.of());
+    if (Masks.in(study).stream()
+        .anyMatch(mask -> mask.isInput() && mask.applied().equals(top.value()))) {
+      return Fix.of(
+          Blame.INPUT,
+          "The mask comes with the samples. Give it as -%s, in calibration too."
+              .formatted(brief(limit)),
+          List.of());
     }
     if (limit >= -study.range(top.value()).low() / 2) {
-      return Fix.of(Blame.RECIPE, "The mask cannot be much smaller, so the logits need more bits.", Remedies.wider(study, top.covers()));
+      return Fix.of(
+          Blame.RECIPE,
+          "The mask cannot be much smaller, so the logits need more bits.",
+          Remedies.wider(study, top.covers()));
     }
-    return Fix.of(Blame.RECIPE, "A mask of -%s does the same in float.".formatted(brief(limit)),
+    return Fix.of(
+        Blame.RECIPE,
+        "A mask of -%s does the same in float.".formatted(brief(limit)),
         List.of(new Remedy("Limit masks to -" + brief(limit), study.recipe().limitMasks(limit))));
   }
 
@@ -60,7 +89,11 @@ final class MaskConstant implements Cause {
       var cut = new Change.Clip(-limit, Float.MAX_VALUE);
       Map<String, Change> cuts = Maps.toMap(Lists.transform(sites, Site::value), _ -> cut);
       if (study.lab().sqnr(study.lab().reference().with(cuts), samples) >= UNCHANGED_DB) {
-        return 2 * limit;
+        // The what-if sets a masked logit to -limit, while a real mask is added to it.
+        double highest =
+            sites.stream().mapToDouble(site -> study.range(site.value()).high()).max().orElse(0);
+        return Math.pow(
+            2, 1 + Math.ceil(Math.log(limit + Math.max(0, highest)) / Math.log(2) - 1e-9));
       }
     }
     return 64; // Rows that are masked throughout change with any limit.

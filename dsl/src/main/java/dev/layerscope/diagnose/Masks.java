@@ -1,26 +1,28 @@
 package dev.layerscope.diagnose;
 
-import dev.layerscope.graph.Ops;
-import java.util.stream.Stream;
-import java.util.Map;
 import dev.layerscope.api.Range;
-import java.util.Optional;
-import dev.layerscope.graph.Graph;
-import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.Arrays;
 import dev.layerscope.graph.Constant;
-import java.util.regex.Pattern;
-import java.util.List;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Ops;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Finds the huge constants that mask the input of a softmax. */
 final class Masks {
   private static final Pattern APPLIES = Pattern.compile("add|sub|rsub|where|masked_fill");
-  private static final Pattern CARRIES = Pattern.compile("mul|div|neg|maximum|cat|repeat|index|triu|tril|_?to(_copy)?|type_as|contiguous|(lift_fresh|detach)(_copy)?");
+  private static final Pattern CARRIES =
+      Pattern.compile(
+          "mul|div|neg|maximum|cat|repeat|index|triu|tril|_?to(_copy)?|type_as|contiguous|(lift_fresh|detach)(_copy)?");
   private static final Pattern FILLS = Pattern.compile("full(_like)?|scalar_tensor");
 
   /**
@@ -33,7 +35,11 @@ final class Masks {
    */
   record Mask(String applied, boolean isInput, List<String> toSoftmax, Set<String> carriers) {}
 
-  private enum Origin { NONE, CONSTANT, INPUT }
+  private enum Origin {
+    NONE,
+    CONSTANT,
+    INPUT
+  }
 
   private final Case study;
   private final Graph graph;
@@ -46,7 +52,10 @@ final class Masks {
 
   static List<Mask> in(Case study) {
     var masks = new Masks(study);
-    return study.graph().nodes().stream().filter(Ops::isSoftmax).flatMap(softmax -> masks.before(softmax).stream()).toList();
+    return study.graph().nodes().stream()
+        .filter(Ops::isSoftmax)
+        .flatMap(softmax -> masks.before(softmax).stream())
+        .toList();
   }
 
   private Optional<Mask> before(Node softmax) {
@@ -58,9 +67,13 @@ final class Masks {
       if (APPLIES.matcher(node.op()).matches()) {
         var carriers = new HashSet<String>();
         collect(path.getLast(), carriers);
-        return Optional.of(new Mask(next.get(), origin(next.get()) == Origin.INPUT, path, carriers));
+        return Optional.of(
+            new Mask(next.get(), origin(next.get()) == Origin.INPUT, path, carriers));
       }
-      next = node.inputs().stream().filter(input -> graph.computes(input) && origin(input) != Origin.NONE).findFirst();
+      next =
+          node.inputs().stream()
+              .filter(input -> graph.computes(input) && origin(input) != Origin.NONE)
+              .findFirst();
     }
     return Optional.empty();
   }
@@ -82,19 +95,35 @@ final class Masks {
 
   private Origin findOrigin(String name) {
     if (!graph.computes(name)) {
-      boolean readable = study.network().constants().get(name) instanceof Constant.Stored || study.network().isQuantizedConstant(name);
-      return readable && Arrays.stream(study.network().floats(name).read().toArray()).anyMatch(Masks::isHuge) ? Origin.CONSTANT : Origin.NONE;
+      boolean readable =
+          study.network().constants().get(name) instanceof Constant.Stored
+              || study.network().isQuantizedConstant(name);
+      return readable
+              && Arrays.stream(study.network().floats(name).read().toArray())
+                  .anyMatch(Masks::isHuge)
+          ? Origin.CONSTANT
+          : Origin.NONE;
     }
     Node node = graph.producer(name);
     Range range = study.range(name);
     if (node.kind() == Node.Kind.INPUT) {
       return range.low() <= -1000 ? Origin.INPUT : Origin.NONE;
     }
-    if (!Ops.moves(node) && Stream.of(APPLIES, CARRIES, FILLS).noneMatch(ops -> ops.matcher(node.op()).matches())) {
+    if (!Ops.moves(node)
+        && Stream.of(APPLIES, CARRIES, FILLS).noneMatch(ops -> ops.matcher(node.op()).matches())) {
       return Origin.NONE;
     }
-    boolean scalar = !Ops.moves(node) && node.call().args().valueStream().anyMatch(argument -> argument.has("float") || (argument.isNumber() && isHuge(argument.asDouble())));
-    Origin inherited = node.inputs().stream().map(this::origin).max(Comparator.naturalOrder()).orElse(Origin.NONE);
+    boolean scalar =
+        !Ops.moves(node)
+            && node.call()
+                .args()
+                .valueStream()
+                .anyMatch(
+                    argument ->
+                        argument.has("float")
+                            || (argument.isNumber() && isHuge(argument.asDouble())));
+    Origin inherited =
+        node.inputs().stream().map(this::origin).max(Comparator.naturalOrder()).orElse(Origin.NONE);
     return scalar && inherited == Origin.NONE ? Origin.CONSTANT : inherited;
   }
 

@@ -1,20 +1,20 @@
 package dev.layerscope.diagnose;
 
 import dev.layerscope.api.Checks;
-import dev.layerscope.io.Numbers;
-import java.util.OptionalDouble;
-import dev.layerscope.api.Results;
-import dev.layerscope.api.Output;
-import java.util.List;
 import dev.layerscope.api.Goal;
-import java.util.Optional;
+import dev.layerscope.api.Output;
+import dev.layerscope.api.Results;
+import dev.layerscope.io.Numbers;
 import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalDouble;
 
 /** What is worth knowing about a comparison, though it is no finding. */
 final class Notes {
- private static final Goal TRUSTED = new Goal(60, Optional.empty());
+  private static final Goal TRUSTED = new Goal(60, Optional.empty());
 
- private Notes() {}
+  private Notes() {}
 
   static List<String> on(Results results) {
     var notes = new ArrayList<String>();
@@ -54,5 +54,4 @@ final class Notes {
   private static boolean fails(OptionalDouble sqnr) {
     return sqnr.isPresent() && !TRUSTED.isMetBy(sqnr.getAsDouble());
   }
-
 }

@@ -1,12 +1,12 @@
 package dev.layerscope.diagnose;
 
-import dev.layerscope.api.Recipe;
 import com.google.common.collect.Lists;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.graph.Node;
 import dev.layerscope.io.Numbers;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
-import java.util.List;
-import dev.layerscope.graph.Node;
 
 /** Remedies that several causes share. Each list is empty if the target cannot compile it. */
 final class Remedies {
@@ -14,25 +14,39 @@ final class Remedies {
 
   /** Leaves the nodes behind some values on the CPU, with their roundings as they are. */
   static List<Remedy> onCpu(Case study, Stream<String> values) {
-    List<Node> nodes = producers(study, values).filter(node -> study.network().partition(node).isPresent()).toList();
-    if (nodes.isEmpty() || !nodes.stream().allMatch(node -> study.abilities().canLeaveOnCpu(study.network(), node))) {
+    List<Node> nodes =
+        producers(study, values)
+            .filter(node -> study.network().partition(node).isPresent())
+            .toList();
+    if (nodes.isEmpty()
+        || !nodes.stream()
+            .allMatch(node -> study.abilities().canLeaveOnCpu(study.network(), node))) {
       return List.of();
     }
     List<String> names = Lists.transform(nodes, Node::name);
-    return List.of(new Remedy("Leave " + Numbers.some(names) + " on the CPU", study.recipe().onCpu(names.toArray(String[]::new))));
+    return List.of(
+        new Remedy(
+            "Leave " + Numbers.some(names) + " on the CPU",
+            study.recipe().onCpu(names.toArray(String[]::new))));
   }
 
   /** Leaves them on the CPU and does not round them. */
   static List<Remedy> inFloat(Case study, List<String> values) {
     return onCpu(study, values.stream()).stream()
-        .map(remedy -> new Remedy(remedy.description() + ", in float", remedy.recipe().unquantized(atenNodes(study, values.stream()))))
+        .map(
+            remedy ->
+                new Remedy(
+                    remedy.description() + ", in float",
+                    remedy.recipe().unquantized(atenNodes(study, values.stream()))))
         .toList();
   }
 
   /** Gives the nodes behind some values the bits of {@code precision}. */
   static List<Remedy> withBits(Case study, Recipe precision, Stream<String> values) {
     String[] names = atenNodes(study, values);
-    if (names.length == 0 || !study.recipe().isQuantized() || (precision.equals(Recipe.A16W16) && !study.abilities().hasWideWeights())) {
+    if (names.length == 0
+        || !study.recipe().isQuantized()
+        || (precision.equals(Recipe.A16W16) && !study.abilities().hasWideWeights())) {
       return List.of();
     }
     Recipe recipe = study.abilities().forWideCodes(study.recipe().atenNodes(precision, names));
@@ -41,11 +55,17 @@ final class Remedies {
 
   /** 16 bits for values and for their readers, which would round them to 8 bits again. */
   static List<Remedy> wider(Case study, Set<String> values) {
-    List<String> narrow = study.values()
-        .filter(values::contains)
-        .filter(value -> study.encoding(value).filter(encoding -> encoding.bits() <= 8).isPresent())
-        .toList();
-    return withBits(study, Recipe.A16W8, narrow.stream().flatMap(value -> Stream.concat(Stream.of(value), study.readers(value))));
+    List<String> narrow =
+        study
+            .values()
+            .filter(values::contains)
+            .filter(
+                value -> study.encoding(value).filter(encoding -> encoding.bits() <= 8).isPresent())
+            .toList();
+    return withBits(
+        study,
+        Recipe.A16W8,
+        narrow.stream().flatMap(value -> Stream.concat(Stream.of(value), study.readers(value))));
   }
 
   static List<Remedy> either(List<Remedy> first, List<Remedy> second) {
@@ -53,10 +73,17 @@ final class Remedies {
   }
 
   private static String[] atenNodes(Case study, Stream<String> values) {
-    return producers(study, values).map(node -> node.origin().atenNode()).filter(name -> !name.isEmpty()).distinct().toArray(String[]::new);
+    return producers(study, values)
+        .map(node -> node.origin().atenNode())
+        .filter(name -> !name.isEmpty())
+        .distinct()
+        .toArray(String[]::new);
   }
 
   private static Stream<Node> producers(Case study, Stream<String> values) {
-    return values.map(study.graph()::producer).filter(node -> node.kind() == Node.Kind.OPERATOR).distinct();
+    return values
+        .map(study.graph()::producer)
+        .filter(node -> node.kind() == Node.Kind.OPERATOR)
+        .distinct();
   }
 }

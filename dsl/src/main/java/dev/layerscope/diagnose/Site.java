@@ -1,9 +1,9 @@
 package dev.layerscope.diagnose;
 
 import dev.layerscope.compare.Change;
-import java.util.function.Supplier;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 
 /**
  * A place that shows the sign of a cause.
@@ -15,4 +15,10 @@ import java.util.Set;
  * @param changes a what-if with this fault alone; empty if the device's own error stands for it
  * @param covers the values whose symptoms this site explains, so that no later cause takes them
  */
-record Site(String value, double local, boolean certain, Supplier<String> evidence, Map<String, Change> changes, Set<String> covers) {}
+record Site(
+    String value,
+    double local,
+    boolean certain,
+    Supplier<String> evidence,
+    Map<String, Change> changes,
+    Set<String> covers) {}

@@ -1,25 +1,35 @@
 package dev.layerscope.diagnose;
 
-import dev.layerscope.api.LayerInfo;
-import dev.layerscope.api.Results;
-import java.util.stream.Stream;
-import java.util.Comparator;
-import dev.layerscope.api.Blame;
-import java.util.OptionalDouble;
-import dev.layerscope.api.Layer;
-import java.util.List;
-import dev.layerscope.api.Goal;
-import java.util.Optional;
-import java.util.Map;
-import dev.layerscope.api.RecipeError;
-import static java.util.stream.Collectors.joining;
 import static dev.layerscope.io.Numbers.decibels;
+import static java.util.stream.Collectors.joining;
+
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Goal;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.RecipeError;
+import dev.layerscope.api.Results;
+import dev.layerscope.compare.Variant;
+import dev.layerscope.graph.Node;
+import dev.layerscope.io.Bisection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** Loss at an output that no cause accounts for. It is never "nothing wrong". */
 final class Unexplained {
   private static final String ID = "unexplained";
   private static final int RANKED = 3;
   private static final Layer.NonFinite NONE = new Layer.NonFinite(0, 0);
+
+  private static final double MOST_DB = 6;
+
+  /** The roundings that no finding names, and the SQNR that they leave. */
+  record Remainder(Variant roundings, double sqnr) {}
 
   private Unexplained() {}
 
@@ -31,34 +41,74 @@ final class Unexplained {
         .filter(_ -> results.worstSqnr() == Double.NEGATIVE_INFINITY);
   }
 
-  /** {@code remainder} is the SQNR that is left without the {@code known} faults. */
-  static Fault loss(Results results, Goal goal, double remainder, List<Fault> known) {
+  static Fault loss(Case study, Goal goal, Remainder remainder, List<Fault> known) {
+    Results results = study.results();
     Optional<Layer> nan = firstNan(results);
     if (nan.isPresent()) {
       LayerInfo info = nan.get().info();
-      return fault(Blame.INPUT, info, OptionalDouble.empty(),
+      return fault(
+          Blame.INPUT,
+          info,
+          OptionalDouble.empty(),
           "The float model itself holds NaN, first at the %s %s.".formatted(info.op(), info.name()),
           "Mend the sample or the model: no recipe helps.");
     }
-    List<Layer> ranked = results.layers().stream()
-        .filter(layer -> layer.recipeError().worst().isPresent() && known.stream().noneMatch(fault -> fault.layers().contains(layer.name())))
-        .sorted(Comparator.comparingDouble(layer -> layer.recipeError().worst().getAsDouble()))
-        .limit(RANKED)
-        .toList();
-    String opening = known.isEmpty()
-        ? "No known cause accounts for missing the goal of " + goal + "."
-        : "Without the other findings, the worst output still reaches only " + decibels(remainder) + ".";
-    String ranking = ranked.isEmpty() ? "" : ranked.stream()
-        .map(layer -> layer.name() + " (" + worstPart(layer.recipeError()) + ")")
-        .collect(joining(", ", " The recipe's own error is largest at ", "."));
-    return fault(Blame.UNKNOWN, ranked.stream().findFirst().orElse(results.layers().getLast()).info(), OptionalDouble.of(remainder), opening + ranking,
-        "Noise from many layers may add up. report.repair() searches for those that need more bits.");
+    List<Layer> ranked =
+        results.layers().stream()
+            .filter(
+                layer ->
+                    layer.recipeError().worst().isPresent()
+                        && known.stream().noneMatch(fault -> fault.layers().contains(layer.name())))
+            .sorted(Comparator.comparingDouble(layer -> layer.recipeError().worst().getAsDouble()))
+            .limit(RANKED)
+            .toList();
+    String opening =
+        known.isEmpty()
+            ? "No known cause accounts for missing the goal of " + goal + "."
+            : "Without the other findings, the worst output still reaches only "
+                + decibels(remainder.sqnr())
+                + ".";
+    String ranking =
+        ranked.isEmpty()
+            ? ""
+            : ranked.stream()
+                .map(layer -> layer.name() + " (" + worstPart(layer.recipeError()) + ")")
+                .collect(joining(", ", " The recipe's own error is largest at ", "."));
+    Optional<Layer> single = mainLayer(study, remainder);
+    return fault(
+        Blame.UNKNOWN,
+        single.or(() -> ranked.stream().findFirst()).orElse(results.layers().getLast()).info(),
+        OptionalDouble.of(remainder.sqnr()),
+        opening
+            + single
+                .map(layer -> " Quantizing " + layer.name() + " alone makes much of that loss.")
+                .orElse(" No single layer makes much of that loss.")
+            + ranking,
+        "report.repair() searches for the modules that need more bits.");
+  }
+
+  /** Quantizes ever more of the graph, and tries alone the node with which the loss sets in. */
+  private static Optional<Layer> mainLayer(Case study, Remainder remainder) {
+    List<Node> nodes = study.graph().nodes();
+    Predicate<List<Node>> losesMuch =
+        some ->
+            study.lab().sqnr(remainder.roundings().at(some), List.of(study.worstSample()))
+                < remainder.sqnr() + MOST_DB;
+    Node first =
+        nodes.get(
+            Bisection.first(nodes.size() - 1, last -> losesMuch.test(nodes.subList(0, last + 1))));
+    return losesMuch.test(List.of(first))
+        ? Optional.of(study.layer(first.outputs().getFirst().name()))
+        : Optional.empty();
   }
 
   /** One hop includes clipping and rounding, so it is named only if they are clearly smaller. */
   private static String worstPart(RecipeError error) {
     double worst = error.worst().orElseThrow();
-    return Stream.of(Map.entry("weights", error.weights()), Map.entry("clipping", error.clipping()), Map.entry("rounding", error.rounding()))
+    return Stream.of(
+            Map.entry("weights", error.weights()),
+            Map.entry("clipping", error.clipping()),
+            Map.entry("rounding", error.rounding()))
         .filter(part -> part.getValue().orElse(Double.POSITIVE_INFINITY) < worst + 1)
         .map(part -> part.getKey() + " " + decibels(part.getValue().getAsDouble()))
         .findFirst()
@@ -69,13 +119,21 @@ final class Unexplained {
   static Optional<Fault> changedModel(Results results) {
     return results.checks().floatSqnr().stream()
         .filter(sqnr -> !Diagnosis.DEFAULT_GOAL.isMetBy(sqnr) && firstNan(results).isEmpty())
-        .mapToObj(sqnr -> fault(Blame.UNKNOWN, results.layers().getLast().info(), OptionalDouble.of(sqnr),
-            "Before any rounding, the lowered graph is only " + decibels(sqnr) + " from the PyTorch model.",
-            "Check that the model is deterministic, gives no NaN, and gives the same after torch.export."))
+        .mapToObj(
+            sqnr ->
+                fault(
+                    Blame.UNKNOWN,
+                    results.layers().getLast().info(),
+                    OptionalDouble.of(sqnr),
+                    "Before any rounding, the lowered graph is only "
+                        + decibels(sqnr)
+                        + " from the PyTorch model.",
+                    "Check that the model is deterministic, gives no NaN, and gives the same after torch.export."))
         .findFirst();
   }
 
-  private static Fault fault(Blame blame, LayerInfo at, OptionalDouble alone, String evidence, String advice) {
+  private static Fault fault(
+      Blame blame, LayerInfo at, OptionalDouble alone, String evidence, String advice) {
     return new Fault(ID, blame, at, List.of(at.name()), alone, evidence, advice, List.of(), false);
   }
 }

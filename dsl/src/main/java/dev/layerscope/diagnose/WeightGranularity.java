@@ -1,20 +1,21 @@
 package dev.layerscope.diagnose;
 
+import static dev.layerscope.io.Numbers.decibels;
+
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.compare.Change;
 import dev.layerscope.graph.Ops;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.io.Numbers;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import dev.layerscope.graph.Weights;
-import dev.layerscope.api.Recipe;
-import dev.layerscope.io.Numbers;
-import dev.layerscope.api.Blame;
-import dev.layerscope.compare.Change;
-import dev.layerscope.api.Layer;
-import java.util.List;
-import java.util.function.IntPredicate;
-import java.util.Optional;
-import java.util.Map;
-import java.util.Set;
-import static dev.layerscope.io.Numbers.decibels;
 
 /** Weights whose steps are too coarse, mostly because all rows share the widest one's scale. */
 final class WeightGranularity implements Cause {
@@ -38,22 +39,55 @@ final class WeightGranularity implements Cause {
     double local = study.layer(value).recipeError().weights().orElse(Double.POSITIVE_INFINITY);
     Map<String, Change> changes = Map.of(weights.name(), new Change.Lowered());
     List<Layer.Channel> destroyed = destroyed(study, weights, value, changes);
-    if (local >= SUSPECT_DB && destroyed.isEmpty()) {
+    double worst = Math.min(local, typicalChannel(weights));
+    if (worst >= SUSPECT_DB && destroyed.isEmpty()) {
       return Optional.empty();
     }
-    return Optional.of(new Site(value, local, !destroyed.isEmpty(), () -> evidence(weights, local, destroyed), changes,
-        destroyed.isEmpty() ? Set.of() : Set.of(value)));
+    return Optional.of(
+        new Site(
+            value,
+            worst,
+            !destroyed.isEmpty(),
+            () -> evidence(weights, local, destroyed),
+            changes,
+            destroyed.isEmpty() ? Set.of() : Set.of(value)));
   }
 
-  private static List<Layer.Channel> destroyed(Case study, Weights weights, String value, Map<String, Change> changes) {
+  /** The SQNR if all channels counted alike. In the layer's own, the widest hide the rest. */
+  private static double typicalChannel(Weights weights) {
+    if (!weights.hasChannels()) {
+      return Double.POSITIVE_INFINITY;
+    }
+    double widest = weights.magnitudes().max().orElse(0);
+    return -10
+        * Math.log10(
+            IntStream.range(0, weights.channels())
+                .filter(row -> weights.magnitude(row) > ALIVE * widest)
+                .mapToDouble(
+                    row ->
+                        Math.min(
+                            1, Math.pow(weights.grid().scale(row) / weights.magnitude(row), 2)))
+                .average()
+                .orElse(0));
+  }
+
+  private static List<Layer.Channel> destroyed(
+      Case study, Weights weights, String value, Map<String, Change> changes) {
     if (!weights.hasChannels() || weights.grid().isPerChannel()) {
       return List.of();
     }
     double widest = weights.magnitudes().max().orElse(0);
-    IntPredicate crushed = row -> row < weights.channels() && weights.magnitude(row) < weights.grid().scale(row) && weights.magnitude(row) > ALIVE * widest;
+    IntPredicate crushed =
+        row ->
+            row < weights.channels()
+                && weights.magnitude(row) < weights.grid().scale(row)
+                && weights.magnitude(row) > ALIVE * widest;
     return IntStream.range(0, weights.channels()).noneMatch(crushed)
         ? List.of()
-        : study.lab().destroyedChannels(study.lab().reference().with(changes), study.samples(), value).stream()
+        : study
+            .lab()
+            .destroyedChannels(study.lab().reference().with(changes), study.samples(), value, 1)
+            .stream()
             .filter(channel -> crushed.test((int) channel.index()))
             .toList();
   }
@@ -61,20 +95,41 @@ final class WeightGranularity implements Cause {
   private static String evidence(Weights weights, double local, List<Layer.Channel> destroyed) {
     double[] rows = weights.magnitudes().sorted().toArray();
     return "With only its weights quantized, to %s bits and %s, the layer scores %s. The widest channel is %s times the median, and %s%% of the weights become zero.%s"
-        .formatted(weights.grid().bits(), weights.grid().isPerChannel() ? "a scale for each channel" : "one scale", decibels(local),
-            Numbers.fixed(rows[rows.length - 1] / rows[rows.length / 2], 1), Numbers.fixed(100 * weights.zeroed(), 0),
-            destroyed.isEmpty() ? "" : " That destroys %s, such as channel %s.".formatted(Numbers.count(destroyed.size(), "output channel"), destroyed.getFirst().index()));
+        .formatted(
+            weights.grid().bits(),
+            weights.grid().isPerChannel() ? "a scale for each channel" : "one scale",
+            decibels(local),
+            Numbers.fixed(rows[rows.length - 1] / rows[rows.length / 2], 1),
+            Numbers.fixed(100 * weights.zeroed(), 0),
+            destroyed.isEmpty()
+                ? ""
+                : " That destroys %s, such as channel %s."
+                    .formatted(
+                        Numbers.count(destroyed.size(), "output channel"),
+                        destroyed.getFirst().index()));
   }
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
-    Weights weights = study.weights().stream().filter(one -> top.changes().containsKey(one.name())).findFirst().orElseThrow();
+    Weights weights =
+        study.weights().stream()
+            .filter(one -> top.changes().containsKey(one.name()))
+            .findFirst()
+            .orElseThrow();
     if (!weights.hasChannels() || weights.grid().isPerChannel()) {
-      return Fix.of(Blame.RECIPE, "These weights need more bits.", Remedies.withBits(study, Recipe.A16W16, Stream.of(top.value())));
+      return Fix.of(
+          Blame.RECIPE,
+          "These weights need more bits.",
+          Remedies.withBits(study, Recipe.A16W16, Stream.of(top.value())));
     }
-    Remedy perChannel = Ops.isLinear(weights.node())
-        ? new Remedy("Per-channel weights in linears", study.recipe().perChannelLinear())
-        : new Remedy("Per-channel weights in convolutions", study.recipe().perChannelConv(true));
-    return Fix.of(Blame.RECIPE, "Give each channel its own scale and, if that is not enough, more bits.", List.of(perChannel));
+    Remedy perChannel =
+        Ops.isLinear(weights.node())
+            ? new Remedy("Per-channel weights in linears", study.recipe().perChannelLinear())
+            : new Remedy(
+                "Per-channel weights in convolutions", study.recipe().perChannelConv(true));
+    return Fix.of(
+        Blame.RECIPE,
+        "Give each channel its own scale and, if that is not enough, more bits.",
+        List.of(perChannel));
   }
 }

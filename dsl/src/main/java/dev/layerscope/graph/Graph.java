@@ -92,7 +92,7 @@ public final class Graph {
         .toList();
   }
 
-/** The value or constant behind an operand. */
+  /** The value or constant behind an operand. */
   public String source(Operand operand) {
     return node(operand.node()).orElseThrow().inputs().get(operand.slot());
   }
@@ -101,5 +101,4 @@ public final class Graph {
   public Stream<Value> values() {
     return nodes.stream().flatMap(node -> node.outputs().stream());
   }
-
 }

@@ -1,9 +1,9 @@
 package dev.layerscope.graph;
 
 import com.google.common.primitives.Doubles;
-import tools.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.Optional;
+import tools.jackson.databind.JsonNode;
 
 /**
  * The steps of a quantized constant.
@@ -15,17 +15,23 @@ import java.util.Optional;
 public record Grid(List<Double> scales, long min, long max) {
   /** The grid of a constant, if it has one scale or a row of them. */
   public static Optional<Grid> of(Network network, String name) {
-    if (!(network.constants().get(name) instanceof Constant.Derived derived) || derived.original() == null) {
+    if (!(network.constants().get(name) instanceof Constant.Derived derived)
+        || derived.original() == null) {
       return Optional.empty();
     }
     Node node = derived.node();
     JsonNode args = node.call().args();
     if (node.op().equals("dequantize_per_tensor") && args.path(1).isNumber()) {
-      return Optional.of(new Grid(List.of(args.get(1).asDouble()), args.get(3).asLong(), args.get(4).asLong()));
+      return Optional.of(
+          new Grid(List.of(args.get(1).asDouble()), args.get(3).asLong(), args.get(4).asLong()));
     }
     if (node.op().equals("dequantize_per_channel")
         && network.constants().get(node.inputs().get(1)) instanceof Constant.Stored scales) {
-      return Optional.of(new Grid(Doubles.asList(scales.tensor().read().toArray()), args.get(4).asLong(), args.get(5).asLong()));
+      return Optional.of(
+          new Grid(
+              Doubles.asList(scales.tensor().read().toArray()),
+              args.get(4).asLong(),
+              args.get(5).asLong()));
     }
     return Optional.empty();
   }

@@ -1,14 +1,13 @@
 package dev.layerscope.graph;
 
-import java.util.stream.Stream;
-
-import java.util.List;
 import static java.util.Objects.requireNonNull;
 
 import dev.layerscope.tensor.Encoding;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.stream.Stream;
 
 /**
  * A lowered model as the host sees it.
@@ -51,7 +50,7 @@ public record Network(
     return Optional.ofNullable(value.isFloat() ? encodings.values().get(value.name()) : null);
   }
 
-/** What a constant is before any quantization, if it is stored. */
+  /** What a constant is before any quantization, if it is stored. */
   public StoredTensor floats(String name) {
     return switch (requireNonNull(constants.get(name), name)) {
       case Constant.Stored stored -> stored.tensor();
@@ -68,8 +67,11 @@ public record Network(
   public boolean onlyFeedsRelu(String value) {
     Node node = graph.producer(value);
     List<Node> users = graph.users(value);
-    return node.kind() == Node.Kind.OPERATOR && users.size() == 1 && users.getFirst().op().equals("relu")
-        && together(node, users.getFirst()) && !graph.outputs().contains(value);
+    return node.kind() == Node.Kind.OPERATOR
+        && users.size() == 1
+        && users.getFirst().op().equals("relu")
+        && together(node, users.getFirst())
+        && !graph.outputs().contains(value);
   }
 
   /** The encoding in which a node reads a value. */
@@ -79,10 +81,12 @@ public record Network(
         .or(() -> graph.computes(name) ? encoding(graph.value(name)) : Optional.empty());
   }
 
-
-/** The delegated nodes that a node reads from, or that read from it. */
-public List<Node> delegatedNeighbours(Node node) {
-  return Stream.concat(node.inputs().stream().filter(graph::computes).map(graph::producer), node.outputs().stream().flatMap(value -> graph.users(value.name()).stream()))
-     .filter(near -> partition(near).isPresent()).toList();
-}
+  /** The delegated nodes that a node reads from, or that read from it. */
+  public List<Node> delegatedNeighbours(Node node) {
+    return Stream.concat(
+            node.inputs().stream().filter(graph::computes).map(graph::producer),
+            node.outputs().stream().flatMap(value -> graph.users(value.name()).stream()))
+        .filter(near -> partition(near).isPresent())
+        .toList();
+  }
 }

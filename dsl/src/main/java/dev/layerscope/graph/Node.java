@@ -34,8 +34,11 @@ public record Node(
   /** An operator under {@code torch.ops}. In its arguments, {"input": n} stands for a tensor. */
   public record Call(String operator, JsonNode args, JsonNode kwargs) {}
 
-  /** A module's path, a file and line, that line's text, and the exported graph's node. Each is empty if unknown. */
-public record Origin(String module, String source, String code, String atenNode) {}
+  /**
+   * A module's path, a file and line, that line's text, and the exported graph's node. Each is
+   * empty if unknown.
+   */
+  public record Origin(String module, String source, String code, String atenNode) {}
 
   /** The operator without namespace or overload: "add" for "aten.add.Tensor". */
   public String op() {

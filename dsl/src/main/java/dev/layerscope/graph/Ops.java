@@ -4,7 +4,8 @@ import java.util.regex.Pattern;
 
 /** Families of operators, under their names both before lowering and after it. */
 public final class Ops {
-  private static final Pattern RESHAPES = Pattern.compile("(view|_unsafe_view|reshape|unsqueeze|squeeze)(_copy)?");
+  private static final Pattern RESHAPES =
+      Pattern.compile("(view|_unsafe_view|reshape|unsqueeze|squeeze)(_copy)?");
   private static final Pattern REORDERS =
       Pattern.compile("(permute|transpose|expand|slice|select|clone|alias)(_copy)?");
 
@@ -16,7 +17,9 @@ public final class Ops {
 
   /** Whether a node only rearranges the values of its first input. */
   public static boolean moves(Node node) {
-    return node.kind() == Node.Kind.BOUNDARY || reshapes(node) || REORDERS.matcher(node.op()).matches();
+    return node.kind() == Node.Kind.BOUNDARY
+        || reshapes(node)
+        || REORDERS.matcher(node.op()).matches();
   }
 
   public static boolean isSoftmax(Node node) {

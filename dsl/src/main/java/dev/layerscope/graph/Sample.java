@@ -1,13 +1,16 @@
 package dev.layerscope.graph;
 
-import java.util.stream.IntStream;
-
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** The inputs of one execution, and the digest of their content. */
 public record Sample(List<StoredTensor> inputs, String digest) {
-/** At most {@code count} of the samples, evenly spaced from the first to the last. */
-public static List<Sample> spread(List<Sample> all, int count) {
-  return all.size() <= count ? all : IntStream.range(0, count).mapToObj(i -> all.get((int) (i * (all.size() - 1L) / (count - 1)))).toList();
-}
+  /** At most {@code count} of the samples, evenly spaced from the first to the last. */
+  public static List<Sample> spread(List<Sample> all, int count) {
+    return all.size() <= count
+        ? all
+        : IntStream.range(0, count)
+            .mapToObj(i -> all.get((int) (i * (all.size() - 1L) / (count - 1))))
+            .toList();
+  }
 }

@@ -1,13 +1,13 @@
 package dev.layerscope.graph;
 
+import com.google.common.base.Suppliers;
+import dev.layerscope.tensor.Tensor;
 import java.lang.foreign.Arena;
 import java.util.Arrays;
-import java.util.stream.DoubleStream;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
-import com.google.common.base.Suppliers;
-import dev.layerscope.tensor.Tensor;
+import java.util.stream.DoubleStream;
 
 /** The quantized weights of a convolution, a linear or a norm. */
 public final class Weights {
@@ -26,8 +26,13 @@ public final class Weights {
   public static List<Weights> in(Network network) {
     return network.graph().nodes().stream()
         .filter(node -> node.inputs().size() > 1)
-        .filter(node -> Ops.isConvolution(node) || Ops.isLinear(node) || node.op().endsWith("_norm"))
-        .flatMap(node -> Grid.of(network, node.inputs().get(1)).map(grid -> new Weights(network, node, grid)).stream())
+        .filter(
+            node -> Ops.isConvolution(node) || Ops.isLinear(node) || node.op().endsWith("_norm"))
+        .flatMap(
+            node ->
+                Grid.of(network, node.inputs().get(1))
+                    .map(grid -> new Weights(network, node, grid))
+                    .stream())
         .toList();
   }
 
@@ -84,7 +89,9 @@ public final class Weights {
   /** The share of the weights that quantization turns to zero. */
   public double zeroed() {
     long[] count = {0};
-    forEach((channel, value) -> count[0] += value != 0 && Math.abs(value) < grid.scale(channel) / 2 ? 1 : 0);
+    forEach(
+        (channel, value) ->
+            count[0] += value != 0 && Math.abs(value) < grid.scale(channel) / 2 ? 1 : 0);
     return count[0] / (double) size();
   }
 
@@ -102,7 +109,8 @@ public final class Weights {
     try (Arena arena = Arena.ofConfined()) {
       Tensor floats = network.floats(name()).map(arena);
       List<Long> shape = floats.shape();
-      var run = new double[Math.toIntExact(TensorType.sizeOf(shape.subList(axis() + 1, shape.size())))];
+      var run =
+          new double[Math.toIntExact(TensorType.sizeOf(shape.subList(axis() + 1, shape.size())))];
       for (long start = 0; start < floats.size(); start += run.length) {
         floats.read(start, run, run.length);
         int channel = (int) (start / run.length % shape.get(axis()));

@@ -14,7 +14,7 @@ import java.util.function.Supplier;
 public final class Job implements AutoCloseable {
   private static final String INTERRUPTED = "Interrupted. The stages that had finished are cached.";
 
-private final Progress.Listener listener;
+  private final Progress.Listener listener;
   private final long started = System.nanoTime();
   private final Map<String, Double> seconds = new LinkedHashMap<>();
 
@@ -58,7 +58,8 @@ private final Progress.Listener listener;
   /** Clears the interrupt, which this exception answers: the next cell may run on this thread. */
   public static LayerscopeException cancelled() {
     Thread.interrupted();
-    return new LayerscopeException(INTERRUPTED); }
+    return new LayerscopeException(INTERRUPTED);
+  }
 
   /** Whether a failure is the user's interrupt, which nothing may swallow. */
   public static boolean isCancellation(LayerscopeException failure) {

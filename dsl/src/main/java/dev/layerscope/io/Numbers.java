@@ -1,9 +1,8 @@
 package dev.layerscope.io;
 
-import java.util.List;
-
 import java.math.BigDecimal;
 import java.math.MathContext;
+import java.util.List;
 import java.util.Locale;
 
 /** Numbers as people read them, the same in every locale. */
@@ -47,8 +46,10 @@ public final class Numbers {
     return count + " " + noun + (count == 1 ? "" : "s");
   }
 
-/** "a, b, c", or the first few and "and 4 more". */
-public static String some(List<String> names) {
-  return names.size() <= 4 ? String.join(", ", names) : String.join(", ", names.subList(0, 3)) + " and " + (names.size() - 3) + " more";
-}
+  /** "a, b, c", or the first few and "and 4 more". */
+  public static String some(List<String> names) {
+    return names.size() <= 4
+        ? String.join(", ", names)
+        : String.join(", ", names.subList(0, 3)) + " and " + (names.size() - 3) + " more";
+  }
 }

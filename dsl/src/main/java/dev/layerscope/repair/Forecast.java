@@ -1,28 +1,28 @@
 package dev.layerscope.repair;
 
-import dev.layerscope.graph.Network;
-import dev.layerscope.graph.Operand;
-import dev.layerscope.compare.Variant;
+import com.google.common.base.Suppliers;
 import dev.layerscope.api.Range;
-import dev.layerscope.graph.Graph;
-import java.util.ArrayList;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Change;
-import dev.layerscope.graph.Sample;
-import java.util.HashMap;
-import java.util.Optional;
-import dev.layerscope.graph.Value;
-import dev.layerscope.graph.Ops;
-import dev.layerscope.graph.Weights;
-import dev.layerscope.graph.Grid;
-import com.google.common.base.Suppliers;
-import java.util.Collections;
 import dev.layerscope.compare.Lab;
-import dev.layerscope.tensor.Encoding;
-import java.util.List;
+import dev.layerscope.compare.Variant;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Grid;
+import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
-import java.util.function.Supplier;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Ops;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Value;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.tensor.Encoding;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
 
 /**
  * Predicts another recipe's roundings on a network that is lowered already, in a fraction of a
@@ -44,12 +44,17 @@ final class Forecast {
   private final Network network;
   private final Graph graph;
   private final Recipe lowered;
+  private final boolean afresh;
   private final Map<String, Weights> weights = new HashMap<>();
   private final Map<String, double[]> biases = new HashMap<>();
   private final Supplier<Map<String, Range>> ranges;
   private final Supplier<Map<Encoding, Range>> sharedRanges;
 
-  Forecast(Lab lab, Recipe lowered, List<Sample> calibration) {
+  /**
+   * With {@code afresh}, every range is that of {@code calibration}, and none the network's own.
+   */
+  Forecast(Lab lab, Recipe lowered, List<Sample> calibration, boolean afresh) {
+    this.afresh = afresh;
     this.lab = lab;
     this.lowered = lowered;
     network = lab.network();
@@ -57,11 +62,19 @@ final class Forecast {
     Weights.in(network).forEach(own -> weights.put(own.node().name(), own));
     ranges = Suppliers.memoize(() -> lab.ranges(Variant.FLOAT, calibration));
     // Values have the very same encoding only if they share an observer.
-    sharedRanges = Suppliers.memoize(() -> {
-      var shared = new HashMap<Encoding, Range>();
-      ranges.get().forEach((value, range) -> network.encoding(graph.value(value)).ifPresent(encoding -> shared.merge(encoding, range, Range::span)));
-      return shared;
-    });
+    sharedRanges =
+        Suppliers.memoize(
+            () -> {
+              var shared = new HashMap<Encoding, Range>();
+              ranges
+                  .get()
+                  .forEach(
+                      (value, range) ->
+                          network
+                              .encoding(graph.value(value))
+                              .ifPresent(encoding -> shared.merge(encoding, range, Range::span)));
+              return shared;
+            });
   }
 
   Optional<Weights> weights(Node node) {
@@ -93,7 +106,12 @@ final class Forecast {
         }
         for (Value value : node.outputs()) {
           write(node, value, wanted, was);
-          bytes += Ops.moves(node) ? 0 : value.type().size() * (wanted.isFloat() ? Float.SIZE : wanted.activationBits()) / Byte.SIZE;
+          bytes +=
+              Ops.moves(node)
+                  ? 0
+                  : value.type().size()
+                      * (wanted.isFloat() ? Float.SIZE : wanted.activationBits())
+                      / Byte.SIZE;
         }
       }
       return new Prediction(new Variant(tensors, operands), widens, bytes);
@@ -113,7 +131,9 @@ final class Forecast {
       } else if (!wanted.isFloat() && network.isHalf(node, name)) {
         tensors.put(name, new Change.Half());
       } else if (!wanted.isFloat()) {
-        network.encoding(value).ifPresent(old -> tensors.put(name, new Change.Round(encode(name, old, wanted, was))));
+        network
+            .encoding(value)
+            .ifPresent(old -> tensors.put(name, new Change.Round(encode(name, old, wanted, was))));
       }
     }
 
@@ -126,7 +146,9 @@ final class Forecast {
       Encoding old = network.encoding(node, slot).orElse(null);
       if (old != null && !wanted.isFloat() && !Ops.moves(node)) {
         Encoding own = encode(name, old, wanted, was);
-        boolean fine = tensors.get(name) instanceof Change.Round round && (round.encoding().bits() <= own.bits() || lab.folds(name));
+        boolean fine =
+            tensors.get(name) instanceof Change.Round round
+                && (round.encoding().bits() <= own.bits() || lab.folds(name));
         if (!fine) {
           operands.put(new Operand(node.name(), slot), own);
         }
@@ -137,12 +159,19 @@ final class Forecast {
     private void readConstant(Node node, int slot, NodeRecipe wanted, NodeRecipe was) {
       String name = node.inputs().get(slot);
       Weights own = weights.get(node.name());
-      if (!network.isQuantizedConstant(name) || wanted.isFloat() || (own != null && own.bias().equals(Optional.of(name)))) {
+      if (!network.isQuantizedConstant(name)
+          || wanted.isFloat()
+          || (own != null && own.bias().equals(Optional.of(name)))) {
         return;
       }
       if (own != null && own.name().equals(name)) {
-        boolean same = wanted.weightBits() == was.weightBits() && wanted.perChannel() == was.perChannel();
-        tensors.put(name, same && (wanted.roundsLike(was) || !wanted.perChannel()) ? new Change.Lowered() : new Change.Regrid(grid(own, wanted), own.axis()));
+        boolean same =
+            wanted.weightBits() == was.weightBits() && wanted.perChannel() == was.perChannel();
+        tensors.put(
+            name,
+            same && (wanted.roundsLike(was) || !wanted.perChannel())
+                ? new Change.Lowered()
+                : new Change.Regrid(grid(own, wanted), own.axis()));
         bytes += own.size() * wanted.weightBits() / Byte.SIZE;
       } else {
         if (wanted.activationBits() == was.activationBits()) {
@@ -156,14 +185,23 @@ final class Forecast {
       long top = (1L << (wanted.weightBits() - 1)) - 1;
       double[] bias = biases.computeIfAbsent(own.name(), _ -> own.biases());
       Node node = own.node();
-      double inputScale = Optional.ofNullable(operands.get(new Operand(node.name(), 0)))
-          .or(() -> Optional.ofNullable(tensors.get(node.inputs().getFirst()) instanceof Change.Round round ? round.encoding() : null))
-          .map(Encoding::scale)
-          .orElse(1.0);
+      double inputScale =
+          Optional.ofNullable(operands.get(new Operand(node.name(), 0)))
+              .or(
+                  () ->
+                      Optional.ofNullable(
+                          tensors.get(node.inputs().getFirst()) instanceof Change.Round round
+                              ? round.encoding()
+                              : null))
+              .map(Encoding::scale)
+              .orElse(1.0);
       var scales = new ArrayList<Double>();
       for (int channel = 0; channel < own.channels(); channel++) {
         double plain = Math.max(own.magnitude(channel) / top, Float.MIN_NORMAL);
-        double needed = own.hasChannels() && channel < bias.length ? Math.abs(bias[channel]) / inputScale / BIAS_STEPS : 0;
+        double needed =
+            own.hasChannels() && channel < bias.length
+                ? Math.abs(bias[channel]) / inputScale / BIAS_STEPS
+                : 0;
         widens |= needed > plain;
         scales.add(Math.max(plain, needed));
       }
@@ -171,22 +209,29 @@ final class Forecast {
     }
 
     private Encoding encode(String value, Encoding old, NodeRecipe wanted, NodeRecipe was) {
-      boolean leftConcat = graph.users(value).stream().anyMatch(user -> Ops.isConcat(user) && NodeRecipe.of(recipe, user).isFloat());
-      if (wanted.roundsLike(was) && !leftConcat) {
+      boolean leftConcat =
+          graph.users(value).stream()
+              .anyMatch(user -> Ops.isConcat(user) && NodeRecipe.of(recipe, user).isFloat());
+      if (wanted.roundsLike(was) && !leftConcat && !afresh) {
         return old;
       }
       var range = new Range(old.value((double) old.min()), old.value((double) old.max()));
       // A power of two is a scale that the operator fixes, as sigmoid does.
       boolean observed = old.scale() != Math.scalb(1.0, Math.getExponent(old.scale()));
+      double widening = observed ? wanted.headroom() : 1;
       if (observed && leftConcat) {
         range = ranges.get().getOrDefault(value, range);
-      } else if (observed && wanted.observer() != was.observer()) {
+      } else if (observed && (afresh || wanted.observer() != was.observer())) {
         range = sharedRanges.get().getOrDefault(old, ranges.get().getOrDefault(value, range));
+      } else if (observed) {
+        widening /= was.headroom();
       }
-      range = range.span(new Range(0, 0));
+      range = new Range(widening * range.low(), widening * range.high()).span(new Range(0, 0));
       long top = (1L << wanted.activationBits()) - 1;
       double scale = (range.high() - range.low()) / top;
-      return scale > 0 && Double.isFinite(scale) ? new Encoding(scale, Math.round(-range.low() / scale), 0, top) : old;
+      return scale > 0 && Double.isFinite(scale)
+          ? new Encoding(scale, Math.round(-range.low() / scale), 0, top)
+          : old;
     }
   }
 }

@@ -1,7 +1,7 @@
 package dev.layerscope.repair;
 
-import java.util.List;
 import java.util.Collection;
+import java.util.List;
 import java.util.regex.Pattern;
 
 /** Patterns of module paths, in which {@code *} stands for one name. */
@@ -11,7 +11,8 @@ final class ModulePaths {
   /** Whether {@code path} is a module that the pattern names, or lies in one. */
   static boolean matches(String pattern, String path) {
     if (!pattern.contains("*")) {
-      return path.startsWith(pattern) && (path.length() == pattern.length() || path.charAt(pattern.length()) == '.');
+      return path.startsWith(pattern)
+          && (path.length() == pattern.length() || path.charAt(pattern.length()) == '.');
     }
     return path.matches(Pattern.quote(pattern).replace("*", "\\E[^.]+\\Q") + "(\\..*)?");
   }
@@ -19,11 +20,12 @@ final class ModulePaths {
   /** The chosen paths, with a pattern for those that are chosen in every block of {@code all}. */
   static List<String> shorten(List<String> chosen, Collection<String> all) {
     return chosen.stream()
-        .map(path -> {
-          String pattern = path.replaceAll("(?<=^|\\.)\\d+(?=\\.|$)", "*");
-          List<String> meant = all.stream().filter(other -> matches(pattern, other)).toList();
-          return meant.size() > 1 && chosen.containsAll(meant) ? pattern : path;
-        })
+        .map(
+            path -> {
+              String pattern = path.replaceAll("(?<=^|\\.)\\d+(?=\\.|$)", "*");
+              List<String> meant = all.stream().filter(other -> matches(pattern, other)).toList();
+              return meant.size() > 1 && chosen.containsAll(meant) ? pattern : path;
+            })
         .distinct()
         .toList();
   }

@@ -1,7 +1,7 @@
 package dev.layerscope.repair;
 
-import java.util.List;
 import dev.layerscope.api.Recipe;
+import java.util.List;
 
 /**
  * What a search found.

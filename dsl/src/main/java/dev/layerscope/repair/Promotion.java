@@ -1,28 +1,29 @@
 package dev.layerscope.repair;
 
-import dev.layerscope.graph.Network;
-import dev.layerscope.graph.Operand;
-import dev.layerscope.compare.Variant;
-import com.google.common.collect.Maps;
-import java.util.ArrayList;
-import dev.layerscope.diagnose.Abilities;
-import dev.layerscope.api.Recipe;
-import dev.layerscope.io.Numbers;
-import dev.layerscope.compare.Change;
-import java.util.HashMap;
-import java.util.Optional;
-import java.util.LinkedHashMap;
-import java.util.Set;
-import dev.layerscope.graph.Value;
-import dev.layerscope.graph.Ops;
-import java.util.stream.Stream;
-import dev.layerscope.graph.Weights;
-import dev.layerscope.tensor.Encoding;
-import java.util.List;
-import dev.layerscope.graph.Node;
-import java.util.Map;
-import java.util.function.Predicate;
 import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Maps;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.compare.Change;
+import dev.layerscope.compare.Variant;
+import dev.layerscope.diagnose.Abilities;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Ops;
+import dev.layerscope.graph.Value;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.tensor.Encoding;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * A costlier treatment for a module without submodules or, elsewhere, for one ATen node.
@@ -47,31 +48,44 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
   }
 
   /** All that the target can compile and the recipe does not have yet. */
-  static List<Promotion> candidates(Network network, Forecast forecast, Recipe recipe, Abilities abilities) {
+  static List<Promotion> candidates(
+      Network network, Forecast forecast, Recipe recipe, Abilities abilities) {
     Set<String> modules = modules(network);
-    Predicate<String> isLeaf = path -> !path.isEmpty() && modules.stream().noneMatch(other -> other.startsWith(path + "."));
+    Predicate<String> isLeaf =
+        path ->
+            !path.isEmpty() && modules.stream().noneMatch(other -> other.startsWith(path + "."));
     Set<String> leaves = modules.stream().filter(isLeaf).collect(toSet());
     var units = new LinkedHashMap<Map.Entry<Boolean, String>, List<Node>>();
     for (Node node : network.graph().nodes()) {
       boolean inLeaf = leaves.contains(node.origin().module());
       if (node.kind() == Node.Kind.OPERATOR && !node.origin().atenNode().isEmpty()) {
-        units.computeIfAbsent(Map.entry(inLeaf, inLeaf ? node.origin().module() : node.origin().atenNode()), _ -> new ArrayList<>()).add(node);
+        units
+            .computeIfAbsent(
+                Map.entry(inLeaf, inLeaf ? node.origin().module() : node.origin().atenNode()),
+                _ -> new ArrayList<>())
+            .add(node);
       }
     }
     var candidates = new ArrayList<Promotion>();
-    units.forEach((unit, nodes) -> {
-      for (Kind kind : Kind.values()) {
-        Predicate<Node> gains = node -> gains(kind, node, NodeRecipe.of(recipe, node), forecast) && network.partition(node).isPresent();
-        boolean compiles = switch (kind) {
-          case ACTIVATIONS -> true;
-          case WEIGHTS -> abilities.hasWideWeights();
-          case CPU -> nodes.stream().allMatch(node -> abilities.canLeaveOnCpu(network, node));
-        };
-        if (compiles && nodes.stream().anyMatch(gains)) {
-          candidates.add(new Promotion(kind, unit.getKey(), unit.getValue(), nodes));
-        }
-      }
-    });
+    units.forEach(
+        (unit, nodes) -> {
+          for (Kind kind : Kind.values()) {
+            Predicate<Node> gains =
+                node ->
+                    gains(kind, node, NodeRecipe.of(recipe, node), forecast)
+                        && network.partition(node).isPresent();
+            boolean compiles =
+                switch (kind) {
+                  case ACTIVATIONS -> true;
+                  case WEIGHTS -> abilities.hasWideWeights();
+                  case CPU ->
+                      nodes.stream().allMatch(node -> abilities.canLeaveOnCpu(network, node));
+                };
+            if (compiles && nodes.stream().anyMatch(gains)) {
+              candidates.add(new Promotion(kind, unit.getKey(), unit.getValue(), nodes));
+            }
+          }
+        });
     return candidates;
   }
 
@@ -81,7 +95,8 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
     }
     return switch (kind) {
       case ACTIVATIONS -> now.activationBits() < 16;
-      case WEIGHTS -> now.weightBits() < 16 && forecast.weights(node).filter(Weights::hasChannels).isPresent();
+      case WEIGHTS ->
+          now.weightBits() < 16 && forecast.weights(node).filter(Weights::hasChannels).isPresent();
       case CPU -> now.activationBits() == 16;
     };
   }
@@ -89,18 +104,24 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
   static Recipe apply(Recipe base, List<Promotion> promotions, Network network) {
     Recipe recipe = base;
     for (Kind kind : Kind.values()) {
-      List<Promotion> own = promotions.stream().filter(promotion -> promotion.kind == kind).toList();
+      List<Promotion> own =
+          promotions.stream().filter(promotion -> promotion.kind == kind).toList();
       if (!own.isEmpty() && kind == Kind.CPU) {
         List<Node> nodes = own.stream().flatMap(promotion -> promotion.nodes.stream()).toList();
         recipe = recipe.onCpu(nodes.stream().map(Node::name).toArray(String[]::new));
         if (recipe.isQuantized()) {
-          recipe = recipe.unquantized(nodes.stream().map(node -> node.origin().atenNode()).toArray(String[]::new));
+          recipe =
+              recipe.unquantized(
+                  nodes.stream().map(node -> node.origin().atenNode()).toArray(String[]::new));
         }
       } else if (!own.isEmpty()) {
         Recipe bits = kind == Kind.WEIGHTS ? Recipe.A16W16 : Recipe.A16W8;
-        recipe = recipe
-            .modules(bits, ModulePaths.shorten(names(own, true), modules(network)).toArray(String[]::new))
-            .atenNodes(bits, names(own, false).toArray(String[]::new));
+        recipe =
+            recipe
+                .modules(
+                    bits,
+                    ModulePaths.shorten(names(own, true), modules(network)).toArray(String[]::new))
+                .atenNodes(bits, names(own, false).toArray(String[]::new));
       }
     }
     return recipe;
@@ -109,7 +130,11 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
   /** Promotions of one kind, in words. */
   static String describe(List<Promotion> promotions, Network network) {
     return promotions.getFirst().kind.opening
-        + Numbers.some(Stream.concat(ModulePaths.shorten(names(promotions, true), modules(network)).stream(), names(promotions, false).stream()).toList());
+        + Numbers.some(
+            Stream.concat(
+                    ModulePaths.shorten(names(promotions, true), modules(network)).stream(),
+                    names(promotions, false).stream())
+                .toList());
   }
 
   /** The part of {@code whole} that this promotion would take away, with all else in float. */
@@ -119,17 +144,27 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
     for (Node node : nodes) {
       Optional<String> weights = forecast.weights(node).map(Weights::name);
       Stream.concat(node.inputs().stream(), node.outputs().stream().map(Value::name))
-          .filter(name -> kind == Kind.CPU || (kind == Kind.WEIGHTS) == weights.equals(Optional.of(name)))
-          .forEach(name -> Optional.ofNullable(whole.tensors().get(name)).ifPresent(change -> tensors.put(name, change)));
+          .filter(
+              name ->
+                  kind == Kind.CPU || (kind == Kind.WEIGHTS) == weights.equals(Optional.of(name)))
+          .forEach(
+              name ->
+                  Optional.ofNullable(whole.tensors().get(name))
+                      .ifPresent(change -> tensors.put(name, change)));
       if (kind != Kind.WEIGHTS) {
-        operands.putAll(Maps.filterKeys(whole.operands(), operand -> operand.node().equals(node.name())));
+        operands.putAll(
+            Maps.filterKeys(whole.operands(), operand -> operand.node().equals(node.name())));
       }
     }
     return new Variant(tensors, operands);
   }
 
   private static List<String> names(List<Promotion> promotions, boolean ofModules) {
-    return promotions.stream().filter(promotion -> promotion.isModule == ofModules).map(Promotion::name).sorted().toList();
+    return promotions.stream()
+        .filter(promotion -> promotion.isModule == ofModules)
+        .map(Promotion::name)
+        .sorted()
+        .toList();
   }
 
   private static Set<String> modules(Network network) {

@@ -1,25 +1,26 @@
 package dev.layerscope.repair;
 
-import dev.layerscope.api.Results;
-import java.util.ArrayList;
-import dev.layerscope.toolchain.Plan;
-import dev.layerscope.api.Recipe;
-import dev.layerscope.io.Job;
-import dev.layerscope.api.LayerscopeException;
-import java.util.EnumSet;
-import java.util.Optional;
-import dev.layerscope.diagnose.Fault;
-import java.util.HashSet;
-import java.util.Set;
-import dev.layerscope.diagnose.Remedy;
-import dev.layerscope.api.RanOn;
-import java.util.stream.Stream;
-import dev.layerscope.diagnose.Diagnosis;
-import dev.layerscope.compare.Lab;
-import java.util.function.Function;
-import java.util.List;
-import dev.layerscope.api.Goal;
 import static java.util.stream.Collectors.joining;
+
+import dev.layerscope.api.Goal;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Results;
+import dev.layerscope.compare.Lab;
+import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.diagnose.Fault;
+import dev.layerscope.diagnose.Remedy;
+import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.Plan;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Looks for a recipe that meets a goal, on calibration samples alone. Each round lowers a recipe,
@@ -54,7 +55,11 @@ public final class Search {
     }
 
     State then(Recipe next, Probe seen, List<Step> more, List<Point> points) {
-      return new State(next, seen, Stream.concat(steps.stream(), more.stream()).toList(), points.isEmpty() ? curve : points);
+      return new State(
+          next,
+          seen,
+          Stream.concat(steps.stream(), more.stream()).toList(),
+          points.isEmpty() ? curve : points);
     }
   }
 
@@ -86,23 +91,41 @@ public final class Search {
       now = next.get();
       best = isWorse(now, best) ? best : now;
     }
-    return new Outcome(best.recipe(), best.steps(), best.curve(), Stream.concat(failures.stream(), limits.stream()).toList());
+    return new Outcome(
+        best.recipe(),
+        best.steps(),
+        best.curve(),
+        Stream.concat(failures.stream(), limits.stream()).toList());
   }
 
   private boolean isWorse(State state, State than) {
-    boolean lower = state.figure() < than.figure() - (goal.metric().isPresent() ? 0 : NOISE_DB) && !goal.isMetBy(state.figure());
-    return state.certainFaults() == than.certainFaults() ? lower : state.certainFaults() > than.certainFaults() && !(state.figure() > than.figure() + NOISE_DB && !goal.isMetBy(than.figure()));
+    boolean lower =
+        state.figure() < than.figure() - (goal.metric().isPresent() ? 0 : NOISE_DB)
+            && !goal.isMetBy(state.figure());
+    return state.certainFaults() == than.certainFaults()
+        ? lower
+        : state.certainFaults() > than.certainFaults()
+            && !(state.figure() > than.figure() + NOISE_DB && !goal.isMetBy(than.figure()));
   }
 
   /** Takes the first remedy that compiles, and removes its fault or raises the figure. */
   private Optional<State> remedied(State from) {
     for (Fault fault : from.probe().faults().stream().filter(Diagnosis::needsLowering).toList()) {
       for (Remedy remedy : fault.remedies()) {
-        Optional<Probe> helped = attempt(remedy.description(), remedy.recipe())
-            .filter(seen -> seen.results().figure() > from.figure() + NOISE_DB || seen.faults().stream().noneMatch(left -> isSame(left, fault)));
+        Optional<Probe> helped =
+            attempt(remedy.description(), remedy.recipe())
+                .filter(
+                    seen ->
+                        seen.results().figure() > from.figure() + NOISE_DB
+                            || seen.faults().stream().noneMatch(left -> isSame(left, fault)));
         if (helped.isPresent()) {
           Results results = helped.get().results();
-          var step = new Step(remedy.description(), from.figure(), results.figure(), results.ranOn() != RanOn.HOST);
+          var step =
+              new Step(
+                  remedy.description(),
+                  from.figure(),
+                  results.figure(),
+                  results.ranOn() != RanOn.HOST);
           return Optional.of(from.then(remedy.recipe(), helped.get(), List.of(step), List.of()));
         }
       }
@@ -119,13 +142,19 @@ public final class Search {
     if (tunings >= MOST_TUNINGS || (tunings > 0 && goal.isMetBy(from.figure()))) {
       return Optional.empty();
     }
-    Goal aim = goal.metric().isPresent() ? goal : new Goal(goal.least() + MARGIN_DB * (tunings + 1), Optional.empty());
-    Outcome outcome = workshop.inLab(from.recipe(), lab -> new Tuning(lab, plan, from.recipe(), aim, allowed).run());
+    Goal aim =
+        goal.metric().isPresent()
+            ? goal
+            : new Goal(goal.least() + MARGIN_DB * (tunings + 1), Optional.empty());
+    Outcome outcome =
+        workshop.inLab(
+            from.recipe(), lab -> new Tuning(lab, plan, from.recipe(), aim, allowed).run());
     limits = outcome.notes();
     if (tried.contains(outcome.recipe())) {
       return Optional.empty();
     }
-    Optional<Probe> seen = attempt(outcome.steps().stream().map(Step::fix).collect(joining("; ")), outcome.recipe());
+    Optional<Probe> seen =
+        attempt(outcome.steps().stream().map(Step::fix).collect(joining("; ")), outcome.recipe());
     if (seen.isEmpty()) {
       return forbidRiskiest() ? tuned(from) : Optional.empty();
     }
@@ -134,7 +163,9 @@ public final class Search {
   }
 
   private boolean forbidRiskiest() {
-    return allowed.remove(Promotion.Kind.CPU) || allowed.remove(Promotion.Kind.WEIGHTS) || allowed.remove(Promotion.Kind.ACTIVATIONS);
+    return allowed.remove(Promotion.Kind.CPU)
+        || allowed.remove(Promotion.Kind.WEIGHTS)
+        || allowed.remove(Promotion.Kind.ACTIVATIONS);
   }
 
   /** Empty if the recipe has been tried before, or does not compile. */
@@ -145,7 +176,11 @@ public final class Search {
       if (Job.isCancellation(failure)) {
         throw failure;
       }
-      failures.add("Tried and dropped: %s. %s".formatted(description, String.valueOf(failure.getMessage()).lines().findFirst().orElse("")));
+      failures.add(
+          "Tried and dropped: %s. %s"
+              .formatted(
+                  description,
+                  String.valueOf(failure.getMessage()).lines().findFirst().orElse("")));
       return Optional.empty();
     }
   }

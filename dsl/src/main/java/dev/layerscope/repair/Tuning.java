@@ -1,29 +1,29 @@
 package dev.layerscope.repair;
 
-import java.util.stream.IntStream;
-import dev.layerscope.compare.Variant;
-import com.google.common.collect.Maps;
-import java.util.ArrayList;
-import dev.layerscope.toolchain.Plan;
-import java.util.function.UnaryOperator;
-import dev.layerscope.diagnose.Abilities;
-import java.util.Comparator;
-import dev.layerscope.api.Recipe;
-import dev.layerscope.io.Numbers;
-import java.util.TreeSet;
-import dev.layerscope.io.Bisection;
-import dev.layerscope.graph.Sample;
-import dev.layerscope.api.Observer;
-import java.util.HashMap;
-import java.util.Set;
 import com.google.common.collect.Iterables;
-import java.util.stream.Stream;
-import java.util.Map;
-import java.util.Collections;
-import dev.layerscope.compare.Lab;
-import java.util.List;
+import com.google.common.collect.Maps;
 import dev.layerscope.api.Goal;
+import dev.layerscope.api.Observer;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.compare.Lab;
+import dev.layerscope.compare.Variant;
+import dev.layerscope.diagnose.Abilities;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Bisection;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.toolchain.Plan;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Tries recipes as what-ifs on one lowered network: first what is free, then what costs bits. */
 final class Tuning {
@@ -34,16 +34,24 @@ final class Tuning {
   // Where the goal is out of reach, the last decibel would take most of the promotions.
   private static final double KNEE_DB = 1;
   private static final double MOSTLY = 0.6;
+  private static final double HEADROOM = 2;
 
   private record Free(String description, UnaryOperator<Recipe> edit) {}
 
-  private static final List<Free> FREE = List.of(
-      new Free("Per-channel weights in linears", Recipe::perChannelLinear),
-      new Free("Per-channel weights in convolutions", recipe -> recipe.options().perChannelConv().isEmpty() ? recipe : recipe.perChannelConv(true)),
-      new Free("Min-max observer", recipe -> recipe.observer(Observer.MIN_MAX)));
+  private static final List<Free> FREE =
+      List.of(
+          new Free("Per-channel weights in linears", Recipe::perChannelLinear),
+          new Free(
+              "Per-channel weights in convolutions",
+              recipe ->
+                  recipe.options().perChannelConv().isEmpty()
+                      ? recipe
+                      : recipe.perChannelConv(true)),
+          new Free("Min-max observer", recipe -> recipe.observer(Observer.MIN_MAX)));
 
   private final Lab lab;
   private final Plan plan;
+  private final Recipe lowered;
   private final Goal goal;
   private final Set<Promotion.Kind> allowed;
   private final Abilities abilities;
@@ -59,12 +67,16 @@ final class Tuning {
   Tuning(Lab lab, Plan plan, Recipe lowered, Goal goal, Set<Promotion.Kind> allowed) {
     this.lab = lab;
     this.plan = plan;
+    this.lowered = lowered;
     this.goal = goal;
     this.allowed = allowed;
     abilities = new Abilities(plan.target());
-    forecast = new Forecast(lab, lowered, Sample.spread(plan.calibration(), MOST_RANGE_SAMPLES));
+    forecast =
+        new Forecast(lab, lowered, Sample.spread(plan.calibration(), MOST_RANGE_SAMPLES), false);
     // A mean of a task metric needs more samples than a worst SQNR does.
-    samples = Sample.spread(plan.calibration(), goal.metric().isPresent() ? MOST_RANGE_SAMPLES : MOST_SAMPLES);
+    samples =
+        Sample.spread(
+            plan.calibration(), goal.metric().isPresent() ? MOST_RANGE_SAMPLES : MOST_SAMPLES);
     recipe = lowered;
   }
 
@@ -75,10 +87,44 @@ final class Tuning {
     if (!goal.isMetBy(figure(recipe))) {
       promote();
     }
+    if (recipe.isQuantized() && recipe.options().headroom().isEmpty()) {
+      addHeadroom();
+    }
     if (!steps.isEmpty() && recipe.isQuantized()) {
       complete();
     }
     return new Outcome(recipe, steps, curve, notes);
+  }
+
+  /**
+   * No calibration sample is clipped by a range that it helped to set. So half of them set the
+   * ranges here, and the others stand for samples yet to come.
+   */
+  private void addHeadroom() {
+    List<Sample> all = Sample.spread(plan.calibration(), 2 * MOST_SAMPLES);
+    if (all.size() < 2 || !hasWideActivations()) {
+      return;
+    }
+    List<Sample> unseen = all.subList(all.size() / 2, all.size());
+    var fromHalf = new Forecast(lab, lowered, all.subList(0, all.size() / 2), true);
+    Recipe roomy = recipe.observer(Observer.MIN_MAX).headroom(HEADROOM);
+    double without = lab.measure(fromHalf.of(recipe).variant(), unseen);
+    double with = lab.measure(fromHalf.of(roomy).variant(), unseen);
+    double slack = goal.metric().isPresent() ? 0 : WORTHWHILE_DB;
+    if (!goal.isMetBy(without - 4 * slack) && with > without + slack) {
+      steps.add(
+          new Step(
+              "Twice the min-max range at 16 bits, judged on samples held out of calibration",
+              without,
+              with,
+              false));
+      recipe = roomy;
+    }
+  }
+
+  private boolean hasWideActivations() {
+    return lab.network().graph().nodes().stream()
+        .anyMatch(node -> NodeRecipe.of(recipe, node).activationBits() == 16);
   }
 
   /** Adds what the fixes need in order to work. */
@@ -87,8 +133,7 @@ final class Tuning {
       recipe = recipe.fitBiases();
       extendLastStep(", with the biases fitted into 32 bits");
     }
-    boolean wide = lab.network().graph().nodes().stream().anyMatch(node -> NodeRecipe.of(recipe, node).activationBits() == 16);
-    if (wide && !abilities.forWideCodes(recipe).equals(recipe)) {
+    if (hasWideActivations() && !abilities.forWideCodes(recipe).equals(recipe)) {
       recipe = abilities.forWideCodes(recipe);
       extendLastStep(", with uint16 codes");
     }
@@ -101,7 +146,16 @@ final class Tuning {
 
   /** Causes hide one another, so a fix is dropped only if it is useless beside all the others. */
   private void takeFreeFixes() {
-    var kept = new ArrayList<>(FREE.stream().filter(free -> !forecast.of(free.edit().apply(recipe)).variant().equals(forecast.of(recipe).variant())).toList());
+    var kept =
+        new ArrayList<>(
+            FREE.stream()
+                .filter(
+                    free ->
+                        !forecast
+                            .of(free.edit().apply(recipe))
+                            .variant()
+                            .equals(forecast.of(recipe).variant()))
+                .toList());
     for (Free free : List.copyOf(kept)) {
       List<Free> others = kept.stream().filter(other -> !other.equals(free)).toList();
       if (promise(with(others)) > promise(with(kept)) - WORTHWHILE_DB) {
@@ -127,16 +181,22 @@ final class Tuning {
   private double promise(Recipe tried) {
     List<Sample> some = Sample.spread(samples, MOST_SAMPLES);
     double now = lab.sqnr(forecast.of(tried).variant(), some);
-    double atBest = lab.sqnr(forecast.of(Promotion.apply(tried, moreBits(tried), lab.network())).variant(), some);
+    double atBest =
+        lab.sqnr(
+            forecast.of(Promotion.apply(tried, moreBits(tried), lab.network())).variant(), some);
     return now + (goal.metric().isPresent() ? atBest : Math.min(atBest, goal.least() + 10));
   }
 
   private List<Promotion> candidates(Recipe from) {
-    return Promotion.candidates(lab.network(), forecast, from, abilities).stream().filter(promotion -> allowed.contains(promotion.kind())).toList();
+    return Promotion.candidates(lab.network(), forecast, from, abilities).stream()
+        .filter(promotion -> allowed.contains(promotion.kind()))
+        .toList();
   }
 
   private List<Promotion> moreBits(Recipe from) {
-    return candidates(from).stream().filter(promotion -> promotion.kind() != Promotion.Kind.CPU).toList();
+    return candidates(from).stream()
+        .filter(promotion -> promotion.kind() != Promotion.Kind.CPU)
+        .toList();
   }
 
   private void promote() {
@@ -145,7 +205,10 @@ final class Tuning {
     double slack = goal.metric().isPresent() ? 0 : KNEE_DB;
     double wanted = Math.min(goal.least(), best - (goal.isMetBy(best) ? 0 : slack));
     if (!goal.isMetBy(best)) {
-      notes.add("With every promotion that %s can compile, the calibration samples reach %s on the host.".formatted(plan.target(), Numbers.brief(best) + (goal.metric().isPresent() ? "" : " dB")));
+      notes.add(
+          "With every promotion that %s can compile, the calibration samples reach %s on the host."
+              .formatted(
+                  plan.target(), Numbers.brief(best) + (goal.metric().isPresent() ? "" : " dB")));
     }
     if (wanted <= figure(recipe) + (goal.isMetBy(best) ? 0 : slack)) {
       return;
@@ -173,11 +236,25 @@ final class Tuning {
     List<Promotion> bits = moreBits(recipe);
     boolean enough = goal.isMetBy(figure(promoted(bits)));
     Variant whole = forecast.of(recipe).variant();
-    Sample worst = Collections.min(Sample.spread(samples, MOST_SAMPLES), Comparator.comparingDouble(sample -> lab.sqnr(whole, List.of(sample))));
+    Sample worst =
+        Collections.min(
+            Sample.spread(samples, MOST_SAMPLES),
+            Comparator.comparingDouble(sample -> lab.sqnr(whole, List.of(sample))));
     double now = lab.sqnr(whole, List.of(worst));
-    Map<Promotion, Double> alone = Maps.toMap(
-        enough ? bits : candidates(recipe).stream().filter(promotion -> promotion.kind() != Promotion.Kind.CPU || promotion.nodes().stream().allMatch(node -> forecast.weights(node).isEmpty()) || !abilities.hasWideWeights() || !recipe.isQuantized()).toList(),
-        promotion -> lab.sqnr(promotion.share(whole, forecast), List.of(worst)));
+    Map<Promotion, Double> alone =
+        Maps.toMap(
+            enough
+                ? bits
+                : candidates(recipe).stream()
+                    .filter(
+                        promotion ->
+                            promotion.kind() != Promotion.Kind.CPU
+                                || promotion.nodes().stream()
+                                    .allMatch(node -> forecast.weights(node).isEmpty())
+                                || !abilities.hasWideWeights()
+                                || !recipe.isQuantized())
+                    .toList(),
+            promotion -> lab.sqnr(promotion.share(whole, forecast), List.of(worst)));
     double notable = (goal.metric().isPresent() ? now : goal.least()) + 6;
     return alone.entrySet().stream()
         .filter(entry -> entry.getKey().kind() != Promotion.Kind.CPU || entry.getValue() < notable)
@@ -188,7 +265,8 @@ final class Tuning {
 
   /** The shortest head of the ranking that is enough, less those that it can do without. */
   private List<Promotion> fewest(List<Promotion> ranked, double wanted) {
-    int count = Bisection.first(ranked.size(), head -> reaches(promoted(ranked.subList(0, head)), wanted));
+    int count =
+        Bisection.first(ranked.size(), head -> reaches(promoted(ranked.subList(0, head)), wanted));
     List<Promotion> chosen = ranked.subList(0, count);
     for (Promotion promotion : Iterables.limit(chosen.reversed(), MOST_PRUNED)) {
       List<Promotion> fewer = chosen.stream().filter(other -> !other.equals(promotion)).toList();
@@ -199,7 +277,8 @@ final class Tuning {
 
   private boolean coversMostActivations(List<Promotion> chosen, List<Promotion> all) {
     Predicate<Promotion> widens = promotion -> promotion.kind() == Promotion.Kind.ACTIVATIONS;
-    return recipe.precision().equals(Recipe.A8W8.precision()) && chosen.stream().filter(widens).count() > MOSTLY * all.stream().filter(widens).count();
+    return recipe.precision().equals(Recipe.A8W8.precision())
+        && chosen.stream().filter(widens).count() > MOSTLY * all.stream().filter(widens).count();
   }
 
   /** The chosen promotions one after another, and then the rest, in ever longer strides. */
@@ -209,10 +288,15 @@ final class Tuning {
     IntStream.iterate(1, count -> count < order.size(), count -> 2 * count).forEach(counts::add);
     double original = (double) forecast.of(plan.recipe()).bytes();
     return counts.stream()
-        .map(count -> {
-          Recipe tried = promoted(order.subList(0, count));
-          return new Point(count, forecast.of(tried).bytes() / original, figure(tried), count == chosen.size());
-        })
+        .map(
+            count -> {
+              Recipe tried = promoted(order.subList(0, count));
+              return new Point(
+                  count,
+                  forecast.of(tried).bytes() / original,
+                  figure(tried),
+                  count == chosen.size());
+            })
         .toList();
   }
 

@@ -101,7 +101,8 @@ record FxNode(JsonNode json) {
             new Node.Origin(
                 stamps.path("module").asString(),
                 stamps.path("source").asString(""),
-                stamps.path("code").asString(""), stamps.path("aten").asString("")))
+                stamps.path("code").asString(""),
+                stamps.path("aten").asString("")))
         : Optional.empty();
   }
 

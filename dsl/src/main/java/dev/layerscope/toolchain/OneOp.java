@@ -1,10 +1,10 @@
 package dev.layerscope.toolchain;
 
-import dev.layerscope.tensor.Encoding;
-import java.util.List;
 import dev.layerscope.graph.Node;
-import dev.layerscope.tensor.Tensor;
 import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.tensor.Tensor;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -15,7 +15,8 @@ import java.util.Optional;
  * @param results those of its results that are used
  * @param several whether it returns a tuple
  */
-public record OneOp(Node.Call call, List<Argument> operands, List<Result> results, boolean several) {
+public record OneOp(
+    Node.Call call, List<Argument> operands, List<Result> results, boolean several) {
   /** An operand. */
   public sealed interface Argument {}
 

@@ -15,8 +15,8 @@ public record Plan(ExportedModel model, Recipe recipe, List<Sample> calibration,
   /** What a lowering is for. */
   public enum Purpose {
     /** The converted model as it is, before any pass of lowering. */
- INSPECTION,
-/** The graph and its partitions, without compiling them. */
+    INSPECTION,
+    /** The graph and its partitions, without compiling them. */
     HOST,
     /** A program that dumps every tensor, on the emulator. */
     DUMP

@@ -1,27 +1,28 @@
 package dev.layerscope.toolchain;
 
-import java.nio.file.StandardCopyOption;
-import com.google.common.collect.Lists;
-import dev.layerscope.cache.Cache;
-import java.nio.file.Files;
-import java.util.stream.Stream;
-import java.nio.file.Path;
-import dev.layerscope.io.Io;
-import dev.layerscope.api.LayerscopeException;
-import java.util.function.Function;
-import tools.jackson.databind.node.ObjectNode;
-import dev.layerscope.io.Json;
-import java.util.List;
-import com.google.common.io.MoreFiles;
-import dev.layerscope.cache.Scratch;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.collect.Lists;
+import com.google.common.io.MoreFiles;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Scratch;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Json;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Python scripts that need ExecuTorch and not Layerscope. The worker words them. */
 public final class Scripts {
-  private static final String SIGNATURE = "# Written by Layerscope, and replaced if it is written again.";
+  private static final String SIGNATURE =
+      "# Written by Layerscope, and replaced if it is written again.";
 
-private final Worker worker;
+  private final Worker worker;
   private final Cache cache;
 
   public Scripts(Worker worker, Cache cache) {
@@ -33,7 +34,8 @@ private final Worker worker;
   public static Path requireWritable(String file) {
     Path script = Io.path(file).toAbsolutePath();
     if (!file.endsWith(".py")) {
-      throw new LayerscopeException("Cannot write a script to '" + file + "'. Give a name that ends in .py.");
+      throw new LayerscopeException(
+          "Cannot write a script to '" + file + "'. Give a name that ends in .py.");
     }
     Io.requireWritable(script);
     requireOurs(script, script, sibling(script, ".model.pt2"), sibling(script, ".calibration.npz"));
@@ -42,13 +44,20 @@ private final Worker worker;
 
   /** A script is easily named like the model's own source, which must not be lost. */
   private static void requireOurs(Path script, Path... files) {
-    boolean isOurs = Files.isRegularFile(script) && new String(Io.get("read " + script, () -> Files.readAllBytes(script)), UTF_8).contains(SIGNATURE);
-    Stream.of(files).filter(file -> !isOurs && Files.exists(file)).findFirst().ifPresent(file -> {
-      throw new LayerscopeException("Cannot write %s: it exists, and Layerscope did not write it. Choose another name, or delete it.".formatted(file));
-    });
+    boolean isOurs =
+        Files.isRegularFile(script)
+            && new String(Io.get("read " + script, () -> Files.readAllBytes(script)), UTF_8)
+                .contains(SIGNATURE);
+    Stream.of(files)
+        .filter(file -> !isOurs && Files.exists(file))
+        .findFirst()
+        .ifPresent(
+            file -> {
+              throw new LayerscopeException(
+                  "Cannot write %s: it exists, and Layerscope did not write it. Choose another name, or delete it."
+                      .formatted(file));
+            });
   }
-
-  
 
   private static Path sibling(Path script, String ending) {
     return script.resolveSibling(MoreFiles.getNameWithoutExtension(script) + ending);
@@ -56,47 +65,100 @@ private final Worker worker;
 
   /** Writes the script that builds a plan's program, with the model and the samples beside it. */
   public Path program(Plan plan, Path script) {
-    return write("script", script, _ -> Json.object(
-        "exported", plan.model().folder().toString(),
-        "samples", Lists.transform(plan.recipe().isQuantized() ? plan.calibration() : List.of(plan.model().example()), Toolchain::toJson),
-        "names", Lists.transform(plan.model().inputs(), Input::name),
-        "title", plan.recipe() + " for " + plan.target(),
-        "recipe", plan.recipe().options(),
-        "options", plan.loweringOptions(Plan.Purpose.DUMP)));
+    return write(
+        "script",
+        script,
+        _ ->
+            Json.object(
+                "exported", plan.model().folder().toString(),
+                "samples",
+                    Lists.transform(
+                        plan.recipe().isQuantized()
+                            ? plan.calibration()
+                            : List.of(plan.model().example()),
+                        Toolchain::toJson),
+                "names", Lists.transform(plan.model().inputs(), Input::name),
+                "title", plan.recipe() + " for " + plan.target(),
+                "recipe", plan.recipe().options(),
+                "options", plan.loweringOptions(Plan.Purpose.DUMP)));
   }
 
   /** Writes the script that lowers and runs one operator, with its tensors beside it. */
   public Path reproduction(Plan plan, OneOp op, String finding, Path script) {
     requireOurs(script, script, sibling(script, ".npz"));
-    return write("reproduction", script, scratch -> Json.object(
-        "op", Json.object("call", op.call(), "operands", toJson(op.operands(), scratch), "results", op.results(), "several", op.several()),
-        "finding", finding,
-        "unsigned", plan.recipe().options().unsignedCodes(),
-        "options", plan.loweringOptions(Plan.Purpose.DUMP)));
+    return write(
+        "reproduction",
+        script,
+        scratch ->
+            Json.object(
+                "op",
+                    Json.object(
+                        "call",
+                        op.call(),
+                        "operands",
+                        toJson(op.operands(), scratch),
+                        "results",
+                        op.results(),
+                        "several",
+                        op.several()),
+                "finding", finding,
+                "unsigned", plan.recipe().options().unsignedCodes(),
+                "options", plan.loweringOptions(Plan.Purpose.DUMP)));
   }
 
   private static List<ObjectNode> toJson(List<OneOp.Argument> operands, Path scratch) {
-    return operands.stream().map(operand -> switch (operand) {
-      case OneOp.Stored stored -> Json.object("stored", stored.tensor().toJson());
-      case OneOp.Derived derived -> Json.object("call", derived.call(), "operands", toJson(derived.operands(), scratch));
-      case OneOp.Computed computed -> {
-        Path file = Io.get("write an operand", () -> Files.createTempFile(scratch, "operand", ".npy"));
-        yield Json.object("computed", computed.values().save(file.toString()).toString(), "encoding", computed.encoding());
-      }
-    }).toList();
+    return operands.stream()
+        .map(
+            operand ->
+                switch (operand) {
+                  case OneOp.Stored stored -> Json.object("stored", stored.tensor().toJson());
+                  case OneOp.Derived derived ->
+                      Json.object(
+                          "call", derived.call(), "operands", toJson(derived.operands(), scratch));
+                  case OneOp.Computed computed -> {
+                    Path file =
+                        Io.get(
+                            "write an operand",
+                            () -> Files.createTempFile(scratch, "operand", ".npy"));
+                    yield Json.object(
+                        "computed",
+                        computed.values().save(file.toString()).toString(),
+                        "encoding",
+                        computed.encoding());
+                  }
+                })
+        .toList();
   }
 
   /** The files are made in the cache, so that a failure leaves the user's folder as it was. */
   private Path write(String function, Path script, Function<Path, ObjectNode> arguments) {
-    try (Scratch.Folder draft = cache.newFolder(); Scratch.Folder scratch = cache.newFolder()) {
-      String text = worker.call("Cannot write " + script, function,
-          arguments.apply(scratch.path()).put("stem", draft.path().resolve(MoreFiles.getNameWithoutExtension(script)).toString())).asString();
+    try (Scratch.Folder draft = cache.newFolder();
+        Scratch.Folder scratch = cache.newFolder()) {
+      String text =
+          worker
+              .call(
+                  "Cannot write " + script,
+                  function,
+                  arguments
+                      .apply(scratch.path())
+                      .put(
+                          "stem",
+                          draft
+                              .path()
+                              .resolve(MoreFiles.getNameWithoutExtension(script))
+                              .toString()))
+              .asString();
       Io.writeText(script, SIGNATURE + "\n" + text);
-      Io.run("write beside " + script, () -> {
-        for (Path file : Io.list(draft.path())) {
-          Files.move(file, script.resolveSibling(file.getFileName()), StandardCopyOption.REPLACE_EXISTING);
-        }
-      });
+      Io.run(
+          "write beside " + script,
+          () -> {
+            for (Path file : Io.list(draft.path())) {
+              Files.move(
+                  file,
+                  script.resolveSibling(file.getFileName()),
+                  StandardCopyOption.REPLACE_EXISTING);
+            }
+          });
       return script;
     }
   }

@@ -1,7 +1,7 @@
 package dev.layerscope.toolchain;
 
-import dev.layerscope.io.Io;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Io;
 import java.util.Locale;
 
 /** A Python function that scores a sample's outputs. {@code file} is empty for a bundled one. */
@@ -14,8 +14,10 @@ public record TaskMetric(String file, String name) {
     int colon = text.lastIndexOf(':');
     if (colon < 0 || !text.substring(0, colon).toLowerCase(Locale.ROOT).endsWith(".py")) {
       throw new LayerscopeException(
-          "'%s' is not a task metric. Give top1, or file.py:function for a function of (reference, actual).".formatted(text));
+          "'%s' is not a task metric. Give top1, or file.py:function for a function of (reference, actual)."
+              .formatted(text));
     }
-    return new TaskMetric(Io.existingFile(text.substring(0, colon), "metric").toString(), text.substring(colon + 1));
+    return new TaskMetric(
+        Io.existingFile(text.substring(0, colon), "metric").toString(), text.substring(colon + 1));
   }
 }

@@ -101,12 +101,17 @@ public final class Toolchain {
     Optional<Path> quantized =
         plan.recipe().isQuantized() ? Optional.of(quantize(plan, job)) : Optional.empty();
     boolean inspecting = purpose == Plan.Purpose.INSPECTION;
-Cache.Entry entry =
+    Cache.Entry entry =
         cache.get(
             "lower",
             plan.key(purpose),
             folder ->
-                job.stage(inspecting ? "inspect" : "lower", () -> call("Cannot lower the model for " + plan.target(), inspecting ? "describe" : "lower",
+                job.stage(
+                    inspecting ? "inspect" : "lower",
+                    () ->
+                        call(
+                            "Cannot lower the model for " + plan.target(),
+                            inspecting ? "describe" : "lower",
                             Json.object(
                                 "exported", plan.model().folder().toString(),
                                 "quantized",
@@ -129,7 +134,11 @@ Cache.Entry entry =
 
   /** The encodings in a compiled program, which only QNN's own library can read. */
   public List<CompiledEncoding> encodings(Lowered lowered) {
-    JsonNode found = call("Cannot read the compiled program's encodings", "encodings", Json.object("program", lowered.entry().file(Lowered.PROGRAM).toString()));
+    JsonNode found =
+        call(
+            "Cannot read the compiled program's encodings",
+            "encodings",
+            Json.object("program", lowered.entry().file(Lowered.PROGRAM).toString()));
     return Json.list(found, one -> Json.MAPPER.treeToValue(one, CompiledEncoding.class));
   }
 

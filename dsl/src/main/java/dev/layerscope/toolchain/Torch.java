@@ -128,7 +128,14 @@ public final class Torch implements AutoCloseable {
 
   /** A metric's score for two sets of outputs, as a tensor of one value. */
   public Handle score(Handle metric, List<Handle> reference, List<Handle> actual) {
-    return result(Json.object("score", metric.id(), "reference", Lists.transform(reference, Handle::id), "actual", Lists.transform(actual, Handle::id)));
+    return result(
+        Json.object(
+            "score",
+            metric.id(),
+            "reference",
+            Lists.transform(reference, Handle::id),
+            "actual",
+            Lists.transform(actual, Handle::id)));
   }
 
   private Handle result(ObjectNode step) {

@@ -1,13 +1,13 @@
 package dev.layerscope.view;
 
-import tech.tablesaw.api.StringColumn;
-import tech.tablesaw.api.Table;
 import dev.layerscope.compare.Divergence;
-import java.util.ArrayList;
 import dev.layerscope.io.Numbers;
-import java.util.function.Function;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
+import tech.tablesaw.api.StringColumn;
+import tech.tablesaw.api.Table;
 
 /**
  * Two runs of one sample, tensor against tensor.
@@ -21,7 +21,8 @@ public record DiffDocument(Document one, Document other, int sample, List<Diverg
 
   /** The first tensor that is far apart, or that is nearly as far apart as any. */
   public Optional<Divergence.Row> parting() {
-    double worst = rows.stream().mapToDouble(DiffDocument::sqnr).min().orElse(Double.POSITIVE_INFINITY);
+    double worst =
+        rows.stream().mapToDouble(DiffDocument::sqnr).min().orElse(Double.POSITIVE_INFINITY);
     return rows.stream().filter(row -> sqnr(row) < Math.max(APART_DB, worst + NEAR_DB)).findFirst();
   }
 
@@ -30,10 +31,14 @@ public record DiffDocument(Document one, Document other, int sample, List<Diverg
   }
 
   public Table table() {
-    return new TextTable("B against A, on sample " + sample).addColumns(
-        column("layer", Divergence.Row::layer), column("module", Divergence.Row::module), column("op", Divergence.Row::op),
-        Frames.numbers("SQNR", Field.Format.DECIBELS, rows.stream().mapToDouble(DiffDocument::sqnr)),
-        column("layer in B", Divergence.Row::otherLayer));
+    return new TextTable("B against A, on sample " + sample)
+        .addColumns(
+            column("layer", Divergence.Row::layer),
+            column("module", Divergence.Row::module),
+            column("op", Divergence.Row::op),
+            Frames.numbers(
+                "SQNR", Field.Format.DECIBELS, rows.stream().mapToDouble(DiffDocument::sqnr)),
+            column("layer in B", Divergence.Row::otherLayer));
   }
 
   private StringColumn column(String name, Function<Divergence.Row, String> cell) {
@@ -43,10 +48,18 @@ public record DiffDocument(Document one, Document other, int sample, List<Diverg
   public String text() {
     var lines = new ArrayList<>(List.of("A: " + name(one), "B: " + name(other), ""));
     Optional<Divergence.Row> parting = parting();
-    lines.add(parting.map(row -> "They part at " + describe(row) + ".").orElse("They do not part: every tensor is the same."));
-    rows.stream().filter(row -> sqnr(row) < Double.POSITIVE_INFINITY).findFirst().filter(row -> !parting.equals(Optional.of(row)))
+    lines.add(
+        parting
+            .map(row -> "They part at " + describe(row) + ".")
+            .orElse("They do not part: every tensor is the same."));
+    rows.stream()
+        .filter(row -> sqnr(row) < Double.POSITIVE_INFINITY)
+        .findFirst()
+        .filter(row -> !parting.equals(Optional.of(row)))
         .ifPresent(row -> lines.add("The first to differ at all is " + describe(row) + "."));
-    lines.add("%s compared, on sample %s. The last is %s.".formatted(Numbers.count(rows.size(), "tensor"), sample, describe(rows.getLast())));
+    lines.add(
+        "%s compared, on sample %s. The last is %s."
+            .formatted(Numbers.count(rows.size(), "tensor"), sample, describe(rows.getLast())));
     return Text.join(lines);
   }
 
@@ -55,6 +68,10 @@ public record DiffDocument(Document one, Document other, int sample, List<Diverg
   }
 
   private static String describe(Divergence.Row row) {
-    return row.layer() + " (" + (row.module().isEmpty() ? "" : row.module() + ", ") + Numbers.decibels(row.sqnr()) + ")";
+    return row.layer()
+        + " ("
+        + (row.module().isEmpty() ? "" : row.module() + ", ")
+        + Numbers.decibels(row.sqnr())
+        + ")";
   }
 }

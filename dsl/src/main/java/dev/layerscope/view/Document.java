@@ -1,20 +1,20 @@
 package dev.layerscope.view;
 
-import java.util.stream.Stream;
-import dev.layerscope.api.Goal;
-import dev.layerscope.diagnose.Fault;
 import static java.util.stream.Collectors.joining;
 
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.Deviations;
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.diagnose.Fault;
 import dev.layerscope.io.Numbers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * All that the views show of a report.
@@ -45,29 +45,48 @@ public record Document(
   }
 
   public String verdict() {
-  Goal goal = diagnosis.goal();
-  List<Fault> faults = diagnosis.faults();
-  if (faults.isEmpty()) {
-    String outputs = results.outputs().stream().allMatch(output -> output.judgedBy().isEmpty())
-        ? "every output" : "every float output, and every float layer behind an integer one,";
-    return "Nothing wrong: %s reaches %s%s.".formatted(goal.metric().isPresent() ? "the model" : outputs, goal,
-        hasDevice() ? ", and the device's own error is within its limits" : " on the host");
+    Goal goal = diagnosis.goal();
+    List<Fault> faults = diagnosis.faults();
+    if (faults.isEmpty()) {
+      String outputs =
+          results.outputs().stream().allMatch(output -> output.judgedBy().isEmpty())
+              ? "every output"
+              : "every float output, and every float layer behind an integer one,";
+      return "Nothing wrong: %s reaches %s%s."
+          .formatted(
+              goal.metric().isPresent() ? "the model" : outputs,
+              goal,
+              hasDevice() ? ", and the device's own error is within its limits" : " on the host");
+    }
+    String whose =
+        faults.stream()
+            .map(Fault::blame)
+            .distinct()
+            .flatMap(
+                blame ->
+                    switch (blame) {
+                      case INPUT -> Stream.of("your input");
+                      case RECIPE -> Stream.of("your recipe");
+                      case BACKEND -> Stream.of("the backend");
+                      case UNKNOWN -> Stream.<String>empty();
+                    })
+            .collect(joining(" and "));
+    return "%s: %s. The %s is %s%s; the goal is %s."
+        .formatted(
+            whose.isEmpty() ? "Something is wrong" : "It is " + whose,
+            Numbers.count(faults.size(), "finding"),
+            goal.metric().isPresent() ? "score" : "worst output",
+            figure(results.figure()),
+            goal.metric().isEmpty() && results.samples() > 1
+                ? ", on sample " + results.worstSample()
+                : "",
+            goal);
   }
-  String whose = faults.stream().map(Fault::blame).distinct().flatMap(blame -> switch (blame) {
-      case INPUT -> Stream.of("your input");
-      case RECIPE -> Stream.of("your recipe");
-      case BACKEND -> Stream.of("the backend");
-      case UNKNOWN -> Stream.<String>empty();
-    }).collect(joining(" and "));
-  return "%s: %s. The %s is %s; the goal is %s.".formatted(
-      whose.isEmpty() ? "Something is wrong" : "It is " + whose, Numbers.count(faults.size(), "finding"),
-      goal.metric().isPresent() ? "score" : "worst output", figure(results.figure()), goal);
-}
 
-/** A figure of the kind that the goal is about. */
-String figure(double value) {
-  return diagnosis.goal().metric().isPresent() ? Numbers.brief(value) : Numbers.decibels(value);
-}
+  /** A figure of the kind that the goal is about. */
+  String figure(double value) {
+    return diagnosis.goal().metric().isPresent() ? Numbers.brief(value) : Numbers.decibels(value);
+  }
 
   /** The name of a pair of sides in headings, such as F-D. FLOAT stands for the reference. */
   String pair(Side from, Side to) {

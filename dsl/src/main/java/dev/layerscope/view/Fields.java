@@ -1,7 +1,5 @@
 package dev.layerscope.view;
 
-import dev.layerscope.api.Range;
-
 import static dev.layerscope.view.Field.Format.COSINE;
 import static dev.layerscope.view.Field.Format.COUNT;
 import static dev.layerscope.view.Field.Format.DECIBELS;
@@ -14,6 +12,7 @@ import dev.layerscope.api.Deviations;
 import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.Range;
 import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Encoding;
 import java.util.ArrayList;
@@ -88,9 +87,9 @@ final class Fields {
     add("worst channel", COUNT, layer -> layer.worstChannel().map(Layer.Channel::index));
     add("worst channel dB", DECIBELS, layer -> layer.worstChannel().map(Layer.Channel::sqnr));
     add("codes used", COUNT, Layer::codesUsed);
-add("median steps", NUMBER, Layer::medianSteps);
-add("F lowest", NUMBER, layer -> layer.range().map(Range::low));
-add("F highest", NUMBER, layer -> layer.range().map(Range::high));
+    add("median steps", NUMBER, Layer::medianSteps);
+    add("F lowest", NUMBER, layer -> layer.range().map(Range::low));
+    add("F highest", NUMBER, layer -> layer.range().map(Range::high));
     for (Side side : List.of(document.results().reference(), Side.QUANTIZED, Side.DEVICE)) {
       if (side != Side.DEVICE || document.hasDevice()) {
         add(
@@ -119,7 +118,7 @@ add("F highest", NUMBER, layer -> layer.range().map(Range::high));
                 brief(column, NUMBER, layer -> Optional.ofNullable(layer.metrics().get(column))));
     add("node", TEXT, layer -> layer.info().node());
     add("aten node", TEXT, layer -> layer.info().atenNode());
-add("output", COUNT, layer -> layer.info().output());
+    add("output", COUNT, layer -> layer.info().output());
     add("ran on", TEXT, _ -> document.results().ranOn().id());
     add("note", TEXT, Fields::note);
   }

@@ -1,7 +1,5 @@
 package dev.layerscope.view;
 
-import java.util.stream.DoubleStream;
-
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
 import dev.layerscope.diagnose.Ranking;
@@ -10,6 +8,7 @@ import java.text.NumberFormat;
 import java.text.ParsePosition;
 import java.util.List;
 import java.util.function.DoubleFunction;
+import java.util.stream.DoubleStream;
 import tech.tablesaw.api.DoubleColumn;
 import tech.tablesaw.api.LongColumn;
 import tech.tablesaw.api.StringColumn;
@@ -61,14 +60,17 @@ public final class Frames {
                       n -> counts.append(((Number) n).longValue()), counts::appendMissing));
       return counts;
     }
-    return numbers(field.name(), field.format(), layers.stream().mapToDouble(layer -> (Double) field.of(layer).orElse(Double.NaN)));
-}
+    return numbers(
+        field.name(),
+        field.format(),
+        layers.stream().mapToDouble(layer -> (Double) field.of(layer).orElse(Double.NaN)));
+  }
 
-static DoubleColumn numbers(String name, Field.Format format, DoubleStream values) {
-  DoubleColumn numbers = DoubleColumn.create(name, values);
-  numbers.setPrintFormatter(new Printer(format::print), "");
-  return numbers;
-}
+  static DoubleColumn numbers(String name, Field.Format format, DoubleStream values) {
+    DoubleColumn numbers = DoubleColumn.create(name, values);
+    numbers.setPrintFormatter(new Printer(format::print), "");
+    return numbers;
+  }
 
   /** Lets Tablesaw print numbers as the other views do. */
   private static final class Printer extends NumberFormat {

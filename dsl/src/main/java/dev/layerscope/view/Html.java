@@ -31,25 +31,38 @@ public final class Html {
   }
 
   /** The verdict, the recipe, and the tables of a repair. */
-public static String repair(RepairDocument repair) {
-  return wrap("<p><b>%s</b></p>%s<div style=\"margin-top:6px\"><code>%s</code></div>%s</div>%s%s".formatted(
-     escape(repair.title()), openVerdict(repair.reached(), repair.verdict()), escape(repair.after().recipe()),
-     repair.notes().isEmpty() ? "" : "<p>" + lines(repair.notes()) + "</p>",
-     frame(RepairViews.summary(repair)), repair.outcome().steps().isEmpty() ? "" : "<br>" + frame(RepairViews.fixes(repair))));
-}
+  public static String repair(RepairDocument repair) {
+    return wrap(
+        "<p><b>%s</b></p>%s<div style=\"margin-top:6px\"><code>%s</code></div>%s</div>%s%s"
+            .formatted(
+                escape(repair.title()),
+                openVerdict(repair.reached(), repair.verdict()),
+                escape(repair.after().recipe()),
+                repair.notes().isEmpty() ? "" : "<p>" + lines(repair.notes()) + "</p>",
+                frame(RepairViews.summary(repair)),
+                repair.outcome().steps().isEmpty()
+                    ? ""
+                    : "<br>" + frame(RepairViews.fixes(repair))));
+  }
 
-private static String openVerdict(boolean good, String verdict) {
-  return "<div style=\"border-left:4px solid %s;padding-left:10px;margin:8px 0\"><b>%s</b>".formatted(good ? "#009E73" : "#D55E00", escape(verdict));
-}
+  private static String openVerdict(boolean good, String verdict) {
+    return "<div style=\"border-left:4px solid %s;padding-left:10px;margin:8px 0\"><b>%s</b>"
+        .formatted(good ? "#009E73" : "#D55E00", escape(verdict));
+  }
 
-/** Any frame. A long one is cut in the middle, and scrolls. */
+  /** Any frame. A long one is cut in the middle, and scrolls. */
   public static String table(Table table) {
-  int hidden = table.rowCount() - MOST_ROWS;
-  return wrap("%s<small>%s, %s%s</small>".formatted(frame(table), Numbers.count(table.rowCount(), "row"), Numbers.count(table.columnCount(), "column"),
-     hidden > 0 ? "; " + hidden + " rows in the middle are not shown" : ""));
-}
+    int hidden = table.rowCount() - MOST_ROWS;
+    return wrap(
+        "%s<small>%s, %s%s</small>"
+            .formatted(
+                frame(table),
+                Numbers.count(table.rowCount(), "row"),
+                Numbers.count(table.columnCount(), "column"),
+                hidden > 0 ? "; " + hidden + " rows in the middle are not shown" : ""));
+  }
 
-private static String frame(Table table) {
+  private static String frame(Table table) {
     var html =
         new StringBuilder(
             "<div><b>%s</b></div>".formatted(escape(Strings.nullToEmpty(table.name()))));

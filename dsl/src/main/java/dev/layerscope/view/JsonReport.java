@@ -1,14 +1,12 @@
 package dev.layerscope.view;
 
-import dev.layerscope.repair.Step;
-import dev.layerscope.api.Goal;
-
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.Deviations;
 import dev.layerscope.api.DeviceError;
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.RecipeError;
@@ -16,6 +14,7 @@ import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.io.Json;
 import dev.layerscope.io.Numbers;
+import dev.layerscope.repair.Step;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -30,62 +29,143 @@ public final class JsonReport {
   private JsonReport() {}
 
   public static String of(Document document, Map<String, Double> seconds) {
-  return tree(document, seconds).toPrettyString() + "\n";
-}
+    return tree(document, seconds).toPrettyString() + "\n";
+  }
 
-/** The report before a repair, with what the repair did. */
-public static String of(RepairDocument repair, Map<String, Double> seconds) {
-  Document after = repair.after();
-  ObjectNode repaired = object(
-     "recipe", after.recipe(), "goal", goal(after), "reached", repair.reached(),
-     "fixes", Lists.transform(repair.outcome().steps(), Step::fix),
-     "steps", Lists.transform(repair.outcome().steps(), step -> object("fix", step.fix(), "before", step.before(), "after", step.after(), "onDevice", step.onDevice())),
-     "curve", Lists.transform(repair.outcome().curve(), point -> object("promotions", point.promotions(), "cost", point.cost(), "accuracy", point.accuracy())),
-     "sizeBefore", repair.sizeBefore(), "sizeAfter", repair.sizeAfter(),
-     "outputs", outputs(after), "task", after.results().task(), "findings", findings(after), "notes", repair.outcome().notes());
-  return tree(repair.before(), seconds).set("repaired", repaired).toPrettyString() + "\n";
-}
+  /** The report before a repair, with what the repair did. */
+  public static String of(RepairDocument repair, Map<String, Double> seconds) {
+    Document after = repair.after();
+    ObjectNode repaired =
+        object(
+            "recipe",
+            after.recipe(),
+            "goal",
+            goal(after),
+            "reached",
+            repair.reached(),
+            "fixes",
+            Lists.transform(repair.outcome().steps(), Step::fix),
+            "steps",
+            Lists.transform(
+                repair.outcome().steps(),
+                step ->
+                    object(
+                        "fix",
+                        step.fix(),
+                        "before",
+                        step.before(),
+                        "after",
+                        step.after(),
+                        "onDevice",
+                        step.onDevice())),
+            "curve",
+            Lists.transform(
+                repair.outcome().curve(),
+                point ->
+                    object(
+                        "promotions",
+                        point.promotions(),
+                        "cost",
+                        point.cost(),
+                        "accuracy",
+                        point.accuracy())),
+            "sizeBefore",
+            repair.sizeBefore(),
+            "sizeAfter",
+            repair.sizeAfter(),
+            "outputs",
+            outputs(after),
+            "task",
+            after.results().task(),
+            "findings",
+            findings(after),
+            "notes",
+            repair.outcome().notes());
+    return tree(repair.before(), seconds).set("repaired", repaired).toPrettyString() + "\n";
+  }
 
-private static ObjectNode goal(Document document) {
-  Goal goal = document.diagnosis().goal();
-  return object("least", goal.least(), "metric", goal.metric().map(name -> name.substring(name.lastIndexOf('/') + 1)));
-}
+  private static ObjectNode goal(Document document) {
+    Goal goal = document.diagnosis().goal();
+    return object(
+        "least",
+        goal.least(),
+        "metric",
+        goal.metric().map(name -> name.substring(name.lastIndexOf('/') + 1)));
+  }
 
-private static List<ObjectNode> outputs(Document document) {
-  return Lists.transform(document.results().outputs(), output -> object("layer", output.layer()).setAll(deviations(output.deviations())));
-}
+  private static List<ObjectNode> outputs(Document document) {
+    return Lists.transform(
+        document.results().outputs(),
+        output -> object("layer", output.layer()).setAll(deviations(output.deviations())));
+  }
 
-private static List<ObjectNode> findings(Document document) {
-  return Lists.transform(document.diagnosis().faults(), fault -> object(
-     "cause", fault.cause(), "blame", fault.blame().name().toLowerCase(Locale.ROOT), "layer", fault.at().name(), "module", fault.at().module(),
-     "source", fault.at().source(), "layers", fault.layers(), "sqnrAlone", fault.alone(), "evidence", fault.evidence(), "fix", fault.advice()));
-}
+  private static List<ObjectNode> findings(Document document) {
+    return Lists.transform(
+        document.diagnosis().faults(),
+        fault ->
+            object(
+                "cause",
+                fault.cause(),
+                "blame",
+                fault.blame().name().toLowerCase(Locale.ROOT),
+                "layer",
+                fault.at().name(),
+                "module",
+                fault.at().module(),
+                "source",
+                fault.at().source(),
+                "layers",
+                fault.layers(),
+                "sqnrAlone",
+                fault.alone(),
+                "evidence",
+                fault.evidence(),
+                "fix",
+                fault.advice()));
+  }
 
-private static ObjectNode tree(Document document, Map<String, Double> seconds) {
+  private static ObjectNode tree(Document document, Map<String, Double> seconds) {
     Results results = document.results();
     Checks checks = results.checks();
-    return object("format", FORMAT,
-            "model", document.model(),
-            "recipe", document.recipe(),
-            "target", document.target(),
-            "ranOn", results.ranOn().id(),
-            "reference", name(results.reference()),
-            "samples", results.samples(), "goal", goal(document), "task", results.task(), "outputs", outputs(document),
-            "layers", Lists.transform(results.layers(), JsonReport::layer),
-            "findings", findings(document),
-            "notes", document.diagnosis().notes(),
-            "checks",
-                object(
-                    "floatSqnr",
-                    checks.floatSqnr(),
-                    "quantizedSqnr",
-                    checks.quantizedSqnr(),
-                    "dumped",
-                    checks.dumped(),
-                    "unmatched",
-                    checks.unmatched()),
-            "seconds", Maps.transformValues(seconds, time -> Math.round(time * 1000) / 1000.0));
-    
+    return object(
+        "format",
+        FORMAT,
+        "model",
+        document.model(),
+        "recipe",
+        document.recipe(),
+        "target",
+        document.target(),
+        "ranOn",
+        results.ranOn().id(),
+        "reference",
+        name(results.reference()),
+        "samples",
+        results.samples(),
+        "goal",
+        goal(document),
+        "task",
+        results.task(),
+        "outputs",
+        outputs(document),
+        "layers",
+        Lists.transform(results.layers(), JsonReport::layer),
+        "findings",
+        findings(document),
+        "notes",
+        document.diagnosis().notes(),
+        "checks",
+        object(
+            "floatSqnr",
+            checks.floatSqnr(),
+            "quantizedSqnr",
+            checks.quantizedSqnr(),
+            "dumped",
+            checks.dumped(),
+            "unmatched",
+            checks.unmatched()),
+        "seconds",
+        Maps.transformValues(seconds, time -> Math.round(time * 1000) / 1000.0));
   }
 
   private static ObjectNode layer(Layer layer) {
@@ -112,7 +192,9 @@ private static ObjectNode tree(Document document, Map<String, Double> seconds) {
             "where",
             info.where(),
             "node",
-            info.node(), "atenNode", info.atenNode(),
+            info.node(),
+            "atenNode",
+            info.atenNode(),
             "output",
             info.output(),
             "dtype",
@@ -127,30 +209,39 @@ private static ObjectNode tree(Document document, Map<String, Double> seconds) {
     return json.setAll(
         object(
             "own",
-                object(
-                    "rmsSteps",
-                    steps.map(DeviceError.Steps::rms),
-                    "maxSteps",
-                    steps.map(DeviceError.Steps::max),
-                    "sqnr",
-                    device.map(DeviceError::sqnr),
-                    "withinLimits",
-                    device.map(DeviceError::withinLimits),
-                    "alarm",
-                    layer.alarm(),
-                    "oneHopDb",
-                    recipe.oneHop(),
-                    "weightsDb",
-                    recipe.weights(),
-                    "roundingDb",
-                    recipe.rounding(),
-                    "clippingDb",
-                    recipe.clipping()),
-            "worstChannel", layer.worstChannel(),
-            "codesUsed", layer.codesUsed(), "range", layer.range(), "medianSteps", layer.medianSteps(),
-            "nonFinite", nonFinite,
-            "metrics", Optional.of(layer.metrics()).filter(metrics -> !metrics.isEmpty()),
-            "unmeasured", layer.unmeasured()));
+            object(
+                "rmsSteps",
+                steps.map(DeviceError.Steps::rms),
+                "maxSteps",
+                steps.map(DeviceError.Steps::max),
+                "sqnr",
+                device.map(DeviceError::sqnr),
+                "withinLimits",
+                device.map(DeviceError::withinLimits),
+                "alarm",
+                layer.alarm(),
+                "oneHopDb",
+                recipe.oneHop(),
+                "weightsDb",
+                recipe.weights(),
+                "roundingDb",
+                recipe.rounding(),
+                "clippingDb",
+                recipe.clipping()),
+            "worstChannel",
+            layer.worstChannel(),
+            "codesUsed",
+            layer.codesUsed(),
+            "range",
+            layer.range(),
+            "medianSteps",
+            layer.medianSteps(),
+            "nonFinite",
+            nonFinite,
+            "metrics",
+            Optional.of(layer.metrics()).filter(metrics -> !metrics.isEmpty()),
+            "unmeasured",
+            layer.unmeasured()));
   }
 
   private static ObjectNode deviations(Deviations deviations) {

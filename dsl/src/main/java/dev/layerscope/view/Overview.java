@@ -1,13 +1,11 @@
 package dev.layerscope.view;
 
-import dev.layerscope.io.Numbers;
+import static java.util.stream.Collectors.joining;
+
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.diagnose.Fault;
-
-import static java.util.stream.Collectors.joining;
-
-import com.google.common.collect.Iterables;
+import dev.layerscope.io.Numbers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -22,7 +20,7 @@ final class Overview {
   /** For each finding a heading, then further lines. */
   static List<List<String>> findings(Document document) {
     List<Fault> all = document.diagnosis().faults();
- var shown = new ArrayList<>(all.stream().limit(MOST_FINDINGS).map(Overview::finding).toList());
+    var shown = new ArrayList<>(all.stream().limit(MOST_FINDINGS).map(Overview::finding).toList());
     if (all.size() > MOST_FINDINGS) {
       shown.add(List.of("and " + (all.size() - MOST_FINDINGS) + " more, in report.findings()"));
     }
@@ -30,34 +28,55 @@ final class Overview {
   }
 
   /** A heading, then further lines. */
-static List<String> finding(Fault fault) {
-  LayerInfo at = fault.at();
-  String place = Stream.of(at.module(), at.source()).filter(part -> !part.isEmpty()).collect(joining(", "));
-  int others = fault.layers().size() - 1;
-  var lines = new ArrayList<String>();
-  lines.add(fault.cause() + " at " + at.name() + (place.isEmpty() ? "" : " (" + place + ")")
-      + (others == 0 ? "" : " and " + Numbers.count(others, "more layer")));
-  if (!at.code().isEmpty()) {
-    lines.add("  > " + at.code());
+  static List<String> finding(Fault fault) {
+    LayerInfo at = fault.at();
+    String place =
+        Stream.of(at.module(), at.source()).filter(part -> !part.isEmpty()).collect(joining(", "));
+    int others = fault.layers().size() - 1;
+    var lines = new ArrayList<String>();
+    lines.add(
+        fault.cause()
+            + " at "
+            + at.name()
+            + (place.isEmpty() ? "" : " (" + place + ")")
+            + (others == 0 ? "" : " and " + Numbers.count(others, "more layer")));
+    if (!at.code().isEmpty()) {
+      lines.add("  > " + at.code());
+    }
+    lines.add("  " + fault.evidence());
+    if (fault.blame() != Blame.UNKNOWN) {
+      fault
+          .alone()
+          .ifPresent(
+              sqnr ->
+                  lines.add(
+                      "  If nothing else were wrong, the worst output would be "
+                          + Numbers.decibels(sqnr)
+                          + "."));
+    }
+    lines.add("  " + fault.advice());
+    return lines;
   }
-  lines.add("  " + fault.evidence());
-  if (fault.blame() != Blame.UNKNOWN) {
-    fault.alone().ifPresent(sqnr -> lines.add("  If nothing else were wrong, the worst output would be " + Numbers.decibels(sqnr) + "."));
-  }
-  lines.add("  " + fault.advice());
-  return lines;
-}
 
-/** The outputs, the self-check and the notes. */
+  /** The outputs, the self-check and the notes. */
   static List<String> facts(Document document) {
     List<String> outputs = document.outputs();
     var lines = new ArrayList<>(outputs.subList(0, Math.min(MOST_OUTPUTS, outputs.size())));
     if (outputs.size() > MOST_OUTPUTS) {
       lines.add("and " + (outputs.size() - MOST_OUTPUTS) + " more, in report.results().outputs()");
     }
-    document.results().task().ifPresent(score -> lines.add("Task metric: Q " + Numbers.brief(score.quantized())
-   + score.device().stream().mapToObj(device -> ", D " + Numbers.brief(device)).collect(joining())));
-lines.add(document.checks());
+    document
+        .results()
+        .task()
+        .ifPresent(
+            score ->
+                lines.add(
+                    "Task metric: Q "
+                        + Numbers.brief(score.quantized())
+                        + score.device().stream()
+                            .mapToObj(device -> ", D " + Numbers.brief(device))
+                            .collect(joining())));
+    lines.add(document.checks());
     document.diagnosis().notes().forEach(note -> lines.add("Note: " + note));
     return lines;
   }

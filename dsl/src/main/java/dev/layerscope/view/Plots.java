@@ -160,12 +160,21 @@ public final class Plots {
           Symbol.X,
           ALARM);
     }
-    return new PrintableFigure(layout(document.title(), "Graph order: " + document.subtitle(), axisTitle), traces, Sparklines.of(document.title() + ": " + axisTitle, series));
-}
+    return new PrintableFigure(
+        layout(document.title(), "Graph order: " + document.subtitle(), axisTitle),
+        traces,
+        Sparklines.of(document.title() + ": " + axisTitle, series));
+  }
 
-static Layout layout(String title, String across, String up) {
-  return Layout.builder(heading(title)).xAxis(Axis.builder().title(heading(across)).build()).yAxis(Axis.builder().title(heading(up)).build()).showLegend(true).width(960).height(460).build();
-}
+  static Layout layout(String title, String across, String up) {
+    return Layout.builder(heading(title))
+        .xAxis(Axis.builder().title(heading(across)).build())
+        .yAxis(Axis.builder().title(heading(up)).build())
+        .showLegend(true)
+        .width(960)
+        .height(460)
+        .build();
+  }
 
   private static boolean anyAt(List<Series> series, int index, Predicate<Double> test) {
     return series.stream().anyMatch(one -> test.test(one.values().get(index)));
@@ -223,6 +232,4 @@ static Layout layout(String title, String across, String up) {
         .matcher(raw)
         .replaceAll(found -> "&#" + (int) found.group().charAt(0) + ";");
   }
-
-  
 }

@@ -1,9 +1,9 @@
 package dev.layerscope.view;
 
-import tech.tablesaw.plotly.traces.Trace;
 import java.util.List;
-import tech.tablesaw.plotly.components.Layout;
 import tech.tablesaw.plotly.components.Figure;
+import tech.tablesaw.plotly.components.Layout;
+import tech.tablesaw.plotly.traces.Trace;
 
 /** A figure that a terminal can show. */
 final class PrintableFigure extends Figure {

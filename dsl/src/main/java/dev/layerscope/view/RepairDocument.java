@@ -1,12 +1,12 @@
 package dev.layerscope.view;
 
-import java.util.OptionalLong;
-import dev.layerscope.io.Numbers;
 import dev.layerscope.api.Blame;
-import java.util.stream.Stream;
-import java.util.List;
 import dev.layerscope.api.Goal;
+import dev.layerscope.io.Numbers;
 import dev.layerscope.repair.Outcome;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.stream.Stream;
 
 /**
  * All that the views show of a repair.
@@ -15,7 +15,8 @@ import dev.layerscope.repair.Outcome;
  * @param after the confirmation, which holds the repair's goal
  * @param outcome what the search found
  */
-public record RepairDocument(Document before, Document after, Outcome outcome, Size sizeBefore, Size sizeAfter) {
+public record RepairDocument(
+    Document before, Document after, Outcome outcome, Size sizeBefore, Size sizeAfter) {
   /** A program's bytes, as it is built for dumping, and how many partitions it delegates. */
   public record Size(OptionalLong bytes, long partitions) {}
 
@@ -29,21 +30,37 @@ public record RepairDocument(Document before, Document after, Outcome outcome, S
 
   String verdict() {
     Goal goal = after.diagnosis().goal();
-    String where = "%s on %s".formatted(Numbers.count(after.results().samples(), "sample"), after.results().ranOn().description());
+    String where =
+        "%s on %s"
+            .formatted(
+                Numbers.count(after.results().samples(), "sample"),
+                after.results().ranOn().description());
     String now = after.figure(after.results().figure());
     if (outcome.steps().isEmpty()) {
-      return (reached() ? "Nothing to repair: %s meets the goal of %s (%s)." : "Out of reach: no fix was found, and %s misses the goal of %s (%s).").formatted(now, goal, where);
+      return (reached()
+              ? "Nothing to repair: %s meets the goal of %s (%s)."
+              : "Out of reach: no fix was found, and %s misses the goal of %s (%s).")
+          .formatted(now, goal, where);
     }
-    return (reached() ? "Repaired: from %s to %s, for a goal of %s (%s)." : "Out of reach: from %s to %s, short of the goal of %s (%s).")
+    return (reached()
+            ? "Repaired: from %s to %s, for a goal of %s (%s)."
+            : "Out of reach: from %s to %s, short of the goal of %s (%s).")
         .formatted(after.figure(before.results().figure()), now, goal, where);
   }
 
   /** What is still wrong, and what the search has to add. */
   List<String> notes() {
     return Stream.concat(
-            after.diagnosis().faults().stream().map(fault -> "Left: %s at %s. %s".formatted(fault.cause(), fault.at().name(),
-                fault.blame() == Blame.INPUT ? fault.advice() : fault.evidence())),
-            outcome.notes().stream().filter(note -> !reached() || !after.diagnosis().faults().isEmpty()))
+            after.diagnosis().faults().stream()
+                .map(
+                    fault ->
+                        "Left: %s at %s. %s"
+                            .formatted(
+                                fault.cause(),
+                                fault.at().name(),
+                                fault.blame() == Blame.INPUT ? fault.advice() : fault.evidence())),
+            outcome.notes().stream()
+                .filter(note -> !reached() || !after.diagnosis().faults().isEmpty()))
         .toList();
   }
 

@@ -1,14 +1,14 @@
 package dev.layerscope.view;
 
-import dev.layerscope.repair.Point;
-import tech.tablesaw.api.StringColumn;
-import tech.tablesaw.api.DoubleColumn;
 import com.google.common.collect.Lists;
+import dev.layerscope.repair.Point;
 import dev.layerscope.repair.Step;
-import tech.tablesaw.api.Table;
-import tech.tablesaw.api.LongColumn;
-import java.util.function.ToDoubleFunction;
 import java.util.List;
+import java.util.function.ToDoubleFunction;
+import tech.tablesaw.api.DoubleColumn;
+import tech.tablesaw.api.LongColumn;
+import tech.tablesaw.api.StringColumn;
+import tech.tablesaw.api.Table;
 
 /** The frames of a repair. */
 public final class RepairViews {
@@ -17,34 +17,60 @@ public final class RepairViews {
   public static Table summary(RepairDocument repair) {
     List<Document> reports = List.of(repair.before(), repair.after());
     List<RepairDocument.Size> sizes = List.of(repair.sizeBefore(), repair.sizeAfter());
-    return new TextTable("Before and after").addColumns(
-        StringColumn.create("recipe", "before", "after"),
-        figures(repair, repair.accuracy(), reports, report -> report.results().figure()),
-        Frames.numbers("program bytes", Field.Format.COUNT, sizes.stream().mapToDouble(size -> size.bytes().isPresent() ? (double) size.bytes().getAsLong() : Double.NaN)),
-        LongColumn.create("partitions", sizes.stream().mapToLong(RepairDocument.Size::partitions)),
-        LongColumn.create("layers on the CPU", reports.stream().mapToLong(report -> report.results().layers().stream().filter(layer -> layer.info().where().equals("cpu")).count())));
+    return new TextTable("Before and after")
+        .addColumns(
+            StringColumn.create("recipe", "before", "after"),
+            figures(repair, repair.accuracy(), reports, report -> report.results().figure()),
+            Frames.numbers(
+                "program bytes",
+                Field.Format.COUNT,
+                sizes.stream()
+                    .mapToDouble(
+                        size ->
+                            size.bytes().isPresent()
+                                ? (double) size.bytes().getAsLong()
+                                : Double.NaN)),
+            LongColumn.create(
+                "partitions", sizes.stream().mapToLong(RepairDocument.Size::partitions)),
+            LongColumn.create(
+                "layers on the CPU",
+                reports.stream()
+                    .mapToLong(
+                        report ->
+                            report.results().layers().stream()
+                                .filter(layer -> layer.info().where().equals("cpu"))
+                                .count())));
   }
 
   public static Table fixes(RepairDocument repair) {
     List<Step> steps = repair.outcome().steps();
-    return new TextTable("What each fix gained, on calibration samples").addColumns(
-        figures(repair, "gain", steps, step -> step.after() - step.before()),
-        figures(repair, repair.accuracy(), steps, Step::after),
-        StringColumn.create("measured on", Lists.transform(steps, step -> step.onDevice() ? "device" : "host")),
-        StringColumn.create("fix", Lists.transform(steps, Step::fix)));
+    return new TextTable("What each fix gained, on calibration samples")
+        .addColumns(
+            figures(repair, "gain", steps, step -> step.after() - step.before()),
+            figures(repair, repair.accuracy(), steps, Step::after),
+            StringColumn.create(
+                "measured on", Lists.transform(steps, step -> step.onDevice() ? "device" : "host")),
+            StringColumn.create("fix", Lists.transform(steps, Step::fix)));
   }
 
   public static Table curve(RepairDocument repair) {
     List<Point> points = repair.outcome().curve();
-    return new TextTable("Accuracy against cost, on calibration samples on the host").addColumns(
-        LongColumn.create("promotions", points.stream().mapToLong(Point::promotions)),
-        Frames.numbers("relative bytes", Field.Format.NUMBER, points.stream().mapToDouble(Point::cost)),
-        figures(repair, repair.accuracy(), points, Point::accuracy),
-        StringColumn.create("chosen", Lists.transform(points, point -> point.chosen() ? "chosen" : "")));
+    return new TextTable("Accuracy against cost, on calibration samples on the host")
+        .addColumns(
+            LongColumn.create("promotions", points.stream().mapToLong(Point::promotions)),
+            Frames.numbers(
+                "relative bytes", Field.Format.NUMBER, points.stream().mapToDouble(Point::cost)),
+            figures(repair, repair.accuracy(), points, Point::accuracy),
+            StringColumn.create(
+                "chosen", Lists.transform(points, point -> point.chosen() ? "chosen" : "")));
   }
 
-  private static <T> DoubleColumn figures(RepairDocument repair, String name, List<T> rows, ToDoubleFunction<T> figure) {
+  private static <T> DoubleColumn figures(
+      RepairDocument repair, String name, List<T> rows, ToDoubleFunction<T> figure) {
     boolean isScore = repair.after().diagnosis().goal().metric().isPresent();
-    return Frames.numbers(name, isScore ? Field.Format.NUMBER : Field.Format.DECIBELS, rows.stream().mapToDouble(figure));
+    return Frames.numbers(
+        name,
+        isScore ? Field.Format.NUMBER : Field.Format.DECIBELS,
+        rows.stream().mapToDouble(figure));
   }
 }

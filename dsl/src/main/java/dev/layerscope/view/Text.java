@@ -1,11 +1,10 @@
 package dev.layerscope.view;
 
-import dev.layerscope.diagnose.Fault;
-
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Strings;
 import dev.layerscope.api.Layer;
+import dev.layerscope.diagnose.Fault;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -21,23 +20,24 @@ public final class Text {
   private Text() {}
 
   /** The title, the verdict and the findings. */
-public static String verdict(Document document) {
-  return join(head(document));
-}
+  public static String verdict(Document document) {
+    return join(head(document));
+  }
 
-public static String finding(Fault fault) {
-  return join(Overview.finding(fault));
-}
+  public static String finding(Fault fault) {
+    return join(Overview.finding(fault));
+  }
 
-private static List<String> head(Document document) {
-  var lines = new ArrayList<>(List.of(document.title(), document.subtitle(), "", document.verdict()));
-  Overview.findings(document).forEach(finding -> finding.forEach(line -> lines.add("  " + line)));
-  return lines;
-}
+  private static List<String> head(Document document) {
+    var lines =
+        new ArrayList<>(List.of(document.title(), document.subtitle(), "", document.verdict()));
+    Overview.findings(document).forEach(finding -> finding.forEach(line -> lines.add("  " + line)));
+    return lines;
+  }
 
-public static String report(Document document) {
-  List<String> lines = head(document);
-  lines.add("");
+  public static String report(Document document) {
+    List<String> lines = head(document);
+    lines.add("");
     lines.addAll(Overview.facts(document));
     lines.addAll(List.of("", "Layers with the largest own error:"));
     Table worst = Frames.worst(document, WORST_LAYERS);
@@ -51,18 +51,22 @@ public static String report(Document document) {
   }
 
   public static String repair(RepairDocument repair) {
-  var lines = new ArrayList<>(List.of(repair.title(), "", repair.verdict(), "  " + repair.after().recipe()));
-  repair.notes().forEach(note -> lines.add("  " + note));
-  for (Table table : List.of(RepairViews.summary(repair), RepairViews.fixes(repair), RepairViews.curve(repair))) {
-    if (!table.isEmpty()) {
-      lines.addAll(List.of("", table.name() + ":"));
-      lines.addAll(TextTable.lines(table, Integer.MAX_VALUE));
+    var lines =
+        new ArrayList<>(
+            List.of(repair.title(), "", repair.verdict(), "  " + repair.after().recipe()));
+    repair.notes().forEach(note -> lines.add("  " + note));
+    for (Table table :
+        List.of(
+            RepairViews.summary(repair), RepairViews.fixes(repair), RepairViews.curve(repair))) {
+      if (!table.isEmpty()) {
+        lines.addAll(List.of("", table.name() + ":"));
+        lines.addAll(TextTable.lines(table, Integer.MAX_VALUE));
+      }
     }
+    return join(lines);
   }
-  return join(lines);
-}
 
-/** Every figure of one layer, a line each. */
+  /** Every figure of one layer, a line each. */
   public static String layer(Document document, Layer layer) {
     var lines = new ArrayList<String>();
     for (Field field : Fields.of(document)) {

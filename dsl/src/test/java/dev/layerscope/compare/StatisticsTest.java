@@ -44,6 +44,7 @@ class StatisticsTest {
             "",
             "",
             "",
+            "",
             "cpu",
             DType.FLOAT32,
             List.of(),

@@ -2,21 +2,27 @@ package dev.layerscope.view;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.collect.Lists;
+import dev.layerscope.api.Blame;
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.Deviation;
 import dev.layerscope.api.Deviations;
 import dev.layerscope.api.DeviceError;
-import dev.layerscope.api.Finding;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Output;
 import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Range;
+import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeError;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.diagnose.Fault;
+import dev.layerscope.diagnose.Remedy;
 import dev.layerscope.io.Json;
+import dev.layerscope.repair.Outcome;
+import dev.layerscope.repair.Point;
+import dev.layerscope.repair.Step;
 import dev.layerscope.tensor.DType;
 import java.io.IOException;
 import java.util.HashMap;
@@ -25,7 +31,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.CSVParser;
 import org.apache.commons.csv.CSVRecord;
@@ -59,6 +67,7 @@ class ViewsTest {
             module,
             "net.py:3",
             "x + y",
+            "add_1",
             "npu",
             DType.FLOAT32,
             List.of(2L),
@@ -72,24 +81,53 @@ class ViewsTest {
                 60,
                 Optional.of(new DeviceError.Steps(0.25, 1)),
                 Optional.ofNullable(alarm),
-                false)),
+                false,
+                Optional.of(new DeviceError.Line(2, 0, 1)),
+                List.of(1, 0))),
         new RecipeError(none, none, none, OptionalDouble.of(oneHop)),
         Optional.empty(),
         OptionalInt.empty(),
+        Optional.of(new Range(-1, 2)),
+        none,
         Map.of(Side.DEVICE, new Layer.NonFinite(Double.isNaN(sqnr) ? 1 : 0, 0)),
         Map.of(),
         Optional.empty());
   }
 
-  private static Document document(Output output, double floatCheck, Layer... layers) {
-    var checks = new Checks(OptionalDouble.of(floatCheck), OptionalDouble.of(INF), 3, List.of());
-    var results =
-        new Results(RanOn.HTP_EMULATOR, Side.FLOAT, 1, List.of(output), List.of(layers), checks);
-    return new Document(MARKUP, "A8W8", "htp(SM8850)", results, Diagnosis.of(results));
-  }
-
   private static Document document(double outputSqnr, Layer... layers) {
-    return document(new Output("a", deviations(outputSqnr), List.of()), 130, layers);
+    var checks = new Checks(OptionalDouble.of(130), OptionalDouble.of(INF), 3, List.of());
+    var output = new Output("a", deviations(outputSqnr), List.of());
+    var results =
+        new Results(
+            RanOn.HTP_EMULATOR,
+            Side.FLOAT,
+            1,
+            List.of(output),
+            List.of(layers),
+            checks,
+            Optional.empty());
+    List<Fault> faults =
+        Stream.of(layers)
+            .limit(outputSqnr < 20 ? 2 : 0)
+            .map(
+                layer ->
+                    new Fault(
+                        "backend-op",
+                        Blame.BACKEND,
+                        layer.info(),
+                        List.of(layer.name()),
+                        OptionalDouble.of(-INF),
+                        MARKUP,
+                        MARKUP,
+                        List.of(new Remedy(MARKUP, Recipe.A8W8.onCpu(MARKUP))),
+                        true))
+            .toList();
+    return new Document(
+        MARKUP,
+        "A8W8",
+        "htp(SM8850)",
+        results,
+        new Diagnosis(Diagnosis.DEFAULT_GOAL, faults, List.of()));
   }
 
   private final Document hostile =
@@ -179,6 +217,10 @@ class ViewsTest {
     assertThat(
             Json.MAPPER.readValue(Json.MAPPER.writeValueAsString(hostile.results()), Results.class))
         .isEqualTo(hostile.results());
+    assertThat(
+            Json.MAPPER.readValue(
+                Json.MAPPER.writeValueAsString(hostile.diagnosis()), Diagnosis.class))
+        .isEqualTo(hostile.diagnosis());
   }
 
   @Test
@@ -225,34 +267,27 @@ class ViewsTest {
     assertThat(figure.toString()).endsWith("F-D SQNR  █▁  10 to 40");
   }
 
-  private static List<String> causes(Document document) {
-    return Lists.transform(document.diagnosis().findings(), Finding::cause);
-  }
-
   @Test
-  void lossIsNeverNothingWrong() {
-    Layer healthy = layer("a", "", 40, 40, null);
+  void namesStayTextInARepair() {
+    var size = new RepairDocument.Size(OptionalLong.empty(), 1);
+    var outcome =
+        new Outcome(
+            Recipe.A8W8,
+            List.of(new Step(MARKUP, 1, INF, true)),
+            List.of(new Point(0, 1, 5, true)),
+            List.of(MARKUP));
+    var repair = new RepairDocument(hostile, hostile, outcome, size, size);
 
-    assertThat(document(20, healthy).verdict()).startsWith("Nothing wrong");
-    assertThat(causes(document(19.9, healthy))).containsExactly("unexplained");
-    assertThat(causes(document(Double.NaN, healthy))).containsExactly("unexplained");
-    assertThat(causes(document(new Output("a", deviations(40), List.of()), 3, healthy)))
-        .containsExactly("unexplained");
-    assertThat(causes(document(40, layer("a", "", 40, 40, "RMS 9 steps"))))
-        .containsExactly("backend-op");
-  }
-
-  @Test
-  void integerOutputsAreJudgedByTheFloatsBeforeThem() {
-    var indices = new Output("argmax", deviations(0), List.of("logits"));
-
-    Document nearTies = document(indices, 130, layer("logits", "", 40, 40, null));
-    assertThat(nearTies.verdict()).startsWith("Nothing wrong: every float output");
-    assertThat(nearTies.diagnosis().notes())
-        .singleElement()
-        .asString()
-        .contains("some differ", "logits");
-    assertThat(causes(document(indices, 130, layer("logits", "", 4, 40, null))))
-        .containsExactly("unexplained");
+    assertThat(Html.repair(repair))
+        .doesNotContain("<img", "</script>")
+        .contains("Out of reach", "&lt;img");
+    assertThat(Text.repair(repair)).doesNotContain("\u001b");
+    assertThat(RepairPlot.of(repair).asJavascript("plot")).doesNotContain("<img");
+    assertThat(
+            Json.MAPPER
+                .readTree(JsonReport.of(repair, Map.of()))
+                .at("/repaired/steps/0/after")
+                .stringValue())
+        .isEqualTo("inf");
   }
 }

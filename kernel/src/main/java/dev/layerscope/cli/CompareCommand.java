@@ -1,25 +1,24 @@
 package dev.layerscope.cli;
 
-import dev.layerscope.api.Blame;
-import dev.layerscope.Repair;
-import dev.layerscope.Program;
-import dev.layerscope.toolchain.Scripts;
-import dev.layerscope.api.Goal;
-
 import com.google.common.collect.Maps;
 import dev.layerscope.Exported;
 import dev.layerscope.Layerscope;
 import dev.layerscope.Model;
+import dev.layerscope.Program;
 import dev.layerscope.Quantized;
+import dev.layerscope.Repair;
 import dev.layerscope.Report;
 import dev.layerscope.Samples;
+import dev.layerscope.api.Blame;
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.io.Io;
+import dev.layerscope.toolchain.Scripts;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -48,7 +47,10 @@ final class CompareCommand implements Callable<Integer> {
           "file.py:factory, a .pt2 file, or an example: simple, topk, keyword-spotter, resnet50, minilm.")
   String model = "";
 
-  @Option(names = "--recipe", paramLabel = "RECIPE", description = "8a8w (default), 16a8w, 16a16w or fp16.")
+  @Option(
+      names = "--recipe",
+      paramLabel = "RECIPE",
+      description = "8a8w (default), 16a8w, 16a16w or fp16.")
   String recipe = "8a8w";
 
   @Option(
@@ -88,22 +90,37 @@ final class CompareCommand implements Callable<Integer> {
       description = "float (default), or weights as in ExecuTorch's debugger.")
   String reference = "float";
 
-  @Option(names = "--goal", paramLabel = "NUMBER", description = "The least SQNR in dB (20 by default, 30 for a repair), or the least score in --metric.")
-@Nullable Double goal;
+  @Option(
+      names = "--goal",
+      paramLabel = "NUMBER",
+      description =
+          "The least SQNR in dB (20 by default, 30 for a repair), or the least score in --metric.")
+  @Nullable Double goal;
 
-@Option(names = "--metric", paramLabel = "METRIC", description = "A task metric for --goal: top1, or file.py:function.")
-@Nullable String metric;
+  @Option(
+      names = "--metric",
+      paramLabel = "METRIC",
+      description = "A task metric for --goal: top1, or file.py:function.")
+  @Nullable String metric;
 
-@Option(names = "--repair", description = "Search for a recipe that meets the goal, and confirm it.")
-boolean repair;
+  @Option(
+      names = "--repair",
+      description = "Search for a recipe that meets the goal, and confirm it.")
+  boolean repair;
 
-@Option(names = "--script", paramLabel = "FILE", description = "Write a Python script that builds the program, repaired if it was.")
-@Nullable String script;
+  @Option(
+      names = "--script",
+      paramLabel = "FILE",
+      description = "Write a Python script that builds the program, repaired if it was.")
+  @Nullable String script;
 
-@Option(names = "--reproduce", paramLabel = "FOLDER", description = "Write a reproduction of each fault of the backend.")
-@Nullable String reproductions;
+  @Option(
+      names = "--reproduce",
+      paramLabel = "FOLDER",
+      description = "Write a reproduction of each fault of the backend.")
+  @Nullable String reproductions;
 
-@Option(names = "--host-only", description = "Compare F with Q, and run nothing on the emulator.")
+  @Option(names = "--host-only", description = "Compare F with Q, and run nothing on the emulator.")
   boolean hostOnly;
 
   @Option(names = "--no-cache", description = "Neither read nor write the cache.")
@@ -121,34 +138,43 @@ boolean repair;
         .filter(Objects::nonNull)
         .forEach(file -> Io.requireWritable(Io.path(file)));
     Optional.ofNullable(script).ifPresent(Scripts::requireWritable);
-Optional.ofNullable(reproductions).ifPresent(folder -> Io.requireWritable(Io.path(folder).resolve("reproduce.py")));
-if (metric != null && goal == null) {
-  throw new LayerscopeException("--metric needs a --goal, the least score that is good enough. Add one, such as --goal 0.99.");
-}
-Optional<Goal> wanted = Optional.ofNullable(goal).map(least -> new Goal(least, Optional.ofNullable(metric)));
-Target where = target();
-Quantized quantized = quantized();
-Report report = compare(quantized, where, wanted);
-System.out.println(report);
-// Written first, so that a repair that fails or is interrupted loses nothing.
-Optional.ofNullable(json).ifPresent(report::writeJson);
-Optional.ofNullable(csv).ifPresent(report::writeCsv);
-Optional.ofNullable(reproductions).filter(_ -> !hostOnly).ifPresent(folder -> reproduce(report, folder));
-Program program = quantized.lower(where);
-if (repair) {
-  Repair repaired = wanted.map(report::repair).orElseGet(report::repair);
-  System.out.println("\n" + repaired);
-  Optional.ofNullable(json).ifPresent(repaired::writeJson);
-  program = repaired.program();
-}
-Optional.ofNullable(script).ifPresent(program::writeScript);
-return report.findings().isEmpty() ? Main.NOTHING_WRONG : Main.FINDINGS;
-}
+    Optional.ofNullable(reproductions)
+        .ifPresent(folder -> Io.requireWritable(Io.path(folder).resolve("reproduce.py")));
+    if (metric != null && goal == null) {
+      throw new LayerscopeException(
+          "--metric needs a --goal, the least score that is good enough. Add one, such as --goal 0.99.");
+    }
+    Optional<Goal> wanted =
+        Optional.ofNullable(goal).map(least -> new Goal(least, Optional.ofNullable(metric)));
+    Target where = target();
+    Quantized quantized = quantized();
+    Report report = compare(quantized, where, wanted);
+    System.out.println(report);
+    // Written first, so that a repair that fails or is interrupted loses nothing.
+    Optional.ofNullable(json).ifPresent(report::writeJson);
+    Optional.ofNullable(csv).ifPresent(report::writeCsv);
+    Optional.ofNullable(reproductions)
+        .filter(_ -> !hostOnly)
+        .ifPresent(folder -> reproduce(report, folder));
+    Program program = quantized.lower(where);
+    if (repair) {
+      Repair repaired = wanted.map(report::repair).orElseGet(report::repair);
+      System.out.println("\n" + repaired);
+      Optional.ofNullable(json).ifPresent(repaired::writeJson);
+      program = repaired.program();
+    }
+    Optional.ofNullable(script).ifPresent(program::writeScript);
+    return report.findings().isEmpty() ? Main.NOTHING_WRONG : Main.FINDINGS;
+  }
 
-private static void reproduce(Report report, String folder) {
-  report.findings().stream().filter(finding -> finding.blame() == Blame.BACKEND)
-     .forEach(finding -> System.out.println("Reproduction: " + finding.reproduce(folder + "/" + finding.layer())));
-}
+  private static void reproduce(Report report, String folder) {
+    report.findings().stream()
+        .filter(finding -> finding.blame() == Blame.BACKEND)
+        .forEach(
+            finding ->
+                System.out.println(
+                    "Reproduction: " + finding.reproduce(folder + "/" + finding.layer())));
+  }
 
   private Quantized quantized() {
     Recipe chosen =
@@ -156,19 +182,22 @@ private static void reproduce(Report report, String folder) {
                 "--recipe",
                 recipe,
                 Maps.uniqueIndex(
-                    List.of(Recipe.A8W8, Recipe.A16W8, Recipe.A16W16, Recipe.FP16), Recipe::precision))
+                    List.of(Recipe.A8W8, Recipe.A16W8, Recipe.A16W16, Recipe.FP16),
+                    Recipe::precision))
             .onCpu(
                 skipped.stream()
                     .map(String::strip)
                     .filter(name -> !name.isEmpty())
                     .toArray(String[]::new));
     Model source = Layerscope.model(model);
-Exported exported = (noCache ? source.uncached() : source).export();
-return calibration.isEmpty() ? exported.quantize(chosen) : exported.quantize(chosen, samples(calibration));
-}
+    Exported exported = (noCache ? source.uncached() : source).export();
+    return calibration.isEmpty()
+        ? exported.quantize(chosen)
+        : exported.quantize(chosen, samples(calibration));
+  }
 
-private Target target() {
-Map<String, Supplier<Target>> targets =
+  private Target target() {
+    Map<String, Supplier<Target>> targets =
         Map.of(
             "htp",
             () -> Layerscope.htp(soc),
@@ -177,13 +206,14 @@ Map<String, Supplier<Target>> targets =
             "lpai-rehearsal",
             () -> Layerscope.lpai(soc).rehearsal());
     return choose("--target", target, targets).get();
-}
+  }
 
-private Report compare(Quantized quantized, Target where, Optional<Goal> wanted) {
+  private Report compare(Quantized quantized, Target where, Optional<Goal> wanted) {
     CompareOption against =
         Layerscope.against(
             choose("--reference", reference, Map.of("float", Side.FLOAT, "weights", Side.WEIGHTS)));
-CompareOption[] options = Stream.concat(Stream.of(against), wanted.stream()).toArray(CompareOption[]::new);
+    CompareOption[] options =
+        Stream.concat(Stream.of(against), wanted.stream()).toArray(CompareOption[]::new);
     Samples all = inputs.isEmpty() ? quantized.samples() : samples(inputs);
     Samples samples = count == null ? all : all.first(count);
     return hostOnly

@@ -10,6 +10,7 @@ import picocli.CommandLine;
     mixinStandardHelpOptions = false,
     subcommands = {
       CompareCommand.class,
+      BenchCommand.class,
       RunCommand.class,
       ShellCommand.class,
       InstallKernelCommand.class

@@ -87,7 +87,7 @@ class CommandLineTest {
                 "--host-only"));
 
     assertThat(launch.expect(1))
-        .contains("2 samples, on the host alone", "unexplained", "on sample 1", "clipping");
+        .contains("2 samples, on the host alone", "It is your input", "on sample 1", "clipping");
   }
 
   @ParameterizedTest
@@ -97,7 +97,11 @@ class CommandLineTest {
           """
       compare                                | Missing required parameter
       compare simpel                         | is not a model
-      compare simple --recipe 4a4w           | It takes one of 16a8w, 8a8w, fp16
+      compare simple --recipe 4a4w           | It takes one of 16a16w, 16a8w, 8a8w, fp16
+          compare simple --metric top1           | needs a --goal
+          compare simple --goal 1 --metric top5  | is not a task metric
+          compare simple --script s.txt          | ends in .py
+          bench faults --only mlp,nothing        | names no model
       compare simple --soc SM1               | SM8850
       compare simple --samples 0             | Ask for 1 or more
       compare simple --target lpai           | --target lpai-rehearsal
@@ -112,6 +116,50 @@ class CommandLineTest {
 
     assertThat(launch.expect(2)).isEmpty();
     assertThat(launch.err()).contains(message).doesNotContain("export (", "\tat ");
+  }
+
+  @Test
+  void aRepairIsWrittenAsJsonAndAsAScriptThatRuns() {
+    Launch launch =
+        Launch.of(
+            folder,
+            "compare",
+            "simple",
+            "--recipe",
+            "16a8w",
+            "--target",
+            "lpai-rehearsal",
+            "--repair",
+            "--json",
+            "r.json",
+            "--script",
+            "ship.py",
+            "--reproduce",
+            "bugs");
+
+    assertThat(launch.expect(1))
+        .contains("It is the backend", "Reproduction: ", "Repaired: ", "A16W8.unsignedCodes()");
+    JsonNode json = Json.read(folder.resolve("r.json"));
+    assertThat(json.at("/findings/0/cause").asString()).isEqualTo("boundary-type");
+    assertThat(json.at("/repaired/outputs/0/device/sqnr").asDouble()).isGreaterThan(30);
+    Launch.of(folder, "python", "ship.py").expect(0);
+    assertThat(folder.resolve("ship.pte")).isNotEmptyFile();
+  }
+
+  @Test
+  void theBenchmarkFindsFaultsThatArePlantedInTheProgram() {
+    Launch launch =
+        Launch.of(
+            folder,
+            "bench",
+            "faults",
+            "--seed",
+            "1",
+            "--no-repair",
+            "--only",
+            "tcn,encoding-mismatch,layout-mismatch,plain");
+
+    assertThat(launch.expect(0)).containsPattern("top finding +2 of 2 +2 of 2 +0 of 1");
   }
 
   @Test

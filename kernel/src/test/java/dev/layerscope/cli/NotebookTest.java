@@ -98,7 +98,7 @@ class NotebookTest {
         Io.list(NOTEBOOKS).stream().filter(file -> file.toString().endsWith(".ipynb")).toList();
 
     assertThat(notebooks)
-        .hasSize(3)
+        .hasSize(4)
         .allSatisfy(
             notebook -> {
               assertThat(outputs(notebook)).noneMatch(List::isEmpty);

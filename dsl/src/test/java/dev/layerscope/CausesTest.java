@@ -1,0 +1,151 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Observer;
+import dev.layerscope.api.Recipe;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+@Tag("slow")
+class CausesTest {
+  private static List<String> causes(List<Finding> findings) {
+    return Lists.transform(findings, Finding::cause);
+  }
+
+  private static Report onHost(String factory, Recipe recipe, CompareOption... options) {
+    return Bench.faulty(factory).quantize(recipe).compare(Bench.HTP, options);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "mask_in_a_buffer, 16, mask-constant, add, RECIPE",
+    "mask_in_the_input, 16, mask-constant, add, INPUT",
+    "detector, 8, concat-range, cat, RECIPE",
+    "dead_channel, 16, bias-overflow, convolution, RECIPE",
+    "quiet_start, 16, clipping, input, RECIPE",
+    "massive_channel, 8, activation-outliers, convolution, RECIPE"
+  })
+  void theCauseIsNamedAndItsRecipeRemovesIt(
+      String factory, int bits, String cause, String op, Blame blame) {
+    Exported model = Bench.faulty(factory);
+    Report report = model.quantize(bits == 8 ? Recipe.A8W8 : Recipe.A16W8).compare(Bench.HTP);
+
+    assertThat(causes(report.findings())).containsExactly(cause);
+    Finding finding = report.findings().getFirst();
+    assertThat(report.layer(finding.layer()).result().info().op()).isEqualTo(op);
+    assertThat(finding.blame()).isEqualTo(blame);
+    assertThat(finding.recipe().isPresent()).isEqualTo(blame == Blame.RECIPE);
+    assertThatThrownBy(report::assertHealthy)
+        .isInstanceOf(AssertionError.class)
+        .hasMessageContaining(finding.evidence());
+    finding.recipe().ifPresent(fixed -> model.quantize(fixed).compare(Bench.HTP).assertHealthy());
+  }
+
+  @Test
+  void repeatsAreOneFinding() {
+    Finding finding = onHost("mask_in_a_buffer", Recipe.A16W8).findings().getFirst();
+
+    assertThat(finding.layers()).hasSize(2);
+    assertThat(finding.module()).startsWith("heads.");
+    assertThat(finding.source()).startsWith("faults.py:");
+    assertThatThrownBy(() -> finding.reproduce("unused"))
+        .hasMessageContaining("only a fault of the backend");
+  }
+
+  @Test
+  void aDestroyedSliceOrChannelCountsThoughTheOutputScoresWell() {
+    Report slice = onHost("detector", Recipe.A8W8);
+    Report channel = onHost("depthwise", Recipe.A16W8.perChannelConv(false));
+
+    assertThat(List.of(slice, channel)).allMatch(report -> report.results().worstSqnr() > 30);
+    assertThat(causes(slice.findings())).containsExactly("concat-range");
+    assertThat(causes(channel.findings())).containsExactly("weight-granularity");
+    onHost("depthwise", Recipe.A16W8).assertHealthy();
+  }
+
+  @Test
+  void anOverflowInFp16IsTheRecipesFaultAndNotTheBackends() {
+    Report report = Bench.compare(Bench.faulty("large_square"), Recipe.FP16);
+
+    assertThat(Bench.alarms(report)).isNotEmpty();
+    assertThat(causes(report.findings())).containsExactly("fp16-overflow");
+    assertThat(report.repair().after().results().worstSqnr()).isGreaterThan(50);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "mask_in_a_buffer, 16, mask-constant",
+    "detector, 8, concat-range",
+    "dead_channel, 16, bias-overflow"
+  })
+  void whatTheEncodingsShowNeedsNoLowering(String factory, int bits, String cause) {
+    Quantized quantized = Bench.faulty(factory).quantize(bits == 8 ? Recipe.A8W8 : Recipe.A16W8);
+
+    Set<String> stages =
+        Bench.stagesOf(
+            () -> assertThat(causes(quantized.inspect(Bench.HTP))).containsExactly(cause));
+
+    assertThat(stages).contains("inspect").doesNotContain("lower", "run");
+  }
+
+  @Test
+  void lossThatNoCauseExplainsIsNeverNothingWrong() {
+    Recipe sound = Recipe.A8W8.observer(Observer.MIN_MAX);
+    Report met = onHost("pool_inside", sound);
+    Report missed =
+        onHost("pool_inside", sound, Layerscope.atLeast(met.results().worstSqnr() + 0.1));
+
+    met.assertHealthy();
+    assertThat(causes(missed.findings())).contains("unexplained");
+    assertThat(missed.toString())
+        .contains("own error is largest at")
+        .doesNotContain("Nothing wrong");
+  }
+
+  @Test
+  void integerOutputsAreJudgedByTheFloatsBeforeThem() {
+    Quantized quantized = Bench.export("integers").quantize(Recipe.A8W8);
+
+    assertThat(quantized.compare(Bench.HTP).toString())
+        .contains("Nothing wrong: every float output");
+    assertThat(quantized.compare(Bench.HTP, Layerscope.atLeast(90)).findings()).isNotEmpty();
+  }
+
+  @Test
+  void theGoalMayBeATaskMetric() {
+    String file = Bench.PYTHON_SOURCES.resolve("faults.py").toString();
+    Run run =
+        Bench.faulty("quiet_start")
+            .quantize(Recipe.A16W8)
+            .lower(Bench.HTP)
+            .run(Layerscope.emulator());
+
+    Report strict = run.compare(Layerscope.atLeast(0.95, file + ":closeness"));
+
+    assertThat(strict.results().task().orElseThrow().device().orElseThrow()).isBetween(0.2, 0.8);
+    assertThat(causes(strict.findings())).containsExactly("clipping");
+    assertThat(strict.toString()).contains("0.95 in faults.py:closeness").doesNotContain(file);
+    assertThat(strict.repair().after().results().figure()).isGreaterThan(0.95);
+    run.compare(Layerscope.atLeast(0.5, "top1")).assertHealthy();
+    assertThatThrownBy(() -> run.compare(Layerscope.atLeast(1, file + ":every_error")))
+        .hasMessageContaining("It must return one number");
+  }
+
+  @Test
+  void aRecipeThatNamesNoModuleOfTheModelIsRefused() {
+    assertThatThrownBy(
+            () -> onHost("mask_in_a_buffer", Recipe.A8W8.modules(Recipe.A16W8, "heads.0.qurey")))
+        .isInstanceOf(LayerscopeException.class)
+        .hasMessageContainingAll("heads.0.qurey", "heads.0.query");
+  }
+}

@@ -1,0 +1,208 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Side;
+import dev.layerscope.api.Soc;
+import dev.layerscope.io.Json;
+import dev.layerscope.tensor.Npy;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import tech.tablesaw.api.Table;
+import tools.jackson.databind.JsonNode;
+
+@Tag("slow")
+class RepairTest {
+  @TempDir Path folder;
+
+  /** The script's program, run by ExecuTorch alone, gives what the repaired one gave. */
+  private void assertScriptBuildsTheSameProgram(Repair repair) throws Exception {
+    Path script = repair.writeScript(folder.resolve("build it.py").toString());
+    assertThat(Files.readString(script)).doesNotContain("layerscope_worker", folder.toString());
+    Bench.python(folder, script.toString());
+    Bench.python(
+        folder,
+        Bench.PYTHON_SOURCES.resolve("run_program.py").toString(),
+        "build it.pte",
+        "build it.calibration.npz",
+        "out.npy");
+
+    Report first =
+        repair
+            .program()
+            .run(
+                Layerscope.emulator(),
+                Layerscope.samples(folder.resolve("build it.calibration.npz").toString()).first(1))
+            .compare();
+    assertThat(Npy.read(folder.resolve("out.npy")).toArray())
+        .containsExactly(
+            first.layer(first.results().outputs().getFirst().layer()).values(Side.DEVICE).toArray(),
+            within(1e-5));
+  }
+
+  @Test
+  void minilmHasThreeCausesAndIsRepaired() {
+    Report report = Bench.compare(Bench.model("minilm").export(), Recipe.A16W8);
+
+    Repair repair = report.repair();
+
+    assertThat(report.findings())
+        .extracting(Finding::cause)
+        .containsExactlyInAnyOrder("weight-granularity", "mask-constant", "clipping");
+    assertThat(report.results().worstSqnr()).isLessThan(15);
+    assertThat(repair.after().results().worstSqnr()).isGreaterThan(30);
+    assertThat(repair.recipe().options().parts()).hasSizeBetween(1, 12);
+  }
+
+  @Test
+  void onlyTheModulesThatNeedBitsGetThem() throws Exception {
+    Repair repair = Bench.compare(Bench.faulty("massive_channel"), Recipe.A8W8).repair();
+
+    assertThat(repair.before().results().worstSqnr()).isLessThan(20);
+    assertThat(repair.reached()).isTrue();
+    assertThat(repair.recipe()).hasToString("A8W8.modules(A16W8, \"2\", \"3\")");
+    Table curve = repair.curve();
+    assertThat(curve.doubleColumn("relative bytes").asList()).isSorted().startsWith(1.0);
+    assertThat(
+            curve
+                .where(curve.stringColumn("chosen").isEqualTo("chosen"))
+                .doubleColumn("worst output dB")
+                .get(0))
+        .as("the forecast")
+        .isCloseTo(repair.after().results().worstSqnr(), within(2.0));
+    assertThat(repair.plot().getTraces()).hasSize(3);
+    assertScriptBuildsTheSameProgram(repair);
+  }
+
+  @Test
+  void theSearchSeesNoEvaluationSampleAndSaysWhenTheGoalIsOutOfReach() {
+    Repair repair =
+        Bench.faulty("unseen_loudness").quantize(Recipe.A8W8).compare(Bench.HTP).repair();
+
+    assertThat(repair.recipe()).hasToString("A8W8.modules(A16W8, \"2\", \"3\")");
+    assertThat(repair.reached()).isFalse();
+    assertThat(repair.toString())
+        .contains("Out of reach", "Left: clipping", "Calibrate on more samples like");
+    assertThat(repair.after().findings().getFirst().blame()).isEqualTo(Blame.INPUT);
+  }
+
+  @Test
+  void aHealthyProgramIsLeftAlone() {
+    Repair repair = Bench.compare(Bench.model("simple").export(), Recipe.A8W8).repair();
+
+    assertThat(repair.recipe()).isEqualTo(Recipe.A8W8);
+    assertThat(repair.toString()).contains("Nothing to repair");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "mask_in_a_buffer, limitMasks",
+    "dead_channel, fitBiases",
+    "varying_loudness, headroom"
+  })
+  void scriptsCarryWhatExecutorchLacks(String factory, String method) throws Exception {
+    Repair repair = Bench.compare(Bench.faulty(factory), Recipe.A16W8).repair();
+
+    assertThat(repair.reached()).isTrue();
+    assertThat(repair.recipe().toString()).contains(method);
+    assertScriptBuildsTheSameProgram(repair);
+  }
+
+  @Test
+  void lpaisBoundaryIsNamedAndRepaired() throws Exception {
+    Report report =
+        Bench.model("simple")
+            .export()
+            .quantize(Recipe.A16W8)
+            .lower(Layerscope.lpai(Soc.SM8850).rehearsal())
+            .run(Layerscope.emulator())
+            .compare();
+
+    Repair repair = report.repair();
+
+    assertThat(report.findings()).extracting(Finding::cause).containsExactly("boundary-type");
+    assertThat(repair.recipe()).isEqualTo(Recipe.A16W8.unsignedCodes());
+    repair.after().assertHealthy();
+    assertScriptBuildsTheSameProgram(repair);
+    assertThat(
+            Bench.python(
+                folder, report.findings().getFirst().reproduce(folder.toString()).toString()))
+        .contains("REPRODUCED");
+  }
+
+  @Test
+  void lpaiIsOfferedNoWideWeightsAndNoWeightsOnTheCpu() {
+    Repair repair =
+        Bench.faulty("massive_channel")
+            .quantize(Recipe.A8W8)
+            .compare(Layerscope.lpai(Soc.SM8850).rehearsal())
+            .repair(Layerscope.atLeast(70));
+
+    assertThat(repair.reached()).isFalse();
+    assertThat(repair.recipe().toString())
+        .contains("A16W8", "unsignedCodes")
+        .doesNotContain("A16W16", "onCpu");
+    assertThat(repair.toString())
+        .contains("With every promotion that lpai(SM8850).rehearsal() can compile");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"log_inside, 16, aten_log_default", "pool_inside, 8, aten_avg_pool2d_default"})
+  void faultsOfTheBackendAreReproducedDiffedAndAvoided(String factory, int bits, String layer)
+      throws Exception {
+    Quantized quantized = Bench.faulty(factory).quantize(bits == 8 ? Recipe.A8W8 : Recipe.A16W8);
+    Report report = quantized.lower(Bench.HTP).run(Layerscope.emulator()).compare();
+
+    assertThat(report.findings())
+        .extracting(found -> found.blame() + " " + found.cause() + " " + found.layer())
+        .containsExactly("BACKEND backend-op " + layer);
+    Path script = report.findings().getFirst().reproduce(folder.resolve("bug report").toString());
+    assertThat(Bench.python(folder, script.toString())).contains("REPRODUCED");
+
+    Repair repair = report.repair();
+    assertThat(repair.recipe().options().cpuNodes()).containsExactly(layer);
+    assertThat(repair.reached()).isTrue();
+    assertThat(report.diff(repair.after()).firstLayer()).hasValue(layer);
+    assertThat(report.diff(quantized.compare(Bench.HTP)).firstLayer()).hasValue(layer);
+    assertThat(report.diff(report).firstLayer()).isEmpty();
+    repair.writeJson(folder.resolve("r.json").toString());
+    JsonNode json = Json.read(folder.resolve("r.json"));
+    assertThat(json.at("/repaired/fixes/0").asString()).contains(layer);
+    assertThat(json.at("/repaired/outputs/0/device/sqnr").asDouble())
+        .isGreaterThan(30)
+        .isGreaterThan(json.at("/outputs/0/device/sqnr").asDouble());
+  }
+
+  @Test
+  void runsOfOtherSamplesAreNotDiffed() {
+    Report one = Bench.faulty("pool_inside").quantize(Recipe.A8W8).compare(Bench.HTP);
+    Report other = Bench.faulty("detector").quantize(Recipe.A8W8).compare(Bench.HTP);
+
+    assertThatThrownBy(() -> one.diff(other)).hasMessageContaining("no sample in common");
+  }
+
+  @Test
+  void aScriptReplacesItselfButNoFileOfTheUsers() throws Exception {
+    Program program = Bench.faulty("detector").quantize(Recipe.FP16).lower(Bench.HTP);
+    Path own = Files.writeString(folder.resolve("net.py"), "mine");
+    String script = folder.resolve("ship.py").toString();
+
+    assertThatThrownBy(() -> program.writeScript(own.toString()))
+        .hasMessageContaining("Layerscope did not write it");
+    assertThat(own).hasContent("mine");
+    program.writeScript(script);
+    assertThat(program.writeScript(script))
+        .content()
+        .contains("use_fp16=True")
+        .doesNotContain("make_quantizer");
+  }
+}

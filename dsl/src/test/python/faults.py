@@ -1,0 +1,121 @@
+"""Small models with one fault each, as people write them."""
+
+import torch
+from models import Function
+from torch import nn
+
+
+def repeated(*shape, count=3):
+    """The same sample again and again, so that no observer clips it."""
+    return [torch.randn(shape)] * count
+
+
+class Head(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.query, self.key = nn.Linear(16, 16), nn.Linear(16, 16)
+
+    def forward(self, x, mask):
+        return (self.query(x) @ self.key(x).transpose(1, 2) + mask).softmax(-1) @ x
+
+
+def causal():
+    return torch.full((24, 24), float("-inf")).triu(1)
+
+
+class Causal(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.heads = nn.ModuleList([Head(), Head()])
+        self.register_buffer("mask", causal())
+
+    def forward(self, x):
+        for head in self.heads:
+            x = 2 * head(x, self.mask)
+        return x
+
+
+def mask_in_a_buffer():
+    return Causal(), repeated(1, 24, 16)
+
+
+def mask_in_the_input():
+    return Head(), [(torch.randn(1, 24, 16), causal().clamp(min=-1e6))]
+
+
+def detector():
+    """Boxes up to 640 and scores up to 1, in one output."""
+
+    def forward(boxes, scores, x):
+        return torch.cat([boxes(x).sigmoid() * 640, scores(x).sigmoid()], 1)
+
+    return Function(forward, nn.Conv2d(4, 4, 1), nn.Conv2d(4, 3, 1)), repeated(1, 4, 8, 8)
+
+
+def depthwise():
+    conv = nn.Conv2d(8, 8, 3, groups=8, bias=False)
+    conv.weight.data *= torch.logspace(-3.5, 0, 8).reshape(8, 1, 1, 1)
+    return conv, repeated(1, 8, 12, 12)
+
+
+def dead_channel():
+    model = nn.Sequential(nn.Conv2d(4, 8, 3), nn.ReLU(), nn.Conv2d(8, 4, 1))
+    model[0].weight.data[3] *= 1e-5
+    model[0].bias.data[3] = 5
+    return model, repeated(1, 4, 12, 12)
+
+
+def quiet_start():
+    """The default observer all but keeps the range of the first sample."""
+    model = nn.Sequential(nn.Linear(16, 16), nn.ReLU(), nn.Linear(16, 4))
+    return model, [torch.randn(32, 16) * gain for gain in (0.2, 1, 1, 1)]
+
+
+def varying_loudness():
+    """Each sample is louder than all before it, and so is the one for evaluation."""
+    model, (sample, *_) = nn.Linear(16, 16), repeated(32, 16)
+    return model, [sample * gain for gain in (1, 1.2, 1.5, 1.8)], [sample * 3]
+
+
+def massive_channel():
+    """Two layers of five carry a massive channel."""
+    convs = [nn.Conv1d(8, 8, 1) for _ in range(5)]
+    convs[2].bias.data[0] = 100
+    convs[3].weight.data[:, 0] = 0
+    for conv in convs:
+        conv.weight.data = torch.linalg.qr(torch.randn(8, 8))[0][..., None] * (conv.weight != 0)
+    return nn.Sequential(*convs), repeated(1, 8, 64)
+
+
+def unseen_loudness():
+    """The model above, with other evaluation samples."""
+    model, calibration = massive_channel()
+    return model, calibration, [30 * calibration[0]]
+
+
+def large_square():
+    def forward(linear, x):
+        x = linear(x) * 1000
+        return x / (x * x).mean(-1, keepdim=True).sqrt()
+
+    return Function(forward, nn.Linear(16, 16)), repeated(8, 16)
+
+
+def log_inside():
+    def forward(first, second, x):
+        return second(torch.log(first(x).sigmoid() * 7 + 0.5)).relu()
+
+    return Function(forward, nn.Linear(32, 32), nn.Linear(32, 8)), repeated(64, 32)
+
+
+def pool_inside():
+    model = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1), nn.AvgPool2d(8), nn.Conv2d(8, 4, 1))
+    return model, repeated(1, 3, 32, 32)
+
+
+def closeness(reference, actual):
+    return 1 - (reference - actual).abs().mean() / reference.abs().mean()
+
+
+def every_error(reference, actual):
+    return reference - actual

@@ -1,0 +1,11 @@
+"""Runs a .pte on the first sample of an .npz with ExecuTorch alone, and saves its first output."""
+
+import sys
+
+import numpy as np
+import torch
+from executorch.runtime import Runtime
+
+program, samples, output = sys.argv[1:]
+inputs = [torch.from_numpy(array[0]) for array in np.load(samples).values()]
+np.save(output, Runtime.get().load_program(program).load_method("forward").execute(inputs)[0])
