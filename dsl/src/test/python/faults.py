@@ -13,10 +13,10 @@ def repeated(*shape, count=3):
 class Head(nn.Module):
     def __init__(self):
         super().__init__()
-        self.query, self.key = nn.Linear(16, 16), nn.Linear(16, 16)
+        self.query, self.key, self.value = (nn.Linear(16, 16, bias=False) for _ in range(3))
 
     def forward(self, x, mask):
-        return (self.query(x) @ self.key(x).transpose(1, 2) + mask).softmax(-1) @ x
+        return (self.query(x) @ self.key(x).transpose(1, 2) + mask).softmax(-1) @ self.value(x)
 
 
 def causal():
@@ -65,6 +65,13 @@ def dead_channel():
     return model, repeated(1, 4, 12, 12)
 
 
+def dead_linear():
+    """Its weights have one scale."""
+    model = nn.Sequential(nn.Linear(16, 16), nn.Linear(16, 4))
+    model[0].weight.data *= 1e-5
+    return model, repeated(32, 16)
+
+
 def quiet_start():
     """The default observer all but keeps the range of the first sample."""
     model = nn.Sequential(nn.Linear(16, 16), nn.ReLU(), nn.Linear(16, 4))
@@ -96,9 +103,30 @@ def unseen_loudness():
 def large_square():
     def forward(linear, x):
         x = linear(x) * 1000
-        return x / (x * x).mean(-1, keepdim=True).sqrt()
+        return x / ((x * x).mean(-1, keepdim=True) + 1e-6).sqrt()
 
     return Function(forward, nn.Linear(16, 16)), repeated(8, 16)
+
+
+def padding_mask():
+    """As the transformers library makes it."""
+
+    def forward(head, x, present):
+        return head(x, (1 - present[:, None]) * -1e9)
+
+    return Function(forward, Head()), [(torch.randn(1, 24, 16), (torch.arange(24) < 9)[None] * 1.0)]
+
+
+def stock_encoder():
+    return nn.TransformerEncoderLayer(32, 4, 64, batch_first=True), repeated(1, 12, 32)
+
+
+def loud_before_relu():
+    """The next layer does not read the loud channel."""
+    model = nn.Sequential(nn.Conv2d(3, 16, 3), nn.ReLU(), nn.Conv2d(16, 8, 1))
+    model[0].weight.data[3] *= 300
+    model[2].weight.data[:, 3] = 0
+    return model, repeated(1, 3, 16, 16)
 
 
 def log_inside():

@@ -2,6 +2,7 @@
 
 import sys
 
+import executorch.kernels.quantized  # noqa: F401 - registers the CPU's quantize and dequantize
 import numpy as np
 import torch
 from executorch.runtime import Runtime

@@ -71,20 +71,26 @@ def add_headroom(prepared: GraphModule, factor: float) -> None:
     }
     for observer in found:
         if hasattr(observer, "max_val") and observer.quant_max - observer.quant_min > 255:
-            observer.min_val.mul_(factor)
-            observer.max_val.mul_(factor)
+            # Not in place: the observers of a concat's inputs hold the same tensors.
+            observer.min_val, observer.max_val = (
+                observer.min_val * factor,
+                observer.max_val * factor,
+            )
 
 
 def fit_biases(prepared: GraphModule) -> None:
     """Widens channels of weights until bias / (input scale * weight scale) is within 2^30."""
-    for node in prepared.graph.find_nodes(op="call_module"):
-        derived_from = getattr(prepared.get_submodule(node.target), "obs_or_fqs", None)
-        if derived_from and node.args[0].op == "get_attr":
-            inputs, weights = derived_from
-            bias = operator.attrgetter(node.args[0].target)(prepared).detach().abs()
-            # The groups of a transposed convolution share their scales.
-            bias = bias.reshape(weights.max_val.numel(), -1).amax(1)
-            needed = bias / inputs.calculate_qparams()[0] / 2**30 * weights.quant_max
+    for node in prepared.graph.nodes:
+        observed = [one for one in node.args[:3] if getattr(one, "op", "") == "call_module"]
+        weighted = re.match(r"aten\.(conv|linear)", str(node.target)) and len(observed) == 3
+        if weighted and observed[2].args[0].op == "get_attr":
+            observers: list[Any] = [prepared.get_submodule(one.target) for one in observed]
+            inputs, weights, _ = observers
+            bias = operator.attrgetter(observed[2].args[0].target)(prepared).detach().abs()
+            # All channels may share one scale, as the groups of a transposed convolution do.
+            bias = bias.reshape(weights.max_val.numel(), -1).amax(1).reshape(weights.max_val.shape)
+            top = (weights.quant_max - weights.quant_min) / 2
+            needed = bias / inputs.calculate_qparams()[0][0] / 2**30 * top
             weights.max_val.copy_(torch.maximum(weights.max_val, needed))
 
 

@@ -33,7 +33,8 @@ INSTALLED = {
     "qc_schema": f"{QUALCOMM}.serialization import qc_schema",
     "qnn": f"{QUALCOMM}.utils import utils as qnn",
     "_program": "from executorch.exir.program import _program",
-    "Runtime": "from executorch.runtime import Runtime",
+    # The first import registers the kernels that quantize and dequantize on the CPU.
+    "Runtime": "from executorch.kernels import quantized\nfrom executorch.runtime import Runtime",
     "GraphModule": "from torch.fx import GraphModule",
     "Node": "from torch.fx import Node",
     "pt2e": "from torchao.quantization import pt2e",

@@ -26,6 +26,8 @@ def build(kind: str, architecture: str, seed: int) -> Case:
         samples = [(*one, blocks.levels(shape, i == 0)) for i, one in enumerate(samples)]
     if kind == "channels-last-input":
         samples = [(x.contiguous(memory_format=torch.channels_last).double(),) for (x,) in samples]
+    if kind == "default-observer":  # It keeps the first sample's range, and clips others.
+        return model, samples[:CALIBRATION], samples[:1]
     return model, samples[:CALIBRATION], samples[CALIBRATION:]
 
 
@@ -58,6 +60,7 @@ def inherited_softmax(shape: Architecture, chance: random.Random) -> nn.Module:
 
 CONTROLS: dict[str, Block] = {
     "plain": nothing,
+    "default-observer": nothing,
     "deep": nothing,
     "channels-last-input": nothing,
     "folded-relu": folded_relu,

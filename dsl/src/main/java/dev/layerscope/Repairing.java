@@ -50,6 +50,11 @@ record Repairing(Trial trial, Settings settings, Goal goal, Job job) implements 
     }
   }
 
+  @Override
+  public void announce(String activity) {
+    job.announce(activity);
+  }
+
   private Trial onCalibration(Recipe recipe) {
     return trial.with(recipe, Sample.spread(trial.plan().calibration(), PROBED_SAMPLES));
   }

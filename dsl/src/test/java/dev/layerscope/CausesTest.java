@@ -32,6 +32,7 @@ class CausesTest {
     "mask_in_the_input, 16, mask-constant, add, INPUT",
     "detector, 8, concat-range, cat, RECIPE",
     "dead_channel, 16, bias-overflow, convolution, RECIPE",
+    "dead_linear, 16, bias-overflow, linear, RECIPE",
     "quiet_start, 16, clipping, input, RECIPE",
     "massive_channel, 8, activation-outliers, convolution, RECIPE"
   })
@@ -49,6 +50,13 @@ class CausesTest {
         .isInstanceOf(AssertionError.class)
         .hasMessageContaining(finding.evidence());
     finding.recipe().ifPresent(fixed -> model.quantize(fixed).compare(Bench.HTP).assertHealthy());
+  }
+
+  @Test
+  void healthyAttentionAndCoarseInputsRaiseNoAlarm() {
+    Bench.compare(Bench.faulty("padding_mask"), Recipe.FP16).assertHealthy();
+    Bench.compare(Bench.faulty("stock_encoder"), Recipe.A8W8).assertHealthy();
+    Bench.compare(Bench.faulty("massive_channel"), Recipe.A16W8).assertHealthy();
   }
 
   @Test

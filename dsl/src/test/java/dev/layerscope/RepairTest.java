@@ -96,6 +96,14 @@ class RepairTest {
   }
 
   @Test
+  void aReluIsPromotedWithTheLayerThatItIsFoldedInto() {
+    Repair repair = Bench.compare(Bench.faulty("loud_before_relu"), Recipe.A8W8).repair();
+
+    assertThat(repair.before().findings().getFirst().cause()).isEqualTo("activation-outliers");
+    assertThat(repair.reached()).isTrue();
+  }
+
+  @Test
   void aHealthyProgramIsLeftAlone() {
     Repair repair = Bench.compare(Bench.model("simple").export(), Recipe.A8W8).repair();
 

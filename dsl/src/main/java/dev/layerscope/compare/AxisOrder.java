@@ -15,6 +15,7 @@ final class AxisOrder {
   private static final int MOST_AXES = 5;
   private static final int PROBES = 512;
   private static final double MATCH_DB = 20;
+  private static final double UNRELATED_DB = 10;
 
   private AxisOrder() {}
 
@@ -24,10 +25,13 @@ final class AxisOrder {
    */
   static List<Integer> find(Tensor expected, Tensor device, List<Integer> layout) {
     int rank = expected.shape().size();
-    if (rank < 2 || rank > MOST_AXES || expected.size() < 8) {
+    List<Integer> same = IntStream.range(0, rank).boxed().toList();
+    if (rank < 2
+        || rank > MOST_AXES
+        || expected.size() < 8
+        || agreement(expected, same, device, same) >= UNRELATED_DB) {
       return List.of();
     }
-    List<Integer> same = IntStream.range(0, rank).boxed().toList();
     List<Integer> dumped = layout.size() == rank ? layout : same;
     Collection<List<Integer>> orders = Collections2.orderedPermutations(same);
     return Stream.<Predicate<List<Integer>>>of(
@@ -36,12 +40,18 @@ final class AxisOrder {
             order -> match(expected, order, device, dumped))
         .flatMap(test -> orders.stream().filter(test))
         .findFirst()
-        .filter(order -> !match(expected, same, device, same))
         .orElse(List.of());
   }
 
-  /** Probes positions all over both tensors. They must vary, since a constant matches anything. */
   private static boolean match(
+      Tensor one, List<Integer> oneOrder, Tensor other, List<Integer> otherOrder) {
+    return agreement(one, oneOrder, other, otherOrder) >= MATCH_DB;
+  }
+
+  /**
+   * In dB, at positions all over both tensors. Only variation counts: a constant matches anything.
+   */
+  private static double agreement(
       Tensor one, List<Integer> oneOrder, Tensor other, List<Integer> otherOrder) {
     var random = new Random(0);
     double sum = 0;
@@ -56,7 +66,9 @@ final class AxisOrder {
       noise += (a - b) * (a - b);
     }
     double variation = squares - sum * sum / PROBES;
-    return variation > 1e-9 * squares && Moments.decibels(variation, noise) >= MATCH_DB;
+    return variation > 1e-9 * squares
+        ? Moments.decibels(variation, noise)
+        : Double.NEGATIVE_INFINITY;
   }
 
   /** Where the value at a position of the permuted tensor lies in the tensor itself. */

@@ -51,7 +51,11 @@ public final class Comparison {
         layers.add(
             statistics
                 .layer(value.name())
-                .layer(info(node, value), structure.channelAxis(value.name()), ownsEncoding));
+                .layer(
+                    info(node, value),
+                    structure.channelAxis(value.name()),
+                    ownsEncoding,
+                    Allowance.of(network, node, value)));
       }
     }
     List<Output> outputs =

@@ -71,6 +71,10 @@ public final class Isolation {
   private static OneOp.Argument constant(Network network, String name) {
     return switch (requireNonNull(network.constants().get(name))) {
       case Constant.Stored stored -> new OneOp.Stored(stored.tensor());
+      // A cast of zero points, which lowering added and will add again.
+      case Constant.Derived derived
+          when derived.original() == null && derived.node().op().equals("_to_copy") ->
+          constant(network, derived.node().inputs().getFirst());
       case Constant.Derived derived ->
           new OneOp.Derived(
               derived.node().call(),

@@ -102,11 +102,11 @@ final class LayerStatistics {
     unmeasured = unmeasured == null ? other.unmeasured : unmeasured;
   }
 
-  Layer layer(LayerInfo info, int channelAxis, boolean ownsEncoding) {
+  Layer layer(LayerInfo info, int channelAxis, boolean ownsEncoding, Allowance allowance) {
     return new Layer(
         info,
         pairs.deviations(),
-        deviceError(info.op()),
+        deviceError(info.op(), allowance),
         recipe.error(ownsEncoding),
         values.worstChannel(channelAxis),
         values.codesUsed(),
@@ -118,9 +118,9 @@ final class LayerStatistics {
   }
 
   /** The layer's own error; or that of a copy, if only the copy is beyond the limits. */
-  private Optional<DeviceError> deviceError(String op) {
+  private Optional<DeviceError> deviceError(String op, Allowance allowance) {
     Optional<DeviceError> error =
-        Optional.ofNullable(own).map(residual -> Limits.judge(op, residual));
+        Optional.ofNullable(own).map(residual -> Limits.judge(op, residual, allowance));
     if (error.isPresent() && !error.get().withinLimits()) {
       return error;
     }

@@ -19,6 +19,10 @@ final class Limits {
   private Limits() {}
 
   static DeviceError judge(String op, Residual residual) {
+    return judge(op, residual, Allowance.NONE);
+  }
+
+  static DeviceError judge(String op, Residual residual, Allowance allowance) {
     double sqnr = residual.sqnr();
     Encoding encoding = residual.encoding().orElse(null);
     if (encoding == null) {
@@ -32,16 +36,18 @@ final class Limits {
           sqnr, Optional.empty(), alarm, false, Optional.empty(), residual.axes());
     }
     // Softmax is as exact as a range of 0..1 allows, however small the range of its encoding is.
-    boolean softmax = op.equals("_softmax");
+    boolean softmax = op.matches("(_safe)?_softmax");
     double unit = softmax ? Math.min(1, Math.scalb(encoding.scale(), encoding.bits())) : 1;
     boolean narrow = encoding.bits() <= 8;
     boolean many = residual.unclipped() >= LEAST_VALUES;
     var steps = new DeviceError.Steps(residual.rms() * unit, residual.max() * unit);
 
+    double dropped = allowance.steps();
     var tests = new ArrayList<Test>();
-    tests.add(new Test("RMS %s steps", steps.rms(), narrow ? 1 : 64));
+    tests.add(new Test("RMS %s steps", steps.rms(), Math.max(narrow ? 1 : 64, 1.5 * dropped)));
     if (!softmax) {
-      tests.add(new Test("maximum %s steps", steps.max(), narrow ? 4 : 1024));
+      tests.add(
+          new Test("maximum %s steps", steps.max(), Math.max(narrow ? 4 : 1024, 4 * dropped)));
     }
     if (many && residual.deviation() >= 4) {
       tests.add(new Test("gain off by %s%%", 100 * residual.gain() * unit, 1));
@@ -49,13 +55,20 @@ final class Limits {
     if (narrow || WEIGHTED.contains(op)) {
       tests.add(
           new Test(
-              "a channel's mean off by %s steps", residual.channelMean() * unit, narrow ? 2 : 32));
+              "a channel's mean off by %s steps",
+              residual.channelMean() * unit,
+              Math.max(narrow ? 2 : allowance.wideWeights() ? 128 : 32, 3 * dropped)));
     }
     if (many && narrow) {
-      tests.add(new Test("mean off by %s steps", residual.mean() * unit, 1));
+      tests.add(
+          new Test("mean off by %s steps", residual.mean() * unit, Math.max(1, 1.5 * dropped)));
     }
     if (many && !narrow && WEIGHTED.contains(op)) {
-      tests.add(new Test("gain off by %s steps", residual.gain() * residual.deviation(), 4));
+      tests.add(
+          new Test(
+              "gain off by %s steps",
+              residual.gain() * residual.deviation(),
+              Math.max(allowance.wideWeights() ? 32 : 4, dropped)));
     }
     Optional<String> alarm =
         tests.stream()

@@ -43,7 +43,7 @@ final class Residual {
       if (encoding != null) {
         residual.addSteps(window, expectations, window.of(device), encoding);
       } else {
-        dropMasks(expectations, window.of(device), window.count());
+        dropExtremes(expectations, window.of(device), window.count());
       }
       residual.moments.add(expectations, window.of(device), window.count());
     }
@@ -60,13 +60,22 @@ final class Residual {
     }
   }
 
-  /** Where a mask or a padding is meant to be infinite, fp16's largest value is right too. */
-  private static void dropMasks(double[] expected, double[] device, int count) {
+  /**
+   * At the ends of fp16's range there is no one right result. A mask or a padding may saturate, a
+   * value that is only moved may stay in float32, and nothing under the smallest step can be told.
+   */
+  private static void dropExtremes(double[] expected, double[] device, int count) {
     for (int i = 0; i < count; i++) {
-      if (Math.abs(expected[i]) >= Half.MEANT_AS_INFINITE
-          && device[i] * Math.signum(expected[i]) >= Half.LARGEST) {
+      boolean mayBeAnyHuge =
+          expected[i] <= -Half.LARGEST
+              || expected[i] == Half.LARGEST
+              || expected[i] >= Half.MEANT_AS_INFINITE;
+      if (mayBeAnyHuge && device[i] * Math.signum(expected[i]) >= Half.LARGEST) {
         expected[i] = 0;
         device[i] = 0;
+      } else if (Math.abs(expected[i]) < Half.SMALLEST_NORMAL
+          && Math.abs(device[i] - expected[i]) <= Half.SMALLEST) {
+        device[i] = expected[i];
       }
     }
   }

@@ -1,7 +1,10 @@
 package dev.layerscope.diagnose;
 
+import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.TaskScore;
 import dev.layerscope.compare.Variant;
 import dev.layerscope.io.Bisection;
@@ -38,7 +41,7 @@ final class Inquiry {
 
   // A cause contributes if it makes a quarter of the noise that the goal allows.
   private static final double CONTRIBUTES_DB = 6;
-  // A spreading cause is often the echo of another, and ranks first only if it is clearly worse.
+  // Of two causes that cost about as much, the later is often an echo of the earlier.
   private static final double ECHO_DB = 3;
   private static final double NOTABLE_DB = 20;
   private static final int MOST_TRIED = 6;
@@ -157,7 +160,7 @@ final class Inquiry {
             fix.advice(),
             fix.remedies(),
             sites.stream().anyMatch(Site::certain));
-    found.add(new Ranked(fault, alone + (cause.spreads() ? ECHO_DB : 0)));
+    found.add(new Ranked(fault, alone + (cause.spreads() ? handicap(fault) : 0)));
     for (Site site : sites) {
       covered.addAll(site.covers());
       explained.addAll(site.covers());
@@ -166,6 +169,18 @@ final class Inquiry {
         explained.addAll(study.lab().structure().sharers(site.value()));
       }
     }
+  }
+
+  /**
+   * Moves a spreading cause behind the top finding if it comes after that in the graph, or else
+   * ahead.
+   */
+  private double handicap(Fault fault) {
+    List<LayerInfo> order = Lists.transform(study.results().layers(), Layer::info);
+    return faults().stream()
+        .findFirst()
+        .map(top -> order.indexOf(top.at()) <= order.indexOf(fault.at()) ? ECHO_DB : -ECHO_DB)
+        .orElse(0.0);
   }
 
   private Site costliest(List<Site> sites) {

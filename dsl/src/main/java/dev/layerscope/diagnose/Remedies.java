@@ -53,7 +53,7 @@ final class Remedies {
     return List.of(new Remedy(precision + " for " + Numbers.some(List.of(names)), recipe));
   }
 
-  /** 16 bits for values and for their readers, which would round them to 8 bits again. */
+  /** 16 bits for values, for what is folded into them, and for their readers, which round again. */
   static List<Remedy> wider(Case study, Set<String> values) {
     List<String> narrow =
         study
@@ -62,10 +62,19 @@ final class Remedies {
             .filter(
                 value -> study.encoding(value).filter(encoding -> encoding.bits() <= 8).isPresent())
             .toList();
-    return withBits(
-        study,
-        Recipe.A16W8,
-        narrow.stream().flatMap(value -> Stream.concat(Stream.of(value), study.readers(value))));
+    Stream<String> near =
+        narrow.stream()
+            .flatMap(
+                value ->
+                    Stream.of(
+                            study.graph().producer(value).inputs().stream()
+                                .filter(
+                                    input ->
+                                        study.graph().computes(input) && study.lab().folds(input)),
+                            Stream.of(value),
+                            study.readers(value))
+                        .flatMap(part -> part));
+    return withBits(study, Recipe.A16W8, near);
   }
 
   static List<Remedy> either(List<Remedy> first, List<Remedy> second) {

@@ -55,9 +55,10 @@ final class WeightGranularity implements Cause {
 
   /** The SQNR if all channels counted alike. In the layer's own, the widest hide the rest. */
   private static double typicalChannel(Weights weights) {
-    if (!weights.hasChannels()) {
+    if (weights.grid().isPerChannel()) {
       return Double.POSITIVE_INFINITY;
     }
+
     double widest = weights.magnitudes().max().orElse(0);
     return -10
         * Math.log10(
@@ -120,7 +121,8 @@ final class WeightGranularity implements Cause {
       return Fix.of(
           Blame.RECIPE,
           "These weights need more bits.",
-          Remedies.withBits(study, Recipe.A16W16, Stream.of(top.value())));
+          Remedies.withBits(
+              study, weights.hasChannels() ? Recipe.A16W16 : Recipe.A16W8, Stream.of(top.value())));
     }
     Remedy perChannel =
         Ops.isLinear(weights.node())

@@ -63,7 +63,7 @@ public record Network(
     return encodings.halfPrecision() && partition(node).isPresent() && type(name).dtype().isFloat();
   }
 
-  /** Whether a value goes to a ReLU in its own partition, and nowhere else. */
+  /** Whether a value goes to a ReLU in its own partition, in its own encoding, and nowhere else. */
   public boolean onlyFeedsRelu(String value) {
     Node node = graph.producer(value);
     List<Node> users = graph.users(value);
@@ -71,6 +71,7 @@ public record Network(
         && users.size() == 1
         && users.getFirst().op().equals("relu")
         && together(node, users.getFirst())
+        && !encodings.requantized().containsKey(new Operand(users.getFirst().name(), 0))
         && !graph.outputs().contains(value);
   }
 

@@ -43,6 +43,11 @@ public final class Job implements AutoCloseable {
     }
   }
 
+  /** Tells of a part of a long stage. */
+  public void announce(String part) {
+    listener.update(new Progress(part, 0, 0, Duration.ofNanos(System.nanoTime() - started)));
+  }
+
   /** The time of each stage so far; none for one that came from the cache. */
   public Map<String, Double> seconds() {
     return Collections.unmodifiableMap(new LinkedHashMap<>(seconds));

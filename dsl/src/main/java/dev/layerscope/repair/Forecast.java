@@ -59,7 +59,10 @@ final class Forecast {
     this.lowered = lowered;
     network = lab.network();
     graph = network.graph();
-    Weights.in(network).forEach(own -> weights.put(own.node().name(), own));
+    // The weights of a norm have the bits of its activations, as other constants do.
+    Weights.in(network).stream()
+        .filter(Weights::hasChannels)
+        .forEach(own -> weights.put(own.node().name(), own));
     ranges = Suppliers.memoize(() -> lab.ranges(Variant.FLOAT, calibration));
     // Values have the very same encoding only if they share an observer.
     sharedRanges =
@@ -146,11 +149,12 @@ final class Forecast {
       Encoding old = network.encoding(node, slot).orElse(null);
       if (old != null && !wanted.isFloat() && !Ops.moves(node)) {
         Encoding own = encode(name, old, wanted, was);
-        boolean fine =
-            tensors.get(name) instanceof Change.Round round
-                && (round.encoding().bits() <= own.bits() || lab.folds(name));
-        if (!fine) {
+        Encoding given = tensors.get(name) instanceof Change.Round round ? round.encoding() : null;
+        if (given == null || given.bits() > own.bits()) {
           operands.put(new Operand(node.name(), slot), own);
+        } else if (given.bits() < own.bits() && lab.folds(name)) {
+          operands.put(
+              new Operand(node.name(), slot), given); // A ReLU with other bits is not folded.
         }
       }
     }
@@ -199,9 +203,7 @@ final class Forecast {
       for (int channel = 0; channel < own.channels(); channel++) {
         double plain = Math.max(own.magnitude(channel) / top, Float.MIN_NORMAL);
         double needed =
-            own.hasChannels() && channel < bias.length
-                ? Math.abs(bias[channel]) / inputScale / BIAS_STEPS
-                : 0;
+            channel < bias.length ? Math.abs(bias[channel]) / inputScale / BIAS_STEPS : 0;
         widens |= needed > plain;
         scales.add(Math.max(plain, needed));
       }

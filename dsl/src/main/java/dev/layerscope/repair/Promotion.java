@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.collect.Maps;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Change;
+import dev.layerscope.compare.Lab;
 import dev.layerscope.compare.Variant;
 import dev.layerscope.diagnose.Abilities;
 import dev.layerscope.graph.Network;
@@ -95,8 +96,7 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
     }
     return switch (kind) {
       case ACTIVATIONS -> now.activationBits() < 16;
-      case WEIGHTS ->
-          now.weightBits() < 16 && forecast.weights(node).filter(Weights::hasChannels).isPresent();
+      case WEIGHTS -> now.weightBits() < 16 && forecast.weights(node).isPresent();
       case CPU -> now.activationBits() == 16;
     };
   }
@@ -138,12 +138,14 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
   }
 
   /** The part of {@code whole} that this promotion would take away, with all else in float. */
-  Variant share(Variant whole, Forecast forecast) {
+  Variant share(Variant whole, Forecast forecast, Lab lab) {
     var tensors = new HashMap<String, Change>();
     var operands = new HashMap<Operand, Encoding>();
     for (Node node : nodes) {
       Optional<String> weights = forecast.weights(node).map(Weights::name);
-      Stream.concat(node.inputs().stream(), node.outputs().stream().map(Value::name))
+      Stream.concat(
+              node.inputs().stream(),
+              node.outputs().stream().map(value -> afterFolding(value.name(), lab)))
           .filter(
               name ->
                   kind == Kind.CPU || (kind == Kind.WEIGHTS) == weights.equals(Optional.of(name)))
@@ -157,6 +159,13 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
       }
     }
     return new Variant(tensors, operands);
+  }
+
+  /** A node and the ReLU that is folded into it gain only together. */
+  private static String afterFolding(String value, Lab lab) {
+    return lab.folds(value)
+        ? lab.network().graph().users(value).getFirst().outputs().getFirst().name()
+        : value;
   }
 
   private static List<String> names(List<Promotion> promotions, boolean ofModules) {

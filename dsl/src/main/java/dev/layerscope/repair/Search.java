@@ -2,6 +2,7 @@ package dev.layerscope.repair;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Ascii;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
@@ -40,6 +41,9 @@ public final class Search {
 
     /** Lends a lab with the network of a recipe that has been probed. */
     Outcome inLab(Recipe recipe, Function<Lab, Outcome> work);
+
+    /** Tells the user what the search is at. */
+    void announce(String activity);
   }
 
   /** What a run of a recipe showed. */
@@ -99,13 +103,15 @@ public final class Search {
   }
 
   private boolean isWorse(State state, State than) {
-    boolean lower =
-        state.figure() < than.figure() - (goal.metric().isPresent() ? 0 : NOISE_DB)
-            && !goal.isMetBy(state.figure());
-    return state.certainFaults() == than.certainFaults()
-        ? lower
-        : state.certainFaults() > than.certainFaults()
-            && !(state.figure() > than.figure() + NOISE_DB && !goal.isMetBy(than.figure()));
+    return state.certainFaults() > than.certainFaults()
+        ? !fallsShort(than, state)
+        : state.certainFaults() == than.certainFaults() && fallsShort(state, than);
+  }
+
+  /** Whether a state misses the goal, and is clearly under another. */
+  private boolean fallsShort(State state, State of) {
+    return !goal.isMetBy(state.figure())
+        && state.figure() < of.figure() - (goal.metric().isPresent() ? 0 : NOISE_DB);
   }
 
   /** Takes the first remedy that compiles, and removes its fault or raises the figure. */
@@ -116,7 +122,7 @@ public final class Search {
             attempt(remedy.description(), remedy.recipe())
                 .filter(
                     seen ->
-                        seen.results().figure() > from.figure() + NOISE_DB
+                        seen.results().worstSqnr() > from.probe().results().worstSqnr() + NOISE_DB
                             || seen.faults().stream().noneMatch(left -> isSame(left, fault)));
         if (helped.isPresent()) {
           Results results = helped.get().results();
@@ -148,7 +154,8 @@ public final class Search {
             : new Goal(goal.least() + MARGIN_DB * (tunings + 1), Optional.empty());
     Outcome outcome =
         workshop.inLab(
-            from.recipe(), lab -> new Tuning(lab, plan, from.recipe(), aim, allowed).run());
+            from.recipe(),
+            lab -> new Tuning(lab, plan, from.recipe(), aim, allowed, workshop::announce).run());
     limits = outcome.notes();
     if (tried.contains(outcome.recipe())) {
       return Optional.empty();
@@ -170,8 +177,12 @@ public final class Search {
 
   /** Empty if the recipe has been tried before, or does not compile. */
   private Optional<Probe> attempt(String description, Recipe recipe) {
+    if (!tried.add(recipe)) {
+      return Optional.empty();
+    }
+    workshop.announce("check a fix");
     try {
-      return tried.add(recipe) ? Optional.of(workshop.probe(recipe)) : Optional.empty();
+      return Optional.of(workshop.probe(recipe));
     } catch (LayerscopeException failure) {
       if (Job.isCancellation(failure)) {
         throw failure;
@@ -180,7 +191,11 @@ public final class Search {
           "Tried and dropped: %s. %s"
               .formatted(
                   description,
-                  String.valueOf(failure.getMessage()).lines().findFirst().orElse("")));
+                  String.valueOf(failure.getMessage())
+                      .lines()
+                      .limit(2)
+                      .map(line -> Ascii.truncate(line, 160, "..."))
+                      .collect(joining(" "))));
       return Optional.empty();
     }
   }

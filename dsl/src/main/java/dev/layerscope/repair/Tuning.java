@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
@@ -54,6 +55,7 @@ final class Tuning {
   private final Recipe lowered;
   private final Goal goal;
   private final Set<Promotion.Kind> allowed;
+  private final Consumer<String> progress;
   private final Abilities abilities;
   private final Forecast forecast;
   private final List<Sample> samples;
@@ -64,7 +66,14 @@ final class Tuning {
   private Recipe recipe;
 
   /** {@code lab} holds the network of {@code lowered}; costs are relative to the plan's recipe. */
-  Tuning(Lab lab, Plan plan, Recipe lowered, Goal goal, Set<Promotion.Kind> allowed) {
+  Tuning(
+      Lab lab,
+      Plan plan,
+      Recipe lowered,
+      Goal goal,
+      Set<Promotion.Kind> allowed,
+      Consumer<String> progress) {
+    this.progress = progress;
     this.lab = lab;
     this.plan = plan;
     this.lowered = lowered;
@@ -146,6 +155,7 @@ final class Tuning {
 
   /** Causes hide one another, so a fix is dropped only if it is useless beside all the others. */
   private void takeFreeFixes() {
+    progress.accept("search: fixes that cost nothing");
     var kept =
         new ArrayList<>(
             FREE.stream()
@@ -200,6 +210,7 @@ final class Tuning {
   }
 
   private void promote() {
+    progress.accept("search: rank the modules");
     List<Promotion> ranked = ranked();
     double best = figure(promoted(ranked));
     double slack = goal.metric().isPresent() ? 0 : KNEE_DB;
@@ -213,6 +224,7 @@ final class Tuning {
     if (wanted <= figure(recipe) + (goal.isMetBy(best) ? 0 : slack)) {
       return;
     }
+    progress.accept("search: choose the fewest");
     List<Promotion> chosen = fewest(ranked, wanted);
     if (coversMostActivations(chosen, ranked)) {
       take("16-bit activations throughout", recipe.withPrecision(Recipe.A16W8));
@@ -222,6 +234,7 @@ final class Tuning {
       }
       return;
     }
+    progress.accept("search: accuracy against cost");
     curve = curve(chosen, ranked);
     for (Promotion.Kind kind : Promotion.Kind.values()) {
       List<Promotion> own = chosen.stream().filter(promotion -> promotion.kind() == kind).toList();
@@ -243,24 +256,24 @@ final class Tuning {
     double now = lab.sqnr(whole, List.of(worst));
     Map<Promotion, Double> alone =
         Maps.toMap(
-            enough
-                ? bits
-                : candidates(recipe).stream()
-                    .filter(
-                        promotion ->
-                            promotion.kind() != Promotion.Kind.CPU
-                                || promotion.nodes().stream()
-                                    .allMatch(node -> forecast.weights(node).isEmpty())
-                                || !abilities.hasWideWeights()
-                                || !recipe.isQuantized())
-                    .toList(),
-            promotion -> lab.sqnr(promotion.share(whole, forecast), List.of(worst)));
+            enough ? bits : candidates(recipe),
+            promotion -> lab.sqnr(promotion.share(whole, forecast, lab), List.of(worst)));
     double notable = (goal.metric().isPresent() ? now : goal.least()) + 6;
     return alone.entrySet().stream()
-        .filter(entry -> entry.getKey().kind() != Promotion.Kind.CPU || entry.getValue() < notable)
+        .filter(
+            entry ->
+                entry.getKey().kind() != Promotion.Kind.CPU
+                    || (entry.getValue() < notable && !hasWiderWeightsFor(entry.getKey(), bits)))
         .sorted(Map.Entry.comparingByValue())
         .map(Map.Entry::getKey)
         .toList();
+  }
+
+  private static boolean hasWiderWeightsFor(Promotion promotion, List<Promotion> bits) {
+    return bits.stream()
+        .anyMatch(
+            other ->
+                other.kind() == Promotion.Kind.WEIGHTS && other.nodes().equals(promotion.nodes()));
   }
 
   /** The shortest head of the ranking that is enough, less those that it can do without. */

@@ -16,6 +16,9 @@ final class Advice {
               "Fallback nodes with weights",
               "On LPAI, an operator with weights cannot run on the CPU. Take it out of onCpu, or use an operator that LPAI has."),
           new Known(
+              "expected equal to -32768",
+              "QNN wants the second operand of a 16-bit matmul symmetric, but it shares its encoding with another use. Try another precision for that matmul."),
+          new Known(
               "was not decomposed or delegated",
               "ExecuTorch has no CPU form of that operator here. Take it out of onCpu, or write it with simpler operators."),
           new Known(

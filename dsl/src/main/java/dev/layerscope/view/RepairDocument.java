@@ -1,7 +1,9 @@
 package dev.layerscope.view;
 
+import com.google.common.collect.Streams;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
+import dev.layerscope.diagnose.Fault;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.repair.Outcome;
 import java.util.List;
@@ -48,9 +50,21 @@ public record RepairDocument(
         .formatted(after.figure(before.results().figure()), now, goal, where);
   }
 
-  /** What is still wrong, and what the search has to add. */
+  /** What is no longer wrong, what still is, and what the search has to add. */
   List<String> notes() {
-    return Stream.concat(
+    List<String> gone =
+        before.diagnosis().faults().stream()
+            .map(Fault::cause)
+            .distinct()
+            .filter(
+                cause ->
+                    after.diagnosis().faults().stream()
+                        .noneMatch(left -> left.cause().equals(cause)))
+            .toList();
+    return Streams.concat(
+            gone.isEmpty()
+                ? Stream.empty()
+                : Stream.of("No longer found: " + String.join(", ", gone) + "."),
             after.diagnosis().faults().stream()
                 .map(
                     fault ->

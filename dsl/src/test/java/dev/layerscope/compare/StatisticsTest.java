@@ -49,7 +49,7 @@ class StatisticsTest {
             DType.FLOAT32,
             List.of(),
             Optional.empty());
-    return statistics.layer(info, channelAxis, true);
+    return statistics.layer(info, channelAxis, true, Allowance.NONE);
   }
 
   private static LayerStatistics sample(long index, Tensor reference, Tensor device) {

@@ -53,10 +53,10 @@ record Subject(String kind, String architecture, Recipe recipe, Target target, b
 
   private static List<Subject> controls() {
     return List.of(
-        control("plain", "cnn", Recipe.A8W8),
+        control("default-observer", "cnn", Recipe.A8W8),
         control("plain", "tcn", WIDE),
         control("plain", "mlp", Recipe.FP16),
-        control("plain", "transformer", Recipe.A16W8),
+        control("default-observer", "transformer", Recipe.A16W8),
         new Subject("plain", "cnn", NARROW, LPAI, false),
         control("deep", "cnn", NARROW),
         control("deep", "transformer", WIDE),
@@ -68,7 +68,7 @@ record Subject(String kind, String architecture, Recipe recipe, Target target, b
         control("balanced-concat", "tcn", NARROW),
         control("channels-last-input", "cnn", NARROW),
         control("minilm", "", Recipe.FP16),
-        control("resnet50", "", Recipe.FP16));
+        control("resnet50", "", WIDE.fitBiases()));
   }
 
   private static Subject control(String kind, String architecture, Recipe recipe) {
