@@ -14,6 +14,8 @@ class Head(nn.Module):
     def __init__(self):
         super().__init__()
         self.query, self.key, self.value = (nn.Linear(16, 16, bias=False) for _ in range(3))
+        for weight in self.parameters():
+            nn.init.normal_(weight, std=0.15)
 
     def forward(self, x, mask):
         return (self.query(x) @ self.key(x).transpose(1, 2) + mask).softmax(-1) @ self.value(x)

@@ -1,6 +1,8 @@
 package dev.layerscope;
 
 import com.google.common.base.Suppliers;
+import dev.layerscope.io.Io;
+import dev.layerscope.toolchain.Sdk;
 import dev.layerscope.toolchain.Source;
 import java.util.function.Supplier;
 
@@ -26,6 +28,14 @@ public final class Model {
   /** This model, with every later stage neither read from the cache nor written to it. */
   public Model uncached() {
     return new Model(Suppliers.memoize(() -> workbench.get().uncached()), source);
+  }
+
+  /**
+   * This model, compiled and run with the QAIRT SDK in {@code folder}, as for a diff of two SDKs.
+   */
+  public Model withSdk(String folder) {
+    var sdk = new Sdk(Io.path(folder).toAbsolutePath().normalize(), false);
+    return new Model(Suppliers.memoize(() -> workbench.get().withSdk(sdk)), source);
   }
 
   @Override

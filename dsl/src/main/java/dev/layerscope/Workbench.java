@@ -9,13 +9,17 @@ import dev.layerscope.io.Job;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Scripts;
+import dev.layerscope.toolchain.Sdk;
 import dev.layerscope.toolchain.Toolchain;
 import dev.layerscope.toolchain.Torch;
 import dev.layerscope.toolchain.Worker;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
 /** The tools and the cache that stages work with. */
 record Workbench(Installation installation, Worker worker, Cache cache) {
+  private static final Map<Installation, Worker> OTHER_WORKERS = new ConcurrentHashMap<>();
   private static volatile Progress.Listener listener = new ProgressLines();
 
   Workbench(Installation installation) {
@@ -39,6 +43,14 @@ record Workbench(Installation installation, Worker worker, Cache cache) {
 
   Workbench uncached() {
     return new Workbench(installation, worker, cache.throwaway());
+  }
+
+  /** A process loads one SDK, so each has a worker of its own. */
+  Workbench withSdk(Sdk sdk) {
+    var other =
+        new Installation(installation.home(), installation.python(), sdk, installation.bridge());
+    return new Workbench(
+        other, OTHER_WORKERS.computeIfAbsent(other, _ -> new Worker(other, cache)), cache);
   }
 
   Toolchain toolchain() {

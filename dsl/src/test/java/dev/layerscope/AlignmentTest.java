@@ -7,9 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 import dev.layerscope.api.Deviations;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
-import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.api.Soc;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -81,24 +79,6 @@ class AlignmentTest {
         .containsExactly("backend-op aten_log_default");
     assertThat(Bench.compare(log, Recipe.A8W8).findings()).isEmpty();
     assertThat(Bench.compare(log, Recipe.A16W8.onCpu("aten_log_default")).findings()).isEmpty();
-  }
-
-  @Test
-  void lpaiAtSixteenBitsBreaksAtItsBoundary() {
-    Report report =
-        Bench.model("simple")
-            .export()
-            .quantize(Recipe.A16W8)
-            .lower(Layerscope.lpai(Soc.SM8850).rehearsal())
-            .run(Layerscope.emulator())
-            .compare();
-
-    assertThat(report.results().ranOn()).isEqualTo(RanOn.LPAI_REHEARSAL);
-    assertThat(report.toString()).contains("LPAI rehearsal");
-    assertThat(Bench.alarms(report))
-        .hasSize(3)
-        .allMatch(name -> name.contains("dequantize_per_tensor"));
-    assertThat(report.findings()).extracting(Finding::fix).noneMatch(fix -> fix.contains("onCpu"));
   }
 
   @Test

@@ -11,6 +11,7 @@ import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import java.util.List;
 import java.util.Set;
+import java.util.function.ToDoubleFunction;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -147,6 +148,29 @@ class CausesTest {
     run.compare(Layerscope.atLeast(0.5, "top1")).assertHealthy();
     assertThatThrownBy(() -> run.compare(Layerscope.atLeast(1, file + ":every_error")))
         .hasMessageContaining("It must return one number");
+  }
+
+  @Test
+  void eachObserverFindsItsOwnRange() {
+    Exported model = Bench.faulty("quiet_start");
+    ToDoubleFunction<Recipe> step =
+        recipe ->
+            model
+                .quantize(recipe)
+                .compare(Bench.HTP)
+                .layer("input_1")
+                .result()
+                .info()
+                .encoding()
+                .orElseThrow()
+                .scale();
+    Recipe histogram = Recipe.A8W8.observer(Observer.HISTOGRAM);
+
+    assertThat(step.applyAsDouble(histogram))
+        .isGreaterThan(2 * step.applyAsDouble(Recipe.A8W8))
+        .isLessThan(step.applyAsDouble(Recipe.A8W8.observer(Observer.MIN_MAX)))
+        .as("restored from the cached calibration")
+        .isEqualTo(step.applyAsDouble(histogram.onCpu("aten_relu_default")));
   }
 
   @Test

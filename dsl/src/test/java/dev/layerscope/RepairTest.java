@@ -10,6 +10,7 @@ import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.io.Json;
 import dev.layerscope.tensor.Npy;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
@@ -138,6 +139,10 @@ class RepairTest {
     Repair repair = report.repair();
 
     assertThat(report.findings()).extracting(Finding::cause).containsExactly("boundary-type");
+    assertThat(report.toString()).contains("LPAI rehearsal");
+    assertThat(Bench.alarms(report))
+        .hasSize(3)
+        .allMatch(name -> name.contains("dequantize_per_tensor"));
     assertThat(repair.recipe()).isEqualTo(Recipe.A16W8.unsignedCodes());
     repair.after().assertHealthy();
     assertScriptBuildsTheSameProgram(repair);
@@ -188,6 +193,23 @@ class RepairTest {
     assertThat(json.at("/repaired/outputs/0/device/sqnr").asDouble())
         .isGreaterThan(30)
         .isGreaterThan(json.at("/outputs/0/device/sqnr").asDouble());
+  }
+
+  @Test
+  void twoSdksAreDiffedInOneProcess() throws IOException {
+    Model model = Bench.model("topk");
+    Path sdk =
+        Files.createSymbolicLink(
+            folder.resolve("other sdk"), Bench.SHARED.installation().sdk().root());
+
+    Diff diff =
+        Bench.compare(model.export(), Recipe.A8W8)
+            .diff(Bench.compare(model.withSdk(sdk.toString()).export(), Recipe.A8W8));
+
+    assertThat(diff.layers().rowCount()).isGreaterThan(2);
+    assertThat(diff.toString()).contains("They do not part");
+    assertThatThrownBy(() -> Bench.compare(model.withSdk(folder.toString()).export(), Recipe.A8W8))
+        .hasMessageContainingAll(folder.toString(), "has no libQnnHtp.so");
   }
 
   @Test

@@ -36,10 +36,7 @@ final class HostLane implements Lane {
 
   @Override
   public void evaluate(Node node) {
-    List<Handle> results =
-        node.kind() == Node.Kind.INPUT
-            ? List.of(operators.torch().load(inputs.next()))
-            : operators.run(node, slot -> operand(node, slot));
+    List<Handle> results = operators.evaluate(node, inputs, slot -> operand(node, slot));
     for (int i = 0; i < results.size(); i++) {
       Value value = node.outputs().get(i);
       Handle rounded = round(node, value, results.get(i));

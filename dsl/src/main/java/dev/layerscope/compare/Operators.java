@@ -16,6 +16,7 @@ import dev.layerscope.toolchain.Torch.Handle;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
@@ -55,6 +56,11 @@ final class Operators {
             .map(output -> torch.apply("python.getitem", result, output.index()))
             .toList()
         : List.of(result);
+  }
+
+  /** As {@link #run}; but an input's result is the next tensor of {@code inputs}. */
+  List<Handle> evaluate(Node node, Iterator<StoredTensor> inputs, IntFunction<Handle> operand) {
+    return node.kind() == Node.Kind.INPUT ? List.of(torch.load(inputs.next())) : run(node, operand);
   }
 
   /** A constant as the device has it, or as it was before quantization. */

@@ -39,10 +39,7 @@ final class VariantLane implements Lane {
 
   @Override
   public void evaluate(Node node) {
-    List<Handle> results =
-        node.kind() == Node.Kind.INPUT
-            ? List.of(operators.torch().load(inputs.next()))
-            : operators.run(node, slot -> operand(node, slot));
+    List<Handle> results = operators.evaluate(node, inputs, slot -> operand(node, slot));
     for (int i = 0; i < results.size(); i++) {
       String name = node.outputs().get(i).name();
       Change change = variant.tensors().get(name);
