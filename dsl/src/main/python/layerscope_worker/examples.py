@@ -119,14 +119,14 @@ def minilm() -> tuple[nn.Module, Samples, Samples]:
 
     name = "sentence-transformers/all-MiniLM-L6-v2"
     sentences = [
+        "Call my sister",
         "Set an alarm for half past six.",
         "Which bus goes from the harbour to the old town?",
-        "The committee postponed its vote until the auditors had finished their report.",
-        "Call my sister",
         "Heavy snow closed the mountain pass for the third time this winter.",
         "Is there any milk left in the fridge?",
         "He repaired the bicycle and rode it to work the next morning.",
         "The soup needs more salt.",
+        "The committee postponed its vote until the auditors had finished their report.",
     ]
     tokens = AutoTokenizer.from_pretrained(name)(
         sentences, padding="max_length", max_length=64, return_tensors="pt"

@@ -84,10 +84,8 @@ def quantizing(
     if recipe["parts"]:
         lines.append("parts = []")
         for modules, nodes, own in quantizer_setup.parts(recipe):
-            lines += [
-                config(own),
-                f"parts.append((select(module, {modules!r}, {nodes!r}), config))",
-            ]
+            lines += [assignment("modules", modules), assignment("nodes", nodes), config(own)]
+            lines.append("parts.append((select(module, modules, nodes), config))")
         arguments.append("submodule_qconfig_list=parts")
         helpers += [recipes.select, recipes.matches, recipes.paths_of]
     lines += ["quantizer = make_quantizer(", *(f"    {one}," for one in arguments), ")"]
@@ -119,4 +117,13 @@ def config(own: upstream.Settings) -> str:
         f"    is_conv_per_channel={own.per_channel_conv},\n"
         f"    is_linear_per_channel={own.per_channel_linear},\n"
         f"    act_observer=pt2e.{own.observer},\n)"
+    )
+
+
+def assignment(name: str, items: list[str]) -> str:
+    short = f"{name} = {items!r}"
+    return (
+        short
+        if len(short) < 96
+        else "\n".join([f"{name} = [", *(f"    {i!r}," for i in items), "]"])
     )

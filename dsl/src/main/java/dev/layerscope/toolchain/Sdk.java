@@ -69,7 +69,7 @@ public record Sdk(Path root, boolean bundled) {
                   String.join(", ", missing),
                   bundled
                       ? "Delete that environment, and ./layerscope builds it again."
-                      : "Point QNN_SDK_ROOT, or withSdk, at a QAIRT SDK; without either, the bundled emulator is used."));
+                      : "Point QNN_SDK_ROOT at a QAIRT SDK, or unset it to use the bundled emulator. The same goes for withSdk."));
     }
   }
 

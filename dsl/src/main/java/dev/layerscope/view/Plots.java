@@ -2,6 +2,7 @@ package dev.layerscope.view;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Ascii;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Deviation;
 import dev.layerscope.api.Layer;
@@ -31,6 +32,7 @@ public final class Plots {
       List.of("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9");
   private static final String ALARM = "#D55E00";
   private static final String GREY = "#888888";
+  private static final int TITLE_LENGTH = 90;
   // Beyond this, an SQNR tells only of float32's own rounding.
   private static final double EXACT_DB = 120;
 
@@ -167,7 +169,7 @@ public final class Plots {
   }
 
   static Layout layout(String title, String across, String up) {
-    return Layout.builder(heading(title))
+    return Layout.builder(heading(Ascii.truncate(title, TITLE_LENGTH, "...")))
         .xAxis(Axis.builder().title(heading(across)).build())
         .yAxis(Axis.builder().title(heading(up)).build())
         .showLegend(true)
