@@ -34,11 +34,11 @@ record Repairing(Trial trial, Settings settings, Goal goal, Job job) implements 
   }
 
   @Override
-  public Search.Probe probe(Recipe recipe) {
+  public Search.Probe probe(Recipe recipe, Goal against) {
     // Users' own columns play no part in the search, and would keep its runs out of the cache.
     var plain =
         new Settings(settings.reference(), settings.foldsRelu(), List.of(), settings.task());
-    Document seen = onCalibration(recipe).report(plain, goal, job).document();
+    Document seen = onCalibration(recipe).report(plain, against, job).document();
     return new Search.Probe(seen.results(), seen.diagnosis().faults());
   }
 

@@ -6,6 +6,7 @@ import dev.layerscope.api.Results;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.io.Io;
+import dev.layerscope.repair.Search;
 import dev.layerscope.toolchain.TaskMetric;
 import dev.layerscope.view.Csv;
 import dev.layerscope.view.Document;
@@ -17,13 +18,11 @@ import dev.layerscope.view.Plots;
 import dev.layerscope.view.Text;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
 
 /** The result of a comparison, and its views. Tensors, repairs and diffs need the tools again. */
 public final class Report {
-  private static final Goal REPAIR_GOAL = new Goal(30, Optional.empty());
 
   private final Trial trial;
   private final Settings settings;
@@ -97,7 +96,9 @@ public final class Report {
   public Repair repair() {
     Goal own = document.diagnosis().goal();
     return repair(
-        own.metric().isPresent() || own.least() > REPAIR_GOAL.least() ? own : REPAIR_GOAL);
+        own.metric().isPresent() || own.least() > Search.DEFAULT_GOAL.least()
+            ? own
+            : Search.DEFAULT_GOAL);
   }
 
   /** Searches for a better recipe on the calibration samples, and confirms it on this report's. */

@@ -234,5 +234,8 @@ class RepairTest {
         .content()
         .contains("use_fp16=True")
         .doesNotContain("make_quantizer");
+    Path retrained = Files.writeString(folder.resolve("ship.model.pt2"), "mine too");
+    assertThatThrownBy(() -> program.writeScript(script)).hasMessageContaining("ship.model.pt2");
+    assertThat(retrained).hasContent("mine too");
   }
 }

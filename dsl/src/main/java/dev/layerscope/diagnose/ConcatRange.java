@@ -49,10 +49,7 @@ final class ConcatRange implements Cause {
     String value = node.outputs().getFirst().name();
     List<String> slices =
         node.inputs().stream()
-            .filter(
-                input ->
-                    study.graph().computes(input)
-                        && study.range(input).low() < study.range(input).high())
+            .filter(input -> study.graph().computes(input) && study.range(input).magnitude() > 0)
             .toList();
     double whole = study.range(value).magnitude();
     ToDoubleFunction<String> steps = slice -> study.range(slice).magnitude() / encoding.scale();
@@ -114,13 +111,19 @@ final class ConcatRange implements Cause {
             study.graph().computes(name)
                 && study
                     .encoding(name)
-                    .filter(own -> own.scale() >= encoding.scale() / 2)
+                    .filter(
+                        own ->
+                            own.scale() >= encoding.scale() / 2
+                                && own.scale() <= encoding.scale() * 2)
                     .isPresent();
     var sharing =
         new HashSet<>(
             study.downstream(
                 node.outputs().getFirst().name(),
-                next -> isAsCoarse.test(next.outputs().getFirst().name())));
+                next ->
+                    !Ops.isConvolution(next)
+                        && !Ops.isLinear(next)
+                        && isAsCoarse.test(next.outputs().getFirst().name())));
     Structure structure = study.lab().structure();
     node.inputs().stream()
         .filter(isAsCoarse)

@@ -1,7 +1,7 @@
 package dev.layerscope.diagnose;
 
 import dev.layerscope.api.Goal;
-import java.util.ArrayList;
+import dev.layerscope.api.Results;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -19,14 +19,10 @@ public record Diagnosis(Goal goal, List<Fault> faults, List<String> notes) {
 
   public static Diagnosis of(Case study, Goal goal) {
     var inquiry = new Inquiry(study, goal, Inquiry.ALL);
-    var faults = new ArrayList<>(inquiry.faults());
-    Unexplained.changedModel(study.results()).ifPresent(faults::add);
-    inquiry
-        .remainder()
-        .ifPresent(rest -> faults.add(Unexplained.loss(study, goal, rest, inquiry.faults())));
+    inquiry.addUnexplained();
     return new Diagnosis(
         goal,
-        List.copyOf(faults),
+        inquiry.faults(),
         Stream.concat(Notes.on(study.results()).stream(), inquiry.notes().stream()).toList());
   }
 
@@ -38,6 +34,12 @@ public record Diagnosis(Goal goal, List<Fault> faults, List<String> notes) {
   /** Whether a fault's remedy changes what only a new lowering shows, so that no what-if has it. */
   public static boolean needsLowering(Fault fault) {
     return fault.certain() || fault.cause().equals(MaskConstant.ID);
+  }
+
+  /** Whether F is near enough to the PyTorch model for a goal against F to mean anything. */
+  public static boolean isFaithful(Results results, Goal goal) {
+    double least = Math.max(DEFAULT_GOAL.least(), goal.metric().isPresent() ? 0 : goal.least());
+    return results.checks().floatSqnr().stream().allMatch(sqnr -> sqnr >= least);
   }
 
   public Diagnosis withNote(String note) {

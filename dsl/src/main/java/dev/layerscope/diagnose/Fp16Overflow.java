@@ -70,7 +70,11 @@ final class Fp16Overflow implements Cause {
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
-    Recipe integers = Recipe.A16W8.perChannelLinear().observer(Observer.MIN_MAX);
+    Recipe integers =
+        Recipe.A16W8
+            .perChannelLinear()
+            .observer(Observer.MIN_MAX)
+            .onCpu(study.recipe().options().cpuNodes().toArray(String[]::new));
     return Fix.of(
         Blame.RECIPE,
         "Leave the large values on the CPU, or use 16-bit integers.",

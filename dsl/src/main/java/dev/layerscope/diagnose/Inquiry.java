@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Asks each cause for its sites, and keeps as findings those that matter at the outputs. */
 final class Inquiry {
@@ -60,10 +61,24 @@ final class Inquiry {
   Inquiry(Case study, Goal goal, List<Cause> causes) {
     this.study = study;
     this.goal = goal;
-    missed = !goal.isMetBy(study.results().figure());
+    missed =
+        !goal.isMetBy(
+            goal.metric().isPresent() ? study.results().figure() : study.results().worstSqnr());
     // A task metric has no decibels, so causes are weighed against all the noise that there is.
     bar = goal.metric().isPresent() ? study.results().worstSqnr() : goal.least();
     causes.forEach(this::ask);
+  }
+
+  /** Adds the loss that the causes leave. It ranks ahead of one only if it is clearly larger. */
+  void addUnexplained() {
+    List<Fault> known = faults();
+    Stream.concat(
+            Unexplained.changedModel(study.results(), goal).stream(),
+            remainder().map(rest -> Unexplained.loss(study, goal, rest, known)).stream())
+        .forEach(
+            fault ->
+                found.add(
+                    new Ranked(fault, fault.alone().orElse(Double.NEGATIVE_INFINITY) + ECHO_DB)));
   }
 
   /** The costliest first. */
@@ -81,14 +96,14 @@ final class Inquiry {
   /**
    * What is left of a missed goal without the faults that were found, if it is not theirs alone.
    */
-  Optional<Unexplained.Remainder> remainder() {
-    if (!missed || (!found.isEmpty() && !recipeMatters())) {
+  private Optional<Unexplained.Remainder> remainder() {
+    boolean isAll = found.isEmpty() || Unexplained.firstNan(study.results()).isPresent();
+    if (!missed || (!isAll && !recipeMatters())) {
       return Optional.empty();
     }
     Variant rest = study.lab().quantized().without(explained, study.graph());
-    double sqnr =
-        found.isEmpty() ? study.results().worstSqnr() : study.lab().sqnr(rest, study.samples());
-    return found.isEmpty() || sqnr < (goal.metric().isPresent() ? bar + ECHO_DB : bar)
+    double sqnr = isAll ? study.results().worstSqnr() : study.lab().sqnr(rest, study.samples());
+    return isAll || sqnr < (goal.metric().isPresent() ? bar + ECHO_DB : bar)
         ? Optional.of(new Unexplained.Remainder(rest, sqnr))
         : Optional.empty();
   }
@@ -105,6 +120,7 @@ final class Inquiry {
             study
                 .results()
                 .task()
+                .filter(_ -> goal.metric().isPresent())
                 .map(TaskScore::quantized)
                 .orElseGet(() -> study.lab().sqnr(study.lab().quantized(), study.samples())));
   }
@@ -160,7 +176,12 @@ final class Inquiry {
             fix.advice(),
             fix.remedies(),
             sites.stream().anyMatch(Site::certain));
-    found.add(new Ranked(fault, alone + (cause.spreads() ? handicap(fault) : 0)));
+    // Without a device, a fault of the backend has no what-if, and only its own figure is known.
+    double cost =
+        sites.stream().allMatch(site -> site.changes().isEmpty()) && study.device().isEmpty()
+            ? top.local()
+            : alone;
+    found.add(new Ranked(fault, cost + (cause.spreads() ? handicap(fault) : 0)));
     for (Site site : sites) {
       covered.addAll(site.covers());
       explained.addAll(site.covers());

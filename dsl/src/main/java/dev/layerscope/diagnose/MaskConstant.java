@@ -11,11 +11,13 @@ import dev.layerscope.tensor.Encoding;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalDouble;
 
 /** A mask so large that the steps of the masked logits swallow the real ones. */
 final class MaskConstant implements Cause {
   static final String ID = "mask-constant";
   private static final double UNCHANGED_DB = 60;
+  private static final double USUAL_LIMIT = 64;
 
   @Override
   public String id() {
@@ -61,7 +63,8 @@ final class MaskConstant implements Cause {
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
-    double limit = limit(study, sites);
+    OptionalDouble harmless = limit(study, sites);
+    double limit = harmless.orElse(USUAL_LIMIT);
     if (Masks.in(study).stream()
         .anyMatch(mask -> mask.isInput() && mask.applied().equals(top.value()))) {
       return Fix.of(
@@ -78,12 +81,14 @@ final class MaskConstant implements Cause {
     }
     return Fix.of(
         Blame.RECIPE,
-        "A mask of -%s does the same in float.".formatted(brief(limit)),
+        harmless.isPresent()
+            ? "A mask of -%s does the same in float.".formatted(brief(limit))
+            : "Any smaller mask changes the float outputs, as happens where a whole row is masked. Check that those rows do not matter.",
         List.of(new Remedy("Limit masks to -" + brief(limit), study.recipe().limitMasks(limit))));
   }
 
   /** Twice the smallest power of two that leaves the float outputs as they are. */
-  private static double limit(Case study, List<Site> sites) {
+  private static OptionalDouble limit(Case study, List<Site> sites) {
     List<Sample> samples = List.of(study.calibration().getFirst(), study.calibration().getLast());
     for (double limit = 8; limit <= 2048; limit *= 2) {
       var cut = new Change.Clip(-limit, Float.MAX_VALUE);
@@ -92,10 +97,11 @@ final class MaskConstant implements Cause {
         // The what-if sets a masked logit to -limit, while a real mask is added to it.
         double highest =
             sites.stream().mapToDouble(site -> study.range(site.value()).high()).max().orElse(0);
-        return Math.pow(
-            2, 1 + Math.ceil(Math.log(limit + Math.max(0, highest)) / Math.log(2) - 1e-9));
+        return OptionalDouble.of(
+            Math.pow(
+                2, 1 + Math.ceil(Math.log(limit + Math.max(0, highest)) / Math.log(2) - 1e-9)));
       }
     }
-    return 64; // Rows that are masked throughout change with any limit.
+    return OptionalDouble.empty();
   }
 }

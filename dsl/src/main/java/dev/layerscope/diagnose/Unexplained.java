@@ -116,9 +116,9 @@ final class Unexplained {
   }
 
   /** Agreement with F is worth nothing if F is not the user's model. */
-  static Optional<Fault> changedModel(Results results) {
+  static Optional<Fault> changedModel(Results results, Goal goal) {
     return results.checks().floatSqnr().stream()
-        .filter(sqnr -> !Diagnosis.DEFAULT_GOAL.isMetBy(sqnr) && firstNan(results).isEmpty())
+        .filter(sqnr -> !Diagnosis.isFaithful(results, goal) && firstNan(results).isEmpty())
         .mapToObj(
             sqnr ->
                 fault(

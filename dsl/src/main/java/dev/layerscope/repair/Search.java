@@ -28,6 +28,9 @@ import java.util.stream.Stream;
  * runs it and diagnoses it, since one cause hides another and a fix may bring a fault of its own.
  */
 public final class Search {
+  /** What a repair aims for unless it is given another goal. */
+  public static final Goal DEFAULT_GOAL = new Goal(30, Optional.empty());
+
   private static final int MOST_ROUNDS = 10;
   private static final int MOST_TUNINGS = 2;
   // Samples that the search has not seen, and the device, score a little lower.
@@ -37,7 +40,7 @@ public final class Search {
   /** The slow steps, which the search asks for. */
   public interface Workshop {
     /** Lowers a recipe, and compares and diagnoses it on a few calibration samples. */
-    Probe probe(Recipe recipe);
+    Probe probe(Recipe recipe, Goal goal);
 
     /** Lends a lab with the network of a recipe that has been probed. */
     Outcome inLab(Recipe recipe, Function<Lab, Outcome> work);
@@ -47,7 +50,11 @@ public final class Search {
   }
 
   /** What a run of a recipe showed. */
-  public record Probe(Results results, List<Fault> faults) {}
+  public record Probe(Results results, List<Fault> faults) {
+    double sqnr() {
+      return results.worstSqnr();
+    }
+  }
 
   private record State(Recipe recipe, Probe probe, List<Step> steps, List<Point> curve) {
     double figure() {
@@ -69,8 +76,10 @@ public final class Search {
 
   private final Plan plan;
   private final Goal goal;
+  private final Goal probeGoal;
   private final Workshop workshop;
   private final Set<Recipe> tried = new HashSet<>();
+  private final Set<Recipe> failed = new HashSet<>();
   private final Set<Promotion.Kind> allowed = EnumSet.allOf(Promotion.Kind.class);
   private final List<String> failures = new ArrayList<>();
   private List<String> limits = List.of();
@@ -79,12 +88,15 @@ public final class Search {
   public Search(Plan plan, Goal goal, Workshop workshop) {
     this.plan = plan;
     this.goal = goal;
+    // The few samples of a probe say little about a task metric, so probes are judged in dB.
+    probeGoal = goal.metric().isPresent() ? DEFAULT_GOAL : goal;
     this.workshop = workshop;
   }
 
   public Outcome run() {
     tried.add(plan.recipe());
-    var now = new State(plan.recipe(), workshop.probe(plan.recipe()), List.of(), List.of());
+    var now =
+        new State(plan.recipe(), workshop.probe(plan.recipe(), probeGoal), List.of(), List.of());
     State best = now;
     for (int round = 0; round < MOST_ROUNDS; round++) {
       State from = now;
@@ -103,18 +115,19 @@ public final class Search {
   }
 
   private boolean isWorse(State state, State than) {
-    return state.certainFaults() > than.certainFaults()
-        ? !fallsShort(than, state)
-        : state.certainFaults() == than.certainFaults() && fallsShort(state, than);
+    return fallsShort(state.probe(), than.probe())
+        || (state.certainFaults() > than.certainFaults()
+            && !fallsShort(than.probe(), state.probe()));
   }
 
-  /** Whether a state misses the goal, and is clearly under another. */
-  private boolean fallsShort(State state, State of) {
-    return !goal.isMetBy(state.figure())
-        && state.figure() < of.figure() - (goal.metric().isPresent() ? 0 : NOISE_DB);
+  /** Whether a probe misses its goal, and is clearly under another. */
+  private boolean fallsShort(Probe probe, Probe of) {
+    return !probeGoal.isMetBy(probe.sqnr()) && probe.sqnr() < of.sqnr() - NOISE_DB;
   }
 
-  /** Takes the first remedy that compiles, and removes its fault or raises the figure. */
+  /**
+   * Takes the first remedy that compiles, does no harm, and removes its fault or raises the SQNR.
+   */
   private Optional<State> remedied(State from) {
     for (Fault fault : from.probe().faults().stream().filter(Diagnosis::needsLowering).toList()) {
       for (Remedy remedy : fault.remedies()) {
@@ -122,8 +135,9 @@ public final class Search {
             attempt(remedy.description(), remedy.recipe())
                 .filter(
                     seen ->
-                        seen.results().worstSqnr() > from.probe().results().worstSqnr() + NOISE_DB
-                            || seen.faults().stream().noneMatch(left -> isSame(left, fault)));
+                        seen.sqnr() > from.probe().sqnr() + NOISE_DB
+                            || seen.faults().stream().noneMatch(left -> isSame(left, fault)))
+                .filter(seen -> !fallsShort(seen, from.probe()));
         if (helped.isPresent()) {
           Results results = helped.get().results();
           var step =
@@ -145,7 +159,8 @@ public final class Search {
 
   private Optional<State> tuned(State from) {
     // After one tuning, only a real miss is worth another lowering.
-    if (tunings >= MOST_TUNINGS || (tunings > 0 && goal.isMetBy(from.figure()))) {
+    if (tunings >= MOST_TUNINGS
+        || (tunings > 0 && (goal.metric().isPresent() || goal.isMetBy(from.figure())))) {
       return Optional.empty();
     }
     Goal aim =
@@ -157,7 +172,7 @@ public final class Search {
             from.recipe(),
             lab -> new Tuning(lab, plan, from.recipe(), aim, allowed, workshop::announce).run());
     limits = outcome.notes();
-    if (tried.contains(outcome.recipe())) {
+    if (tried.contains(outcome.recipe()) && !failed.contains(outcome.recipe())) {
       return Optional.empty();
     }
     Optional<Probe> seen =
@@ -182,11 +197,12 @@ public final class Search {
     }
     workshop.announce("check a fix");
     try {
-      return Optional.of(workshop.probe(recipe));
+      return Optional.of(workshop.probe(recipe, probeGoal));
     } catch (LayerscopeException failure) {
       if (Job.isCancellation(failure)) {
         throw failure;
       }
+      failed.add(recipe);
       failures.add(
           "Tried and dropped: %s. %s"
               .formatted(

@@ -1,12 +1,14 @@
 package dev.layerscope.toolchain;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import com.google.common.io.MoreFiles;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
+import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import java.nio.file.Files;
@@ -14,7 +16,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.function.Function;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Python scripts that need ExecuTorch and not Layerscope. The worker words them. */
@@ -38,25 +40,30 @@ public final class Scripts {
           "Cannot write a script to '" + file + "'. Give a name that ends in .py.");
     }
     Io.requireWritable(script);
-    requireOurs(script, script, sibling(script, ".model.pt2"), sibling(script, ".calibration.npz"));
+    requireOurs(script, sibling(script, ".model.pt2"), sibling(script, ".calibration.npz"));
     return script;
   }
 
   /** A script is easily named like the model's own source, which must not be lost. */
-  private static void requireOurs(Path script, Path... files) {
-    boolean isOurs =
+  private static void requireOurs(Path script, Path... beside) {
+    String text =
         Files.isRegularFile(script)
-            && new String(Io.get("read " + script, () -> Files.readAllBytes(script)), UTF_8)
-                .contains(SIGNATURE);
-    Stream.of(files)
-        .filter(file -> !isOurs && Files.exists(file))
-        .findFirst()
-        .ifPresent(
-            file -> {
-              throw new LayerscopeException(
-                  "Cannot write %s: it exists, and Layerscope did not write it. Choose another name, or delete it."
-                      .formatted(file));
-            });
+            ? new String(Io.get("read " + script, () -> Files.readAllBytes(script)), UTF_8)
+            : "";
+    Predicate<Path> isOurs =
+        file ->
+            text.startsWith(SIGNATURE) && (file.equals(script) || text.contains(checksum(file)));
+    for (Path file : Lists.asList(script, beside)) {
+      if (Files.exists(file) && !isOurs.test(file)) {
+        throw new LayerscopeException(
+            "Cannot write %s: it exists, and Layerscope did not write it. Choose another name, or delete it."
+                .formatted(file));
+      }
+    }
+  }
+
+  private static String checksum(Path file) {
+    return Io.get("read " + file, () -> Digest.ofFile(file)).substring(0, 16);
   }
 
   private static Path sibling(Path script, String ending) {
@@ -85,7 +92,7 @@ public final class Scripts {
 
   /** Writes the script that lowers and runs one operator, with its tensors beside it. */
   public Path reproduction(Plan plan, OneOp op, String finding, Path script) {
-    requireOurs(script, script, sibling(script, ".npz"));
+    requireOurs(script, sibling(script, ".npz"));
     return write(
         "reproduction",
         script,
@@ -148,11 +155,14 @@ public final class Scripts {
                               .resolve(MoreFiles.getNameWithoutExtension(script))
                               .toString()))
               .asString();
-      Io.writeText(script, SIGNATURE + "\n" + text);
+      List<Path> files = Io.get("list " + draft.path(), () -> Io.list(draft.path()));
+      String checksums = files.stream().map(Scripts::checksum).collect(joining(" "));
+      Io.writeText(
+          script, SIGNATURE + "\n# The SHA-256 of its files begins: " + checksums + "\n" + text);
       Io.run(
           "write beside " + script,
           () -> {
-            for (Path file : Io.list(draft.path())) {
+            for (Path file : files) {
               Files.move(
                   file,
                   script.resolveSibling(file.getFileName()),

@@ -3,6 +3,7 @@ package dev.layerscope.view;
 import com.google.common.collect.Streams;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
+import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.diagnose.Fault;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.repair.Outcome;
@@ -23,7 +24,8 @@ public record RepairDocument(
   public record Size(OptionalLong bytes, long partitions) {}
 
   public boolean reached() {
-    return after.diagnosis().goal().isMetBy(after.results().figure());
+    Goal goal = after.diagnosis().goal();
+    return goal.isMetBy(after.results().figure()) && Diagnosis.isFaithful(after.results(), goal);
   }
 
   String title() {
@@ -40,13 +42,13 @@ public record RepairDocument(
     String now = after.figure(after.results().figure());
     if (outcome.steps().isEmpty()) {
       return (reached()
-              ? "Nothing to repair: %s meets the goal of %s (%s)."
-              : "Out of reach: no fix was found, and %s misses the goal of %s (%s).")
+              ? "Nothing to repair: %s meets the goal of %s, with %s."
+              : "Out of reach: no fix was found, and %s misses the goal of %s, with %s.")
           .formatted(now, goal, where);
     }
     return (reached()
-            ? "Repaired: from %s to %s, for a goal of %s (%s)."
-            : "Out of reach: from %s to %s, short of the goal of %s (%s).")
+            ? "Repaired: from %s to %s, for a goal of %s, with %s."
+            : "Out of reach: from %s to %s, short of the goal of %s, with %s.")
         .formatted(after.figure(before.results().figure()), now, goal, where);
   }
 
@@ -62,7 +64,10 @@ public record RepairDocument(
                         .noneMatch(left -> left.cause().equals(cause)))
             .toList();
     return Streams.concat(
-            gone.isEmpty()
+            Stream.of(
+                    "On these samples the new recipe is worse than the old one, though it was not in calibration.")
+                .filter(_ -> after.results().figure() < before.results().figure() && !reached()),
+            gone.isEmpty() || outcome.steps().isEmpty()
                 ? Stream.empty()
                 : Stream.of("No longer found: " + String.join(", ", gone) + "."),
             after.diagnosis().faults().stream()
