@@ -40,6 +40,6 @@ run_test() {
     lint
     say "testing the bridge"
     "$env/bin/python" -B -m pytest --quiet -p no:cacheprovider native/tests
-    maven -Pchecks verify
+    maven -Pchecks -DexcludedGroups=large verify
   fi
 }

@@ -96,6 +96,16 @@ def massive_channel():
     return nn.Sequential(*convs), repeated(1, 8, 64)
 
 
+def sliced_concat():
+    """The small slice keeps a few codes, and is cut out again."""
+
+    def forward(wide, narrow, x):
+        joined = torch.cat([wide(x) * 60, narrow(x)], -1)
+        return joined[:, :16] / 60 + joined[:, 16:]
+
+    return Function(forward, nn.Linear(16, 16), nn.Linear(16, 16)), repeated(32, 16)
+
+
 def unseen_loudness():
     """The model above, with other evaluation samples."""
     model, calibration = massive_channel()

@@ -48,10 +48,21 @@ def read(file: Path) -> Any:
         sys.exit(f"layerscope: {file} is not a notebook ({error}). Save it again from Jupyter.")
 
 
+def joined(outputs: list[Any]) -> list[Any]:
+    """Java's printf sends each field alone, and viewers would show each on a line of its own."""
+    result: list[Any] = []
+    for output in outputs:
+        if result and output.output_type == "stream" and result[-1].get("name") == output.name:
+            result[-1].text += output.text
+        else:
+            result.append(output)
+    return result
+
+
 def write(notebook: Any, file: Path) -> None:
     for cell in notebook.cells:
         if cell.cell_type == "code":  # Finished progress lines are empty outputs.
-            cell.outputs = [output for output in cell.outputs if output.get("data", True)]
+            cell.outputs = joined([output for output in cell.outputs if output.get("data", True)])
     file.parent.mkdir(parents=True, exist_ok=True)
     partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
     nbformat.write(notebook, partial)

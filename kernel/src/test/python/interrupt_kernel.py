@@ -14,12 +14,15 @@ def build():
 CHAIN = ".export().quantize(A8W8).lower(htp(SM8850)).run(emulator()).compare()"
 
 with run_kernel(kernel_name="layerscope", startup_timeout=300) as client:
-    client.execute('model("slow.py:build")' + CHAIN)
+    first = client.execute('model("slow.py:build")' + CHAIN)
     pid, deadline = Path("worker.pid"), time.monotonic() + 300
     while not (pid.exists() and pid.read_text().endswith("\n")) and time.monotonic() < deadline:
         time.sleep(0.1)
     client.parent.interrupt_kernel()
-    print("first cell:", client.get_shell_msg(timeout=120)["content"]["status"])
+    # A slow start leaves answers to the client's repeated greetings in the queue.
+    while (reply := client.get_shell_msg(timeout=120))["parent_header"]["msg_id"] != first:
+        pass
+    print("first cell:", reply["content"]["status"])
     worker = Path("/proc", pid.read_text().strip())
     while worker.exists() and time.monotonic() < deadline:  # IJava answers before the cell ends.
         time.sleep(0.1)

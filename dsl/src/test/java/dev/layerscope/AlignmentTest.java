@@ -162,6 +162,9 @@ class AlignmentTest {
     assertThat(output.device().orElseThrow().sqnr())
         .isLessThan(15)
         .isCloseTo(output.quantized().orElseThrow().sqnr(), within(1.5));
+    assertThat(report.findings())
+        .extracting(Finding::cause)
+        .containsExactlyInAnyOrder("weight-granularity", "mask-constant", "clipping");
 
     assertThat(
             report

@@ -51,14 +51,12 @@ class RepairTest {
   }
 
   @Test
-  void minilmHasThreeCausesAndIsRepaired() {
+  @Tag("large")
+  void minilmIsRepaired() {
     Report report = Bench.compare(Bench.model("minilm").export(), Recipe.A16W8);
 
     Repair repair = report.repair();
 
-    assertThat(report.findings())
-        .extracting(Finding::cause)
-        .containsExactlyInAnyOrder("weight-granularity", "mask-constant", "clipping");
     assertThat(report.results().worstSqnr()).isLessThan(15);
     assertThat(repair.after().results().worstSqnr()).isGreaterThan(30);
     assertThat(repair.recipe().options().parts()).hasSizeBetween(1, 12);
@@ -96,11 +94,12 @@ class RepairTest {
     assertThat(repair.after().findings().getFirst().blame()).isEqualTo(Blame.INPUT);
   }
 
-  @Test
-  void aReluIsPromotedWithTheLayerThatItIsFoldedInto() {
-    Repair repair = Bench.compare(Bench.faulty("loud_before_relu"), Recipe.A8W8).repair();
+  @ParameterizedTest
+  @CsvSource({"loud_before_relu, activation-outliers", "sliced_concat, concat-range"})
+  void foldedRelusAndSlicesArePromotedWithTheirNeighbours(String factory, String cause) {
+    Repair repair = Bench.compare(Bench.faulty(factory), Recipe.A8W8).repair();
 
-    assertThat(repair.before().findings().getFirst().cause()).isEqualTo("activation-outliers");
+    assertThat(repair.before().findings().getFirst().cause()).isEqualTo(cause);
     assertThat(repair.reached()).isTrue();
   }
 

@@ -7,18 +7,35 @@ import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import java.util.Collections;
+import java.util.Optional;
+import java.util.stream.IntStream;
 
 /**
- * The error that a healthy convolution or linear makes because of its encodings.
+ * The error that a healthy operator makes because of its encodings.
  *
- * @param steps HTP drops the low bits of the sum: about two steps of a 16-bit input times the
- *     largest weight. That counts where the input's range is far wider than the result's.
+ * @param steps HTP drops the low bits of a sum, which counts where an input's range is far wider
+ *     than the result's. docs/method.md gives the sizes.
  * @param wideWeights whether the weights have 16 bits, which are applied less exactly
  */
 record Allowance(double steps, boolean wideWeights) {
   static final Allowance NONE = new Allowance(0, false);
 
+  private static final double SUM_SUBSTEPS = 48;
+
   static Allowance of(Network network, Node node, Value value) {
+    if (node.op().matches("add|sub")) {
+      double coarsest =
+          IntStream.range(0, node.inputs().size())
+              .mapToObj(slot -> network.encoding(node, slot))
+              .flatMap(Optional::stream)
+              .mapToDouble(Encoding::scale)
+              .max()
+              .orElse(0);
+      return network
+          .encoding(value)
+          .map(result -> new Allowance(coarsest / SUM_SUBSTEPS / result.scale(), false))
+          .orElse(NONE);
+    }
     if (!Ops.isConvolution(node) && !Ops.isLinear(node)) {
       return NONE;
     }

@@ -8,6 +8,7 @@ import dev.layerscope.compare.Change;
 import dev.layerscope.compare.Lab;
 import dev.layerscope.compare.Variant;
 import dev.layerscope.diagnose.Abilities;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Operand;
@@ -18,11 +19,13 @@ import dev.layerscope.io.Numbers;
 import dev.layerscope.tensor.Encoding;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -72,9 +75,7 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
         (unit, nodes) -> {
           for (Kind kind : Kind.values()) {
             Predicate<Node> gains =
-                node ->
-                    gains(kind, node, NodeRecipe.of(recipe, node), forecast)
-                        && network.partition(node).isPresent();
+                node -> gains(kind, node, NodeRecipe.of(recipe, node), forecast);
             boolean compiles =
                 switch (kind) {
                   case ACTIVATIONS -> true;
@@ -124,7 +125,32 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
                 .atenNodes(bits, names(own, false).toArray(String[]::new));
       }
     }
-    return recipe;
+    return recipe.isQuantized() && !promotions.isEmpty() ? withMovesAfter(recipe, network) : recipe;
+  }
+
+  /** A slice or a reshape that kept its 8 bits would round a promoted value again. */
+  private static Recipe withMovesAfter(Recipe recipe, Network network) {
+    Graph graph = network.graph();
+    Set<String> computing =
+        graph.nodes().stream()
+            .filter(node -> !Ops.moves(node))
+            .map(node -> node.origin().atenNode())
+            .collect(toSet());
+    var wide = new HashSet<String>();
+    var moves = new TreeSet<String>();
+    for (Node node : graph.nodes()) {
+      String name = node.origin().atenNode();
+      boolean isWide = NodeRecipe.of(recipe, node).activationBits() == 16;
+      boolean follows =
+          Ops.moves(node) && wide.contains(node.inputs().getFirst()) && !computing.contains(name);
+      if (follows && !isWide && !name.isEmpty()) {
+        moves.add(name);
+      }
+      if (follows || isWide) {
+        node.outputs().forEach(value -> wide.add(value.name()));
+      }
+    }
+    return recipe.atenNodes(Recipe.A16W8, moves.toArray(String[]::new));
   }
 
   /** Promotions of one kind, in words. */

@@ -70,7 +70,23 @@ public final class Search {
           next,
           seen,
           Stream.concat(steps.stream(), more.stream()).toList(),
-          points.isEmpty() ? curve : points);
+          points.isEmpty() ? curve : continued(points));
+    }
+
+    /** A later curve starts at the point that the earlier one chose. */
+    private List<Point> continued(List<Point> later) {
+      int taken = curve.stream().filter(Point::chosen).mapToInt(Point::promotions).sum();
+      return Stream.concat(
+              curve.stream().takeWhile(point -> !point.chosen()),
+              later.stream()
+                  .map(
+                      point ->
+                          new Point(
+                              taken + point.promotions(),
+                              point.cost(),
+                              point.accuracy(),
+                              point.chosen())))
+          .toList();
     }
   }
 

@@ -111,7 +111,13 @@ public final class Html {
   }
 
   private static String lines(List<String> lines) {
-    return lines.stream().map(line -> escape(line.strip())).collect(joining("<br>"));
+    return lines.stream()
+        .map(
+            line ->
+                line.startsWith(Overview.CODE)
+                    ? "<code>" + escape(line.substring(Overview.CODE.length())) + "</code>"
+                    : escape(line.strip()))
+        .collect(joining("<br>"));
   }
 
   private static String escape(String text) {

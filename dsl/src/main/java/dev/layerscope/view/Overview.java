@@ -12,6 +12,9 @@ import java.util.stream.Stream;
 
 /** The sentences at the head of a report, for text and HTML alike. */
 final class Overview {
+  /** Opens a line that quotes the model's source. */
+  static final String CODE = "  > ";
+
   private static final int MOST_FINDINGS = 5;
   private static final int MOST_OUTPUTS = 6;
 
@@ -41,7 +44,7 @@ final class Overview {
             + (place.isEmpty() ? "" : " (" + place + ")")
             + (others == 0 ? "" : " and " + Numbers.count(others, "more layer")));
     if (!at.code().isEmpty()) {
-      lines.add("  > " + at.code());
+      lines.add(CODE + at.code());
     }
     lines.add("  " + fault.evidence());
     if (fault.blame() != Blame.UNKNOWN) {

@@ -47,6 +47,7 @@ public final class RepairPlot {
                 .name("goal")
                 .showLegend(true)
                 .mode(ScatterTrace.Mode.LINE)
+                .marker(Marker.builder().color("#888888").build())
                 .line(Line.builder().color("#888888").width(1).build())
                 .build());
     Layout layout =

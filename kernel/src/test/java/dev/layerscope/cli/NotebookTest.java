@@ -78,7 +78,8 @@ class NotebookTest {
         .contains("device shape", "npu0-aten_convolution_default@0.npy");
     assertThat(Npy.read(folder.resolve("dumps/lpai/npu0-aten_convolution_default@0.npy")).shape())
         .containsExactly(1L, 25L, 10L, 16L);
-    assertThat(html(cells.getLast().getFirst())).contains("backend-op");
+    assertThat(html(cells.getLast().getFirst())).contains("boundary-type");
+    assertThat(html(cells.getLast().getLast())).contains("Repaired: ", "A16W8.unsignedCodes()");
     assertThat(cells.getLast().get(1).get(PLOTLY).toString()).contains("device beyond its limits");
   }
 
