@@ -9,6 +9,10 @@
   <artifactId>layerscope-dsl</artifactId>
   <name>Layerscope DSL</name>
 
+  <properties>
+    <excludedGroups>nothing</excludedGroups>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>tech.tablesaw</groupId>
@@ -40,6 +44,22 @@
       <version>1.15.0</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-compress</artifactId>
+      <version>1.28.0</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.mobile</groupId>
+      <artifactId>dadb</artifactId>
+      <version>2.0.0</version>
+    </dependency>
+    <!-- dadb is built with this, while its okio asks for an older one. -->
+    <dependency>
+      <groupId>org.jetbrains.kotlin</groupId>
+      <artifactId>kotlin-stdlib</artifactId>
+      <version>1.9.20</version>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>
@@ -62,5 +82,45 @@
         </includes>
       </resource>
     </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <excludedGroups>adb,${excludedGroups}</excludedGroups>
+        </configuration>
+      </plugin>
+    </plugins>
   </build>
+
+  <profiles>
+    <!-- The tests that start adbd run in a Java of their own, cut off from every network. -->
+    <profile>
+      <id>adb</id>
+      <activation>
+        <property>
+          <name>env.LAYERSCOPE_TEST_DEVICE</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>adb</id>
+                <goals>
+                  <goal>test</goal>
+                </goals>
+                <configuration>
+                  <jvm>${project.basedir}/src/test/isolated/bin/java</jvm>
+                  <groups>adb</groups>
+                  <excludedGroups>${excludedGroups}</excludedGroups>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

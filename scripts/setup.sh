@@ -134,15 +134,18 @@ build_jars() {
   rm -rf "$folder/source"
 }
 
-build_bridge() {
-  local folder=$1
+# build_native SOURCES FOLDER PROGRAM...
+build_native() {
+  local sources=$1 folder=$2 program
   export PATH=$env/bin:$PATH
-  cmake -G Ninja -S "$root/native" -B "$folder/build" -DCMAKE_BUILD_TYPE=Release \
+  cmake -G Ninja -S "$root/$sources" -B "$folder/build" -DCMAKE_BUILD_TYPE=Release \
     "-DCMAKE_CXX_COMPILER=$env/bin/c++" "-DCMAKE_PREFIX_PATH=$(site_packages "$env")/executorch;$env"
   cmake --build "$folder/build"
-  mv "$folder/build/layerscope-bridge" "$folder"
+  for program in "${@:3}"; do mv "$folder/build/$program" "$folder"; done
   rm -rf "$folder/build"
 }
+
+build_bridge() { build_native native "$1" layerscope-bridge; }
 
 # Builds pile up as the sources change. Each start touches those that it uses.
 forget_unused_builds() {

@@ -68,6 +68,28 @@ def layouts():
     return Function(forward, *parts), [torch.randn(1, 4, 4, 4)]
 
 
+def cube(shift=0, gain=1.0):
+    """With C = H = W, no shape tells a layout. At 16a8w, the matmul narrows one operand."""
+
+    def forward(first, linear, second, x, y):
+        mixed = linear(torch.sigmoid(first(x)) + y)
+        top, bottom = mixed.chunk(2, 1)
+        return torch.matmul(second(torch.cat([bottom.tanh(), top.sigmoid()], 1)), mixed)
+
+    parts = nn.Conv2d(8, 8, 3, padding=1), nn.Linear(8, 8), nn.Conv2d(8, 8, 1)
+    for part in parts:
+        part.weight.data = part.weight.data.roll(shift)
+    return Function(forward, *parts), [(gain * torch.randn(1, 8, 8, 8), 3 * torch.rand(1, 8, 8, 8))]
+
+
+def retrained_cube():
+    return cube(shift=1)
+
+
+def recalibrated_cube():
+    return cube(gain=2)
+
+
 def chained_permutes():
     model = Function(lambda x: x.transpose(1, 2).transpose(2, 3).sigmoid())
     return model, [torch.randn(1, 4, 4, 4)]

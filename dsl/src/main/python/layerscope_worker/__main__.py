@@ -22,6 +22,7 @@ CALLS = {
     "script": "scripting",
     "reproduction": "reproducing",
     "evaluate": "operators",
+    "positional": "operators",
 }
 
 

@@ -7,11 +7,8 @@ from . import upstream
 
 
 def encodings(program: str) -> list[dict[str, Any]]:
-    """The scale and zero point of each dumped tensor, by the instruction that computes it."""
+    """The encoding and the size of each dumped tensor, by the instruction that computes it."""
     upstream.prepare()
-    return [
-        {"instruction": instruction, "name": name, "scale": scale, "zeroPoint": zero_point}
-        for instruction, name, scale, zero_point in upstream.compiled_encodings(
-            Path(program).read_bytes()
-        )
-    ]
+    fields = ("instruction", "name", "scale", "zeroPoint", "bytes")
+    tensors = upstream.compiled_tensors(Path(program).read_bytes())
+    return [dict(zip(fields, tensor, strict=True)) for tensor in tensors]

@@ -21,6 +21,38 @@ def topk() -> tuple[nn.Module, Samples]:
     return TopKandIndex(), [(torch.randn(3, 10),)]
 
 
+def one_operator() -> tuple[nn.Module, Samples]:
+    """For the doctor: the least that shows whether an SDK works."""
+    return nn.Conv2d(4, 4, 3), [(torch.rand(1, 4, 8, 8),)]
+
+
+class HealthyOperators(nn.Module):
+    """Common operators on tame values, whose own error on a device is that device's usual one."""
+
+    def __init__(self, width: int = 16) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(width, width, 3, padding=1)
+        self.depthwise = nn.Conv2d(width, width, 3, padding=1, groups=width)
+        self.linear = nn.Linear(width, width)
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, image: Tensor, tokens: Tensor) -> tuple[Tensor, ...]:
+        functional = nn.functional
+        mixed = self.depthwise(torch.relu(self.conv(image))) + image
+        gated = functional.hardswish(mixed) * torch.sigmoid(image)
+        pooled = functional.avg_pool2d(functional.max_pool2d(gated, 2, 2), 2, 2)
+        normed = self.norm(self.linear(tokens))
+        scores = torch.matmul(torch.tanh(normed), tokens.transpose(1, 2))
+        joined = torch.cat([functional.gelu(normed), normed - tokens], dim=1)
+        return pooled, gated.mean((2, 3)), torch.softmax(scores, dim=-1), joined
+
+
+def healthy_operators() -> tuple[nn.Module, Samples]:
+    """For the doctor, which measures a device's profile with it."""
+    samples = [(torch.randn(1, 16, 12, 12), torch.randn(1, 24, 16) / 2) for _ in range(4)]
+    return HealthyOperators(), list(samples)
+
+
 FRAMES, BANDS, WORDS = 49, 20, 4
 
 

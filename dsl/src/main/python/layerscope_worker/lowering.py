@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.export import ExportedProgram
 
-from . import describing, exporting, quantizing, tensor_files, upstream
+from . import describing, exporting, quantizing, tapping, tensor_files, upstream
 from .errors import Refusal
 from .tensor_files import Stored
 
@@ -45,6 +45,8 @@ def lower(
     else:
         model = quantizing.restore(exported=exported, example=example, **quantized)
     seen: dict[str, Any] = {"partitions": []}
+    if (taps := options.pop("taps")) is not None:
+        seen["taps"] = tapping.tap(model.module, taps)
 
     def on_edge(program: ExportedProgram) -> None:
         refuse_unsupported(program, options["cpu_nodes"])

@@ -1,5 +1,6 @@
 """Applies single torch operators to tensors that Java knows by number."""
 
+import contextlib
 import functools
 import operator
 from dataclasses import dataclass
@@ -67,6 +68,16 @@ def apply(op: str, args: list[Any], kwargs: dict[str, Any], inputs: list[Any]) -
 def resolve(op: str) -> Any:
     namespace, _, name = op.partition(".")
     return getattr(operator, name) if namespace == "python" else operator.attrgetter(op)(torch.ops)
+
+
+def positional(operators: list[str]) -> dict[str, list[str]]:
+    """The names of the arguments that each known operator takes by position."""
+    upstream.prepare()
+    found = {}
+    for op in operators:
+        with contextlib.suppress(AttributeError):
+            found[op] = upstream.positional_arguments(resolve(op))
+    return found
 
 
 def decode(argument: Any, inputs: list[Any]) -> Any:

@@ -129,7 +129,7 @@ def reproduction(
     ]
     body = [*writer.lines, f"y = {expression}", f"return ({', '.join(results)},)"]
     tensor_files.save_arrays(Path(f"{stem}.npz"), writer.arrays)
-    lower, helpers = script_parts.lowering(options | {"cpu_nodes": []}, lpai_runs_on="kX86")
+    lower, helpers = script_parts.lowering(options | {"cpu_nodes": []})
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in ("executorch", "torch"))
     return script_parts.assemble(
         [

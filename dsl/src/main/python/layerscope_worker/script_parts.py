@@ -1,6 +1,7 @@
 """Source text that the scripts of programs and of reproductions share."""
 
 import ast
+import enum
 import inspect
 import textwrap
 from collections.abc import Callable
@@ -62,11 +63,12 @@ def backend(name: str) -> str:
     return f"qc_schema.QnnExecuTorchBackendType.{upstream.BACKENDS[name]}"
 
 
-def lowering(options: dict[str, Any], lpai_runs_on: str) -> tuple[str, list[Callable[..., Any]]]:
+def lowering(options: dict[str, Any]) -> tuple[str, list[Callable[..., Any]]]:
     """A function `lower(module, inputs)` that gives a .pte's bytes, and its helpers."""
-    if options["compiler"] == "lpai":
-        place = f"qc_schema.QnnExecuTorchLpaiTargetEnv.{lpai_runs_on}"
-        spec = f"qnn.generate_lpai_compiler_spec(target_env={place})"
+    if options["lpai"]:
+        arguments = upstream.lpai_arguments(options["lpai"])
+        listed = "".join(f"\n    {name}={source(value)}," for name, value in arguments.items())
+        spec = f"qnn.generate_lpai_compiler_spec({listed}\n)"
     else:
         spec = f"qnn.generate_htp_compiler_spec(use_fp16={options['fp16']})"
     lines = [
@@ -76,7 +78,7 @@ def lowering(options: dict[str, Any], lpai_runs_on: str) -> tuple[str, list[Call
     ]
     contexts: dict[Callable[..., Any], str] = {}
     skipping = ""
-    if options["passes"] != options["compiler"]:
+    if options["passes"] == "lpai" and not options["lpai"]:
         lines.append("# A rehearsal: LPAI's passes and HTP's compiler. It does not run on LPAI.")
         contexts[upstream.with_passes_of] = f"with_passes_of({backend(options['passes'])})"
     if options["cpu_nodes"]:
@@ -89,6 +91,12 @@ def lowering(options: dict[str, Any], lpai_runs_on: str) -> tuple[str, list[Call
         "return edge.to_executorch(exir.ExecutorchBackendConfig(segment_alignment=256)).buffer"
     )
     return function("lower(module, inputs)", lines), list(contexts)
+
+
+def source(value: int) -> str:
+    if isinstance(value, enum.Enum):
+        return f"qc_schema.{type(value).__name__}.{value.name}"
+    return str(value)
 
 
 def function(signature: str, lines: list[str]) -> str:

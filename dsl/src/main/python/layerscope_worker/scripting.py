@@ -37,7 +37,7 @@ def script(
     arrays: dict[str, Any] = dict(zip(names, map(np.stack, columns), strict=True))
     tensor_files.save_arrays(calibration, arrays)
 
-    lower, helpers = script_parts.lowering(options, lpai_runs_on="kArm")
+    lower, helpers = script_parts.lowering(options)
     build = ['"""The .pte for a model from torch.export, and a list of tuples of tensors."""']
     build.append("module = exported.module(check_guards=False)")
     parts = [lower]

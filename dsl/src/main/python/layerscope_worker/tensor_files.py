@@ -47,7 +47,9 @@ def load(stored: Stored) -> torch.Tensor:
             access=mmap.ACCESS_COPY,
             offset=stored["offset"] - lead,
         )
-    return torch.frombuffer(pages, dtype=dtype, count=count, offset=lead).reshape(stored["shape"])
+    raw = torch.frombuffer(pages, dtype=torch.uint8, offset=lead)
+    # In ExecuTorch's files a tensor may start anywhere, and some kernels need it aligned.
+    return (raw.clone() if lead % ALIGNMENT else raw).view(dtype).reshape(stored["shape"])
 
 
 def load_sample(sample: Sequence[Stored]) -> tuple[torch.Tensor, ...]:

@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import metadata
@@ -14,9 +16,10 @@ from executorch.backends.qualcomm import qnn_preprocess
 from executorch.backends.qualcomm.export_utils import make_quantizer
 from executorch.backends.qualcomm.python import PyQnnManagerAdaptor
 from executorch.backends.qualcomm.quantizer.quantizer import ModuleQConfig, QuantDtype
-from executorch.backends.qualcomm.serialization import qc_schema
+from executorch.backends.qualcomm.serialization import qc_schema, qc_schema_serialize
 from executorch.backends.qualcomm.utils import utils as qnn
 from executorch.exir._serialize._program import deserialize_pte_binary
+from executorch.exir.passes import MemoryPlanningPass
 from executorch.exir.program import _program
 from torch.export import ExportedProgram
 from torch.fx import Node
@@ -71,6 +74,18 @@ def flatten_signature(program: ExportedProgram, inputs: tuple[torch.Tensor, ...]
     program.example_inputs = (inputs, {})
 
 
+def add_outputs(module: torch.fx.GraphModule, nodes: list[Node]) -> None:
+    """Makes an exported module return `nodes` after its own outputs."""
+    output = module.graph.output_node()
+    results = (*pytree.tree_leaves(output.args[0]), *nodes)
+    output.args = (results,)
+    codegen: Any = module.graph._codegen
+    codegen.pytree_info = codegen.pytree_info._replace(
+        out_spec=pytree.tree_structure((0,) * len(results))
+    )
+    module.recompile()
+
+
 def stamp(node: Node, **labels: str) -> None:
     """Labels a node in the one part of its metadata that export and the passes carry along."""
     node.meta["custom"] = node.meta.get("custom", {}) | {STAMP + k: v for k, v in labels.items()}
@@ -89,6 +104,10 @@ def operator_name(node: Node) -> str:
     if isinstance(target, torch._ops.OpOverload):
         return str(target)
     return f"python.{target.__name__}" if callable(target) else ""
+
+
+def positional_arguments(op: Any) -> list[str]:
+    return [argument.name for argument in op._schema.arguments if not argument.kwarg_only]
 
 
 def is_quantize(node: Node) -> bool:
@@ -171,27 +190,43 @@ def fold_activation_encodings(program: ExportedProgram) -> None:
     program.graph.eliminate_dead_code()
 
 
-def compiled_encodings(pte: bytes) -> Iterator[tuple[int, str, float, int]]:
-    """Instruction, name, scale and zero point of each output of a program's context binaries."""
+def compiled_tensors(pte: bytes) -> Iterator[tuple[int, str, float, int, int]]:
+    """Instruction, name, scale, zero point and bytes of each output of the context binaries."""
     program = deserialize_pte_binary(pte).program
-    plan = program.execution_plan[0]
+    plans = program.execution_plan
+    plan = next((plan for plan in plans if plan.name == "forward"), plans[0])
     for index, instruction in enumerate(plan.chains[0].instructions):
         if not hasattr(instruction.instr_args, "delegate_index"):
             continue
         delegate = plan.delegates[instruction.instr_args.delegate_index]
+        if delegate.id != "QnnBackend":
+            continue
         binary = program.backend_delegate_data[delegate.processed.index].data
         manager = PyQnnManagerAdaptor.QnnManager(
-            bytes(delegate.compile_specs[0].value), bytes(binary)
+            harmless_spec(bytes(delegate.compile_specs[0].value)), bytes(binary)
         )
-        manager.Init()
         try:
+            # This reads the binary's table of tensors, and loads no graph.
+            if manager.InitBackend().value != 0 or manager.InitContextCache().value != 0:
+                raise Refusal("This SDK cannot read its context binary. Use the one that made it.")
             for graph in manager.GetGraphNames():
                 manager.AllocateTensor(graph)
                 for tensor in manager.GetGraphOutputs(graph):
-                    for scale, offset in tensor.GetEncodings().data[:1]:
-                        yield index, tensor.GetName(), float(scale), -int(offset)
+                    scale, offset = next(iter(tensor.GetEncodings().data), (0, 0))
+                    bits = re.search(r"\d+$", tensor.GetDataType().name)
+                    size = math.prod(map(int, tensor.GetDims())) * int(bits[0] if bits else 32) // 8
+                    yield index, tensor.GetName(), float(scale), -int(offset), size
         finally:
             manager.Destroy()
+
+
+def harmless_spec(spec: bytes) -> bytes:
+    """A compile spec without the libraries to load and the folders to write that it may name."""
+    options = qc_schema_serialize.flatbuffer_to_option(spec)
+    options.library_path = ""
+    options.op_package_options = qc_schema.QnnExecuTorchOpPackageOptions()
+    options.saver = False
+    return bytes(qc_schema_serialize.option_to_flatbuffer(options))
 
 
 def fold_quantized_constants(module: torch.fx.GraphModule) -> None:
@@ -209,10 +244,25 @@ class NotCompiling(Exception):
     """Ends a lowering once its graphs are known."""
 
 
-def compile_specs(compiler: str, soc: str, fp16: bool, dump: bool) -> Any:
-    if compiler == "lpai":
-        simulator = qc_schema.QnnExecuTorchLpaiTargetEnv.kX86
-        backend = qnn.generate_lpai_compiler_spec(target_env=simulator)
+def lpai_arguments(lpai: dict[str, Any]) -> dict[str, Any]:
+    client, affinity = (
+        qc_schema.QnnExecuTorchLpaiClientPerf,
+        qc_schema.QnnExecuTorchLpaiCoreAffinity,
+    )
+    return {
+        "fps": lpai["fps"],
+        "ftrt_ratio": lpai["ftrtRatio"],
+        "client_perf_type": client.kRealTime if lpai["realTime"] else client.kNonRealTime,
+        "affinity": affinity.kHard if lpai["hardAffinity"] else affinity.kSoft,
+        "core_selection": lpai["cores"],
+        "target_env": qc_schema.QnnExecuTorchLpaiTargetEnv[f"k{lpai['environment'].title()}"],
+    }
+
+
+def compile_specs(lpai: dict[str, Any] | None, soc: str, fp16: bool, dump: bool) -> Any:
+    """For LPAI's compiler if it has options, or else for HTP's."""
+    if lpai:
+        backend = qnn.generate_lpai_compiler_spec(**lpai_arguments(lpai))
     else:
         backend = qnn.generate_htp_compiler_spec(use_fp16=fp16)
     return qnn.generate_qnn_executorch_compiler_spec(
@@ -228,6 +278,7 @@ def lower(
     passes: str,
     cpu_nodes: list[str],
     compiling: bool,
+    direct: bool,
     **spec: Any,
 ) -> Compiled | None:
     """Lowers with the passes of one backend and the compiler of the same or another."""
@@ -249,7 +300,11 @@ def lower(
         raise incompatible("its lowering no longer passes through the functions that are watched")
     if not compiling:
         return None
-    program = edge.to_executorch(exir.ExecutorchBackendConfig(segment_alignment=256))
+    # In direct mode the inputs and outputs are in memory that is shared with the DSP.
+    planning = MemoryPlanningPass(alloc_graph_input=not direct, alloc_graph_output=not direct)
+    program = edge.to_executorch(
+        exir.ExecutorchBackendConfig(memory_planning_pass=planning, segment_alignment=256)
+    )
     return Compiled(program.buffer, program.debug_handle_map["forward"])
 
 

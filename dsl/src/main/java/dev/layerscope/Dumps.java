@@ -2,57 +2,66 @@ package dev.layerscope;
 
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
-import dev.layerscope.compare.MatchedDump;
-import dev.layerscope.device.Dump;
 import dev.layerscope.device.Runner;
+import dev.layerscope.executorch.Dump;
+import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Job;
-import dev.layerscope.toolchain.Lowered;
-import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The dumps of a trial's samples. Those of the first and the worst go to the cache; the others are
- * deleted as soon as they are measured, so a run of any length needs the disk of three.
+ * The dumps of a program's samples. Of the emulator's, the first and the worst go to the cache, and
+ * the others are deleted as soon as they are measured, so a run of any length needs the disk of
+ * three. A device's all go to the cache, so that a run which breaks off loses none.
  */
 final class Dumps implements AutoCloseable {
   private static final String KIND = "dump";
 
   private record Draft(String key, Scratch.Folder folder) {}
 
-  private final Trial trial;
-  private final Lowered lowered;
   private final Cache cache;
+  private final Venue venue;
+  private final Executable program;
+  private final List<Sample> samples;
   private final String programKey;
   private @Nullable Runner runner;
   private @Nullable Draft current;
   private @Nullable Draft worst;
 
-  Dumps(Trial trial, Lowered lowered) {
-    this.trial = trial;
-    this.lowered = lowered;
-    cache = trial.workbench().cache();
-    programKey = trial.programKey();
+  Dumps(Cache cache, Venue venue, Executable program, List<Sample> samples) {
+    this.cache = cache;
+    this.venue = venue;
+    this.program = program;
+    this.samples = samples;
+    programKey = Digest.of(program.binary().sha256(), venue.key());
   }
 
-  /** A sample's dump, which is good until {@link #settle}. */
-  MatchedDump get(int sample, Job job) {
-    return match(
-        cache
-            .find(KIND, key(sample))
-            .map(Cache.Entry::folder)
-            .orElseGet(
-                () -> {
-                  Scratch.Folder folder = cache.newFolder();
-                  current = new Draft(key(sample), folder);
-                  run(sample, folder.path(), job);
-                  return folder.path();
-                }));
+  /** A sample's dump, which is good until {@link #settle}. A device runs those after it too. */
+  Dump get(int sample, Job job) {
+    return fetch(sample, samples.size(), job);
   }
 
-  /** A sample's dump, in the cache. */
-  MatchedDump keep(int sample, Job job) {
-    return match(cache.get(KIND, key(sample), folder -> run(sample, folder, job)).folder());
+  /** A sample's dump, which stays. */
+  Dump keep(int sample, Job job) {
+    return kept(sample, fetch(sample, sample + 1, job));
+  }
+
+  /** Every sample's dump. They all stay. */
+  List<Dump> keepAll(Job job) {
+    return IntStream.range(0, samples.size())
+        .mapToObj(sample -> kept(sample, get(sample, job)))
+        .toList();
+  }
+
+  private Dump kept(int sample, Dump dump) {
+    if (current == null) {
+      return dump;
+    }
+    settle(true, false);
+    return stored(sample).orElseThrow();
   }
 
   /** Decides what becomes of the dump that {@link #get} gave last. */
@@ -73,26 +82,39 @@ final class Dumps implements AutoCloseable {
     publish(worst);
   }
 
-  private void run(int sample, Path folder, Job job) {
-    job.stage(
-        "run",
-        sample,
-        trial.samples().size(),
-        () -> {
-          if (runner == null) {
-            runner = trial.workbench().emulator(lowered, trial.plan().target());
-          }
-          runner.run(sample, trial.samples().get(sample), folder);
-          return folder;
-        });
+  private Dump fetch(int sample, int end, Job job) {
+    if (venue instanceof Venue.Given given) {
+      return given.dumps().get(sample);
+    }
+    return stored(sample)
+        .orElseGet(() -> job.stage("run", sample, samples.size(), () -> run(sample, end)));
   }
 
-  private MatchedDump match(Path folder) {
-    return new MatchedDump(lowered.network(), Dump.read(folder));
+  private Dump run(int sample, int end) {
+    if (runner == null) {
+      runner = ((Venue.Live) venue).start(program);
+    }
+    runner.run(
+        samples,
+        sample,
+        end,
+        (index, fill) -> {
+          Scratch.Folder folder = cache.newFolder();
+          current = new Draft(key(index), folder);
+          fill.accept(folder.path());
+          if (venue instanceof Venue.OnDevice) {
+            settle(true, false);
+          }
+        });
+    return current == null ? stored(sample).orElseThrow() : Dump.read(current.folder().path());
+  }
+
+  private Optional<Dump> stored(int sample) {
+    return cache.find(KIND, key(sample)).map(entry -> Dump.read(entry.folder()));
   }
 
   private String key(int sample) {
-    return Digest.of(programKey, trial.samples().get(sample).digest());
+    return Digest.of(programKey, samples.get(sample).digest());
   }
 
   private void publish(@Nullable Draft draft) {

@@ -12,6 +12,7 @@ import dev.layerscope.diagnose.Remedy;
 import dev.layerscope.io.Io;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.OneOp;
+import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Torch;
 import dev.layerscope.view.Text;
 import java.nio.file.Path;
@@ -24,12 +25,12 @@ import java.util.OptionalDouble;
  */
 public final class Finding {
   private final Fault fault;
-  private final Trial trial;
+  private final Basis basis;
   private final int worstSample;
 
-  Finding(Fault fault, Trial trial, int worstSample) {
+  Finding(Fault fault, Basis basis, int worstSample) {
     this.fault = fault;
-    this.trial = trial;
+    this.basis = basis;
     this.worstSample = worstSample;
   }
 
@@ -88,11 +89,13 @@ public final class Finding {
    */
   @CanIgnoreReturnValue
   public Path reproduce(String folder) {
-    if (blame() != Blame.BACKEND || trial.ranOn() == RanOn.HOST) {
+    if (blame() != Blame.BACKEND || basis.trial().ranOn() == RanOn.HOST) {
       throw new LayerscopeException(
           "Cannot reproduce %s at %s: only a fault of the backend, from a run on a device, has a reproduction. %s"
               .formatted(cause(), layer(), fix()));
     }
+    Trial trial = basis.trial();
+    Plan plan = trial.built("write a reproduction").plan();
     Path script = Io.path(folder).toAbsolutePath().resolve("reproduce.py");
     Io.requireWritable(script);
     return Workbench.withJob(
@@ -113,7 +116,7 @@ public final class Finding {
                     trial
                         .workbench()
                         .scripts()
-                        .reproduction(trial.plan(), op, cause() + ": " + evidence(), script));
+                        .reproduction(plan, op, cause() + ": " + evidence(), script));
           }
         });
   }

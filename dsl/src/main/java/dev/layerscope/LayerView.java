@@ -21,14 +21,14 @@ import java.util.function.Function;
 
 /** One layer of a report: its figures over all samples, and its tensors for one of them. */
 public final class LayerView {
-  private final Trial trial;
+  private final Basis basis;
   private final Settings settings;
   private final Document document;
   private final Layer layer;
   private final int sample;
 
-  LayerView(Trial trial, Settings settings, Document document, Layer layer, int sample) {
-    this.trial = trial;
+  LayerView(Basis basis, Settings settings, Document document, Layer layer, int sample) {
+    this.basis = basis;
     this.settings = settings;
     this.document = document;
     this.layer = layer;
@@ -42,11 +42,12 @@ public final class LayerView {
 
   /** This layer with the tensors of another sample than the first. It is run again if need be. */
   public LayerView sample(long index) {
-    return new LayerView(trial, settings, document, layer, trial.index(index));
+    return new LayerView(basis, settings, document, layer, basis.index(index));
   }
 
   /** The layer's values as a side has them, in PyTorch's order of axes. */
   public Tensor values(Side side) {
+    Trial trial = having(side);
     return Workbench.withJob(
         job -> {
           Lowered lowered = trial.lower(job);
@@ -63,11 +64,14 @@ public final class LayerView {
 
   /** The tensor as the device wrote it: raw codes, in the device's order of axes. */
   public Tensor codes() {
-    return Workbench.withJob(job -> dumped(trial.lower(job), job).raw().read());
+    return basis instanceof Listing listing
+        ? listing.codes(layer, sample)
+        : Workbench.withJob(job -> dumped(basis.trial().lower(job), job).raw().read());
   }
 
   /** The constants that the layer reads, such as weight and bias: quantized on every side but F. */
   public List<Tensor> constants(Side side) {
+    Trial trial = having(side);
     return Workbench.withJob(
         job -> {
           Lowered lowered = trial.lower(job);
@@ -80,13 +84,22 @@ public final class LayerView {
         });
   }
 
+  private Trial having(Side side) {
+    Trial trial = basis.trial();
+    if (side == Side.FLOAT && !trial.origin().hasFloats()) {
+      throw Recorded.noFloats();
+    }
+    return trial;
+  }
+
   private <T> T onHost(Lowered lowered, Function<Comparison, T> work) {
-    try (Torch torch = trial.workbench().torch()) {
+    try (Torch torch = basis.trial().workbench().torch()) {
       return work.apply(new Comparison(torch, lowered.network(), settings));
     }
   }
 
   private DeviceTensor dumped(Lowered lowered, Job job) {
+    Trial trial = basis.trial();
     if (trial.ranOn() == RanOn.HOST) {
       throw new LayerscopeException(
           "This report is of the host alone, and has no D. Use lower(target).run(emulator()).compare().");

@@ -4,20 +4,25 @@ import com.google.common.base.Suppliers;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Device;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Progress;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.device.AdbServer;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Source;
+import dev.layerscope.view.DeviceFrame;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.function.ToDoubleBiFunction;
 import java.util.stream.Stream;
+import tech.tablesaw.api.Table;
 
 /**
  * The words that start a chain. Notebooks and the shell import them all.
@@ -59,6 +64,57 @@ public final class Layerscope {
 
   public static Place emulator() {
     return Place.EMULATOR;
+  }
+
+  /** The only device of the adb server. docs/devices.md says what it needs. */
+  public static Device device() {
+    return Device.of("");
+  }
+
+  /** The device with this serial. */
+  public static Device device(String serial) {
+    return Device.of(serial);
+  }
+
+  /** The adb server's devices: serial, chip, versions of HTP and LPAI, and state. */
+  public static Table devices() {
+    return DeviceFrame.of(AdbServer.of(Optional.empty(), System.getenv()));
+  }
+
+  /** As {@link #devices()}, for the adb server at {@code host} or {@code host:port}. */
+  public static Table devices(String server) {
+    return DeviceFrame.of(AdbServer.of(Optional.of(server), Map.of()));
+  }
+
+  /** A program from the folder that {@link Program#save} wrote, or any .pte for QNN. */
+  public static Program program(String path) {
+    return Program.read(WORKBENCH, path);
+  }
+
+  /**
+   * A report on the ETDump, debug buffer, ETRecord and .pte in a folder, or on as many of them as
+   * it has.
+   */
+  public static Report open(String folder, CompareOption... options) {
+    return Opening.report(WORKBENCH, folder, Optional.empty(), options);
+  }
+
+  /** As {@link #open(String, CompareOption...)}, with the model that was lowered, which gives F. */
+  public static Report open(String folder, Model model, CompareOption... options) {
+    return Opening.report(WORKBENCH, folder, Optional.of(model), options);
+  }
+
+  /** Checks the tools by lowering and running one operator, and says what a device would lack. */
+  public static Checkup doctor() {
+    return new Doctor(WORKBENCH.get()).checkHost(device());
+  }
+
+  /**
+   * Checks a device, runs ExecuTorch's own dump tests on it, and stores the profile of its own
+   * error.
+   */
+  public static Checkup doctor(Device device) {
+    return new Doctor(WORKBENCH.get()).checkDevice(device);
   }
 
   /**

@@ -9,6 +9,7 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Job;
 import dev.layerscope.toolchain.Plan;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +32,8 @@ public final class Quantized {
   /** The program for {@code target}. What can be checked at once, such as the SDK, is. */
   public Program lower(Target target) {
     check(target);
-    return new Program(this, target);
+    return new Program(
+        new FromModel(this, target, Optional.empty()), this + ".lower(" + target + ")");
   }
 
   /** Compares F with Q on the host, without compiling or running anything on a device. */
@@ -42,7 +44,8 @@ public final class Quantized {
   /** As {@link #compare(Target, CompareOption...)}, on the given samples. */
   public Report compare(Target target, Samples samples, CompareOption... options) {
     check(target);
-    return new Experiment(this, target, null, samples).compare(options);
+    Request request = Request.of(options);
+    return Workbench.withJob(job -> onHost(target, samples, job).report(request, job));
   }
 
   /**
@@ -53,9 +56,17 @@ public final class Quantized {
     check(target);
     Samples few =
         Samples.ofStored("calibration", job -> Sample.spread(calibration(job), INSPECTED_SAMPLES));
+    Request request = Request.of(options);
     return recipe.isQuantized()
-        ? new Experiment(this, target, null, few).inspect(options)
+        ? Workbench.withJob(job -> onHost(target, few, job).inspect(request, job))
         : List.of();
+  }
+
+  private Trial onHost(Target target, Samples samples, Job job) {
+    return new Trial(
+        new Built(this, plan(target, job), Plan.Purpose.HOST),
+        new Venue.Host(),
+        samples.resolve(exported, job));
   }
 
   /**

@@ -1,7 +1,6 @@
 package dev.layerscope;
 
 import dev.layerscope.api.Goal;
-import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Lab;
 import dev.layerscope.compare.Settings;
@@ -10,11 +9,11 @@ import dev.layerscope.io.Job;
 import dev.layerscope.repair.Outcome;
 import dev.layerscope.repair.Search;
 import dev.layerscope.toolchain.Lowered;
+import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Torch;
 import dev.layerscope.view.Document;
 import dev.layerscope.view.RepairDocument;
 import java.util.List;
-import java.util.OptionalLong;
 import java.util.function.Function;
 
 /** One repair in progress: it gives the search its tools, and confirms what the search finds. */
@@ -23,14 +22,18 @@ record Repairing(Trial trial, Settings settings, Goal goal, Job job) implements 
 
   /** {@code before} is the trial's report, with the goal's figure. */
   Repair run(Report before) {
-    Outcome outcome = new Search(trial.plan(), goal, this).run();
+    Outcome outcome = new Search(plan(), goal, this).run();
     Trial repaired = trial.with(outcome.recipe(), trial.samples());
     Report after = repaired.report(settings, goal, job);
     var document =
         new RepairDocument(
             before.document(), after.document(), outcome, size(trial), size(repaired));
     return new Repair(
-        before, after, repaired.quantized().lower(trial.plan().target()), document, job.seconds());
+        before,
+        after,
+        repaired.built("repair").quantized().lower(plan().target()),
+        document,
+        job.seconds());
   }
 
   @Override
@@ -55,16 +58,18 @@ record Repairing(Trial trial, Settings settings, Goal goal, Job job) implements 
     job.announce(activity);
   }
 
+  private Plan plan() {
+    return trial.built("repair").plan();
+  }
+
   private Trial onCalibration(Recipe recipe) {
-    return trial.with(recipe, Sample.spread(trial.plan().calibration(), PROBED_SAMPLES));
+    return trial.with(recipe, Sample.spread(plan().calibration(), PROBED_SAMPLES));
   }
 
   private RepairDocument.Size size(Trial of) {
     Lowered lowered = of.lower(job);
     return new RepairDocument.Size(
-        of.ranOn() == RanOn.HOST
-            ? OptionalLong.empty()
-            : OptionalLong.of(lowered.entry().file(Lowered.PROGRAM).toFile().length()),
+        lowered.binary().stream().mapToLong(binary -> binary.file().toFile().length()).findAny(),
         lowered.network().partitions().values().stream().distinct().count());
   }
 }

@@ -4,7 +4,6 @@ import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Results;
 import dev.layerscope.compare.Settings;
-import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.io.Io;
 import dev.layerscope.repair.Search;
 import dev.layerscope.toolchain.TaskMetric;
@@ -24,29 +23,16 @@ import tech.tablesaw.plotly.components.Figure;
 /** The result of a comparison, and its views. Tensors, repairs and diffs need the tools again. */
 public final class Report {
 
-  private final Trial trial;
+  private final Basis basis;
   private final Settings settings;
   private final Document document;
   private final Map<String, Double> seconds;
 
-  Report(
-      Trial trial,
-      Settings settings,
-      Results results,
-      Diagnosis diagnosis,
-      Map<String, Double> seconds) {
-    this.trial = trial;
+  Report(Basis basis, Settings settings, Document document, Map<String, Double> seconds) {
+    this.basis = basis;
     this.settings = settings;
+    this.document = document;
     this.seconds = seconds;
-    document =
-        new Document(
-            trial.model(),
-            trial.plan().recipe().toString(),
-            trial.plan().target().toString(),
-            results,
-            trial.plan().model().wasTraining()
-                ? diagnosis.withNote("The model was in training mode, and was switched to eval().")
-                : diagnosis);
   }
 
   /** One row for each layer, in graph order, with every column. */
@@ -75,13 +61,13 @@ public final class Report {
    * this is the last that does more than reshape.
    */
   public LayerView layer(String name) {
-    return new LayerView(trial, settings, document, LayerFinder.find(results().layers(), name), 0);
+    return new LayerView(basis, settings, document, LayerFinder.find(results().layers(), name), 0);
   }
 
   /** What is wrong, worst first. Empty if nothing is. */
   public List<Finding> findings() {
     return document.diagnosis().faults().stream()
-        .map(fault -> new Finding(fault, trial, results().worstSample()))
+        .map(fault -> new Finding(fault, basis, results().worstSample()))
         .toList();
   }
 
@@ -103,6 +89,8 @@ public final class Report {
 
   /** Searches for a better recipe on the calibration samples, and confirms it on this report's. */
   public Repair repair(Goal goal) {
+    Trial trial = trial();
+    var _ = trial.built("repair");
     var aimed =
         new Settings(
             settings.reference(),
@@ -121,7 +109,7 @@ public final class Report {
   }
 
   Trial trial() {
-    return trial;
+    return basis.trial();
   }
 
   Settings settings() {

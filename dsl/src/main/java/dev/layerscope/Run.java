@@ -1,24 +1,53 @@
 package dev.layerscope;
 
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Place;
+import dev.layerscope.executorch.Dump;
 import dev.layerscope.io.Io;
-import dev.layerscope.toolchain.Lowered;
-import dev.layerscope.view.DumpFrame;
+import dev.layerscope.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
 import tech.tablesaw.api.Table;
 
 /** A program with its samples and a place to run them. */
 public final class Run {
-  private final Experiment experiment;
+  private final Blueprint blueprint;
+  private final Place place;
+  private final Samples samples;
   private final String expression;
 
-  Run(Experiment experiment, String expression) {
-    this.experiment = experiment;
+  Run(Blueprint blueprint, Place place, Samples samples, String expression) {
+    this.blueprint = blueprint;
+    this.place = place;
+    this.samples = samples;
     this.expression = expression;
   }
 
   /** Runs every sample, and compares every layer. */
   public Report compare(CompareOption... options) {
-    return experiment.compare(options);
+    Request request = Request.of(options);
+    return Workbench.withJob(job -> blueprint.resolve(place, samples, job).report(request, job));
+  }
+
+  /** What the program returns for each sample as it ships, without dumps or taps. */
+  public List<List<Tensor>> outputs() {
+    return Workbench.withJob(
+        job -> {
+          Blueprint.Plain plain = blueprint.plain(place, samples, job);
+          var outputs = new ArrayList<List<Tensor>>();
+          try (var dumps =
+              new Dumps(
+                  blueprint.workbench().cache(), plain.venue(), plain.program(), plain.samples())) {
+            while (outputs.size() < plain.samples().size()) {
+              outputs.add(
+                  dumps.get(outputs.size(), job).all(Dump.Kind.OUTPUT).stream()
+                      .map(Dump.Entry::read)
+                      .toList());
+              dumps.settle(false, false);
+            }
+          }
+          return List.copyOf(outputs);
+        });
   }
 
   /** As {@link #dump(String, long)}, for the first sample. */
@@ -33,15 +62,7 @@ public final class Run {
   public Table dump(String folder, long sample) {
     Io.requireWritable(Io.path(folder).resolve("tensor.npy"));
     return Workbench.withJob(
-        job -> {
-          Trial trial = experiment.resolve(job);
-          Lowered lowered = trial.lower(job);
-          String title =
-              "Intermediates of %s, sample %s, on %s"
-                  .formatted(trial.model(), sample, trial.ranOn().description());
-          return DumpFrame.save(
-              title, lowered.network(), trial.dump(lowered, sample, job), Io.path(folder));
-        });
+        job -> blueprint.resolve(place, samples, job).dump(Io.path(folder), sample, job));
   }
 
   @Override

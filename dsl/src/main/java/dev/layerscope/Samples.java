@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cache.Cache;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.io.Io;
@@ -16,6 +17,7 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -40,6 +42,14 @@ public final class Samples {
         (_, job) ->
             Lists.transform(
                 stored.apply(job), sample -> Lists.transform(sample.inputs(), StoredTensor::read)));
+  }
+
+  /** Samples in files of raw bytes. */
+  static Samples ofRaw(String expression, Supplier<List<List<StoredTensor>>> stored) {
+    return new Samples(
+        expression,
+        (_, _) ->
+            Lists.transform(stored.get(), sample -> Lists.transform(sample, StoredTensor::read)));
   }
 
   /** Each group has a tensor for each input, which holds one sample or several. */
@@ -95,9 +105,11 @@ public final class Samples {
   }
 
   List<Sample> resolve(Exported exported, Job job) {
-    List<Input> inputs = exported.resolve(job).inputs();
-    return SampleStore.store(
-        exported.workbench().cache(), inputs, reader.read(inputs, job), "Sample");
+    return resolve(exported.workbench().cache(), exported.resolve(job).inputs(), job);
+  }
+
+  List<Sample> resolve(Cache cache, List<Input> inputs, Job job) {
+    return SampleStore.store(cache, inputs, reader.read(inputs, job), "Sample");
   }
 
   @Override

@@ -17,32 +17,66 @@ import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.Statistics;
 import dev.layerscope.diagnose.Case;
 import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.executorch.Binary;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Digest;
-import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
 import dev.layerscope.io.OwnCode;
+import dev.layerscope.toolchain.CompiledEncoding;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Torch;
+import dev.layerscope.view.Document;
+import dev.layerscope.view.DumpFrame;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import tech.tablesaw.api.Table;
 
-/** An experiment whose inputs are all known by content, so that its results can be cached. */
-record Trial(Quantized quantized, Plan plan, RanOn ranOn, List<Sample> samples) {
+/** A program, a place and samples. Its results are cached if all three are known by content. */
+record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis {
   private static final String FILE = "value.json";
 
   Workbench workbench() {
-    return quantized.exported().workbench();
+    return origin.workbench();
   }
 
   String model() {
-    return quantized.exported().name();
+    return origin.model();
+  }
+
+  RanOn ranOn() {
+    return venue.ranOn();
+  }
+
+  /** The way to make other programs. {@code doing} completes "Cannot ...". */
+  Built built(String doing) {
+    if (origin instanceof Built built) {
+      return built;
+    }
+    throw new LayerscopeException(
+        "Cannot "
+            + doing
+            + ": that takes the model and its calibration, and this report has only a finished program. Start from model(...).export().quantize(...).");
+  }
+
+  @Override
+  public Trial trial() {
+    return this;
+  }
+
+  @Override
+  public int sampleCount() {
+    return samples.size();
+  }
+
+  @Override
+  public Report report(Request request, Job job) {
+    return report(request.settings(origin), request.goal(), job);
   }
 
   /** Compares and diagnoses. */
@@ -57,32 +91,45 @@ record Trial(Quantized quantized, Plan plan, RanOn ranOn, List<Sample> samples) 
             goal,
             Diagnosis.class,
             () -> study(lowered.get(), settings, results, job, study -> Diagnosis.of(study, goal)));
-    return new Report(this, settings, results, diagnosis, job.seconds());
+    var document =
+        new Document(
+            model(),
+            origin.recipe(),
+            origin.making().target().toString(),
+            results,
+            diagnosis.withNotes(origin.notes()),
+            origin.hasFloats());
+    return new Report(this, settings, document, job.seconds());
   }
 
   /** What the converted model shows, with no lowering. */
-  List<Finding> inspect(Settings settings, Goal goal, Job job) {
-    Lowered converted = workbench().toolchain().lower(plan, Plan.Purpose.INSPECTION, job);
+  List<Finding> inspect(Request request, Job job) {
+    Settings settings = request.settings(origin);
+    Lowered converted =
+        workbench().toolchain().lower(built("inspect").plan(), Plan.Purpose.INSPECTION, job);
     Results results = measure(converted, settings, job);
-    return study(converted, settings, results, job, study -> Diagnosis.early(study, goal)).stream()
+    return study(converted, settings, results, job, study -> Diagnosis.early(study, request.goal()))
+        .stream()
         .map(fault -> new Finding(fault, this, results.worstSample()))
         .toList();
   }
 
   /** This trial with another recipe and other samples. */
   Trial with(Recipe recipe, List<Sample> others) {
-    return new Trial(quantized.with(recipe), plan.with(recipe), ranOn, others);
+    return new Trial(built("repair").with(recipe), venue, others);
   }
 
   private <T> T cached(
       String kind, Settings settings, Object detail, Class<T> type, Supplier<T> work) {
-    if (!settings.metrics().isEmpty() || settings.task().isPresent()) {
+    if (!settings.metrics().isEmpty() || settings.task().isPresent() || origin.key().isEmpty()) {
       return work.get(); // Users' code has no content to make a key of.
     }
     String key =
         Digest.of(
-            programKey(),
-            ranOn,
+            origin.key(),
+            venue.key(),
+            venue.profile(),
+            ranOn(),
             settings,
             detail,
             Lists.transform(samples, Sample::digest),
@@ -95,7 +142,7 @@ record Trial(Quantized quantized, Plan plan, RanOn ranOn, List<Sample> samples) 
   private Results measure(Lowered lowered, Settings settings, Job job) {
     try (Torch torch = workbench().torch();
         Torch scoring = workbench().torch();
-        var dumps = new Dumps(this, lowered)) {
+        Dumps dumps = ranOn() == RanOn.HOST ? null : dumps(Executable.of(lowered))) {
       var comparison = new Comparison(torch, lowered.network(), settings);
       Optional<Lab> scorer =
           settings.task().map(_ -> new Lab(scoring, lowered.network(), settings));
@@ -103,7 +150,8 @@ record Trial(Quantized quantized, Plan plan, RanOn ranOn, List<Sample> samples) 
       var scores = new ArrayList<TaskScore>();
       for (int i = 0; i < samples.size(); i++) {
         int index = i;
-        MatchedDump dump = ranOn == RanOn.HOST ? null : dumps.get(index, job);
+        MatchedDump dump =
+            dumps == null ? null : new MatchedDump(lowered.network(), dumps.get(index, job));
         total.merge(
             job.stage(
                 "compare",
@@ -113,11 +161,28 @@ record Trial(Quantized quantized, Plan plan, RanOn ranOn, List<Sample> samples) 
                   scorer.ifPresent(lab -> scores.add(lab.score(samples.get(index), dump)));
                   return comparison.measure(index, samples.get(index), dump);
                 }));
-        dumps.settle(index == 0, total.worstSample() == index);
+        if (dumps != null) {
+          dumps.settle(index == 0, total.worstSample() == index);
+        }
       }
-      dumps.keepWorst();
-      SelfCheck check = job.stage("check", () -> SelfCheck.run(torch, plan.model(), lowered));
-      return comparison.results(total, check, ranOn, scorer.map(_ -> mean(scores)));
+      SelfCheck check = job.stage("check", () -> origin.check(torch, lowered));
+      if (dumps != null) {
+        dumps.keepWorst();
+        check = withPlainOutputs(check, dumps, job);
+      }
+      return comparison.results(
+          total, check, ranOn(), venue.profile(), scorer.map(_ -> mean(scores)));
+    }
+  }
+
+  /** A device's compiler may fuse what a dump keeps apart. */
+  private SelfCheck withPlainOutputs(SelfCheck check, Dumps dumping, Job job) {
+    Binary plain = venue instanceof Venue.OnDevice ? origin.plain(job).orElse(null) : null;
+    if (plain == null) {
+      return check;
+    }
+    try (Dumps shipped = dumps(Executable.plain(plain))) {
+      return check.withOutputs(dumping.keep(0, job), shipped.keep(0, job));
     }
   }
 
@@ -130,18 +195,19 @@ record Trial(Quantized quantized, Plan plan, RanOn ranOn, List<Sample> samples) 
   private <T> T study(
       Lowered lowered, Settings settings, Results results, Job job, Function<Case, T> work) {
     Case.Device device =
-        ranOn == RanOn.HOST
+        ranOn() == RanOn.HOST
             ? null
             : new Case.Device(
                 Suppliers.memoize(() -> dump(lowered, results.worstSample(), job)),
-                Suppliers.memoize(() -> workbench().toolchain().encodings(lowered)));
+                Suppliers.memoize(() -> compiledEncodings(lowered)),
+                venue.doubt());
     try (Torch torch = workbench().torch()) {
       return job.stage(
           "diagnose",
           () ->
               work.apply(
                   new Case(
-                      plan,
+                      origin.making(),
                       new Lab(torch, lowered.network(), settings),
                       results,
                       samples,
@@ -149,32 +215,41 @@ record Trial(Quantized quantized, Plan plan, RanOn ranOn, List<Sample> samples) 
     }
   }
 
+  /**
+   * They only add to a finding's evidence, and a program for another machine may not show them
+   * here.
+   */
+  private List<CompiledEncoding> compiledEncodings(Lowered lowered) {
+    try {
+      return workbench().toolchain().encodings(lowered.binary().orElseThrow().file());
+    } catch (LayerscopeException e) {
+      Job.rethrowIfCancelled(e);
+      return List.of();
+    }
+  }
+
   Lowered lower(Job job) {
-    return workbench().toolchain().lower(plan, purpose(), job);
+    return origin.lower(job);
   }
 
-  /** A sample's dump, which stays in the cache. */
+  /** A sample's dump, which stays. */
   MatchedDump dump(Lowered lowered, long sample, Job job) {
-    try (var dumps = new Dumps(this, lowered)) {
-      return dumps.keep(index(sample), job);
+    try (Dumps dumps = dumps(Executable.of(lowered))) {
+      return new MatchedDump(lowered.network(), dumps.keep(index(sample), job));
     }
   }
 
-  int index(long sample) {
-    if (sample < 0 || sample >= samples.size()) {
-      throw new LayerscopeException(
-          "There is no sample %s. The samples are 0 to %s.".formatted(sample, samples.size() - 1));
-    }
-    return (int) sample;
+  @Override
+  public Table dump(Path folder, long sample, Job job) {
+    Lowered lowered = lower(job);
+    return DumpFrame.save(
+        DumpFrame.title(model(), sample, ranOn()),
+        lowered.network(),
+        dump(lowered, sample, job),
+        folder);
   }
 
-  /** The digest of the program and of the bridge that runs it. */
-  String programKey() {
-    Path bridge = workbench().installation().bridge();
-    return Digest.of(plan.key(purpose()), Io.get("read the bridge", () -> Digest.ofFile(bridge)));
-  }
-
-  private Plan.Purpose purpose() {
-    return ranOn == RanOn.HOST ? Plan.Purpose.HOST : Plan.Purpose.DUMP;
+  private Dumps dumps(Executable program) {
+    return new Dumps(workbench().cache(), venue, program, samples);
   }
 }

@@ -1,19 +1,20 @@
 package dev.layerscope;
 
+import dev.layerscope.api.Device;
 import dev.layerscope.api.Progress;
-import dev.layerscope.api.Target;
+import dev.layerscope.api.Soc;
 import dev.layerscope.cache.Cache;
-import dev.layerscope.device.Emulator;
-import dev.layerscope.device.Runner;
+import dev.layerscope.device.Preflight;
+import dev.layerscope.executorch.Engine;
 import dev.layerscope.io.Job;
 import dev.layerscope.toolchain.Installation;
-import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Scripts;
 import dev.layerscope.toolchain.Sdk;
 import dev.layerscope.toolchain.Toolchain;
 import dev.layerscope.toolchain.Torch;
 import dev.layerscope.toolchain.Worker;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
@@ -48,7 +49,12 @@ record Workbench(Installation installation, Worker worker, Cache cache) {
   /** A process loads one SDK, so each has a worker of its own. */
   Workbench withSdk(Sdk sdk) {
     var other =
-        new Installation(installation.home(), installation.python(), sdk, installation.bridge());
+        new Installation(
+            installation.home(),
+            installation.python(),
+            sdk,
+            installation.bridge(),
+            installation.variables());
     return new Workbench(
         other, OTHER_WORKERS.computeIfAbsent(other, _ -> new Worker(other, cache)), cache);
   }
@@ -65,17 +71,17 @@ record Workbench(Installation installation, Worker worker, Cache cache) {
     return new Torch(worker, cache);
   }
 
-  Runner emulator(Lowered lowered, Target target) {
-    var program =
-        new Emulator.ProgramFile(
-            lowered.entry().file(Lowered.PROGRAM),
-            lowered.entry().checksum(Lowered.PROGRAM),
-            target.soc(),
-            lowered.network().graph().method());
-    return new Emulator(
-        installation.bridge(),
-        installation.sdk().variables(),
-        installation.newLog("bridge"),
-        program);
+  Preflight preflight(Device device, Engine engine, Soc soc) {
+    Sdk sdk = installation.sdk();
+    return new Preflight(
+        device,
+        engine,
+        soc,
+        Optional.of(sdk.root()).filter(_ -> !sdk.bundled()),
+        installation.variables());
+  }
+
+  Profiles profiles() {
+    return new Profiles(installation.home().resolve("profiles"));
   }
 }

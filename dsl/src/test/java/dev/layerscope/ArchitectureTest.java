@@ -25,6 +25,7 @@ class ArchitectureTest {
           List.of(".diagnose"),
           List.of(".compare"),
           List.of(".device", ".toolchain"),
+          List.of(".executorch"),
           List.of(".cache", ".graph"),
           List.of(".io"),
           List.of(".api"),

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
-import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Source;
 import java.io.IOException;
@@ -121,8 +120,9 @@ class CachingTest {
                     workbench
                         .toolchain()
                         .lower(quantized.plan(Bench.HTP, job), Plan.Purpose.DUMP, job))
-            .entry()
-            .file(Lowered.PROGRAM);
+            .binary()
+            .orElseThrow()
+            .file();
     byte[] bytes = Files.readAllBytes(program);
     bytes[bytes.length / 2] ^= 1;
     Files.write(program, bytes);

@@ -1,10 +1,12 @@
 package dev.layerscope;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.executorch.Environment;
 import dev.layerscope.toolchain.Source;
 import dev.layerscope.toolchain.Worker;
 import java.io.IOException;
@@ -12,6 +14,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -103,5 +107,33 @@ class LpaiTest {
           .hasMessageContainingAll(
               "Cannot lower the model for lpai(SM8850)", "kLpaiBackend", "libQnnLpai.so");
     }
+  }
+
+  @Test
+  @Tag("slow")
+  void itsOptionsReachExecuTorchAndItsEnvironmentFollowsThePlace() throws Exception {
+    libraries();
+    Workbench workbench = withSdk();
+    Target tuned = LPAI.fps(30).ftrtRatio(20).nonRealTime().hardAffinity().cores(0, 2);
+    try (Worker _ = workbench.worker()) {
+      Quantized quantized = simple(workbench);
+      Path script = quantized.lower(tuned).writeScript(sdk.resolve("ship.py").toString());
+      var model = new FromModel(quantized, tuned, Optional.empty());
+
+      assertThat(
+              Bench.python(
+                  sdk,
+                  Bench.PYTHON_SOURCES.resolve("lpai_options.py").toString(),
+                  script.toString()))
+          .contains("options: 30 20 kNonRealTime kHard 5 kArm");
+      assertThat(
+              Stream.of(
+                  Layerscope.emulator(), Layerscope.device(), Layerscope.device().direct("dsp")))
+          .map(
+              place ->
+                  Workbench.withJob(job -> model.build(place, job)).plan().form().environment())
+          .containsExactly(Environment.X86, Environment.ARM, Environment.ADSP);
+    }
+    assertThatThrownBy(() -> Bench.HTP.fps(30)).hasMessageContaining("Only LPAI");
   }
 }

@@ -6,12 +6,8 @@ import static org.assertj.core.api.Assertions.within;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
-import dev.layerscope.io.Json;
-import java.nio.file.Path;
 import java.util.ArrayList;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import tools.jackson.databind.JsonNode;
@@ -21,22 +17,6 @@ import tools.jackson.databind.JsonNode;
  */
 @Tag("slow")
 class OracleTest {
-  @TempDir static Path folder;
-
-  @BeforeAll
-  static void runExecuTorchsDebugger() throws Exception {
-    String script = Bench.PYTHON_SOURCES.resolve("executorch_debugger.py").toString();
-    Bench.python(
-        folder,
-        script,
-        ".",
-        "simple,8a8w,htp",
-        "simple,fp16,htp",
-        "topk,8a8w,htp",
-        "topk,fp16,htp",
-        "simple,8a8w,lpai");
-  }
-
   @ParameterizedTest
   @CsvSource({
     "simple,8a8w,htp,14,0",
@@ -46,8 +26,8 @@ class OracleTest {
     "simple,8a8w,lpai,17,2"
   })
   void everyRowAgrees(String model, String precision, String backend, int rows, int quantizeRows) {
-    JsonNode theirs =
-        Json.read(folder.resolve(String.join(",", model, precision, backend) + ".json"));
+    String name = String.join(",", model, precision, backend);
+    JsonNode theirs = Upstream.sqnrByNode(name);
     Report report =
         Bench.model(model)
             .export()
@@ -56,7 +36,15 @@ class OracleTest {
             .run(Layerscope.emulator())
             .compare(Layerscope.against(Side.WEIGHTS));
 
+    Report opened = Upstream.open(Upstream.files(name), Layerscope.against(Side.WEIGHTS));
+
     assertThat(theirs.size()).isEqualTo(rows);
+    Bench.assertSelfChecksPass(report);
+    assertAgrees(report, theirs, quantizeRows);
+    assertAgrees(opened, theirs, quantizeRows);
+  }
+
+  private static void assertAgrees(Report report, JsonNode theirs, int quantizeRows) {
     var wrongUpstream = new ArrayList<String>();
     theirs.forEachEntry(
         (name, sqnr) -> {
@@ -73,7 +61,6 @@ class OracleTest {
           }
         });
     assertThat(wrongUpstream).hasSize(quantizeRows);
-    Bench.assertSelfChecksPass(report);
     assertThat(report.findings()).isEmpty();
   }
 }

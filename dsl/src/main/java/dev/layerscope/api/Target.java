@@ -11,7 +11,10 @@ public final class Target {
   private final Soc soc;
   private final boolean rehearsal;
 
-  private Target(Backend backend, Soc soc, boolean rehearsal) {
+  private final LpaiOptions lpai;
+
+  private Target(Backend backend, Soc soc, boolean rehearsal, LpaiOptions lpai) {
+    this.lpai = lpai;
     this.backend = backend;
     this.soc = soc;
     this.rehearsal = rehearsal;
@@ -24,7 +27,7 @@ public final class Target {
           "%s has no LPAI that ExecuTorch supports. Choose one of %s, or use htp(%s)."
               .formatted(soc, Stream.of(Soc.values()).filter(Soc::hasLpai).toList(), soc));
     }
-    return new Target(backend, soc, false);
+    return new Target(backend, soc, false, LpaiOptions.DEFAULT);
   }
 
   /** LPAI's quantizer, passes and CPU boundary with HTP's arithmetic. It needs no LPAI SDK. */
@@ -32,7 +35,62 @@ public final class Target {
     if (backend != Backend.LPAI) {
       throw new LayerscopeException("Only LPAI has a rehearsal. " + this + " runs as it is.");
     }
-    return new Target(backend, soc, true);
+    return new Target(backend, soc, true, lpai);
+  }
+
+  /** How many inferences LPAI must finish in a second; 1 by default. */
+  public Target fps(int fps) {
+    return with(
+        "fps",
+        new LpaiOptions(fps, lpai.ftrtRatio(), lpai.realTime(), lpai.hardAffinity(), lpai.cores()));
+  }
+
+  /** LPAI's clock, in tenths of its base clock; 10 by default. */
+  public Target ftrtRatio(int tenths) {
+    return with(
+        "ftrtRatio",
+        new LpaiOptions(lpai.fps(), tenths, lpai.realTime(), lpai.hardAffinity(), lpai.cores()));
+  }
+
+  /** Lets LPAI do its best with a program that cannot keep the budget, and not refuse it. */
+  public Target nonRealTime() {
+    return with(
+        "nonRealTime",
+        new LpaiOptions(lpai.fps(), lpai.ftrtRatio(), false, lpai.hardAffinity(), lpai.cores()));
+  }
+
+  /** Keeps LPAI to the chosen {@link #cores}, which it otherwise only prefers. */
+  public Target hardAffinity() {
+    return with(
+        "hardAffinity",
+        new LpaiOptions(lpai.fps(), lpai.ftrtRatio(), lpai.realTime(), true, lpai.cores()));
+  }
+
+  /** LPAI's cores, counted from 0. None stands for any. */
+  public Target cores(int... cores) {
+    int mask = 0;
+    for (int core : cores) {
+      if (core < 0 || core >= Integer.SIZE - 1) {
+        throw new LayerscopeException("LPAI has no core " + core + ". Count the cores from 0.");
+      }
+      mask |= 1 << core;
+    }
+    return with(
+        "cores",
+        new LpaiOptions(lpai.fps(), lpai.ftrtRatio(), lpai.realTime(), lpai.hardAffinity(), mask));
+  }
+
+  private Target with(String option, LpaiOptions changed) {
+    if (backend != Backend.LPAI) {
+      throw new LayerscopeException(
+          "Only LPAI has the option " + option + ", and not " + this + ". Leave it out.");
+    }
+    return new Target(backend, soc, rehearsal, changed);
+  }
+
+  /** What only LPAI's own compiler reads. A rehearsal carries it along. */
+  public LpaiOptions lpaiOptions() {
+    return lpai;
   }
 
   public Backend backend() {
@@ -52,17 +110,22 @@ public final class Target {
     return other instanceof Target that
         && backend == that.backend
         && soc == that.soc
-        && rehearsal == that.rehearsal;
+        && rehearsal == that.rehearsal
+        && lpai.equals(that.lpai);
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(backend, soc, rehearsal);
+    return Objects.hash(backend, soc, rehearsal, lpai);
   }
 
   @Override
   public String toString() {
-    return "%s(%s)%s"
-        .formatted(backend.name().toLowerCase(Locale.ROOT), soc, rehearsal ? ".rehearsal()" : "");
+    return "%s(%s)%s%s"
+        .formatted(
+            backend.name().toLowerCase(Locale.ROOT),
+            soc,
+            lpai.calls(),
+            rehearsal ? ".rehearsal()" : "");
   }
 }

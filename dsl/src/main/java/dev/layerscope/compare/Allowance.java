@@ -16,11 +16,17 @@ import java.util.stream.IntStream;
  * @param steps HTP drops the low bits of a sum, which counts where an input's range is far wider
  *     than the result's. docs/method.md gives the sizes.
  * @param wideWeights whether the weights have 16 bits, which are applied less exactly
+ * @param leastDb the SQNR that a result in floats must have
  */
-record Allowance(double steps, boolean wideWeights) {
+record Allowance(double steps, boolean wideWeights, double leastDb) {
   static final Allowance NONE = new Allowance(0, false);
 
   private static final double SUM_SUBSTEPS = 48;
+  private static final double LEAST_FLOAT_DB = 50;
+
+  Allowance(double steps, boolean wideWeights) {
+    this(steps, wideWeights, LEAST_FLOAT_DB);
+  }
 
   static Allowance of(Network network, Node node, Value value) {
     if (node.op().matches("add|sub")) {

@@ -59,8 +59,8 @@ final class AxisOrder {
     double noise = 0;
     for (int i = 0; i < PROBES; i++) {
       long position = random.nextLong(one.size());
-      double a = one.get(source(one.shape(), oneOrder, position));
-      double b = other.get(source(other.shape(), otherOrder, position));
+      double a = one.get(TensorType.source(one.shape(), oneOrder, position));
+      double b = other.get(TensorType.source(other.shape(), otherOrder, position));
       sum += a;
       squares += a * a;
       noise += (a - b) * (a - b);
@@ -69,16 +69,5 @@ final class AxisOrder {
     return variation > 1e-9 * squares
         ? Moments.decibels(variation, noise)
         : Double.NEGATIVE_INFINITY;
-  }
-
-  /** Where the value at a position of the permuted tensor lies in the tensor itself. */
-  private static long source(List<Long> shape, List<Integer> order, long position) {
-    long rest = position;
-    long source = 0;
-    for (int axis : order.reversed()) {
-      source += rest % shape.get(axis) * TensorType.sizeOf(shape.subList(axis + 1, shape.size()));
-      rest /= shape.get(axis);
-    }
-    return source;
   }
 }

@@ -17,7 +17,6 @@ import dev.layerscope.toolchain.Torch;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -41,21 +40,26 @@ public final class Comparison {
   }
 
   public Results results(
-      Statistics statistics, SelfCheck check, RanOn ranOn, Optional<TaskScore> task) {
+      Statistics statistics,
+      SelfCheck check,
+      RanOn ranOn,
+      Profile profile,
+      Optional<TaskScore> task) {
     Graph graph = network.graph();
     var layers = new ArrayList<Layer>();
     for (Node node : graph.nodes()) {
       for (Value value : node.outputs()) {
         boolean ownsEncoding =
             structure.encodingOwner(value.name()).equals(Optional.of(value.name()));
+        LayerInfo info = LayerInfos.of(network, node, value);
         layers.add(
             statistics
                 .layer(value.name())
                 .layer(
-                    info(node, value),
+                    info,
                     structure.channelAxis(value.name()),
                     ownsEncoding,
-                    Allowance.of(network, node, value)));
+                    profile.widen(Allowance.of(network, node, value), info)));
       }
     }
     List<Output> outputs =
@@ -77,26 +81,6 @@ public final class Comparison {
         layers,
         statistics.checks(check),
         task);
-  }
-
-  private LayerInfo info(Node node, Value value) {
-    OptionalInt partition = network.partition(node);
-    return new LayerInfo(
-        node.layerName(value),
-        network.graph().method(),
-        0,
-        partition,
-        node.name(),
-        value.index(),
-        node.op(),
-        node.origin().module(),
-        node.origin().source(),
-        node.origin().code(),
-        node.origin().atenNode(),
-        node.kind() == Node.Kind.INPUT ? "input" : partition.isPresent() ? "npu" : "cpu",
-        value.type().dtype(),
-        value.type().shape(),
-        network.encoding(value));
   }
 
   /** A value as a host side has it. The graph is run again, as far as is needed. */

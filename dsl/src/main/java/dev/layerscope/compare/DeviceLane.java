@@ -3,11 +3,14 @@ package dev.layerscope.compare;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.toolchain.Torch.Handle;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
@@ -26,6 +29,7 @@ final class DeviceLane implements Lane {
   private final Iterator<StoredTensor> inputs;
   private final LiveValues values;
   private final LiveValues replays;
+  private final Set<String> guessed = new HashSet<>();
 
   DeviceLane(Operators operators, Sample sample, MatchedDump dump) {
     this.operators = operators;
@@ -44,6 +48,11 @@ final class DeviceLane implements Lane {
       Value value = node.outputs().get(i);
       Handle replay = results.get(i);
       replays.put(value.name(), replay);
+      if (dump.isTapped()
+          && dump.own(value.name()).isEmpty()
+          && !(knowsInputs(node) && (input || Ops.moves(node)))) {
+        guessed.add(value.name());
+      }
       values.put(
           value.name(),
           input
@@ -52,6 +61,11 @@ final class DeviceLane implements Lane {
                   .map(own -> own.decode(operators, value))
                   .orElseGet(() -> standIn(node, value, replay)));
     }
+  }
+
+  /** Whether a node's replay starts from what the device had. Between taps, that is not known. */
+  boolean knowsInputs(Node node) {
+    return node.inputs().stream().noneMatch(guessed::contains);
   }
 
   private Handle standIn(Node node, Value value, Handle replay) {
@@ -75,7 +89,7 @@ final class DeviceLane implements Lane {
       operand =
           dump.read(node, slot)
               .map(tensor -> decode(tensor, name))
-              .orElseGet(() -> values.get(name));
+              .orElseGet(() -> asRead(node, slot));
     } else {
       operand = operators.constant(name, true);
     }
@@ -85,6 +99,23 @@ final class DeviceLane implements Lane {
       operand = operators.roundToHalf(operand, dtype);
     }
     return dtype.isFloat() ? operators.cast(operand, DType.FLOAT64) : operand;
+  }
+
+  /**
+   * An operand whose copy is not dumped. A partition rounds what enters it, and what it wants on
+   * another grid.
+   */
+  private Handle asRead(Node node, int slot) {
+    String name = node.inputs().get(slot);
+    boolean rounded =
+        network.partition(node).isPresent()
+            && (!network.together(node, network.graph().producer(name))
+                || network.encodings().requantized().containsKey(new Operand(node.name(), slot)));
+    return network
+        .encoding(node, slot)
+        .filter(_ -> rounded)
+        .map(encoding -> operators.round(values.get(name), encoding, network.type(name).dtype()))
+        .orElseGet(() -> values.get(name));
   }
 
   /** A dumped tensor's values, decoded only once if it is the value's own. */

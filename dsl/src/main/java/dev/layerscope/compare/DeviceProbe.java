@@ -51,7 +51,7 @@ final class DeviceProbe {
                 : result;
     judged = indices ? torch.read(comparable.apply(lane.get(value))) : device;
     replays =
-        own == null
+        own == null || !lane.knowsInputs(node)
             ? List.of()
             : lane.replays(node, value).stream().map(comparable).map(torch::read).toList();
 
@@ -81,8 +81,10 @@ final class DeviceProbe {
   void addTo(LayerStatistics statistics, int channelAxis) {
     if (own == null) {
       statistics.unmeasured(dump.whyMissing(value.name()));
+    } else if (replays.isEmpty()) {
+      statistics.unmeasured("its own error needs taps on its inputs too");
     } else {
-      Encoding grid = own.holdsCodes(value) ? own.meaning().encoding() : null;
+      Encoding grid = own.holdsCodes(value) || dump.isTapped() ? own.meaning().encoding() : null;
       List<Integer> layout = own.meaning().axes();
       Tensor given = judged.require("D of " + value.name());
       replays.stream()

@@ -9,7 +9,9 @@ import java.util.Set;
 
 /** How much own error a healthy layer has on the HTP emulator. docs/method.md gives the table. */
 final class Limits {
-  private static final double LEAST_FLOAT_DB = 50;
+  // The limits that each step of an allowance gives.
+  static final double RMS_PER_STEP = 1.5;
+  static final double MAX_PER_STEP = 4;
   private static final int LEAST_VALUES = 256;
   private static final Set<String> WEIGHTED =
       Set.of("convolution", "linear", "addmm", "mm", "bmm", "matmul");
@@ -27,11 +29,11 @@ final class Limits {
     Encoding encoding = residual.encoding().orElse(null);
     if (encoding == null) {
       Optional<String> alarm =
-          sqnr >= LEAST_FLOAT_DB
+          sqnr >= allowance.leastDb()
               ? Optional.empty()
               : Optional.of(
                   "SQNR %s (limit %s)"
-                      .formatted(Numbers.decibels(sqnr), Numbers.decibels(LEAST_FLOAT_DB)));
+                      .formatted(Numbers.decibels(sqnr), Numbers.decibels(allowance.leastDb())));
       return new DeviceError(
           sqnr, Optional.empty(), alarm, false, Optional.empty(), residual.axes());
     }
@@ -44,10 +46,13 @@ final class Limits {
 
     double dropped = allowance.steps();
     var tests = new ArrayList<Test>();
-    tests.add(new Test("RMS %s steps", steps.rms(), Math.max(narrow ? 1 : 64, 1.5 * dropped)));
+    tests.add(
+        new Test("RMS %s steps", steps.rms(), Math.max(narrow ? 1 : 64, RMS_PER_STEP * dropped)));
     if (!softmax) {
       tests.add(
-          new Test("maximum %s steps", steps.max(), Math.max(narrow ? 4 : 1024, 4 * dropped)));
+          new Test(
+              "maximum %s steps",
+              steps.max(), Math.max(narrow ? 4 : 1024, MAX_PER_STEP * dropped)));
     }
     if (many && residual.deviation() >= 4) {
       tests.add(new Test("gain off by %s%%", 100 * residual.gain() * unit, 1));

@@ -1,10 +1,11 @@
 package dev.layerscope.compare;
 
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.device.Dump;
+import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.DumpLayout.Meaning;
 import dev.layerscope.graph.DumpLayout.Role;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Operand;
@@ -18,7 +19,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 
 /** One sample's dump, with each tensor tied to the value that it holds. */
 public final class MatchedDump {
@@ -29,24 +29,19 @@ public final class MatchedDump {
   private final Map<String, List<DeviceTensor>> byValue = new HashMap<>();
   private final Map<String, String> problems = new HashMap<>();
   private final List<String> unmatched = new ArrayList<>();
-  private final List<Dump.Entry> outputs = new ArrayList<>();
+  private final List<Dump.Entry> outputs;
   private long dumped;
 
   public MatchedDump(Network network, Dump dump) {
     this.network = network;
-    var logged = new TreeMap<Integer, List<Dump.Entry>>();
-    for (Dump.Entry entry : dump.entries()) {
-      switch (entry.kind()) {
-        case VALUE ->
-            logged.computeIfAbsent(entry.instruction(), _ -> new ArrayList<>()).add(entry);
-        case OUTPUT -> outputs.add(entry);
-        case DELEGATE -> {}
-      }
+    outputs = dump.all(Dump.Kind.OUTPUT);
+    if (isTapped()) {
+      matchTaps();
+      return;
     }
-    for (Dump.Entry entry : dump.entries()) {
-      if (entry.kind() == Dump.Kind.DELEGATE) {
-        matchDelegated(entry, logged.getOrDefault(entry.instruction(), List.of()));
-      }
+    Map<Integer, List<Dump.Entry>> logged = dump.byInstruction(Dump.Kind.VALUE);
+    for (Dump.Entry entry : dump.all(Dump.Kind.DELEGATE)) {
+      matchDelegated(entry, logged.getOrDefault(entry.instruction(), List.of()));
     }
     logged.forEach(
         (instruction, entries) -> {
@@ -54,6 +49,32 @@ public final class MatchedDump {
             matchCpu(instruction, entries);
           }
         });
+  }
+
+  /** Whether the program does not dump, so that D is only what it returns. */
+  boolean isTapped() {
+    return network.layout().taps().isPresent();
+  }
+
+  private void matchTaps() {
+    Graph graph = network.graph();
+    for (int index = 0; index < network.returned().size(); index++) {
+      Dump.Entry entry = returned(index);
+      dumped++;
+      // A quantize and a dequantize on the way out change no value.
+      for (String name = network.returned().get(index); graph.computes(name); ) {
+        Node node = graph.producer(name);
+        var meaning =
+            new Meaning(
+                name, Role.TAP, network.encoding(graph.value(name)).orElse(null), entry.axes(), -1);
+        add(
+            new DeviceTensor(
+                new DumpLayout.Key(network.partition(node).orElse(CPU), graph.layerName(name)),
+                meaning,
+                entry.tensor()));
+        name = node.kind() == Node.Kind.BOUNDARY ? node.inputs().getFirst() : "";
+      }
+    }
   }
 
   private void matchDelegated(Dump.Entry entry, List<Dump.Entry> callArguments) {
@@ -140,7 +161,9 @@ public final class MatchedDump {
   /** The tensor that is a value's D: its node's result, or an input as it was first quantized. */
   public Optional<DeviceTensor> own(String value) {
     Role role =
-        network.graph().producer(value).kind() == Node.Kind.INPUT ? Role.QUANTIZE : Role.RESULT;
+        network.graph().producer(value).kind() == Node.Kind.INPUT
+            ? Role.QUANTIZE
+            : isTapped() ? Role.TAP : Role.RESULT;
     return holders(value).stream().filter(tensor -> tensor.meaning().role() == role).findFirst();
   }
 
@@ -167,18 +190,22 @@ public final class MatchedDump {
   /** What the program returned at a position. */
   DeviceTensor output(int index) {
     List<String> names = network.graph().outputs();
-    if (outputs.size() != names.size()) {
-      throw new LayerscopeException(
-          "The program returned %s, but its graph has %s."
-              .formatted(Numbers.count(outputs.size(), "tensor"), names.size()));
-    }
     Encoding grid =
         leaving(names.get(index)).map(tensor -> tensor.meaning().encoding()).orElse(null);
-    Dump.Entry entry = outputs.get(index);
+    Dump.Entry entry = returned(index);
     return new DeviceTensor(
         new DumpLayout.Key(CPU, "output " + index),
         new Meaning(names.get(index), Role.CONVERT, grid, entry.axes(), -1),
         entry.tensor());
+  }
+
+  private Dump.Entry returned(int index) {
+    if (outputs.size() != network.returned().size()) {
+      throw new LayerscopeException(
+          "The program returned %s, but its graph has %s."
+              .formatted(Numbers.count(outputs.size(), "tensor"), network.returned().size()));
+    }
+    return outputs.get(index);
   }
 
   /** Why a value has no D. */
@@ -189,6 +216,9 @@ public final class MatchedDump {
     }
     if (node.kind() == Node.Kind.INPUT) {
       return "handed to the program as it is";
+    }
+    if (isTapped()) {
+      return "the program does not dump, and this layer is not tapped";
     }
     if (node.kind() == Node.Kind.BOUNDARY) {
       return "folded into the edge of its partition";

@@ -2,6 +2,7 @@ package dev.layerscope.compare;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.layerscope.api.Deviation;
 import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.Grid;
 import dev.layerscope.graph.Half;
@@ -19,6 +20,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
@@ -123,6 +125,20 @@ final class Operators {
         yield cast(torch.apply("aten.mul.Tensor", codes, scales), type.dtype());
       }
     };
+  }
+
+  /** How far apart two tensors are, now; unless one is empty or cannot be computed. */
+  Optional<Deviation> distance(Handle reference, Handle actual) {
+    Torch.Reading one = torch.read(reference);
+    Torch.Reading other = torch.read(actual);
+    torch.flush();
+    return one.tensor()
+        .flatMap(
+            expected ->
+                other
+                    .tensor()
+                    .filter(found -> found.size() == expected.size())
+                    .flatMap(found -> Moments.of(expected, found).deviation()));
   }
 
   Handle cast(Handle values, DType dtype) {

@@ -1,30 +1,57 @@
 package dev.layerscope.compare;
 
+import com.google.common.collect.Streams;
+import dev.layerscope.api.Checks;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
+import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.ExportedModel;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Torch;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalDouble;
 import java.util.stream.DoubleStream;
 
-/**
- * F against the PyTorch model, and Q against the converted one: the worst output of each, in dB.
- */
-public record SelfCheck(OptionalDouble floatSqnr, OptionalDouble quantizedSqnr) {
-  /** Runs the sample for which both models' outputs were stored. */
-  public static SelfCheck run(Torch torch, ExportedModel model, Lowered lowered) {
+/** The parts of {@link Checks} that do not come from the walk. */
+public record SelfCheck(
+    OptionalDouble floatSqnr,
+    OptionalDouble quantizedSqnr,
+    OptionalDouble undumpedSqnr,
+    Map<String, List<Integer>> inferredAxes) {
+  /**
+   * Runs the sample for which the outputs of the PyTorch model and the converted one were stored.
+   */
+  public static SelfCheck run(
+      Torch torch, Sample example, List<StoredTensor> floatOutputs, Lowered lowered) {
     var operators = new Operators(torch, lowered.network());
     return new SelfCheck(
-        check(operators, model.example(), Side.FLOAT, model.outputs()),
-        check(operators, model.example(), Side.QUANTIZED, lowered.convertedOutputs()));
+        check(operators, example, Side.FLOAT, floatOutputs),
+        check(operators, example, Side.QUANTIZED, lowered.convertedOutputs()),
+        OptionalDouble.empty(),
+        Map.of());
+  }
+
+  /** With the outputs of a program that dumps held against those of one that does not. */
+  public SelfCheck withOutputs(Dump dumping, Dump plain) {
+    OptionalDouble sqnr =
+        Streams.zip(
+                plain.all(Dump.Kind.OUTPUT).stream(),
+                dumping.all(Dump.Kind.OUTPUT).stream(),
+                (expected, found) ->
+                    Moments.of(expected.tensor().read(), found.tensor().read()).sqnr())
+            .mapToDouble(Double::doubleValue)
+            .min();
+    return new SelfCheck(floatSqnr, quantizedSqnr, sqnr, inferredAxes);
+  }
+
+  public SelfCheck withInferred(Map<String, List<Integer>> axes) {
+    return new SelfCheck(floatSqnr, quantizedSqnr, undumpedSqnr, axes);
   }
 
   private static OptionalDouble check(

@@ -58,6 +58,12 @@ public final class Statistics {
   }
 
   Checks checks(SelfCheck check) {
-    return new Checks(check.floatSqnr(), check.quantizedSqnr(), dumped, List.copyOf(unmatched));
+    return new Checks(
+        check.floatSqnr(),
+        check.quantizedSqnr(),
+        dumped,
+        List.copyOf(unmatched),
+        check.undumpedSqnr(),
+        check.inferredAxes());
   }
 }

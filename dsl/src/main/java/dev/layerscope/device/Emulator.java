@@ -3,6 +3,9 @@ package dev.layerscope.device;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Soc;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.executorch.Dump;
+import dev.layerscope.executorch.ScalarTypes;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Child;
 import dev.layerscope.io.Json;
@@ -15,20 +18,19 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** Runs a program through the native bridge, on Qualcomm's x86 emulator or simulator. */
 public final class Emulator implements Runner {
-  /** A .pte, with what the bridge must find in it before it will run it. */
-  public record ProgramFile(Path path, String sha256, Soc soc, String method) {}
-
   private final Child bridge;
 
   /** Loads {@code program}. {@code variables} tell the bridge where Qualcomm's libraries are. */
-  public Emulator(Path executable, Map<String, String> variables, Log log, ProgramFile program) {
+  public Emulator(
+      Path executable,
+      Map<String, String> variables,
+      Log log,
+      Binary program,
+      Soc soc,
+      String method) {
     List<String> command =
         List.of(
-            executable.toString(),
-            program.path().toString(),
-            program.sha256(),
-            program.soc().name(),
-            program.method());
+            executable.toString(), program.file().toString(), program.sha256(), soc.name(), method);
     bridge = new Child("the bridge", command, variables, log);
     try {
       bridge.await("Cannot load the program");
@@ -39,7 +41,11 @@ public final class Emulator implements Runner {
   }
 
   @Override
-  public void run(long index, Sample sample, Path folder) {
+  public void run(List<Sample> samples, int first, int end, Sink sink) {
+    sink.accept(first, folder -> run(first, samples.get(first), folder));
+  }
+
+  private void run(long index, Sample sample, Path folder) {
     List<ObjectNode> inputs =
         Lists.transform(
             sample.inputs(),

@@ -2,13 +2,19 @@ package dev.layerscope.device;
 
 import dev.layerscope.graph.Sample;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Consumer;
 
 /** A program that is loaded somewhere and runs samples. */
 public interface Runner extends AutoCloseable {
-  /**
-   * Runs the {@code index}th sample, and writes into {@code folder} what {@link Dump#read} reads.
-   */
-  void run(long index, Sample sample, Path folder);
+  /** Takes the dump of each sample that has finished. */
+  interface Sink {
+    /** {@code fill} writes into a folder what {@link Dump#read} reads. */
+    void accept(int index, Consumer<Path> fill);
+  }
+
+  /** Runs the sample at {@code first}, and as many of those before {@code end} as suits it. */
+  void run(List<Sample> samples, int first, int end, Sink sink);
 
   @Override
   void close();

@@ -4,7 +4,6 @@ import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
-import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import java.util.ArrayList;
 import java.util.List;
@@ -47,10 +46,12 @@ abstract class BackendCause implements Cause {
 
   private static String alarm(Case study, String value) {
     Layer layer = study.layer(value);
-    // The limits were measured on HTP's arithmetic alone.
-    return (study.results().ranOn() == RanOn.LPAI_SIMULATOR
-            ? "Suspected, since the limits are HTP's. "
-            : "")
+    return study
+            .device()
+            .map(Case.Device::doubt)
+            .filter(doubt -> !doubt.isEmpty())
+            .map(doubt -> "Suspected, since " + doubt + ". ")
+            .orElse("")
         + (study.isHandover(value)
             ? "This tensor changes as it is handed on"
             : "Replayed from the device's own inputs, this "

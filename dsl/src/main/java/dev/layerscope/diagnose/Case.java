@@ -10,6 +10,7 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.Range;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
+import dev.layerscope.api.Target;
 import dev.layerscope.compare.Change;
 import dev.layerscope.compare.Lab;
 import dev.layerscope.compare.MatchedDump;
@@ -21,7 +22,6 @@ import dev.layerscope.graph.Value;
 import dev.layerscope.graph.Weights;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.toolchain.CompiledEncoding;
-import dev.layerscope.toolchain.Plan;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -38,11 +38,18 @@ import org.jspecify.annotations.Nullable;
 public final class Case {
   private static final int MOST_SAMPLES = 4;
 
-  /** What only a run on a device can tell. Each part is fetched when a cause asks for it. */
+  /**
+   * What only a run on a device can tell. Each part is fetched when a cause asks for it.
+   *
+   * @param doubt why an alarm is only suspected, or an empty string
+   */
   public record Device(
-      Supplier<MatchedDump> worstDump, Supplier<List<CompiledEncoding>> encodings) {}
+      Supplier<MatchedDump> worstDump, Supplier<List<CompiledEncoding>> encodings, String doubt) {}
 
-  private final Plan plan;
+  /** How the program was made, as far as that is known. */
+  public record Making(Recipe recipe, Target target, List<Sample> calibration) {}
+
+  private final Making making;
   private final Lab lab;
   private final Results results;
   private final List<Sample> samples;
@@ -50,8 +57,9 @@ public final class Case {
   private final Map<String, Layer> layers = new LinkedHashMap<>();
   private final Supplier<List<Weights>> weights;
 
-  public Case(Plan plan, Lab lab, Results results, List<Sample> samples, @Nullable Device device) {
-    this.plan = plan;
+  public Case(
+      Making making, Lab lab, Results results, List<Sample> samples, @Nullable Device device) {
+    this.making = making;
     this.lab = lab;
     this.results = results;
     this.samples = samples;
@@ -78,15 +86,19 @@ public final class Case {
   }
 
   Recipe recipe() {
-    return plan.recipe();
+    return making.recipe();
   }
 
   List<Sample> calibration() {
-    return plan.calibration();
+    return making.calibration().isEmpty() ? samples : making.calibration();
+  }
+
+  boolean knowsCalibration() {
+    return !making.calibration().isEmpty();
   }
 
   Abilities abilities() {
-    return new Abilities(plan.target());
+    return new Abilities(making.target());
   }
 
   Optional<Device> device() {

@@ -72,6 +72,12 @@ final class Clipping implements Cause {
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
+    if (!study.knowsCalibration()) {
+      return Fix.of(
+          Blame.RECIPE,
+          "Calibrate on more samples like sample %s.".formatted(study.results().worstSample()),
+          List.of(new Remedy("Min-max observer", study.recipe().observer(Observer.MIN_MAX))));
+    }
     List<Sample> some = Sample.spread(study.calibration(), MOST_SAMPLES);
     Range seen =
         held(study, top.value())

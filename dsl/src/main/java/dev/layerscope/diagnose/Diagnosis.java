@@ -42,7 +42,7 @@ public record Diagnosis(Goal goal, List<Fault> faults, List<String> notes) {
     return results.checks().floatSqnr().stream().allMatch(sqnr -> sqnr >= least);
   }
 
-  public Diagnosis withNote(String note) {
-    return new Diagnosis(goal, faults, Stream.concat(notes.stream(), Stream.of(note)).toList());
+  public Diagnosis withNotes(List<String> more) {
+    return new Diagnosis(goal, faults, Stream.concat(notes.stream(), more.stream()).toList());
   }
 }

@@ -72,9 +72,11 @@ final class Inquiry {
   /** Adds the loss that the causes leave. It ranks ahead of one only if it is clearly larger. */
   void addUnexplained() {
     List<Fault> known = faults();
-    Stream.concat(
-            Unexplained.changedModel(study.results(), goal).stream(),
-            remainder().map(rest -> Unexplained.loss(study, goal, rest, known)).stream())
+    Stream.of(
+            Unexplained.changedModel(study.results(), goal),
+            Unexplained.changedByDumping(study.results(), goal),
+            remainder().map(rest -> Unexplained.loss(study, goal, rest, known)))
+        .flatMap(Optional::stream)
         .forEach(
             fault ->
                 found.add(

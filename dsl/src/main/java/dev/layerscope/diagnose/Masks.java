@@ -3,6 +3,7 @@ package dev.layerscope.diagnose;
 import dev.layerscope.api.Range;
 import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Ops;
 import java.util.ArrayList;
@@ -15,7 +16,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 
 /** Finds the huge constants that mask the input of a softmax. */
 final class Masks {
@@ -95,14 +98,7 @@ final class Masks {
 
   private Origin findOrigin(String name) {
     if (!graph.computes(name)) {
-      boolean readable =
-          study.network().constants().get(name) instanceof Constant.Stored
-              || study.network().isQuantizedConstant(name);
-      return readable
-              && Arrays.stream(study.network().floats(name).read().toArray())
-                  .anyMatch(Masks::isHuge)
-          ? Origin.CONSTANT
-          : Origin.NONE;
+      return valuesOf(name).anyMatch(Masks::isHuge) ? Origin.CONSTANT : Origin.NONE;
     }
     Node node = graph.producer(name);
     Range range = study.range(name);
@@ -125,6 +121,20 @@ final class Masks {
     Origin inherited =
         node.inputs().stream().map(this::origin).max(Comparator.naturalOrder()).orElse(Origin.NONE);
     return scalar && inherited == Origin.NONE ? Origin.CONSTANT : inherited;
+  }
+
+  /** A constant's floats; or, where only its codes are known, what those stand for. */
+  private DoubleStream valuesOf(String name) {
+    Network network = study.network();
+    if (!(network.constants().get(name) instanceof Constant.Derived derived)
+        || derived.original() != null) {
+      return Arrays.stream(network.floats(name).read().toArray());
+    }
+    JsonNode args = derived.node().call().args();
+    return derived.node().op().equals("dequantize_per_tensor") && args.path(1).isNumber()
+        ? valuesOf(derived.node().inputs().getFirst())
+            .map(code -> (code - args.get(2).asDouble()) * args.get(1).asDouble())
+        : DoubleStream.empty();
   }
 
   /** A positive one is subtracted, or multiplies a negative mask. */

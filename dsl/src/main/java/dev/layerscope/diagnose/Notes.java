@@ -29,6 +29,13 @@ final class Notes {
           "Q is only %s from the converted model: lowering changed a weight, or where values are rounded. Q follows the lowering."
               .formatted(Numbers.decibels(checks.quantizedSqnr().getAsDouble())));
     }
+    checks.undumpedSqnr().stream()
+        .filter(sqnr -> sqnr != Double.POSITIVE_INFINITY)
+        .forEach(
+            sqnr ->
+                notes.add(
+                    "The program that ships gives other outputs than the one that was looked into: they agree to %s. Exposing a tensor keeps the compiler from fusing across it."
+                        .formatted(Numbers.decibels(sqnr))));
     for (int index = 0; index < results.outputs().size(); index++) {
       Output output = results.outputs().get(index);
       if (!output.judgedBy().isEmpty()

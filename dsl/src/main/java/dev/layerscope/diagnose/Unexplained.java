@@ -132,6 +132,24 @@ final class Unexplained {
         .findFirst();
   }
 
+  /** A healthy dump says nothing about the program that ships, if that gives other outputs. */
+  static Optional<Fault> changedByDumping(Results results, Goal goal) {
+    double least = goal.metric().isPresent() ? Diagnosis.DEFAULT_GOAL.least() : goal.least();
+    return results.checks().undumpedSqnr().stream()
+        .filter(sqnr -> Double.isNaN(sqnr) || sqnr < least)
+        .mapToObj(
+            sqnr ->
+                fault(
+                    Blame.UNKNOWN,
+                    results.layers().getLast().info(),
+                    OptionalDouble.of(sqnr),
+                    "Without dumps or taps, the first sample's outputs are only "
+                        + decibels(sqnr)
+                        + " from those in this report. The compiler fuses other operators then.",
+                    "Compare with a few program.taps(...), which leave the fusions between them as they are."))
+        .findFirst();
+  }
+
   private static Fault fault(
       Blame blame, LayerInfo at, OptionalDouble alone, String evidence, String advice) {
     return new Fault(ID, blame, at, List.of(at.name()), alone, evidence, advice, List.of(), false);

@@ -4,6 +4,7 @@ import dev.layerscope.tensor.Encoding;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,12 +14,14 @@ import org.jspecify.annotations.Nullable;
  * @param reads the tensor that a delegated node really reads, where that is dumped
  * @param partitions the partition that an instruction calls
  * @param cpuNodes the node that an instruction computes
+ * @param taps if the program does not dump, the values that it returns after the model's outputs
  */
 public record DumpLayout(
     Map<Key, Meaning> tensors,
     Map<Operand, Key> reads,
     Map<Integer, Integer> partitions,
-    Map<Integer, String> cpuNodes) {
+    Map<Integer, String> cpuNodes,
+    Optional<List<String>> taps) {
   /** QNN's names repeat from partition to partition. */
   public record Key(int partition, String name) {}
 
@@ -26,6 +29,8 @@ public record DumpLayout(
   public enum Role {
     /** The result of a node of the graph. */
     RESULT,
+    /** A result that a program without dumps returns, as floats. */
+    TAP,
     /** A result that nothing reads, or a constant. */
     UNUSED,
     /** A value that an added node has quantized on its way in. */

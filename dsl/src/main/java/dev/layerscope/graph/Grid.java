@@ -15,8 +15,7 @@ import tools.jackson.databind.JsonNode;
 public record Grid(List<Double> scales, long min, long max) {
   /** The grid of a constant, if it has one scale or a row of them. */
   public static Optional<Grid> of(Network network, String name) {
-    if (!(network.constants().get(name) instanceof Constant.Derived derived)
-        || derived.original() == null) {
+    if (!(network.constants().get(name) instanceof Constant.Derived derived)) {
       return Optional.empty();
     }
     Node node = derived.node();

@@ -72,7 +72,30 @@ public record Network(
         && users.getFirst().op().equals("relu")
         && together(node, users.getFirst())
         && !encodings.requantized().containsKey(new Operand(users.getFirst().name(), 0))
-        && !graph.outputs().contains(value);
+        && !returned().contains(value);
+  }
+
+  /** What the program returns: the model's outputs, then any taps. */
+  public List<String> returned() {
+    return Stream.concat(graph.outputs().stream(), layout.taps().stream().flatMap(List::stream))
+        .toList();
+  }
+
+  /** About how many bytes QNN's tensors take in one dump. */
+  public long dumpedBytes() {
+    return layout.tensors().values().stream()
+        .filter(meaning -> graph.computes(meaning.value()))
+        .mapToLong(
+            meaning -> {
+              TensorType type = type(meaning.value());
+              Encoding encoding =
+                  meaning.role() == DumpLayout.Role.DEQUANTIZE ? null : meaning.encoding();
+              return StoredTensor.ALIGNMENT
+                  + (encoding == null || !type.dtype().isFloat()
+                      ? type.bytes()
+                      : type.size() * Math.ceilDiv(encoding.bits(), Byte.SIZE));
+            })
+        .sum();
   }
 
   /** The encoding in which a node reads a value. */

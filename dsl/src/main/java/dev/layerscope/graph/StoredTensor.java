@@ -1,8 +1,12 @@
 package dev.layerscope.graph;
 
+import com.google.common.io.ByteSource;
+import com.google.common.io.MoreFiles;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import dev.layerscope.tensor.Tensor;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.FileChannel;
@@ -13,6 +17,9 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** A tensor's raw bytes in a file, which is how Java, the worker and the bridge share tensors. */
 public record StoredTensor(Path file, long offset, TensorType type) {
+  /** Tensors in a file start at multiples of this. */
+  public static final int ALIGNMENT = 64;
+
   /** Reads the worker's form, whose file is relative to {@code folder}. */
   public static StoredTensor fromJson(JsonNode json, Path folder) {
     return new StoredTensor(
@@ -55,5 +62,17 @@ public record StoredTensor(Path file, long offset, TensorType type) {
     try (Arena arena = Arena.ofConfined()) {
       return map(arena).copy();
     }
+  }
+
+  /** Writes the bytes, then zeros up to the next tensor's place. Returns how many that were. */
+  public long writeAligned(OutputStream out) throws IOException {
+    bytes().copyTo(out);
+    int padding = Math.floorMod(-type.bytes(), ALIGNMENT);
+    out.write(new byte[padding]);
+    return type.bytes() + padding;
+  }
+
+  public ByteSource bytes() {
+    return MoreFiles.asByteSource(file).slice(offset, type.bytes());
   }
 }

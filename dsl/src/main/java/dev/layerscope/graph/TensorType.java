@@ -30,12 +30,31 @@ public record TensorType(DType dtype, List<Long> shape) {
     return shape.stream().reduce(1L, Math::multiplyExact);
   }
 
+  /**
+   * Where the value at a position of a permuted tensor lies in the tensor itself, which has {@code
+   * shape}.
+   */
+  public static long source(List<Long> shape, List<Integer> order, long position) {
+    long rest = position;
+    long source = 0;
+    for (int axis : order.reversed()) {
+      source += rest % shape.get(axis) * sizeOf(shape.subList(axis + 1, shape.size()));
+      rest /= shape.get(axis);
+    }
+    return source;
+  }
+
   public long size() {
     return sizeOf(shape);
   }
 
   public long bytes() {
     return size() * dtype.bytes();
+  }
+
+  /** The type with its axes in another order. No axes stand for the same order. */
+  public TensorType inOrder(List<Integer> axes) {
+    return axes.isEmpty() ? this : new TensorType(dtype, axes.stream().map(shape::get).toList());
   }
 
   public int rank() {

@@ -25,7 +25,8 @@ public final class Weights {
   /** Those of every node that has them, in graph order. */
   public static List<Weights> in(Network network) {
     return network.graph().nodes().stream()
-        .filter(node -> node.inputs().size() > 1)
+        .filter(
+            node -> node.inputs().size() > 1 && network.isQuantizedConstant(node.inputs().get(1)))
         .filter(
             node -> Ops.isConvolution(node) || Ops.isLinear(node) || node.op().endsWith("_norm"))
         .flatMap(

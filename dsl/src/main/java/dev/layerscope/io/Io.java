@@ -2,6 +2,7 @@ package dev.layerscope.io;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Ascii;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -17,6 +18,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** File operations whose failures read well and need no checked exception. */
@@ -52,6 +55,22 @@ public final class Io {
           work.run();
           return true;
         });
+  }
+
+  /**
+   * Does work on data from a file. Code that trusts the worker's data fails in many ways on
+   * nonsense, and {@code damaged} words them all.
+   */
+  public static <T> T interpreting(
+      Supplier<T> work, Function<String, LayerscopeException> damaged) {
+    try {
+      return work.get();
+    } catch (LayerscopeException e) {
+      throw e;
+    } catch (RuntimeException | StackOverflowError e) {
+      String first = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
+      throw damaged.apply(e.getClass().getSimpleName() + ": " + Ascii.truncate(first, 120, "..."));
+    }
   }
 
   private static String reason(IOException failure) {
@@ -115,6 +134,15 @@ public final class Io {
           !wrongKind ? "is not writable" : Files.exists(file) ? "is a folder" : "is not a folder";
       throw new LayerscopeException(
           "Cannot write %s: %s %s. Name another file.".formatted(file, nearest, reason));
+    }
+  }
+
+  /** Fails now, and not after a long run, unless {@code folder} is empty or can be made. */
+  public static void requireNewFolder(Path folder) {
+    requireWritable(folder.resolve("file"));
+    if (Files.exists(folder) && !get("list " + folder, () -> list(folder)).isEmpty()) {
+      throw new LayerscopeException(
+          "Cannot save to " + folder + ": the folder is not empty. Name a new one, or delete it.");
     }
   }
 

@@ -66,6 +66,13 @@ public final class Job implements AutoCloseable {
     return new LayerscopeException(INTERRUPTED);
   }
 
+  /** For code that goes on after a failure. */
+  public static void rethrowIfCancelled(LayerscopeException failure) {
+    if (isCancellation(failure)) {
+      throw failure;
+    }
+  }
+
   /** Whether a failure is the user's interrupt, which nothing may swallow. */
   public static boolean isCancellation(LayerscopeException failure) {
     return INTERRUPTED.equals(failure.getMessage());

@@ -43,12 +43,12 @@ public final class Log {
             });
   }
 
-  Path file() {
+  public Path file() {
     return file;
   }
 
   /** Lines before this point belong to earlier calls. */
-  void mark() {
+  public void mark() {
     mark = file.toFile().length();
   }
 
@@ -57,7 +57,12 @@ public final class Log {
     return quote(recentLines().filter(NATIVE_ERROR.asPredicate()).distinct().toList());
   }
 
-  String tail() {
+  /** Whether a line since the mark holds {@code text}. */
+  public boolean says(String text) {
+    return recentLines().anyMatch(line -> line.contains(text));
+  }
+
+  public String tail() {
     return quote(recentLines().toList());
   }
 

@@ -41,6 +41,11 @@ public final class Numbers {
     return Double.isNaN(value) ? "nan" : Double.toString(value);
   }
 
+  /** "0.3 MB", "1200 MB". */
+  public static String megabytes(long bytes) {
+    return fixed(bytes / 1e6, bytes < 1e7 ? 1 : 0) + " MB";
+  }
+
   /** "1 layer", "2 layers". */
   public static String count(long count, String noun) {
     return count + " " + noun + (count == 1 ? "" : "s");

@@ -3,6 +3,8 @@ package dev.layerscope.toolchain;
 import static java.util.stream.Collectors.joining;
 
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Node;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.tensor.DType;
@@ -15,6 +17,14 @@ import java.util.stream.LongStream;
 
 /** One input of a model, which given tensors must fit. */
 public record Input(String name, TensorType type) {
+  /** The inputs of a graph. */
+  public static List<Input> of(Graph graph) {
+    return graph.nodes().stream()
+        .filter(node -> node.kind() == Node.Kind.INPUT)
+        .map(node -> new Input(node.name(), node.outputs().getFirst().type()))
+        .toList();
+  }
+
   /** "x float32[1, 3], mask int32[1]". */
   public static String describe(List<Input> inputs) {
     return inputs.stream().map(input -> input.name() + " " + input.type()).collect(joining(", "));

@@ -1,5 +1,6 @@
 package dev.layerscope.toolchain;
 
+import com.google.common.collect.Maps;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Log;
 import java.nio.file.Files;
@@ -14,8 +15,10 @@ import java.util.Map;
  * @param python the command that starts the interpreter
  * @param sdk Qualcomm's libraries
  * @param bridge the native bridge
+ * @param variables the environment, which also says where devices and their files are
  */
-public record Installation(Path home, List<String> python, Sdk sdk, Path bridge) {
+public record Installation(
+    Path home, List<String> python, Sdk sdk, Path bridge, Map<String, String> variables) {
   /** Reads the variables that the launcher exports, and those that users may set. */
   public static Installation from(Map<String, String> variables) {
     Path environment = Path.of(fromLauncher(variables, "LAYERSCOPE_ENV"));
@@ -37,7 +40,8 @@ public record Installation(Path home, List<String> python, Sdk sdk, Path bridge)
         sdk.isEmpty()
             ? new Sdk(environment.resolve("qairt"), true)
             : new Sdk(Path.of(sdk).toAbsolutePath(), false),
-        Path.of(fromLauncher(variables, "LAYERSCOPE_BRIDGE")));
+        Path.of(fromLauncher(variables, "LAYERSCOPE_BRIDGE")),
+        Map.copyOf(Maps.filterValues(variables, value -> !value.isEmpty())));
   }
 
   private static String fromLauncher(Map<String, String> variables, String name) {

@@ -2,6 +2,7 @@ package dev.layerscope.toolchain;
 
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.Encodings;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Operand;
@@ -10,15 +11,17 @@ import dev.layerscope.tensor.Encoding;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /** Assembles what the worker saw during a lowering. */
-final class NetworkReader {
+public final class NetworkReader {
   private NetworkReader() {}
 
-  static Network read(Path folder, boolean halfPrecision) {
-    JsonNode seen = Json.read(folder.resolve("graph.json"));
+  public static Network read(Path folder, boolean halfPrecision) {
+    JsonNode seen = Json.read(folder.resolve(Lowered.GRAPH));
     var edge = new EdgeGraph(FxNode.list(seen.path("edge")), folder);
     var members = new HashMap<String, Integer>();
     var tensors = new HashMap<DumpLayout.Key, DumpLayout.Meaning>();
@@ -53,11 +56,15 @@ final class NetworkReader {
                     .ifPresent(node -> cpuNodes.put(Integer.valueOf(instruction), node.name()));
               }
             });
+    Graph all = edge.graph();
+    int own = all.outputs().size() - seen.path("taps").asInt(0);
+    Optional<List<String>> taps =
+        Optional.of(all.outputs().subList(own, all.outputs().size())).filter(_ -> seen.has("taps"));
     return new Network(
-        edge.graph(),
+        new Graph(all.method(), all.nodes(), all.outputs().subList(0, own)),
         edge.constants(),
         new Encodings(edge.encodings(), requantized, halfPrecision),
         members,
-        new DumpLayout(tensors, reads, partitions, cpuNodes));
+        new DumpLayout(tensors, reads, partitions, cpuNodes, taps));
   }
 }

@@ -3,6 +3,7 @@ package dev.layerscope.toolchain;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Target;
+import dev.layerscope.executorch.Environment;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Json;
@@ -10,16 +11,23 @@ import java.util.List;
 import java.util.Locale;
 import tools.jackson.databind.node.ObjectNode;
 
-/** All that decides a program: model, recipe, calibration samples and target. */
-public record Plan(ExportedModel model, Recipe recipe, List<Sample> calibration, Target target) {
+/** All that decides a program: model, recipe, calibration samples, target and form. */
+public record Plan(
+    ExportedModel model, Recipe recipe, List<Sample> calibration, Target target, Form form) {
+  public Plan(ExportedModel model, Recipe recipe, List<Sample> calibration, Target target) {
+    this(model, recipe, calibration, target, Form.EMULATED);
+  }
+
   /** What a lowering is for. */
   public enum Purpose {
     /** The converted model as it is, before any pass of lowering. */
     INSPECTION,
     /** The graph and its partitions, without compiling them. */
     HOST,
-    /** A program that dumps every tensor, on the emulator. */
-    DUMP
+    /** A program that dumps every tensor, or else has the form's taps. */
+    DUMP,
+    /** The program as it ships. */
+    PLAIN
   }
 
   ObjectNode quantizerOptions() {
@@ -29,14 +37,30 @@ public record Plan(ExportedModel model, Recipe recipe, List<Sample> calibration,
   }
 
   ObjectNode loweringOptions(Purpose purpose) {
+    boolean compiling = purpose == Purpose.DUMP || purpose == Purpose.PLAIN;
     return Json.object(
-        "passes", backend(),
-        "compiler", Sdk.needsLpai(target) ? "lpai" : "htp",
-        "soc", target.soc(),
-        "fp16", !recipe.isQuantized(),
-        "cpu_nodes", recipe.options().cpuNodes(),
-        "compiling", purpose == Purpose.DUMP,
-        "dump", purpose == Purpose.DUMP);
+        "passes",
+        backend(),
+        "lpai",
+        Sdk.needsLpai(target)
+            ? Json.MAPPER
+                .<ObjectNode>valueToTree(target.lpaiOptions())
+                .put("environment", form.environment().name())
+            : null,
+        "soc",
+        target.soc(),
+        "fp16",
+        !recipe.isQuantized(),
+        "cpu_nodes",
+        recipe.options().cpuNodes(),
+        "compiling",
+        compiling,
+        "direct",
+        compiling && form.environment() == Environment.ADSP,
+        "dump",
+        purpose == Purpose.DUMP && form.taps().isEmpty(),
+        "taps",
+        form.taps().filter(_ -> purpose == Purpose.DUMP));
   }
 
   String quantizationKey() {
@@ -52,7 +76,12 @@ public record Plan(ExportedModel model, Recipe recipe, List<Sample> calibration,
 
   /** This plan with another recipe. */
   public Plan with(Recipe other) {
-    return new Plan(model, other, calibration, target);
+    return new Plan(model, other, calibration, target, form);
+  }
+
+  /** This plan in another form. */
+  public Plan with(Form other) {
+    return new Plan(model, recipe, calibration, target, other);
   }
 
   private String backend() {

@@ -8,6 +8,7 @@ import com.google.common.io.MoreFiles;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
+import dev.layerscope.executorch.Environment;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
@@ -15,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import tools.jackson.databind.node.ObjectNode;
@@ -77,17 +79,23 @@ public final class Scripts {
         script,
         _ ->
             Json.object(
-                "exported", plan.model().folder().toString(),
+                "exported",
+                plan.model().folder().toString(),
                 "samples",
-                    Lists.transform(
-                        plan.recipe().isQuantized()
-                            ? plan.calibration()
-                            : List.of(plan.model().example()),
-                        Toolchain::toJson),
-                "names", Lists.transform(plan.model().inputs(), Input::name),
-                "title", plan.recipe() + " for " + plan.target(),
-                "recipe", plan.recipe().options(),
-                "options", plan.loweringOptions(Plan.Purpose.DUMP)));
+                Lists.transform(
+                    plan.recipe().isQuantized()
+                        ? plan.calibration()
+                        : List.of(plan.model().example()),
+                    Toolchain::toJson),
+                "names",
+                Lists.transform(plan.model().inputs(), Input::name),
+                "title",
+                plan.recipe() + " for " + plan.target(),
+                "recipe",
+                plan.recipe().options(),
+                "options",
+                plan.with(new Form(Environment.ARM, Optional.empty()))
+                    .loweringOptions(Plan.Purpose.PLAIN)));
   }
 
   /** Writes the script that lowers and runs one operator, with its tensors beside it. */
@@ -99,18 +107,21 @@ public final class Scripts {
         scratch ->
             Json.object(
                 "op",
-                    Json.object(
-                        "call",
-                        op.call(),
-                        "operands",
-                        toJson(op.operands(), scratch),
-                        "results",
-                        op.results(),
-                        "several",
-                        op.several()),
-                "finding", finding,
-                "unsigned", plan.recipe().options().unsignedCodes(),
-                "options", plan.loweringOptions(Plan.Purpose.DUMP)));
+                Json.object(
+                    "call",
+                    op.call(),
+                    "operands",
+                    toJson(op.operands(), scratch),
+                    "results",
+                    op.results(),
+                    "several",
+                    op.several()),
+                "finding",
+                finding,
+                "unsigned",
+                plan.recipe().options().unsignedCodes(),
+                "options",
+                plan.with(Form.EMULATED).loweringOptions(Plan.Purpose.PLAIN)));
   }
 
   private static List<ObjectNode> toJson(List<OneOp.Argument> operands, Path scratch) {

@@ -12,9 +12,11 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Qualcomm's libraries: the HTP ones that set-up installs, or the user's QAIRT SDK. */
@@ -22,8 +24,9 @@ public record Sdk(Path root, boolean bundled) {
   private static final List<String> HTP = List.of("libQnnHtp.so", "libQnnSystem.so");
   private static final List<String> LPAI =
       List.of("libQnnLpai.so", "libQnnLpaiPrepare_v6.so", "libQnnLpaiSim_v6.so");
-  private static final Pattern VERSION = Pattern.compile("(\\d{1,4})\\.(\\d{1,4})");
-  private static final int[] FIRST_WITH_LPAI = {2, 39};
+  private static final Pattern VERSION =
+      Pattern.compile("(\\d{1,4})\\.(\\d{1,4})(?:\\.(\\d{1,4}))?");
+  private static final String FIRST_WITH_LPAI = "2.39";
 
   public Path libraries() {
     return root.resolve("lib/x86_64-linux-clang");
@@ -75,14 +78,23 @@ public record Sdk(Path root, boolean bundled) {
 
   /** Requires a version, such as {@code 2.39.0} or {@code v2.39.0.250926}, that has LPAI. */
   void checkVersion(Target target, String version) {
-    Matcher matcher = VERSION.matcher(version);
-    int[] found =
-        matcher.find()
-            ? new int[] {Integer.parseInt(matcher.group(1)), Integer.parseInt(matcher.group(2))}
-            : new int[0];
-    if (Arrays.compare(found, FIRST_WITH_LPAI) < 0) {
+    if (compareVersions(version, FIRST_WITH_LPAI) < 0) {
       throw noLpai(target, "the SDK at " + root + " is version " + version);
     }
+  }
+
+  /** Orders versions by their first three numbers. One that has none is the oldest. */
+  public static int compareVersions(String one, String other) {
+    return Arrays.compare(numbers(one), numbers(other));
+  }
+
+  private static int[] numbers(String version) {
+    Matcher matcher = VERSION.matcher(version);
+    return matcher.find()
+        ? IntStream.rangeClosed(1, 3)
+            .map(group -> Integer.parseInt(Objects.toString(matcher.group(group), "0")))
+            .toArray()
+        : new int[0];
   }
 
   private Optional<String> statedVersion() {

@@ -5,6 +5,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Target;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
+import dev.layerscope.executorch.Binary;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
@@ -14,8 +15,11 @@ import dev.layerscope.io.Json;
 import dev.layerscope.tensor.Tensor;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -129,17 +133,34 @@ public final class Toolchain {
                     StoredTensor.listFromJson(
                         Json.read(folder.resolve(REPLY)).path("outputs"), folder))
             .orElse(List.of()),
-        entry);
+        Optional.ofNullable(entry.checksums().get(Lowered.PROGRAM))
+            .map(sum -> new Binary(entry.file(Lowered.PROGRAM), sum)));
   }
 
   /** The encodings in a compiled program, which only QNN's own library can read. */
-  public List<CompiledEncoding> encodings(Lowered lowered) {
+  public List<CompiledEncoding> encodings(Path program) {
     JsonNode found =
         call(
             "Cannot read the compiled program's encodings",
             "encodings",
-            Json.object("program", lowered.entry().file(Lowered.PROGRAM).toString()));
+            Json.object("program", program.toString()));
     return Json.list(found, one -> Json.MAPPER.treeToValue(one, CompiledEncoding.class));
+  }
+
+  /** For each operator that the worker knows, the names of the arguments that go by position. */
+  Map<String, List<String>> positionalArguments(List<String> operators) {
+    var found = new HashMap<String, List<String>>();
+    call("Cannot look up the graph's operators", "positional", Json.object("operators", operators))
+        .forEachEntry(
+            (operator, names) -> found.put(operator, Json.list(names, JsonNode::asString)));
+    return found;
+  }
+
+  /** The versions of Python, of its packages and of QNN, by name. */
+  public Map<String, String> versions() {
+    var versions = new LinkedHashMap<String, String>();
+    worker.versions().forEachEntry((name, version) -> versions.put(name, version.asString()));
+    return versions;
   }
 
   private Path quantize(Plan plan, Job job) {

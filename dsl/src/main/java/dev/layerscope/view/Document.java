@@ -24,9 +24,25 @@ import java.util.stream.Stream;
  * @param target the target, as DSL
  * @param results the figures
  * @param diagnosis what they amount to
+ * @param hasFloats whether the weights are known as they were before quantization
  */
 public record Document(
-    String model, String recipe, String target, Results results, Diagnosis diagnosis) {
+    String model,
+    String recipe,
+    String target,
+    Results results,
+    Diagnosis diagnosis,
+    boolean hasFloats) {
+  /** Whether a dump's tensors are only listed, and not compared. */
+  public boolean isListing() {
+    return results.outputs().isEmpty();
+  }
+
+  /** The side that the layers' ranges are of. */
+  Side ranged() {
+    return isListing() ? Side.DEVICE : hasFloats ? Side.FLOAT : Side.WEIGHTS;
+  }
+
   public String title() {
     return model + ", " + recipe + ", " + target;
   }
@@ -35,7 +51,7 @@ public record Document(
   public String subtitle() {
     return "%s, %s, on %s"
         .formatted(
-            Numbers.count(results.layers().size(), "layer"),
+            Numbers.count(results.layers().size(), isListing() ? "tensor" : "layer"),
             Numbers.count(results.samples(), "sample"),
             results.ranOn().description());
   }
@@ -47,6 +63,9 @@ public record Document(
   public String verdict() {
     Goal goal = diagnosis.goal();
     List<Fault> faults = diagnosis.faults();
+    if (isListing()) {
+      return "Nothing was compared.";
+    }
     if (faults.isEmpty()) {
       String outputs =
           results.outputs().stream().allMatch(output -> output.judgedBy().isEmpty())
@@ -132,6 +151,12 @@ public record Document(
       parts.add(
           "%s of %s dumped tensors matched"
               .formatted(checks.dumped() - checks.unmatched().size(), checks.dumped()));
+    }
+    checks
+        .undumpedSqnr()
+        .ifPresent(sqnr -> parts.add("D " + agreement(sqnr, "the program that ships")));
+    if (!checks.inferredAxes().isEmpty()) {
+      parts.add("the order of their axes is inferred");
     }
     return "Self-check: " + String.join("; ", parts) + ".";
   }

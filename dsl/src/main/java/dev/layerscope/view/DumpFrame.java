@@ -1,9 +1,12 @@
 package dev.layerscope.view;
 
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.RanOn;
 import dev.layerscope.compare.DeviceTensor;
 import dev.layerscope.compare.MatchedDump;
 import dev.layerscope.graph.Network;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.tensor.Encoding;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
@@ -11,7 +14,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tech.tablesaw.api.StringColumn;
@@ -21,10 +24,21 @@ import tech.tablesaw.api.Table;
 public final class DumpFrame {
   private DumpFrame() {}
 
+  /** A tensor with what the frame says of it. Its partition is -1 on the CPU. */
+  public record Row(
+      String name,
+      int partition,
+      String layer,
+      String role,
+      StoredTensor raw,
+      Optional<Encoding> encoding) {}
+
+  public static String title(String model, long sample, RanOn ranOn) {
+    return "Intermediates of %s, sample %s, on %s".formatted(model, sample, ranOn.description());
+  }
+
+  /** A matched dump's tensors, in graph order. */
   public static Table save(String title, Network network, MatchedDump dump, Path folder) {
-    Table table = new TextTable(title);
-    Stream.of("tensor", "where", "layer", "role", "type", "device shape", "encoding", "file")
-        .forEach(name -> table.addColumns(StringColumn.create(name)));
     Map<String, Integer> order = new HashMap<>();
     network
         .graph()
@@ -32,11 +46,31 @@ public final class DumpFrame {
         .forEach(node -> node.outputs().forEach(value -> order.put(value.name(), order.size())));
     Comparator<DeviceTensor> graphOrder =
         Comparator.comparing(tensor -> order.getOrDefault(tensor.meaning().value(), order.size()));
-    for (DeviceTensor tensor : dump.tensors().stream().sorted(graphOrder).toList()) {
-      String where = tensor.key().partition() < 0 ? "cpu" : "npu " + tensor.key().partition();
+    return save(
+        title,
+        dump.tensors().stream()
+            .sorted(graphOrder)
+            .map(
+                tensor ->
+                    new Row(
+                        tensor.key().name(),
+                        tensor.key().partition(),
+                        network.graph().layerName(tensor.meaning().value()),
+                        tensor.meaning().role().toString(),
+                        tensor.raw(),
+                        Optional.ofNullable(tensor.meaning().encoding())))
+            .toList(),
+        folder);
+  }
+
+  public static Table save(String title, List<Row> rows, Path folder) {
+    Table table = new TextTable(title);
+    Stream.of("tensor", "where", "layer", "role", "type", "device shape", "encoding", "file")
+        .forEach(name -> table.addColumns(StringColumn.create(name)));
+    for (Row tensor : rows) {
+      String where = tensor.partition() < 0 ? "cpu" : "npu " + tensor.partition();
       String file =
-          (where.replace(" ", "") + "-" + tensor.key().name()).replaceAll("[^\\w@.-]", "_")
-              + ".npy";
+          (where.replace(" ", "") + "-" + tensor.name()).replaceAll("[^\\w@.-]", "_") + ".npy";
       try (Arena arena = Arena.ofConfined()) {
         tensor.raw().map(arena).save(folder.resolve(file).toString());
       } catch (UncheckedIOException e) {
@@ -44,13 +78,13 @@ public final class DumpFrame {
       }
       List<String> cells =
           List.of(
-              tensor.key().name(),
+              tensor.name(),
               where,
-              network.graph().layerName(tensor.meaning().value()),
-              tensor.meaning().role().toString(),
+              tensor.layer(),
+              tensor.role(),
               tensor.raw().type().dtype().toString(),
               tensor.raw().type().shape().toString(),
-              Objects.toString(tensor.meaning().encoding(), ""),
+              tensor.encoding().map(Encoding::toString).orElse(""),
               file);
       IntStream.range(0, cells.size()).forEach(i -> table.stringColumn(i).append(cells.get(i)));
     }

@@ -17,9 +17,12 @@ import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Encoding;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -40,7 +43,24 @@ final class Fields {
     all.addIdentity();
     all.addErrors();
     all.addDetails();
-    return all.fields;
+    return document.isListing() ? all.listed() : all.fields;
+  }
+
+  /** Those that a listing has something in. */
+  private List<Field> listed() {
+    Set<String> main =
+        Set.of("layer", "where", "shape", "encoding", "codes used", "D lowest", "D highest");
+    return fields.stream()
+        .filter(field -> !Set.of("device", "output").contains(field.name()))
+        .filter(
+            field ->
+                document.results().layers().stream()
+                    .anyMatch(layer -> !field.print(layer).isEmpty()))
+        .map(
+            field ->
+                new Field(
+                    field.name(), field.format(), main.contains(field.name()), field.reader()))
+        .toList();
   }
 
   private void addIdentity() {
@@ -88,8 +108,8 @@ final class Fields {
     add("worst channel dB", DECIBELS, layer -> layer.worstChannel().map(Layer.Channel::sqnr));
     add("codes used", COUNT, Layer::codesUsed);
     add("median steps", NUMBER, Layer::medianSteps);
-    add("F lowest", NUMBER, layer -> layer.range().map(Range::low));
-    add("F highest", NUMBER, layer -> layer.range().map(Range::high));
+    add(document.ranged().letter() + " lowest", NUMBER, layer -> layer.range().map(Range::low));
+    add(document.ranged().letter() + " highest", NUMBER, layer -> layer.range().map(Range::high));
     for (Side side : List.of(document.results().reference(), Side.QUANTIZED, Side.DEVICE)) {
       if (side != Side.DEVICE || document.hasDevice()) {
         add(
@@ -116,6 +136,10 @@ final class Fields {
         .forEach(
             column ->
                 brief(column, NUMBER, layer -> Optional.ofNullable(layer.metrics().get(column))));
+    Map<String, List<Integer>> axes = document.results().checks().inferredAxes();
+    if (!axes.isEmpty()) {
+      add("inferred axes", TEXT, layer -> Objects.toString(axes.get(layer.name()), ""));
+    }
     add("node", TEXT, layer -> layer.info().node());
     add("aten node", TEXT, layer -> layer.info().atenNode());
     add("output", COUNT, layer -> layer.info().output());

@@ -32,6 +32,11 @@ public final class Frames {
         Ranking.worstFirst(document.results().layers()).stream().limit(count).toList());
   }
 
+  /** The main columns of a listing. */
+  static Table listing(Document document) {
+    return table(name(document), brief(document), document.results().layers());
+  }
+
   private static List<Field> brief(Document document) {
     return Fields.of(document).stream().filter(Field::brief).toList();
   }

@@ -6,6 +6,7 @@ import com.google.common.base.Strings;
 import com.google.common.html.HtmlEscapers;
 import dev.layerscope.io.Numbers;
 import java.util.List;
+import java.util.function.Function;
 import tech.tablesaw.api.NumericColumn;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.columns.Column;
@@ -43,6 +44,18 @@ public final class Html {
                 repair.outcome().steps().isEmpty()
                     ? ""
                     : "<br>" + frame(RepairViews.fixes(repair))));
+  }
+
+  /** A verdict over rows of text, which wrap. */
+  static String checks(boolean good, String verdict, List<List<String>> rows) {
+    Function<String, String> cell =
+        text -> "<td style=\"text-align:left;white-space:pre-wrap\">" + escape(text) + "</td>";
+    return wrap(
+        openVerdict(good, verdict)
+            + "</div>"
+            + rows.stream()
+                .map(row -> row.stream().map(cell).collect(joining("", "<tr>", "</tr>")))
+                .collect(joining("", "<table style=\"margin:0;table-layout:auto\">", "</table>")));
   }
 
   private static String openVerdict(boolean good, String verdict) {

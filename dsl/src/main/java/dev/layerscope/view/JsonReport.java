@@ -163,7 +163,11 @@ public final class JsonReport {
             "dumped",
             checks.dumped(),
             "unmatched",
-            checks.unmatched()),
+            checks.unmatched(),
+            "undumpedSqnr",
+            checks.undumpedSqnr(),
+            "inferredAxes",
+            Optional.of(checks.inferredAxes()).filter(axes -> !axes.isEmpty())),
         "seconds",
         Maps.transformValues(seconds, time -> Math.round(time * 1000) / 1000.0));
   }

@@ -1,6 +1,8 @@
 package dev.layerscope.view;
 
+import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -15,37 +17,39 @@ public final class LayerFinder {
 
   /** By name; or else by a module's whole path; or else by the end of one. */
   public static Layer find(List<Layer> layers, String name) {
-    return layers.stream()
-        .filter(layer -> layer.name().equals(name))
-        .findAny()
-        .orElseGet(
-            () -> {
-              String module = module(layers, name);
-              List<Layer> own =
-                  layers.reversed().stream()
-                      .filter(layer -> layer.info().module().equals(module))
-                      .toList();
-              return own.stream()
-                  .filter(layer -> !ONLY_RESHAPES.matcher(layer.info().op()).matches())
-                  .findFirst()
-                  .orElse(own.getFirst());
-            });
+    return layers.get(position(Lists.transform(layers, Layer::info), name));
   }
 
-  private static String module(List<Layer> layers, String name) {
-    List<String> modules =
+  /** As {@link #find}, but the layer's position. */
+  public static int position(List<LayerInfo> layers, String name) {
+    return layers.indexOf(
         layers.stream()
-            .map(layer -> layer.info().module())
-            .filter(path -> !path.isEmpty())
-            .distinct()
-            .toList();
+            .filter(layer -> layer.name().equals(name))
+            .findAny()
+            .orElseGet(
+                () -> {
+                  String module = module(layers, name);
+                  List<LayerInfo> own =
+                      layers.reversed().stream()
+                          .filter(layer -> layer.module().equals(module))
+                          .toList();
+                  return own.stream()
+                      .filter(layer -> !ONLY_RESHAPES.matcher(layer.op()).matches())
+                      .findFirst()
+                      .orElse(own.getFirst());
+                }));
+  }
+
+  private static String module(List<LayerInfo> layers, String name) {
+    List<String> modules =
+        layers.stream().map(LayerInfo::module).filter(path -> !path.isEmpty()).distinct().toList();
     List<String> matches =
         modules.contains(name)
             ? List.of(name)
             : modules.stream().filter(path -> path.endsWith("." + name)).toList();
     if (matches.isEmpty()) {
       List<String> names =
-          Stream.concat(layers.stream().map(Layer::name), modules.stream()).toList();
+          Stream.concat(layers.stream().map(LayerInfo::name), modules.stream()).toList();
       throw new LayerscopeException(
           "There is no layer or module '%s'. The nearest are: %s."
               .formatted(name, Suggestions.nearest(name, names)));

@@ -23,6 +23,11 @@ final class Overview {
   /** For each finding a heading, then further lines. */
   static List<List<String>> findings(Document document) {
     List<Fault> all = document.diagnosis().faults();
+    if (document.isListing()) {
+      return all.stream()
+          .map(fault -> List.of(fault.cause(), "  " + fault.evidence(), "  " + fault.advice()))
+          .toList();
+    }
     var shown = new ArrayList<>(all.stream().limit(MOST_FINDINGS).map(Overview::finding).toList());
     if (all.size() > MOST_FINDINGS) {
       shown.add(List.of("and " + (all.size() - MOST_FINDINGS) + " more, in report.findings()"));
@@ -79,7 +84,9 @@ final class Overview {
                         + score.device().stream()
                             .mapToObj(device -> ", D " + Numbers.brief(device))
                             .collect(joining())));
-    lines.add(document.checks());
+    if (!document.isListing()) {
+      lines.add(document.checks());
+    }
     document.diagnosis().notes().forEach(note -> lines.add("Note: " + note));
     return lines;
   }

@@ -49,6 +49,13 @@ public final class Plots {
    * Cumulative SQNR as lines, the recipe's own error as dots, and crosses where the device errs.
    */
   public static Figure deviations(Document document) {
+    if (document.isListing()) {
+      if (document.results().layers().stream().allMatch(layer -> layer.range().isEmpty())) {
+        throw new LayerscopeException(
+            "There is nothing to plot: the dump's tensors are not at hand. Add the debug buffer.");
+      }
+      return columns(document, List.of("D lowest", "D highest"));
+    }
     List<Layer> layers = document.results().layers();
     var series = new ArrayList<Series>();
     for (Pair pair : Pair.in(document)) {

@@ -38,6 +38,10 @@ public final class Text {
   public static String report(Document document) {
     List<String> lines = head(document);
     lines.add("");
+    if (document.isListing()) {
+      lines.addAll(TextTable.lines(Frames.listing(document), Integer.MAX_VALUE));
+      return join(lines);
+    }
     lines.addAll(Overview.facts(document));
     lines.addAll(List.of("", "Layers with the largest own error:"));
     Table worst = Frames.worst(document, WORST_LAYERS);

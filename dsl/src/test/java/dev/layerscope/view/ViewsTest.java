@@ -127,7 +127,8 @@ class ViewsTest {
         "A8W8",
         "htp(SM8850)",
         results,
-        new Diagnosis(Diagnosis.DEFAULT_GOAL, faults, List.of()));
+        new Diagnosis(Diagnosis.DEFAULT_GOAL, faults, List.of()),
+        true);
   }
 
   private final Document hostile =

@@ -1,5 +1,7 @@
 package dev.layerscope.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Maps;
 import dev.layerscope.Exported;
 import dev.layerscope.Layerscope;
@@ -11,40 +13,44 @@ import dev.layerscope.Report;
 import dev.layerscope.Samples;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.CompareOption;
-import dev.layerscope.api.Goal;
+import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Place;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.io.Io;
 import dev.layerscope.toolchain.Scripts;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.Spec;
 
 /** {@code layerscope compare}. */
 @Command(
     name = "compare",
     sortOptions = false,
-    description = "Runs a model on Qualcomm's emulator and compares every layer with PyTorch.",
-    footer = "%nExit status: 0 nothing wrong, 1 findings, 2 could not do the job.")
+    description =
+        "Runs a model on Qualcomm's emulator or on a device, and compares every layer with PyTorch.",
+    footer = ReportOptions.EXIT_STATUS)
 final class CompareCommand implements Callable<Integer> {
   @Parameters(
       paramLabel = "MODEL",
       description =
-          "file.py:factory, a .pt2 file, or an example: simple, topk, keyword-spotter, resnet50, minilm.")
+          "file.py:factory, a .pt2 file, a saved program's folder, a .pte, or an example: simple, topk, keyword-spotter, resnet50, minilm.")
   String model = "";
 
   @Option(
@@ -85,23 +91,17 @@ final class CompareCommand implements Callable<Integer> {
   List<String> skipped = new ArrayList<>();
 
   @Option(
-      names = "--reference",
-      paramLabel = "SIDE",
-      description = "float (default), or weights as in ExecuTorch's debugger.")
-  String reference = "float";
+      names = "--tap",
+      paramLabel = "LAYER",
+      split = ",",
+      description = "Return these layers as outputs, and do not dump; '*' for all.")
+  List<String> taps = new ArrayList<>();
 
   @Option(
-      names = "--goal",
-      paramLabel = "NUMBER",
-      description =
-          "The least SQNR in dB (20 by default, 30 for a repair), or the least score in --metric.")
-  @Nullable Double goal;
-
-  @Option(
-      names = "--metric",
-      paramLabel = "METRIC",
-      description = "A task metric for --goal: top1, or file.py:function.")
-  @Nullable String metric;
+      names = "--save",
+      paramLabel = "FOLDER",
+      description = "Save the program for a device, repaired if it was, to be compared elsewhere.")
+  @Nullable String save;
 
   @Option(
       names = "--repair",
@@ -126,45 +126,91 @@ final class CompareCommand implements Callable<Integer> {
   @Option(names = "--no-cache", description = "Neither read nor write the cache.")
   boolean noCache;
 
-  @Option(names = "--json", paramLabel = "FILE", description = "Write the report as JSON.")
-  @Nullable String json;
-
-  @Option(names = "--csv", paramLabel = "FILE", description = "Write the table of layers as CSV.")
-  @Nullable String csv;
+  @Mixin ReportOptions reporting = new ReportOptions();
+  @Mixin DeviceOptions devices = new DeviceOptions();
+  @Spec @Nullable CommandSpec spec;
 
   @Override
   public Integer call() {
-    Stream.of(json, csv)
-        .filter(Objects::nonNull)
-        .forEach(file -> Io.requireWritable(Io.path(file)));
+    CompareOption[] options = reporting.checked();
+    Place place = devices.device().map(Place.class::cast).orElseGet(Layerscope::emulator);
+    if (model.toLowerCase(Locale.ROOT).endsWith(".pte")
+        || Files.exists(Io.path(model).resolve("layerscope.json"))) {
+      return compareCompiled(place, options);
+    }
+    if (hostOnly && (place instanceof Device || !taps.isEmpty())) {
+      throw new LayerscopeException(
+          "--host-only runs no program, so it takes no device and no --tap. Leave one of them out.");
+    }
+    Optional.ofNullable(save).ifPresent(folder -> Io.requireNewFolder(Io.path(folder)));
     Optional.ofNullable(script).ifPresent(Scripts::requireWritable);
     Optional.ofNullable(reproductions)
         .ifPresent(folder -> Io.requireWritable(Io.path(folder).resolve("reproduce.py")));
-    if (metric != null && goal == null) {
-      throw new LayerscopeException(
-          "--metric needs a --goal, the least score that is good enough. Add one, such as --goal 0.99.");
-    }
-    Optional<Goal> wanted =
-        Optional.ofNullable(goal).map(least -> new Goal(least, Optional.ofNullable(metric)));
     Target where = target();
     Quantized quantized = quantized();
-    Report report = compare(quantized, where, wanted);
-    System.out.println(report);
+    Samples samples = first(inputs.isEmpty() ? quantized.samples() : samples(inputs));
+    Report report =
+        hostOnly
+            ? quantized.compare(where, samples, options)
+            : tapped(quantized.lower(where)).run(place, samples).compare(options);
     // Written first, so that a repair that fails or is interrupted loses nothing.
-    Optional.ofNullable(json).ifPresent(report::writeJson);
-    Optional.ofNullable(csv).ifPresent(report::writeCsv);
+    int status = reporting.show(report);
     Optional.ofNullable(reproductions)
         .filter(_ -> !hostOnly)
         .ifPresent(folder -> reproduce(report, folder));
     Program program = quantized.lower(where);
     if (repair) {
-      Repair repaired = wanted.map(report::repair).orElseGet(report::repair);
+      Repair repaired = reporting.goal().map(report::repair).orElseGet(report::repair);
       System.out.println("\n" + repaired);
-      Optional.ofNullable(json).ifPresent(repaired::writeJson);
+      Optional.ofNullable(reporting.json).ifPresent(repaired::writeJson);
       program = repaired.program();
     }
     Optional.ofNullable(script).ifPresent(program::writeScript);
-    return report.findings().isEmpty() ? Main.NOTHING_WRONG : Main.FINDINGS;
+    if (save != null) {
+      System.out.println(
+          "Saved: " + tapped(program).save(save, devices.device().orElseGet(Layerscope::device)));
+    }
+    return status;
+  }
+
+  private int compareCompiled(Place place, CompareOption[] options) {
+    ParseResult given = requireNonNull(spec).commandLine().getParseResult();
+    Stream.of(
+            "--recipe",
+            "--target",
+            "--soc",
+            "--calibration",
+            "--skip",
+            "--tap",
+            "--save",
+            "--repair",
+            "--script",
+            "--reproduce",
+            "--host-only",
+            "--no-cache")
+        .filter(given::hasMatchedOption)
+        .findFirst()
+        .ifPresent(
+            option -> {
+              throw new LayerscopeException(
+                  "%s needs a model, and %s is compiled already. Leave the option out, or name the model."
+                      .formatted(option, model));
+            });
+    Program program = Layerscope.program(model);
+    return reporting.show(
+        program
+            .run(place, first(inputs.isEmpty() ? program.samples() : samples(inputs)))
+            .compare(options));
+  }
+
+  private Program tapped(Program program) {
+    return taps.isEmpty()
+        ? program
+        : program.taps(taps.stream().map(String::strip).toArray(String[]::new));
+  }
+
+  private Samples first(Samples all) {
+    return count == null ? all : all.first(count);
   }
 
   private static void reproduce(Report report, String folder) {
@@ -178,7 +224,7 @@ final class CompareCommand implements Callable<Integer> {
 
   private Quantized quantized() {
     Recipe chosen =
-        choose(
+        Choices.choose(
                 "--recipe",
                 recipe,
                 Maps.uniqueIndex(
@@ -205,33 +251,10 @@ final class CompareCommand implements Callable<Integer> {
             () -> Layerscope.lpai(soc),
             "lpai-rehearsal",
             () -> Layerscope.lpai(soc).rehearsal());
-    return choose("--target", target, targets).get();
-  }
-
-  private Report compare(Quantized quantized, Target where, Optional<Goal> wanted) {
-    CompareOption against =
-        Layerscope.against(
-            choose("--reference", reference, Map.of("float", Side.FLOAT, "weights", Side.WEIGHTS)));
-    CompareOption[] options =
-        Stream.concat(Stream.of(against), wanted.stream()).toArray(CompareOption[]::new);
-    Samples all = inputs.isEmpty() ? quantized.samples() : samples(inputs);
-    Samples samples = count == null ? all : all.first(count);
-    return hostOnly
-        ? quantized.compare(where, samples, options)
-        : quantized.lower(where).run(Layerscope.emulator(), samples).compare(options);
+    return Choices.choose("--target", target, targets).get();
   }
 
   private static Samples samples(List<String> files) {
     return Layerscope.samples(files.getFirst(), files.stream().skip(1).toArray(String[]::new));
-  }
-
-  private static <T> T choose(String option, String given, Map<String, T> choices) {
-    T chosen = choices.get(given.toLowerCase(Locale.ROOT));
-    if (chosen == null) {
-      throw new LayerscopeException(
-          "%s is '%s'. It takes one of %s."
-              .formatted(option, given, String.join(", ", new TreeSet<>(choices.keySet()))));
-    }
-    return chosen;
   }
 }

@@ -29,7 +29,13 @@ final class InstallKernelCommand implements Runnable {
     spec.withArrayProperty("argv").set(0, launcher.toString());
     // Jupyter may be started where these are not set.
     ObjectNode variables = spec.putObject("env");
-    for (String name : List.of("LAYERSCOPE_HOME", "LAYERSCOPE_PYTHON", "QNN_SDK_ROOT")) {
+    for (String name :
+        List.of(
+            "LAYERSCOPE_HOME",
+            "LAYERSCOPE_PYTHON",
+            "QNN_SDK_ROOT",
+            "EXECUTORCH_BUILD",
+            "HEXAGON_TOOLS_ROOT")) {
       variable(name)
           .ifPresent(
               value ->

@@ -10,6 +10,9 @@ import picocli.CommandLine;
     mixinStandardHelpOptions = false,
     subcommands = {
       CompareCommand.class,
+      OpenCommand.class,
+      DevicesCommand.class,
+      DoctorCommand.class,
       BenchCommand.class,
       RunCommand.class,
       ShellCommand.class,

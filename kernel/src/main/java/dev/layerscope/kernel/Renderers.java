@@ -1,5 +1,6 @@
 package dev.layerscope.kernel;
 
+import dev.layerscope.Checkup;
 import dev.layerscope.Repair;
 import dev.layerscope.Report;
 import dev.layerscope.io.Json;
@@ -26,6 +27,7 @@ final class Renderers {
     register(renderer, Figure.class, Renderers::figure);
     register(renderer, Report.class, Renderers::report);
     register(renderer, Repair.class, Renderers::repair);
+    register(renderer, Checkup.class, (checkup, output) -> output.putHTML(checkup.toHtml()));
   }
 
   private static <T> void register(
@@ -54,6 +56,10 @@ final class Renderers {
     var overview = new DisplayData();
     overview.putHTML(report.overviewHtml());
     IJava.display(overview);
+    if (report.results().outputs().isEmpty()) {
+      table(report.layers(), output); // A dump that is only listed.
+      return;
+    }
     var plot = new DisplayData();
     figure(report.plot(), plot);
     IJava.display(plot);

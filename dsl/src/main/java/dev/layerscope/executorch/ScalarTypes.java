@@ -1,13 +1,14 @@
-package dev.layerscope.device;
+package dev.layerscope.executorch;
 
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.ImmutableBiMap;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.tensor.DType;
+import java.util.Optional;
 
 /** ExecuTorch's numbers for element types. */
-final class ScalarTypes {
+public final class ScalarTypes {
   private static final ImmutableBiMap<DType, Integer> NUMBERS =
       ImmutableBiMap.<DType, Integer>builder()
           .put(DType.UINT8, 0)
@@ -27,18 +28,21 @@ final class ScalarTypes {
 
   private ScalarTypes() {}
 
-  static int number(DType dtype) {
+  public static int number(DType dtype) {
     return requireNonNull(NUMBERS.get(dtype));
   }
 
+  static Optional<DType> find(int number) {
+    return Optional.ofNullable(number == BITS16 ? DType.UINT16 : NUMBERS.inverse().get(number));
+  }
+
   static DType dtype(int number) {
-    DType dtype = number == BITS16 ? DType.UINT16 : NUMBERS.inverse().get(number);
-    if (dtype == null) {
-      throw new LayerscopeException(
-          "The program gave a tensor of ExecuTorch's scalar type "
-              + number
-              + ", which Layerscope cannot read.");
-    }
-    return dtype;
+    return find(number)
+        .orElseThrow(
+            () ->
+                new LayerscopeException(
+                    "The program gave a tensor of ExecuTorch's scalar type "
+                        + number
+                        + ", which Layerscope cannot read."));
   }
 }

@@ -1,0 +1,35 @@
+package dev.layerscope;
+
+import dev.layerscope.device.Check;
+import dev.layerscope.view.CheckViews;
+import java.util.List;
+import tech.tablesaw.api.Table;
+
+/** What the doctor checked, each with what it found or what to do. */
+public final class Checkup {
+  private final List<Check> checks;
+
+  Checkup(List<Check> checks) {
+    this.checks = List.copyOf(checks);
+  }
+
+  /** Whether no check failed. A warning is of something that cannot be done yet. */
+  public boolean passed() {
+    return checks.stream().noneMatch(Check::hasFailed);
+  }
+
+  /** The columns {@code check}, {@code status} and {@code found}. */
+  public Table table() {
+    return CheckViews.table(checks);
+  }
+
+  /** A fragment of HTML. */
+  public String toHtml() {
+    return CheckViews.html(checks);
+  }
+
+  @Override
+  public String toString() {
+    return CheckViews.text(checks);
+  }
+}

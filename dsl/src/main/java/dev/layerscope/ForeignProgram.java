@@ -1,0 +1,112 @@
+package dev.layerscope;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Place;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.executorch.CompileSpec;
+import dev.layerscope.executorch.DumpFiles;
+import dev.layerscope.executorch.Environment;
+import dev.layerscope.executorch.EtRecord;
+import dev.layerscope.executorch.InputList;
+import dev.layerscope.executorch.Pte;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.Input;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/**
+ * A .pte that the user built. It is compared as a dump made elsewhere is, with the ETRecord beside
+ * it.
+ */
+record ForeignProgram(Workbench workbench, Pte program) implements Blueprint {
+  @Override
+  public Samples samples() {
+    return Samples.ofRaw(
+        InputList.FILE,
+        () -> {
+          Path list = program.file().resolveSibling(InputList.FILE);
+          if (!Files.exists(list)) {
+            throw new LayerscopeException(
+                "Cannot run %s without samples: there is no %s beside it. Give them, as in run(place, samples(\"inputs.npz\")) or with --input. It takes %s."
+                    .formatted(program.file(), InputList.FILE, Input.describe(inputs())));
+          }
+          return InputList.readAll(list, Lists.transform(inputs(), Input::type));
+        });
+  }
+
+  @Override
+  public Basis resolve(Place place, Samples samples, Job job) {
+    if (Venue.environment(place) == Environment.ADSP) {
+      throw Blueprint.noDumpInDirectMode();
+    }
+    if (!program.dumps()) {
+      throw new LayerscopeException(
+          "Cannot look into %s: it was compiled without dump_intermediate_outputs=True. Compile it with that, or ask for run.outputs() alone."
+              .formatted(program.file()));
+    }
+    Optional<EtRecord> etRecord = DumpFiles.recordBeside(program);
+    Plain ready = plain(place, samples, job);
+    List<String> warnings = new Portability(program, Optional.empty(), place).notes(workbench);
+    try (var dumps =
+        new Dumps(workbench.cache(), ready.venue(), ready.program(), ready.samples())) {
+      Venue venue = ready.venue();
+      var recording =
+          new Recording(
+              String.valueOf(program.file().getFileName()),
+              new Venue.Given(dumps.keepAll(job), venue.ranOn(), venue.profile(), venue.doubt()),
+              true,
+              Optional.of(program),
+              etRecord);
+      return new Opening(() -> workbench, recording, Optional.empty(), job)
+          .resolve(_ -> new Opening.Found(ready.samples(), warnings));
+    }
+  }
+
+  @Override
+  public Plain plain(Place place, Samples samples, Job job) {
+    CompileSpec spec =
+        program
+            .spec()
+            .orElseThrow(
+                () ->
+                    new LayerscopeException(
+                        "Cannot run "
+                            + program.file()
+                            + ": no part of it is for QNN. Lower the model with to_edge_transform_and_lower_to_qnn."));
+    var portable = new Portability(program, Optional.empty(), place);
+    Venue venue = Venue.of(workbench, place, spec.engine(), spec.soc(), false, job);
+    var _ = portable.notes(workbench);
+    List<Sample> stored = samples.resolve(workbench.cache(), inputs(), job);
+    return new Plain(
+        venue,
+        new Executable(
+            Binary.of(program.file()),
+            program.method(),
+            program.dumps() && venue instanceof Venue.OnDevice ? dumpedBytes() : 0),
+        stored);
+  }
+
+  /** Where the context binary cannot be read, the runner finds the size by doubling a guess. */
+  private long dumpedBytes() {
+    try {
+      return workbench.toolchain().encodings(program.file()).stream()
+          .mapToLong(tensor -> tensor.bytes() + StoredTensor.ALIGNMENT)
+          .sum();
+    } catch (LayerscopeException e) {
+      Job.rethrowIfCancelled(e);
+      return program.file().toFile().length();
+    }
+  }
+
+  private List<Input> inputs() {
+    return IntStream.range(0, program.inputs().size())
+        .mapToObj(i -> new Input("input_" + i, program.inputs().get(i).type()))
+        .toList();
+  }
+}

@@ -1,0 +1,97 @@
+package dev.layerscope;
+
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Place;
+import dev.layerscope.api.Target;
+import dev.layerscope.compare.LayerInfos;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.executorch.Environment;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.Form;
+import dev.layerscope.toolchain.Plan;
+import dev.layerscope.view.LayerFinder;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+
+/** A model, a recipe and a target; with {@code taps}, the layers to return in place of a dump. */
+record FromModel(Quantized quantized, Target target, Optional<List<String>> taps)
+    implements Blueprint {
+  private static final String ALL = "*";
+
+  @Override
+  public Workbench workbench() {
+    return quantized.exported().workbench();
+  }
+
+  @Override
+  public Samples samples() {
+    return quantized.samples();
+  }
+
+  @Override
+  public Trial resolve(Place place, Samples samples, Job job) {
+    requireVisible(place);
+    Venue venue = Venue.of(workbench(), place, target, job);
+    return new Trial(build(place, job), venue, samples.resolve(quantized.exported(), job));
+  }
+
+  @Override
+  public Plain plain(Place place, Samples samples, Job job) {
+    Venue venue = Venue.of(workbench(), place, target, job);
+    List<Sample> stored = samples.resolve(quantized.exported(), job);
+    Binary binary =
+        new FromModel(quantized, target, Optional.empty())
+            .build(place, job)
+            .plain(job)
+            .orElseThrow();
+    return new Plain(venue, Executable.plain(binary), stored);
+  }
+
+  void requireVisible(Place place) {
+    if (Venue.environment(place) == Environment.ADSP && taps.isEmpty()) {
+      throw Blueprint.noDumpInDirectMode();
+    }
+  }
+
+  /** The program for a place, which need not be at hand. */
+  Built build(Place place, Job job) {
+    Plan plan = quantized.plan(target, job);
+    var form = new Form(Venue.environment(place), taps.map(names -> atenNodes(plan, names, job)));
+    return new Built(quantized, plan.with(form), Plan.Purpose.DUMP);
+  }
+
+  /** Users name layers as reports do, and a tap goes onto the exported model, before lowering. */
+  private List<String> atenNodes(Plan plan, List<String> names, Job job) {
+    if (names.isEmpty()) {
+      return List.of();
+    }
+    List<LayerInfo> layers =
+        LayerInfos.of(workbench().toolchain().lower(plan, Plan.Purpose.HOST, job).network());
+    Predicate<LayerInfo> tappable =
+        layer -> !layer.atenNode().isEmpty() && !layer.where().equals("input");
+    var chosen = new TreeSet<String>();
+    for (String name : names) {
+      if (name.equals(ALL)) {
+        layers.stream()
+            .filter(tappable)
+            .filter(layer -> layer.dtype().isFloat())
+            .map(LayerInfo::atenNode)
+            .forEach(chosen::add);
+        continue;
+      }
+      LayerInfo layer = layers.get(LayerFinder.position(layers, name));
+      if (!tappable.test(layer)) {
+        throw new LayerscopeException(
+            "Cannot tap "
+                + name
+                + ": no operator of the exported model computes it. Tap a layer after it.");
+      }
+      chosen.add(layer.atenNode());
+    }
+    return List.copyOf(chosen);
+  }
+}

@@ -1,0 +1,109 @@
+package dev.layerscope;
+
+import com.google.common.io.MoreFiles;
+import dev.layerscope.api.Target;
+import dev.layerscope.compare.SelfCheck;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.executorch.InputList;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Digest;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Job;
+import dev.layerscope.io.Json;
+import dev.layerscope.toolchain.Lowered;
+import dev.layerscope.toolchain.Torch;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.TreeMap;
+import java.util.UUID;
+
+/** Writes a program's folder, which appears whole or not at all. */
+final class Saving {
+  private final Path folder;
+
+  /** Fails now, and not after a long compilation, if the folder is no good. */
+  Saving(Path folder) {
+    this.folder = folder.toAbsolutePath().normalize();
+    Io.requireNewFolder(this.folder);
+  }
+
+  Path save(Built built, List<Sample> samples, Job job) {
+    Lowered lowered = built.lower(job);
+    Binary plain = built.plain(job).orElseThrow();
+    SelfCheck check;
+    try (Torch torch = built.workbench().torch()) {
+      check = job.stage("check", () -> built.check(torch, lowered));
+    }
+    Path draft = folder.resolveSibling("." + UUID.randomUUID() + ".partial");
+    try {
+      Io.run(
+          "save the program to " + folder,
+          () -> {
+            Files.createDirectories(draft);
+            Path compiled = lowered.binary().orElseThrow().file();
+            for (String name : List.of(Lowered.PROGRAM, Lowered.GRAPH, Lowered.CONSTANTS)) {
+              Files.copy(compiled.resolveSibling(name), draft.resolve(name));
+            }
+            Files.copy(plain.file(), draft.resolve(Manifest.PLAIN));
+            write(draft.resolve(InputList.FILE), "", samples);
+            write(
+                draft.resolve(Manifest.CALIBRATION),
+                "calibration",
+                built.plan().recipe().isQuantized() ? built.plan().calibration() : List.of());
+            Files.writeString(
+                draft.resolve(Manifest.FILE),
+                Json.tree(manifest(built, check, draft)).toPrettyString() + "\n");
+            Files.move(
+                draft,
+                Files.exists(folder) ? folder.toRealPath() : folder,
+                StandardCopyOption.ATOMIC_MOVE);
+          });
+      return folder;
+    } finally {
+      Io.deleteQuietly(draft);
+    }
+  }
+
+  private static void write(Path list, String prefix, List<Sample> samples) throws IOException {
+    int inputs = samples.isEmpty() ? 0 : samples.getFirst().inputs().size();
+    Files.writeString(list, InputList.text(prefix, samples.size(), inputs));
+    for (int sample = 0; sample < samples.size(); sample++) {
+      for (int input = 0; input < inputs; input++) {
+        samples
+            .get(sample)
+            .inputs()
+            .get(input)
+            .bytes()
+            .copyTo(
+                MoreFiles.asByteSink(list.resolveSibling(InputList.name(prefix, sample, input))));
+      }
+    }
+  }
+
+  private static Manifest manifest(Built built, SelfCheck check, Path draft) throws IOException {
+    var files = new TreeMap<String, String>();
+    for (Path file : Io.list(draft)) {
+      // Lists may be edited, and a checkout may change their line ends.
+      if (!file.toString().endsWith(".txt")) {
+        files.put(String.valueOf(file.getFileName()), Digest.ofFile(file));
+      }
+    }
+    Target target = built.plan().target();
+    return new Manifest(
+        Manifest.FORMAT,
+        built.model(),
+        built.plan().recipe(),
+        target.backend(),
+        target.soc(),
+        target.isRehearsal(),
+        target.lpaiOptions(),
+        built.plan().form().environment(),
+        check.floatSqnr(),
+        check.quantizedSqnr(),
+        built.notes(),
+        files);
+  }
+}

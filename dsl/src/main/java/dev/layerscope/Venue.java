@@ -1,0 +1,157 @@
+package dev.layerscope;
+
+import dev.layerscope.api.Device;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Place;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Soc;
+import dev.layerscope.api.Target;
+import dev.layerscope.compare.Profile;
+import dev.layerscope.device.AdbRunner;
+import dev.layerscope.device.Deployment;
+import dev.layerscope.device.Emulator;
+import dev.layerscope.device.Runner;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.executorch.Dump;
+import dev.layerscope.executorch.Engine;
+import dev.layerscope.executorch.Environment;
+import dev.layerscope.executorch.Pte;
+import dev.layerscope.io.Digest;
+import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.Installation;
+import dev.layerscope.toolchain.Sdk;
+import java.util.List;
+
+/** A place that has been checked for a target, and so where D comes from. */
+sealed interface Venue {
+  String UNKNOWN_LIMITS = "the limits are those of HTP's emulator";
+
+  RanOn ranOn();
+
+  /** The digest of what decides the dumps here, beside the program and the sample. */
+  default String key() {
+    return "";
+  }
+
+  default Profile profile() {
+    return Profile.NONE;
+  }
+
+  /** Why an alarm from here is only suspected, or an empty string. */
+  default String doubt() {
+    return "";
+  }
+
+  /** What a program for {@code place} must be compiled for. */
+  static Environment environment(Place place) {
+    return !(place instanceof Device device)
+        ? Environment.X86
+        : device.options().direct().isPresent() ? Environment.ADSP : Environment.ARM;
+  }
+
+  static Live of(Workbench workbench, Place place, Target target, Job job) {
+    return of(
+        workbench,
+        place,
+        Sdk.needsLpai(target) ? Engine.LPAI : Engine.HTP,
+        target.soc(),
+        target.isRehearsal(),
+        job);
+  }
+
+  /** Fails, before any slow work, if a device is not ready. */
+  static Live of(
+      Workbench workbench, Place place, Engine engine, Soc soc, boolean rehearsal, Job job) {
+    if (!(place instanceof Device device)) {
+      if (engine == Engine.GPU) {
+        throw new LayerscopeException(
+            "The program is for the GPU, which has no emulator. Run it on a device().");
+      }
+      return new Emulated(
+          workbench,
+          soc,
+          engine == Engine.LPAI
+              ? RanOn.LPAI_SIMULATOR
+              : rehearsal ? RanOn.LPAI_REHEARSAL : RanOn.HTP_EMULATOR);
+    }
+    Deployment deployment =
+        job.stage("check device", () -> workbench.preflight(device, engine, soc).require());
+    RanOn ranOn =
+        switch (engine) {
+          case HTP -> rehearsal ? RanOn.LPAI_REHEARSAL_DEVICE : RanOn.HTP_DEVICE;
+          case LPAI -> RanOn.LPAI_DEVICE;
+          case GPU -> RanOn.GPU_DEVICE;
+        };
+    return new OnDevice(workbench, deployment, ranOn, workbench.profiles().find(deployment));
+  }
+
+  /** No D. */
+  record Host() implements Venue {
+    @Override
+    public RanOn ranOn() {
+      return RanOn.HOST;
+    }
+  }
+
+  /** Dumps that exist already, one for each sample. */
+  record Given(List<Dump> dumps, RanOn ranOn, Profile profile, String doubt) implements Venue {}
+
+  /** A place that runs programs. */
+  sealed interface Live extends Venue {
+    Runner start(Executable program);
+  }
+
+  /** The emulator or the simulator, through the bridge. */
+  record Emulated(Workbench workbench, Soc soc, RanOn ranOn) implements Live {
+    @Override
+    public String key() {
+      Installation tools = workbench.installation();
+      return Digest.of(Binary.of(tools.bridge()).sha256(), tools.sdk().root().toString());
+    }
+
+    @Override
+    public String doubt() {
+      return ranOn == RanOn.LPAI_SIMULATOR ? UNKNOWN_LIMITS : "";
+    }
+
+    @Override
+    public Runner start(Executable program) {
+      Installation tools = workbench.installation();
+      return new Emulator(
+          tools.bridge(),
+          tools.sdk().variables(),
+          tools.newLog("bridge"),
+          program.binary(),
+          soc,
+          program.method());
+    }
+  }
+
+  /** A device, through adb. */
+  record OnDevice(Workbench workbench, Deployment deployment, RanOn ranOn, Profile profile)
+      implements Live {
+    @Override
+    public String key() {
+      return deployment.key();
+    }
+
+    @Override
+    public String doubt() {
+      return profile.equals(Profile.NONE)
+          ? UNKNOWN_LIMITS + " until `layerscope doctor --device` has measured this device"
+          : "";
+    }
+
+    @Override
+    public Runner start(Executable program) {
+      Binary binary = program.binary();
+      return new AdbRunner(
+          deployment,
+          Pte.read(binary.file()),
+          binary.sha256(),
+          program.dumpedBytes(),
+          workbench.cache(),
+          workbench.installation().newLog("runner"));
+    }
+  }
+}

@@ -1,0 +1,216 @@
+package dev.layerscope.device;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.layerscope.api.Device;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Soc;
+import dev.layerscope.executorch.Chips;
+import dev.layerscope.executorch.Engine;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Job;
+import dev.layerscope.io.Numbers;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out in a second or two whether a device can run programs for one engine and chip. */
+public final class Preflight {
+  private static final long LEAST_FREE_BYTES = 1 << 20;
+  private static final String BUILD_VARIABLE = "EXECUTORCH_BUILD";
+
+  private final Device.Options options;
+  private final Map<String, String> variables;
+  private final List<Check> checks = new ArrayList<>();
+  private @Nullable Deployment deployment;
+
+  /** {@code sdk} is the user's QAIRT SDK, if there is one. */
+  public Preflight(
+      Device device, Engine engine, Soc soc, Optional<Path> sdk, Map<String, String> variables) {
+    this.options = device.options();
+    this.variables = variables;
+    Adb adb;
+    Hardware hardware;
+    try {
+      adb = connect(device, variables);
+      hardware = Hardware.of(adb);
+    } catch (LayerscopeException e) {
+      Job.rethrowIfCancelled(e);
+      checks.add(Check.failed("device", String.valueOf(e.getMessage())));
+      return;
+    }
+    checks.add(
+        Check.ok(
+            "device",
+            (hardware.serial() + " " + hardware.model()).strip()
+                + (hardware.android() ? ", Android" : ", embedded Linux")));
+    checks.add(chip(hardware, soc));
+    Payload payload = checkFiles(hardware, engine, soc, sdk);
+    if (engine == Engine.LPAI) {
+      checks.add(
+          hardware.root()
+              ? Check.ok("root", "the device's shell is root's")
+              : Check.failed(
+                  "root",
+                  "LPAI loads its libraries only for root, and the device's shell is not. Run `adb root`, which needs a userdebug build."));
+    }
+    if (checks.stream().noneMatch(Check::hasFailed)) {
+      var workspace =
+          new Workspace(
+              adb, options.folder().replaceFirst("/+$", "") + "/layerscope/" + payload.folder());
+      var ready =
+          new Deployment(
+              adb,
+              hardware,
+              workspace,
+              payload,
+              payload.files().stream().map(Workspace.Item::of).toList(),
+              options);
+      checks.add(
+          Check.of(
+              "free space", () -> adb.doing("prepare " + workspace.folder(), () -> space(ready))));
+      deployment = ready;
+    }
+  }
+
+  public static Adb connect(Device device, Map<String, String> variables) {
+    return AdbServer.of(device.options().server(), variables)
+        .connect(
+            device
+                .options()
+                .serial()
+                .or(() -> Optional.ofNullable(variables.get("ANDROID_SERIAL"))));
+  }
+
+  public List<Check> checks() {
+    return List.copyOf(checks);
+  }
+
+  /** The device, ready to run; or an error with every check that failed. */
+  public Deployment require() {
+    List<String> failures = checks.stream().filter(Check::hasFailed).map(Check::found).toList();
+    if (deployment == null || !failures.isEmpty()) {
+      throw new LayerscopeException(
+          failures.size() == 1
+              ? failures.getFirst()
+              : failures.stream()
+                  .collect(joining("\n- ", "The device cannot run the program yet:\n- ", "")));
+    }
+    return deployment;
+  }
+
+  private static Check chip(Hardware hardware, Soc wanted) {
+    Soc found = hardware.soc().orElse(null);
+    if (found == null) {
+      return new Check(
+          "chip",
+          Check.Status.WARNING,
+          "The device calls its chip '%s', which ExecuTorch does not know. Check yourself that a program for %s suits it."
+              .formatted(hardware.chip(), wanted));
+    }
+    return found == wanted
+        ? Check.ok("chip", found + ", HTP v" + Chips.htpVersion(found))
+        : Check.failed(
+            "chip",
+            "The program is for %s, but %s has a %s. Lower it for %s."
+                .formatted(wanted, hardware.serial(), found, found));
+  }
+
+  private Payload checkFiles(Hardware hardware, Engine engine, Soc soc, Optional<Path> sdk) {
+    Optional<Path> build =
+        options.build().or(() -> Optional.ofNullable(variables.get(BUILD_VARIABLE))).map(Io::path);
+    Optional<Path> tools = Optional.ofNullable(variables.get("HEXAGON_TOOLS_ROOT")).map(Io::path);
+    Path nowhere = Path.of("");
+    Path libraries = sdk.orElse(nowhere).resolve("lib");
+    var payload =
+        new Payload(
+            engine,
+            soc,
+            libraries,
+            options.platform().orElseGet(() -> Payload.platformOf(hardware, libraries)),
+            build.orElse(nowhere),
+            options
+                .direct()
+                .map(folder -> new Payload.Direct(Io.path(folder), tools.orElse(nowhere))));
+    boolean direct = options.direct().isPresent();
+    checks.add(
+        build.isEmpty()
+            ? Check.failed(
+                "runner",
+                "The runner comes from ExecuTorch's build folder for the device, and none is named. Build it as docs/devices.md says, then set "
+                    + BUILD_VARIABLE
+                    + " or use device().build(folder).")
+            : present(
+                "runner",
+                payload.built(),
+                "Build ExecuTorch for the device"
+                    + (direct ? " in direct mode" : "")
+                    + ", as docs/devices.md says."));
+    if (sdk.isEmpty()) {
+      checks.add(
+          Check.failed(
+              "libraries",
+              "The bundled libraries are for x86 alone. Download Qualcomm's QAIRT SDK and set QNN_SDK_ROOT: it then both compiles the program and gives the device's libraries."));
+    } else if (direct && engine == Engine.GPU) {
+      checks.add(
+          Check.failed(
+              "libraries",
+              "Direct mode runs on a DSP, and the program is for the GPU. Leave direct(...) out."));
+    } else if (direct && engine == Engine.HTP && tools.isEmpty()) {
+      checks.add(
+          Check.failed(
+              "libraries",
+              "Direct mode takes libc++ from the Hexagon SDK's tools. Set HEXAGON_TOOLS_ROOT to their folder."));
+    } else if (!payload.libraries().isEmpty()) {
+      checks.add(
+          present(
+              "libraries",
+              payload.libraries(),
+              "Use a QAIRT SDK that supports "
+                  + soc
+                  + " and this system, or name another of its folders with platform(...)."));
+    }
+    if (sdk.isPresent() && engine == Engine.LPAI) {
+      checks.add(
+          present(
+              "signed skel",
+              payload.signed(),
+              "Sign with ExecuTorch's backends/qualcomm/scripts/sign_library.sh "
+                  + (direct ? "--direct_mode --htp_arch v" + Chips.htpVersion(soc) + " " : "")
+                  + "--lpai_arch v"
+                  + Chips.LPAI_VERSION
+                  + "."));
+    }
+    return payload;
+  }
+
+  private static Check present(String subject, List<Path> files, String remedy) {
+    List<String> absent =
+        files.stream().filter(file -> !Files.isRegularFile(file)).map(Path::toString).toList();
+    return absent.isEmpty()
+        ? Check.ok(
+            subject,
+            files.stream().map(file -> String.valueOf(file.getFileName())).collect(joining(", ")))
+        : Check.failed(subject, "There is no " + String.join(", ", absent) + ". " + remedy);
+  }
+
+  private static String space(Deployment deployment) throws IOException {
+    Workspace workspace = deployment.workspace();
+    workspace.open();
+    long needed =
+        LEAST_FREE_BYTES
+            + workspace.missing(deployment.files()).stream()
+                .mapToLong(item -> item.file().toFile().length())
+                .sum();
+    long free = workspace.freeBytes();
+    if (free < needed) {
+      throw new IOException(deployment.full(free, needed));
+    }
+    return Numbers.megabytes(free) + " in " + workspace.folder();
+  }
+}

@@ -1,0 +1,126 @@
+package dev.layerscope.executorch;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Numbers;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+
+/**
+ * The files that a run of ExecuTorch left in a folder, known by their content.
+ *
+ * @param dump the ETDump
+ * @param buffer its debug buffer
+ * @param program the .pte
+ * @param etRecord the ETRecord
+ */
+public record DumpFiles(
+    EtDump dump, Optional<Path> buffer, Optional<Pte> program, Optional<EtRecord> etRecord) {
+  private static final List<String> OTHER_FORMATS = List.of("PK\3\4", "\177ELF");
+
+  public static DumpFiles find(Path folder) {
+    List<Path> files = filesIn(folder);
+    EtDump dump =
+        EtDump.read(
+            only(files.stream().filter(EtDump::isOne).toList(), "ETDumps")
+                .orElseThrow(
+                    () ->
+                        new LayerscopeException(
+                            "Cannot open %s: none of its %s is an ETDump. Give the folder that holds the runner's etdump.etdp and debug_output.bin, with the .pte and the ETRecord."
+                                .formatted(folder, Numbers.count(files.size(), "file")))));
+    if (dump.executions().isEmpty()) {
+      throw new LayerscopeException(
+          "Cannot open %s: it logs no tensor. Compile with dump_intermediate_outputs=True, and run with --dump_intermediate_outputs."
+              .formatted(dump.file()));
+    }
+    List<Pte> programs = files.stream().filter(Pte::isOne).map(Pte::read).toList();
+    // Users often keep the program that they ship beside the one that dumps.
+    List<Pte> dumping =
+        programs.size() > 1 && programs.stream().anyMatch(Pte::dumps)
+            ? programs.stream().filter(Pte::dumps).toList()
+            : programs;
+    return new DumpFiles(
+        dump,
+        buffer(dump, files),
+        only(Lists.transform(dumping, Pte::file), "programs").map(_ -> dumping.getFirst()),
+        only(recordsIn(files), "ETRecords").map(EtRecord::read));
+  }
+
+  /** The ETRecord in a program's folder; or, of several, the one that has its instructions. */
+  public static Optional<EtRecord> recordBeside(Pte program) {
+    List<Path> all = recordsIn(filesIn(requireNonNull(program.file().getParent())));
+    List<Path> fitting =
+        all.size() < 2
+            ? all
+            : all.stream().filter(file -> EtRecord.read(file).describes(program)).toList();
+    return only(fitting, "ETRecords that fit the program").map(EtRecord::read);
+  }
+
+  private static List<Path> recordsIn(List<Path> files) {
+    return files.stream().filter(EtRecord::isOne).toList();
+  }
+
+  private static List<Path> filesIn(Path folder) {
+    return Io.get("list " + folder, () -> Io.list(folder)).stream()
+        .filter(file -> Files.isRegularFile(file) && Files.isReadable(file))
+        .toList();
+  }
+
+  private static Optional<Path> buffer(EtDump dump, List<Path> files) {
+    List<Path> unknown = files.stream().filter(file -> !hasHeader(file)).toList();
+    List<Path> fitting = unknown.stream().filter(dump::fits).toList();
+    // A file of zeros fits any dump, and so does a sample's file a dump of a few bytes.
+    List<Path> best =
+        fitting.size() > 1 && fitting.stream().anyMatch(DumpFiles::isNamedAsBuffer)
+            ? fitting.stream().filter(DumpFiles::isNamedAsBuffer).toList()
+            : fitting;
+    Path misfit = unknown.stream().filter(DumpFiles::isNamedAsBuffer).findFirst().orElse(null);
+    if (best.isEmpty() && misfit != null) {
+      long size = misfit.toFile().length();
+      throw new LayerscopeException(
+          "Cannot open %s with %s: %s. Copy both again, from one run."
+              .formatted(
+                  dump.file(),
+                  misfit.getFileName(),
+                  size < dump.usedBytes()
+                      ? "the buffer has %s bytes, and the tensors need %s, so it is cut short or from a different build"
+                          .formatted(size, dump.usedBytes())
+                      : "the buffer does not hold those tensors, so it is damaged or from a different build"));
+    }
+    return only(best, "debug buffers that fit the ETDump");
+  }
+
+  private static boolean isNamedAsBuffer(Path file) {
+    return String.valueOf(file.getFileName())
+        .toLowerCase(Locale.ROOT)
+        .matches("debug.?(output|buffer).*");
+  }
+
+  private static boolean hasHeader(Path file) {
+    Region region = Region.of(file, "a file");
+    return EtDump.isOne(file)
+        || Pte.isOne(file)
+        || region.hasAt(1, "NUMPY")
+        || OTHER_FORMATS.stream().anyMatch(magic -> region.hasAt(0, magic));
+  }
+
+  private static Optional<Path> only(List<Path> files, String what) {
+    if (files.size() > 1) {
+      throw new LayerscopeException(
+          "Cannot open %s: it has %s %s (%s). Put the files of one run into a folder of their own."
+              .formatted(
+                  files.getFirst().getParent(),
+                  files.size(),
+                  what,
+                  Numbers.some(
+                      Lists.transform(files, file -> String.valueOf(file.getFileName())))));
+    }
+    return files.stream().findFirst();
+  }
+}

@@ -1,0 +1,192 @@
+package dev.layerscope.executorch;
+
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.tensor.DType;
+import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/**
+ * An ETDump: which tensors each execution logged, and where they are in the debug buffer.
+ *
+ * @param file the file
+ * @param executions the logged tensors of each, whose file is not known yet
+ * @param usedBytes how much of the debug buffer they fill
+ */
+public record EtDump(Path file, List<Dump> executions, long usedBytes) {
+  private static final String FORMAT = "an ETDump";
+  private static final String MAGIC = "ED00";
+  private static final int TENSOR = 5;
+  private static final int TENSOR_LIST = 6;
+  private static final long MOST_BYTES = 1L << 48;
+
+  static boolean isOne(Path file) {
+    Region region = Region.of(file, FORMAT);
+    return region.hasAt(4, MAGIC) || region.hasAt(8, MAGIC);
+  }
+
+  public static EtDump read(Path file) {
+    Region whole = Region.of(file, FORMAT);
+    if (!isOne(file)) {
+      throw whole.damaged("it does not start as one does");
+    }
+    // The runtime puts the length first, and Python's serializer does not.
+    Region region = whole.hasAt(8, MAGIC) ? whole.slice(4, whole.u32(0)) : whole;
+    var executions = new ArrayList<Dump>();
+    for (FlatTable run : FlatTable.root(region).tables(1)) {
+      List<Dump.Entry> entries =
+          run.tables(3).stream()
+              .flatMap(event -> event.table(2).stream())
+              .flatMap(event -> entries(region, event))
+              .toList();
+      if (!entries.isEmpty()) {
+        executions.add(new Dump(entries));
+      }
+    }
+    return new EtDump(whole.file(), List.copyOf(executions), end(region, executions));
+  }
+
+  private static Stream<Dump.Entry> entries(Region region, FlatTable event) {
+    FlatTable value = event.required(2, "an event's value");
+    List<FlatTable> tensors =
+        switch (value.u8(0)) {
+          case TENSOR -> List.of(value.required(1, "a tensor"));
+          case TENSOR_LIST -> value.required(2, "a list of tensors").tables(0);
+          default -> List.of();
+        };
+    String name = event.string(4);
+    boolean returned = value.table(7).filter(flag -> flag.u8(0) != 0).isPresent();
+    Dump.Kind kind =
+        !name.isEmpty() ? Dump.Kind.DELEGATE : returned ? Dump.Kind.OUTPUT : Dump.Kind.VALUE;
+    return tensors.stream()
+        .map(
+            tensor -> {
+              DType dtype =
+                  ScalarTypes.find(tensor.u8(0))
+                      .orElseThrow(
+                          () -> region.damaged("it has a tensor of scalar type " + tensor.u8(0)));
+              TensorType type = region.type(dtype, tensor.longs(1));
+              List<Integer> axes =
+                  kind == Dump.Kind.DELEGATE ? List.of() : axes(region, type, tensor.longs(2));
+              long offset = type.size() == 0 ? 0 : tensor.i64(3);
+              return new Dump.Entry(
+                  kind,
+                  event.i32(1, -1),
+                  name,
+                  new StoredTensor(region.file(), offset, type.inOrder(axes)),
+                  axes);
+            });
+  }
+
+  private static List<Integer> axes(Region region, TensorType type, List<Long> strides) {
+    if (strides.size() != type.rank()) {
+      throw region.damaged("a tensor's strides do not fit its shape");
+    }
+    List<Integer> axes =
+        IntStream.range(0, type.rank())
+            .boxed()
+            .sorted(Comparator.comparing(strides::get, Comparator.reverseOrder()))
+            .toList();
+    long stride = 1;
+    for (int axis : axes.reversed()) {
+      if (type.size() > 0 && type.shape().get(axis) > 1 && strides.get(axis) != stride) {
+        throw region.damaged("a tensor's strides do not fit its shape");
+      }
+      stride *= type.shape().get(axis);
+    }
+    return axes;
+  }
+
+  /**
+   * The runtime appends tensors, so one that lies elsewhere has a damaged offset, shape or type.
+   */
+  private static long end(Region region, List<Dump> executions) {
+    long end = 0;
+    for (Dump execution : executions) {
+      for (Dump.Entry entry : execution.entries()) {
+        StoredTensor tensor = entry.tensor();
+        // The bytes of a type that it cannot describe, such as fp16, are written with no event.
+        if (tensor.type().size() > 0) {
+          if (tensor.offset() < end || tensor.offset() > MOST_BYTES) {
+            throw region.damaged(
+                "a tensor at %s follows one that ends at %s".formatted(tensor.offset(), end));
+          }
+          end = tensor.offset() + tensor.type().bytes();
+        }
+      }
+    }
+    return end;
+  }
+
+  /** The executions, with their tensors in {@code buffer}. */
+  public List<Dump> in(Path buffer) {
+    return executions.stream()
+        .map(
+            execution ->
+                new Dump(
+                    execution.entries().stream()
+                        .map(
+                            entry ->
+                                new Dump.Entry(
+                                    entry.kind(),
+                                    entry.instruction(),
+                                    entry.name(),
+                                    new StoredTensor(
+                                        buffer, entry.tensor().offset(), entry.tensor().type()),
+                                    entry.axes()))
+                        .toList()))
+        .toList();
+  }
+
+  /**
+   * Whether a file can be this dump's buffer. It has no header; but the gaps between its tensors
+   * are zeroed, and what is logged twice is the same both times.
+   */
+  boolean fits(Path buffer) {
+    Region region = Region.of(buffer, "a debug buffer");
+    if (region.size() < usedBytes) {
+      return false;
+    }
+    long end = 0;
+    for (Dump execution : executions) {
+      for (Dump.Entry entry : execution.entries()) {
+        StoredTensor tensor = entry.tensor();
+        boolean isPadding = tensor.offset() - end < StoredTensor.ALIGNMENT;
+        if (isPadding
+            && LongStream.range(end, tensor.offset()).anyMatch(at -> region.u8(at) != 0)) {
+          return false;
+        }
+        end = Math.max(end, tensor.offset() + tensor.type().bytes());
+      }
+      if (!repeatsItsOutputs(execution, region)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static boolean repeatsItsOutputs(Dump execution, Region buffer) {
+    Function<Dump.Entry, MemorySegment> bytes =
+        entry -> buffer.slice(entry.tensor().offset(), entry.tensor().type().bytes()).bytes();
+    List<Dump.Entry> values = execution.all(Dump.Kind.VALUE);
+    return execution.all(Dump.Kind.OUTPUT).stream()
+        .allMatch(
+            output -> {
+              List<Dump.Entry> alike =
+                  values.stream()
+                      .filter(
+                          value -> value.tensor().type().bytes() == output.tensor().type().bytes())
+                      .toList();
+              return alike.isEmpty()
+                  || alike.stream()
+                      .anyMatch(value -> bytes.apply(value).mismatch(bytes.apply(output)) < 0);
+            });
+  }
+}

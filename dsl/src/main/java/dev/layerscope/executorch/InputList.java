@@ -1,0 +1,103 @@
+package dev.layerscope.executorch;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.Splitter;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Streams;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Io;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * The runner's list of samples: a line for each, with the name of a file of raw bytes for each
+ * input.
+ */
+public final class InputList {
+  public static final String FILE = "input_list.txt";
+
+  private static final long LARGEST = 1 << 24;
+
+  private InputList() {}
+
+  /** The name of one input's file. */
+  public static String name(String prefix, long sample, int input) {
+    return prefix + "_input_" + sample + "_" + input + ".raw";
+  }
+
+  /** The list of the files that {@link #name} names. */
+  public static String text(String prefix, int samples, int inputs) {
+    return IntStream.range(0, samples)
+        .mapToObj(
+            sample ->
+                IntStream.range(0, inputs)
+                    .mapToObj(input -> name(prefix, sample, input))
+                    .collect(joining(" ", "", "\n")))
+        .collect(joining());
+  }
+
+  /** The samples of a list, up to the first whose files are not beside it or do not fit. */
+  public static List<List<StoredTensor>> read(Path list, List<TensorType> types) {
+    return lines(list).stream()
+        .map(names -> sample(list, names, types))
+        .takeWhile(sample -> !sample.isEmpty())
+        .toList();
+  }
+
+  /** Every sample of a list, or an error. */
+  public static List<List<StoredTensor>> readAll(Path list, List<TensorType> types) {
+    List<List<StoredTensor>> samples = read(list, types);
+    List<List<String>> lines = lines(list);
+    if (samples.size() < lines.size()) {
+      throw new LayerscopeException(
+          "Cannot read sample %s of %s, which names %s: a sample needs a file beside the list for each of %s, with %s bytes. Mend the line or its files."
+              .formatted(
+                  samples.size(),
+                  list,
+                  Ascii.truncate(String.join(" ", lines.get(samples.size())), 200, "..."),
+                  types,
+                  Lists.transform(types, TensorType::bytes)));
+    }
+    return samples;
+  }
+
+  private static List<List<String>> lines(Path list) {
+    if (!Files.isRegularFile(list) || list.toFile().length() > LARGEST) {
+      return List.of();
+    }
+    String text = new String(Io.get("read " + list, () -> Files.readAllBytes(list)), UTF_8);
+    // A byte-order mark, and the rest of a text that was saved as UTF-16.
+    return text.replaceAll("[\\uFEFF\\uFFFD\\x00\\x1A]", "")
+        .lines()
+        .map(Splitter.onPattern("[\\s\\h]+").omitEmptyStrings()::splitToList)
+        .filter(names -> !names.isEmpty())
+        .toList();
+  }
+
+  private static List<StoredTensor> sample(Path list, List<String> names, List<TensorType> types) {
+    // The list may have the paths of the device.
+    List<StoredTensor> tensors =
+        Streams.zip(
+                names.stream(),
+                types.stream(),
+                (name, type) ->
+                    new StoredTensor(
+                        list.resolveSibling(name.substring(name.lastIndexOf('/') + 1)), 0, type))
+            .toList();
+    boolean fits =
+        names.size() == types.size()
+            && tensors.stream()
+                .allMatch(
+                    tensor ->
+                        Files.isRegularFile(tensor.file())
+                            && tensor.file().toFile().length() == tensor.type().bytes());
+    return fits ? tensors : List.of();
+  }
+}

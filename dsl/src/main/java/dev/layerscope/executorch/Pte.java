@@ -1,0 +1,196 @@
+package dev.layerscope.executorch;
+
+import com.google.common.collect.Lists;
+import com.google.common.collect.Streams;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+
+/**
+ * What a .pte says about its method {@code forward}, or else about its first.
+ *
+ * @param file the file
+ * @param method the method's name
+ * @param methodIndex its position in the program
+ * @param inputs what it takes
+ * @param outputs what it returns
+ * @param instructions what it does, in order
+ * @param spec what its partitions were compiled for, if it has any for QNN
+ */
+public record Pte(
+    Path file,
+    String method,
+    int methodIndex,
+    List<Argument> inputs,
+    List<Argument> outputs,
+    List<Instruction> instructions,
+    Optional<CompileSpec> spec) {
+  private static final String FORMAT = "a .pte";
+  private static final Pattern BUILD_ID = Pattern.compile("(v\\d\\.\\d{1,3}\\.\\d{1,3})\\.\\d{6}");
+  private static final int BUILD_ID_BYTES = 24;
+  private static final long SEARCHED_BYTES = 1 << 26;
+  private static final int TENSOR = 5;
+  private static final int KERNEL_CALL = 1;
+  private static final int DELEGATE_CALL = 2;
+
+  /** A tensor: its number among the method's values, its logical type, and its axes in memory. */
+  public record Argument(int value, TensorType type, List<Integer> axes) {}
+
+  /** A CPU kernel's call, which has an operator; a partition's; or bookkeeping. */
+  public record Instruction(boolean delegated, String operator, List<Argument> tensors) {}
+
+  static boolean isOne(Path file) {
+    return Region.of(file, FORMAT).hasAt(4, "ET12");
+  }
+
+  public static Pte read(Path file) {
+    Region region = Region.of(file, FORMAT);
+    if (!isOne(file)) {
+      throw new LayerscopeException(
+          "Cannot read "
+              + file
+              + ": it does not start as a .pte does. Give a program that ExecuTorch's to_executorch() wrote.");
+    }
+    boolean extended = region.hasAt(8, "eh00");
+    FlatTable program = FlatTable.root(extended ? region.slice(0, region.i64(16)) : region);
+    for (FlatTable segment : extended ? program.tables(4) : List.<FlatTable>of()) {
+      // Only to find a file that is cut short, which the runtime would abort on.
+      var _ = region.slice(region.i64(24) + segment.i64(0), segment.i64(1));
+    }
+    List<FlatTable> plans = program.tables(1);
+    List<String> names = plans.stream().map(plan -> plan.string(0)).toList();
+    int index = Math.max(0, names.indexOf("forward"));
+    FlatTable plan = element(region, plans, index);
+    List<FlatTable> tables = plan.tables(2);
+    List<Optional<Argument>> values =
+        IntStream.range(0, tables.size())
+            .mapToObj(i -> argument(region, tables.get(i), i))
+            .toList();
+    List<String> operators = plan.tables(6).stream().map(operator -> operator.string(0)).toList();
+    List<Instruction> instructions =
+        element(region, plan.tables(5), 0).tables(2).stream()
+            .map(instruction -> instruction(region, instruction, operators, values))
+            .toList();
+    return new Pte(
+        region.file(),
+        names.get(index),
+        index,
+        signature(region, plan.ints(3), values),
+        signature(region, plan.ints(4), values),
+        instructions,
+        spec(plan));
+  }
+
+  private static Optional<Argument> argument(Region region, FlatTable value, int index) {
+    if (value.u8(0) != TENSOR) {
+      return Optional.empty();
+    }
+    FlatTable tensor = value.required(1, "a tensor");
+    List<Long> shape = tensor.ints(2).stream().map(Integer::longValue).toList();
+    List<Integer> axes = tensor.bytes(3);
+    if (!axes.stream()
+        .sorted()
+        .toList()
+        .equals(IntStream.range(0, shape.size()).boxed().toList())) {
+      throw region.damaged("a tensor's order of axes does not fit its shape");
+    }
+    return ScalarTypes.find(tensor.u8(0))
+        .map(dtype -> new Argument(index, region.type(dtype, shape), axes));
+  }
+
+  private static Instruction instruction(
+      Region region,
+      FlatTable instruction,
+      List<String> operators,
+      List<Optional<Argument>> values) {
+    int kind = instruction.u8(0);
+    if (kind != KERNEL_CALL && kind != DELEGATE_CALL) {
+      return new Instruction(false, "", List.of());
+    }
+    FlatTable call = instruction.required(1, "a call");
+    return new Instruction(
+        kind == DELEGATE_CALL,
+        kind == KERNEL_CALL ? element(region, operators, call.i32(0, 0)) : "",
+        call.ints(1).stream().flatMap(value -> element(region, values, value).stream()).toList());
+  }
+
+  private static List<Argument> signature(
+      Region region, List<Integer> numbers, List<Optional<Argument>> values) {
+    return numbers.stream()
+        .map(
+            number ->
+                element(region, values, number)
+                    .orElseThrow(
+                        () ->
+                            new LayerscopeException(
+                                "Cannot use "
+                                    + region.file()
+                                    + ": it takes or returns something other than a tensor of real numbers. Export the model with tensors only.")))
+        .toList();
+  }
+
+  private static Optional<CompileSpec> spec(FlatTable plan) {
+    return plan.tables(7).stream()
+        .flatMap(delegate -> delegate.tables(2).stream())
+        .filter(spec -> spec.string(0).equals("qnn_compile_spec"))
+        .findFirst()
+        .map(spec -> CompileSpec.read(spec.vector(1, 1)));
+  }
+
+  private static <T> T element(Region region, List<T> list, int index) {
+    if (index < 0 || index >= list.size()) {
+      throw region.damaged("it refers to entry %s of a list of %s".formatted(index, list.size()));
+    }
+    return list.get(index);
+  }
+
+  /** The inputs that a dump has, by position. The runtime logs the arguments of each partition. */
+  public Map<Integer, StoredTensor> loggedInputs(Dump dump) {
+    var found = new HashMap<Integer, StoredTensor>();
+    List<Integer> values = Lists.transform(inputs, Argument::value);
+    dump.byInstruction(Dump.Kind.VALUE)
+        .forEach(
+            (index, entries) -> {
+              if (index >= 0
+                  && index < instructions.size()
+                  && instructions.get(index).delegated()
+                  && instructions.get(index).tensors().size() == entries.size()) {
+                Streams.forEachPair(
+                    instructions.get(index).tensors().stream(),
+                    entries.stream(),
+                    (argument, entry) -> {
+                      if (values.contains(argument.value())
+                          && entry.tensor().type().equals(argument.type())) {
+                        found.putIfAbsent(values.indexOf(argument.value()), entry.tensor());
+                      }
+                    });
+              }
+            });
+    return found;
+  }
+
+  /** Whether running it logs QNN's tensors. */
+  public boolean dumps() {
+    return spec.filter(CompileSpec::dumps).isPresent();
+  }
+
+  /** The version of the SDK that compiled it, which a context binary has in its head. */
+  public Optional<String> sdkVersion() {
+    Region region = Region.of(file, FORMAT);
+    return LongStream.range(0, Math.min(region.size() - BUILD_ID_BYTES, SEARCHED_BYTES))
+        .filter(at -> region.u8(at) == 'v' && region.u8(at + 2) == '.')
+        .mapToObj(at -> BUILD_ID.matcher(region.slice(at, BUILD_ID_BYTES).text()))
+        .filter(Matcher::lookingAt)
+        .map(found -> found.group(1))
+        .findFirst();
+  }
+}

@@ -1,0 +1,177 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.layerscope.api.Device;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Side;
+import dev.layerscope.api.Soc;
+import dev.layerscope.device.Check;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import tech.tablesaw.api.Table;
+
+class DeviceTest extends OnPhone {
+  @Test
+  void theLpaiRehearsalGivesTheSameTableAsTheBridge() {
+    Program program =
+        model("simple").quantize(Recipe.A8W8).lower(Layerscope.lpai(Soc.SM8850).rehearsal());
+
+    Report bridge = program.run(Layerscope.emulator()).compare();
+    Report adb = program.run(device).compare();
+
+    assertThat(adb.results().layers()).isEqualTo(bridge.results().layers()).hasSize(22);
+    assertThat(adb.results().outputs()).isEqualTo(bridge.results().outputs());
+    assertThat(adb.results().ranOn()).isEqualTo(RanOn.LPAI_REHEARSAL_DEVICE);
+    assertThat(adb.results().checks().undumpedSqnr()).hasValue(Double.POSITIVE_INFINITY);
+  }
+
+  @Test
+  void samplesGoInOneBatchAndRunnerFlagsPassThrough() throws IOException {
+    Report report = small.run(device.flags("--iteration", "2", "--warm_up=1")).compare();
+
+    assertThat(report.results().layers())
+        .isEqualTo(small.run(Layerscope.emulator()).compare().results().layers());
+    assertThat(phone.batches()).containsExactly(8, 1);
+    assertThat(phone.words()).endsWith("--iteration", "2", "--warm_up=1");
+    assertThatThrownBy(() -> small.run(device.flags("--no such; flag")).outputs())
+        .hasMessageContainingAll("status 1", "unknown command line flag --no such; flag");
+    assertThatThrownBy(() -> device.flags("--model_path=x"))
+        .hasMessageContaining("sets that flag itself");
+  }
+
+  @Test
+  void samplesAreSplitToFitASmallDisk() throws IOException {
+    phone.shell("mount -t tmpfs -o size=2m,mode=777 none \"$1\"", storage.toString());
+    try {
+      Report report = small.run(device).compare();
+
+      assertThat(phone.batches()).hasSizeGreaterThan(2).allMatch(size -> size < 8);
+      assertThat(report.results().layers())
+          .isEqualTo(small.run(Layerscope.emulator()).compare().results().layers());
+    } finally {
+      phone.shell("umount --lazy \"$1\"", storage.toString());
+    }
+  }
+
+  @Test
+  void aBufferThatProvesTooSmallGrows() throws IOException {
+    phone.behave(
+        """
+        if [ $(wc -l < "$control/batches") = 1 ]; then real "$@" --debug_buffer_size 512; else real "$@"; fi""");
+
+    assertThat(small.run(device).dump(storage.resolve("tensors").toString()).rowCount())
+        .isPositive();
+    assertThat(phone.batches()).containsExactly(1, 1);
+  }
+
+  @Test
+  void aDumpThatChangesTheOutputsIsAFinding() throws IOException {
+    phone.behave(
+        """
+        real "$@"
+        case "$*" in *--dump_intermediate_outputs*) ;; *) printf '\\0\\0\\200\\177' | dd of="$6/output_0_0.raw" conv=notrunc ;; esac""");
+
+    Report report = small.run(device, small.samples().first(1)).compare();
+
+    assertThat(report.results().checks().undumpedSqnr().orElseThrow())
+        .isNotEqualTo(Double.POSITIVE_INFINITY);
+    assertThat(report.findings()).anyMatch(finding -> finding.evidence().contains("Without dumps"));
+  }
+
+  @Test
+  void directModeRefusesADumpAndRunsTaps() {
+    Device direct = device.direct(phone.root.resolve("dsp").toString());
+    assertThatThrownBy(() -> small.run(direct).compare())
+        .hasMessageContainingAll("Cannot dump in direct mode", "taps(...)");
+
+    Report tapped = small.taps("*").run(direct).compare();
+
+    Report dumped = small.run(Layerscope.emulator()).compare();
+    assertThat(tapped.layer("conv").sample(3).values(Side.DEVICE).toArray())
+        .containsExactly(
+            dumped.layer("conv").sample(3).values(Side.DEVICE).toArray(), within(1e-5));
+    assertThat(small.run(direct).outputs().getLast().getFirst().toArray())
+        .isEqualTo(small.run(Layerscope.emulator()).outputs().getLast().getFirst().toArray());
+  }
+
+  @Test
+  void savedAndForeignProgramsRunOnTheDevice(@TempDir Path folder) throws IOException {
+    Path saved = small.save(folder.resolve("saved").toString());
+    Path foreign = Files.copy(saved.resolve("program.pte"), folder.resolve("mine.pte"));
+
+    Report report = Program.read(() -> phone.workbench, saved.toString()).run(device).compare();
+    Report listed =
+        Program.read(() -> phone.workbench, foreign.toString())
+            .run(device.flags("--log_level=1"), small.samples())
+            .compare();
+
+    assertThat(report.results().layers())
+        .isEqualTo(small.run(Layerscope.emulator()).compare().results().layers());
+    assertThat(listed.layer("aten_tanh_default@0").sample(7).codes().toArray())
+        .isEqualTo(report.layer("aten_tanh_default").sample(7).codes().toArray());
+    assertThat(phone.batches()).containsExactly(8, 1, 8);
+  }
+
+  @Test
+  void devicesAreListed() throws IOException {
+    phone.set("ro.product.model", "Test Phone");
+
+    Table devices = Layerscope.devices(Phone.SERVER);
+
+    assertThat(devices.columns())
+        .map(column -> column.name() + "=" + column.getString(0))
+        .containsExactly(
+            "serial=" + Phone.SERIAL,
+            "SoC=SM8850",
+            "HTP=v81",
+            "LPAI=v6",
+            "state=device",
+            "model=Test Phone");
+  }
+
+  @Test
+  void theDoctorRunsTheDumpTestsAndStoresAProfile() {
+    Program log =
+        model(Bench.PYTHON_SOURCES.resolve("models.py") + ":log")
+            .quantize(Recipe.A16W8)
+            .lower(Bench.HTP);
+    assertThat(log.run(device).compare().findings().getFirst().evidence())
+        .contains("Suspected", "doctor --device");
+
+    Checkup checkup = new Doctor(phone.workbench).checkDevice(device);
+
+    assertThat(checkup.passed()).as(checkup.toString()).isTrue();
+    assertThat(checkup.toString())
+        .containsPattern("ok +simple on HTP +14 rows")
+        .containsPattern("ok +topk on HTP +3 rows")
+        .containsPattern("ok +simple on LPAI rehearsal +17 rows")
+        .containsPattern("ok +HTP profile +stored")
+        .containsPattern("warning +LPAI compiler")
+        .doesNotContain("beyond the limits");
+    assertThat(log.run(device).compare().findings().getFirst().evidence())
+        .doesNotContain("Suspected");
+  }
+
+  @Test
+  void theDoctorFailsADeviceThatComputesWrongly() throws IOException {
+    phone.behave(
+        """
+        real "$@"
+        for buffer in run-*-debug_output.bin; do [ ! -e "$buffer" ] || { tr '\\1-\\377' '\\200-\\377\\1-\\177' < "$buffer" > x; mv x "$buffer"; }; done""");
+
+    List<Check> checks = new Acceptance(phone.workbench, device).onHtp(Soc.SM8850);
+
+    assertThat(checks)
+        .hasSize(2)
+        .allMatch(Check::hasFailed)
+        .allMatch(check -> check.found().contains("under 0.95"));
+  }
+}

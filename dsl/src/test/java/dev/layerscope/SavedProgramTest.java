@@ -1,0 +1,89 @@
+package dev.layerscope;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.io.Io;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+@Tag("slow")
+class SavedProgramTest {
+  @TempDir Path folder;
+
+  /** A program that the first release saved. It stays as it is, and must always open. */
+  static Path copyOfFormatOne(Path folder) throws IOException {
+    Path copy = Files.createDirectory(folder.resolve("format 1"));
+    for (Path file : Io.list(Path.of("src/test/saved/format-1"))) {
+      Files.copy(file, copy.resolve(file.getFileName()));
+    }
+    return copy;
+  }
+
+  private static Program read(Path path) {
+    return Program.read(() -> Bench.SHARED, path.toString());
+  }
+
+  @Test
+  void aSavedProgramGivesTheSameReportElsewhere() throws IOException {
+    Program program = Bench.export("small").quantize(Recipe.A8W8).lower(Bench.HTP);
+    Report here = program.run(Layerscope.emulator()).compare();
+    Path moved =
+        Files.move(
+            program.save(folder.resolve("a/saved").toString()), folder.resolve("it's moved"));
+
+    Report there = read(moved.resolve("program.pte")).run(Layerscope.emulator()).compare();
+
+    assertThat(there.results()).isEqualTo(here.results());
+    assertThat(here.findings()).isNotEmpty();
+    assertThat(there.toString()).isEqualTo(here.toString());
+    assertThatThrownBy(there::repair).hasMessageContaining("only a finished program");
+    assertThatThrownBy(() -> program.save(moved.toString())).hasMessageContaining("is not empty");
+    assertThatThrownBy(() -> read(moved).taps("conv")).hasMessageContaining("compiled already");
+    assertThatThrownBy(() -> read(moved).run(Layerscope.device().direct("dsp")).outputs())
+        .hasMessageContaining("compiled for a device in RPC mode");
+  }
+
+  @Test
+  void formatOneOpens() throws IOException {
+    Report report = read(copyOfFormatOne(folder)).run(Layerscope.emulator()).compare();
+
+    assertThat(report.toString())
+        .contains(
+            "A16W8.observer(MIN_MAX).unsignedCodes()",
+            "lpai(SM8850).fps(30).cores(1).rehearsal()",
+            "Nothing wrong");
+    assertThat(report.results().layers())
+        .extracting(Layer::name)
+        .contains("aten_convolution_default");
+    assertThat(report.results().worstSqnr()).isBetween(35.0, 60.0);
+    Bench.assertSelfChecksPass(report);
+  }
+
+  @Test
+  void aLaterFormatOrSdkIsRefused() throws IOException {
+    Path saved = copyOfFormatOne(folder);
+    Path newer = folder.resolve("newer.pte");
+    Files.writeString(
+        newer,
+        Files.readString(saved.resolve("plain.pte"), ISO_8859_1)
+            .replaceAll("v2(\\.\\d+\\.\\d+\\.\\d{6})", "v9$1"),
+        ISO_8859_1);
+    assertThatThrownBy(() -> read(newer).run(Layerscope.emulator()).outputs())
+        .hasMessageContainingAll("QNN v9.", "the older v2.");
+    assertThatThrownBy(() -> read(saved.resolve("plain.pte")).run(Layerscope.emulator()).compare())
+        .hasMessageContaining("without dump_intermediate_outputs");
+
+    Path manifest = saved.resolve(Manifest.FILE);
+    Files.writeString(
+        manifest, Files.readString(manifest).replace("\"format\" : 1", "\"format\" : 2"));
+    assertThatThrownBy(() -> read(saved)).hasMessageContaining("from a later Layerscope");
+  }
+}

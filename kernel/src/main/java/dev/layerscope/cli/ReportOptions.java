@@ -1,0 +1,79 @@
+package dev.layerscope.cli;
+
+import dev.layerscope.Layerscope;
+import dev.layerscope.Report;
+import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Goal;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Side;
+import dev.layerscope.io.Io;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options of every command that gives a report. */
+final class ReportOptions {
+  static final String EXIT_STATUS =
+      "%nExit status: 0 nothing wrong, 1 findings, 2 could not do the job.";
+
+  @Option(
+      names = "--reference",
+      paramLabel = "SIDE",
+      description = "float (default, where it is known), or weights as in ExecuTorch's debugger.")
+  @Nullable String reference;
+
+  @Option(
+      names = "--goal",
+      paramLabel = "NUMBER",
+      description =
+          "The least SQNR in dB (20 by default, 30 for a repair), or the least score in --metric.")
+  @Nullable Double goal;
+
+  @Option(
+      names = "--metric",
+      paramLabel = "METRIC",
+      description = "A task metric for --goal: top1, or file.py:function.")
+  @Nullable String metric;
+
+  @Option(names = "--json", paramLabel = "FILE", description = "Write the report as JSON.")
+  @Nullable String json;
+
+  @Option(names = "--csv", paramLabel = "FILE", description = "Write the table of layers as CSV.")
+  @Nullable String csv;
+
+  /** The comparison's options. What would fail after a long run fails now. */
+  CompareOption[] checked() {
+    Stream.of(json, csv)
+        .filter(Objects::nonNull)
+        .forEach(file -> Io.requireWritable(Io.path(file)));
+    if (metric != null && goal == null) {
+      throw new LayerscopeException(
+          "--metric needs a --goal, the least score that is good enough. Add one, such as --goal 0.99.");
+    }
+    Stream<CompareOption> against =
+        Stream.ofNullable(reference)
+            .map(
+                side ->
+                    Layerscope.against(
+                        Choices.choose(
+                            "--reference",
+                            side,
+                            Map.of("float", Side.FLOAT, "weights", Side.WEIGHTS))));
+    return Stream.concat(against, goal().stream()).toArray(CompareOption[]::new);
+  }
+
+  Optional<Goal> goal() {
+    return Optional.ofNullable(goal).map(least -> new Goal(least, Optional.ofNullable(metric)));
+  }
+
+  /** Prints and writes a report, and returns the exit status for it. */
+  int show(Report report) {
+    System.out.println(report);
+    Optional.ofNullable(json).ifPresent(report::writeJson);
+    Optional.ofNullable(csv).ifPresent(report::writeCsv);
+    return report.findings().isEmpty() ? Main.NOTHING_WRONG : Main.FINDINGS;
+  }
+}
