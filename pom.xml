@@ -75,6 +75,11 @@
             <!-- Tests run in a comma-decimal locale, where careless formatting shows. -->
             <argLine>--sun-misc-unsafe-memory-access=allow -Djava.awt.headless=true -Duser.language=de -Duser.country=DE</argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
+          <!-- Lowering uses one core, so two classes run side by side. -->
+          <forkCount>2</forkCount>
+          <environmentVariables>
+            <OMP_NUM_THREADS>1</OMP_NUM_THREADS>
+          </environmentVariables>
           </configuration>
         </plugin>
         <plugin>

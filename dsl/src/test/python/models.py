@@ -86,6 +86,12 @@ def retrained_cube():
     return cube(shift=1)
 
 
+def pruned_cube():
+    model, samples = cube()
+    model.parts[0].weight.data[:2] *= -3
+    return model, samples
+
+
 def recalibrated_cube():
     return cube(gain=2)
 

@@ -1,5 +1,6 @@
 """The lower stage: ExecuTorch's own lowering, watched so that Java can align its tensors."""
 
+import contextlib
 import difflib
 import json
 from pathlib import Path
@@ -61,7 +62,12 @@ def lower(
             waiting["after"] = describing.graph(program)
 
     inputs = tensor_files.load_sample(example)
-    compiled = upstream.lower(model.module, inputs, on_edge, on_partition, **options)
+    with contextlib.ExitStack() as hooks:
+        if seen.get("taps"):
+            hooks.enter_context(
+                upstream.after_preprocessing(options["passes"], tapping.order_outputs)
+            )
+        compiled = upstream.lower(model.module, inputs, on_edge, on_partition, **options)
     if compiled is not None:
         Path(folder, "program.pte").write_bytes(compiled.program)
         seen["instructions"] = compiled.handles_by_instruction

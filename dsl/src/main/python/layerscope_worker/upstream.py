@@ -86,6 +86,21 @@ def add_outputs(module: torch.fx.GraphModule, nodes: list[Node]) -> None:
     module.recompile()
 
 
+@contextlib.contextmanager
+def after_preprocessing(passes: str, change: Callable[[torch.fx.Graph], None]) -> Iterator[None]:
+    """Changes each partition's graph between the backend's last pass and its op builders."""
+    manager = qnn.get_qnn_pass_manager_cls(backend_type(passes))
+    pipeline = manager.transform_for_preprocess_pipeline
+
+    def changing(self: Any, program: ExportedProgram, *args: Any, **kwargs: Any) -> Any:
+        module = pipeline(self, program, *args, **kwargs)
+        change(module.graph)
+        return module
+
+    with mock.patch.object(manager, "transform_for_preprocess_pipeline", changing):
+        yield
+
+
 def stamp(node: Node, **labels: str) -> None:
     """Labels a node in the one part of its metadata that export and the passes carry along."""
     node.meta["custom"] = node.meta.get("custom", {}) | {STAMP + k: v for k, v in labels.items()}

@@ -13,7 +13,6 @@ import dev.layerscope.api.Target;
 import dev.layerscope.compare.Profile;
 import dev.layerscope.device.Check;
 import dev.layerscope.device.Deployment;
-import dev.layerscope.executorch.Engine;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.toolchain.Source;
 import java.util.ArrayList;
@@ -50,6 +49,10 @@ record Acceptance(Workbench workbench, Device device) {
         : withProfile(tests, lpai, List.of(Recipe.A8W8, Recipe.A16W8.unsignedCodes()));
   }
 
+  private Deployment deployment(Target target) {
+    return workbench.preflight(device, Venue.engine(target), target.soc()).require();
+  }
+
   private boolean isDirect() {
     return device.options().direct().isPresent();
   }
@@ -69,6 +72,7 @@ record Acceptance(Workbench workbench, Device device) {
     return Check.of(
         model + " on " + engine,
         () -> {
+          workbench.profiles().discardIfDamaged(deployment(target));
           List<Layer> rows =
               compare(example(workbench, model), Recipe.A8W8, target).results().layers().stream()
                   .filter(
@@ -143,14 +147,7 @@ record Acceptance(Workbench workbench, Device device) {
                     "No operator could be measured. Mend what is said above.");
               }
               Profile profile = Profile.of(layers);
-              Deployment deployment =
-                  workbench
-                      .preflight(
-                          device,
-                          target.backend() == Backend.LPAI ? Engine.LPAI : Engine.HTP,
-                          target.soc())
-                      .require();
-              workbench.profiles().store(deployment, profile);
+              workbench.profiles().store(deployment(target), profile);
               return "stored, for %s operators and precisions"
                   .formatted(profile.operators().size());
             }));

@@ -13,6 +13,9 @@ interface Blueprint {
 
   Workbench workbench();
 
+  /** The same program, with nothing read from the cache or written to it. */
+  Blueprint uncached();
+
   /** The samples of a run that names none. */
   Samples samples();
 

@@ -54,9 +54,9 @@ final class Doctor {
     return new Checkup(checks);
   }
 
-  Checkup checkDevice(Device device) {
+  Checkup checkDevice(Device device, Optional<Soc> named) {
     checkTools();
-    Optional<Soc> chip = chipOf(device);
+    Optional<Soc> chip = named.or(() -> chipOf(device));
     Soc soc = chip.orElse(USUAL);
     List<Check> htp = preflight(device, Engine.HTP, soc);
     htp.forEach(
@@ -65,7 +65,7 @@ final class Doctor {
                 check.subject().equals("chip") && chip.isEmpty()
                     ? Check.failed(
                         "chip",
-                        "ExecuTorch does not know this device's chip, so there is no target for the tests. Choose one yourself, and run example(\"simple\") on it.")
+                        "ExecuTorch does not know this device's chip, so there is no target for the tests. Name one with --soc, or doctor(device, soc).")
                     : check));
     if (checks.stream().anyMatch(Check::hasFailed)) {
       return new Checkup(checks);

@@ -1,5 +1,6 @@
 package dev.layerscope;
 
+import com.google.common.base.Suppliers;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.io.Job;
 import dev.layerscope.toolchain.ExportedModel;
@@ -26,6 +27,10 @@ public final class Exported {
   /** Quantizes, calibrating on the given samples. */
   public Quantized quantize(Recipe recipe, Samples calibration) {
     return new Quantized(this, recipe, calibration);
+  }
+
+  Exported uncached() {
+    return new Exported(Suppliers.memoize(() -> workbench().uncached()), source);
   }
 
   Workbench workbench() {

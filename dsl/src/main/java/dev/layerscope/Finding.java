@@ -7,12 +7,12 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Isolation;
 import dev.layerscope.compare.MatchedDump;
+import dev.layerscope.diagnose.Case;
 import dev.layerscope.diagnose.Fault;
 import dev.layerscope.diagnose.Remedy;
 import dev.layerscope.io.Io;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.OneOp;
-import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Torch;
 import dev.layerscope.view.Text;
 import java.nio.file.Path;
@@ -95,7 +95,7 @@ public final class Finding {
               .formatted(cause(), layer(), fix()));
     }
     Trial trial = basis.trial();
-    Plan plan = trial.built("write a reproduction").plan();
+    Case.Making made = trial.origin().making();
     Path script = Io.path(folder).toAbsolutePath().resolve("reproduce.py");
     Io.requireWritable(script);
     return Workbench.withJob(
@@ -116,7 +116,8 @@ public final class Finding {
                     trial
                         .workbench()
                         .scripts()
-                        .reproduction(plan, op, cause() + ": " + evidence(), script));
+                        .reproduction(
+                            made.recipe(), made.target(), op, cause() + ": " + evidence(), script));
           }
         });
   }

@@ -26,6 +26,11 @@ import java.util.stream.IntStream;
  */
 record ForeignProgram(Workbench workbench, Pte program) implements Blueprint {
   @Override
+  public Blueprint uncached() {
+    return new ForeignProgram(workbench.uncached(), program);
+  }
+
+  @Override
   public Samples samples() {
     return Samples.ofRaw(
         InputList.FILE,
@@ -59,7 +64,7 @@ record ForeignProgram(Workbench workbench, Pte program) implements Blueprint {
       var recording =
           new Recording(
               String.valueOf(program.file().getFileName()),
-              new Venue.Given(dumps.keepAll(job), venue.ranOn(), venue.profile(), venue.doubt()),
+              new Venue.Given(dumps.keepAll(job), venue.ranOn(), venue.profile()),
               true,
               Optional.of(program),
               etRecord);

@@ -22,9 +22,24 @@ record FromModel(Quantized quantized, Target target, Optional<List<String>> taps
     implements Blueprint {
   private static final String ALL = "*";
 
+  /** The model behind a program. {@code doing} completes "Cannot ...". */
+  static FromModel of(Blueprint blueprint, String doing) {
+    if (blueprint instanceof FromModel model) {
+      return model;
+    }
+    throw new LayerscopeException(
+        "Cannot %s a program that is compiled already. Start from model(...).export().quantize(...).lower(...)."
+            .formatted(doing));
+  }
+
   @Override
   public Workbench workbench() {
     return quantized.exported().workbench();
+  }
+
+  @Override
+  public Blueprint uncached() {
+    return new FromModel(quantized.uncached(), target, taps);
   }
 
   @Override
@@ -72,15 +87,15 @@ record FromModel(Quantized quantized, Target target, Optional<List<String>> taps
     List<LayerInfo> layers =
         LayerInfos.of(workbench().toolchain().lower(plan, Plan.Purpose.HOST, job).network());
     Predicate<LayerInfo> tappable =
-        layer -> !layer.atenNode().isEmpty() && !layer.where().equals("input");
+        layer ->
+            !layer.atenNode().isEmpty()
+                && !layer.where().equals("input")
+                && layer.dtype().isFloat();
     var chosen = new TreeSet<String>();
     for (String name : names) {
       if (name.equals(ALL)) {
-        layers.stream()
-            .filter(tappable)
-            .filter(layer -> layer.dtype().isFloat())
-            .map(LayerInfo::atenNode)
-            .forEach(chosen::add);
+        layers.stream().filter(tappable).map(LayerInfo::atenNode).forEach(chosen::add);
+
         continue;
       }
       LayerInfo layer = layers.get(LayerFinder.position(layers, name));
@@ -88,7 +103,7 @@ record FromModel(Quantized quantized, Target target, Optional<List<String>> taps
         throw new LayerscopeException(
             "Cannot tap "
                 + name
-                + ": no operator of the exported model computes it. Tap a layer after it.");
+                + ": a tap is a float result of an operator of the exported model. Tap a layer near it.");
       }
       chosen.add(layer.atenNode());
     }

@@ -114,7 +114,12 @@ public final class Layerscope {
    * error.
    */
   public static Checkup doctor(Device device) {
-    return new Doctor(WORKBENCH.get()).checkDevice(device);
+    return new Doctor(WORKBENCH.get()).checkDevice(device, Optional.empty());
+  }
+
+  /** As {@link #doctor(Device)}, for a device whose name for its chip ExecuTorch does not know. */
+  public static Checkup doctor(Device device, Soc soc) {
+    return new Doctor(WORKBENCH.get()).checkDevice(device, Optional.of(soc));
   }
 
   /**

@@ -119,7 +119,7 @@ final class Listing implements Basis {
   private String operator(Dump.Entry entry) {
     return recording
         .program()
-        .filter(_ -> entry.kind() == Dump.Kind.VALUE && entry.instruction() >= 0)
+        .filter(_ -> entry.kind() == Dump.Kind.VALUE)
         .map(
             program ->
                 program.instructions().get(entry.instruction()).operator().replaceFirst(".*::", ""))

@@ -36,7 +36,7 @@ record Portability(Pte program, Optional<Environment> builtFor, Place place) {
             .orElse(wanted);
     if (found != wanted) {
       throw new LayerscopeException(
-          "Cannot run %s on %s: it was compiled for %s. Run it there, or compile it again for this place, as with program.save(folder, %s)."
+          "Cannot run %s on %s: it was compiled for %s. Run it there, or compile it again for this place, as with program.run(%s).save(folder)."
               .formatted(program.file(), place, found.description(), place));
     }
   }

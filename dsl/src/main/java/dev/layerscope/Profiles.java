@@ -6,6 +6,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.compare.Profile;
 import dev.layerscope.device.Deployment;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,6 +34,16 @@ record Profiles(Path folder) {
       throw damaged.apply("it has the format " + profile.format());
     }
     return profile;
+  }
+
+  /** Makes way for a new profile where the old one would stop every run. */
+  void discardIfDamaged(Deployment device) {
+    try {
+      var _ = find(device);
+    } catch (LayerscopeException e) {
+      Job.rethrowIfCancelled(e);
+      Io.deleteQuietly(file(device));
+    }
   }
 
   void store(Deployment device, Profile profile) {

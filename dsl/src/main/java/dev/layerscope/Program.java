@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Device;
-import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.io.Io;
@@ -63,7 +62,7 @@ public final class Program {
    * can be dumped. Layers are named as for {@link Report#layer}, and {@code "*"} stands for all.
    */
   public Program taps(String... layers) {
-    FromModel model = fromModel("tap");
+    FromModel model = FromModel.of(blueprint, "tap");
     List<String> all =
         Stream.concat(model.taps().stream().flatMap(List::stream), Stream.of(layers)).toList();
     return new Program(
@@ -74,27 +73,15 @@ public final class Program {
                 .collect(joining(", ", ".taps(", ")")));
   }
 
-  /** As {@link #save(String, Place)}, for a device that is not in direct mode. */
-  @CanIgnoreReturnValue
-  public Path save(String folder) {
-    return save(folder, Device.of(""));
+  /** This program, with nothing read from the cache or written to it: every sample runs again. */
+  public Program uncached() {
+    return new Program(blueprint.uncached(), expression);
   }
 
-  /**
-   * Compiles for a place, which need not be at hand, and saves all that a run and a comparison need
-   * into a new folder. {@link Layerscope#program} reads it.
-   */
+  /** As {@link Run#save}, for a device that is not in direct mode and with the default samples. */
   @CanIgnoreReturnValue
-  public Path save(String folder, Place place) {
-    FromModel model = fromModel("save");
-    model.requireVisible(place);
-    var saving = new Saving(Io.path(folder));
-    return Workbench.withJob(
-        job ->
-            saving.save(
-                model.build(place, job),
-                model.samples().resolve(model.quantized().exported(), job),
-                job));
+  public Path save(String folder) {
+    return run(Device.of("")).save(folder);
   }
 
   /**
@@ -103,22 +90,13 @@ public final class Program {
    */
   @CanIgnoreReturnValue
   public Path writeScript(String file) {
-    FromModel model = fromModel("write a script for");
+    FromModel model = FromModel.of(blueprint, "write a script for");
     Path script = Scripts.requireWritable(file);
     return Workbench.withJob(
         job -> {
           Plan plan = model.quantized().plan(model.target(), job);
           return job.stage("script", () -> model.workbench().scripts().program(plan, script));
         });
-  }
-
-  private FromModel fromModel(String doing) {
-    if (blueprint instanceof FromModel model) {
-      return model;
-    }
-    throw new LayerscopeException(
-        "Cannot %s %s: it is compiled already. Start from model(...).export().quantize(...).lower(...)."
-            .formatted(doing, this));
   }
 
   @Override

@@ -101,6 +101,10 @@ public final class Quantized {
     return new Quantized(exported, other, calibration);
   }
 
+  Quantized uncached() {
+    return new Quantized(exported.uncached(), recipe, calibration);
+  }
+
   Exported exported() {
     return exported;
   }

@@ -51,7 +51,7 @@ record Recording(
     }
     return new Recording(
         String.valueOf(folder.getFileName()),
-        new Venue.Given(dumps, RanOn.ELSEWHERE, Profile.NONE, Venue.UNKNOWN_LIMITS),
+        new Venue.Given(dumps, RanOn.ELSEWHERE, Profile.NONE),
         files.buffer().isPresent(),
         files.program(),
         files.etRecord());
@@ -71,7 +71,7 @@ record Recording(
     var missing = new ArrayList<String>();
     if (!hasTensors) {
       missing.add(
-          "There is no debug buffer, which holds the tensors. Copy the runner's debug_output.bin too.");
+          "There is no debug buffer, which holds the tensors, or none that is whole and of this run. Copy the runner's debug_output.bin too.");
     }
     if (program.isEmpty()) {
       missing.add("There is no .pte, which holds the encodings. Add the program that was run.");

@@ -1,10 +1,12 @@
 package dev.layerscope;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Place;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.io.Io;
 import dev.layerscope.tensor.Tensor;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import tech.tablesaw.api.Table;
@@ -48,6 +50,21 @@ public final class Run {
           }
           return List.copyOf(outputs);
         });
+  }
+
+  /**
+   * Compiles for this place, which need not be at hand, and saves the program with these samples
+   * and all that a comparison needs into a new folder. {@link Layerscope#program} reads it.
+   */
+  @CanIgnoreReturnValue
+  public Path save(String folder) {
+    FromModel model = FromModel.of(blueprint, "save");
+    model.requireVisible(place);
+    var saving = new Saving(Io.path(folder));
+    return Workbench.withJob(
+        job ->
+            saving.save(
+                model.build(place, job), samples.resolve(model.quantized().exported(), job), job));
   }
 
   /** As {@link #dump(String, long)}, for the first sample. */

@@ -64,6 +64,11 @@ record SavedProgram(Workbench workbench, Path folder, Manifest manifest) impleme
   }
 
   @Override
+  public Blueprint uncached() {
+    return new SavedProgram(workbench.uncached(), folder, manifest);
+  }
+
+  @Override
   public Samples samples() {
     return Samples.ofRaw("the saved program", () -> listed(InputList.FILE));
   }

@@ -10,6 +10,7 @@ import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
+import dev.layerscope.toolchain.Harmless;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Torch;
 import java.io.IOException;
@@ -32,6 +33,7 @@ final class Saving {
 
   Path save(Built built, List<Sample> samples, Job job) {
     Lowered lowered = built.lower(job);
+    Harmless.requireArithmetic(lowered.network(), folder);
     Binary plain = built.plain(job).orElseThrow();
     SelfCheck check;
     try (Torch torch = built.workbench().torch()) {

@@ -168,16 +168,18 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis 
       SelfCheck check = job.stage("check", () -> origin.check(torch, lowered));
       if (dumps != null) {
         dumps.keepWorst();
-        check = withPlainOutputs(check, dumps, job);
+        boolean mayDiffer =
+            venue instanceof Venue.OnDevice || lowered.network().layout().taps().isPresent();
+        check = mayDiffer ? withPlainOutputs(check, dumps, job) : check;
       }
       return comparison.results(
           total, check, ranOn(), venue.profile(), scorer.map(_ -> mean(scores)));
     }
   }
 
-  /** A device's compiler may fuse what a dump keeps apart. */
+  /** A device's compiler may fuse what a dump or a tap keeps apart. */
   private SelfCheck withPlainOutputs(SelfCheck check, Dumps dumping, Job job) {
-    Binary plain = venue instanceof Venue.OnDevice ? origin.plain(job).orElse(null) : null;
+    Binary plain = origin.plain(job).orElse(null);
     if (plain == null) {
       return check;
     }
@@ -200,7 +202,7 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis 
             : new Case.Device(
                 Suppliers.memoize(() -> dump(lowered, results.worstSample(), job)),
                 Suppliers.memoize(() -> compiledEncodings(lowered)),
-                venue.doubt());
+                venue::doubt);
     try (Torch torch = workbench().torch()) {
       return job.stage(
           "diagnose",

@@ -1,6 +1,7 @@
 package dev.layerscope;
 
 import dev.layerscope.api.Device;
+import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.RanOn;
@@ -24,7 +25,6 @@ import java.util.List;
 
 /** A place that has been checked for a target, and so where D comes from. */
 sealed interface Venue {
-  String UNKNOWN_LIMITS = "the limits are those of HTP's emulator";
 
   RanOn ranOn();
 
@@ -37,9 +37,24 @@ sealed interface Venue {
     return Profile.NONE;
   }
 
-  /** Why an alarm from here is only suspected, or an empty string. */
-  default String doubt() {
-    return "";
+  /** Why an alarm at a layer is only suspected here, or an empty string. */
+  default String doubt(LayerInfo layer) {
+    String unknown = "the limits are those of HTP's emulator";
+    return switch (ranOn()) {
+      case HOST, HTP_EMULATOR, LPAI_REHEARSAL -> "";
+      case LPAI_SIMULATOR, ELSEWHERE -> unknown;
+      case HTP_DEVICE, LPAI_DEVICE, LPAI_REHEARSAL_DEVICE, GPU_DEVICE ->
+          profile().has(layer)
+              ? ""
+              : unknown
+                  + (profile().equals(Profile.NONE)
+                      ? " until `layerscope doctor --device` has measured this device"
+                      : ", and the device's profile lacks this operator");
+    };
+  }
+
+  static Engine engine(Target target) {
+    return Sdk.needsLpai(target) ? Engine.LPAI : Engine.HTP;
   }
 
   /** What a program for {@code place} must be compiled for. */
@@ -50,13 +65,7 @@ sealed interface Venue {
   }
 
   static Live of(Workbench workbench, Place place, Target target, Job job) {
-    return of(
-        workbench,
-        place,
-        Sdk.needsLpai(target) ? Engine.LPAI : Engine.HTP,
-        target.soc(),
-        target.isRehearsal(),
-        job);
+    return of(workbench, place, engine(target), target.soc(), target.isRehearsal(), job);
   }
 
   /** Fails, before any slow work, if a device is not ready. */
@@ -94,7 +103,7 @@ sealed interface Venue {
   }
 
   /** Dumps that exist already, one for each sample. */
-  record Given(List<Dump> dumps, RanOn ranOn, Profile profile, String doubt) implements Venue {}
+  record Given(List<Dump> dumps, RanOn ranOn, Profile profile) implements Venue {}
 
   /** A place that runs programs. */
   sealed interface Live extends Venue {
@@ -107,11 +116,6 @@ sealed interface Venue {
     public String key() {
       Installation tools = workbench.installation();
       return Digest.of(Binary.of(tools.bridge()).sha256(), tools.sdk().root().toString());
-    }
-
-    @Override
-    public String doubt() {
-      return ranOn == RanOn.LPAI_SIMULATOR ? UNKNOWN_LIMITS : "";
     }
 
     @Override
@@ -133,13 +137,6 @@ sealed interface Venue {
     @Override
     public String key() {
       return deployment.key();
-    }
-
-    @Override
-    public String doubt() {
-      return profile.equals(Profile.NONE)
-          ? UNKNOWN_LIMITS + " until `layerscope doctor --device` has measured this device"
-          : "";
     }
 
     @Override

@@ -3,6 +3,7 @@ package dev.layerscope;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.CompareOption;
@@ -66,6 +67,20 @@ final class Bench {
     Process process = builder.start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     assertThat(process.waitFor()).as(output).isZero();
+    return output;
+  }
+
+  /** Runs the launcher, requires an exit status, and returns what it printed. */
+  static String launch(int status, Map<String, String> variables, String... arguments)
+      throws IOException {
+    var builder =
+        new ProcessBuilder(Lists.asList(System.getenv("LAYERSCOPE_LAUNCHER"), arguments))
+            .redirectErrorStream(true);
+    builder.environment().keySet().removeAll(Set.of("QNN_SDK_ROOT", "LAYERSCOPE_PYTHON"));
+    builder.environment().putAll(variables);
+    Process process = builder.start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    assertThat(process.onExit().join().exitValue()).as(output).isEqualTo(status);
     return output;
   }
 

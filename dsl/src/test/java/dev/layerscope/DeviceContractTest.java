@@ -14,8 +14,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -165,5 +167,40 @@ class DeviceContractTest extends OnPhone {
     assertThat(workspace.resolve("libQnnSystem.so"))
         .hasContent("sdk/lib/aarch64-android/libQnnSystem.so");
     assertThat(others).allMatch(Files::exists);
+  }
+
+  @Test
+  void theCommandLineTakesTheSameWay(@TempDir Path folder) throws IOException {
+    var sdk =
+        Map.of(
+            "QNN_SDK_ROOT",
+            phone.root.resolve("sdk").toString(),
+            "ADB_SERVER_SOCKET",
+            "tcp:" + Phone.SERVER);
+
+    String report =
+        Bench.launch(
+            0,
+            sdk,
+            "compare",
+            SavedProgramTest.copyOfFormatOne(folder).toString(),
+            "--serial",
+            Phone.SERIAL,
+            "--adb",
+            Phone.SERVER,
+            "--build",
+            phone.root.resolve("build").toString(),
+            "--under",
+            storage.toString(),
+            "--runner-flag=--log_level=2");
+
+    assertThat(report)
+        .contains("an LPAI rehearsal (a device's HTP)", "D equals the program that ships");
+    assertThat(phone.words().getLast()).startsWith("--log_level=");
+    assertThat(Bench.launch(0, sdk, "devices")).contains(Phone.SERIAL, "SM8850");
+    assertThat(Bench.launch(0, sdk, "doctor"))
+        .containsPattern("ok +one operator on HTP")
+        .containsPattern("ok +chip +SM8850")
+        .containsPattern("warning +runner .*EXECUTORCH_BUILD");
   }
 }

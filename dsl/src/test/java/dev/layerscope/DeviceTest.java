@@ -9,11 +9,15 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
+import dev.layerscope.compare.Profile;
 import dev.layerscope.device.Check;
+import dev.layerscope.executorch.Engine;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
+import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import tech.tablesaw.api.Table;
@@ -42,7 +46,7 @@ class DeviceTest extends OnPhone {
     assertThat(phone.batches()).containsExactly(8, 1);
     assertThat(phone.words()).endsWith("--iteration", "2", "--warm_up=1");
     assertThatThrownBy(() -> small.run(device.flags("--no such; flag")).outputs())
-        .hasMessageContainingAll("status 1", "unknown command line flag --no such; flag");
+        .hasMessageContainingAll("status 1", "no such; flag");
     assertThatThrownBy(() -> device.flags("--model_path=x"))
         .hasMessageContaining("sets that flag itself");
   }
@@ -145,8 +149,16 @@ class DeviceTest extends OnPhone {
             .lower(Bench.HTP);
     assertThat(log.run(device).compare().findings().getFirst().evidence())
         .contains("Suspected", "doctor --device");
+    phone
+        .workbench
+        .profiles()
+        .store(
+            phone.workbench.preflight(device, Engine.HTP, Soc.SM8850).require(),
+            new Profile(0, new TreeMap<>()));
+    assertThatThrownBy(() -> log.run(device).compare())
+        .hasMessageContaining("Cannot read the device's profile");
 
-    Checkup checkup = new Doctor(phone.workbench).checkDevice(device);
+    Checkup checkup = new Doctor(phone.workbench).checkDevice(device, Optional.empty());
 
     assertThat(checkup.passed()).as(checkup.toString()).isTrue();
     assertThat(checkup.toString())
@@ -157,7 +169,7 @@ class DeviceTest extends OnPhone {
         .containsPattern("warning +LPAI compiler")
         .doesNotContain("beyond the limits");
     assertThat(log.run(device).compare().findings().getFirst().evidence())
-        .doesNotContain("Suspected");
+        .contains("the device's profile lacks this operator");
   }
 
   @Test

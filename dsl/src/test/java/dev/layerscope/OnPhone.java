@@ -9,7 +9,6 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.TestInfo;
 
 /**
  * Tests that share one phone, and each start with it healthy and with a folder of their own on it.
@@ -40,10 +39,10 @@ abstract class OnPhone {
   }
 
   @BeforeEach
-  void reset(TestInfo test) throws IOException {
+  void reset() throws IOException {
     storage = phone.reset();
     // Another system is another device, none of whose dumps are cached.
-    phone.set("ro.build.fingerprint", test.getTestMethod() + test.getDisplayName());
+    phone.set("ro.build.fingerprint", storage.toString());
     device = Layerscope.device().under(storage.toString());
   }
 }

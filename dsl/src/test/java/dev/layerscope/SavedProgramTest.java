@@ -7,9 +7,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.io.Io;
+import dev.layerscope.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -85,5 +87,29 @@ class SavedProgramTest {
     Files.writeString(
         manifest, Files.readString(manifest).replace("\"format\" : 1", "\"format\" : 2"));
     assertThatThrownBy(() -> read(saved)).hasMessageContaining("from a later Layerscope");
+  }
+
+  @Test
+  void aRunSavesItsOwnSamplesAndAFaultInItCanBeReproduced() {
+    Samples two =
+        Layerscope.samples(
+            Tensor.of(
+                IntStream.range(0, 4096).mapToDouble(i -> 1 + i / 1024.0).toArray(), 2, 1, 32, 64));
+    Path saved =
+        Bench.export("log")
+            .quantize(Recipe.A16W8)
+            .lower(Bench.HTP)
+            .run(Layerscope.emulator(), two)
+            .save(folder.resolve("saved").toString());
+    Report report = read(saved).run(Layerscope.emulator()).compare();
+
+    assertThat(report.results().samples()).isEqualTo(2);
+    assertThat(report.findings().getFirst().reproduce(folder.resolve("bug").toString()))
+        .content()
+        .contains("aten.log");
+    assertThat(Bench.stagesOf(() -> read(saved).run(Layerscope.emulator()).compare()))
+        .doesNotContain("run");
+    assertThat(Bench.stagesOf(() -> read(saved).uncached().run(Layerscope.emulator()).compare()))
+        .contains("run");
   }
 }

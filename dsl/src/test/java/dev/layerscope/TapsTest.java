@@ -12,6 +12,7 @@ import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("slow")
@@ -47,6 +48,8 @@ class TapsTest {
     Program program = Bench.export("small").quantize(Recipe.A8W8).lower(Bench.HTP);
 
     Report report = compare(program.taps("aten_tanh_default"));
+    assertThat(program.taps().run(Layerscope.emulator()).compare(Layerscope.atLeast(1)).toString())
+        .contains("own error was not measured");
 
     assertThat(report.layer("conv").result().unmeasured())
         .hasValue("the program does not dump, and this layer is not tapped");
@@ -64,5 +67,33 @@ class TapsTest {
     Report report = compare(Bench.export("log").quantize(Recipe.A16W8).lower(Bench.HTP).taps("*"));
 
     assertThat(report.findings()).extracting(Finding::cause).containsExactly("backend-op");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"simple,false", "topk,true"})
+  void permutedAndIntegerResultsRaiseNoAlarm(String example, boolean quantized) {
+    Report report =
+        compare(
+            Bench.model(example)
+                .export()
+                .quantize(quantized ? Recipe.A8W8 : Recipe.FP16)
+                .lower(Bench.HTP)
+                .taps("*"));
+
+    assertThat(report.findings()).isEmpty();
+    assertThat(report.layer("aten_add_tensor").result().deviations().device().orElseThrow().sqnr())
+        .isGreaterThan(35);
+  }
+
+  @Test
+  void anOperatorThatLoweringWrapsInReshapesIsJudged() {
+    Report report =
+        compare(Bench.export("reshaped_kernels").quantize(Recipe.A8W8).lower(Bench.HTP).taps("*"));
+
+    assertThat(report.results().layers())
+        .filteredOn(layer -> layer.info().op().equals("convolution"))
+        .hasSize(2)
+        .allMatch(layer -> layer.deviceError().isPresent());
+    assertThat(report.findings()).isEmpty();
   }
 }

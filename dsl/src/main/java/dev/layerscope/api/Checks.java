@@ -13,8 +13,8 @@ import java.util.TreeMap;
  * @param quantizedSqnr Q's worst output against the converted model's, in dB
  * @param dumped the tensors in the dump of one sample
  * @param unmatched those among them that could not be tied to the graph
- * @param undumpedSqnr on a device, the first sample's worst output against that of the program
- *     built without dumps, in dB
+ * @param undumpedSqnr on a device or with taps, the first sample's worst output against that of the
+ *     program built without dumps, in dB
  * @param inferredAxes for a dump whose files do not say, the order in which the device is taken to
  *     hold each layer's axes
  */

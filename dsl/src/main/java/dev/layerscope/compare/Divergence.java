@@ -34,11 +34,17 @@ public final class Divergence {
 
   /** The rows in the first run's order. */
   public static List<Row> of(Torch torch, Sample sample, Run one, Run other) {
-    Map<String, Value> theirs = identities(other.network().graph());
+    boolean stamped =
+        Stream.of(one, other)
+            .allMatch(
+                run ->
+                    run.network().graph().nodes().stream()
+                        .anyMatch(node -> !node.origin().atenNode().isEmpty()));
+    Map<String, Value> theirs = identities(other.network().graph(), stamped);
     Function<Value, Optional<Handle>> mine = tensors(torch, sample, one);
     Function<Value, Optional<Handle>> yours = tensors(torch, sample, other);
     var rows = new ArrayList<Row>();
-    identities(one.network().graph())
+    identities(one.network().graph(), stamped)
         .forEach(
             (identity, value) -> {
               Value match = theirs.get(identity);
@@ -70,15 +76,20 @@ public final class Divergence {
   }
 
   /**
-   * Edge names shift when a recipe adds nodes. The ATen node, the operator and the shape do not.
+   * Edge names shift when a recipe adds nodes. The ATen node, the operator and the shape do not. An
+   * ETRecord has no ATen nodes, and then the order decides.
    */
-  private static Map<String, Value> identities(Graph graph) {
+  private static Map<String, Value> identities(Graph graph, boolean stamped) {
     var identities = new LinkedHashMap<String, Value>();
     var counts = new HashMap<String, Integer>();
     for (Node node : graph.nodes()) {
       for (Value value : node.kind() == Node.Kind.BOUNDARY ? List.<Value>of() : node.outputs()) {
         String kind =
-            List.of(node.origin().atenNode(), node.op(), value.index(), value.type().shape())
+            List.of(
+                    stamped ? node.origin().atenNode() : "",
+                    node.op(),
+                    value.index(),
+                    value.type().shape())
                 .toString();
         identities.put(kind + counts.merge(kind, 1, Integer::sum), value);
       }

@@ -10,15 +10,13 @@ import dev.layerscope.graph.TensorType;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Torch;
 import java.lang.foreign.Arena;
-import java.util.Arrays;
-import java.util.Collections;
 import java.util.Comparator;
+import java.util.DoubleSummaryStatistics;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.TreeMap;
-import java.util.stream.DoubleStream;
-import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
@@ -28,8 +26,7 @@ import java.util.stream.Stream;
  */
 public final class FloatWeights {
   private static final int PROBES = 256;
-  // The rest may have saturated, as a bias does that overflows.
-  private static final double LEAST_SHARE = 0.5;
+  private static final double LEAST_SHARE = 0.99;
 
   private record Match(StoredTensor floats, double share, double error) {}
 
@@ -60,14 +57,15 @@ public final class FloatWeights {
                 operators.sweep();
                 torch.flush();
                 Tensor quantized = reading.require(key);
-                double step =
-                    Grid.of(recorded, key)
-                        .map(grid -> Collections.max(grid.scales()))
-                        .orElseGet(() -> probes(quantized).map(Math::abs).max().orElse(0) / 4);
+                Probes probes =
+                    new Probes(
+                        quantized,
+                        Grid.of(recorded, key),
+                        derived.node().call().args().path(3).asInt(0));
                 StoredTensor floats =
                     candidates.stream()
                         .filter(candidate -> candidate.type().size() == quantized.size())
-                        .map(candidate -> match(candidate, quantized, step))
+                        .map(candidate -> probes.match(candidate))
                         .filter(match -> match.share() >= LEAST_SHARE)
                         .max(
                             Comparator.comparingDouble(Match::share)
@@ -102,27 +100,50 @@ public final class FloatWeights {
         recorded.layout());
   }
 
-  private static Match match(StoredTensor candidate, Tensor quantized, double step) {
-    try (Arena arena = Arena.ofConfined()) {
-      double[] floats = probes(candidate.map(arena)).toArray();
-      double[] rounded = probes(quantized).toArray();
-      double[] errors =
-          IntStream.range(0, floats.length)
-              .mapToDouble(
-                  i -> Math.max(0, Math.abs(floats[i] - rounded[i]) - 1e-5 * Math.abs(floats[i])))
+  /** Places in a quantized constant, whose scales lie along {@code axis} if it has several. */
+  private record Probes(Tensor quantized, Optional<Grid> grid, int axis) {
+    Match match(StoredTensor candidate) {
+      long[] places =
+          (quantized.size() <= PROBES
+                  ? LongStream.range(0, quantized.size())
+                  : new Random(0).longs(PROBES, 0, quantized.size()))
               .toArray();
-      return new Match(
-          candidate,
-          Arrays.stream(errors).filter(error -> error <= 0.51 * step).count()
-              / (double) errors.length,
-          Arrays.stream(errors).sum());
+      DoubleSummaryStatistics span =
+          LongStream.of(places).mapToDouble(quantized::get).summaryStatistics();
+      int agreeing = 0;
+      double error = 0;
+      try (Arena arena = Arena.ofConfined()) {
+        Tensor floats = candidate.map(arena);
+        for (long place : places) {
+          double exact = floats.get(place);
+          double rounded = quantized.get(place);
+          double step =
+              grid.map(known -> known.scale(channel(known, place)))
+                  .orElse((span.getMax() - span.getMin()) / 8);
+          // A value beyond the codes saturates, as a bias does that overflows. Lowering pads some
+          // kernels with the lowest code.
+          boolean saturated =
+              (Math.abs(exact) > Math.abs(rounded) || exact == 0)
+                  && (rounded == span.getMin()
+                      || rounded == span.getMax()
+                      || grid.filter(known -> Math.abs(rounded) >= 0.999 * step * known.max())
+                          .isPresent());
+          agreeing +=
+              saturated || Math.abs(exact - rounded) <= 0.51 * step + 1e-5 * Math.abs(exact)
+                  ? 1
+                  : 0;
+          error += Math.min(Math.abs(exact - rounded), Float.MAX_VALUE);
+        }
+      }
+      return new Match(candidate, agreeing / (double) places.length, error);
     }
-  }
 
-  private static DoubleStream probes(Tensor tensor) {
-    return (tensor.size() <= PROBES
-            ? LongStream.range(0, tensor.size())
-            : new Random(0).longs(PROBES, 0, tensor.size()))
-        .mapToDouble(tensor::get);
+    private int channel(Grid known, long place) {
+      List<Long> shape = quantized.shape();
+      return known.isPerChannel()
+          ? (int)
+              (place / TensorType.sizeOf(shape.subList(axis + 1, shape.size())) % shape.get(axis))
+          : 0;
+    }
   }
 }

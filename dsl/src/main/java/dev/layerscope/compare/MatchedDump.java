@@ -1,5 +1,6 @@
 package dev.layerscope.compare;
 
+import com.google.common.collect.Comparators;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.DumpLayout;
@@ -9,11 +10,13 @@ import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Value;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -61,20 +64,36 @@ public final class MatchedDump {
     for (int index = 0; index < network.returned().size(); index++) {
       Dump.Entry entry = returned(index);
       dumped++;
-      // A quantize and a dequantize on the way out change no value.
+      List<Integer> axes =
+          Comparators.isInOrder(entry.axes(), Comparator.<Integer>naturalOrder())
+              ? List.of()
+              : entry.axes();
+      // A quantize and a dequantize on the way out change no value, nor does a reshape that
+      // lowering added.
       for (String name = network.returned().get(index); graph.computes(name); ) {
         Node node = graph.producer(name);
         var meaning =
-            new Meaning(
-                name, Role.TAP, network.encoding(graph.value(name)).orElse(null), entry.axes(), -1);
+            new Meaning(name, Role.TAP, network.encoding(graph.value(name)).orElse(null), axes, -1);
         add(
             new DeviceTensor(
                 new DumpLayout.Key(network.partition(node).orElse(CPU), graph.layerName(name)),
                 meaning,
                 entry.tensor()));
-        name = node.kind() == Node.Kind.BOUNDARY ? node.inputs().getFirst() : "";
+        name =
+            node.kind() == Node.Kind.BOUNDARY || (axes.isEmpty() && isAddedReshape(node))
+                ? node.inputs().getFirst()
+                : "";
       }
     }
+  }
+
+  private boolean isAddedReshape(Node node) {
+    if (!Ops.reshapes(node) || !network.graph().computes(node.inputs().getFirst())) {
+      return false;
+    }
+    Node source = network.graph().producer(node.inputs().getFirst());
+    return source.kind() == Node.Kind.OPERATOR
+        && source.origin().atenNode().equals(node.origin().atenNode());
   }
 
   private void matchDelegated(Dump.Entry entry, List<Dump.Entry> callArguments) {

@@ -16,7 +16,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 
 /**
  * Checks that an ETDump, a program and an ETRecord come from one lowering. None of them names the
@@ -31,36 +30,18 @@ public final class OneBuild {
 
   /** Every logged tensor must be one that its instruction has. */
   public static void require(Pte program, Dump dump) {
-    List<Pte.Instruction> instructions = program.instructions();
-    for (Dump.Entry entry : dump.entries()) {
-      Pte.Instruction own =
-          entry.instruction() >= 0 && entry.instruction() < instructions.size()
-              ? instructions.get(entry.instruction())
-              : new Pte.Instruction(false, "", List.of());
-      Predicate<Pte.Argument> same =
-          argument ->
-              argument.type().dtype() == entry.tensor().type().dtype()
-                  && argument.type().rank() == entry.tensor().type().rank()
-                  && argument.type().size() >= entry.tensor().type().size();
-      boolean fits =
-          switch (entry.kind()) {
-            case DELEGATE -> own.delegated() && program.dumps();
-            case VALUE ->
-                own.tensors().isEmpty()
-                    ? instructions.size() > entry.instruction()
-                    : own.tensors().stream().anyMatch(same);
-            case OUTPUT -> program.outputs().stream().anyMatch(same);
-          };
-      if (!fits) {
-        throw differ(
-            "the ETDump",
-            program.file(),
-            "the program logs no %s at instruction %s"
-                .formatted(
-                    entry.name().isEmpty() ? entry.logicalType() : entry.name(),
-                    entry.instruction()));
-      }
-    }
+    program
+        .foreignIn(dump)
+        .ifPresent(
+            entry -> {
+              throw differ(
+                  "the ETDump",
+                  program.file(),
+                  "the program logs no %s at instruction %s"
+                      .formatted(
+                          entry.name().isEmpty() ? entry.logicalType() : entry.name(),
+                          entry.instruction()));
+            });
   }
 
   public static void require(Pte program, EtRecord etRecord) {
@@ -150,7 +131,6 @@ public final class OneBuild {
       Pte program, List<CompiledEncoding> compiled, Dump dump, Dump.Entry floats) {
     boolean onCpu =
         floats.kind() == Dump.Kind.VALUE
-            && floats.instruction() >= 0
             && program
                 .instructions()
                 .get(floats.instruction())

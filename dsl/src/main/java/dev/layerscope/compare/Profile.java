@@ -52,6 +52,10 @@ public record Profile(int format, SortedMap<String, Usual> operators) {
     return new Profile(1, operators);
   }
 
+  public boolean has(LayerInfo layer) {
+    return operators.containsKey(key(layer));
+  }
+
   /** An operator that was not measured keeps the emulator's limits. */
   Allowance widen(Allowance allowance, LayerInfo layer) {
     Usual usual = operators.get(key(layer));

@@ -80,10 +80,12 @@ record Retrieval(RunnerCommand command, Pte program, Path folder) {
           "the ETDump has the tensors of %s, and not of %s. Build the runner with EXECUTORCH_ENABLE_EVENT_TRACER, as ExecuTorch's build.sh does"
               .formatted(Numbers.count(dump.executions().size(), "execution"), count * each));
     }
+    // BusyBox may be built without head's -c.
     List<Dump> executions =
         dump.in(
             pull(
-                "head -c " + dump.usedBytes() + " %s",
+                "head -c N %1$s 2>/dev/null || dd if=%1$s bs=N count=1"
+                    .replace("N", Long.toString(dump.usedBytes())),
                 command.file("debug_output.bin"),
                 dump.usedBytes()));
     return IntStream.rangeClosed(1, count)

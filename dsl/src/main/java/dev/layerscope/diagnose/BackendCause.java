@@ -48,7 +48,7 @@ abstract class BackendCause implements Cause {
     Layer layer = study.layer(value);
     return study
             .device()
-            .map(Case.Device::doubt)
+            .map(device -> device.doubt().apply(layer.info()))
             .filter(doubt -> !doubt.isEmpty())
             .map(doubt -> "Suspected, since " + doubt + ". ")
             .orElse("")

@@ -7,6 +7,7 @@ import com.google.common.base.Suppliers;
 import com.google.common.collect.Streams;
 import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Range;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
@@ -29,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -41,10 +43,12 @@ public final class Case {
   /**
    * What only a run on a device can tell. Each part is fetched when a cause asks for it.
    *
-   * @param doubt why an alarm is only suspected, or an empty string
+   * @param doubt why an alarm at a layer is only suspected, or an empty string
    */
   public record Device(
-      Supplier<MatchedDump> worstDump, Supplier<List<CompiledEncoding>> encodings, String doubt) {}
+      Supplier<MatchedDump> worstDump,
+      Supplier<List<CompiledEncoding>> encodings,
+      Function<LayerInfo, String> doubt) {}
 
   /** How the program was made, as far as that is known. */
   public record Making(Recipe recipe, Target target, List<Sample> calibration) {}

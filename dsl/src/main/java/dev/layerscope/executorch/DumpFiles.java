@@ -5,12 +5,14 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.Job;
 import dev.layerscope.io.Numbers;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
  * The files that a run of ExecuTorch left in a folder, known by their content.
@@ -39,31 +41,65 @@ public record DumpFiles(
           "Cannot open %s: it logs no tensor. Compile with dump_intermediate_outputs=True, and run with --dump_intermediate_outputs."
               .formatted(dump.file()));
     }
-    List<Pte> programs = files.stream().filter(Pte::isOne).map(Pte::read).toList();
-    // Users often keep the program that they ship beside the one that dumps.
-    List<Pte> dumping =
-        programs.size() > 1 && programs.stream().anyMatch(Pte::dumps)
-            ? programs.stream().filter(Pte::dumps).toList()
-            : programs;
     return new DumpFiles(
         dump,
         buffer(dump, files),
-        only(Lists.transform(dumping, Pte::file), "programs").map(_ -> dumping.getFirst()),
-        only(recordsIn(files), "ETRecords").map(EtRecord::read));
+        only(
+                narrow(
+                    ofKind(files, Pte::isOne, ".*\\.pte", "a .pte"),
+                    file -> Pte.read(file).foreignIn(dump.executions().getFirst()).isEmpty()),
+                "programs that fit the ETDump")
+            .map(Pte::read),
+        only(
+                ofKind(files, EtRecord::isOne, "etrecord\\.bin|.*\\.etrecord", "an ETRecord"),
+                "ETRecords")
+            .map(EtRecord::read));
+  }
+
+  /** The files of a format. If there is none, one that only has the usual name is damaged. */
+  private static List<Path> ofKind(
+      List<Path> files, Predicate<Path> isOne, String usualName, String format) {
+    List<Path> found = files.stream().filter(isOne).toList();
+    files.stream()
+        .filter(file -> found.isEmpty() && String.valueOf(file.getFileName()).matches(usualName))
+        .findFirst()
+        .ifPresent(
+            file -> {
+              throw Region.of(file, format).damaged("it does not start as one does");
+            });
+    return found;
+  }
+
+  /**
+   * Of several files, those that fit. Users keep the program that they ship, and older ones, beside
+   * the one that ran.
+   */
+  private static List<Path> narrow(List<Path> files, Predicate<Path> fits) {
+    List<Path> fitting =
+        files.size() < 2
+            ? files
+            : files.stream()
+                .filter(
+                    file -> {
+                      try {
+                        return fits.test(file);
+                      } catch (LayerscopeException e) {
+                        Job.rethrowIfCancelled(e);
+                        return false;
+                      }
+                    })
+                .toList();
+    return fitting.isEmpty() ? files : fitting;
   }
 
   /** The ETRecord in a program's folder; or, of several, the one that has its instructions. */
   public static Optional<EtRecord> recordBeside(Pte program) {
-    List<Path> all = recordsIn(filesIn(requireNonNull(program.file().getParent())));
-    List<Path> fitting =
-        all.size() < 2
-            ? all
-            : all.stream().filter(file -> EtRecord.read(file).describes(program)).toList();
-    return only(fitting, "ETRecords that fit the program").map(EtRecord::read);
-  }
-
-  private static List<Path> recordsIn(List<Path> files) {
-    return files.stream().filter(EtRecord::isOne).toList();
+    List<Path> all =
+        filesIn(requireNonNull(program.file().getParent())).stream()
+            .filter(EtRecord::isOne)
+            .toList();
+    return only(narrow(all, file -> EtRecord.read(file).describes(program)), "ETRecords")
+        .map(EtRecord::read);
   }
 
   private static List<Path> filesIn(Path folder) {
@@ -91,7 +127,7 @@ public record DumpFiles(
                   size < dump.usedBytes()
                       ? "the buffer has %s bytes, and the tensors need %s, so it is cut short or from a different build"
                           .formatted(size, dump.usedBytes())
-                      : "the buffer does not hold those tensors, so it is damaged or from a different build"));
+                      : "the buffer holds other tensors, or only zeros for the last ones, so it is damaged or from a different build"));
     }
     return only(best, "debug buffers that fit the ETDump");
   }
@@ -111,7 +147,8 @@ public record DumpFiles(
   }
 
   private static Optional<Path> only(List<Path> files, String what) {
-    if (files.size() > 1) {
+    if (files.size() > 1
+        && files.stream().map(file -> Binary.of(file).sha256()).distinct().count() > 1) {
       throw new LayerscopeException(
           "Cannot open %s: it has %s %s (%s). Put the files of one run into a folder of their own."
               .formatted(

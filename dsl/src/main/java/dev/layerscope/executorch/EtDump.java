@@ -1,5 +1,6 @@
 package dev.layerscope.executorch;
 
+import com.google.common.collect.Iterables;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.tensor.DType;
@@ -9,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -165,28 +167,53 @@ public record EtDump(Path file, List<Dump> executions, long usedBytes) {
         }
         end = Math.max(end, tensor.offset() + tensor.type().bytes());
       }
-      if (!repeatsItsOutputs(execution, region)) {
+      if (!repeatsItsOutputs(execution, region) || endsInZeros(execution, region)) {
         return false;
       }
     }
     return true;
   }
 
+  /** What a partition or the program returns is also logged as a plain value. */
   private static boolean repeatsItsOutputs(Dump execution, Region buffer) {
     Function<Dump.Entry, MemorySegment> bytes =
         entry -> buffer.slice(entry.tensor().offset(), entry.tensor().type().bytes()).bytes();
     List<Dump.Entry> values = execution.all(Dump.Kind.VALUE);
-    return execution.all(Dump.Kind.OUTPUT).stream()
+    return execution.entries().stream()
+        .filter(
+            entry ->
+                entry.kind() == Dump.Kind.OUTPUT
+                    || (entry.name().startsWith("output_")
+                        && entry.tensor().type().dtype().isFloat()))
         .allMatch(
             output -> {
               List<Dump.Entry> alike =
                   values.stream()
                       .filter(
                           value -> value.tensor().type().bytes() == output.tensor().type().bytes())
+                      .filter(
+                          value ->
+                              output.kind() == Dump.Kind.OUTPUT
+                                  || value.instruction() == output.instruction())
                       .toList();
               return alike.isEmpty()
                   || alike.stream()
                       .anyMatch(value -> bytes.apply(value).mismatch(bytes.apply(output)) < 0);
             });
+  }
+
+  /**
+   * A copy that broke off may end in zeros. A run does not, since the last partition's inputs are
+   * logged after its tensors.
+   */
+  private static boolean endsInZeros(Dump execution, Region buffer) {
+    List<Dump.Entry> entries = execution.entries();
+    int last =
+        entries.indexOf(Iterables.getLast(execution.all(Dump.Kind.DELEGATE), entries.getFirst()));
+    Predicate<Dump.Entry> zeros =
+        entry ->
+            LongStream.range(0, entry.tensor().type().bytes())
+                .allMatch(at -> buffer.u8(entry.tensor().offset() + at) == 0);
+    return entries.subList(last, entries.size()).stream().allMatch(zeros);
   }
 }

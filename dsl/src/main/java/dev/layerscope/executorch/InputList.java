@@ -5,7 +5,9 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
+import com.google.common.collect.ImmutableMultiset;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Multiset;
 import com.google.common.collect.Streams;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.graph.StoredTensor;
@@ -14,6 +16,7 @@ import dev.layerscope.io.Io;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
@@ -43,10 +46,24 @@ public final class InputList {
         .collect(joining());
   }
 
-  /** The samples of a list, up to the first whose files are not beside it or do not fit. */
+  /** The samples of a list, up to the first whose files are missing or do not fit. */
   public static List<List<StoredTensor>> read(Path list, List<TensorType> types) {
-    return lines(list).stream()
-        .map(names -> sample(list, names, types))
+    List<List<String>> lines = lines(list);
+    Multiset<String> ends =
+        lines.stream()
+            .flatMap(List::stream)
+            .distinct()
+            .map(InputList::end)
+            .collect(ImmutableMultiset.toImmutableMultiset());
+    // A list may have the device's paths. Their ends will do, unless two paths share one.
+    Function<String, Path> locate =
+        name ->
+            list.resolveSibling(
+                Files.exists(list.resolveSibling(name)) || ends.count(end(name)) > 1
+                    ? name
+                    : end(name));
+    return lines.stream()
+        .map(names -> sample(Lists.transform(names, locate::apply), types))
         .takeWhile(sample -> !sample.isEmpty())
         .toList();
   }
@@ -57,7 +74,7 @@ public final class InputList {
     List<List<String>> lines = lines(list);
     if (samples.size() < lines.size()) {
       throw new LayerscopeException(
-          "Cannot read sample %s of %s, which names %s: a sample needs a file beside the list for each of %s, with %s bytes. Mend the line or its files."
+          "Cannot read sample %s of %s, which names %s: a sample needs a file for each of %s, with %s bytes. Mend the line or its files."
               .formatted(
                   samples.size(),
                   list,
@@ -81,18 +98,16 @@ public final class InputList {
         .toList();
   }
 
-  private static List<StoredTensor> sample(Path list, List<String> names, List<TensorType> types) {
-    // The list may have the paths of the device.
+  private static String end(String path) {
+    return path.substring(path.lastIndexOf('/') + 1);
+  }
+
+  private static List<StoredTensor> sample(List<Path> files, List<TensorType> types) {
     List<StoredTensor> tensors =
-        Streams.zip(
-                names.stream(),
-                types.stream(),
-                (name, type) ->
-                    new StoredTensor(
-                        list.resolveSibling(name.substring(name.lastIndexOf('/') + 1)), 0, type))
+        Streams.zip(files.stream(), types.stream(), (file, type) -> new StoredTensor(file, 0, type))
             .toList();
     boolean fits =
-        names.size() == types.size()
+        files.size() == types.size()
             && tensors.stream()
                 .allMatch(
                     tensor ->

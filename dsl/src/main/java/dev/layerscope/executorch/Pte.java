@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -176,6 +177,31 @@ public record Pte(
               }
             });
     return found;
+  }
+
+  /** A tensor of a dump that this program does not log, if there is one. */
+  public Optional<Dump.Entry> foreignIn(Dump dump) {
+    return dump.entries().stream().filter(entry -> !logs(entry)).findFirst();
+  }
+
+  private boolean logs(Dump.Entry entry) {
+    TensorType type = entry.tensor().type();
+    Predicate<Argument> same =
+        argument ->
+            argument.type().dtype() == type.dtype()
+                && argument.type().rank() == type.rank()
+                && argument.type().size() >= type.size();
+    Optional<Instruction> own =
+        Optional.of(entry.instruction())
+            .filter(index -> index >= 0 && index < instructions.size())
+            .map(instructions::get);
+    return switch (entry.kind()) {
+      case DELEGATE -> own.filter(Instruction::delegated).isPresent() && dumps();
+      case VALUE ->
+          own.filter(found -> found.tensors().isEmpty() || found.tensors().stream().anyMatch(same))
+              .isPresent();
+      case OUTPUT -> outputs.stream().anyMatch(same);
+    };
   }
 
   /** Whether running it logs QNN's tensors. */

@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 public final class Harmless {
   private static final Pattern ARITHMETIC =
       Pattern.compile(
-          "(aten|quantized_decomposed|dim_order_ops|torchao)\\.(?!__\\w+__\\.)\\w+\\.(?!__)\\w+");
+          "(aten|quantized_decomposed|dim_order_ops|torchao)\\.(?:(?!__)\\w+|__i?(?:[lr]shift|and|x?or)__)\\.(?!__)\\w+");
   private static final Pattern SIDE_EFFECTS =
       Pattern.compile("aten\\.(from_file|save|_?print|warn|set_\\w*|manual_seed)\\..*");
   private static final Pattern TORCH_NAME =
@@ -45,7 +45,8 @@ public final class Harmless {
     }
   }
 
-  static void requireArithmetic(Network network, Path source) {
+  /** Requires a network to name no operator but PyTorch's own arithmetic. */
+  public static void requireArithmetic(Network network, Path source) {
     Stream<Node> derived =
         network.constants().values().stream()
             .flatMap(
@@ -65,7 +66,7 @@ public final class Harmless {
                       .allMatch(name -> TORCH_NAME.matcher(name.asString("")).matches());
               if (!plain || !isArithmetic(call.operator())) {
                 throw new LayerscopeException(
-                    "Cannot follow %s: its graph calls %s, and a graph from a file may only use PyTorch's own arithmetic. Compare from the model instead, with model(...)."
+                    "Cannot use %s: the graph calls %s, and a graph from a file may only use PyTorch's own arithmetic. Compare from the model instead, with model(...)."
                         .formatted(source, call.operator()));
               }
             });

@@ -33,14 +33,18 @@ public record Plan(
   ObjectNode quantizerOptions() {
     ObjectNode options = Json.MAPPER.valueToTree(recipe.options());
     options.remove("cpuNodes"); // Another partitioning needs no other calibration.
-    return Json.object("recipe", options, "backend", backend(), "soc", target.soc());
+    return Json.object("recipe", options, "backend", backend(target), "soc", target.soc());
   }
 
   ObjectNode loweringOptions(Purpose purpose) {
+    return loweringOptions(recipe, target, form, purpose);
+  }
+
+  static ObjectNode loweringOptions(Recipe recipe, Target target, Form form, Purpose purpose) {
     boolean compiling = purpose == Purpose.DUMP || purpose == Purpose.PLAIN;
     return Json.object(
         "passes",
-        backend(),
+        backend(target),
         "lpai",
         Sdk.needsLpai(target)
             ? Json.MAPPER
@@ -84,7 +88,7 @@ public record Plan(
     return new Plan(model, recipe, calibration, target, other);
   }
 
-  private String backend() {
+  private static String backend(Target target) {
     return target.backend().name().toLowerCase(Locale.ROOT);
   }
 }

@@ -6,6 +6,8 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.collect.Lists;
 import com.google.common.io.MoreFiles;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Target;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.executorch.Environment;
@@ -99,7 +101,7 @@ public final class Scripts {
   }
 
   /** Writes the script that lowers and runs one operator, with its tensors beside it. */
-  public Path reproduction(Plan plan, OneOp op, String finding, Path script) {
+  public Path reproduction(Recipe recipe, Target target, OneOp op, String finding, Path script) {
     requireOurs(script, sibling(script, ".npz"));
     return write(
         "reproduction",
@@ -119,9 +121,9 @@ public final class Scripts {
                 "finding",
                 finding,
                 "unsigned",
-                plan.recipe().options().unsignedCodes(),
+                recipe.options().unsignedCodes(),
                 "options",
-                plan.with(Form.EMULATED).loweringOptions(Plan.Purpose.PLAIN)));
+                Plan.loweringOptions(recipe, target, Form.EMULATED, Plan.Purpose.PLAIN)));
   }
 
   private static List<ObjectNode> toJson(List<OneOp.Argument> operands, Path scratch) {

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.Deviations;
 import dev.layerscope.api.Goal;
+import dev.layerscope.api.Layer;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
@@ -75,7 +76,7 @@ public record Document(
           .formatted(
               goal.metric().isPresent() ? "the model" : outputs,
               goal,
-              hasDevice() ? ", and the device's own error is within its limits" : " on the host");
+              hasDevice() ? ", and " + ownError() : " on the host");
     }
     String whose =
         faults.stream()
@@ -100,6 +101,20 @@ public record Document(
                 ? ", on sample " + results.worstSample()
                 : "",
             goal);
+  }
+
+  /** Fusions leave a few layers unmeasured, and taps may leave most. */
+  private String ownError() {
+    List<Layer> delegated =
+        results.layers().stream().filter(layer -> layer.info().partition().isPresent()).toList();
+    long measured = delegated.stream().filter(layer -> layer.deviceError().isPresent()).count();
+    if (2 * measured >= delegated.size()) {
+      return "the device's own error is within its limits";
+    }
+    return measured == 0
+        ? "the device's own error was not measured"
+        : "the device's own error is within its limits in the %s of %s layers where it was measured"
+            .formatted(measured, delegated.size());
   }
 
   /** A figure of the kind that the goal is about. */

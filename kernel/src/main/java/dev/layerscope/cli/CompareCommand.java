@@ -168,7 +168,10 @@ final class CompareCommand implements Callable<Integer> {
     Optional.ofNullable(script).ifPresent(program::writeScript);
     if (save != null) {
       System.out.println(
-          "Saved: " + tapped(program).save(save, devices.device().orElseGet(Layerscope::device)));
+          "Saved: "
+              + tapped(program)
+                  .run(devices.device().orElseGet(Layerscope::device), samples)
+                  .save(save));
     }
     return status;
   }
@@ -186,8 +189,7 @@ final class CompareCommand implements Callable<Integer> {
             "--repair",
             "--script",
             "--reproduce",
-            "--host-only",
-            "--no-cache")
+            "--host-only")
         .filter(given::hasMatchedOption)
         .findFirst()
         .ifPresent(
@@ -196,7 +198,8 @@ final class CompareCommand implements Callable<Integer> {
                   "%s needs a model, and %s is compiled already. Leave the option out, or name the model."
                       .formatted(option, model));
             });
-    Program program = Layerscope.program(model);
+    Program read = Layerscope.program(model);
+    Program program = noCache ? read.uncached() : read;
     return reporting.show(
         program
             .run(place, first(inputs.isEmpty() ? program.samples() : samples(inputs)))

@@ -2,9 +2,12 @@ package dev.layerscope.cli;
 
 import dev.layerscope.Checkup;
 import dev.layerscope.Layerscope;
+import dev.layerscope.api.Soc;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 /** {@code layerscope doctor}. */
 @Command(
@@ -15,9 +18,18 @@ import picocli.CommandLine.Mixin;
 final class DoctorCommand implements Callable<Integer> {
   @Mixin DeviceOptions devices = new DeviceOptions();
 
+  @Option(
+      names = "--soc",
+      paramLabel = "SOC",
+      description = "The chip to test the device as, if ExecuTorch does not know its name.")
+  @Nullable Soc soc;
+
   @Override
   public Integer call() {
-    Checkup checkup = devices.device().map(Layerscope::doctor).orElseGet(Layerscope::doctor);
+    Checkup checkup =
+        soc != null
+            ? Layerscope.doctor(devices.device().orElseGet(Layerscope::device), soc)
+            : devices.device().map(Layerscope::doctor).orElseGet(Layerscope::doctor);
     System.out.println(checkup);
     return checkup.passed() ? Main.NOTHING_WRONG : Main.FINDINGS;
   }

@@ -104,6 +104,9 @@ class CommandLineTest {
           bench faults --only mlp,nothing        | names no model
       compare simple --soc SM1               | SM8850
       compare simple --samples 0             | Ask for 1 or more
+          compare simple --host-only --device    | takes no device
+          compare x.pte --recipe fp16            | is compiled already
+          open nowhere                           | does not exist
       compare simple --target lpai           | --target lpai-rehearsal
       compare simple --json .                | is a folder
       compare simple --input absent.npy      | Cannot find the sample file
