@@ -41,6 +41,12 @@ class ArchitectureTest {
     return rows.flatMap(List::stream).map(name -> ROOT + name).toArray(String[]::new);
   }
 
+  /** What is nested in an interface is always public, but only as visible as the interface. */
+  private static boolean isVisible(JavaClass type) {
+    return type.getModifiers().contains(JavaModifier.PUBLIC)
+        && type.getEnclosingClass().map(ArchitectureTest::isVisible).orElse(true);
+  }
+
   @Test
   void everyPackageHasARow() {
     classes().should().resideInAnyPackage(packages(ROWS.stream())).check(CLASSES);
@@ -69,10 +75,7 @@ class ArchitectureTest {
   void thePublicApiShowsNoInternalType() {
     List<JavaCodeUnit> api =
         CLASSES.stream()
-            .filter(
-                type ->
-                    PUBLIC.contains(type.getPackageName())
-                        && type.getModifiers().contains(JavaModifier.PUBLIC))
+            .filter(type -> PUBLIC.contains(type.getPackageName()) && isVisible(type))
             .flatMap(type -> type.getCodeUnits().stream())
             .filter(unit -> unit.getModifiers().contains(JavaModifier.PUBLIC))
             .toList();

@@ -121,10 +121,9 @@ final class Unexplained {
         .filter(sqnr -> !Diagnosis.isFaithful(results, goal) && firstNan(results).isEmpty())
         .mapToObj(
             sqnr ->
-                fault(
-                    Blame.UNKNOWN,
-                    results.layers().getLast().info(),
-                    OptionalDouble.of(sqnr),
+                atOutput(
+                    results,
+                    sqnr,
                     "Before any rounding, the lowered graph is only "
                         + decibels(sqnr)
                         + " from the PyTorch model.",
@@ -139,15 +138,23 @@ final class Unexplained {
         .filter(sqnr -> Double.isNaN(sqnr) || sqnr < least)
         .mapToObj(
             sqnr ->
-                fault(
-                    Blame.UNKNOWN,
-                    results.layers().getLast().info(),
-                    OptionalDouble.of(sqnr),
+                atOutput(
+                    results,
+                    sqnr,
                     "Without dumps or taps, the first sample's outputs are only "
                         + decibels(sqnr)
                         + " from those in this report. The compiler fuses other operators then.",
                     "Compare with a few program.taps(...), which leave the fusions between them as they are."))
         .findFirst();
+  }
+
+  private static Fault atOutput(Results results, double sqnr, String evidence, String advice) {
+    return fault(
+        Blame.UNKNOWN,
+        results.layers().getLast().info(),
+        OptionalDouble.of(sqnr),
+        evidence,
+        advice);
   }
 
   private static Fault fault(
