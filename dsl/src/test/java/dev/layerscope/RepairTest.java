@@ -101,6 +101,10 @@ class RepairTest {
 
     assertThat(repair.before().findings().getFirst().cause()).isEqualTo(cause);
     assertThat(repair.reached()).isTrue();
+    assertThat(repair.toString()).doesNotContain("Tried and dropped");
+    Recipe advised = repair.before().findings().getFirst().recipe().orElseThrow();
+    assertThat(Bench.compare(Bench.faulty(factory), advised).results().worstSqnr())
+        .isGreaterThan(25);
   }
 
   @Test

@@ -43,7 +43,14 @@ final class Remedies {
 
   /** Gives the nodes behind some values the bits of {@code precision}. */
   static List<Remedy> withBits(Case study, Recipe precision, Stream<String> values) {
-    String[] names = atenNodes(study, values);
+    // ExecuTorch cannot lower an input of the model that is read at two widths.
+    String[] names =
+        atenNodes(
+            study,
+            producers(study, values)
+                .flatMap(
+                    node -> Stream.concat(Stream.of(node), study.graph().sharingInputsWith(node)))
+                .map(node -> node.outputs().getFirst().name()));
     if (names.length == 0
         || !study.recipe().isQuantized()
         || (precision.equals(Recipe.A16W16) && !study.abilities().hasWideWeights())) {

@@ -80,6 +80,18 @@ public final class Graph {
     return users.getOrDefault(value, List.of());
   }
 
+  /**
+   * The nodes that read a float input of the model together with {@code node}, which is among them
+   * if it reads one.
+   */
+  public Stream<Node> sharingInputsWith(Node node) {
+    return node.inputs().stream()
+        .filter(
+            name ->
+                computes(name) && producer(name).kind() == Node.Kind.INPUT && value(name).isFloat())
+        .flatMap(name -> users(name).stream());
+  }
+
   /** The name of a value's row, or a constant's own name. */
   public String layerName(String name) {
     return computes(name) ? producer(name).layerName(value(name)) : name;

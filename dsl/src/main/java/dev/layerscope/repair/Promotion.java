@@ -125,7 +125,26 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
                 .atenNodes(bits, names(own, false).toArray(String[]::new));
       }
     }
-    return recipe.isQuantized() && !promotions.isEmpty() ? withMovesAfter(recipe, network) : recipe;
+    return recipe.isQuantized() && !promotions.isEmpty()
+        ? withMovesAfter(withOtherReaders(recipe, network), network)
+        : recipe;
+  }
+
+  /** ExecuTorch cannot lower an input of the model that is read at two widths. */
+  private static Recipe withOtherReaders(Recipe recipe, Network network) {
+    Graph graph = network.graph();
+    Predicate<Node> isWide = node -> NodeRecipe.of(recipe, node).activationBits() == 16;
+    return recipe.atenNodes(
+        Recipe.A16W8,
+        graph.nodes().stream()
+            .filter(isWide)
+            .flatMap(graph::sharingInputsWith)
+            .filter(isWide.negate())
+            .map(node -> node.origin().atenNode())
+            .filter(name -> !name.isEmpty())
+            .distinct()
+            .sorted()
+            .toArray(String[]::new));
   }
 
   /** A slice or a reshape that kept its 8 bits would round a promoted value again. */

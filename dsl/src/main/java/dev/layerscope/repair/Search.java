@@ -9,6 +9,7 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.compare.Lab;
+import dev.layerscope.diagnose.Abilities;
 import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.diagnose.Fault;
 import dev.layerscope.diagnose.Remedy;
@@ -116,7 +117,7 @@ public final class Search {
     State best = now;
     for (int round = 0; round < MOST_ROUNDS; round++) {
       State from = now;
-      Optional<State> next = remedied(from).or(() -> tuned(from));
+      Optional<State> next = remedied(from).or(() -> tuned(from)).or(() -> widened(from));
       if (next.isEmpty()) {
         break;
       }
@@ -198,6 +199,34 @@ public final class Search {
     }
     tunings++;
     return Optional.of(from.then(outcome.recipe(), seen.get(), outcome.steps(), outcome.curve()));
+  }
+
+  /** Some mixtures of 8 and 16 bits do not compile, where 16 throughout do. */
+  private Optional<State> widened(State from) {
+    if (allowed.contains(Promotion.Kind.ACTIVATIONS)
+        || goal.isMetBy(from.figure())
+        || !from.recipe().precision().equals(Recipe.A8W8.precision())) {
+      return Optional.empty();
+    }
+    String fix = "16-bit activations throughout";
+    Recipe wide =
+        new Abilities(plan.target()).forWideCodes(from.recipe().withPrecision(Recipe.A16W8));
+    return attempt(fix, wide)
+        .map(
+            seen -> {
+              allowed.addAll(EnumSet.allOf(Promotion.Kind.class));
+              limits = List.of();
+              return from.then(
+                  wide,
+                  seen,
+                  List.of(
+                      new Step(
+                          fix,
+                          from.figure(),
+                          seen.results().figure(),
+                          seen.results().ranOn() != RanOn.HOST)),
+                  List.of());
+            });
   }
 
   private boolean forbidRiskiest() {

@@ -84,6 +84,10 @@ class SearchTest {
 
   /** Recipes without a probe do not compile. Each tuning gives the next of {@code tunings}. */
   private static Outcome search(Map<Recipe, Search.Probe> probes, Recipe... tunings) {
+    return search(START, probes, tunings);
+  }
+
+  private static Outcome search(Recipe start, Map<Recipe, Search.Probe> probes, Recipe... tunings) {
     Iterator<Recipe> next = List.of(tunings).iterator();
     var workshop =
         new Search.Workshop() {
@@ -103,7 +107,7 @@ class SearchTest {
           public void announce(String activity) {}
         };
     return new Search(
-            new Plan(null, START, List.of(), Target.of(Backend.HTP, Soc.SM8850)),
+            new Plan(null, start, List.of(), Target.of(Backend.HTP, Soc.SM8850)),
             Search.DEFAULT_GOAL,
             workshop)
         .run();
@@ -140,5 +144,22 @@ class SearchTest {
   void aTuningThatTheDeviceRefutesIsNotReturned() {
     assertThat(search(Map.of(START, probe(25), Recipe.A16W16, probe(12)), Recipe.A16W16).recipe())
         .isEqualTo(START);
+  }
+
+  @Test
+  void whereNoMixtureCompilesEveryActivationIsWidened() {
+    Recipe mixed = Recipe.A8W8.atenNodes(Recipe.A16W8, "y");
+
+    Outcome outcome =
+        search(
+            Recipe.A8W8,
+            Map.of(Recipe.A8W8, probe(10), Recipe.A16W8, probe(40)),
+            mixed,
+            mixed,
+            mixed);
+
+    assertThat(outcome.recipe()).isEqualTo(Recipe.A16W8);
+    assertThat(outcome.steps())
+        .containsExactly(new Step("16-bit activations throughout", 10, 40, true));
   }
 }
