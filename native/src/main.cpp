@@ -44,15 +44,15 @@ void stay_on_this_core() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 5) {
-    std::cerr << "usage: layerscope-bridge PROGRAM.pte SHA256 SOC METHOD\n";
+  if (argc < 5) {
+    std::cerr << "usage: layerscope-bridge PROGRAM.pte SHA256 SOC METHOD...\n";
     return 2;
   }
   FILE* replies = take_stdout();
   stay_on_this_core();
   try {
     layerscope::check_program(argv[1], argv[2], argv[3]);
-    layerscope::Runner runner(argv[1], argv[4]);
+    layerscope::Runner runner(argv[1], {argv + 4, argv + argc});
     reply(replies, "ok", "loaded");
     for (std::string line; std::getline(std::cin, line);) {
       try {

@@ -3,26 +3,33 @@
 #include <executorch/extension/module/module.h>
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "streaming_tracer.h"
 
 namespace layerscope {
 
-// One loaded method of a .pte, which runs any number of samples.
+// Loaded methods of a .pte, which run any number of samples.
 class Runner {
  public:
-  // Throws if the method cannot be loaded.
-  Runner(const std::string& program, std::string method);
+  // Throws if a method cannot be loaded.
+  Runner(std::string program, std::vector<std::string> methods);
 
-  // Runs the sample that `request` names and returns the index of its dump. After a throw, the
-  // next sample runs as usual.
+  // Executes the call that `request` names. Returns the index of its dump if it asks for one, and
+  // otherwise its time and its profile. After a throw, the next call runs as usual.
   nlohmann::json run(const nlohmann::json& request);
 
  private:
-  std::string method_;
-  executorch::extension::Module module_;
-  StreamingTracer& tracer_;  // owned by module_
+  // Loading anew is the only way to put the program's state back.
+  void load(bool profiling);
+
+  std::string program_;
+  std::vector<std::string> methods_;
+  std::optional<executorch::extension::Module> module_;
+  bool used_ = false;
+  bool profiling_ = false;
 };
 
 }  // namespace layerscope

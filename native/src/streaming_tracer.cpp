@@ -1,6 +1,7 @@
 #include "streaming_tracer.h"
 
 #include <cerrno>
+#include <chrono>
 #include <cstring>
 #include <stdexcept>
 #include <vector>
@@ -19,6 +20,10 @@ std::vector<int> dim_order_of(const Tensor& tensor) {
 }
 
 }  // namespace
+
+uint64_t nanoseconds() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 StreamingTracer::StreamingTracer() {
   set_event_tracer_debug_level(et::EventTracerDebugLogLevel::kIntermediateOutputs);
@@ -61,6 +66,37 @@ nlohmann::json StreamingTracer::finish() {
                              std::strerror(write_error_ != 0 ? write_error_ : errno));
   }
   return std::move(index_);
+}
+
+nlohmann::json StreamingTracer::take_events() {
+  auto taken = nlohmann::json::array();
+  for (const Event& event : events_) {
+    taken.push_back({{"name", event.name},
+                     {"instruction", event.instruction},
+                     {"value", event.value},
+                     {"delegated", event.delegated}});
+  }
+  events_.clear();
+  return taken;
+}
+
+et::EventTracerEntry StreamingTracer::start_profiling(const char* name, et::ChainID,
+                                                      et::DebugHandle) {
+  et::EventTracerEntry entry{};
+  entry.event_id = events_.size();
+  events_.push_back({name == nullptr ? "" : name, current_debug_handle(), 0, false});
+  entry.start_time = nanoseconds();
+  return entry;
+}
+
+void StreamingTracer::end_profiling(et::EventTracerEntry entry) {
+  events_[entry.event_id].value = nanoseconds() - entry.start_time;
+}
+
+void StreamingTracer::log_profiling_delegate(const char* name, et::DelegateDebugIntId,
+                                             et_timestamp_t start, et_timestamp_t end, const void*,
+                                             size_t) {
+  events_.push_back({name == nullptr ? "" : name, current_debug_handle(), end - start, true});
 }
 
 et::Result<bool> StreamingTracer::log_evalue(const et::EValue& value, et::LoggedEValueType type) {

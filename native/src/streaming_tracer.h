@@ -5,11 +5,15 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <string>
+#include <vector>
 
 namespace layerscope {
 
 namespace et = executorch::runtime;
 using executorch::aten::Tensor;
+
+// A reading of a steady clock.
+uint64_t nanoseconds();
 
 // Appends each tensor that the runtime logs to a file as it arrives, so there is no buffer to size.
 class StreamingTracer final : public et::EventTracer {
@@ -22,13 +26,21 @@ class StreamingTracer final : public et::EventTracer {
   // Closes the dump and returns its index. Throws if any of it could not be written.
   nlohmann::json finish();
 
+  // The profile's events since the last call: QNN's with its own figures, and the runtime's in ns.
+  nlohmann::json take_events();
+
+  et::EventTracerEntry start_profiling(const char* name, et::ChainID, et::DebugHandle) override;
+  void end_profiling(et::EventTracerEntry entry) override;
+  void log_profiling_delegate(const char* name, et::DelegateDebugIntId, et_timestamp_t start,
+                              et_timestamp_t end, const void*, size_t) override;
+
   et::Result<bool> log_evalue(const et::EValue& value, et::LoggedEValueType type) override;
   et::Result<bool> log_intermediate_output_delegate(const char* name, et::DelegateDebugIntId,
                                                     const Tensor& tensor) override;
   et::Result<bool> log_intermediate_output_delegate(const char* name, et::DelegateDebugIntId,
                                                     const et::ArrayRef<Tensor> tensors) override;
 
-  // Scalars, timings and allocations are not part of a dump.
+  // Scalars and allocations are not part of a dump.
   et::Result<bool> log_intermediate_output_delegate(const char*, et::DelegateDebugIntId,
                                                     const int&) override {
     return false;
@@ -42,16 +54,13 @@ class StreamingTracer final : public et::EventTracer {
     return false;
   }
   void create_event_block(const char*) override {}
-  et::EventTracerEntry start_profiling(const char*, et::ChainID, et::DebugHandle) override {
-    return {};
-  }
+
   et::EventTracerEntry start_profiling_delegate(const char*, et::DelegateDebugIntId) override {
     return {};
   }
-  void end_profiling(et::EventTracerEntry) override {}
+
   void end_profiling_delegate(et::EventTracerEntry, const void*, size_t) override {}
-  void log_profiling_delegate(const char*, et::DelegateDebugIntId, et_timestamp_t, et_timestamp_t,
-                              const void*, size_t) override {}
+
   void track_allocation(et::AllocatorID, size_t) override {}
   et::AllocatorID track_allocator(const char*) override { return 0; }
   void set_delegation_intermediate_output_filter(et::EventTracerFilterBase*) override {}
@@ -65,6 +74,14 @@ class StreamingTracer final : public et::EventTracer {
   size_t written_ = 0;
   int write_error_ = 0;
   nlohmann::json index_;
+
+  struct Event {
+    std::string name;
+    et::DebugHandle instruction;
+    uint64_t value;
+    bool delegated;
+  };
+  std::vector<Event> events_;
 };
 
 }  // namespace layerscope

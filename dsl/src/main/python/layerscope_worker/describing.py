@@ -29,10 +29,13 @@ def edge_graph(
     }
     state = program.state_dict | program.constants
     nodes = graph(program)
+    mutated = nodes[-1]["buffers"] = upstream.mutated_buffers(program)
     for node, described in zip(program.graph.nodes, nodes, strict=True):
         if node.name in keys or node.op == "get_attr":
             described["kind"] = "constant"
-            if node.users:
+            if keys.get(node.name) in mutated:
+                described |= {"kind": "state", "buffer": keys[node.name]}
+            if node.users or "buffer" in described:
                 value = (
                     state[keys[node.name]]
                     if node.name in keys

@@ -1,8 +1,10 @@
 """Turns exceptions into what the user should read."""
 
+import difflib
 import site
 import sysconfig
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
 
 LIBRARY_FOLDERS = [
@@ -18,6 +20,12 @@ LIBRARY_FOLDERS = [
 
 class Refusal(Exception):
     """Bad input, described in full by its message."""
+
+
+def require_known(name: str, known: Iterable[str], failure: str) -> None:
+    if name not in (names := list(dict.fromkeys(known))):
+        near = difflib.get_close_matches(name, names, 5, cutoff=0.2) or names[:5]
+        raise Refusal(f"{failure} The nearest names are {', '.join(near) or 'none'}.")
 
 
 def is_users(file: str) -> bool:

@@ -1,47 +1,63 @@
 """The export stage: from a factory or a .pt2 file to a graph, its samples and its outputs."""
 
 import contextlib
+import functools
 import hashlib
 import itertools
 import linecache
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
+from unittest import mock
 
 import torch
 from torch.export import ExportedProgram
 from torch.utils import _pytree as pytree
 
-from . import examples, sources, tensor_files, upstream
-from .errors import Refusal
+from . import eager, examples, methods, sources, tensor_files, upstream
+from .errors import Refusal, require_known
 from .tensor_files import Stored
 
-PROGRAM_FILE = "model.pt2"
 TRAINING_LAYERS = (torch.nn.modules.batchnorm._BatchNorm, torch.nn.modules.dropout._DropoutNd)
 
+Axes = list[dict[str, Any]]  # DynamicAxis, as JSON
 
-def export(kind: str, file: str, name: str, folder: str, samples_file: str) -> dict[str, Any]:
-    """Writes the program and its outputs for the first sample into `folder`."""
+
+def export(
+    kind: str, file: str, name: str, dynamic: Axes, folder: str, samples_file: str
+) -> dict[str, Any]:
+    """Writes each method, and the outputs for the first sample, into `folder`."""
     upstream.prepare()
-    sources.reset()
-    linecache.clearcache()
-    with open(samples_file, "wb") as samples, open(Path(folder, "outputs.bin"), "wb") as outputs:
+    with open(samples_file, "wb") as samples:
         if kind == "pt2":
+            sources.reset()
             program = read_archive(file)
             assert program.example_inputs is not None
-            example = sources.plain(program.example_inputs, "example input")
+            example = [("forward", sources.plain(program.example_inputs, "example input"))]
             sample_sets = {"calibration": store([example], example, samples)}
-            return save(program, program.module(), example, folder, outputs) | sample_sets
-        if kind == "example":
-            return from_factory(examples, name, folder, samples, outputs)
-        working_folder = os.getcwd()
-        try:
-            with sources.users_file(file) as module:
-                return from_factory(module, name, folder, samples, outputs)
-        finally:
-            os.chdir(working_folder)
+            module = program.module()
+            return save({"forward": program}, module, example, dynamic, folder) | sample_sets
+        with factory_module(kind, file) as module:
+            return from_factory(module, name, dynamic, folder, samples)
+
+
+@contextlib.contextmanager
+def factory_module(kind: str, file: str) -> Iterator[Any]:
+    """The module that has the factory, ready to be called."""
+    sources.reset()
+    linecache.clearcache()
+    working_folder = os.getcwd()
+    try:
+        with (
+            contextlib.nullcontext(examples)
+            if kind == "example"
+            else sources.users_file(file) as module
+        ):
+            yield module
+    finally:
+        os.chdir(working_folder)
 
 
 def read_archive(file: str) -> ExportedProgram:
@@ -70,7 +86,7 @@ def trains(node: torch.fx.Node) -> bool:
 
 
 def from_factory(
-    module: Any, name: str, folder: str, samples: BinaryIO, outputs: BinaryIO
+    module: Any, name: str, dynamic: Axes, folder: str, samples: BinaryIO
 ) -> dict[str, Any]:
     model, calibration, evaluation = sources.call_factory(module, name)
     calls = sources.calls(calibration, "calibration")
@@ -85,50 +101,140 @@ def from_factory(
         reply["evaluation"] = store(sources.calls(evaluation, "evaluation"), example, samples)
     with contextlib.suppress(NotImplementedError):  # A module that was exported has no modes.
         model.eval()
-    program = torch.export.export(model, *example, strict=False)
-    if "wrap_with_set_grad_enabled" in subgraph_operators(program):
-        with torch.no_grad():  # Now a no_grad block in the model changes nothing, and vanishes.
-            program = torch.export.export(model, *example, strict=False)
-    return save(program, model, example, folder, outputs) | reply
+    programs = {m: trace(model, m, call) for m, call in first_calls(model, example).items()}
+    return save(programs, model, example, dynamic, folder) | reply
 
 
-def store(calls: Iterable[sources.Call], like: sources.Call, file: BinaryIO) -> list[list[Stored]]:
-    stored = []
-    for args, kwargs in calls:
-        if kwargs.keys() != like[1].keys():
+def first_calls(model: torch.nn.Module, example: sources.Steps) -> dict[str, sources.Call]:
+    """A method is exported once, so all of its steps must look alike."""
+    known = [name for name in dir(type(model)) if not hasattr(torch.nn.Module, name)]
+    first: dict[str, sources.Call] = {}
+    for step, (method, call) in enumerate(example):
+        require_known(method, ["forward", *known], f"The model has no method '{method}'.")
+        found, wanted = (
+            pytree.tree_map(tensor_files.type_of, one)
+            for one in (call, first.setdefault(method, call))
+        )
+        if found != wanted or list(call[1]) != list(first[method][1]):
             raise Refusal(
-                f"A sample has the keys {list(kwargs)}, but the first has {list(like[1])}. "
-                "Give every sample the same form."
+                f"Step {step} gives {method} other shapes, types or keywords than its first step "
+                "does. A method has fixed inputs: pad them, or write a second method."
             )
-        leaves = pytree.tree_leaves((args, [kwargs[key] for key in like[1]]))
+    return first
+
+
+def trace(model: Any, method: str, call: sources.Call, shapes: Any = None) -> ExportedProgram:
+    capture = functools.partial(torch.export.export, model, *call, dynamic_shapes=shapes)
+    with (
+        contextlib.nullcontext()
+        if method == "forward"
+        else mock.patch.object(model, "forward", getattr(model, method))
+    ):
+        program = capture(strict=False)
+        if "wrap_with_set_grad_enabled" in subgraph_operators(program):
+            with torch.no_grad():  # Now a no_grad block in the model changes nothing, and vanishes.
+                program = capture(strict=False)
+    return program
+
+
+def store(
+    samples: Iterable[sources.Steps], like: sources.Steps, file: BinaryIO
+) -> list[list[Stored]]:
+    stored = []
+    for sample in samples:
+        if (found := [m for m, _ in sample]) != (wanted := [m for m, _ in like]):
+            raise Refusal(
+                f"A sample has the steps {found}, but the first has {wanted}. "
+                "Give every sample the same steps."
+            )
+        leaves = []
+        for (_, (args, kwargs)), (_, (_, keys)) in zip(sample, like, strict=True):
+            if kwargs.keys() != keys.keys():
+                raise Refusal(
+                    f"A sample has the keys {list(kwargs)}, but the first has {list(keys)}. "
+                    "Give every sample the same form."
+                )
+            leaves += pytree.tree_leaves((args, [kwargs[key] for key in keys]))
         stored.append([tensor_files.append(file, leaf) for leaf in leaves])
     return stored
 
 
 def save(
-    program: ExportedProgram, eager: Any, example: sources.Call, folder: str, outputs: BinaryIO
+    programs: dict[str, ExportedProgram],
+    model: torch.nn.Module,
+    example: sources.Steps,
+    dynamic: Axes,
+    folder: str,
 ) -> dict[str, Any]:
-    if control_flow := subgraph_operators(program) - {"wrap_with_autocast"}:
+    subgraphs = {name for program in programs.values() for name in subgraph_operators(program)}
+    if control_flow := subgraphs - {"wrap_with_autocast"}:
         raise Refusal(
             f"The graph has a subgraph ({', '.join(sorted(control_flow))}), which QNN cannot run. "
             "Export each branch as a model of its own, and export under torch.no_grad()."
         )
-    upstream.flatten_signature(program, tuple(pytree.tree_leaves(example)))
-    for node in program.graph.nodes:
-        if node.op == "call_function":
-            upstream.stamp(node, aten=node.name, **origin(node))
-    digest = digest_of(program)
-    torch.export.save(program, Path(folder, PROGRAM_FILE))
-    args, kwargs = pytree.tree_map(torch.clone, example)
-    with torch.no_grad():
-        results = pytree.tree_leaves(eager(*args, **kwargs))
-    before, after = pytree.tree_leaves(example), pytree.tree_leaves((args, kwargs))
-    if list(map(tensor_files.bytes_of, before)) != list(map(tensor_files.bytes_of, after)):
-        raise Refusal("The model changes an input in place. Let it work on a clone.")
-    tensors = [tensor_files.append(outputs, r) for r in results if isinstance(r, torch.Tensor)]
-    if not tensors:
-        raise Refusal("The model returns no tensor, so there is nothing to compare.")
-    return {"digest": digest, "inputs": program.graph_signature.user_inputs, "outputs": tensors}
+    results, state = eager.run(model, example)
+    names = [programs[method].graph_signature.user_inputs for method, _ in example]
+    steps = [(method, len(own)) for (method, _), own in zip(example, names, strict=True)]
+    exported = methods.Methods(folder, steps, state, [])
+    if dynamic:
+        exported.dynamic = positions(dynamic, list(map(str, names[0])), example)
+        programs = {m: trace(model, m, call, shapes_of(call, exported)) for m, call in example}
+    digest = hashlib.sha256(exported.write().encode())
+    for method, program in programs.items():
+        program = functional(method, program, state) if state else program
+        upstream.flatten_signature(program, tuple(pytree.tree_leaves(dict(example[::-1])[method])))
+        for node in program.graph.nodes:
+            if node.op == "call_function":
+                upstream.stamp(node, aten=node.name, **origin(node))
+        digest.update(digest_of(program).encode())
+        torch.export.save(program, exported.file(method))
+    with open(Path(folder, "outputs.bin"), "wb") as outputs:
+        tensors = [tensor_files.append(outputs, result) for result in results]
+    return {
+        "digest": digest.hexdigest(),
+        "steps": [{"method": m, "inputs": own} for (m, _), own in zip(steps, names, strict=True)],
+        "state": state,
+        "dynamic": exported.dynamic,
+        "outputs": tensors,
+    }
+
+
+def positions(dynamic: Axes, names: list[str], example: sources.Steps) -> list[tuple[int, int]]:
+    if len(example) > 1:
+        raise Refusal("A model with several steps cannot have dynamic axes. Pad its inputs.")
+    tensors, found = pytree.tree_leaves(example[0][1]), set()
+    for one in dynamic:
+        require_known(one["input"], names, f"The model has no input '{one['input']}'.")
+        shape = list(tensors[names.index(one["input"])].shape)
+        if not -len(shape) <= one["axis"] < len(shape) or shape[one["axis"]] < 2:
+            raise Refusal(
+                f"Axis {one['axis']} of '{one['input']}' cannot be dynamic: the first sample, which "
+                f"sets its greatest length, has the shape {shape}. Name an axis longer than 1."
+            )
+        found.add((names.index(one["input"]), one["axis"] % len(shape)))
+    return sorted(found)
+
+
+def shapes_of(call: sources.Call, exported: methods.Methods) -> Any:
+    tensors, shapes = pytree.tree_leaves(call), torch.export.ShapesCollection()
+    each = methods.dynamic_shapes([tensor.shape for tensor in tensors], exported.dynamic)
+    for tensor, axes in zip(tensors, each, strict=True):
+        shapes[tensor] = axes
+    return shapes
+
+
+def functional(method: str, program: ExportedProgram, state: list[str]) -> ExportedProgram:
+    """The quantizer would round a copy of a buffer, and what works in place would change that."""
+    program = program.run_decompositions({})
+    signature = program.graph_signature
+    inputs = program.graph.find_nodes(op="placeholder")
+    read = {signature.inputs_to_buffers.get(node.name) for node in inputs if node.users}
+    if only_read := sorted(read & set(state) - set(upstream.mutated_buffers(program))):
+        raise Refusal(
+            f"{method} reads {only_read[0]}, which only another method writes, and lowering would "
+            f"take it for a constant. Pass it as an input, or let {method} write it too."
+        )
+    return program
 
 
 def subgraph_operators(program: ExportedProgram) -> set[str]:
@@ -142,6 +248,7 @@ def origin(node: torch.fx.Node) -> dict[str, str]:
     frames = re.findall(r'File "(.*)", line (\d+).*(?:\n {4}(.*))?', node.stack_trace or "")
     outside = [frame for frame in frames if not frame[0].startswith(torch.__path__[0] + os.sep)]
     found = {"module": modules[-1][0] if modules else ""}
+    found["types"] = " ".join(str(kind) for path, kind in modules if path)
     for file, line, code in (outside or frames)[-1:]:
         found |= {"source": f"{Path(file).name}:{line}", "code": code.strip()}
     return found
@@ -160,8 +267,3 @@ def digest_of(program: ExportedProgram) -> str:
             digest.update(repr((name, tensor_files.type_of(value), value.stride())).encode())
             digest.update(tensor_files.bytes_of(value))
     return digest.hexdigest()
-
-
-def load_module(folder: str) -> torch.fx.GraphModule:
-    """A private copy of an exported model. The quantizer changes the buffers that it is given."""
-    return torch.export.load(Path(folder, PROGRAM_FILE)).module(check_guards=False)

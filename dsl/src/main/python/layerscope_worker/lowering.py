@@ -1,17 +1,72 @@
 """The lower stage: ExecuTorch's own lowering, watched so that Java can align its tensors."""
 
 import contextlib
-import difflib
 import json
+import os
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
 from torch.export import ExportedProgram
 
-from . import describing, exporting, quantizing, tapping, tensor_files, upstream
-from .errors import Refusal
+from . import describing, quantizing, sources, tapping, upstream, upstream_lowering
+from .errors import Refusal, require_known
+from .methods import Methods
 from .tensor_files import Stored
+
+
+class Notes:
+    """What is seen of each method. It becomes graph.json, and its tensors go to `constants`."""
+
+    def __init__(self, models: dict[str, quantizing.Converted], constants: BinaryIO) -> None:
+        self.models, self.constants = models, constants
+        self.seen: dict[str, Any] = {
+            method: {"partitions": [], "fallbacks": {}} for method in models
+        }
+
+    def edge(self, method: str, program: ExportedProgram) -> None:
+        if changed := list(program.graph_signature.user_inputs_to_mutate.values()):
+            raise Refusal(f"The model changes {changed[0]} in place. Let it work on a clone.")
+        floats = self.models[method].floats
+        self.seen[method]["edge"] = describing.edge_graph(program, floats, self.constants)
+
+    def fallback(self, method: str, node: str, reason: str, said: list[str]) -> None:
+        self.seen[method]["fallbacks"][node] = {"reason": reason, "said": said}
+
+    def partition(self, method: str, program: ExportedProgram, preprocessed: bool) -> None:
+        partitions = self.seen[method]["partitions"]
+        if not preprocessed:
+            partitions.append({"before": describing.graph(program)})
+        else:
+            next(p for p in partitions if "after" not in p)["after"] = describing.graph(program)
+
+    def write(self, methods: Methods, folder: str) -> None:
+        steps = [method for method, _ in methods.steps]
+        plain = steps == ["forward"] and not methods.state
+        graph = self.seen["forward"] if plain else {"methods": self.seen, "steps": steps}
+        Path(folder, "graph.json").write_text(json.dumps(graph))
+
+
+class CheckedNotes(Notes):
+    """Also refuses, once every edge graph is known, to leave on the CPU what none of them has."""
+
+    def __init__(self, *args: Any, options: dict[str, Any]) -> None:
+        super().__init__(*args)
+        self.options = options
+
+    def edge(self, method: str, program: ExportedProgram) -> None:
+        super().edge(method, program)
+        if all("edge" in own for own in self.seen.values()):
+            nodes = [n for own in self.seen.values() for n in own["edge"] if "." in n["op"]]
+            for kind, known in (
+                ("node", [node["name"] for node in nodes]),
+                ("op", [node["op"].split(".")[1] for node in nodes]),
+            ):
+                for name in self.options[f"cpu_{kind}s"]:
+                    failure = f"Cannot leave '{name}' on the CPU: the graph has no such {kind}."
+                    require_known(name, known, failure)
 
 
 def describe(
@@ -22,14 +77,16 @@ def describe(
     folder: str,
 ) -> None:
     """Writes graph.json and constants.bin for the converted model, before any pass of lowering."""
-    model = quantizing.restore(exported=exported, example=example, **quantized)
-    program = torch.export.export(model.module, tensor_files.load_sample(example), strict=False)
-    program = program.run_decompositions({})  # No operator works in place after this.
-    refuse_unsupported(program, [])
-    upstream.fold_activation_encodings(program)
+    methods = Methods.read(exported)
+    models = quantizing.restore(exported=exported, example=example, **quantized)
     with open(Path(folder, "constants.bin"), "wb") as constants:
-        nodes = describing.edge_graph(program, model.floats, constants)
-    Path(folder, "graph.json").write_text(json.dumps({"edge": nodes}))
+        notes = Notes(models, constants)
+        for method, inputs in methods.examples(example).items():
+            program = torch.export.export(models[method].module, inputs, strict=False)
+            program = program.run_decompositions({})  # No operator works in place after this.
+            upstream.fold_activation_encodings(program)
+            notes.edge(method, program)
+    notes.write(methods, folder)
 
 
 def lower(
@@ -41,51 +98,60 @@ def lower(
 ) -> None:
     """Writes graph.json, constants.bin and, if `options` ask to compile, program.pte."""
     upstream.prepare()
-    if quantized is None:
-        model = quantizing.Converted(exporting.load_module(exported), {})
-    else:
-        model = quantizing.restore(exported=exported, example=example, **quantized)
-    seen: dict[str, Any] = {"partitions": []}
-    if (taps := options.pop("taps")) is not None:
-        seen["taps"] = tapping.tap(model.module, taps)
-
-    def on_edge(program: ExportedProgram) -> None:
-        refuse_unsupported(program, options["cpu_nodes"])
-        with open(Path(folder, "constants.bin"), "wb") as constants:
-            seen["edge"] = describing.edge_graph(program, model.floats, constants)
-
-    def on_partition(program: ExportedProgram, preprocessed: bool) -> None:
-        if not preprocessed:
-            seen["partitions"].append({"before": describing.graph(program)})
+    methods = Methods.read(exported)
+    inputs = methods.examples(example)
+    for op in options["cpu_ops"]:
+        if not hasattr(torch.ops.aten, op):
+            require_known(op, dir(torch.ops.aten), f"PyTorch has no operator '{op}'.")
+    with contextlib.ExitStack() as held:
+        load_passes(options, held)
+        if quantized is None:
+            models = {m: quantizing.Converted(own, {}) for m, own in methods.load().items()}
         else:
-            waiting = next(p for p in seen["partitions"] if "after" not in p)
-            waiting["after"] = describing.graph(program)
-
-    inputs = tensor_files.load_sample(example)
-    with contextlib.ExitStack() as hooks:
-        if seen.get("taps"):
-            hooks.enter_context(
-                upstream.after_preprocessing(options["passes"], tapping.order_outputs)
-            )
-        compiled = upstream.lower(model.module, inputs, on_edge, on_partition, **options)
+            models = quantizing.restore(exported=exported, example=example, **quantized)
+        modules = {method: model.module for method, model in models.items()}
+        constants = held.enter_context(open(Path(folder, "constants.bin"), "wb"))
+        notes = CheckedNotes(models, constants, options=options)
+        if options["taps"] is not None:
+            taps = notes.seen["forward"]["taps"] = tapping.tap(modules["forward"], options["taps"])
+            if taps:
+                held.enter_context(
+                    upstream.after_preprocessing(options["passes"], tapping.order_outputs)
+                )
+        held.enter_context(working_elsewhere(folder))
+        compiled = upstream_lowering.lower(
+            modules, inputs, methods.dynamic_shapes(example), bool(methods.state), notes, options
+        )
     if compiled is not None:
         Path(folder, "program.pte").write_bytes(compiled.program)
-        seen["instructions"] = compiled.handles_by_instruction
-    Path(folder, "graph.json").write_text(json.dumps(seen))
+        for method, own in notes.seen.items():
+            own["instructions"] = compiled.handles[method]
+            own["stateWrites"] = compiled.state_writes[method]
+    notes.write(methods, folder)
 
 
-def refuse_unsupported(program: ExportedProgram, cpu_nodes: list[str]) -> None:
-    signature = program.graph_signature
-    changed = [*signature.buffers_to_mutate.values(), *signature.user_inputs_to_mutate.values()]
-    if changed:
-        raise Refusal(
-            f"The model changes {', '.join(changed)} in place, and Layerscope does not follow "
-            "state from call to call. Take the state as an input and return the new one."
-        )
-    names = [node.name for node in program.graph.nodes if node.op == "call_function"]
-    for unknown in sorted(set(cpu_nodes) - set(names)):
-        near = difflib.get_close_matches(unknown, names, 5, cutoff=0.2)
-        raise Refusal(
-            f"Cannot leave '{unknown}' on the CPU: the graph has no such node. "
-            f"The nearest names are {', '.join(near or names[:5])}."
-        )
+@contextlib.contextmanager
+def working_elsewhere(parent: str) -> Iterator[None]:
+    """Online prepare writes METHOD.dlc into the working folder, which is the user's."""
+    before = os.getcwd()
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        os.chdir(folder)
+        try:
+            yield
+        finally:
+            os.chdir(before)
+
+
+def load_passes(options: dict[str, Any], held: contextlib.ExitStack) -> None:
+    """Checks the settings of ExecuTorch's passes, and puts users' classes in place of names."""
+    for setting in options["choices"].get("passes", []):
+        name, _, arguments = setting
+        if ":" in name:
+            setting[0] = held.enter_context(sources.users_function(name))
+            if not isinstance(setting[0], type):
+                raise Refusal(f"{name} is no class. Give a subclass of ExportPass.")
+        else:
+            known = upstream_lowering.known_passes(options["passes"])
+            require_known(name, known, f"ExecuTorch has no pass '{name}' for this backend.")
+            for argument in arguments:
+                require_known(argument, known[name], f"{name} has no setting '{argument}'.")

@@ -1,79 +1,122 @@
 """The quantize stage: ExecuTorch's quantizer, with what calibration found kept for later."""
 
+import contextlib
 import json
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
-from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
+from torch.fx import GraphModule
 
-from . import exporting, quantizer_setup, recipes, tensor_files, upstream
+from . import quantizer_setup, recipes, tensor_files, training, upstream, upstream_quantizer
+from .methods import Methods
 from .tensor_files import Stored
 
-STATISTICS_INDEX, STATISTICS_FILE = "calibration.json", "calibration.bin"
+INDEX, TENSORS = "kept.json", "kept.bin"
 
 
 @dataclass
 class Converted:
-    module: torch.fx.GraphModule
+    module: GraphModule
     floats: dict[str, torch.Tensor]  # the float value of each constant that conversion froze
 
 
 # The last conversion, which the lowering that follows takes instead of repeating it.
-latest: dict[str, Converted] = {}
+latest: dict[str, dict[str, Converted]] = {}
 
 
 def quantize(
-    key: str,
     exported: str,
     options: dict[str, Any],
     samples: list[list[Stored]],
     example: list[Stored],
     folder: str,
 ) -> dict[str, Any]:
-    """Calibrates, and writes the statistics and the outputs for `example` into `folder`."""
+    """Writes into `folder` what `restore` needs, and the outputs for `example`."""
     latest.clear()
-    prepared = calibrate(exported, options, samples)
-    with open(Path(folder, STATISTICS_FILE), "wb") as file:
-        index = {k: tensor_files.append(file, v) for k, v in statistics(prepared).items()}
-    Path(folder, STATISTICS_INDEX).write_text(json.dumps(index))
-    converted = convert(prepared, options["recipe"])
-    with torch.no_grad(), open(Path(folder, "outputs.bin"), "wb") as file:
-        results = pytree.tree_leaves(converted.module(*tensor_files.load_sample(example)))
-        outputs = [tensor_files.append(file, r) for r in results if isinstance(r, torch.Tensor)]
-    latest[key] = converted
-    return {"outputs": outputs}
+    methods, recipe = Methods.read(exported), options["recipe"]
+    prepared = calibrate(methods, options, samples)
+    reply: dict[str, Any] = {}
+    with open(Path(folder, "outputs.bin"), "wb") as file:
+
+        def outputs(modules: dict[str, GraphModule]) -> list[Stored]:
+            return [tensor_files.append(file, one) for one in methods.run(modules, example)]
+
+        if recipe["training"]:
+            [(method, model)] = prepared.items()
+            inputs = [tensor_files.load_sample(sample) for sample in samples]
+            losses = training.train(model, methods.load()[method], inputs, recipe["training"])
+            reply["losses"] = list(map(str, losses))  # JSON has no NaN
+            upstream_quantizer.set_rounding(model, rounds=False, observes=False)
+            reply["trainedOutputs"] = outputs(prepared)
+        kept = {m: {k: v.clone() for k, v in statistics(prepared[m]).items()} for m in prepared}
+        converted = {method: convert(model, recipe) for method, model in prepared.items()}
+        reply["outputs"] = outputs({method: one.module for method, one in converted.items()})
+    if not is_repeatable(recipe):
+        kept = {method: one.floats for method, one in converted.items()}
+        shapes = methods.dynamic_shapes(example)
+        for method, first in methods.examples(example).items():
+            program = torch.export.export(converted[method].module, first, dynamic_shapes=shapes)
+            torch.export.save(program, Path(folder, f"{method}.pt2"))
+    with open(Path(folder, TENSORS), "wb") as file:
+        index = {m: {k: tensor_files.append(file, v) for k, v in kept[m].items()} for m in kept}
+    token = uuid.uuid4().hex
+    Path(folder, INDEX).write_text(json.dumps([token, index]))
+    latest[token] = converted
+    return reply
+
+
+def is_repeatable(recipe: quantizer_setup.Recipe) -> bool:
+    """Whether the ranges are all that must be kept. If not, the converted model is."""
+    return not (recipe["training"] or recipe["annotations"] or recipe["quantizer"])
 
 
 def restore(
-    key: str, exported: str, options: dict[str, Any], example: list[Stored], folder: str
-) -> Converted:
-    """The model that `quantize` converted, from the statistics that it kept in `folder`."""
-    if key in latest:
-        return latest.pop(key)
-    prepared = calibrate(exported, options, [example])  # gives the observers their shapes
-    index = json.loads(Path(folder, STATISTICS_INDEX).read_text())
-    for name, buffer in statistics(prepared).items():
-        buffer.copy_(tensor_files.load(index[name] | {"file": Path(folder, STATISTICS_FILE)}))
-    return convert(prepared, options["recipe"])
+    exported: str, options: dict[str, Any], example: list[Stored], folder: str
+) -> dict[str, Converted]:
+    """The methods that `quantize` converted, from what it kept in `folder`."""
+    token, index = json.loads(Path(folder, INDEX).read_text())
+    if token in latest:
+        return latest.pop(token)
+    upstream.prepare()
+    kept = {
+        method: {k: tensor_files.load(v | {"file": Path(folder, TENSORS)}) for k, v in own.items()}
+        for method, own in index.items()
+    }
+    methods = Methods.read(exported)
+    if not is_repeatable(options["recipe"]):
+        methods.folder = folder
+        return {method: Converted(own, kept[method]) for method, own in methods.load().items()}
+    prepared = calibrate(methods, options, [example])  # gives the observers their shapes
+    for method, model in prepared.items():
+        for name, buffer in statistics(model).items():
+            buffer.copy_(kept[method][name])
+    return {method: convert(model, options["recipe"]) for method, model in prepared.items()}
 
 
 def calibrate(
-    exported: str, options: dict[str, Any], samples: list[list[Stored]]
-) -> torch.fx.GraphModule:
+    methods: Methods, options: dict[str, Any], samples: list[list[Stored]]
+) -> dict[str, GraphModule]:
     upstream.prepare()
-    model = exporting.load_module(exported)
-    quantizer = quantizer_setup.quantizer(model, **options)
-    prepared: torch.fx.GraphModule = prepare_pt2e(model, quantizer)
-    with torch.no_grad():
+    models, recipe = methods.load(), options["recipe"]
+    quantizer_setup.refuse_misfits(list(models.values()), recipe)
+    with contextlib.ExitStack() as held:
+        prepared = {
+            method: upstream_quantizer.prepare(
+                model,
+                quantizer_setup.quantizer(model, **options, held=held),
+                recipe["training"] is not None,
+            )
+            for method, model in models.items()
+        }
         for sample in samples:
-            prepared(*tensor_files.load_sample(sample))
+            methods.run(prepared, sample)
     return prepared
 
 
-def statistics(prepared: torch.fx.GraphModule) -> dict[str, torch.Tensor]:
+def statistics(prepared: GraphModule) -> dict[str, torch.Tensor]:
     return {k: v for k, v in prepared.named_buffers() if k.startswith("activation_post_process")}
 
 
@@ -83,7 +126,7 @@ def convert(prepared: torch.fx.GraphModule, recipe: quantizer_setup.Recipe) -> C
         recipes.add_headroom(prepared, recipe["headroom"])
     if recipe["fitBiases"]:
         recipes.fit_biases(prepared)
-    module = convert_pt2e(prepared, fold_quantize=False)
+    module = upstream_quantizer.convert(prepared)
     before = {}
     for node in module.graph.nodes:
         if upstream.is_dequantize(node) and node.args[0].op == "call_function":
@@ -106,7 +149,8 @@ def constant_values(module: torch.fx.GraphModule) -> dict[Any, torch.Tensor]:
     values: dict[Any, Any] = interpreter.env
     with torch.no_grad():
         for node in module.graph.nodes:
-            if upstream.is_quantize(node) or node.op not in ("get_attr", "call_function"):
+            writes = getattr(getattr(node.target, "_schema", None), "is_mutable", False)
+            if writes or upstream.is_quantize(node) or node.op not in ("get_attr", "call_function"):
                 continue
             if all(source in values for source in node.all_input_nodes):
                 values[node] = interpreter.run_node(node)

@@ -19,12 +19,17 @@ def matches(pattern: str, path: str) -> bool:
     return bool(re.fullmatch(re.escape(pattern).replace(r"\*", "[^.]+") + r"(\..*)?", path))
 
 
+def is_in(node: Node, modules: list[str], nodes: list[str]) -> bool:
+    """Whether an operator lies in one of these modules, or has one of these names."""
+    inside = any(matches(pattern, path) for pattern in modules for path in paths_of(node))
+    return inside or node.name in nodes
+
+
 def select(model: GraphModule, modules: list[str], nodes: list[str]) -> Callable[[Node], bool]:
     """A test for the operators in these modules or of these names, and for what they turn into."""
     mark = f"selected {modules} {nodes}"
     for node in model.graph.nodes:
-        inside = any(matches(pattern, path) for pattern in modules for path in paths_of(node))
-        if inside or node.name in nodes:
+        if is_in(node, modules, nodes):
             node.meta["custom"] = node.meta.get("custom", {}) | {mark: True}
     return lambda node: mark in node.meta.get("custom", {})
 

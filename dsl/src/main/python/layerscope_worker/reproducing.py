@@ -129,7 +129,9 @@ def reproduction(
     ]
     body = [*writer.lines, f"y = {expression}", f"return ({', '.join(results)},)"]
     tensor_files.save_arrays(Path(f"{stem}.npz"), writer.arrays)
-    lower, helpers = script_parts.lowering(options | {"cpu_nodes": []})
+    lower, helpers = script_parts.lowering(
+        options | {"cpu_nodes": [], "cpu_ops": [], "choices": {}}
+    )
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in ("executorch", "torch"))
     return script_parts.assemble(
         [

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from . import upstream
+from . import upstream, upstream_options
 
 # Each name that a script may use, with its import. A script gets those that it does use.
 STANDARD = {
@@ -28,16 +28,23 @@ INSTALLED = {
     "torch": "import torch",
     "exir": "from executorch import exir",
     "qnn_preprocess": f"{QUALCOMM} import qnn_preprocess",
+    "BuildQuantIo": f"{QUALCOMM}._passes.build_quant_io import BuildQuantIo",
+    "qnn_partitioner": f"{QUALCOMM}.partition import qnn_partitioner",
     "make_quantizer": f"{QUALCOMM}.export_utils import make_quantizer",
     "ModuleQConfig": f"{QUALCOMM}.quantizer.quantizer import ModuleQConfig",
     "QuantDtype": f"{QUALCOMM}.quantizer.quantizer import QuantDtype",
     "qc_schema": f"{QUALCOMM}.serialization import qc_schema",
     "qnn": f"{QUALCOMM}.utils import utils as qnn",
+    "MemoryPlanningPass": "from executorch.exir.passes import MemoryPlanningPass",
+    "InitializedMutableBufferPass": (
+        "from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass"
+    ),
     "_program": "from executorch.exir.program import _program",
     # The first import registers the kernels that quantize and dequantize on the CPU.
     "Runtime": "from executorch.kernels import quantized\nfrom executorch.runtime import Runtime",
     "GraphModule": "from torch.fx import GraphModule",
     "Node": "from torch.fx import Node",
+    "Partition": "from torch.fx.passes.infra.partitioner import Partition",
     "pt2e": "from torchao.quantization import pt2e",
     "quantize_pt2e": "from torchao.quantization.pt2e import quantize_pt2e",
 }
@@ -65,32 +72,41 @@ def backend(name: str) -> str:
 
 def lowering(options: dict[str, Any]) -> tuple[str, list[Callable[..., Any]]]:
     """A function `lower(module, inputs)` that gives a .pte's bytes, and its helpers."""
-    if options["lpai"]:
-        arguments = upstream.lpai_arguments(options["lpai"])
-        listed = "".join(f"\n    {name}={source(value)}," for name, value in arguments.items())
-        spec = f"qnn.generate_lpai_compiler_spec({listed}\n)"
-    else:
-        spec = f"qnn.generate_htp_compiler_spec(use_fp16={options['fp16']})"
-    lines = [
-        f"backend = {spec}",
+    name, arguments = upstream_options.backend_call(options)
+    listed = "".join(f"\n    {name}={source(value)}," for name, value in arguments.items())
+    choices, passes = options["choices"], backend(options["passes"])
+    helpers: list[Callable[..., Any]] = []
+    lines = [f"backend = qnn.{name}({listed}\n)"]
+    specs, more, config = "", "", "exir.ExecutorchBackendConfig(segment_alignment=256)"
+    if choices:
+        lines.append(f"choices = {choices!r}")
+        specs = ", **spec_arguments(choices)"
+        more = f", **pass_arguments(module, {passes}, choices)"
+        config = f"backend_config(planned={'sharedBuffers' not in choices})"
+        helpers += [
+            upstream_options.spec_arguments,
+            upstream_options.pass_arguments,
+            upstream_options.backend_config,
+        ]
+    lines.append(
         "specs = qnn.generate_qnn_executorch_compiler_spec("
-        f"qc_schema.QcomChipset.{options['soc']}, backend)",
-    ]
+        f"qc_schema.QcomChipset.{options['soc']}, backend{specs})"
+    )
     contexts: dict[Callable[..., Any], str] = {}
-    skipping = ""
     if options["passes"] == "lpai" and not options["lpai"]:
         lines.append("# A rehearsal: LPAI's passes and HTP's compiler. It does not run on LPAI.")
-        contexts[upstream.with_passes_of] = f"with_passes_of({backend(options['passes'])})"
-    if options["cpu_nodes"]:
-        lines.append(f"on_cpu = set({options['cpu_nodes']!r})")
-        contexts[upstream.leaving_on_cpu] = "leaving_on_cpu(on_cpu)"
-        skipping = ", skip_node_id_set=on_cpu"
-    call = f"edge = qnn.to_edge_transform_and_lower_to_qnn(module, inputs, specs{skipping})"
+        contexts[upstream_options.with_passes_of] = f"with_passes_of({passes})"
+    if options["cpu_nodes"] or options["cpu_ops"]:
+        ops = sorted(upstream_options.overloads(options["cpu_ops"]))
+        lines.append(f"on_cpu, ops_on_cpu = set({options['cpu_nodes']!r}), set({ops!r})")
+        contexts[upstream_options.leaving_on_cpu] = "leaving_on_cpu(on_cpu, ops_on_cpu)"
+        more += ", skip_node_id_set=on_cpu, skip_node_op_set=ops_on_cpu"
+    if "split" in choices:
+        contexts[upstream_options.in_parts] = f"in_parts({choices['split']})"
+    call = f"edge = qnn.to_edge_transform_and_lower_to_qnn(module, inputs, specs{more})"
     lines += [f"with {', '.join(contexts.values())}:", f"    {call}"] if contexts else [call]
-    lines.append(
-        "return edge.to_executorch(exir.ExecutorchBackendConfig(segment_alignment=256)).buffer"
-    )
-    return function("lower(module, inputs)", lines), list(contexts)
+    lines.append(f"return edge.to_executorch({config}).buffer")
+    return function("lower(module, inputs)", lines), [*helpers, *contexts]
 
 
 def source(value: int) -> str:

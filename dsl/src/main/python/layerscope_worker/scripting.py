@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from . import exporting, quantizer_setup, recipes, script_parts, tensor_files, upstream
+from . import quantizer_setup, recipes, script_parts, tensor_files
+from .methods import Methods
 from .tensor_files import Stored
+from .upstream_quantizer import Settings
 
 MAIN = """
 if __name__ == "__main__":
@@ -32,7 +34,8 @@ def script(
 ) -> str:
     """Returns the script's text, and writes the files that go beside it, named `stem` and more."""
     model, calibration = Path(f"{stem}.model.pt2"), Path(f"{stem}.calibration.npz")
-    shutil.copyfile(Path(exported, exporting.PROGRAM_FILE), model)
+    methods = Methods.read(exported)
+    shutil.copyfile(methods.file("forward"), model)
     columns = zip(*map(tensor_files.load_sample, samples), strict=True)
     arrays: dict[str, Any] = dict(zip(names, map(np.stack, columns), strict=True))
     tensor_files.save_arrays(calibration, arrays)
@@ -41,8 +44,9 @@ def script(
     build = ['"""The .pte for a model from torch.export, and a list of tuples of tensors."""']
     build.append("module = exported.module(check_guards=False)")
     parts = [lower]
-    if not options["fp16"]:
-        quantize, more = quantizing(recipe, options)
+    if recipe["precision"] != "fp16":
+        setup = quantizer_setup.set_up(methods.load()["forward"], recipe)
+        quantize, more = quantizing(recipe, setup, options)
         build.append("module = quantize(module, samples)")
         parts, helpers = [quantize, lower], more + helpers
     build.append("return lower(module, samples[0])")
@@ -63,16 +67,18 @@ def script(
 
 
 def quantizing(
-    recipe: quantizer_setup.Recipe, options: dict[str, Any]
+    recipe: quantizer_setup.Recipe, setup: quantizer_setup.Setup, options: dict[str, Any]
 ) -> tuple[str, list[Callable[..., Any]]]:
     """A function `quantize(module, samples)`, and the helpers that it calls."""
-    whole = quantizer_setup.settings(recipe)
+    whole = setup.whole
     helpers: list[Callable[..., Any]] = []
     arguments = [
         f"QuantDtype.use_{whole.precision}",
         f"per_channel_conv={whole.per_channel_conv}",
         f"per_channel_linear={whole.per_channel_linear}",
+        f"per_channel_embedding={whole.per_channel_embedding}",
         f"act_observer=pt2e.{whole.observer}",
+        f"act_symmetric={whole.symmetric}",
         f"backend={script_parts.backend(options['passes'])}",
         f"soc_model={options['soc']!r}",
     ]
@@ -81,16 +87,18 @@ def quantizing(
         limit = f"functools.partial(limit_masks, limit={recipe['maskLimit']!r})"
         arguments.append(f"custom_annotations=[{limit}]")
         helpers.append(recipes.limit_masks)
-    if recipe["parts"]:
+    if setup.parts:
         lines.append("parts = []")
-        for modules, nodes, own in quantizer_setup.parts(recipe):
+        for modules, nodes, own in setup.parts:
             lines += [assignment("modules", modules), assignment("nodes", nodes), config(own)]
             lines.append("parts.append((select(module, modules, nodes), config))")
         arguments.append("submodule_qconfig_list=parts")
-        helpers += [recipes.select, recipes.matches, recipes.paths_of]
+        helpers += [recipes.select, recipes.is_in, recipes.matches, recipes.paths_of]
     lines += ["quantizer = make_quantizer(", *(f"    {one}," for one in arguments), ")"]
-    if recipe["unquantized"]:
-        lines.append(f"quantizer.add_discard_nodes({recipe['unquantized']!r})")
+    if setup.blocks:
+        lines.append(f"quantizer.set_block_size_map({setup.blocks!r})")
+    if setup.unquantized:
+        lines.append(f"quantizer.add_discard_nodes({setup.unquantized!r})")
     lines += [
         "qnn.disable_mkldnn_on_amd()  # as lowering does; it changes the last bit of some ranges",
         "prepared = quantize_pt2e.prepare_pt2e(module, quantizer)",
@@ -111,12 +119,14 @@ def quantizing(
     return script_parts.function("quantize(module, samples)", [*lines, "return converted"]), helpers
 
 
-def config(own: upstream.Settings) -> str:
+def config(own: Settings) -> str:
     return (
         f"config = ModuleQConfig(\n    QuantDtype.use_{own.precision},\n"
         f"    is_conv_per_channel={own.per_channel_conv},\n"
         f"    is_linear_per_channel={own.per_channel_linear},\n"
-        f"    act_observer=pt2e.{own.observer},\n)"
+        f"    is_embedding_per_channel={own.per_channel_embedding},\n"
+        f"    act_observer=pt2e.{own.observer},\n"
+        f"    act_symmetric={own.symmetric},\n)"
     )
 
 

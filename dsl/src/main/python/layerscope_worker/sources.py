@@ -21,6 +21,7 @@ MODULE_NAME = "layerscope_model"
 CONTRACT = "(module, samples) or (module, calibration, evaluation)"
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
+Steps = list[tuple[str, Call]]  # the method of each step of a sample, and its arguments
 
 
 @contextlib.contextmanager
@@ -39,6 +40,14 @@ def users_file(file: str) -> Iterator[Any]:
         for name in forgotten:
             del sys.modules[name]
         sys.path[:] = path
+
+
+@contextlib.contextmanager
+def users_function(reference: str) -> Iterator[Any]:
+    """What `file.py:name` stands for."""
+    file, _, name = reference.rpartition(":")
+    with users_file(file) as module:
+        yield function_of(module, name)
 
 
 def is_helper(module: Any) -> bool:
@@ -84,8 +93,8 @@ def call_factory(module: Any, name: str) -> tuple[torch.nn.Module, Any, Any]:
     return parts[0], parts[1], parts[2] if len(parts) == 3 else None
 
 
-def calls(samples: Any, what: str) -> Iterator[Call]:
-    """Each sample as the arguments of a call, in plain tensors."""
+def calls(samples: Any, what: str) -> Iterator[Steps]:
+    """Each sample as the calls of its steps, in plain tensors. Most are one call of forward."""
     if isinstance(samples, torch.Tensor | np.ndarray | Mapping) or not (
         hasattr(samples, "__iter__") or hasattr(samples, "__getitem__")
     ):
@@ -94,11 +103,27 @@ def calls(samples: Any, what: str) -> Iterator[Call]:
             "For a single sample, return [sample]."
         )
     for index, sample in enumerate(samples):
-        if isinstance(sample, Mapping):
-            call: Call = ((), dict(sample))
+        label = f"{what} sample {index}"
+        steps = [sample] if is_step(sample) else sample
+        if isinstance(steps, tuple | list) and steps and all(map(is_step, steps)):
+            yield [(method, plain(step_arguments(rest), label)) for method, *rest in steps]
         else:
-            call = (tuple(sample) if isinstance(sample, tuple | list) else (sample,), {})
-        yield plain(call, f"{what} sample {index}")
+            yield [("forward", plain(arguments(sample), label))]
+
+
+def is_step(item: Any) -> bool:
+    return isinstance(item, tuple | list) and bool(item) and isinstance(item[0], str)
+
+
+def arguments(sample: Any) -> Call:
+    if isinstance(sample, Mapping):
+        return (), dict(sample)
+    return tuple(sample) if isinstance(sample, tuple | list) else (sample,), {}
+
+
+def step_arguments(rest: list[Any]) -> Call:
+    """A dict that is a step's only argument holds keyword arguments, as it does in a sample."""
+    return arguments(rest[0] if len(rest) == 1 and isinstance(rest[0], Mapping) else rest)
 
 
 def plain(call: Call, label: str) -> Call:

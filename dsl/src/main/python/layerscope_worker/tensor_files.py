@@ -17,7 +17,9 @@ ALIGNMENT = 64
 
 
 def type_of(tensor: torch.Tensor) -> dict[str, Any]:
-    return {"dtype": str(tensor.dtype).removeprefix("torch."), "shape": list(tensor.shape)}
+    """A dynamic axis has the length that it was exported with."""
+    shape = [size.node.hint if isinstance(size, torch.SymInt) else size for size in tensor.shape]
+    return {"dtype": str(tensor.dtype).removeprefix("torch."), "shape": shape}
 
 
 def bytes_of(tensor: torch.Tensor) -> memoryview:

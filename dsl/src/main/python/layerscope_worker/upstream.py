@@ -1,11 +1,8 @@
-"""Every use of ExecuTorch's and PyTorch's internals, so that a new version touches one file."""
+"""The uses of ExecuTorch's and PyTorch's internals. A new version touches only upstream*.py."""
 
 import contextlib
 import functools
-import math
-import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
 from unittest import mock
@@ -13,19 +10,14 @@ from unittest import mock
 import torch
 from executorch import exir
 from executorch.backends.qualcomm import qnn_preprocess
-from executorch.backends.qualcomm.export_utils import make_quantizer
-from executorch.backends.qualcomm.python import PyQnnManagerAdaptor
-from executorch.backends.qualcomm.quantizer.quantizer import ModuleQConfig, QuantDtype
-from executorch.backends.qualcomm.serialization import qc_schema, qc_schema_serialize
+from executorch.backends.qualcomm.partition import qnn_partitioner
+from executorch.backends.qualcomm.serialization import qc_schema
 from executorch.backends.qualcomm.utils import utils as qnn
-from executorch.exir._serialize._program import deserialize_pte_binary
-from executorch.exir.passes import MemoryPlanningPass
 from executorch.exir.program import _program
 from torch.export import ExportedProgram
 from torch.fx import Node
 from torch.utils import _pytree as pytree
-from torchao.quantization import pt2e
-from torchao.quantization.pt2e import quantize_pt2e
+from torchao.quantization.pt2e import qat_utils, quantize_pt2e
 
 from .errors import Refusal
 
@@ -36,15 +28,17 @@ HOOKS = [
     (qnn_preprocess, "get_qnn_pass_manager_cls"),
     (qnn, "get_qnn_pass_manager_cls"),
     (qnn, "disable_mkldnn_on_amd"),
+    (qnn, "flatbuffer_to_option"),
+    (qnn_partitioner.QnnPartitioner, "generate_partitions"),
+    (qnn_partitioner.QnnOperatorSupport, "is_node_supported"),
     (_program, "_sanity_check_graph_for_non_decomp_ops"),
+    (qat_utils, "_fuse_conv_bn_qat_helper"),
+    (qat_utils, "_fold_conv_bn_qat_helper"),
     (quantize_pt2e, "constant_fold"),
     (quantize_pt2e, "_quant_node_constraint"),
 ]
-BACKENDS = {"htp": "kHtpBackend", "lpai": "kLpaiBackend"}
+BACKENDS = {"htp": "kHtpBackend", "lpai": "kLpaiBackend", "gpu": "kGpuBackend"}
 STAMP, HIDDEN_HANDLE = "layerscope_", "layerscope_handle"
-
-OnEdge = Callable[[ExportedProgram], None]
-OnPartition = Callable[[ExportedProgram, bool], None]
 
 
 @functools.cache
@@ -140,57 +134,19 @@ def annotations(node: Node) -> dict[str, Any]:
     if isinstance(quantization.get("scale"), float):
         keys = {"scale": "scale", "zeroPoint": "zero_point", "min": "quant_min", "max": "quant_max"}
         encoding = {ours: quantization[theirs] for ours, theirs in keys.items()}
+    coded = node.meta.get("q_tensor_io")
     return {
         "handle": node.meta.get(HIDDEN_HANDLE, node.meta.get("debug_handle")),
         "encoding": encoding,
         "axes": node.meta.get("axis_order") or None,
         "deviceNames": dict(node.meta.get("qnn_tensor_name", {})),
         "stamps": stamps(node),
+        **({"coded": str(coded).removeprefix("torch.")} if coded else {}),
     }
 
 
 def backend_type(backend: str) -> Any:
     return qc_schema.QnnExecuTorchBackendType[BACKENDS[backend]]
-
-
-@dataclass
-class Settings:
-    """What may differ from module to module."""
-
-    precision: str
-    per_channel_conv: bool
-    per_channel_linear: bool
-    observer: str
-
-
-def quantizer(
-    whole: Settings,
-    parts: list[tuple[Callable[[Node], bool], Settings]],
-    annotations: list[Any],
-    unquantized: list[str],
-    backend: str,
-    soc: str,
-) -> Any:
-    def config(settings: Settings) -> Any:
-        return ModuleQConfig(
-            QuantDtype[f"use_{settings.precision}"],
-            is_conv_per_channel=settings.per_channel_conv,
-            is_linear_per_channel=settings.per_channel_linear,
-            act_observer=getattr(pt2e, settings.observer),
-        )
-
-    made = make_quantizer(
-        QuantDtype[f"use_{whole.precision}"],
-        custom_annotations=annotations,
-        per_channel_conv=whole.per_channel_conv,
-        per_channel_linear=whole.per_channel_linear,
-        act_observer=getattr(pt2e, whole.observer),
-        submodule_qconfig_list=[(test, config(settings)) for test, settings in parts],
-        backend=backend_type(backend),
-        soc_model=soc,
-    )
-    made.add_discard_nodes(unquantized)
-    return made
 
 
 def fold_activation_encodings(program: ExportedProgram) -> None:
@@ -205,203 +161,22 @@ def fold_activation_encodings(program: ExportedProgram) -> None:
     program.graph.eliminate_dead_code()
 
 
-def compiled_tensors(pte: bytes) -> Iterator[tuple[int, str, float, int, int]]:
-    """Instruction, name, scale, zero point and bytes of each output of the context binaries."""
-    program = deserialize_pte_binary(pte).program
-    plans = program.execution_plan
-    plan = next((plan for plan in plans if plan.name == "forward"), plans[0])
-    for index, instruction in enumerate(plan.chains[0].instructions):
-        if not hasattr(instruction.instr_args, "delegate_index"):
-            continue
-        delegate = plan.delegates[instruction.instr_args.delegate_index]
-        if delegate.id != "QnnBackend":
-            continue
-        binary = program.backend_delegate_data[delegate.processed.index].data
-        manager = PyQnnManagerAdaptor.QnnManager(
-            harmless_spec(bytes(delegate.compile_specs[0].value)), bytes(binary)
-        )
-        try:
-            # This reads the binary's table of tensors, and loads no graph.
-            if manager.InitBackend().value != 0 or manager.InitContextCache().value != 0:
-                raise Refusal("This SDK cannot read its context binary. Use the one that made it.")
-            for graph in manager.GetGraphNames():
-                manager.AllocateTensor(graph)
-                for tensor in manager.GetGraphOutputs(graph):
-                    scale, offset = next(iter(tensor.GetEncodings().data), (0, 0))
-                    bits = re.search(r"\d+$", tensor.GetDataType().name)
-                    size = math.prod(map(int, tensor.GetDims())) * int(bits[0] if bits else 32) // 8
-                    yield index, tensor.GetName(), float(scale), -int(offset), size
-        finally:
-            manager.Destroy()
-
-
-def harmless_spec(spec: bytes) -> bytes:
-    """A compile spec without the libraries to load and the folders to write that it may name."""
-    options = qc_schema_serialize.flatbuffer_to_option(spec)
-    options.library_path = ""
-    options.op_package_options = qc_schema.QnnExecuTorchOpPackageOptions()
-    options.saver = False
-    return bytes(qc_schema_serialize.option_to_flatbuffer(options))
-
-
 def fold_quantized_constants(module: torch.fx.GraphModule) -> None:
     """The step that `convert_pt2e(fold_quantize=False)` leaves out."""
     quantize_pt2e.constant_fold(module, quantize_pt2e._quant_node_constraint)
 
 
-@dataclass
-class Compiled:
-    program: bytes
-    handles_by_instruction: dict[int, int | list[int]]
+def mutated_buffers(program: ExportedProgram) -> list[str]:
+    """The buffers whose new values a functional program returns first, in their order."""
+    specs = program.graph_signature.output_specs
+    return [str(spec.target) for spec in specs if spec.kind.name == "BUFFER_MUTATION"]
 
 
-class NotCompiling(Exception):
-    """Ends a lowering once its graphs are known."""
+def with_handles(program: ExportedProgram) -> ExportedProgram:
+    """The plain edge program. `program` gets its debug handles, as it does in the Inspector."""
+    from executorch.devtools.inspector._inspector_utils import propagate_back_debug_handle
 
-
-def lpai_arguments(lpai: dict[str, Any]) -> dict[str, Any]:
-    client, affinity = (
-        qc_schema.QnnExecuTorchLpaiClientPerf,
-        qc_schema.QnnExecuTorchLpaiCoreAffinity,
-    )
-    return {
-        "fps": lpai["fps"],
-        "ftrt_ratio": lpai["ftrtRatio"],
-        "client_perf_type": client.kRealTime if lpai["realTime"] else client.kNonRealTime,
-        "affinity": affinity.kHard if lpai["hardAffinity"] else affinity.kSoft,
-        "core_selection": lpai["cores"],
-        "target_env": qc_schema.QnnExecuTorchLpaiTargetEnv[f"k{lpai['environment'].title()}"],
-    }
-
-
-def compile_specs(lpai: dict[str, Any] | None, soc: str, fp16: bool, dump: bool) -> Any:
-    """For LPAI's compiler if it has options, or else for HTP's."""
-    if lpai:
-        backend = qnn.generate_lpai_compiler_spec(**lpai_arguments(lpai))
-    else:
-        backend = qnn.generate_htp_compiler_spec(use_fp16=fp16)
-    return qnn.generate_qnn_executorch_compiler_spec(
-        qc_schema.QcomChipset[soc], backend, dump_intermediate_outputs=dump
-    )
-
-
-def lower(
-    module: torch.fx.GraphModule,
-    inputs: tuple[torch.Tensor, ...],
-    on_edge: OnEdge,
-    on_partition: OnPartition,
-    passes: str,
-    cpu_nodes: list[str],
-    compiling: bool,
-    direct: bool,
-    **spec: Any,
-) -> Compiled | None:
-    """Lowers with the passes of one backend and the compiler of the same or another."""
-    pass_manager = qnn.get_qnn_pass_manager_cls(backend_type(passes))
-    skipped = set(cpu_nodes)
-    try:
-        with (
-            with_passes_of(backend_type(passes)),
-            leaving_on_cpu(skipped),
-            watching(on_edge, on_partition, pass_manager, compiling) as fired,
-        ):
-            edge = qnn.to_edge_transform_and_lower_to_qnn(
-                module, inputs, compile_specs(**spec), skip_node_id_set=skipped
-            )
-    except NotCompiling:
-        return None
-    delegated = any("call_delegate" in n.name for n in edge.exported_program().graph.nodes)
-    if "edge" not in fired or (delegated and "partitions" not in fired):
-        raise incompatible("its lowering no longer passes through the functions that are watched")
-    if not compiling:
-        return None
-    # In direct mode the inputs and outputs are in memory that is shared with the DSP.
-    planning = MemoryPlanningPass(alloc_graph_input=not direct, alloc_graph_output=not direct)
-    program = edge.to_executorch(
-        exir.ExecutorchBackendConfig(memory_planning_pass=planning, segment_alignment=256)
-    )
-    return Compiled(program.buffer, program.debug_handle_map["forward"])
-
-
-@contextlib.contextmanager
-def leaving_on_cpu(skipped: set[str]) -> Iterator[None]:
-    """Lets `skip_node_id_set` hold operators with weights, which ExecuTorch 1.5.1 cannot lower."""
-    to_backend = exir.EdgeProgramManager.to_backend
-    check = _program._sanity_check_graph_for_non_decomp_ops
-
-    # A skipped node's weights would be delegated all the same, and QNN cannot compile that.
-    def with_their_weights(manager: Any, *args: Any, **kwargs: Any) -> Any:
-        for node in reversed(manager.exported_program().graph.nodes):
-            if node.meta.get("bypass_node") and all(user.name in skipped for user in node.users):
-                del node.meta["bypass_node"]
-                skipped.add(node.name)
-        return to_backend(manager, *args, **kwargs)
-
-    # Every linear would have to be delegated, though the runtime has a kernel for it.
-    def lenient(name: str, program: Any, ops: Any, applies: Any, **options: Any) -> None:
-        def must_be_delegated(node: Node) -> bool:
-            exempt = node.name in skipped and "aten.linear.default" in str(node.target)
-            return not exempt and (applies is None or applies(node))
-
-        check(name, program, ops, must_be_delegated, **options)
-
-    with (
-        mock.patch.object(exir.EdgeProgramManager, "to_backend", with_their_weights),
-        mock.patch.object(_program, "_sanity_check_graph_for_non_decomp_ops", lenient),
-    ):
-        yield
-
-
-@contextlib.contextmanager
-def with_passes_of(backend: Any) -> Iterator[None]:
-    """Lowers with one backend's passes, whichever backend compiles."""
-    passes = qnn.get_qnn_pass_manager_cls(backend)
-    with (
-        mock.patch.object(qnn, "get_qnn_pass_manager_cls", lambda _: passes),
-        mock.patch.object(qnn_preprocess, "get_qnn_pass_manager_cls", lambda _: passes),
-    ):
-        yield
-
-
-@contextlib.contextmanager
-def watching(
-    on_edge: OnEdge,
-    on_partition: OnPartition,
-    pass_manager: Any,
-    compiling: bool,
-) -> Iterator[set[str]]:
-    to_backend = exir.EdgeProgramManager.to_backend
-    preprocess = qnn_preprocess.QnnBackend.preprocess_multimethod
-    fired = set()
-
-    # A partitioner would be too late: it sees fake weights.
-    def watch_edge(manager: Any, *args: Any, **kwargs: Any) -> Any:
-        fired.add("edge")
-        on_edge(manager.exported_program())
-        return to_backend(manager, *args, **kwargs)
-
-    # Preprocessing changes the partitions in place: layouts, requantization and tensor names.
-    def watch_partitions(programs: dict[str, list[ExportedProgram]], specs: Any) -> Any:
-        fired.add("partitions")
-        for program in programs["forward"]:
-            # Two partitions may give one name to different tensors, and upstream's map from names
-            # to handles then aborts the lowering. It skips nodes that have no handle.
-            for node in program.graph.nodes:
-                node.meta[HIDDEN_HANDLE] = node.meta.pop("debug_handle", None)
-            on_partition(program, False)
-        result = preprocess(programs, specs) if compiling else None
-        for program in programs["forward"]:
-            if not compiling:
-                for node in program.graph.nodes:
-                    node.meta.pop("axis_order", None)
-                pass_manager().transform_for_preprocess_pipeline(program)
-            on_partition(program, True)
-        if not compiling:
-            raise NotCompiling
-        return result
-
-    with (
-        mock.patch.object(exir.EdgeProgramManager, "to_backend", watch_edge),
-        mock.patch.object(qnn_preprocess.QnnBackend, "preprocess_multimethod", watch_partitions),
-    ):
-        yield fired
+    config = exir.EdgeCompileConfig(_check_ir_validity=False)
+    edge: ExportedProgram = exir.to_edge(program, compile_config=config).exported_program()
+    propagate_back_debug_handle(program, id(program.graph), edge, True)
+    return edge

@@ -2,7 +2,6 @@ package dev.layerscope;
 
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.CompareOption;
-import dev.layerscope.api.Deviation;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
@@ -16,17 +15,14 @@ import dev.layerscope.device.Deployment;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.toolchain.Source;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
-import java.util.function.ToDoubleFunction;
+import java.util.OptionalLong;
 
 /**
  * ExecuTorch's own dump tests on a device and, if they pass, the measuring of the device's own
  * error.
  */
 record Acceptance(Workbench workbench, Device device) {
-  private static final double LEAST_COSINE = 0.95;
 
   static Exported example(Workbench workbench, String name) {
     return new Model(() -> workbench, new Source(Source.Kind.EXAMPLE, "", name)).export();
@@ -64,43 +60,26 @@ record Acceptance(Workbench workbench, Device device) {
         .compare(new CompareOption.Reference(Side.WEIGHTS));
   }
 
-  /**
-   * ExecuTorch counts no row for an input, or for an operator with several results. Taps show other
-   * rows.
-   */
+  /** Taps show other rows than a dump does. */
   private Check dumpTest(String model, Target target, String engine, int expected) {
     return Check.of(
         model + " on " + engine,
         () -> {
           workbench.profiles().discardIfDamaged(deployment(target));
-          List<Layer> rows =
-              compare(example(workbench, model), Recipe.A8W8, target).results().layers().stream()
-                  .filter(
-                      layer ->
-                          layer.deviations().device().isPresent()
-                              && !layer.info().op().matches("input|topk"))
-                  .toList();
-          ToDoubleFunction<Layer> cosine =
-              layer ->
-                  layer
-                      .deviations()
-                      .device()
-                      .map(Deviation::cosine)
-                      .filter(Double::isFinite)
-                      .orElse(-1.0);
-          if (rows.isEmpty() || (rows.size() != expected && !isDirect())) {
+          Report report = compare(example(workbench, model), Recipe.A8W8, target);
+          Check rows =
+              Workbench.withJob(
+                  job ->
+                      Verifying.compared(
+                          "rows",
+                          report,
+                          isDirect() ? OptionalLong.empty() : OptionalLong.of(expected),
+                          job));
+          if (rows.hasFailed()) {
             throw new LayerscopeException(
-                "The dump has %s, and ExecuTorch's test has %s. Use the pinned ExecuTorch, and an SDK that supports the chip."
-                    .formatted(Numbers.count(rows.size(), "row"), expected));
+                rows.found() + " The model is example(\"" + model + "\").");
           }
-          Layer worst = Collections.min(rows, Comparator.comparingDouble(cosine));
-          String least = Numbers.fixed(cosine.applyAsDouble(worst), 4);
-          if (cosine.applyAsDouble(worst) < LEAST_COSINE) {
-            throw new LayerscopeException(
-                "%s has a cosine of %s, under %s. Run example(\"%s\") on the device, and read its findings."
-                    .formatted(worst.name(), least, LEAST_COSINE, model));
-          }
-          return "%s, cosine %s or more".formatted(Numbers.count(rows.size(), "row"), least);
+          return rows.found();
         });
   }
 

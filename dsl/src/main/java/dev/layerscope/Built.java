@@ -1,13 +1,16 @@
 package dev.layerscope;
 
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.diagnose.Case;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.io.Job;
+import dev.layerscope.io.Numbers;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Torch;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -54,8 +57,24 @@ record Built(Quantized quantized, Plan plan, Plan.Purpose purpose) implements Or
 
   @Override
   public List<String> notes() {
-    return plan.model().wasTraining()
-        ? List.of("The model was in training mode, and was switched to eval().")
-        : List.of();
+    var notes = new ArrayList<String>();
+    RecipeOptions options = plan.recipe().options();
+    if (plan.model().wasTraining()) {
+      notes.add("The model was in training mode, and was switched to eval().");
+    }
+    if (options.training().isPresent()) {
+      notes.add(
+          "F has the weights that training left. program.checkStages() says how far that is from the model before it.");
+    }
+    if (!plan.model().state().isEmpty() && plan.model().methods().size() == 1) {
+      notes.add(
+          "The model changes %s, and each sample is one step from the initial state. For more, give a sample as a list of (\"forward\", inputs...)."
+              .formatted(Numbers.some(plan.model().state())));
+    }
+    if (!plan.model().state().isEmpty() && !options.stateOnCpu()) {
+      notes.add(
+          "A buffer inside QNN starts with arbitrary contents, so the first steps may differ from run to run. stateOnCpu() avoids that.");
+    }
+    return notes;
   }
 }

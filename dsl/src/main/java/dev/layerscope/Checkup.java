@@ -5,7 +5,10 @@ import dev.layerscope.view.CheckViews;
 import java.util.List;
 import tech.tablesaw.api.Table;
 
-/** What the doctor checked, each with what it found or what to do. */
+/**
+ * The checks of the doctor, of a verification or of a program's stages, each with what it found or
+ * what to do.
+ */
 public final class Checkup {
   private final List<Check> checks;
 
@@ -16,6 +19,13 @@ public final class Checkup {
   /** Whether no check failed. A warning is of something that cannot be done yet. */
   public boolean passed() {
     return checks.stream().noneMatch(Check::hasFailed);
+  }
+
+  /** Throws an {@link AssertionError} that lists the checks, if one failed. */
+  public void assertPassed() {
+    if (!passed()) {
+      throw new AssertionError(toString());
+    }
   }
 
   /** The columns {@code check}, {@code status} and {@code found}. */

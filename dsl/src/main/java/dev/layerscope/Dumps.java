@@ -3,10 +3,12 @@ package dev.layerscope;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.device.Runner;
+import dev.layerscope.device.Timed;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.CodedSamples;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -27,6 +29,7 @@ final class Dumps implements AutoCloseable {
   private final Executable program;
   private final List<Sample> samples;
   private final String programKey;
+  private final Scratch.Folder codes;
   private @Nullable Runner runner;
   private @Nullable Draft current;
   private @Nullable Draft worst;
@@ -35,8 +38,13 @@ final class Dumps implements AutoCloseable {
     this.cache = cache;
     this.venue = venue;
     this.program = program;
-    this.samples = samples;
-    programKey = Digest.of(program.binary().sha256(), venue.key());
+    codes = cache.newFolder();
+    this.samples =
+        program
+            .network()
+            .map(network -> CodedSamples.of(samples, network, codes.path()))
+            .orElse(samples);
+    programKey = Digest.of(program.binary().sha256(), program.steps(), venue.key());
   }
 
   /** A sample's dump, which is good until {@link #settle}. A device runs those after it too. */
@@ -90,22 +98,32 @@ final class Dumps implements AutoCloseable {
         .orElseGet(() -> job.stage("run", sample, samples.size(), () -> run(sample, end)));
   }
 
-  private Dump run(int sample, int end) {
+  /** Times the first sample. */
+  Timed time(Timed.Rounds rounds, Job job) {
+    return job.stage("profile", () -> runner().time(samples.getFirst(), rounds));
+  }
+
+  private Runner runner() {
     if (runner == null) {
       runner = ((Venue.Live) venue).start(program);
     }
-    runner.run(
-        samples,
-        sample,
-        end,
-        (index, fill) -> {
-          Scratch.Folder folder = cache.newFolder();
-          current = new Draft(key(index), folder);
-          fill.accept(folder.path());
-          if (venue instanceof Venue.OnDevice) {
-            settle(true, false);
-          }
-        });
+    return runner;
+  }
+
+  private Dump run(int sample, int end) {
+    runner()
+        .run(
+            samples,
+            sample,
+            end,
+            (index, fill) -> {
+              Scratch.Folder folder = cache.newFolder();
+              current = new Draft(key(index), folder);
+              fill.accept(folder.path());
+              if (venue instanceof Venue.OnDevice) {
+                settle(true, false);
+              }
+            });
     return current == null ? stored(sample).orElseThrow() : Dump.read(current.folder().path());
   }
 
@@ -136,5 +154,6 @@ final class Dumps implements AutoCloseable {
     }
     discard(current);
     discard(worst);
+    codes.close();
   }
 }

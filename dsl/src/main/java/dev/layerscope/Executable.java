@@ -1,19 +1,48 @@
 package dev.layerscope;
 
+import com.google.common.collect.Lists;
 import dev.layerscope.executorch.Binary;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Steps;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.toolchain.Input;
 import dev.layerscope.toolchain.Lowered;
+import java.util.Optional;
 
-/** A .pte, the method to run, and about how many bytes QNN's tensors take in one of its dumps. */
-record Executable(Binary binary, String method, long dumpedBytes) {
+/**
+ * A .pte, and how to run it.
+ *
+ * @param dumpedBytes about how many bytes QNN's tensors take in the dump of one sample
+ * @param network its graph, if that is known
+ */
+record Executable(Binary binary, Steps steps, long dumpedBytes, Optional<Network> network) {
   static Executable of(Lowered lowered) {
+    Network network = lowered.network();
     return new Executable(
         lowered.binary().orElseThrow(),
-        lowered.network().graph().method(),
-        lowered.network().dumpedBytes());
+        network.graph().steps(),
+        network.dumpedBytes(),
+        Optional.of(network));
   }
 
   /** One of our own that does not dump. */
-  static Executable plain(Binary binary) {
-    return new Executable(binary, "forward", 0);
+  static Executable plain(Binary binary, Network network) {
+    return new Executable(binary, network.graph().steps(), 0, Optional.of(network));
+  }
+
+  /** The encoding of an output that the program returns as codes. */
+  Optional<Encoding> outputEncoding(int index) {
+    return network.flatMap(known -> known.codedAs(known.graph().outputs().get(index)));
+  }
+
+  /** Whether a sample has other shapes than the graph, as it may along dynamic axes. */
+  boolean isShortened(Sample sample) {
+    return network
+        .filter(
+            known ->
+                !Lists.transform(Input.of(known.graph()), input -> input.type().shape())
+                    .equals(Lists.transform(sample.inputs(), input -> input.type().shape())))
+        .isPresent();
   }
 }

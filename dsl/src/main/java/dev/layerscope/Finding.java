@@ -8,6 +8,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Isolation;
 import dev.layerscope.compare.MatchedDump;
 import dev.layerscope.diagnose.Case;
+import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.diagnose.Fault;
 import dev.layerscope.diagnose.Remedy;
 import dev.layerscope.io.Io;
@@ -89,9 +90,9 @@ public final class Finding {
    */
   @CanIgnoreReturnValue
   public Path reproduce(String folder) {
-    if (blame() != Blame.BACKEND || basis.trial().ranOn() == RanOn.HOST) {
+    if (!Diagnosis.isOneOperators(fault) || basis.trial().ranOn() == RanOn.HOST) {
       throw new LayerscopeException(
-          "Cannot reproduce %s at %s: only a fault of the backend, from a run on a device, has a reproduction. %s"
+          "Cannot reproduce %s at %s: only a fault of the backend in one operator, from a run on a device, has a reproduction. %s"
               .formatted(cause(), layer(), fix()));
     }
     Trial trial = basis.trial();

@@ -6,11 +6,14 @@ import dev.layerscope.api.Place;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.CompileSpec;
 import dev.layerscope.executorch.DumpFiles;
+import dev.layerscope.executorch.Engine;
 import dev.layerscope.executorch.Environment;
 import dev.layerscope.executorch.EtRecord;
 import dev.layerscope.executorch.InputList;
 import dev.layerscope.executorch.Pte;
+import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Steps;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.io.Job;
 import dev.layerscope.toolchain.Input;
@@ -85,6 +88,9 @@ record ForeignProgram(Workbench workbench, Pte program) implements Blueprint {
                             + program.file()
                             + ": no part of it is for QNN. Lower the model with to_edge_transform_and_lower_to_qnn."));
     var portable = new Portability(program, Optional.empty(), place);
+    if (spec.preparesOnline() && spec.engine() != Engine.GPU) {
+      Venue.requireDevice(place, "onlinePrepare()");
+    }
     Venue venue = Venue.of(workbench, place, spec.engine(), spec.soc(), false, job);
     var _ = portable.notes(workbench);
     List<Sample> stored = samples.resolve(workbench.cache(), inputs(), job);
@@ -92,9 +98,27 @@ record ForeignProgram(Workbench workbench, Pte program) implements Blueprint {
         venue,
         new Executable(
             Binary.of(program.file()),
-            program.method(),
-            program.dumps() && venue instanceof Venue.OnDevice ? dumpedBytes() : 0),
+            Steps.of(program.method()),
+            program.dumps() && venue instanceof Venue.OnDevice ? dumpedBytes() : 0,
+            Optional.empty()),
         stored);
+  }
+
+  @Override
+  public Binary binary(Place place, Job job) {
+    return Binary.of(new Portability(program, Optional.empty(), place).program().file());
+  }
+
+  @Override
+  public Network network(Job job) {
+    throw new LayerscopeException(
+        "Cannot list the partitions of %s: a .pte does not say why an operator is on the CPU. Start from its model."
+            .formatted(title()));
+  }
+
+  @Override
+  public String title() {
+    return String.valueOf(program.file().getFileName());
   }
 
   /** Where the context binary cannot be read, the runner finds the size by doubling a guess. */

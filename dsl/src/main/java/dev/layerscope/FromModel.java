@@ -7,9 +7,12 @@ import dev.layerscope.api.Target;
 import dev.layerscope.compare.LayerInfos;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.Environment;
+import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.Demands;
 import dev.layerscope.toolchain.Form;
+import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.view.LayerFinder;
 import java.util.List;
@@ -51,19 +54,40 @@ record FromModel(Quantized quantized, Target target, Optional<List<String>> taps
   public Trial resolve(Place place, Samples samples, Job job) {
     requireVisible(place);
     Venue venue = Venue.of(workbench(), place, target, job);
-    return new Trial(build(place, job), venue, samples.resolve(quantized.exported(), job));
+    return new Trial(build(place, job), venue, quantized.wholeSamples(samples, job));
   }
 
   @Override
   public Plain plain(Place place, Samples samples, Job job) {
     Venue venue = Venue.of(workbench(), place, target, job);
     List<Sample> stored = samples.resolve(quantized.exported(), job);
-    Binary binary =
-        new FromModel(quantized, target, Optional.empty())
-            .build(place, job)
-            .plain(job)
-            .orElseThrow();
-    return new Plain(venue, Executable.plain(binary), stored);
+    Lowered lowered = shipped(place, job);
+    return new Plain(
+        venue, Executable.plain(lowered.binary().orElseThrow(), lowered.network()), stored);
+  }
+
+  @Override
+  public Binary binary(Place place, Job job) {
+    return shipped(place, job).binary().orElseThrow();
+  }
+
+  private Lowered shipped(Place place, Job job) {
+    Plan plan =
+        quantized.plan(target, job).with(new Form(Venue.environment(place), Optional.empty()));
+    return workbench().toolchain().lower(plan, Plan.Purpose.PLAIN, job);
+  }
+
+  @Override
+  public Network network(Job job) {
+    return workbench()
+        .toolchain()
+        .lower(quantized.plan(target, job), Plan.Purpose.HOST, job)
+        .network();
+  }
+
+  @Override
+  public String title() {
+    return quantized.exported().name() + ", " + quantized.recipe() + ", " + target;
   }
 
   void requireVisible(Place place) {
@@ -75,13 +99,16 @@ record FromModel(Quantized quantized, Target target, Optional<List<String>> taps
   /** The program for a place, which need not be at hand. */
   Built build(Place place, Job job) {
     Plan plan = quantized.plan(target, job);
-    var form = new Form(Venue.environment(place), taps.map(names -> atenNodes(plan, names, job)));
+    // What the device compiles cannot dump.
+    Optional<List<String>> wanted =
+        taps.or(() -> Optional.of(List.of(ALL)).filter(_ -> Demands.has(target, "onlinePrepare")));
+    var form = new Form(Venue.environment(place), wanted.map(names -> atenNodes(plan, names, job)));
     return new Built(quantized, plan.with(form), Plan.Purpose.DUMP);
   }
 
   /** Users name layers as reports do, and a tap goes onto the exported model, before lowering. */
   private List<String> atenNodes(Plan plan, List<String> names, Job job) {
-    if (names.isEmpty()) {
+    if (names.isEmpty() || !plan.model().isOneCall()) {
       return List.of();
     }
     List<LayerInfo> layers =

@@ -5,6 +5,7 @@ import com.google.common.collect.Lists;
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Device;
+import dev.layerscope.api.DynamicAxis;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Progress;
@@ -12,6 +13,7 @@ import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.device.AdbServer;
+import dev.layerscope.io.Io;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Source;
@@ -60,6 +62,24 @@ public final class Layerscope {
   /** LPAI, which needs the QAIRT SDK. Its {@link Target#rehearsal} does not. */
   public static Target lpai(Soc soc) {
     return Target.of(Backend.LPAI, soc);
+  }
+
+  /** The GPU, which takes FP16, a device, and an SDK that can compile for it. */
+  public static Target gpu(Soc soc) {
+    return Target.of(Backend.GPU, soc);
+  }
+
+  /**
+   * For {@link Model#export(DynamicAxis, DynamicAxis...)}. Axes that are equally long in the first
+   * sample vary together.
+   */
+  public static DynamicAxis dynamic(String input, int axis) {
+    return new DynamicAxis(input, axis);
+  }
+
+  /** A context binary for that chip's HTP, from any compiler. */
+  public static ContextBinary context(String file, Soc soc) {
+    return new ContextBinary(WORKBENCH.get(), Io.existingFile(file, "context binary"), soc);
   }
 
   public static Place emulator() {

@@ -64,7 +64,7 @@ final class Listing implements Basis {
         Optional<Node> node = network.flatMap(known -> node(known, entry));
         String name = node.map(Node::name).orElseGet(() -> name(entry));
         int earlier = names.add(name, 1);
-        Node.Origin origin = node.map(Node::origin).orElse(new Node.Origin("", "", "", ""));
+        Node.Origin origin = node.map(Node::origin).orElse(Node.Origin.UNKNOWN);
         rows.add(
             new Row(
                 new LayerInfo(
@@ -92,13 +92,8 @@ final class Listing implements Basis {
     DumpLayout layout = network.layout();
     return switch (entry.kind()) {
       case DELEGATE ->
-          Optional.ofNullable(
-                  layout
-                      .tensors()
-                      .get(
-                          new DumpLayout.Key(
-                              layout.partitions().getOrDefault(entry.instruction(), -1),
-                              entry.name())))
+          layout
+              .meaning(entry.instruction(), entry.name())
               .filter(meaning -> meaning.role() == DumpLayout.Role.RESULT)
               .map(meaning -> network.graph().producer(meaning.value()));
       case VALUE ->

@@ -1,6 +1,9 @@
 package dev.layerscope;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import dev.layerscope.api.Backend;
+import dev.layerscope.api.Lowering;
 import dev.layerscope.api.LpaiOptions;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
@@ -30,6 +33,7 @@ import java.util.stream.Stream;
  * @param quantizedSqnr the self-check of Q, which needs the converted model
  * @param notes what every report says
  * @param files the SHA-256 of every other file
+ * @param options the options of the lowering
  */
 record Manifest(
     int format,
@@ -43,7 +47,8 @@ record Manifest(
     OptionalDouble floatSqnr,
     OptionalDouble quantizedSqnr,
     List<String> notes,
-    Map<String, String> files) {
+    Map<String, String> files,
+    @JsonSetter(nulls = Nulls.AS_EMPTY) List<Lowering> options) {
   static final int FORMAT = 1;
   static final String FILE = "layerscope.json";
   static final String PLAIN = "plain.pte";
@@ -56,7 +61,7 @@ record Manifest(
   }
 
   Target target() {
-    Target plain = Target.of(backend, soc);
+    Target plain = Target.of(backend, soc).with(options.toArray(Lowering[]::new));
     if (backend != Backend.LPAI) {
       return plain;
     }

@@ -1,9 +1,12 @@
 package dev.layerscope;
 
 import com.google.common.base.Suppliers;
+import com.google.common.collect.Lists;
+import dev.layerscope.api.DynamicAxis;
 import dev.layerscope.io.Io;
 import dev.layerscope.toolchain.Sdk;
 import dev.layerscope.toolchain.Source;
+import java.util.List;
 import java.util.function.Supplier;
 
 /**
@@ -17,12 +20,17 @@ public final class Model {
   Model(Supplier<Workbench> workbench, Source source) {
     this.workbench = workbench;
     this.source = source;
-    exported = new Exported(workbench, source);
+    exported = new Exported(workbench, source, List.of());
   }
 
   /** The model as {@code torch.export} captures it. */
   public Exported export() {
     return exported;
+  }
+
+  /** With axes that may be shorter than in the first sample. QNN takes few operators so. */
+  public Exported export(DynamicAxis axis, DynamicAxis... more) {
+    return new Exported(workbench, source, List.copyOf(Lists.asList(axis, more)));
   }
 
   /** This model, with every later stage neither read from the cache nor written to it. */

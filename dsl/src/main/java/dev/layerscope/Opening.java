@@ -120,7 +120,7 @@ final class Opening {
         new Recorded(
             tools,
             recording.name(),
-            new Lowered(inferred.network(), List.of(), Optional.of(Binary.of(program.file()))),
+            new Lowered(inferred.network(), Binary.of(program.file())),
             target,
             model.map(given -> given.export().resolve(job)),
             inferred.axes(),

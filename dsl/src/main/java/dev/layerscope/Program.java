@@ -4,16 +4,20 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Device;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
+import dev.layerscope.api.Stage;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.io.Io;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Scripts;
+import dev.layerscope.view.PartitionFrame;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import tech.tablesaw.api.Table;
 
 /**
  * A model lowered for a target, which is compiled when it is first run; or a program from a file.
@@ -76,6 +80,91 @@ public final class Program {
   /** This program, with nothing read from the cache or written to it: every sample runs again. */
   public Program uncached() {
     return new Program(blueprint.uncached(), expression);
+  }
+
+  /**
+   * A row for each partition, and one for each operator on the CPU with the reason why it is there.
+   */
+  public Table partitions() {
+    return Workbench.withJob(job -> PartitionFrame.of(blueprint.title(), blueprint.network(job)));
+  }
+
+  /** The losses of the recipe's training. */
+  public Losses losses() {
+    FromModel model = FromModel.of(blueprint, "show the training of");
+    List<Double> losses =
+        Workbench.withJob(
+                job ->
+                    model
+                        .workbench()
+                        .toolchain()
+                        .train(model.quantized().plan(model.target(), job), job))
+            .orElseThrow(
+                () ->
+                    new LayerscopeException(
+                        "The recipe "
+                            + model.quantized().recipe()
+                            + " has no training. Add trained(...) or trainedBy(...)."))
+            .losses();
+    if (losses.isEmpty()) {
+      throw new LayerscopeException(
+          "The training function gave no loss. Let it yield that of each step.");
+    }
+    return new Losses(model.title(), losses);
+  }
+
+  /** Every intermediate of the first sample at one stage. */
+  public Capture capture(Stage stage) {
+    return capture(stage, samples());
+  }
+
+  /** As {@link #capture(Stage)}, for the first of the given samples. */
+  public Capture capture(Stage stage, Samples samples) {
+    return Workbench.withJob(
+        job -> new Stages(FromModel.of(blueprint, "capture"), samples, job).capture(stage));
+  }
+
+  /**
+   * Holds each stage against the one before it, in float and on the first sample, and names the
+   * layer that one changes.
+   */
+  public Checkup checkStages() {
+    return Workbench.withJob(
+        job -> new Stages(FromModel.of(blueprint, "check the stages of"), samples(), job).check());
+  }
+
+  /** The context binary of each partition, as it ships. */
+  public List<ContextBinary> contexts() {
+    return Workbench.withJob(
+        job -> {
+          Path file =
+              blueprint instanceof ForeignProgram foreign
+                  ? foreign.program().file()
+                  : blueprint.binary(Device.of(""), job).file();
+          return Pte.read(file).spec().stream()
+              .flatMap(
+                  spec ->
+                      blueprint.workbench().contexts().extract(file).stream()
+                          .map(
+                              context ->
+                                  new ContextBinary(blueprint.workbench(), context, spec.soc())))
+              .toList();
+        });
+  }
+
+  /**
+   * Writes the program as it ships, without dumps or taps, for a device that is not in direct mode.
+   */
+  @CanIgnoreReturnValue
+  public Path writePte(String file) {
+    return writePte(file, Device.of(""));
+  }
+
+  /** As {@link #writePte(String)}, for a place that need not be at hand. */
+  @CanIgnoreReturnValue
+  public Path writePte(String file, Place place) {
+    Io.requireWritable(Io.path(file));
+    return Workbench.withJob(job -> Io.copy(blueprint.binary(place, job).file(), Io.path(file)));
   }
 
   /** As {@link Run#save}, for a device that is not in direct mode and with the default samples. */

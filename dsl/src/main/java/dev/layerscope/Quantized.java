@@ -1,12 +1,17 @@
 package dev.layerscope;
 
-import dev.layerscope.api.Backend;
+import com.google.common.collect.Lists;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Target;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.Demands;
+import dev.layerscope.toolchain.Input;
 import dev.layerscope.toolchain.Plan;
 import java.util.List;
 import java.util.Optional;
@@ -33,7 +38,16 @@ public final class Quantized {
   public Program lower(Target target) {
     check(target);
     return new Program(
-        new FromModel(this, target, Optional.empty()), this + ".lower(" + target + ")");
+        new FromModel(under(target), target, Optional.empty()), this + ".lower(" + target + ")");
+  }
+
+  /** As {@link #lower(Target)}, for {@code target.with(options)}. */
+  public Program lower(Target target, Lowering... options) {
+    return lower(target.with(options));
+  }
+
+  private Quantized under(Target target) {
+    return Demands.hasUsersCode(target) ? uncached() : this;
   }
 
   /** Compares F with Q on the host, without compiling or running anything on a device. */
@@ -45,7 +59,8 @@ public final class Quantized {
   public Report compare(Target target, Samples samples, CompareOption... options) {
     check(target);
     Request request = Request.of(options);
-    return Workbench.withJob(job -> onHost(target, samples, job).report(request, job));
+    return Workbench.withJob(
+        job -> under(target).onHost(target, samples, job).report(request, job));
   }
 
   /**
@@ -66,7 +81,22 @@ public final class Quantized {
     return new Trial(
         new Built(this, plan(target, job), Plan.Purpose.HOST),
         new Venue.Host(),
-        samples.resolve(exported, job));
+        wholeSamples(samples, job));
+  }
+
+  /** The samples of a comparison, whose graph has the shapes of the export. */
+  List<Sample> wholeSamples(Samples samples, Job job) {
+    List<Sample> stored = samples.resolve(exported, job);
+    List<TensorType> whole = Lists.transform(exported.resolve(job).inputs(), Input::type);
+    for (int index = 0; index < stored.size(); index++) {
+      List<TensorType> types = Lists.transform(stored.get(index).inputs(), StoredTensor::type);
+      if (!types.equals(whole)) {
+        throw new LayerscopeException(
+            "Cannot compare sample %s layer by layer: it has %s, and the graph was exported with %s. Give samples of that shape; verify(...) and outputs() take shorter ones."
+                .formatted(index, types, whole));
+      }
+    }
+    return stored;
   }
 
   /**
@@ -89,10 +119,7 @@ public final class Quantized {
   }
 
   private void check(Target target) {
-    if (target.backend() == Backend.LPAI && !recipe.isQuantized()) {
-      throw new LayerscopeException(
-          "LPAI has no fp16. Use A8W8 or A16W8, or lower for htp(" + target.soc() + ").");
-    }
+    Demands.check(recipe, target);
     exported.workbench().installation().sdk().check(target);
   }
 
@@ -103,6 +130,10 @@ public final class Quantized {
 
   Quantized uncached() {
     return new Quantized(exported.uncached(), recipe, calibration);
+  }
+
+  Recipe recipe() {
+    return recipe;
   }
 
   Exported exported() {

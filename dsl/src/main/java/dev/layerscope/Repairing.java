@@ -70,6 +70,6 @@ record Repairing(Trial trial, Settings settings, Goal goal, Job job) implements 
     Lowered lowered = of.lower(job);
     return new RepairDocument.Size(
         lowered.binary().stream().mapToLong(binary -> binary.file().toFile().length()).findAny(),
-        lowered.network().partitions().values().stream().distinct().count());
+        lowered.network().partitionCount());
   }
 }

@@ -1,13 +1,16 @@
 package dev.layerscope;
 
+import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Expect;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
-import dev.layerscope.executorch.Dump;
+import dev.layerscope.device.Timed;
 import dev.layerscope.io.Io;
 import dev.layerscope.tensor.Tensor;
+import dev.layerscope.view.TimingDocument;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import tech.tablesaw.api.Table;
 
@@ -31,24 +34,55 @@ public final class Run {
     return Workbench.withJob(job -> blueprint.resolve(place, samples, job).report(request, job));
   }
 
-  /** What the program returns for each sample as it ships, without dumps or taps. */
+  /**
+   * What the program returns for each sample as it ships, without dumps or taps; with integerIo, as
+   * codes.
+   */
   public List<List<Tensor>> outputs() {
     return Workbench.withJob(
+        job -> blueprint.plain(place, samples, job).outputs(blueprint.workbench(), job));
+  }
+
+  /**
+   * Checks outputs and counts as ExecuTorch's own tests do. The outputs are those of the program as
+   * it ships.
+   */
+  public Checkup verify(Expect expected, Expect... more) {
+    return Workbench.withJob(
         job -> {
-          Blueprint.Plain plain = blueprint.plain(place, samples, job);
-          var outputs = new ArrayList<List<Tensor>>();
-          try (var dumps =
-              new Dumps(
-                  blueprint.workbench().cache(), plain.venue(), plain.program(), plain.samples())) {
-            while (outputs.size() < plain.samples().size()) {
-              outputs.add(
-                  dumps.get(outputs.size(), job).all(Dump.Kind.OUTPUT).stream()
-                      .map(Dump.Entry::read)
-                      .toList());
-              dumps.settle(false, false);
-            }
-          }
-          return List.copyOf(outputs);
+          var verifying = new Verifying(blueprint, place, samples, job);
+          return new Checkup(
+              Lists.asList(expected, more).stream()
+                  .flatMap(one -> verifying.check(one).stream())
+                  .toList());
+        });
+  }
+
+  /** As {@link #profile(int, int)}, with one execution to warm up and three iterations. */
+  public Timing profile() {
+    return profile(1, 3);
+  }
+
+  /**
+   * Times the program as it ships on the first sample; and then again, with the cost of each layer.
+   */
+  public Timing profile(int warmUp, int iterations) {
+    if (warmUp < 0 || iterations < 1) {
+      throw new LayerscopeException(
+          "Cannot profile %s iterations after %s to warm up. Give at least 1, after 0 or more."
+              .formatted(iterations, warmUp));
+    }
+    var rounds = new Timed.Rounds(warmUp, iterations);
+    return Workbench.withJob(
+        job -> {
+          Blueprint.Plain plain = blueprint.plain(place, samples.first(1), job);
+          return new Timing(
+              TimingDocument.of(
+                  blueprint.title(),
+                  plain.venue().ranOn(),
+                  rounds,
+                  plain.time(rounds, blueprint.workbench(), job),
+                  plain.program().network()));
         });
   }
 

@@ -46,10 +46,17 @@ public final class Samples {
 
   /** Samples in files of raw bytes. */
   static Samples ofRaw(String expression, Supplier<List<List<StoredTensor>>> stored) {
+    return ofRawFor(expression, _ -> stored.get());
+  }
+
+  /** As {@link #ofRaw}, for files whose types are those of the inputs that they are read for. */
+  static Samples ofRawFor(
+      String expression, Function<List<Input>, List<List<StoredTensor>>> stored) {
     return new Samples(
         expression,
-        (_, _) ->
-            Lists.transform(stored.get(), sample -> Lists.transform(sample, StoredTensor::read)));
+        (inputs, _) ->
+            Lists.transform(
+                stored.apply(inputs), sample -> Lists.transform(sample, StoredTensor::read)));
   }
 
   /** Each group has a tensor for each input, which holds one sample or several. */

@@ -18,6 +18,7 @@ import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
+import dev.layerscope.toolchain.Demands;
 import dev.layerscope.toolchain.Harmless;
 import dev.layerscope.toolchain.Input;
 import dev.layerscope.toolchain.Lowered;
@@ -70,20 +71,19 @@ record SavedProgram(Workbench workbench, Path folder, Manifest manifest) impleme
 
   @Override
   public Samples samples() {
-    return Samples.ofRaw("the saved program", () -> listed(InputList.FILE));
+    return Samples.ofRawFor("the saved program", inputs -> listed(InputList.FILE, inputs));
   }
 
   @Override
   public Trial resolve(Place place, Samples samples, Job job) {
-    verify();
-    Network network = network();
+    Network network = network(job);
     if (Venue.environment(place) == Environment.ADSP && network.layout().taps().isEmpty()) {
       throw Blueprint.noDumpInDirectMode();
     }
     Portability portable = portability(place);
     Venue venue = Venue.of(workbench, place, manifest.target(), job);
     List<Input> inputs = Input.of(network.graph());
-    List<List<StoredTensor>> listed = listed(Manifest.CALIBRATION);
+    List<List<StoredTensor>> listed = listed(Manifest.CALIBRATION, inputs);
     List<Sample> calibration =
         listed.isEmpty()
             ? List.of()
@@ -91,7 +91,7 @@ record SavedProgram(Workbench workbench, Path folder, Manifest manifest) impleme
     var origin =
         new Loaded(
             this,
-            new Lowered(network, List.of(), Optional.of(binary(Lowered.PROGRAM))),
+            new Lowered(network, binary(Lowered.PROGRAM)),
             new Case.Making(manifest.recipe(), manifest.target(), calibration),
             portable.notes(workbench));
     return new Trial(origin, venue, samples.resolve(workbench.cache(), inputs, job));
@@ -99,14 +99,26 @@ record SavedProgram(Workbench workbench, Path folder, Manifest manifest) impleme
 
   @Override
   public Plain plain(Place place, Samples samples, Job job) {
-    verify();
+    Network network = network(job);
     Portability portable = portability(place);
     Venue venue = Venue.of(workbench, place, manifest.target(), job);
     var _ = portable.notes(workbench);
     return new Plain(
         venue,
-        Executable.plain(binary(Manifest.PLAIN)),
-        samples.resolve(workbench.cache(), Input.of(network().graph()), job));
+        Executable.plain(binary(Manifest.PLAIN), network),
+        samples.resolve(workbench.cache(), Input.of(network.graph()), job));
+  }
+
+  @Override
+  public Binary binary(Place place, Job job) {
+    verify();
+    var _ = portability(place);
+    return binary(Manifest.PLAIN);
+  }
+
+  @Override
+  public String title() {
+    return manifest.model() + ", " + manifest.recipe() + ", " + manifest.target();
   }
 
   private Portability portability(Place place) {
@@ -134,19 +146,19 @@ record SavedProgram(Workbench workbench, Path folder, Manifest manifest) impleme
             });
   }
 
-  private Network network() {
+  @Override
+  public Network network(Job job) {
+    verify();
     Network network =
         Io.interpreting(
-            () -> NetworkReader.read(folder, !manifest.recipe().isQuantized()),
+            () -> NetworkReader.read(folder, Demands.isHalf(manifest.recipe())),
             failure -> damaged(folder, Lowered.GRAPH + " makes no sense (" + failure + ")"));
     Harmless.require(network, folder);
     return network;
   }
 
-  private List<List<StoredTensor>> listed(String list) {
-    verify();
-    return InputList.readAll(
-        folder.resolve(list), Lists.transform(Input.of(network().graph()), Input::type));
+  private List<List<StoredTensor>> listed(String list, List<Input> inputs) {
+    return InputList.readAll(folder.resolve(list), Lists.transform(inputs, Input::type));
   }
 
   private Binary binary(String name) {

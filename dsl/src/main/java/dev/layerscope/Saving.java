@@ -1,6 +1,6 @@
 package dev.layerscope;
 
-import com.google.common.io.MoreFiles;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Target;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.executorch.Binary;
@@ -32,6 +32,10 @@ final class Saving {
   }
 
   Path save(Built built, List<Sample> samples, Job job) {
+    if (built.plan().model().isDynamic()) {
+      throw new LayerscopeException(
+          "Cannot save a program with dynamic axes: the folder's samples have one shape. program.writePte(file) writes the program alone.");
+    }
     Lowered lowered = built.lower(job);
     Harmless.requireArithmetic(lowered.network(), folder);
     Binary plain = built.plain(job).orElseThrow();
@@ -50,8 +54,8 @@ final class Saving {
               Files.copy(compiled.resolveSibling(name), draft.resolve(name));
             }
             Files.copy(plain.file(), draft.resolve(Manifest.PLAIN));
-            write(draft.resolve(InputList.FILE), "", samples);
-            write(
+            InputList.write(draft.resolve(InputList.FILE), "", samples);
+            InputList.write(
                 draft.resolve(Manifest.CALIBRATION),
                 "calibration",
                 built.plan().recipe().isQuantized() ? built.plan().calibration() : List.of());
@@ -66,22 +70,6 @@ final class Saving {
       return folder;
     } finally {
       Io.deleteQuietly(draft);
-    }
-  }
-
-  private static void write(Path list, String prefix, List<Sample> samples) throws IOException {
-    int inputs = samples.isEmpty() ? 0 : samples.getFirst().inputs().size();
-    Files.writeString(list, InputList.text(prefix, samples.size(), inputs));
-    for (int sample = 0; sample < samples.size(); sample++) {
-      for (int input = 0; input < inputs; input++) {
-        samples
-            .get(sample)
-            .inputs()
-            .get(input)
-            .bytes()
-            .copyTo(
-                MoreFiles.asByteSink(list.resolveSibling(InputList.name(prefix, sample, input))));
-      }
     }
   }
 
@@ -106,6 +94,7 @@ final class Saving {
         check.floatSqnr(),
         check.quantizedSqnr(),
         built.notes(),
-        files);
+        files,
+        target.options());
   }
 }

@@ -18,6 +18,7 @@ import dev.layerscope.compare.Statistics;
 import dev.layerscope.diagnose.Case;
 import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.executorch.Binary;
+import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Job;
@@ -170,7 +171,7 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis 
         dumps.keepWorst();
         boolean mayDiffer =
             venue instanceof Venue.OnDevice || lowered.network().layout().taps().isPresent();
-        check = mayDiffer ? withPlainOutputs(check, dumps, job) : check;
+        check = mayDiffer ? withPlainOutputs(check, lowered.network(), dumps, job) : check;
       }
       return comparison.results(
           total, check, ranOn(), venue.profile(), scorer.map(_ -> mean(scores)));
@@ -178,12 +179,12 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis 
   }
 
   /** A device's compiler may fuse what a dump or a tap keeps apart. */
-  private SelfCheck withPlainOutputs(SelfCheck check, Dumps dumping, Job job) {
+  private SelfCheck withPlainOutputs(SelfCheck check, Network network, Dumps dumping, Job job) {
     Binary plain = origin.plain(job).orElse(null);
     if (plain == null) {
       return check;
     }
-    try (Dumps shipped = dumps(Executable.plain(plain))) {
+    try (Dumps shipped = dumps(Executable.plain(plain, network))) {
       return check.withOutputs(dumping.keep(0, job), shipped.keep(0, job));
     }
   }

@@ -1,14 +1,17 @@
 package dev.layerscope;
 
+import dev.layerscope.api.Backend;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.compare.HostRun;
 import dev.layerscope.compare.Profile;
-import dev.layerscope.device.AdbRunner;
+import dev.layerscope.device.AdbProgram;
 import dev.layerscope.device.Deployment;
 import dev.layerscope.device.Emulator;
 import dev.layerscope.device.Runner;
@@ -16,12 +19,20 @@ import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.executorch.Environment;
-import dev.layerscope.executorch.Pte;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.Demands;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Sdk;
+import dev.layerscope.toolchain.Torch;
+import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
+import java.util.SortedMap;
+import java.util.stream.Stream;
 
 /** A place that has been checked for a target, and so where D comes from. */
 sealed interface Venue {
@@ -54,7 +65,9 @@ sealed interface Venue {
   }
 
   static Engine engine(Target target) {
-    return Sdk.needsLpai(target) ? Engine.LPAI : Engine.HTP;
+    return target.backend() == Backend.GPU
+        ? Engine.GPU
+        : Sdk.needsLpai(target) ? Engine.LPAI : Engine.HTP;
   }
 
   /** What a program for {@code place} must be compiled for. */
@@ -65,7 +78,30 @@ sealed interface Venue {
   }
 
   static Live of(Workbench workbench, Place place, Target target, Job job) {
-    return of(workbench, place, engine(target), target.soc(), target.isRehearsal(), job);
+    if (target.backend() != Backend.GPU) {
+      Stream.of("onlinePrepare", "sharedBuffers")
+          .filter(kind -> Demands.has(target, kind))
+          .forEach(kind -> requireDevice(place, kind + "()"));
+    }
+    Live venue = of(workbench, place, engine(target), target.soc(), target.isRehearsal(), job);
+    return venue instanceof OnDevice device
+        ? new OnDevice(
+            workbench,
+            device.deployment(),
+            device.ranOn(),
+            device.profile(),
+            Demands.deviceLibraries(target))
+        : venue;
+  }
+
+  /** The emulator crashes on online prepare, and silently does without shared buffers. */
+  static void requireDevice(Place place, String option) {
+    if (!(place instanceof Device)) {
+      throw new LayerscopeException(
+          "The emulator cannot run a program with "
+              + option
+              + ". Run it on a device(), or leave the option out.");
+    }
   }
 
   /** Fails, before any slow work, if a device is not ready. */
@@ -91,7 +127,12 @@ sealed interface Venue {
           case LPAI -> RanOn.LPAI_DEVICE;
           case GPU -> RanOn.GPU_DEVICE;
         };
-    return new OnDevice(workbench, deployment, ranOn, workbench.profiles().find(deployment));
+    return new OnDevice(
+        workbench,
+        deployment,
+        ranOn,
+        workbench.profiles().find(deployment),
+        Collections.emptySortedMap());
   }
 
   /** No D. */
@@ -115,7 +156,10 @@ sealed interface Venue {
     @Override
     public String key() {
       Installation tools = workbench.installation();
-      return Digest.of(Binary.of(tools.bridge()).sha256(), tools.sdk().root().toString());
+      return Digest.of(
+          Binary.of(tools.bridge()).sha256(),
+          tools.sdk().root().toString(),
+          workbench.toolchain().versions());
     }
 
     @Override
@@ -127,12 +171,18 @@ sealed interface Venue {
           tools.newLog("bridge"),
           program.binary(),
           soc,
-          program.method());
+          program.steps(),
+          program::isShortened);
     }
   }
 
-  /** A device, through adb. */
-  record OnDevice(Workbench workbench, Deployment deployment, RanOn ranOn, Profile profile)
+  /** A device, through adb, with the libraries that a program's op packages need. */
+  record OnDevice(
+      Workbench workbench,
+      Deployment deployment,
+      RanOn ranOn,
+      Profile profile,
+      SortedMap<String, Path> libraries)
       implements Live {
     @Override
     public String key() {
@@ -141,14 +191,28 @@ sealed interface Venue {
 
     @Override
     public Runner start(Executable program) {
-      Binary binary = program.binary();
-      return new AdbRunner(
-          deployment,
-          Pte.read(binary.file()),
-          binary.sha256(),
-          program.dumpedBytes(),
-          workbench.cache(),
-          workbench.installation().newLog("runner"));
+      var cargo =
+          new AdbProgram.Cargo(
+              program.binary(),
+              program.steps(),
+              program.dumpedBytes(),
+              libraries,
+              sample ->
+                  program
+                      .network()
+                      .filter(_ -> program.isShortened(sample))
+                      .map(network -> outputTypes(network, sample)));
+      return new AdbProgram(
+          deployment, cargo, workbench.cache(), workbench.installation().newLog("runner"));
+    }
+
+    private List<TensorType> outputTypes(Network network, Sample sample) {
+      try (Torch torch = workbench.torch()) {
+        return new HostRun(torch, network)
+            .outputs(sample, Side.FLOAT).stream()
+                .map(output -> new TensorType(output.dtype(), output.shape()))
+                .toList();
+      }
     }
   }
 }

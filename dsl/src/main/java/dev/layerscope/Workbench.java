@@ -7,6 +7,7 @@ import dev.layerscope.cache.Cache;
 import dev.layerscope.device.Preflight;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.Contexts;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Scripts;
 import dev.layerscope.toolchain.Sdk;
@@ -65,6 +66,10 @@ record Workbench(Installation installation, Worker worker, Cache cache) {
 
   Scripts scripts() {
     return new Scripts(worker, cache);
+  }
+
+  Contexts contexts() {
+    return new Contexts(worker, installation, cache);
   }
 
   Torch torch() {

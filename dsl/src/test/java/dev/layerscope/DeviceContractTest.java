@@ -39,7 +39,8 @@ class DeviceContractTest extends OnPhone {
           Executable program =
               dumping
                   ? Executable.of(trial.lower(job))
-                  : Executable.plain(trial.origin().plain(job).orElseThrow());
+                  : Executable.plain(
+                      trial.origin().plain(job).orElseThrow(), trial.lower(job).network());
           try (var dumps =
               new Dumps(
                   phone.workbench.cache().throwaway(),

@@ -5,5 +5,7 @@ public enum Backend {
   /** The Hexagon tensor processor. */
   HTP,
   /** The low-power AI engine. */
-  LPAI
+  LPAI,
+  /** The Adreno GPU. */
+  GPU
 }

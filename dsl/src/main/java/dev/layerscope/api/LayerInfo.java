@@ -13,7 +13,8 @@ import java.util.OptionalInt;
  * @param name the node's name in ExecuTorch's edge graph; for a node's further outputs, that of the
  *     {@code getitem} that selects them
  * @param method the program's method
- * @param step which call of the method, from 0
+ * @param step which of a sample's calls, from 0. Where there are several, names end in
+ *     {@code @step}.
  * @param partition the delegated partition, from 0, if the layer is in one
  * @param node the node that computes the layer
  * @param output which of the node's outputs it is
@@ -22,7 +23,7 @@ import java.util.OptionalInt;
  * @param source the file and line that called the operator
  * @param code the text of that line
  * @param atenNode the node of the exported model that the layer comes from
- * @param where {@code npu}, {@code cpu} or {@code input}
+ * @param where {@code npu}, {@code cpu}, {@code input} or {@code state}
  * @param dtype the type of the values, as opposed to the codes
  * @param shape the shape in PyTorch's order
  * @param encoding how the recipe quantizes the layer, if it does

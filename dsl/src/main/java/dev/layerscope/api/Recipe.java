@@ -2,11 +2,13 @@ package dev.layerscope.api;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.OptionalInt;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,16 +17,28 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Recipe {
   /** 8-bit activations and 8-bit weights. */
-  public static final Recipe A8W8 = new Draft("8a8w").recipe();
+  public static final Recipe A8W8 = plain("8a8w");
+
+  /** 8-bit activations and 4-bit weights. */
+  public static final Recipe A8W4 = plain("8a4w");
 
   /** 16-bit activations and 8-bit weights. */
-  public static final Recipe A16W8 = new Draft("16a8w").recipe();
+  public static final Recipe A16W8 = plain("16a8w");
+
+  /** 16-bit activations and 4-bit weights, which may have {@link #blocks}. */
+  public static final Recipe A16W4 = plain("16a4w");
+
+  /** 16-bit activations and 2-bit weights. */
+  public static final Recipe A16W2 = plain("16a2w");
 
   /** 16-bit activations and 16-bit weights. */
-  public static final Recipe A16W16 = new Draft("16a16w").recipe();
+  public static final Recipe A16W16 = plain("16a16w");
 
   /** No quantization: the NPU computes in half precision. */
-  public static final Recipe FP16 = new Draft("fp16").recipe();
+  public static final Recipe FP16 = plain("fp16");
+
+  /** Activations in half precision, and 8-bit weights. */
+  public static final Recipe FP16W8 = plain("fp16a8w");
 
   private final RecipeOptions options;
 
@@ -33,10 +47,47 @@ public final class Recipe {
     this.options = options;
   }
 
+  private static Recipe plain(String precision) {
+    return new Recipe(new RecipeDraft(precision).options());
+  }
+
   /** This recipe's options with the bits of {@code other}. */
   public Recipe withPrecision(Recipe other) {
     other.requireQuantized("withPrecision");
-    return quantizing("withPrecision", draft -> draft.precision = other.precision());
+    return quantizing(
+        "withPrecision",
+        draft -> {
+          draft.precision = other.precision();
+          draft.blockSize = other.options.blockSize();
+        });
+  }
+
+  /**
+   * Gives each {@code size} input channels of a linear's or a 2-D convolution's weights a scale. It
+   * needs {@link #A16W4}.
+   */
+  public Recipe blocks(int size) {
+    if (size < 1 || !precision().startsWith(A16W4.precision())) {
+      throw new LayerscopeException(
+          "%s cannot have blocks of %s. ExecuTorch has them for A16W4 alone, as in A16W4.blocks(32)."
+              .formatted(this, size));
+    }
+    return changed(
+        draft -> {
+          draft.precision = A16W4.precision() + "_block";
+          draft.blockSize = OptionalInt.of(size);
+        });
+  }
+
+  /** Gives each row of an embedding a scale of its own. */
+  public Recipe perChannelEmbedding() {
+    return quantizing(
+        "perChannelEmbedding", draft -> draft.perChannelEmbedding = Optional.of(true));
+  }
+
+  /** Makes the range of each activation symmetric about zero. */
+  public Recipe symmetric() {
+    return quantizing("symmetric", draft -> draft.symmetric = Optional.of(true));
   }
 
   /** Gives each row of a linear's weights a scale of its own. */
@@ -90,12 +141,23 @@ public final class Recipe {
    * The observer and the granularity carry over unless {@code recipe} sets them.
    */
   public Recipe modules(Recipe recipe, String... paths) {
-    return parts("modules", true, recipe, paths);
+    return parts(
+        "modules", recipe, paths, name -> new RecipeOptions.Part(true, name, recipe.options));
+  }
+
+  /** As {@link #modules}, for every module of these classes, such as {@code Linear}. */
+  public Recipe moduleTypes(Recipe recipe, String... classes) {
+    return parts(
+        "moduleTypes",
+        recipe,
+        classes,
+        name -> new RecipeOptions.Part(true, name, recipe.options, true));
   }
 
   /** As {@link #modules}, for single operators, named as in a report's "aten node" column. */
   public Recipe atenNodes(Recipe recipe, String... names) {
-    return parts("atenNodes", false, recipe, names);
+    return parts(
+        "atenNodes", recipe, names, name -> new RecipeOptions.Part(false, name, recipe.options));
   }
 
   /** Hides operators from the quantizer. They are named as in a report's "aten node" column. */
@@ -103,11 +165,76 @@ public final class Recipe {
     return quantizing("unquantized", draft -> draft.unquantized.addAll(List.of(names)));
   }
 
-  /** This recipe with more nodes on the CPU, named as in a report's "node" column. */
+  /**
+   * Hides every node of these ATen operators, such as {@code softmax} or {@code conv2d}, from the
+   * quantizer.
+   */
+  public Recipe unquantizedOps(String... ops) {
+    return quantizing("unquantizedOps", draft -> draft.unquantizedOps.addAll(List.of(ops)));
+  }
+
+  /** Calls {@code file.py:function} with the graph module, after ExecuTorch has annotated it. */
+  public Recipe annotatedBy(String function) {
+    return quantizing("annotatedBy", draft -> draft.annotations.add(Expressions.python(function)));
+  }
+
+  /** Uses what {@code file.py:function} returns when it is given this recipe's quantizer. */
+  public Recipe quantizer(String function) {
+    return quantizing(
+        "quantizer", draft -> draft.quantizer = Optional.of(Expressions.python(function)));
+  }
+
+  /**
+   * Trains the model with its roundings to give what the float model gives, by SGD on the
+   * calibration samples.
+   */
+  public Recipe trained(int steps, double learningRate) {
+    if (steps < 1 || !Double.isFinite(learningRate) || learningRate <= 0) {
+      throw new LayerscopeException(
+          "Cannot train for %s steps at a rate of %s. Give positive numbers, as in trained(100, 0.01)."
+              .formatted(steps, learningRate));
+    }
+    return quantizing(
+        "trained",
+        draft ->
+            draft.training =
+                Optional.of(new RecipeOptions.Training(Optional.empty(), steps, learningRate)));
+  }
+
+  /**
+   * Trains the model with its roundings by {@code file.py:function}, which takes {@code (model,
+   * samples)} and yields its losses.
+   */
+  public Recipe trainedBy(String function) {
+    var training = new RecipeOptions.Training(Optional.of(Expressions.python(function)), 0, 0);
+    return quantizing("trainedBy", draft -> draft.training = Optional.of(training));
+  }
+
+  /**
+   * This recipe with more nodes on the CPU, named as in a report's "node" column. It holds for
+   * every step.
+   */
   public Recipe onCpu(String... nodes) {
-    var draft = new Draft(options);
-    draft.cpuNodes.addAll(List.of(nodes));
-    return draft.recipe();
+    return changed(
+        draft ->
+            Stream.of(nodes)
+                .map(name -> name.replaceFirst("@\\d+$", ""))
+                .forEach(draft.cpuNodes::add));
+  }
+
+  /**
+   * This recipe with every node of these operators on the CPU, named as in a report's "op" column.
+   */
+  public Recipe opsOnCpu(String... ops) {
+    return changed(draft -> draft.cpuOps.addAll(List.of(ops)));
+  }
+
+  /**
+   * Lets the runtime, and not QNN, hold the buffers that the model changes. They then start at
+   * their values, and methods share them.
+   */
+  public Recipe stateOnCpu() {
+    return changed(draft -> draft.stateOnCpu = true);
   }
 
   /** ExecuTorch's name for the precision, such as {@code 16a8w}. */
@@ -126,10 +253,10 @@ public final class Recipe {
     return options;
   }
 
-  private Recipe parts(String method, boolean isModule, Recipe recipe, String... names) {
-    var local = new Draft(recipe.precision());
-    local.takeLocalOptions(recipe.options);
-    if (!recipe.isQuantized() || !local.recipe().equals(recipe)) {
+  private Recipe parts(
+      String method, Recipe recipe, String[] names, Function<String, RecipeOptions.Part> named) {
+    if (!recipe.isQuantized()
+        || !RecipeDraft.local(recipe.options).options().equals(recipe.options)) {
       throw new LayerscopeException(
           "%s cannot take %s. A part has integer bits, an observer and a granularity; set the rest on the whole recipe."
               .formatted(method, recipe));
@@ -137,18 +264,26 @@ public final class Recipe {
     return quantizing(
         method,
         draft -> {
-          for (String name : names) {
-            draft.parts.removeIf(part -> part.isModule() == isModule && part.name().equals(name));
-            draft.parts.add(new RecipeOptions.Part(isModule, name, recipe.options));
+          for (RecipeOptions.Part part : Stream.of(names).map(named).toList()) {
+            draft.parts.removeIf(
+                old ->
+                    old.isModule() == part.isModule()
+                        && old.isType() == part.isType()
+                        && old.name().equals(part.name()));
+            draft.parts.add(part);
           }
         });
   }
 
-  private Recipe quantizing(String method, Consumer<Draft> change) {
+  private Recipe quantizing(String method, Consumer<RecipeDraft> change) {
     requireQuantized(method);
-    var draft = new Draft(options);
+    return changed(change);
+  }
+
+  private Recipe changed(Consumer<RecipeDraft> change) {
+    RecipeDraft draft = RecipeDraft.whole(options);
     change.accept(draft);
-    return draft.recipe();
+    return new Recipe(draft.options());
   }
 
   private void requireQuantized(String method) {
@@ -171,58 +306,5 @@ public final class Recipe {
   @Override
   public String toString() {
     return RecipeText.of(options);
-  }
-
-  /** Options that are being changed. */
-  private static final class Draft {
-    String precision;
-    Optional<Boolean> perChannelLinear = Optional.empty();
-    Optional<Boolean> perChannelConv = Optional.empty();
-    Optional<Observer> observer = Optional.empty();
-    OptionalDouble headroom = OptionalDouble.empty();
-    OptionalDouble maskLimit = OptionalDouble.empty();
-    boolean fitBiases;
-    boolean unsignedCodes;
-    final List<RecipeOptions.Part> parts = new ArrayList<>();
-    final List<String> unquantized = new ArrayList<>();
-    final List<String> cpuNodes = new ArrayList<>();
-
-    Draft(String precision) {
-      this.precision = precision;
-    }
-
-    Draft(RecipeOptions from) {
-      this(from.precision());
-      takeLocalOptions(from);
-      headroom = from.headroom();
-      maskLimit = from.maskLimit();
-      fitBiases = from.fitBiases();
-      unsignedCodes = from.unsignedCodes();
-      parts.addAll(from.parts());
-      unquantized.addAll(from.unquantized());
-      cpuNodes.addAll(from.cpuNodes());
-    }
-
-    void takeLocalOptions(RecipeOptions from) {
-      perChannelLinear = from.perChannelLinear();
-      perChannelConv = from.perChannelConv();
-      observer = from.observer();
-    }
-
-    Recipe recipe() {
-      return new Recipe(
-          new RecipeOptions(
-              precision,
-              perChannelLinear,
-              perChannelConv,
-              observer,
-              headroom,
-              maskLimit,
-              fitBiases,
-              unsignedCodes,
-              parts,
-              unquantized,
-              cpuNodes));
-    }
   }
 }

@@ -1,8 +1,11 @@
 package dev.layerscope.api;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.OptionalInt;
 
 /**
  * A recipe as plain data. What is absent is ExecuTorch's default or, in a part, the whole recipe's.
@@ -18,6 +21,15 @@ import java.util.OptionalDouble;
  * @param parts other recipes for parts of the model; the last that matches counts
  * @param unquantized ATen nodes that the quantizer leaves alone
  * @param cpuNodes edge nodes that stay on the CPU
+ * @param perChannelEmbedding whether each row of an embedding has a scale
+ * @param symmetric whether the ranges of activations are symmetric about zero
+ * @param blockSize how many input channels of a weight share a scale
+ * @param unquantizedOps ATen operators that the quantizer leaves alone
+ * @param cpuOps operators of the edge graph that stay on the CPU
+ * @param stateOnCpu whether the runtime holds the buffers that the model changes
+ * @param annotations Python functions that annotate the graph, as {@code file.py:function}
+ * @param quantizer a Python function that makes the quantizer
+ * @param training how the model is trained with its roundings
  */
 public record RecipeOptions(
     String precision,
@@ -30,13 +42,80 @@ public record RecipeOptions(
     boolean unsignedCodes,
     List<Part> parts,
     List<String> unquantized,
-    List<String> cpuNodes) {
-  /** A module's path or else an ATen node's name, with its recipe. */
-  public record Part(boolean isModule, String name, RecipeOptions options) {}
+    List<String> cpuNodes,
+    Optional<Boolean> perChannelEmbedding,
+    Optional<Boolean> symmetric,
+    OptionalInt blockSize,
+    @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> unquantizedOps,
+    @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> cpuOps,
+    @JsonSetter(nulls = Nulls.AS_EMPTY) boolean stateOnCpu,
+    @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> annotations,
+    Optional<String> quantizer,
+    Optional<Training> training) {
+  /** A module's path, a module's class, or else an ATen node's name, with its recipe. */
+  public record Part(
+      boolean isModule,
+      String name,
+      RecipeOptions options,
+      @JsonSetter(nulls = Nulls.AS_EMPTY) boolean isType) {
+    /** A part that is not chosen by its class. */
+    public Part(boolean isModule, String name, RecipeOptions options) {
+      this(isModule, name, options, false);
+    }
+  }
+
+  /**
+   * A Python function, as {@code file.py:function}; or else the steps and the rate of the built-in
+   * loop.
+   */
+  public record Training(Optional<String> function, int steps, double learningRate) {}
 
   public RecipeOptions {
     parts = List.copyOf(parts);
-    unquantized = unquantized.stream().distinct().sorted().toList();
-    cpuNodes = cpuNodes.stream().distinct().sorted().toList();
+    unquantized = inOrder(unquantized);
+    cpuNodes = inOrder(cpuNodes);
+    unquantizedOps = inOrder(unquantizedOps);
+    cpuOps = inOrder(cpuOps);
+    annotations = List.copyOf(annotations);
+  }
+
+  /** Options that leave all after {@code cpuNodes} at its default. */
+  public RecipeOptions(
+      String precision,
+      Optional<Boolean> perChannelLinear,
+      Optional<Boolean> perChannelConv,
+      Optional<Observer> observer,
+      OptionalDouble headroom,
+      OptionalDouble maskLimit,
+      boolean fitBiases,
+      boolean unsignedCodes,
+      List<Part> parts,
+      List<String> unquantized,
+      List<String> cpuNodes) {
+    this(
+        precision,
+        perChannelLinear,
+        perChannelConv,
+        observer,
+        headroom,
+        maskLimit,
+        fitBiases,
+        unsignedCodes,
+        parts,
+        unquantized,
+        cpuNodes,
+        Optional.empty(),
+        Optional.empty(),
+        OptionalInt.empty(),
+        List.of(),
+        List.of(),
+        false,
+        List.of(),
+        Optional.empty(),
+        Optional.empty());
+  }
+
+  private static List<String> inOrder(List<String> names) {
+    return names.stream().distinct().sorted().toList();
   }
 }

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import org.apache.commons.text.StringEscapeUtils;
 
 /** A recipe as the Java expression that makes it. */
 final class RecipeText {
@@ -14,12 +13,23 @@ final class RecipeText {
   static String of(RecipeOptions options) {
     var text =
         new StringBuilder(
-            options.precision().replaceAll("(\\d+)a(\\d+)w", "a$1w$2").toUpperCase(Locale.ROOT));
+            options
+                .precision()
+                .replace("fp16a8w", "fp16w8")
+                .replaceAll("(\\d+)a(\\d+)w.*", "a$1w$2")
+                .toUpperCase(Locale.ROOT));
+    options.blockSize().ifPresent(size -> text.append(".blocks(" + size + ")"));
     options.perChannelLinear().ifPresent(_ -> text.append(".perChannelLinear()"));
     options.perChannelConv().ifPresent(each -> text.append(".perChannelConv(" + each + ")"));
+    options.perChannelEmbedding().ifPresent(_ -> text.append(".perChannelEmbedding()"));
+    options.symmetric().ifPresent(_ -> text.append(".symmetric()"));
     options.observer().ifPresent(observer -> text.append(".observer(" + observer + ")"));
-    options.headroom().ifPresent(factor -> text.append(".headroom(" + number(factor) + ")"));
-    options.maskLimit().ifPresent(limit -> text.append(".limitMasks(" + number(limit) + ")"));
+    options
+        .headroom()
+        .ifPresent(factor -> text.append(".headroom(" + Expressions.literal(factor) + ")"));
+    options
+        .maskLimit()
+        .ifPresent(limit -> text.append(".limitMasks(" + Expressions.literal(limit) + ")"));
     text.append(options.fitBiases() ? ".fitBiases()" : "");
     text.append(options.unsignedCodes() ? ".unsignedCodes()" : "");
     var names = new ArrayList<String>();
@@ -31,26 +41,37 @@ final class RecipeText {
         names.clear();
       }
     }
+    text.append(call(".unquantized(", options.unquantized()));
+    text.append(call(".unquantizedOps(", options.unquantizedOps()));
+    options
+        .annotations()
+        .forEach(function -> text.append(Expressions.call(".annotatedBy", function)));
+    options
+        .quantizer()
+        .ifPresent(function -> text.append(Expressions.call(".quantizer", function)));
+    options.training().map(RecipeText::training).ifPresent(text::append);
     return text
-        + call(".unquantized(", options.unquantized())
-        + call(".onCpu(", options.cpuNodes());
+        + call(".onCpu(", options.cpuNodes())
+        + call(".opsOnCpu(", options.cpuOps())
+        + (options.stateOnCpu() ? ".stateOnCpu()" : "");
+  }
+
+  private static String training(RecipeOptions.Training training) {
+    return training
+        .function()
+        .map(function -> Expressions.call(".trainedBy", function))
+        .orElse(Expressions.call(".trained", training.steps(), training.learningRate()));
   }
 
   private static String opening(RecipeOptions.Part part) {
-    return (part.isModule() ? ".modules(" : ".atenNodes(") + of(part.options()) + ", ";
+    return (part.isType() ? ".moduleTypes(" : part.isModule() ? ".modules(" : ".atenNodes(")
+        + of(part.options())
+        + ", ";
   }
 
   private static String call(String opening, List<String> names) {
     return names.isEmpty()
         ? ""
-        : names.stream().map(RecipeText::literal).collect(joining(", ", opening, ")"));
-  }
-
-  private static String literal(String text) {
-    return '"' + StringEscapeUtils.escapeJava(text) + '"';
-  }
-
-  private static String number(double value) {
-    return Double.toString(value).replaceAll("\\.0$", "");
+        : names.stream().map(Expressions::literal).collect(joining(", ", opening, ")"));
   }
 }

@@ -1,5 +1,7 @@
 package dev.layerscope.api;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -12,8 +14,11 @@ public final class Target {
   private final boolean rehearsal;
 
   private final LpaiOptions lpai;
+  private final List<Lowering> options;
 
-  private Target(Backend backend, Soc soc, boolean rehearsal, LpaiOptions lpai) {
+  private Target(
+      Backend backend, Soc soc, boolean rehearsal, LpaiOptions lpai, List<Lowering> options) {
+    this.options = List.copyOf(options);
     this.lpai = lpai;
     this.backend = backend;
     this.soc = soc;
@@ -27,7 +32,38 @@ public final class Target {
           "%s has no LPAI that ExecuTorch supports. Choose one of %s, or use htp(%s)."
               .formatted(soc, Stream.of(Soc.values()).filter(Soc::hasLpai).toList(), soc));
     }
-    return new Target(backend, soc, false, LpaiOptions.DEFAULT);
+    return new Target(backend, soc, false, LpaiOptions.DEFAULT, List.of());
+  }
+
+  /**
+   * This target with more options for its lowering. A later {@code split} or {@code performance}
+   * replaces an earlier one.
+   */
+  public Target with(Lowering... more) {
+    var all = new ArrayList<>(options);
+    for (Lowering option : more) {
+      boolean suits =
+          switch (option.kind()) {
+            case "performance", "opPackage" -> backend == Backend.HTP;
+            case "onlinePrepare" -> backend != Backend.LPAI;
+            default -> true;
+          };
+      if (!suits) {
+        throw new LayerscopeException(
+            "%s has no %s. Leave it out, or lower for htp(%s).".formatted(backend, option, soc));
+      }
+      all.removeIf(
+          old ->
+              old.equals(option)
+                  || (old.kind().equals(option.kind()) && old.kind().matches("split|performance")));
+      all.add(option);
+    }
+    return new Target(backend, soc, rehearsal, lpai, all);
+  }
+
+  /** The options of its lowering. */
+  public List<Lowering> options() {
+    return options;
   }
 
   /** LPAI's quantizer, passes and CPU boundary with HTP's arithmetic. It needs no LPAI SDK. */
@@ -35,7 +71,7 @@ public final class Target {
     if (backend != Backend.LPAI) {
       throw new LayerscopeException("Only LPAI has a rehearsal. " + this + " runs as it is.");
     }
-    return new Target(backend, soc, true, lpai);
+    return new Target(backend, soc, true, lpai, options);
   }
 
   /** How many inferences LPAI must finish in a second; 1 by default. */
@@ -85,7 +121,7 @@ public final class Target {
       throw new LayerscopeException(
           "Only LPAI has the option " + option + ", and not " + this + ". Leave it out.");
     }
-    return new Target(backend, soc, rehearsal, changed);
+    return new Target(backend, soc, rehearsal, changed, options);
   }
 
   /** What only LPAI's own compiler reads. A rehearsal carries it along. */
@@ -111,21 +147,23 @@ public final class Target {
         && backend == that.backend
         && soc == that.soc
         && rehearsal == that.rehearsal
-        && lpai.equals(that.lpai);
+        && lpai.equals(that.lpai)
+        && options.equals(that.options);
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(backend, soc, rehearsal, lpai);
+    return Objects.hash(backend, soc, rehearsal, lpai, options);
   }
 
   @Override
   public String toString() {
     return "%s(%s)%s%s"
-        .formatted(
-            backend.name().toLowerCase(Locale.ROOT),
-            soc,
-            lpai.calls(),
-            rehearsal ? ".rehearsal()" : "");
+            .formatted(
+                backend.name().toLowerCase(Locale.ROOT),
+                soc,
+                lpai.calls(),
+                rehearsal ? ".rehearsal()" : "")
+        + (options.isEmpty() ? "" : Expressions.call(".with", options.toArray()));
   }
 }

@@ -3,6 +3,7 @@ package dev.layerscope.compare;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Steps;
 import dev.layerscope.graph.Value;
 import java.util.List;
 import java.util.OptionalInt;
@@ -20,11 +21,12 @@ public final class LayerInfos {
 
   static LayerInfo of(Network network, Node node, Value value) {
     OptionalInt partition = network.partition(node);
+    Steps steps = network.graph().steps();
     return new LayerInfo(
         node.layerName(value),
-        network.graph().method(),
-        0,
-        partition,
+        steps.methodOf(node.name()),
+        steps.count() == 1 ? 0 : Steps.indexOf(node.name()),
+        partition.stream().map(steps::own).findAny(),
         node.name(),
         value.index(),
         node.op(),
@@ -32,7 +34,7 @@ public final class LayerInfos {
         node.origin().source(),
         node.origin().code(),
         node.origin().atenNode(),
-        node.kind() == Node.Kind.INPUT ? "input" : partition.isPresent() ? "npu" : "cpu",
+        node.isGiven() ? node.op() : partition.isPresent() ? "npu" : "cpu",
         value.type().dtype(),
         value.type().shape(),
         network.encoding(value));

@@ -98,9 +98,7 @@ public final class MatchedDump {
 
   private void matchDelegated(Dump.Entry entry, List<Dump.Entry> callArguments) {
     dumped++;
-    var key =
-        new DumpLayout.Key(
-            network.layout().partitions().getOrDefault(entry.instruction(), CPU), entry.name());
+    var key = network.layout().key(entry.instruction(), entry.name());
     Meaning meaning = network.layout().tensors().get(key);
     if (meaning == null) {
       unmatched.add(entry.name());
@@ -177,10 +175,13 @@ public final class MatchedDump {
     return List.copyOf(tensors.values());
   }
 
-  /** The tensor that is a value's D: its node's result, or an input as it was first quantized. */
+  /**
+   * The tensor that is a value's D: its node's result, or an input or a state as it was first
+   * quantized.
+   */
   public Optional<DeviceTensor> own(String value) {
     Role role =
-        network.graph().producer(value).kind() == Node.Kind.INPUT
+        network.graph().producer(value).isGiven()
             ? Role.QUANTIZE
             : isTapped() ? Role.TAP : Role.RESULT;
     return holders(value).stream().filter(tensor -> tensor.meaning().role() == role).findFirst();
@@ -210,7 +211,10 @@ public final class MatchedDump {
   DeviceTensor output(int index) {
     List<String> names = network.graph().outputs();
     Encoding grid =
-        leaving(names.get(index)).map(tensor -> tensor.meaning().encoding()).orElse(null);
+        network
+            .codedAs(names.get(index))
+            .or(() -> leaving(names.get(index)).map(tensor -> tensor.meaning().encoding()))
+            .orElse(null);
     Dump.Entry entry = returned(index);
     return new DeviceTensor(
         new DumpLayout.Key(CPU, "output " + index),
@@ -235,6 +239,9 @@ public final class MatchedDump {
     }
     if (node.kind() == Node.Kind.INPUT) {
       return "handed to the program as it is";
+    }
+    if (node.kind() == Node.Kind.STATE) {
+      return "read in place, with no copy that is dumped";
     }
     if (isTapped()) {
       return "the program does not dump, and this layer is not tapped";

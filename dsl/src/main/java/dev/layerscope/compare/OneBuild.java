@@ -56,14 +56,7 @@ public final class OneBuild {
   /** The ETRecord's graph must have the dumped tensors, in their sizes. */
   public static void require(EtRecord etRecord, Network network, Dump dump) {
     for (Dump.Entry entry : dump.all(Dump.Kind.DELEGATE)) {
-      var meaning =
-          network
-              .layout()
-              .tensors()
-              .get(
-                  new DumpLayout.Key(
-                      network.layout().partitions().getOrDefault(entry.instruction(), -1),
-                      entry.name()));
+      var meaning = network.layout().meaning(entry.instruction(), entry.name()).orElse(null);
       if (meaning == null
           || (meaning.role() == DumpLayout.Role.RESULT
               && network.type(meaning.value()).size() != entry.tensor().type().size())) {

@@ -8,6 +8,7 @@ import dev.layerscope.graph.Grid;
 import dev.layerscope.graph.Half;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.tensor.DType;
@@ -27,15 +28,28 @@ import java.util.stream.IntStream;
 /** The graph's operators, constants and roundings, as steps for the worker. */
 final class Operators {
 
+  private static final int BLOCK_SCALE_STEPS = 16;
+
   private record ConstantKey(String name, boolean quantized) {}
 
   private final Torch torch;
   private final Network network;
+  private final boolean compiled;
   private final Map<ConstantKey, Handle> constants = new HashMap<>();
 
   Operators(Torch torch, Network network) {
+    this(torch, network, true);
+  }
+
+  private Operators(Torch torch, Network network, boolean compiled) {
     this.torch = torch;
     this.network = network;
+    this.compiled = compiled;
+  }
+
+  /** With the constants of the converted model, where the compiler changes them. */
+  static Operators converted(Torch torch, Network network) {
+    return new Operators(torch, network, false);
   }
 
   Torch torch() {
@@ -76,11 +90,29 @@ final class Operators {
             case Constant.Derived(Node node, StoredTensor original) ->
                 original != null && !quantized
                     ? torch.load(original)
-                    : run(node, slot -> constant(node.inputs().get(slot), true)).getFirst();
+                    : run(node, slot -> operandOfConstant(node, slot)).getFirst();
           };
       constants.put(key, handle);
     }
     return handle;
+  }
+
+  /** QNN holds the scale of a block in 4 bits, as a share of its channel's largest. */
+  private Handle operandOfConstant(Node node, int slot) {
+    String name = node.inputs().get(slot);
+    Handle plain = constant(name, true);
+    if (!compiled || slot != 1 || !Ops.hasBlocks(node) || network.partition(node).isEmpty()) {
+      return plain;
+    }
+    List<Integer> blocks = IntStream.range(1, network.type(name).rank()).boxed().toList();
+    Handle unit =
+        torch.apply(
+            "aten.div.Scalar",
+            torch.apply("aten.amax.default", plain, blocks, true),
+            BLOCK_SCALE_STEPS);
+    Handle shares = torch.apply("aten.round.default", torch.apply("aten.div.Tensor", plain, unit));
+    return torch.apply(
+        "aten.mul.Tensor", torch.apply("aten.clamp.default", shares, 1, BLOCK_SCALE_STEPS), unit);
   }
 
   /** Rounds with the converted model's own operators: any other arithmetic changes some codes. */

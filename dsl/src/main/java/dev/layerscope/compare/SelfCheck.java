@@ -29,9 +29,13 @@ public record SelfCheck(
    */
   public static SelfCheck run(
       Torch torch, Sample example, List<StoredTensor> floatOutputs, Lowered lowered) {
-    var operators = new Operators(torch, lowered.network());
+    var operators = Operators.converted(torch, lowered.network());
     return new SelfCheck(
-        check(operators, example, Side.FLOAT, floatOutputs),
+        check(
+            operators,
+            example,
+            Side.FLOAT,
+            lowered.training().map(Lowered.Trained::floatOutputs).orElse(floatOutputs)),
         check(operators, example, Side.QUANTIZED, lowered.convertedOutputs()),
         OptionalDouble.empty(),
         Map.of());

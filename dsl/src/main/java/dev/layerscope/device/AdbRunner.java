@@ -1,18 +1,23 @@
 package dev.layerscope.device;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Joiner;
 import com.google.common.collect.Lists;
 import com.google.common.io.ByteSource;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.executorch.CompileSpec;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.InputList;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
-import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Io;
 import dev.layerscope.io.Log;
 import dev.layerscope.io.Numbers;
 import java.io.IOException;
@@ -20,14 +25,15 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a program on a device through ExecuTorch's runner, in batches that fit. */
-public final class AdbRunner implements Runner {
+/** Runs one method on a device through ExecuTorch's runner, in batches that fit. */
+final class AdbRunner implements AutoCloseable {
   // The runner allocates its buffer at once, and takes the size as an int.
   private static final long COMFORTABLE_BYTES = 256L << 20;
   private static final long MOST_BYTES = Integer.MAX_VALUE;
@@ -39,15 +45,33 @@ public final class AdbRunner implements Runner {
   private final Workspace workspace;
   private final Pte program;
   private final Workspace.Item pushed;
+  private final List<Workspace.Item> libraries;
+  private final boolean shortened;
   private final Cache cache;
   private final Log log;
   private final String run = Workspace.RUN + UUID.randomUUID().toString().substring(0, 8);
   private long bytesOfOne;
   private boolean provided;
 
-  /** {@code qnnBytes} is what QNN's tensors take in the dump of one execution. */
-  public AdbRunner(Deployment on, Pte program, String sha256, long qnnBytes, Cache cache, Log log) {
+  /**
+   * If {@code shortened}, the shapes in {@code program} are those of one sample, and the runner is
+   * told them.
+   */
+  AdbRunner(
+      Deployment on, Pte program, boolean shortened, AdbProgram.Cargo cargo, Cache cache, Log log) {
     this.on = on;
+    this.shortened = shortened;
+    libraries =
+        cargo.libraries().entrySet().stream()
+            .map(
+                library ->
+                    new Workspace.Item(
+                        library.getKey(),
+                        library.getValue(),
+                        Binary.of(library.getValue()).sha256()))
+            .toList();
+    String sha256 = cargo.binary().sha256();
+    long qnnBytes = cargo.qnnBytes() / cargo.steps().count();
     this.program = program;
     this.cache = cache;
     this.log = log;
@@ -76,18 +100,19 @@ public final class AdbRunner implements Runner {
     return tensors.mapToLong(tensor -> tensor.type().bytes() + StoredTensor.ALIGNMENT).sum();
   }
 
-  @Override
-  public void run(List<Sample> samples, int first, int end, Sink sink) {
+  /** As {@link Runner#run}. */
+  void run(List<Sample> samples, int first, int end, Runner.Sink sink) {
     log.mark();
-    samples.subList(first, Math.min(end, first + MOST_SAMPLES)).forEach(this::requireFit);
+    requireFit(samples.get(first));
+    // Those of other shapes get a runner of their own.
+    List<Sample> alike =
+        samples.subList(first, end).stream().limit(MOST_SAMPLES).takeWhile(this::fits).toList();
     var finished = new AtomicInteger(first);
     try {
-      if (!provided) {
-        workspace.provide(Stream.concat(on.files().stream(), Stream.of(pushed)).toList(), run);
-        provided = true;
-      }
+      provide();
       runBatch(
-          samples.subList(first, end),
+          alike,
+          1,
           (_, fill) -> {
             sink.accept(finished.get(), fill);
             finished.incrementAndGet();
@@ -108,20 +133,79 @@ public final class AdbRunner implements Runner {
     }
   }
 
-  /** The runner reads a file into a tensor before it checks the size. */
-  private void requireFit(Sample sample) {
-    List<TensorType> given = Lists.transform(sample.inputs(), StoredTensor::type);
-    List<TensorType> taken = Lists.transform(program.inputs(), Pte.Argument::type);
-    if (!given.equals(taken)) {
-      throw new LayerscopeException(
-          "The program takes %s, but a sample has %s. Give samples that fit."
-              .formatted(taken, given));
+  /** Runs steps of the {@code index}th sample in one process, which keeps their state. */
+  void runTogether(List<Sample> steps, int index, Runner.Sink sink) {
+    explaining(
+        "run sample " + index,
+        steps,
+        () -> {
+          runBatch(steps, steps.size(), sink);
+          return true;
+        });
+  }
+
+  Timed time(Sample sample, Timed.Rounds rounds) {
+    return explaining(
+        "time the program",
+        List.of(sample),
+        () -> {
+          push(List.of(sample));
+          var timing =
+              new AdbTiming(command((int) (1L + rounds.warmUp() + rounds.iterations())), rounds);
+          executeOne(timing.timing());
+          double milliseconds = timing.milliseconds();
+          executeOne(timing.profiling());
+          try (Scratch.Folder folder = cache.newFolder()) {
+            return new Timed(milliseconds, timing.events(folder.path()), timing.heap());
+          }
+        });
+  }
+
+  private void executeOne(RunnerCommand command) throws IOException {
+    String failure = execute(command, 1);
+    if (failure != null) {
+      throw new IOException(failure);
     }
   }
 
-  private void runBatch(List<Sample> waiting, Sink sink) throws IOException {
-    workspace.remove(run);
-    List<Sample> batch = waiting.subList(0, fitting(waiting.size()));
+  @CanIgnoreReturnValue
+  private <T> T explaining(String doing, List<Sample> samples, Io.Source<T> work) {
+    log.mark();
+    samples.forEach(this::requireFit);
+    try {
+      provide();
+      return work.get();
+    } catch (IOException e) {
+      throw new LayerscopeException(
+          "Cannot %s on %s: %s.%s".formatted(doing, on.adb().serial(), reason(e), log.tail()), e);
+    }
+  }
+
+  private void provide() throws IOException {
+    if (!provided) {
+      workspace.provide(
+          Stream.of(on.files(), libraries, List.of(pushed)).flatMap(List::stream).toList(), run);
+      provided = true;
+    }
+  }
+
+  private boolean fits(Sample sample) {
+    return Lists.transform(sample.inputs(), StoredTensor::type)
+        .equals(Lists.transform(program.inputs(), Pte.Argument::type));
+  }
+
+  /** The runner reads a file into a tensor before it checks the size. */
+  private void requireFit(Sample sample) {
+    if (!fits(sample)) {
+      throw new LayerscopeException(
+          "The program takes %s, but a sample has %s. Give samples that fit."
+              .formatted(
+                  Lists.transform(program.inputs(), Pte.Argument::type),
+                  Lists.transform(sample.inputs(), StoredTensor::type)));
+    }
+  }
+
+  private void push(List<Sample> batch) throws IOException {
     for (int sample = 0; sample < batch.size(); sample++) {
       for (int input = 0; input < program.inputs().size(); input++) {
         workspace.push(
@@ -129,18 +213,41 @@ public final class AdbRunner implements Runner {
             InputList.name(run + "-", sample, input));
       }
     }
+    if (shortened) {
+      pushShapes("input", program.inputs());
+      pushShapes("output", program.outputs());
+    }
+  }
+
+  private void pushShapes(String side, List<Pte.Argument> tensors) throws IOException {
+    String lines =
+        tensors.stream()
+            .map(tensor -> Joiner.on(", ").join(tensor.type().shape()) + "\n")
+            .collect(joining());
+    workspace.push(ByteSource.wrap(lines.getBytes(UTF_8)), shapesFile(side));
+  }
+
+  private String shapesFile(String side) {
+    return run + "-" + side + "_shape.txt";
+  }
+
+  /** Runs the first {@code least} of the waiting samples, or more. */
+  private void runBatch(List<Sample> waiting, int least, Runner.Sink sink) throws IOException {
+    workspace.remove(run);
+    List<Sample> batch = waiting.subList(0, fitting(waiting.size(), least));
+    push(batch);
     RunnerCommand command = command(batch.size());
     String failure = execute(command, batch.size());
     if (failure != null && log.says("Ran out of space to store intermediate outputs")) {
       log.mark();
       bytesOfOne *= 2; // QNN's builders add tensors that the graph does not show.
-      runBatch(waiting, sink);
+      runBatch(waiting, least, sink);
       return;
     }
     // The runner writes its dump at the very end, so the samples before a failure must run again.
     int whole =
         failure == null ? batch.size() : Math.min(batch.size() - 1, finishedSamples(command));
-    if (whole > 0 && (failure == null || repeatQuietly(whole))) {
+    if (whole >= least && (failure == null || repeatQuietly(whole))) {
       try (Scratch.Folder folder = cache.newFolder()) {
         List<Dump> dumps = new Retrieval(command, program, folder.path()).pull(whole);
         for (int sample = 0; sample < whole; sample++) {
@@ -154,11 +261,11 @@ public final class AdbRunner implements Runner {
   }
 
   /** How many of the waiting samples the runner's buffer and the device's disk have room for. */
-  private int fitting(int waiting) throws IOException {
-    if (bytesOfOne > MOST_BYTES) {
+  private int fitting(int waiting, int least) throws IOException {
+    if (bytesOfOne * least > MOST_BYTES) {
       throw new IOException(
           "one sample's tensors take %s, and the runner's buffer holds at most %s. Look at some layers at a time, with program.taps(...)"
-              .formatted(Numbers.megabytes(bytesOfOne), Numbers.megabytes(MOST_BYTES)));
+              .formatted(Numbers.megabytes(bytesOfOne * least), Numbers.megabytes(MOST_BYTES)));
     }
     long onDisk =
         bytesOfOne
@@ -166,15 +273,27 @@ public final class AdbRunner implements Runner {
             + bytes(program.outputs().stream())
             + SPARE_BYTES;
     long free = workspace.freeBytes();
-    if (free < onDisk) {
-      throw new IOException(on.full(free, onDisk));
+    if (free < onDisk * least) {
+      throw new IOException(on.full(free, onDisk * least));
     }
-    return Math.clamp(
-        Math.min(COMFORTABLE_BYTES, free / 2) / onDisk, 1, Math.min(waiting, MOST_SAMPLES));
+    return Math.clamp(Math.min(COMFORTABLE_BYTES, free / 2) / onDisk, least, waiting);
   }
 
   private RunnerCommand command(int count) {
-    return new RunnerCommand(on, pushed.name(), program.methodIndex(), run, bytesOfOne * count);
+    var more = new ArrayList<String>();
+    if (program.spec().filter(CompileSpec::sharesBuffers).isPresent() && !on.isDirect()) {
+      more.add("--shared_buffer");
+    }
+    if (shortened) {
+      more.addAll(
+          List.of(
+              "--input_shape_path",
+              shapesFile("input"),
+              "--output_shape_path",
+              shapesFile("output")));
+    }
+    return new RunnerCommand(
+        on, pushed.name(), program.methodIndex(), run, bytesOfOne * count, more);
   }
 
   /** Runs the first samples of those that were pushed. Returns how the runner failed, if it did. */

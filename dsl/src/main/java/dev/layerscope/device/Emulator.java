@@ -5,32 +5,49 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Soc;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.Dump;
+import dev.layerscope.executorch.ProfileEvent;
 import dev.layerscope.executorch.ScalarTypes;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Steps;
 import dev.layerscope.io.Child;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
 import dev.layerscope.io.Log;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Runs a program through the native bridge, on Qualcomm's x86 emulator or simulator. */
 public final class Emulator implements Runner {
   private final Child bridge;
+  private final Steps steps;
+  private final Predicate<Sample> isShortened;
 
-  /** Loads {@code program}. {@code variables} tell the bridge where Qualcomm's libraries are. */
+  /**
+   * Loads {@code program}. {@code variables} tell the bridge where Qualcomm's libraries are, and
+   * {@code isShortened} which samples make use of dynamic axes.
+   */
   public Emulator(
       Path executable,
       Map<String, String> variables,
       Log log,
       Binary program,
       Soc soc,
-      String method) {
-    List<String> command =
-        List.of(
-            executable.toString(), program.file().toString(), program.sha256(), soc.name(), method);
+      Steps steps,
+      Predicate<Sample> isShortened) {
+    this.steps = steps;
+    this.isShortened = isShortened;
+    var command =
+        new ArrayList<>(
+            List.of(
+                executable.toString(), program.file().toString(), program.sha256(), soc.name()));
+    command.addAll(steps.methods());
     bridge = new Child("the bridge", command, variables, log);
     try {
       bridge.await("Cannot load the program");
@@ -42,19 +59,91 @@ public final class Emulator implements Runner {
 
   @Override
   public void run(List<Sample> samples, int first, int end, Sink sink) {
-    sink.accept(first, folder -> run(first, samples.get(first), folder));
+    sink.accept(first, folder -> run("Cannot run sample " + first, samples.get(first), folder));
   }
 
-  private void run(long index, Sample sample, Path folder) {
-    List<ObjectNode> inputs =
-        Lists.transform(
-            sample.inputs(),
-            input -> input.toJson().put("scalarType", ScalarTypes.number(input.type().dtype())));
-    JsonNode logged =
-        bridge.call(
-            "Cannot run sample " + index,
-            Json.object("inputs", inputs, "dump", folder.resolve(Dump.TENSORS).toString()));
-    Json.write(folder.resolve(Dump.INDEX), logged);
+  private void run(String failure, Sample sample, Path folder) {
+    List<Steps.Call> calls = steps.split(sample);
+    if (steps.isOneCall()) {
+      dump(failure, request(calls.getFirst()), folder);
+      return;
+    }
+    Path parts = folder.resolve("steps");
+    var dumps = new ArrayList<Dump>();
+    for (Steps.Call call : calls) {
+      Path own = parts.resolve(Integer.toString(dumps.size()));
+      Io.get("create " + own, () -> Files.createDirectories(own));
+      dump(
+          failure + ", step " + dumps.size(),
+          request(call).put("fresh", steps.stateful() && dumps.isEmpty()),
+          own);
+      dumps.add(Dump.read(own));
+    }
+    Dump.join(steps, dumps).write(folder);
+    Io.deleteQuietly(parts);
+  }
+
+  private void dump(String failure, ObjectNode request, Path folder) {
+    Json.write(
+        folder.resolve(Dump.INDEX),
+        call(failure, request.put("dump", folder.resolve(Dump.TENSORS).toString())));
+  }
+
+  @Override
+  public Timed time(Sample sample, Timed.Rounds rounds) {
+    return Timed.of(
+        steps,
+        sample,
+        call ->
+            new Timed(
+                repeat(request(call), rounds).stream()
+                    .mapToDouble(reply -> reply.path("nanoseconds").asDouble() / 1e6)
+                    .average()
+                    .orElseThrow(),
+                ProfileEvent.mean(
+                    Lists.transform(
+                        repeat(request(call).put("profile", true), rounds),
+                        reply ->
+                            Json.list(
+                                reply.path("events"),
+                                event -> Json.MAPPER.treeToValue(event, ProfileEvent.class)))),
+                List.of()));
+  }
+
+  private List<JsonNode> repeat(ObjectNode request, Timed.Rounds rounds) {
+    var replies = new ArrayList<JsonNode>();
+    for (int round = -rounds.warmUp(); round < rounds.iterations(); round++) {
+      JsonNode reply = call("Cannot time the program", request);
+      if (round >= 0) {
+        replies.add(reply);
+      }
+    }
+    return replies;
+  }
+
+  private ObjectNode request(Steps.Call call) {
+    return Json.object(
+        "method", call.method(),
+        "dynamic", steps.count() == 1 && isShortened.test(call.sample()),
+        "inputs",
+            Lists.transform(
+                call.sample().inputs(),
+                input ->
+                    input.toJson().put("scalarType", ScalarTypes.number(input.type().dtype()))));
+  }
+
+  private JsonNode call(String failure, ObjectNode request) {
+    try {
+      return bridge.call(failure, request);
+    } catch (LayerscopeException e) {
+      Job.rethrowIfCancelled(e);
+      throw request.path("dynamic").asBoolean()
+          ? new LayerscopeException(
+              e.getMessage()
+                  + "\nThe emulator of this SDK may run QNN's partitions only in the shape of the export, as the bundled one does. Pad the sample, or run it on a device.",
+              e)
+          : e;
+    }
   }
 
   @Override

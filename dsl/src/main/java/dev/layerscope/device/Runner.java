@@ -1,5 +1,6 @@
 package dev.layerscope.device;
 
+import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Sample;
 import java.nio.file.Path;
 import java.util.List;
@@ -15,6 +16,8 @@ public interface Runner extends AutoCloseable {
 
   /** Runs the sample at {@code first}, and as many of those before {@code end} as suits it. */
   void run(List<Sample> samples, int first, int end, Sink sink);
+
+  Timed time(Sample sample, Timed.Rounds rounds);
 
   @Override
   void close();

@@ -4,6 +4,7 @@ import dev.layerscope.executorch.Engine;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * One start of ExecuTorch's runner.
@@ -13,8 +14,15 @@ import java.util.regex.Pattern;
  * @param methodIndex which of its methods runs
  * @param run how the names of this run's files start
  * @param bufferBytes the size of the debug buffer; 0 if the program does not dump
+ * @param more the words that the program or the task adds
  */
-record RunnerCommand(Deployment on, String program, int methodIndex, String run, long bufferBytes) {
+record RunnerCommand(
+    Deployment on,
+    String program,
+    int methodIndex,
+    String run,
+    long bufferBytes,
+    List<String> more) {
   private static final int ADSP = 0;
   private static final int CDSP = 3;
 
@@ -65,7 +73,18 @@ record RunnerCommand(Deployment on, String program, int methodIndex, String run,
               Long.toString(bufferBytes)));
     }
     words.addAll(on.options().flags());
+    words.addAll(more);
     return words;
+  }
+
+  RunnerCommand with(List<String> words) {
+    return new RunnerCommand(
+        on,
+        program,
+        methodIndex,
+        run,
+        bufferBytes,
+        Stream.concat(more.stream(), words.stream()).toList());
   }
 
   /** The whole command. The runner takes the shell's place, so that its number is known. */
@@ -91,7 +110,7 @@ record RunnerCommand(Deployment on, String program, int methodIndex, String run,
     return run + "-" + name;
   }
 
-  private String path(String name) {
+  String path(String name) {
     return on.workspace().path(file(name));
   }
 

@@ -1,5 +1,6 @@
 package dev.layerscope.diagnose;
 
+import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Results;
 import java.util.List;
@@ -34,6 +35,11 @@ public record Diagnosis(Goal goal, List<Fault> faults, List<String> notes) {
   /** Whether a fault's remedy changes what only a new lowering shows, so that no what-if has it. */
   public static boolean needsLowering(Fault fault) {
     return fault.certain() || fault.cause().equals(MaskConstant.ID);
+  }
+
+  /** Whether one operator, run alone, can show a fault. */
+  public static boolean isOneOperators(Fault fault) {
+    return fault.blame() == Blame.BACKEND && !fault.cause().equals(StaleState.ID);
   }
 
   /** Whether F is near enough to the PyTorch model for a goal against F to mean anything. */

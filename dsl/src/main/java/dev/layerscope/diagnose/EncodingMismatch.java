@@ -69,13 +69,7 @@ final class EncodingMismatch extends BackendCause {
     return device.encodings().get().stream()
         .filter(
             compiled -> {
-              var meaning =
-                  layout
-                      .tensors()
-                      .get(
-                          new DumpLayout.Key(
-                              layout.partitions().getOrDefault(compiled.instruction(), -1),
-                              compiled.name()));
+              var meaning = layout.meaning(compiled.instruction(), compiled.name()).orElse(null);
               return meaning != null
                   && meaning.value().equals(value)
                   && meaning.role() == DumpLayout.Role.RESULT

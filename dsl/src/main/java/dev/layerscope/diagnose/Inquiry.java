@@ -27,6 +27,7 @@ final class Inquiry {
           new BoundaryType(),
           new BiasOverflow(),
           new Fp16Overflow(),
+          new StaleState(),
           new LayoutMismatch(),
           new EncodingMismatch(),
           new BackendOp(),

@@ -21,7 +21,7 @@ final class Notes {
     Checks checks = results.checks();
     if (fails(checks.floatSqnr())) {
       notes.add(
-          "F is only %s from the PyTorch model: export, the quantizer or a pass changed what the graph computes."
+          "F is only %s from the PyTorch model: export, the quantizer or a pass changed what the graph computes. See program.checkStages()."
               .formatted(Numbers.decibels(checks.floatSqnr().getAsDouble())));
     }
     if (fails(checks.quantizedSqnr())) {

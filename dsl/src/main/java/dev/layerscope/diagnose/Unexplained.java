@@ -127,7 +127,7 @@ final class Unexplained {
                     "Before any rounding, the lowered graph is only "
                         + decibels(sqnr)
                         + " from the PyTorch model.",
-                    "Check that the model is deterministic, gives no NaN, and gives the same after torch.export."))
+                    "program.checkStages() names the stage and the layer that change it. Check too that the model is deterministic."))
         .findFirst();
   }
 

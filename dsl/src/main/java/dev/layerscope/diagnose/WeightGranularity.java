@@ -122,7 +122,11 @@ final class WeightGranularity implements Cause {
           Blame.RECIPE,
           "These weights need more bits.",
           Remedies.withBits(
-              study, weights.hasChannels() ? Recipe.A16W16 : Recipe.A16W8, Stream.of(top.value())));
+              study,
+              weights.hasChannels() && weights.grid().bits() >= Byte.SIZE
+                  ? Recipe.A16W16
+                  : Recipe.A16W8,
+              Stream.of(top.value())));
     }
     Remedy perChannel =
         Ops.isLinear(weights.node())

@@ -13,9 +13,17 @@ import java.util.Map;
  * @param dumps whether every tensor is an output
  * @param halfPrecision whether HTP computes in fp16
  * @param environment for LPAI, where the program can run
+ * @param preparesOnline whether the device compiles it
+ * @param sharesBuffers whether its inputs and outputs are in shared memory
  */
 public record CompileSpec(
-    Engine engine, Soc soc, boolean dumps, boolean halfPrecision, Environment environment) {
+    Engine engine,
+    Soc soc,
+    boolean dumps,
+    boolean halfPrecision,
+    Environment environment,
+    boolean preparesOnline,
+    boolean sharesBuffers) {
   private static final Map<Integer, Engine> ENGINES =
       Map.of(1, Engine.GPU, 2, Engine.HTP, 4, Engine.LPAI);
 
@@ -39,6 +47,8 @@ public record CompileSpec(
         soc,
         options.u8(5) != 0,
         engine == Engine.HTP && backend.table(1).filter(htp -> htp.i32(2, 0) == 1).isPresent(),
-        ENVIRONMENTS.get(environment));
+        ENVIRONMENTS.get(environment),
+        options.u8(4) != 0,
+        options.u8(7) != 0);
   }
 }

@@ -1,6 +1,7 @@
 package dev.layerscope.executorch;
 
 import com.google.common.collect.Comparators;
+import dev.layerscope.graph.Steps;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Io;
@@ -63,6 +64,27 @@ public record Dump(List<Entry> entries) {
       }
       return Tensor.wrap(bytes, raw.dtype(), shape);
     }
+  }
+
+  /** The dumps of a sample's steps as one, as its network has them. */
+  public static Dump join(Steps steps, List<Dump> dumps) {
+    var entries = new ArrayList<Entry>();
+    for (int step = 0; step < dumps.size(); step++) {
+      // A method returns its new state ahead of its outputs.
+      int states = dumps.get(step).all(Kind.OUTPUT).size() - steps.all().get(step).outputs();
+      for (Entry entry : dumps.get(step).entries()) {
+        if (entry.kind() != Kind.OUTPUT || states-- <= 0) {
+          entries.add(
+              new Entry(
+                  entry.kind(),
+                  steps.number(entry.instruction(), step),
+                  entry.name(),
+                  entry.tensor(),
+                  entry.axes()));
+        }
+      }
+    }
+    return new Dump(entries);
   }
 
   public List<Entry> all(Kind kind) {

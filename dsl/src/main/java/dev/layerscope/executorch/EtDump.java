@@ -34,13 +34,22 @@ public record EtDump(Path file, List<Dump> executions, long usedBytes) {
     return region.hasAt(4, MAGIC) || region.hasAt(8, MAGIC);
   }
 
-  public static EtDump read(Path file) {
+  /** The table of each loading and each execution. */
+  static List<FlatTable> runs(Path file) {
+    return FlatTable.root(content(file)).tables(1);
+  }
+
+  private static Region content(Path file) {
     Region whole = Region.of(file, FORMAT);
     if (!isOne(file)) {
       throw whole.damaged("it does not start as one does");
     }
     // The runtime puts the length first, and Python's serializer does not.
-    Region region = whole.hasAt(8, MAGIC) ? whole.slice(4, whole.u32(0)) : whole;
+    return whole.hasAt(8, MAGIC) ? whole.slice(4, whole.u32(0)) : whole;
+  }
+
+  public static EtDump read(Path file) {
+    Region region = content(file);
     var executions = new ArrayList<Dump>();
     for (FlatTable run : FlatTable.root(region).tables(1)) {
       List<Dump.Entry> entries =
@@ -52,7 +61,7 @@ public record EtDump(Path file, List<Dump> executions, long usedBytes) {
         executions.add(new Dump(entries));
       }
     }
-    return new EtDump(whole.file(), List.copyOf(executions), end(region, executions));
+    return new EtDump(region.file(), List.copyOf(executions), end(region, executions));
   }
 
   private static Stream<Dump.Entry> entries(Region region, FlatTable event) {

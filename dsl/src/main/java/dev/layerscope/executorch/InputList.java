@@ -9,10 +9,13 @@ import com.google.common.collect.ImmutableMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.Streams;
+import com.google.common.io.MoreFiles;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Io;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -44,6 +47,22 @@ public final class InputList {
                     .mapToObj(input -> name(prefix, sample, input))
                     .collect(joining(" ", "", "\n")))
         .collect(joining());
+  }
+
+  /** Writes a list, and beside it the files that it names. */
+  public static void write(Path list, String prefix, List<Sample> samples) throws IOException {
+    int inputs = samples.isEmpty() ? 0 : samples.getFirst().inputs().size();
+    Files.writeString(list, text(prefix, samples.size(), inputs));
+    for (int sample = 0; sample < samples.size(); sample++) {
+      for (int input = 0; input < inputs; input++) {
+        samples
+            .get(sample)
+            .inputs()
+            .get(input)
+            .bytes()
+            .copyTo(MoreFiles.asByteSink(list.resolveSibling(name(prefix, sample, input))));
+      }
+    }
   }
 
   /** The samples of a list, up to the first whose files are missing or do not fit. */

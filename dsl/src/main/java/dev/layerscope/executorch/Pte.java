@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -17,7 +18,7 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /**
- * What a .pte says about its method {@code forward}, or else about its first.
+ * What a .pte says about one of its methods.
  *
  * @param file the file
  * @param method the method's name
@@ -54,6 +55,11 @@ public record Pte(
   }
 
   public static Pte read(Path file) {
+    return read(file, "forward");
+  }
+
+  /** That method, or else the first. */
+  public static Pte read(Path file, String method) {
     Region region = Region.of(file, FORMAT);
     if (!isOne(file)) {
       throw new LayerscopeException(
@@ -69,7 +75,7 @@ public record Pte(
     }
     List<FlatTable> plans = program.tables(1);
     List<String> names = plans.stream().map(plan -> plan.string(0)).toList();
-    int index = Math.max(0, names.indexOf("forward"));
+    int index = Math.max(0, names.indexOf(method));
     FlatTable plan = element(region, plans, index);
     List<FlatTable> tables = plan.tables(2);
     List<Optional<Argument>> values =
@@ -202,6 +208,29 @@ public record Pte(
               .isPresent();
       case OUTPUT -> outputs.stream().anyMatch(same);
     };
+  }
+
+  /** This method as it is for one sample of a program with dynamic shapes. */
+  public Pte withTypes(List<TensorType> given, List<TensorType> returned) {
+    BiFunction<List<Argument>, List<TensorType>, List<Argument>> resized =
+        (arguments, types) ->
+            Streams.zip(
+                    arguments.stream(),
+                    types.stream(),
+                    (argument, type) ->
+                        new Argument(
+                            argument.value(),
+                            new TensorType(argument.type().dtype(), type.shape()),
+                            argument.axes()))
+                .toList();
+    return new Pte(
+        file,
+        method,
+        methodIndex,
+        resized.apply(inputs, given),
+        resized.apply(outputs, returned),
+        instructions,
+        spec);
   }
 
   /** Whether running it logs QNN's tensors. */

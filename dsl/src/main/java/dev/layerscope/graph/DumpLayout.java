@@ -25,6 +25,16 @@ public record DumpLayout(
   /** QNN's names repeat from partition to partition. */
   public record Key(int partition, String name) {}
 
+  /** The key of the tensor that QNN logged under a name during an instruction. */
+  public Key key(int instruction, String name) {
+    return new Key(partitions.getOrDefault(instruction, -1), name);
+  }
+
+  /** What that tensor holds, if the graph knows it. */
+  public Optional<Meaning> meaning(int instruction, String name) {
+    return Optional.ofNullable(tensors.get(key(instruction, name)));
+  }
+
   /** Why QNN has a tensor. */
   public enum Role {
     /** The result of a node of the graph. */

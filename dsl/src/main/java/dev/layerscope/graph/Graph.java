@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 
 /** Operators in the order of execution, and their wiring. It knows nothing of quantization. */
 public final class Graph {
-  private final String method;
+  private final Steps steps;
   private final List<Node> nodes;
   private final List<String> outputs;
   private final Map<String, Node> byName = new HashMap<>();
@@ -21,8 +21,8 @@ public final class Graph {
   private final Map<String, Value> values = new HashMap<>();
   private final Map<String, List<Node>> users = new HashMap<>();
 
-  public Graph(String method, List<Node> nodes, List<String> outputs) {
-    this.method = method;
+  public Graph(Steps steps, List<Node> nodes, List<String> outputs) {
+    this.steps = steps;
     this.nodes = List.copyOf(nodes);
     this.outputs = List.copyOf(outputs);
     for (Node node : nodes) {
@@ -37,8 +37,8 @@ public final class Graph {
     }
   }
 
-  public String method() {
-    return method;
+  public Steps steps() {
+    return steps;
   }
 
   public List<Node> nodes() {
@@ -49,7 +49,7 @@ public final class Graph {
     return Optional.ofNullable(byName.get(name));
   }
 
-  /** The values, or constants, that the method returns. */
+  /** The values, or constants, that the steps return. */
   public List<String> outputs() {
     return outputs;
   }

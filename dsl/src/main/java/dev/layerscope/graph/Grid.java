@@ -1,6 +1,8 @@
 package dev.layerscope.graph;
 
+import com.google.common.collect.Lists;
 import com.google.common.primitives.Doubles;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import tools.jackson.databind.JsonNode;
@@ -13,7 +15,10 @@ import tools.jackson.databind.JsonNode;
  * @param max the highest code
  */
 public record Grid(List<Double> scales, long min, long max) {
-  /** The grid of a constant, if it has one scale or a row of them. */
+  /**
+   * The grid of a constant, if it has one scale or a row of them. A channel of blocks has that of
+   * its coarsest.
+   */
   public static Optional<Grid> of(Network network, String name) {
     if (!(network.constants().get(name) instanceof Constant.Derived derived)) {
       return Optional.empty();
@@ -23,6 +28,16 @@ public record Grid(List<Double> scales, long min, long max) {
     if (node.op().equals("dequantize_per_tensor") && args.path(1).isNumber()) {
       return Optional.of(
           new Grid(List.of(args.get(1).asDouble()), args.get(3).asLong(), args.get(4).asLong()));
+    }
+    if (Ops.hasBlocks(node)
+        && network.constants().get(node.inputs().get(1)) instanceof Constant.Stored blocks) {
+      List<Double> all = Doubles.asList(blocks.tensor().read().toArray());
+      int perChannel = (int) (all.size() / network.type(name).shape().getFirst());
+      return Optional.of(
+          new Grid(
+              Lists.partition(all, perChannel).stream().map(Collections::max).toList(),
+              args.path(5).asLong(-7),
+              args.path(6).asLong(7)));
     }
     if (node.op().equals("dequantize_per_channel")
         && network.constants().get(node.inputs().get(1)) instanceof Constant.Stored scales) {

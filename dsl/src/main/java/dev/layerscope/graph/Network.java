@@ -17,13 +17,34 @@ import java.util.stream.Stream;
  * @param encodings where it rounds
  * @param partitions the partition of each delegated node
  * @param layout how to read its dumps
+ * @param placement what else the lowering decided
  */
 public record Network(
     Graph graph,
     Map<String, Constant> constants,
     Encodings encodings,
     Map<String, Integer> partitions,
-    DumpLayout layout) {
+    DumpLayout layout,
+    Placement placement) {
+  /** A network whose lowering was not watched. */
+  public Network(
+      Graph graph,
+      Map<String, Constant> constants,
+      Encodings encodings,
+      Map<String, Integer> partitions,
+      DumpLayout layout) {
+    this(graph, constants, encodings, partitions, layout, Placement.UNKNOWN);
+  }
+
+  /** How many partitions the methods have in all. */
+  public long partitionCount() {
+    Steps steps = graph.steps();
+    return partitions.entrySet().stream()
+        .map(member -> Map.entry(steps.methodOf(member.getKey()), steps.own(member.getValue())))
+        .distinct()
+        .count();
+  }
+
   /** The type of a value or a constant. */
   public TensorType type(String name) {
     Constant constant = constants.get(name);
@@ -48,6 +69,12 @@ public record Network(
   /** The encoding of a value that is float; integers have none, whatever the quantizer noted. */
   public Optional<Encoding> encoding(Value value) {
     return Optional.ofNullable(value.isFloat() ? encodings.values().get(value.name()) : null);
+  }
+
+  /** The encoding of an input or an output that the program has as codes. */
+  public Optional<Encoding> codedAs(String name) {
+    return Optional.ofNullable(
+        placement.coded().containsKey(name) ? encodings.values().get(name) : null);
   }
 
   /** What a constant is before any quantization, if it is stored. */

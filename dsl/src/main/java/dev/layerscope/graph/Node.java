@@ -2,6 +2,7 @@ package dev.layerscope.graph;
 
 import com.google.common.base.Splitter;
 import java.util.List;
+import java.util.Locale;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -27,6 +28,8 @@ public record Node(
   public enum Kind {
     INPUT,
     OPERATOR,
+    /** A buffer as a step reads it: a copy of what an earlier step wrote, or of its first value. */
+    STATE,
     /** A quantize or dequantize at the edge of a partition: an identity that has an encoding. */
     BOUNDARY
   }
@@ -35,14 +38,24 @@ public record Node(
   public record Call(String operator, JsonNode args, JsonNode kwargs) {}
 
   /**
-   * A module's path, a file and line, that line's text, and the exported graph's node. Each is
-   * empty if unknown.
+   * A module's path, a file and line, that line's text, the exported graph's node, and the classes
+   * of the modules around it. Each is empty if unknown.
    */
-  public record Origin(String module, String source, String code, String atenNode) {}
+  public record Origin(
+      String module, String source, String code, String atenNode, List<String> types) {
+    public static final Origin UNKNOWN = new Origin("", "", "", "", List.of());
+  }
 
   /** The operator without namespace or overload: "add" for "aten.add.Tensor". */
   public String op() {
-    return kind == Kind.INPUT ? "input" : Splitter.on('.').splitToList(call.operator()).get(1);
+    return isGiven()
+        ? kind.name().toLowerCase(Locale.ROOT)
+        : Splitter.on('.').splitToList(call.operator()).get(1);
+  }
+
+  /** Whether it is an input or a state, which a step does not compute. */
+  public boolean isGiven() {
+    return kind == Kind.INPUT || kind == Kind.STATE;
   }
 
   /** The name of an output's row: the first bears the node's name. */

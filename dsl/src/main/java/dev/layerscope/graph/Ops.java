@@ -38,6 +38,11 @@ public final class Ops {
     return node.op().equals("linear");
   }
 
+  /** Whether a node dequantizes weights that have a scale for each block. */
+  public static boolean hasBlocks(Node node) {
+    return node.op().equals("dequantize_affine");
+  }
+
   static boolean isTransposed(Node node) {
     return node.op().startsWith("conv_transpose")
         || (node.op().equals("convolution") && node.call().args().path(6).asBoolean(false));

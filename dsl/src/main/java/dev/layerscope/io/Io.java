@@ -1,8 +1,10 @@
 package dev.layerscope.io;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Ascii;
+import com.google.common.io.ByteSource;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -85,18 +87,29 @@ public final class Io {
 
   /** Replaces {@code file} only once the new text is whole. Pipes and devices are written to. */
   public static void writeText(Path file, String text) {
+    write(file, ByteSource.wrap(text.getBytes(UTF_8)));
+  }
+
+  /** As {@link #writeText}, with another file's content. Returns the copy. */
+  public static Path copy(Path from, Path file) {
+    requireWritable(file);
+    write(file, MoreFiles.asByteSource(from));
+    return file;
+  }
+
+  private static void write(Path file, ByteSource content) {
     run(
         "write " + file,
         () -> {
           if (Files.exists(file) && !Files.isRegularFile(file)) {
-            Files.writeString(file, text);
+            content.copyTo(MoreFiles.asByteSink(file));
             return;
           }
           Path target = Files.exists(file) ? file.toRealPath() : file.toAbsolutePath();
           MoreFiles.createParentDirectories(target);
           Path partial = target.resolveSibling("." + UUID.randomUUID() + ".partial");
           try {
-            Files.writeString(partial, text);
+            content.copyTo(MoreFiles.asByteSink(partial));
             Files.move(partial, target, StandardCopyOption.ATOMIC_MOVE);
           } finally {
             Files.deleteIfExists(partial);

@@ -5,6 +5,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Ops;
+import dev.layerscope.graph.Steps;
 
 /**
  * What a recipe asks for at one node.
@@ -29,9 +30,12 @@ record NodeRecipe(
         whole.parts().reversed().stream()
             .filter(
                 part ->
-                    part.isModule()
-                        ? ModulePaths.matches(part.name(), node.origin().module())
-                        : part.name().equals(node.origin().atenNode()))
+                    part.isType()
+                        ? node.origin().types().stream()
+                            .anyMatch(type -> ("." + type).endsWith("." + part.name()))
+                        : part.isModule()
+                            ? ModulePaths.matches(part.name(), node.origin().module())
+                            : part.name().equals(node.origin().atenNode()))
             .map(RecipeOptions.Part::options)
             .findFirst()
             .orElse(whole);
@@ -43,13 +47,19 @@ record NodeRecipe(
     boolean narrow = own.precision().startsWith("8a");
     return new NodeRecipe(
         narrow ? 8 : 16,
-        own.precision().endsWith("a8w") ? 8 : 16,
+        own.precision().contains("w")
+            ? Integer.parseInt(own.precision().replaceFirst(".*a(\\d+)w.*", "$1"))
+            : 16,
         perChannel,
         own.observer().or(whole::observer).orElse(Observer.MOVING_AVERAGE),
         narrow ? 1 : whole.headroom().orElse(1),
         recipe.isQuantized()
             ? whole.unquantized().contains(node.origin().atenNode())
-            : whole.cpuNodes().contains(node.name()));
+                || whole
+                    .unquantizedOps()
+                    .contains(node.origin().atenNode().replaceFirst("_\\d+$", ""))
+            : whole.cpuNodes().contains(Steps.plain(node.name()))
+                || whole.cpuOps().contains(node.op()));
   }
 
   /** Whether activations come out the same under both. */

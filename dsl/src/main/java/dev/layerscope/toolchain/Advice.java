@@ -22,6 +22,15 @@ final class Advice {
               "was not decomposed or delegated",
               "ExecuTorch has no CPU form of that operator here. Take it out of onCpu, or write it with simpler operators."),
           new Known(
+              "backend for kGpuBackend",
+              "This SDK's x86 library cannot compile for the GPU, and the bundled one never can. Set QNN_SDK_ROOT to a QAIRT SDK that does."),
+          new Known(
+              "Dynamic Tensor is not supported",
+              "QNN's compiler takes few operators with dynamic shapes. Export without dynamic(...), and pad the samples."),
+          new Known(
+              "egister op package",
+              "QNN could not load the op package. Build it with the SDK of QNN_SDK_ROOT; the bundled libraries have no headers for that."),
+          new Known(
               "Failed to initialize QNN backend",
               "QNN's libraries did not load, or this SDK does not work with this ExecuTorch. Check QNN_SDK_ROOT."),
           new Known(

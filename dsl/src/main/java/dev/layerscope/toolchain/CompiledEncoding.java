@@ -1,5 +1,6 @@
 package dev.layerscope.toolchain;
 
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
@@ -10,6 +11,7 @@ import java.util.Set;
 /**
  * One of a compiled program's dumped tensors, with its size. The scale is 0 if it is not quantized.
  */
+@JsonIgnoreProperties({"type", "shape"})
 public record CompiledEncoding(
     int instruction, String name, double scale, long zeroPoint, long bytes) {
   private static final Set<DType> UNSIGNED = Set.of(DType.UINT8, DType.UINT16);

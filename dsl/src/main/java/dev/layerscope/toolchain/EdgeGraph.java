@@ -2,12 +2,15 @@ package dev.layerscope.toolchain;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Streams;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Steps;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.graph.Value;
+import dev.layerscope.io.Json;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
 import java.nio.file.Path;
@@ -21,13 +24,17 @@ import java.util.stream.Stream;
 
 /** Sorts the nodes of an edge graph into constants, operators and encodings. */
 final class EdgeGraph {
-  private static final Node.Origin UNKNOWN = new Node.Origin("", "", "", "");
+  private static final Node.Call COPY =
+      new Node.Call(
+          "aten.clone.default", Json.tree(List.of(Json.object("input", 0))), Json.object());
 
   private final Map<String, FxNode> byName = new HashMap<>();
   private final Map<String, List<FxNode>> users = new HashMap<>();
   private final Map<Integer, Node> byHandle = new HashMap<>();
   private final Map<String, Constant> constants = new HashMap<>();
   private final Map<String, Encoding> encodings = new HashMap<>();
+  private final Map<String, DType> coded = new HashMap<>();
+  private final Map<String, String> writes = new HashMap<>();
   private final Graph graph;
 
   EdgeGraph(List<FxNode> described, Path folder) {
@@ -38,7 +45,11 @@ final class EdgeGraph {
     }
     var nodes = new ArrayList<Node>();
     for (FxNode fx : described) {
-      if (fx.is("constant")) {
+      fx.coded().ifPresent(dtype -> coded.put(fx.name(), dtype));
+      if (fx.is("state")) {
+        nodes.add(state(fx, folder));
+        noteEncodings(fx, nodes.getLast());
+      } else if (fx.is("constant")) {
         fx.tensor("stored", folder)
             .ifPresent(tensor -> constants.put(fx.name(), new Constant.Stored(tensor)));
       } else if (fx.is("placeholder") || (fx.is("call_function") && !outputs(fx).isEmpty())) {
@@ -55,7 +66,10 @@ final class EdgeGraph {
         }
       }
     }
-    graph = new Graph("forward", nodes, described.getLast().inputs());
+    List<String> buffers = described.getLast().buffers();
+    List<String> results = described.getLast().inputs();
+    Streams.forEachPair(buffers.stream(), results.stream(), writes::put);
+    graph = new Graph(Steps.of("forward"), nodes, results.subList(buffers.size(), results.size()));
     nodes.forEach(this::requireTensorInputs);
   }
 
@@ -69,6 +83,29 @@ final class EdgeGraph {
 
   Map<String, Encoding> encodings() {
     return encodings;
+  }
+
+  Map<String, DType> coded() {
+    return coded;
+  }
+
+  /** The value that each buffer holds after the method. */
+  Map<String, String> writes() {
+    return writes;
+  }
+
+  /** A state copies its first value, and has its buffer's name in place of a module's. */
+  private Node state(FxNode fx, Path folder) {
+    String initial = fx.name() + ".initial";
+    constants.put(initial, new Constant.Stored(fx.tensor("stored", folder).orElseThrow()));
+    return new Node(
+        fx.name(),
+        Node.Kind.STATE,
+        COPY,
+        List.of(initial),
+        outputs(fx),
+        false,
+        new Node.Origin(fx.buffer(), "", "", "", List.of()));
   }
 
   /** The operator, or the derived constant, that has a debug handle. */
@@ -128,7 +165,7 @@ final class EdgeGraph {
   /** A node that a pass added has no origin of its own. It borrows that of a user, or an input. */
   private Node.Origin origin(FxNode node) {
     if (node.is("placeholder")) {
-      return UNKNOWN;
+      return Node.Origin.UNKNOWN;
     }
     Stream<FxNode> sources =
         node.inputs().stream()
@@ -138,7 +175,7 @@ final class EdgeGraph {
         .flatMap(nodes -> nodes)
         .flatMap(neighbour -> neighbour.origin().stream())
         .findFirst()
-        .orElse(UNKNOWN);
+        .orElse(Node.Origin.UNKNOWN);
   }
 
   private List<FxNode> users(FxNode node) {

@@ -17,6 +17,8 @@ import java.util.stream.Stream;
  * @param calibration the model's own samples; the first is the example that it was exported with
  * @param evaluation those that it sets apart for evaluation, if any
  * @param wasTraining whether dropout or batch norm had to be switched to evaluation mode
+ * @param methods the method of each step
+ * @param state the buffers that the model changes
  */
 public record ExportedModel(
     String key,
@@ -25,7 +27,18 @@ public record ExportedModel(
     List<StoredTensor> outputs,
     List<Sample> calibration,
     List<Sample> evaluation,
-    boolean wasTraining) {
+    boolean wasTraining,
+    List<String> methods,
+    List<String> state) {
+  /** Whether a sample is one call of {@code forward}, which leaves nothing behind. */
+  public boolean isOneCall() {
+    return methods.equals(List.of("forward")) && state.isEmpty();
+  }
+
+  public boolean isDynamic() {
+    return inputs.stream().anyMatch(input -> !input.dynamicAxes().isEmpty());
+  }
+
   /** Whether its files are still in the cache. */
   public boolean isStored() {
     return Files.exists(folder)

@@ -1,12 +1,15 @@
 package dev.layerscope.toolchain;
 
+import com.google.common.base.Splitter;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Json;
+import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -23,7 +26,8 @@ record FxNode(JsonNode json) {
   }
 
   /**
-   * {@code placeholder}, {@code constant}, {@code call_function}, {@code item} or {@code output}.
+   * {@code placeholder}, {@code constant}, {@code state}, {@code call_function}, {@code item} or
+   * {@code output}.
    */
   boolean is(String kind) {
     return json.path("kind").asString().equals(kind);
@@ -94,6 +98,21 @@ record FxNode(JsonNode json) {
     return new Node.Call(operator(), json.path("args"), json.path("kwargs"));
   }
 
+  /** The buffer that a {@code state} is. */
+  String buffer() {
+    return json.path("buffer").asString("");
+  }
+
+  /** The buffers whose new values an {@code output} returns first. */
+  List<String> buffers() {
+    return Json.list(json.path("buffers"), JsonNode::asString);
+  }
+
+  /** The type of the codes that the program has in place of this input or output. */
+  Optional<DType> coded() {
+    return present("coded").map(name -> DType.valueOf(name.asString().toUpperCase(Locale.ROOT)));
+  }
+
   Optional<Node.Origin> origin() {
     JsonNode stamps = json.path("stamps");
     return stamps.has("module")
@@ -102,7 +121,8 @@ record FxNode(JsonNode json) {
                 stamps.path("module").asString(),
                 stamps.path("source").asString(""),
                 stamps.path("code").asString(""),
-                stamps.path("aten").asString("")))
+                stamps.path("aten").asString(""),
+                Splitter.on(' ').omitEmptyStrings().splitToList(stamps.path("types").asString(""))))
         : Optional.empty();
   }
 

@@ -13,10 +13,17 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
-/** One input of a model, which given tensors must fit. */
-public record Input(String name, TensorType type) {
+/**
+ * One input of a model, which given tensors must fit. They may be shorter along its dynamic axes.
+ */
+public record Input(String name, TensorType type, List<Integer> dynamicAxes) {
+  public Input(String name, TensorType type) {
+    this(name, type, List.of());
+  }
+
   /** The inputs of a graph. */
   public static List<Input> of(Graph graph) {
     return graph.nodes().stream()
@@ -36,8 +43,11 @@ public record Input(String name, TensorType type) {
    */
   public List<Tensor> split(Tensor given, String label) {
     List<Long> shape = given.shape();
-    if (fits(shape)) {
+    if (fits(shape) || fitsShortened(shape)) {
       return List.of(given);
+    }
+    if (!shape.isEmpty() && fitsShortened(shape.subList(1, shape.size()))) {
+      return shortened(shape.subList(1, shape.size())).split(given, label);
     }
     if (shape.isEmpty() || !fits(shape.subList(1, shape.size()))) {
       throw misfit(shape, label);
@@ -56,11 +66,31 @@ public record Input(String name, TensorType type) {
    * {@code given} in exactly this input's type. Only conversions that keep its meaning are made.
    */
   Tensor fit(Tensor given, String label) {
+    if (fitsShortened(given.shape())) {
+      return shortened(given.shape()).fit(given, label);
+    }
     if (!fits(given.shape())) {
       throw misfit(given.shape(), label);
     }
     MemorySegment bytes = given.dtype() == type.dtype() ? given.bytes() : convert(given, label);
     return Tensor.wrap(bytes, type.dtype(), type.shape());
+  }
+
+  private Input shortened(List<Long> shape) {
+    return new Input(name, new TensorType(type.dtype(), shape));
+  }
+
+  private boolean fitsShortened(List<Long> shape) {
+    return !dynamicAxes.isEmpty()
+        && shape.size() == type.rank()
+        && IntStream.range(0, type.rank())
+            .allMatch(
+                axis -> {
+                  long length = shape.get(axis);
+                  long most = type.shape().get(axis);
+                  return length == most
+                      || (dynamicAxes.contains(axis) && length >= 1 && length < most);
+                });
   }
 
   private boolean fits(List<Long> shape) {
@@ -88,7 +118,9 @@ public record Input(String name, TensorType type) {
                 type.shape(),
                 channelsLast
                     ? "It looks channels-last: move its last axis before the height, as with numpy.moveaxis(x, -1, -3)."
-                    : "A program has fixed shapes, so pad or crop the sample."));
+                    : !dynamicAxes.isEmpty()
+                        ? "It may only be shorter, and only along the axes " + dynamicAxes + "."
+                        : "A program has fixed shapes, so pad or crop the sample."));
   }
 
   private MemorySegment convert(Tensor given, String label) {

@@ -6,6 +6,7 @@ import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Placement;
 import dev.layerscope.io.Json;
 import dev.layerscope.tensor.Encoding;
 import java.nio.file.Path;
@@ -22,7 +23,18 @@ public final class NetworkReader {
 
   public static Network read(Path folder, boolean halfPrecision) {
     JsonNode seen = Json.read(folder.resolve(Lowered.GRAPH));
+    if (!seen.has("methods")) {
+      return method(seen, folder, halfPrecision).network();
+    }
+    var methods = new HashMap<String, Unrolling.Method>();
+    seen.path("methods")
+        .forEachEntry((name, own) -> methods.put(name, method(own, folder, halfPrecision)));
+    return Unrolling.of(methods, Json.list(seen.path("steps"), JsonNode::asString));
+  }
+
+  private static Unrolling.Method method(JsonNode seen, Path folder, boolean halfPrecision) {
     var edge = new EdgeGraph(FxNode.list(seen.path("edge")), folder);
+    var operators = new HashMap<DumpLayout.Key, String>();
     var members = new HashMap<String, Integer>();
     var tensors = new HashMap<DumpLayout.Key, DumpLayout.Meaning>();
     var reads = new HashMap<Operand, DumpLayout.Key>();
@@ -34,6 +46,7 @@ public final class NetworkReader {
       }
       tensors.putAll(partition.tensors());
       reads.putAll(partition.reads());
+      operators.putAll(partition.operators());
       requantized.putAll(partition.requantized());
     }
 
@@ -56,15 +69,25 @@ public final class NetworkReader {
                     .ifPresent(node -> cpuNodes.put(Integer.valueOf(instruction), node.name()));
               }
             });
+    // What copies a new state into its buffer is no node's instruction.
+    seen.path("stateWrites").forEach(instruction -> cpuNodes.put(instruction.asInt(), ""));
+    var fallbacks = new HashMap<String, Placement.Fallback>();
+    seen.path("fallbacks")
+        .forEachEntry(
+            (node, why) ->
+                fallbacks.put(node, Json.MAPPER.treeToValue(why, Placement.Fallback.class)));
     Graph all = edge.graph();
     int own = all.outputs().size() - seen.path("taps").asInt(0);
     Optional<List<String>> taps =
         Optional.of(all.outputs().subList(own, all.outputs().size())).filter(_ -> seen.has("taps"));
-    return new Network(
-        new Graph(all.method(), all.nodes(), all.outputs().subList(0, own)),
-        edge.constants(),
-        new Encodings(edge.encodings(), requantized, halfPrecision),
-        members,
-        new DumpLayout(tensors, reads, partitions, cpuNodes, taps));
+    var network =
+        new Network(
+            new Graph(all.steps(), all.nodes(), all.outputs().subList(0, own)),
+            edge.constants(),
+            new Encodings(edge.encodings(), requantized, halfPrecision),
+            members,
+            new DumpLayout(tensors, reads, partitions, cpuNodes, taps),
+            new Placement(fallbacks, operators, edge.coded()));
+    return new Unrolling.Method(network, edge.writes());
   }
 }

@@ -84,6 +84,26 @@ final class Partition {
     return tensors;
   }
 
+  /**
+   * The value that each of QNN's operators computes or converts. A profile names it as its node is
+   * named.
+   */
+  Map<DumpLayout.Key, String> operators() {
+    var operators = new HashMap<DumpLayout.Key, String>();
+    for (FxNode node : after.values()) {
+      String value =
+          node.is("call_function")
+              ? own(node)
+                  .map(found -> found.outputs().getFirst().name())
+                  .orElseGet(() -> valueOf(node))
+              : "";
+      if (edge.graph().computes(value)) {
+        operators.put(new DumpLayout.Key(index, node.name()), value);
+      }
+    }
+    return operators;
+  }
+
   /** The tensor behind each operand, unless a fusion gave the node another value to read. */
   Map<Operand, DumpLayout.Key> reads() {
     var reads = new HashMap<Operand, DumpLayout.Key>();

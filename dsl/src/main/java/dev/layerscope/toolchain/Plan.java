@@ -2,6 +2,7 @@ package dev.layerscope.toolchain;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.api.Target;
 import dev.layerscope.executorch.Environment;
 import dev.layerscope.graph.Sample;
@@ -32,7 +33,16 @@ public record Plan(
 
   ObjectNode quantizerOptions() {
     ObjectNode options = Json.MAPPER.valueToTree(recipe.options());
-    options.remove("cpuNodes"); // Another partitioning needs no other calibration.
+    // Another partitioning needs no other calibration.
+    options.remove(List.of("cpuNodes", "cpuOps", "stateOnCpu"));
+    RecipeOptions own = recipe.options();
+    options.set("annotations", Json.tree(Lists.transform(own.annotations(), Demands::located)));
+    own.quantizer().ifPresent(function -> options.put("quantizer", Demands.located(function)));
+    own.training()
+        .flatMap(RecipeOptions.Training::function)
+        .ifPresent(
+            function ->
+                options.withObjectProperty("training").put("function", Demands.located(function)));
     return Json.object("recipe", options, "backend", backend(target), "soc", target.soc());
   }
 
@@ -54,7 +64,13 @@ public record Plan(
         "soc",
         target.soc(),
         "fp16",
-        !recipe.isQuantized(),
+        Demands.isHalf(recipe),
+        "choices",
+        Demands.of(target, form.environment()),
+        "cpu_ops",
+        recipe.options().cpuOps(),
+        "state_on_cpu",
+        recipe.options().stateOnCpu(),
         "cpu_nodes",
         recipe.options().cpuNodes(),
         "compiling",

@@ -8,6 +8,7 @@ import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
@@ -28,6 +29,8 @@ import java.util.stream.LongStream;
 public final class SampleStore {
   private static final String FILE = "samples.bin";
 
+  private record Written(List<TensorType> types, String digest) {}
+
   private SampleStore() {}
 
   /** Stores samples of one tensor an input. Errors call them {@code label} and their position. */
@@ -39,23 +42,26 @@ public final class SampleStore {
     }
     try (Scratch.Folder draft = cache.newFolder()) {
       Path file = draft.path().resolve(FILE);
-      var digests = new ArrayList<String>();
+      var written = new ArrayList<Written>();
       Io.run(
           "write samples to " + file,
           () -> {
             try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file))) {
               for (List<Tensor> sample : samples) {
                 Job.checkInterrupt();
-                digests.add(write(out, inputs, sample, label + " " + digests.size()));
+                written.add(write(out, inputs, sample, label + " " + written.size()));
               }
             }
           });
       return locate(
-          cache.publish("samples", Digest.of(digests), draft).file(FILE), inputs, digests);
+          cache
+              .publish("samples", Digest.of(Lists.transform(written, Written::digest)), draft)
+              .file(FILE),
+          written);
     }
   }
 
-  private static String write(
+  private static Written write(
       OutputStream out, List<Input> inputs, List<Tensor> sample, String label) throws IOException {
     if (sample.size() != inputs.size()) {
       throw new LayerscopeException(
@@ -67,24 +73,26 @@ public final class SampleStore {
                   Input.describe(inputs)));
     }
     var hashing = new HashingOutputStream(Hashing.sha256(), out);
+    var types = new ArrayList<TensorType>();
     for (int i = 0; i < inputs.size(); i++) {
-      Input input = inputs.get(i);
-      input.fit(sample.get(i), label).writeTo(hashing);
-      out.write(new byte[(int) (padded(input) - input.type().bytes())]);
+      Tensor fitted = inputs.get(i).fit(sample.get(i), label);
+      fitted.writeTo(hashing);
+      types.add(new TensorType(fitted.dtype(), fitted.shape()));
+      out.write(new byte[(int) (padded(types.getLast()) - types.getLast().bytes())]);
     }
-    return Digest.of(Lists.transform(inputs, Input::type), hashing.hash().toString());
+    return new Written(types, Digest.of(types, hashing.hash().toString()));
   }
 
-  private static List<Sample> locate(Path file, List<Input> inputs, List<String> digests) {
+  private static List<Sample> locate(Path file, List<Written> written) {
     var samples = new ArrayList<Sample>();
     long offset = 0;
-    for (String digest : digests) {
+    for (Written sample : written) {
       var tensors = new ArrayList<StoredTensor>();
-      for (Input input : inputs) {
-        tensors.add(new StoredTensor(file, offset, input.type()));
-        offset += padded(input);
+      for (TensorType type : sample.types()) {
+        tensors.add(new StoredTensor(file, offset, type));
+        offset += padded(type);
       }
-      samples.add(new Sample(List.copyOf(tensors), digest));
+      samples.add(new Sample(List.copyOf(tensors), sample.digest()));
     }
     return List.copyOf(samples);
   }
@@ -105,7 +113,7 @@ public final class SampleStore {
     }
   }
 
-  private static long padded(Input input) {
-    return Math.ceilDiv(input.type().bytes(), 64) * 64;
+  private static long padded(TensorType type) {
+    return Math.ceilDiv(type.bytes(), 64) * 64;
   }
 }

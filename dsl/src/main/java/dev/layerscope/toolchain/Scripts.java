@@ -76,6 +76,15 @@ public final class Scripts {
 
   /** Writes the script that builds a plan's program, with the model and the samples beside it. */
   public Path program(Plan plan, Path script) {
+    if (!plan.model().isOneCall()
+        || plan.model().isDynamic()
+        || plan.recipe().options().training().isPresent()
+        || !Demands.functions(plan.recipe()).isEmpty()
+        || Demands.hasUsersCode(plan.target())) {
+      throw new LayerscopeException(
+          "Cannot write %s: a script holds no state, steps, dynamic axes, training or code of yours, and this program has some. program.writePte(file) writes the program itself."
+              .formatted(script));
+    }
     return write(
         "script",
         script,

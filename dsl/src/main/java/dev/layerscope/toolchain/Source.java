@@ -2,11 +2,13 @@ package dev.layerscope.toolchain;
 
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.Json;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Where a model comes from. {@code file} is empty for an example, {@code name} for a .pt2. */
 public record Source(Kind kind, String file, String name) {
@@ -62,6 +64,12 @@ public record Source(Kind kind, String file, String name) {
 
   private static String existing(String file) {
     return Io.existingFile(file, "model").toString();
+  }
+
+  /** The worker's arguments for it. */
+  ObjectNode toJson() {
+    return Json.object(
+        "kind", kind.name().toLowerCase(Locale.ROOT), "file", file, "name", name.replace('-', '_'));
   }
 
   /** A name without folders, which may be shared. */

@@ -1,11 +1,14 @@
 package dev.layerscope.toolchain;
 
 import com.google.common.collect.Lists;
+import com.google.common.primitives.Doubles;
+import dev.layerscope.api.DynamicAxis;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Target;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.executorch.Binary;
+import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
@@ -15,14 +18,14 @@ import dev.layerscope.io.Json;
 import dev.layerscope.tensor.Tensor;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -51,7 +54,7 @@ public final class Toolchain {
    * Always runs the model's code: nothing else tells what it imports, reads or downloads. The
    * result's content is then the key of all that follows.
    */
-  public ExportedModel export(Source source) {
+  public ExportedModel export(Source source, List<DynamicAxis> dynamic) {
     JsonNode versions = worker.versions();
     try (Scratch.Folder draft = cache.newFolder();
         Scratch.Folder raw = cache.newFolder();
@@ -60,12 +63,16 @@ public final class Toolchain {
           worker.call(
               "Cannot export " + source,
               "export",
-              Json.object(
-                  "kind", source.kind().name().toLowerCase(Locale.ROOT),
-                  "file", source.file(),
-                  "name", source.name().replace('-', '_'),
-                  "folder", draft.path().toString(),
-                  "samples_file", raw.path().resolve("samples.bin").toString()));
+              source
+                  .toJson()
+                  .setAll(
+                      Json.object(
+                          "dynamic",
+                          dynamic,
+                          "folder",
+                          draft.path().toString(),
+                          "samples_file",
+                          raw.path().resolve("samples.bin").toString())));
       List<Input> inputs = inputs(reply);
       Function<JsonNode, List<Tensor>> tensors =
           sample ->
@@ -89,19 +96,35 @@ public final class Toolchain {
           StoredTensor.listFromJson(reply.path("outputs"), folder),
           calibration,
           evaluation,
-          reply.path("wasTraining").asBoolean(false));
+          reply.path("wasTraining").asBoolean(false),
+          Json.list(reply.path("steps"), step -> step.path("method").asString()),
+          Json.list(reply.path("state"), JsonNode::asString));
     }
   }
 
   private static List<Input> inputs(JsonNode reply) {
-    JsonNode names = reply.path("inputs");
-    JsonNode example = reply.path("calibration").path(0);
-    return IntStream.range(0, names.size())
-        .mapToObj(i -> new Input(names.get(i).asString(), TensorType.fromJson(example.get(i))))
-        .toList();
+    JsonNode steps = reply.path("steps");
+    var inputs = new ArrayList<Input>();
+    for (int step = 0; step < steps.size(); step++) {
+      for (JsonNode name : steps.get(step).path("inputs")) {
+        int position = inputs.size();
+        inputs.add(
+            new Input(
+                name.asString() + (steps.size() == 1 ? "" : "@" + step),
+                TensorType.fromJson(reply.path("calibration").path(0).get(position)),
+                reply
+                    .path("dynamic")
+                    .valueStream()
+                    .filter(axis -> axis.get(0).asInt() == position)
+                    .map(axis -> axis.get(1).asInt())
+                    .toList()));
+      }
+    }
+    return List.copyOf(inputs);
   }
 
   public Lowered lower(Plan plan, Plan.Purpose purpose, Job job) {
+    Limitations.checkBefore(plan, purpose);
     Optional<Path> quantized =
         plan.recipe().isQuantized() ? Optional.of(quantize(plan, job)) : Optional.empty();
     boolean inspecting = purpose == Plan.Purpose.INSPECTION;
@@ -125,16 +148,44 @@ public final class Toolchain {
                                 "example", toJson(plan.model().example()),
                                 "options", plan.loweringOptions(purpose),
                                 "folder", folder.toString()))));
+    Network network = NetworkReader.read(entry.folder(), Demands.isHalf(plan.recipe()));
+    if (!inspecting) {
+      Limitations.checkAfter(plan, network);
+    }
+    JsonNode reply =
+        quantized.map(folder -> Json.read(folder.resolve(REPLY))).orElseGet(Json::object);
     return new Lowered(
-        NetworkReader.read(entry.folder(), !plan.recipe().isQuantized()),
+        network,
         quantized
-            .map(
-                folder ->
-                    StoredTensor.listFromJson(
-                        Json.read(folder.resolve(REPLY)).path("outputs"), folder))
+            .map(folder -> StoredTensor.listFromJson(reply.path("outputs"), folder))
             .orElse(List.of()),
         Optional.ofNullable(entry.checksums().get(Lowered.PROGRAM))
-            .map(sum -> new Binary(entry.file(Lowered.PROGRAM), sum)));
+            .map(sum -> new Binary(entry.file(Lowered.PROGRAM), sum)),
+        quantized.flatMap(folder -> trained(reply, folder)));
+  }
+
+  /** What training leaves, if the plan has any. It takes no lowering. */
+  public Optional<Lowered.Trained> train(Plan plan, Job job) {
+    Limitations.checkBefore(plan, Plan.Purpose.INSPECTION);
+    return plan.recipe()
+        .options()
+        .training()
+        .map(_ -> quantize(plan, job))
+        .flatMap(folder -> trained(Json.read(folder.resolve(REPLY)), folder));
+  }
+
+  private static Optional<Lowered.Trained> trained(JsonNode reply, Path folder) {
+    return reply
+        .optional("losses")
+        .map(
+            losses ->
+                new Lowered.Trained(
+                    Json.list(
+                        losses,
+                        loss ->
+                            Objects.requireNonNullElse(
+                                Doubles.tryParse(loss.asString()), Double.NaN)),
+                    StoredTensor.listFromJson(reply.path("trainedOutputs"), folder)));
   }
 
   /** The encodings in a compiled program, which only QNN's own library can read. */
@@ -194,13 +245,7 @@ public final class Toolchain {
   }
 
   private static ObjectNode quantization(Plan plan, Path folder) {
-    return Json.object(
-        "key",
-        plan.quantizationKey(),
-        "options",
-        plan.quantizerOptions(),
-        "folder",
-        folder.toString());
+    return Json.object("options", plan.quantizerOptions(), "folder", folder.toString());
   }
 
   static List<ObjectNode> toJson(Sample sample) {

@@ -6,6 +6,7 @@ import dev.layerscope.api.Checks;
 import dev.layerscope.api.Deviations;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
+import dev.layerscope.api.Output;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
@@ -55,6 +56,13 @@ public record Document(
             Numbers.count(results.layers().size(), isListing() ? "tensor" : "layer"),
             Numbers.count(results.samples(), "sample"),
             results.ranOn().description());
+  }
+
+  /** Whether a sample is more than one call of {@code forward}. */
+  boolean hasSteps() {
+    return results.layers().stream()
+        .map(Layer::info)
+        .anyMatch(info -> info.step() > 0 || !info.method().equals("forward"));
   }
 
   public boolean hasDevice() {
@@ -131,8 +139,23 @@ public record Document(
   List<String> outputs() {
     return IntStream.range(0, results.outputs().size())
         .mapToObj(
-            i -> "Output %s: %s".formatted(i, describe(results.outputs().get(i).deviations())))
+            i ->
+                "Output %s%s: %s"
+                    .formatted(
+                        i,
+                        stepOf(results.outputs().get(i)),
+                        describe(results.outputs().get(i).deviations())))
         .toList();
+  }
+
+  private String stepOf(Output output) {
+    return results.layers().stream()
+        .map(Layer::info)
+        .filter(info -> info.name().equals(output.layer()))
+        .findAny()
+        .filter(_ -> hasSteps())
+        .map(info -> ", of step %s (%s)".formatted(info.step(), info.method()))
+        .orElse("");
   }
 
   String describe(Deviations deviations) {

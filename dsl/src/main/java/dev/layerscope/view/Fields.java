@@ -68,6 +68,10 @@ final class Fields {
     brief("module", TEXT, layer -> layer.info().module());
     brief("op", TEXT, layer -> layer.info().op());
     brief("where", TEXT, layer -> where(layer.info()));
+    if (document.hasSteps()) {
+      brief("step", COUNT, layer -> layer.info().step());
+      brief("method", TEXT, layer -> layer.info().method());
+    }
   }
 
   private void addErrors() {

@@ -46,6 +46,17 @@ public final class Html {
                     : "<br>" + frame(RepairViews.fixes(repair))));
   }
 
+  /** The time of an inference, and the costliest layers. */
+  public static String timing(TimingDocument timing) {
+    List<String> summary = timing.summary();
+    return wrap(
+        "<p><b>%s</b><br>%s</p>%s"
+            .formatted(
+                escape(summary.getFirst()),
+                lines(summary.subList(1, summary.size())),
+                frame(timing.costliest())));
+  }
+
   /** A verdict over rows of text, which wrap. */
   static String checks(boolean good, String verdict, List<List<String>> rows) {
     Function<String, String> cell =

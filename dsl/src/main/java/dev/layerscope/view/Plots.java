@@ -236,7 +236,7 @@ public final class Plots {
   }
 
   /** Plotly reads hover text as HTML, and Tablesaw pastes it into JavaScript as it is. */
-  private static String text(String raw) {
+  static String text(String raw) {
     return Pattern.compile("[<>&'\"\\\\\\p{Cntrl}]")
         .matcher(raw)
         .replaceAll(found -> "&#" + (int) found.group().charAt(0) + ";");

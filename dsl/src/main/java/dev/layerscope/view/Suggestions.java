@@ -7,12 +7,12 @@ import java.util.Comparator;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** Names that the user may have meant. */
-final class Suggestions {
+public final class Suggestions {
   private static final int COUNT = 5;
 
   private Suggestions() {}
 
-  static String nearest(String typed, Collection<String> names) {
+  public static String nearest(String typed, Collection<String> names) {
     var distance = LevenshteinDistance.getDefaultInstance();
     return names.stream()
         .filter(name -> !name.isEmpty())

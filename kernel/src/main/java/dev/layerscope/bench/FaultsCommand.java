@@ -3,14 +3,11 @@ package dev.layerscope.bench;
 import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.collect.Sets;
-import com.google.common.io.Resources;
 import dev.layerscope.Layerscope;
 import dev.layerscope.Repair;
 import dev.layerscope.Report;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.io.Io;
 import dev.layerscope.io.Numbers;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -33,8 +30,6 @@ import picocli.CommandLine.Option;
     footer =
         "%nExit status: 0 if 95%% of the layers and 90%% of the causes are right, with no false alarm; or else 1.")
 public final class FaultsCommand implements Callable<Integer> {
-  private static final List<String> SOURCES =
-      List.of("backbones.py", "blocks.py", "cases.py", "planting.py");
 
   @Option(
       names = "--seed",
@@ -60,27 +55,16 @@ public final class FaultsCommand implements Callable<Integer> {
     List<Subject> subjects = subjects();
     System.out.println("Seed " + seed + ", " + Numbers.count(subjects.size(), "model") + "\n");
     Layerscope.onProgress(_ -> {});
-    Path folder =
-        Io.get("make a temporary folder", () -> Files.createTempDirectory("layerscope-faults"));
-    try {
-      SOURCES.forEach(
-          name ->
-              Io.run(
-                  "unpack " + name,
-                  () ->
-                      Files.write(
-                          folder.resolve(name),
-                          Resources.toByteArray(Resources.getResource("faults/" + name)))));
+    try (var sources =
+        Unpacked.of("faults", "backbones.py", "blocks.py", "cases.py", "planting.py")) {
       var scores = new ArrayList<Score>();
       for (Subject subject : subjects) {
-        scores.add(score(subject, folder));
+        scores.add(score(subject, sources.folder()));
         System.out.println(scores.getLast());
       }
       Tally tally = Tally.of(scores);
       System.out.print("\n" + tally);
       return tally.passes() ? 0 : 1;
-    } finally {
-      Io.deleteQuietly(folder);
     }
   }
 

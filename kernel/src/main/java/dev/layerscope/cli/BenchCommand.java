@@ -1,8 +1,12 @@
 package dev.layerscope.cli;
 
 import dev.layerscope.bench.FaultsCommand;
+import dev.layerscope.bench.OperatorsCommand;
 import picocli.CommandLine.Command;
 
 /** {@code layerscope bench}. */
-@Command(name = "bench", description = "Runs a benchmark.", subcommands = FaultsCommand.class)
+@Command(
+    name = "bench",
+    description = "Runs a benchmark.",
+    subcommands = {FaultsCommand.class, OperatorsCommand.class})
 final class BenchCommand {}

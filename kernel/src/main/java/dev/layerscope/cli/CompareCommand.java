@@ -56,7 +56,7 @@ final class CompareCommand implements Callable<Integer> {
   @Option(
       names = "--recipe",
       paramLabel = "RECIPE",
-      description = "8a8w (default), 16a8w, 16a16w or fp16.")
+      description = "8a8w (default), 16a8w, 16a16w, 16a4w, 16a2w, 8a4w, fp16 or fp16a8w.")
   String recipe = "8a8w";
 
   @Option(
@@ -89,6 +89,11 @@ final class CompareCommand implements Callable<Integer> {
       split = ",",
       description = "Leave these nodes on the CPU.")
   List<String> skipped = new ArrayList<>();
+
+  @Option(
+      names = "--state-on-cpu",
+      description = "Let the runtime, not QNN, hold the buffers that the model changes.")
+  boolean stateOnCpu;
 
   @Option(
       names = "--tap",
@@ -184,6 +189,7 @@ final class CompareCommand implements Callable<Integer> {
             "--soc",
             "--calibration",
             "--skip",
+            "--state-on-cpu",
             "--tap",
             "--save",
             "--repair",
@@ -218,7 +224,8 @@ final class CompareCommand implements Callable<Integer> {
 
   private static void reproduce(Report report, String folder) {
     report.findings().stream()
-        .filter(finding -> finding.blame() == Blame.BACKEND)
+        .filter(
+            finding -> finding.blame() == Blame.BACKEND && !finding.cause().equals("stale-state"))
         .forEach(
             finding ->
                 System.out.println(
@@ -231,7 +238,15 @@ final class CompareCommand implements Callable<Integer> {
                 "--recipe",
                 recipe,
                 Maps.uniqueIndex(
-                    List.of(Recipe.A8W8, Recipe.A16W8, Recipe.A16W16, Recipe.FP16),
+                    List.of(
+                        Recipe.A8W8,
+                        Recipe.A16W8,
+                        Recipe.A16W16,
+                        Recipe.A16W4,
+                        Recipe.A16W2,
+                        Recipe.A8W4,
+                        Recipe.FP16,
+                        Recipe.FP16W8),
                     Recipe::precision))
             .onCpu(
                 skipped.stream()
@@ -240,9 +255,10 @@ final class CompareCommand implements Callable<Integer> {
                     .toArray(String[]::new));
     Model source = Layerscope.model(model);
     Exported exported = (noCache ? source.uncached() : source).export();
+    Recipe whole = stateOnCpu ? chosen.stateOnCpu() : chosen;
     return calibration.isEmpty()
-        ? exported.quantize(chosen)
-        : exported.quantize(chosen, samples(calibration));
+        ? exported.quantize(whole)
+        : exported.quantize(whole, samples(calibration));
   }
 
   private Target target() {

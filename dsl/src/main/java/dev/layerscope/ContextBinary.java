@@ -1,0 +1,140 @@
+package dev.layerscope;
+
+import com.google.common.base.Suppliers;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Soc;
+import dev.layerscope.device.Check;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.executorch.Pte;
+import dev.layerscope.graph.Steps;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.toolchain.Contexts;
+import dev.layerscope.view.ContextFrame;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import tech.tablesaw.api.Table;
+
+/**
+ * What QNN's compiler made of one partition, without ExecuTorch's program around it. It is code.
+ */
+public final class ContextBinary {
+  private final Workbench workbench;
+  private final Path file;
+  private final Soc soc;
+  private final Supplier<List<Contexts.Port>> ports;
+
+  ContextBinary(Workbench workbench, Path file, Soc soc) {
+    this.workbench = workbench;
+    this.file = file;
+    this.soc = soc;
+    ports = Suppliers.memoize(this::read);
+  }
+
+  private List<Contexts.Port> read() {
+    if (file.toString().endsWith(".dlc")) {
+      throw new LayerscopeException(
+          "%s is a DLC, which the device compiles, and no context binary. Lower without onlinePrepare(), or save it for the SDK's qairt-dlc-info."
+              .formatted(name()));
+    }
+    return workbench.contexts().ports(file, soc);
+  }
+
+  /**
+   * Its file's name. One from a program is {@code METHOD_PARTITION.bin}, or {@code .dlc} for online
+   * prepare.
+   */
+  public String name() {
+    return String.valueOf(file.getFileName());
+  }
+
+  /** A row for each input and output of each graph, with its type, shape and encoding. */
+  public Table describe() {
+    return ContextFrame.of(name(), ports.get());
+  }
+
+  /**
+   * Whether QNN can read it, load it on the emulator, and describe it with the full SDK's utility.
+   * A binary has no checksum, so a changed weight passes.
+   */
+  public Checkup validate() {
+    var checks = new ArrayList<Check>();
+    checks.add(
+        Check.of(
+            "tables",
+            () ->
+                "%s, with %s"
+                    .formatted(
+                        Numbers.count(graphs().size(), "graph"),
+                        Numbers.count(ports.get().size(), "tensor"))));
+    if (!checks.getFirst().hasFailed()) {
+      graphs().forEach(graph -> checks.add(Check.of("graph " + graph, () -> load(graph))));
+    }
+    Contexts contexts = workbench.contexts();
+    checks.add(
+        contexts.hasUtility()
+            ? Check.of(
+                "SDK's utility",
+                () ->
+                    "describes it in "
+                        + Numbers.count(contexts.inspect(file).toString().length(), "character")
+                        + " of JSON")
+            : Check.failed(
+                    "SDK's utility",
+                    "The SDK has no qnn-context-binary-utility. Set QNN_SDK_ROOT to a full QAIRT SDK for this check too.")
+                .asWarning());
+    return new Checkup(checks);
+  }
+
+  private String load(String graph) {
+    var program =
+        new Executable(
+            Binary.of(workbench.contexts().program(file, soc, graph)),
+            Steps.of(graph),
+            0,
+            Optional.empty());
+    new Venue.Emulated(workbench, soc, RanOn.HTP_EMULATOR).start(program).close();
+    return "loads on the emulator";
+  }
+
+  /** Its only graph, as a program whose runs have outputs and profiles, but no layers. */
+  public Program program() {
+    if (graphs().size() > 1) {
+      throw new LayerscopeException(
+          "%s has the graphs %s. Name one, as in program(\"%s\")."
+              .formatted(name(), graphs(), graphs().getFirst()));
+    }
+    return program(graphs().getFirst());
+  }
+
+  /** As {@link #program()}, for one of several graphs. */
+  public Program program(String graph) {
+    if (!graphs().contains(graph)) {
+      throw new LayerscopeException(
+          "%s has no graph '%s'. It has %s.".formatted(name(), graph, graphs()));
+    }
+    return new Program(
+        new ForeignProgram(workbench, Pte.read(workbench.contexts().program(file, soc, graph))),
+        this + ".program(\"" + graph + "\")");
+  }
+
+  private List<String> graphs() {
+    return ports.get().stream().map(Contexts.Port::graph).distinct().toList();
+  }
+
+  /** Writes it to a file. */
+  @CanIgnoreReturnValue
+  public Path save(String name) {
+    return Io.copy(file, Io.path(name));
+  }
+
+  @Override
+  public String toString() {
+    return "context(\"" + name() + "\", " + soc + ")";
+  }
+}

@@ -1,0 +1,9 @@
+package dev.layerscope.api;
+
+/** An axis of an input that may be shorter than in the model's first sample. */
+public record DynamicAxis(String input, int axis) {
+  @Override
+  public String toString() {
+    return Expressions.call("dynamic", input, axis);
+  }
+}

@@ -1,0 +1,155 @@
+package dev.layerscope.device;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Scratch;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.executorch.Dump;
+import dev.layerscope.executorch.Pte;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Steps;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Log;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.function.Function;
+
+/**
+ * A program on a device. ExecuTorch's runner takes one method and one shape a start, so this makes
+ * as many starts as a sample needs.
+ */
+public final class AdbProgram implements Runner {
+  /**
+   * What is to be run.
+   *
+   * @param qnnBytes about what QNN's tensors take in the dump of one sample
+   * @param libraries further files for the workspace, by their names there
+   * @param shortenedOutputs the types of the outputs, for a sample that makes use of dynamic axes
+   */
+  public record Cargo(
+      Binary binary,
+      Steps steps,
+      long qnnBytes,
+      SortedMap<String, Path> libraries,
+      Function<Sample, Optional<List<TensorType>>> shortenedOutputs) {}
+
+  private final Deployment on;
+  private final Cargo cargo;
+  private final Steps steps;
+  private final Cache cache;
+  private final Log log;
+  private final Map<String, AdbRunner> runners = new HashMap<>();
+
+  public AdbProgram(Deployment on, Cargo cargo, Cache cache, Log log) {
+    this.on = on;
+    this.cargo = cargo;
+    this.steps = cargo.steps();
+    this.cache = cache;
+    this.log = log;
+  }
+
+  @Override
+  public void run(List<Sample> samples, int first, int end, Sink sink) {
+    if (!steps.isOneCall()) {
+      runSteps(samples.get(first), first, sink);
+      return;
+    }
+    Optional<AdbRunner> shortened = shortened(samples.get(first));
+    if (shortened.isPresent()) {
+      try (AdbRunner own = shortened.get()) {
+        own.run(samples, first, first + 1, sink);
+      }
+    } else {
+      runner(steps.methods().getFirst()).run(samples, first, end, sink);
+    }
+  }
+
+  private void runSteps(Sample sample, int index, Sink sink) {
+    List<Steps.Call> calls = steps.split(sample);
+    try (Scratch.Folder parts = cache.newFolder()) {
+      var dumps = new ArrayList<Dump>();
+      Sink collect =
+          (_, fill) -> {
+            Path own =
+                Io.get("create a folder", () -> Files.createTempDirectory(parts.path(), "step"));
+            fill.accept(own);
+            dumps.add(Dump.read(own));
+          };
+      if (steps.stateful()) {
+        requireOneProcess();
+        runner(steps.methods().getFirst())
+            .runTogether(Lists.transform(calls, Steps.Call::sample), index, collect);
+      } else {
+        calls.forEach(
+            call -> runner(call.method()).runTogether(List.of(call.sample()), index, collect));
+      }
+      sink.accept(index, Dump.join(steps, dumps)::write);
+    }
+  }
+
+  /** The state lives in the runner's process. */
+  private void requireOneProcess() {
+    if (steps.methods().size() > 1) {
+      throw new LayerscopeException(
+          "Cannot run %s on a device: they share a state, and ExecuTorch's runner takes one method a start. Run them on emulator(), or pass the state in and out."
+              .formatted(String.join(" and ", steps.methods())));
+    }
+    if (RunnerCommand.executions(on.options().flags()) > 1) {
+      throw new LayerscopeException(
+          "The flags --iteration and --warm_up would advance the model's state within a step. Leave them out.");
+    }
+  }
+
+  @Override
+  public Timed time(Sample sample, Timed.Rounds rounds) {
+    if (on.isDirect()) {
+      throw new LayerscopeException(
+          "Cannot profile in direct mode: its runner has no profile and no iterations. Leave direct(...) out.");
+    }
+    Optional<AdbRunner> shortened = steps.isOneCall() ? shortened(sample) : Optional.empty();
+    try {
+      return Timed.of(
+          steps,
+          sample,
+          call -> shortened.orElseGet(() -> runner(call.method())).time(call.sample(), rounds));
+    } finally {
+      shortened.ifPresent(AdbRunner::close);
+    }
+  }
+
+  private AdbRunner runner(String method) {
+    return runners.computeIfAbsent(
+        method,
+        _ -> new AdbRunner(on, Pte.read(cargo.binary().file(), method), false, cargo, cache, log));
+  }
+
+  private Optional<AdbRunner> shortened(Sample sample) {
+    return cargo
+        .shortenedOutputs()
+        .apply(sample)
+        .map(
+            outputs ->
+                new AdbRunner(
+                    on,
+                    Pte.read(cargo.binary().file(), steps.methods().getFirst())
+                        .withTypes(Lists.transform(sample.inputs(), StoredTensor::type), outputs),
+                    true,
+                    cargo,
+                    cache,
+                    log));
+  }
+
+  @Override
+  public void close() {
+    runners.values().forEach(AdbRunner::close);
+  }
+}

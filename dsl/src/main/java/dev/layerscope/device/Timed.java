@@ -1,0 +1,38 @@
+package dev.layerscope.device;
+
+import dev.layerscope.executorch.ProfileEvent;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Steps;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/**
+ * The time of one sample, and its profile.
+ *
+ * @param milliseconds the mean time of an inference, with profiling off
+ * @param events the mean of each event, with profiling on
+ * @param heap the DSP's heap in bytes, before the program was loaded and after it was freed; or
+ *     nothing
+ */
+public record Timed(double milliseconds, List<ProfileEvent> events, List<Long> heap) {
+  /** How often to execute: first without measuring, and then with it. */
+  public record Rounds(int warmUp, int iterations) {}
+
+  /** Times each step alone, and adds them up. */
+  static Timed of(Steps steps, Sample sample, Function<Steps.Call, Timed> timer) {
+    List<Timed> each = steps.split(sample).stream().map(timer).toList();
+    return new Timed(
+        each.stream().mapToDouble(Timed::milliseconds).sum(),
+        IntStream.range(0, each.size())
+            .boxed()
+            .flatMap(
+                step ->
+                    each.get(step).events().stream()
+                        .map(
+                            event ->
+                                event.with(steps.number(event.instruction(), step), event.value())))
+            .toList(),
+        each.getFirst().heap());
+  }
+}

@@ -1,0 +1,38 @@
+package dev.layerscope.graph;
+
+import dev.layerscope.tensor.DType;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What a lowering decided beside the graph.
+ *
+ * @param fallbacks why each node that is on the CPU is there
+ * @param operators the value behind each of QNN's operators, by the name that a profile gives it
+ * @param coded the inputs and outputs that the program has as codes, with the type of those
+ */
+public record Placement(
+    Map<String, Fallback> fallbacks,
+    Map<DumpLayout.Key, String> operators,
+    Map<String, DType> coded) {
+  public static final Placement UNKNOWN = new Placement(Map.of(), Map.of(), Map.of());
+
+  /** The test of the partitioner's that a node failed, and what QNN printed about it. */
+  public record Fallback(String reason, List<String> said) {
+    public String explanation() {
+      return switch (reason) {
+        case "skipped node" -> "the recipe's onCpu";
+        case "skipped op" -> "the recipe's opsOnCpu";
+        case "boundary" -> "LPAI leaves quantizing and dequantizing to the CPU";
+        case "unsupported" -> "QNN has no such operator";
+        case "unimplemented", "no builder" -> "ExecuTorch has no QNN builder for this operator";
+        default ->
+            // The lines after the first only repeat that validation failed.
+            said.stream()
+                .findFirst()
+                .map(line -> "QNN rejects it: " + line.replaceFirst("^\\[\\d+]", "a tensor"))
+                .orElse("ExecuTorch's builder does not take these arguments");
+      };
+    }
+  }
+}

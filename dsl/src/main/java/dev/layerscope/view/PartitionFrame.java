@@ -1,0 +1,76 @@
+package dev.layerscope.view;
+
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.compare.LayerInfos;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Placement;
+import dev.layerscope.graph.Steps;
+import dev.layerscope.io.Numbers;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import tech.tablesaw.api.LongColumn;
+import tech.tablesaw.api.StringColumn;
+import tech.tablesaw.api.Table;
+
+/** A program's partitions, and between them each operator on the CPU with the reason why. */
+public final class PartitionFrame {
+  private PartitionFrame() {}
+
+  public static Table of(String title, Network network) {
+    Steps steps = network.graph().steps();
+    var groups = new LinkedHashMap<String, List<LayerInfo>>();
+    for (LayerInfo layer : LayerInfos.of(network)) {
+      if (layer.name().equals(layer.node())
+          && layer.where().matches("npu|cpu")
+          && steps.isFirstOfItsMethod((int) layer.step())) {
+        groups
+            .computeIfAbsent(
+                layer.partition().isPresent()
+                    ? layer.method() + " " + Fields.where(layer)
+                    : layer.node(),
+                _ -> new ArrayList<>())
+            .add(layer);
+      }
+    }
+    List<List<LayerInfo>> rows = List.copyOf(groups.values());
+    BiFunction<String, Function<LayerInfo, String>, StringColumn> ofFirst =
+        (name, cell) ->
+            StringColumn.create(name, rows.stream().map(row -> cell.apply(row.getFirst())));
+    Table table =
+        new TextTable("Partitions of " + title)
+            .addColumns(
+                ofFirst.apply("where", Fields::where),
+                LongColumn.create("nodes", rows.stream().mapToLong(List::size)),
+                ofFirst.apply("first node", layer -> Steps.plain(layer.node())),
+                ofFirst.apply(
+                    "reason", layer -> layer.partition().isPresent() ? "" : reason(network, layer)),
+                StringColumn.create(
+                    "ops",
+                    rows.stream()
+                        .map(
+                            row ->
+                                Numbers.some(row.stream().map(LayerInfo::op).distinct().toList()))),
+                ofFirst.apply("module", LayerInfo::module),
+                ofFirst.apply("source", LayerInfo::source),
+                StringColumn.create(
+                    "last node", rows.stream().map(row -> Steps.plain(row.getLast().node()))));
+    return steps.methods().size() > 1
+        ? table.insertColumn(0, ofFirst.apply("method", LayerInfo::method))
+        : table;
+  }
+
+  private static String reason(Network network, LayerInfo layer) {
+    Map<String, Placement.Fallback> fallbacks = network.placement().fallbacks();
+    return Optional.ofNullable(fallbacks.get(layer.node()))
+        .map(Placement.Fallback::explanation)
+        .orElse(
+            fallbacks.isEmpty()
+                ? "the saved program does not say"
+                : "QNN takes it, but the partitioner left it out");
+  }
+}

@@ -1,0 +1,123 @@
+"""Models that keep a state from step to step."""
+
+import torch
+from executorch.exir.program import _program
+from torch import nn
+
+WIDTH, LENGTH = 16, 8
+
+
+class Decoder(nn.Module):
+    """One head of attention over a KV cache."""
+
+    def __init__(self):
+        super().__init__()
+        self.query, self.key, self.value = (nn.Linear(WIDTH, WIDTH, bias=False) for _ in range(3))
+        self.register_buffer("keys", torch.zeros(1, LENGTH, WIDTH))
+        self.register_buffer("values", torch.zeros(1, LENGTH, WIDTH))
+
+    def decode(self, x, positions):
+        self.keys.index_copy_(1, positions, self.key(x))
+        self.values.index_copy_(1, positions, self.value(x))
+        return (self.query(x) @ self.keys.transpose(1, 2)).softmax(-1) @ self.values
+
+    def prefill(self, x, positions):
+        return self.decode(x, positions)[:, -1:]
+
+
+def conversation():
+    tokens = torch.randn(1, 6, WIDTH).clamp(-1.5, 1.5)
+    tokens[:, 3:] = tokens[:, :3] * 0.9
+    steps = [("prefill", tokens[:, :3], torch.arange(3))]
+    return steps + [("decode", tokens[:, i : i + 1], torch.tensor([i])) for i in (3, 4, 5)]
+
+
+def decoder():
+    return Decoder(), [conversation(), conversation()]
+
+
+def forgetful_decoder():
+    """A planted fault of the runtime's: `decode` never writes its new values back."""
+    write_back = getattr(_program.insert_write_back_for_buffers_pass, "real", None)
+    write_back = write_back or _program.insert_write_back_for_buffers_pass
+
+    def forgetting(program):
+        module, signature = write_back(program)
+        inputs = {node.name: node for node in module.graph.find_nodes(op="placeholder")}
+        if "token" in inputs:
+            for node in list(inputs["b_values"].users):
+                if "copy_" in str(node.target) and node.args[0] is inputs["b_values"]:
+                    node.update_arg(1, node.args[0])
+            module.recompile()
+        return module, signature
+
+    forgetting.real = write_back
+    _program.insert_write_back_for_buffers_pass = forgetting
+    return Forgetful(), [conversation()]
+
+
+class Forgetful(Decoder):
+    """The name of its input tells the planted pass where to strike."""
+
+    def decode(self, token, positions):
+        return super().decode(token, positions)
+
+
+class Stream(nn.Module):
+    """A causal convolution over chunks of audio, which remembers the end of the last chunk."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv1d(4, 4, 3)
+        self.register_buffer("history", torch.full((1, 4, 2), 0.5))
+
+    def forward(self, chunk):
+        frames = torch.cat([self.history, chunk], 2)
+        self.history.copy_(frames[:, :, -2:])
+        return self.conv(frames)
+
+
+def stream():
+    def recording():
+        return [("forward", torch.rand(1, 4, 8)) for _ in range(3)]
+
+    return Stream(), [recording(), recording()]
+
+
+def uneven_steps():
+    return Stream(), [[("forward", torch.rand(1, 4, 8)), ("forward", torch.rand(1, 4, 6))]]
+
+
+def unknown_method():
+    return Decoder(), [[("decoed", torch.rand(1, 1, WIDTH), torch.tensor([0]))]]
+
+
+def other_steps():
+    return Decoder(), [conversation(), conversation()[:2]]
+
+
+class Reader(Stream):
+    def peek(self, x):
+        return self.history * x
+
+
+def only_reads():
+    return Reader(), [[("forward", torch.rand(1, 4, 8)), ("peek", torch.rand(1, 4, 2))]]
+
+
+class Pair(nn.Module):
+    """Two methods with no state, and with other numbers of partitions."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Linear(8, 8), nn.Linear(8, 8)
+
+    def encode(self, x):
+        return self.second(self.first(x).tanh())
+
+    def score(self, x):
+        return self.second(x)
+
+
+def pair():
+    return Pair(), [[("encode", torch.randn(4, 8)), ("score", torch.randn(2, 8))]]
