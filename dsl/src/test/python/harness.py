@@ -2,7 +2,7 @@
 
 import torch
 from executorch.backends.qualcomm.quantizer.qconfig import get_16a8w_qnn_ptq_config
-from executorch.backends.qualcomm.quantizer.rules import annotate_single_in_single_out
+from executorch.backends.qualcomm.quantizer.quantizer import QuantDtype
 from executorch.exir.dialects._ops import ops
 from executorch.exir.pass_base import ExportPass
 from models import Function, Small
@@ -14,8 +14,8 @@ class Wide(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.conv = nn.Conv2d(64, 32, 1)
-        self.linear = nn.Linear(32, 24)
+        self.conv = nn.Conv2d(64, 64, 1)
+        self.linear = nn.Linear(64, 24)
         self.head = nn.Linear(24, 8)
         self.conv.weight.data[:, :32] /= 5
 
@@ -64,19 +64,24 @@ def fit(model, samples):
         yield loss
 
 
-def widen_tanh(module):
-    for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.tanh.default):
-        del node.meta["quantization_annotation"]
-        annotate_single_in_single_out(node, get_16a8w_qnn_ptq_config())
+def widen_linear(module):
+    for node in module.graph.find_nodes(op="call_function", target=torch.ops.aten.linear.default):
+        annotation, wide = node.meta["quantization_annotation"], get_16a8w_qnn_ptq_config()
+        annotation.input_qspec_map[node.args[0]] = wide.input_activation
+        annotation.output_qspec = wide.output_activation
 
 
-def without_sigmoid(quantizer):
-    quantizer.add_discard_ops([torch.ops.aten.sigmoid.default])
+def with_symmetric_activations(quantizer):
+    quantizer.set_default_quant_config(QuantDtype.use_8a8w, act_symmetric=True)
     return quantizer
 
 
+def no_quantizer(quantizer):
+    return 5
+
+
 def with_fallbacks():
-    """QNN has no erf builder and takes no 6 axes; the rest it runs."""
+    """ExecuTorch has no builder for lgamma, and QNN takes no 6 axes."""
 
     def forward(first, second, x):
         y = second(torch.lgamma(first(x).sigmoid()))
@@ -85,12 +90,41 @@ def with_fallbacks():
     return Function(forward, nn.Linear(8, 8), nn.Linear(8, 8)), [torch.randn(4, 8)]
 
 
+def split_bias():
+    """The bias is computed, so QNN converts it to 32 bits, which its dump cuts short."""
+
+    def forward(linear, x):
+        weights, biases = linear.weight.split(8), linear.bias.split(8)
+        return nn.functional.linear(x, weights[1], biases[1]) + torch.rand_like(x[:, :8])
+
+    return Function(forward, nn.Linear(16, 16)), [torch.randn(8, 16)]
+
+
+def tanh_after_a_linear():
+    """At 16 bits the emulator gets this tanh wrong, though not the same one alone."""
+    return nn.Sequential(nn.Linear(64, 64), nn.Tanh()), [torch.randn(16, 64)]
+
+
+def unbound():
+    """The compiler returns the last row as it came in, with no rounding."""
+    return Function(torch.unbind), [torch.randn(3, 3), 2 * torch.randn(3, 3)]
+
+
+def lowest_mask():
+    mask = torch.zeros(8, 8).masked_fill(torch.ones(8, 8).triu(1).bool(), torch.finfo().min)
+    return Function(lambda x, mask: (x + mask).softmax(-1)), [(torch.randn(8, 8), mask)]
+
+
+def above_zero():
+    return Function(lambda x: (x > 0, x.sigmoid())), [torch.tensor([[-2.0, 1e-4, 2.0]])]
+
+
 def sum_of_two():
     return Function(torch.add), [(torch.rand(1, 2, 3, 8), torch.rand(1, 2, 3, 8))]
 
 
 class Staged(nn.Module):
-    """Has a decomposition, an operator with two results, work in place, and a cast that vanishes."""
+    """Has a decomposition, two results of one operator, work in place, and an idle cast."""
 
     def __init__(self):
         super().__init__()

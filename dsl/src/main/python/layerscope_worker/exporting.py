@@ -172,6 +172,7 @@ def save(
             f"The graph has a subgraph ({', '.join(sorted(control_flow))}), which QNN cannot run. "
             "Export each branch as a model of its own, and export under torch.no_grad()."
         )
+    upstream.look_up_operators.cache_clear()
     results, state = eager.run(model, example)
     names = [programs[method].graph_signature.user_inputs for method, _ in example]
     steps = [(method, len(own)) for (method, _), own in zip(example, names, strict=True)]
@@ -208,8 +209,9 @@ def positions(dynamic: Axes, names: list[str], example: sources.Steps) -> list[t
         shape = list(tensors[names.index(one["input"])].shape)
         if not -len(shape) <= one["axis"] < len(shape) or shape[one["axis"]] < 2:
             raise Refusal(
-                f"Axis {one['axis']} of '{one['input']}' cannot be dynamic: the first sample, which "
-                f"sets its greatest length, has the shape {shape}. Name an axis longer than 1."
+                f"Axis {one['axis']} of '{one['input']}' cannot be dynamic: the first sample, "
+                f"which sets its greatest length, has the shape {shape}. "
+                "Name an axis longer than 1."
             )
         found.add((names.index(one["input"]), one["axis"] % len(shape)))
     return sorted(found)

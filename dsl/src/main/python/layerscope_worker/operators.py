@@ -13,6 +13,9 @@ from . import metrics, tensor_files, upstream
 # Lowering narrows indices to int32, which these operators refuse on the host.
 INDEXED = ("aten.gather.", "aten.scatter.", "aten.scatter_add.", "aten.scatter_reduce.")
 
+# For half-precision activations with 8-bit weights, lowering gives these operands of two types.
+MIXED = ("aten.linear.", "aten.convolution.")
+
 values: dict[int, Any] = {}
 
 
@@ -59,6 +62,8 @@ def apply(op: str, args: list[Any], kwargs: dict[str, Any], inputs: list[Any]) -
         positional = decode(args, inputs)
         if op.startswith(INDEXED):
             positional[2] = positional[2].long()
+        if op.startswith(MIXED) and positional[0].dtype != positional[1].dtype:
+            positional[0] = positional[0].to(positional[1].dtype)
         return resolve(op)(*positional, **{k: decode(v, inputs) for k, v in kwargs.items()})
     except Exception as error:
         return Failure(f"{op}: {type(error).__name__}: {error}")

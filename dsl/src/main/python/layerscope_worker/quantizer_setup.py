@@ -61,9 +61,11 @@ def types_of(model: GraphModule) -> dict[str, str]:
 
 
 def set_up(model: GraphModule, recipe: Recipe) -> Setup:
-    types, parts = types_of(model), []
+    types = types_of(model)
+    parts: list[tuple[list[str], list[str], Settings]] = []
     for own, run in itertools.groupby(recipe["parts"], lambda p: settings(recipe, p["options"])):
-        modules, nodes = [], []
+        modules: list[str] = []
+        nodes: list[str] = []
         for part in run:
             if part["isType"]:
                 modules += [p for p in types if f".{types[p]}".endswith(f".{part['name']}")]

@@ -49,8 +49,10 @@ def quantize(
             inputs = [tensor_files.load_sample(sample) for sample in samples]
             losses = training.train(model, methods.load()[method], inputs, recipe["training"])
             reply["losses"] = list(map(str, losses))  # JSON has no NaN
-            upstream_quantizer.set_rounding(model, rounds=False, observes=False)
-            reply["trainedOutputs"] = outputs(prepared)
+            if recipe["observer"] == "MIN_MAX":
+                training.take_extremes(model, inputs)
+            with upstream_quantizer.without_rounding(model, lambda *_: None):
+                reply["trainedOutputs"] = outputs(prepared)
         kept = {m: {k: v.clone() for k, v in statistics(prepared[m]).items()} for m in prepared}
         converted = {method: convert(model, recipe) for method, model in prepared.items()}
         reply["outputs"] = outputs({method: one.module for method, one in converted.items()})

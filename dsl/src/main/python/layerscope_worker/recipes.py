@@ -68,12 +68,16 @@ def limit_masks(model: GraphModule, limit: float) -> None:
     model.recompile()
 
 
+def observer_at(prepared: GraphModule, node: Node) -> Any:
+    """In a model that is prepared for training, a fake quantizer holds it."""
+    module = prepared.get_submodule(str(node.target))
+    return getattr(module, "activation_post_process", module)
+
+
 def add_headroom(prepared: GraphModule, factor: float) -> None:
     """Widens the range that each observer of 16-bit activations has found."""
     nodes = prepared.graph.find_nodes(op="call_module")
-    found: set[Any] = {
-        prepared.get_submodule(n.target) for n in nodes if n.args[0].op != "get_attr"
-    }
+    found = {observer_at(prepared, n) for n in nodes if n.args[0].op != "get_attr"}
     for observer in found:
         if hasattr(observer, "max_val") and observer.quant_max - observer.quant_min > 255:
             # Not in place: the observers of a concat's inputs hold the same tensors.
@@ -89,8 +93,7 @@ def fit_biases(prepared: GraphModule) -> None:
         observed = [one for one in node.args[:3] if getattr(one, "op", "") == "call_module"]
         weighted = re.match(r"aten\.(conv|linear)", str(node.target)) and len(observed) == 3
         if weighted and observed[2].args[0].op == "get_attr":
-            observers: list[Any] = [prepared.get_submodule(one.target) for one in observed]
-            inputs, weights, _ = observers
+            inputs, weights, _ = (observer_at(prepared, one) for one in observed)
             bias = operator.attrgetter(observed[2].args[0].target)(prepared).detach().abs()
             # All channels may share one scale, as the groups of a transposed convolution do.
             bias = bias.reshape(weights.max_val.numel(), -1).amax(1).reshape(weights.max_val.shape)

@@ -9,31 +9,31 @@ import numpy as np
 from . import script_parts, tensor_files
 
 MODEL = """
-class OneOp(torch.nn.Module):
-    def __init__(self, constants):
+class {name}(torch.nn.Module):
+    def __init__(self, arrays):
         super().__init__()
-        for name, tensor in constants.items():
-            self.register_buffer(name, tensor)
+        self.inputs = tuple(arrays[name] for name in {inputs!r})
+        for name in {constants!r}:
+            self.register_buffer(name, arrays[name])
 
-    def forward(self, {inputs}):
+    def forward(self, {arguments}):
         {body}
+"""
 
-
+CHECKS = """
 def rounded(x, scale, zero_point, low, high, dtype):
     ops = torch.ops.quantized_decomposed
     codes = ops.quantize_per_tensor.default(x, scale, zero_point, low, high, dtype)
     return ops.dequantize_per_tensor.default(codes, scale, zero_point, low, high, dtype)
-"""
 
-MAIN = """
-if __name__ == "__main__":
-    arrays = np.load(Path(__file__).with_suffix(".npz"))
-    constants = {{name: torch.from_numpy(array) for name, array in arrays.items()}}
-    inputs = tuple(constants.pop(name) for name in {inputs!r})
-    model = OneOp(constants).eval()
-    expected = model(*inputs)
-    program = Runtime.get().load_program(lower(torch.export.export(model, inputs).module(), inputs))
-    actual = program.load_method("forward").execute(inputs)
+
+def on_emulator(model):
+    module = torch.export.export(model.eval(), model.inputs).module()
+    program = Runtime.get().load_program(lower(module, model.inputs))
+    return [result.clone() for result in program.load_method("forward").execute(model.inputs)]
+
+
+def is_wrong(expected, actual):
     wrong = False
     for want, got, (step, most_rms, most) in zip(expected, actual, {limits!r}):
         error = got.double().reshape(want.shape) - want.double()
@@ -48,18 +48,50 @@ if __name__ == "__main__":
             wrong |= bool(rms > most_rms or largest > most)
         else:
             wrong |= bool(error.any() and not sqnr >= 50)
-    print("REPRODUCED" if wrong else "Not reproduced: alone, the operator is within these limits.")
+    return wrong
 """
+
+MAIN = """
+if __name__ == "__main__":
+    stored = np.load(Path(__file__).with_suffix(".npz"))
+    arrays = {{name: torch.from_numpy(array) for name, array in stored.items()}}
+    alone = OneOp(arrays)
+    wrong = is_wrong(alone(*alone.inputs), on_emulator(alone)){second_try}
+    print("REPRODUCED" if wrong else "Not reproduced: the operator is within these limits.")
+"""
+
+SECOND_TRY = """
+    if not wrong:
+        print("Alone, it is right. Now behind its producer, and held against what that gave:")
+        operand, *actual = on_emulator(AfterItsProducer(arrays))
+        wrong = is_wrong(alone(operand, *alone.inputs[1:]), actual)"""
 
 
 class Writer:
     """Turns an operator and its operands into lines of a `forward`, and collects their tensors."""
 
-    def __init__(self, unsigned: bool) -> None:
-        self.unsigned = unsigned
-        self.arrays: dict[str, Any] = {}
+    def __init__(self, unsigned: bool, arrays: dict[str, Any], with_producers: bool) -> None:
+        self.unsigned, self.arrays, self.with_producers = unsigned, arrays, with_producers
         self.inputs: list[str] = []
+        self.constants: list[str] = []
         self.lines: list[str] = []
+        self.produced = ""
+
+    def model(self, name: str, op: dict[str, Any]) -> str:
+        """A class that returns the operator's results, after its operand if that is produced."""
+        expression = self.call(op)
+        results = [
+            self.rounded(f"y[{result['index']}]" if op["several"] else "y", result["encoding"])
+            for result in op["results"]
+        ]
+        returned = ", ".join(filter(None, [self.produced, *results]))
+        return MODEL.format(
+            name=name,
+            inputs=self.inputs,
+            constants=self.constants,
+            arguments=", ".join(self.inputs),
+            body="\n        ".join([*self.lines, f"y = {expression}", f"return ({returned},)"]),
+        )
 
     def call(self, described: dict[str, Any]) -> str:
         operands = [self.operand(operand) for operand in described["operands"]]
@@ -72,9 +104,19 @@ class Writer:
         if "stored" in described:
             name = f"constant{len(self.arrays)}"
             self.arrays[name] = tensor_files.load(described["stored"]).numpy()
+            self.constants.append(name)
             return f"self.{name}"
+        if described.get("producer") and self.with_producers:
+            producer = described["producer"]
+            own = producer["results"][0]["encoding"]
+            expression = self.rounded(self.call(producer), own)
+            if described["encoding"] != own:
+                expression = self.rounded(expression, described["encoding"])
+            self.produced = f"produced{len(self.lines)}"
+            self.lines.append(f"{self.produced} = {expression}")
+            return self.produced
         if "computed" in described:
-            name = f"x{len(self.inputs)}"
+            name = f"x{len(self.arrays)}"
             self.arrays[name] = np.load(described["computed"])
             self.inputs.append(name)
             if described["encoding"]:
@@ -90,6 +132,8 @@ class Writer:
         low, high = encoding["min"], encoding["max"]
         if high <= 255:
             dtype = "int8" if low < 0 else "uint8"
+        elif high > 65535:
+            dtype = "int32"
         else:
             dtype = "int16" if low < 0 else "uint16" if self.unsigned else "int32"
         numbers = f"{encoding['scale']!r}, {encoding['zeroPoint']}, {low}, {high}"
@@ -121,14 +165,11 @@ def reproduction(
     op: dict[str, Any], finding: str, unsigned: bool, options: dict[str, Any], stem: str
 ) -> str:
     """Returns the script's text, and writes its tensors to `stem`.npz."""
-    writer = Writer(unsigned)
-    expression = writer.call(op)
-    results = [
-        writer.rounded(f"y[{result['index']}]" if op["several"] else "y", result["encoding"])
-        for result in op["results"]
-    ]
-    body = [*writer.lines, f"y = {expression}", f"return ({', '.join(results)},)"]
-    tensor_files.save_arrays(Path(f"{stem}.npz"), writer.arrays)
+    arrays: dict[str, Any] = {}
+    models = [Writer(unsigned, arrays, False).model("OneOp", op)]
+    if chained := any(operand.get("producer") for operand in op["operands"]):
+        models.append(Writer(unsigned, arrays, True).model("AfterItsProducer", op))
+    tensor_files.save_arrays(Path(f"{stem}.npz"), arrays)
     lower, helpers = script_parts.lowering(
         options | {"cpu_nodes": [], "cpu_ops": [], "choices": {}}
     )
@@ -142,11 +183,10 @@ def reproduction(
             script_parts.needs(),
         ],
         [
-            MODEL.format(inputs=", ".join(writer.inputs), body="\n        ".join(body)),
+            *models,
+            CHECKS.format(limits=[limits(one["encoding"]) for one in op["results"]]),
             lower,
-            MAIN.format(
-                inputs=writer.inputs, limits=[limits(one["encoding"]) for one in op["results"]]
-            ),
+            MAIN.format(second_try=SECOND_TRY if chained else ""),
         ],
         helpers,
     )

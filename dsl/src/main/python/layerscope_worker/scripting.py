@@ -106,6 +106,8 @@ def quantizing(
         "    for sample in samples:",
         "        prepared(*sample)",
     ]
+    if recipe["headroom"] or recipe["fitBiases"]:
+        helpers.append(recipes.observer_at)
     if recipe["headroom"]:
         lines.append(f"add_headroom(prepared, {recipe['headroom']!r})")
         helpers.append(recipes.add_headroom)

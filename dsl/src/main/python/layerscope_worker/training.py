@@ -26,8 +26,25 @@ def train(
     prepared.eval()
     if not all(weights.isfinite().all() for weights in prepared.parameters()):
         raise Refusal("Training diverged: some weights are not finite. Lower the learning rate.")
-    upstream_quantizer.set_rounding(prepared, rounds=True, observes=False)
     return losses
+
+
+def take_extremes(prepared: GraphModule, samples: list[Inputs]) -> None:
+    """Sets each moving range, which lags behind training, to the lowest and highest value."""
+    seen = set()
+
+    def widen(observer: Any, tensor: torch.Tensor) -> None:
+        if hasattr(observer, "averaging_constant") and observer.min_val.numel() == 1:
+            low, high = tensor.min(), tensor.max()
+            if observer in seen:
+                low, high = low.minimum(observer.min_val), high.maximum(observer.max_val)
+            observer.min_val.copy_(low)
+            observer.max_val.copy_(high)
+            seen.add(observer)
+
+    with torch.no_grad(), upstream_quantizer.without_rounding(prepared, widen):
+        for inputs in samples:
+            prepared(*inputs)
 
 
 def numbers(losses: Any) -> list[float]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 from collections.abc import Callable, Iterator
 from importlib import metadata
 from typing import Any
@@ -14,6 +15,7 @@ from executorch.backends.qualcomm.partition import qnn_partitioner
 from executorch.backends.qualcomm.serialization import qc_schema
 from executorch.backends.qualcomm.utils import utils as qnn
 from executorch.exir.program import _program
+from torch._export import utils as export_utils
 from torch.export import ExportedProgram
 from torch.fx import Node
 from torch.utils import _pytree as pytree
@@ -34,11 +36,16 @@ HOOKS = [
     (_program, "_sanity_check_graph_for_non_decomp_ops"),
     (qat_utils, "_fuse_conv_bn_qat_helper"),
     (qat_utils, "_fold_conv_bn_qat_helper"),
+    (export_utils, "_materialize_cpp_cia_ops"),
     (quantize_pt2e, "constant_fold"),
     (quantize_pt2e, "_quant_node_constraint"),
 ]
 BACKENDS = {"htp": "kHtpBackend", "lpai": "kLpaiBackend", "gpu": "kGpuBackend"}
 STAMP, HIDDEN_HANDLE = "layerscope_", "layerscope_handle"
+
+
+# A factory may define operators, so each export clears this.
+look_up_operators = functools.cache(getattr(export_utils, "_materialize_cpp_cia_ops", lambda: None))
 
 
 @functools.cache
@@ -49,6 +56,18 @@ def prepare() -> None:
         raise incompatible(f"it has no {', '.join(missing)}")
     # Lowering does this anyway. Done first, results do not depend on what ran before.
     qnn.disable_mkldnn_on_amd()
+    spare_work()
+
+
+def spare_work() -> None:
+    """Shortens a lowering. OracleTest holds the results against ExecuTorch's without this."""
+    # Each copy of a graph would copy the whole history of each node, which nothing changes.
+    torch.fx.traceback.NodeSource.__deepcopy__ = lambda self, _: self  # type: ignore[attr-defined]
+    # This looks up every operator, once for each of 40 namespaces and several times a lowering.
+    export_utils._materialize_cpp_cia_ops = look_up_operators
+    # Each full collection would walk all of PyTorch.
+    gc.freeze()
+    gc.set_threshold(200_000, 10, 10)
 
 
 def incompatible(finding: str) -> Refusal:

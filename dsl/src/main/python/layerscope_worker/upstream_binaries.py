@@ -55,7 +55,7 @@ def graphs(spec: bytes, binary: bytes) -> Iterator[dict[str, tuple[list[Any], li
     try:
         if manager.InitBackend().value != 0 or manager.InitContextCache().value != 0:
             raise Refusal(
-                "This SDK cannot read its context binary. Use the one that made it, or a whole copy."
+                "This SDK cannot read its context binary. Use the one that made it, or copy again."
             )
         found = {}
         for graph in manager.GetGraphNames():
@@ -83,7 +83,7 @@ def described(tensor: Any) -> dict[str, Any]:
 def as_program(context: bytes, soc: str, graph: str) -> bytes:
     """A .pte whose one method is that graph of the binary."""
     spec, binary = wrapped(context, soc)
-    # Loading copies all of torch's names into this module, where `range` would break every lowering.
+    # Loading copies torch's names into this module, where `range` would break every lowering.
     names = mock.patch.dict(vars(qnn_preprocess))
     with graphs(spec, binary) as found, names:
         # Without this, ExecuTorch 1.5.1 fails to read the binary itself.

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import dataclasses
-import gc
 import os
 from collections.abc import Iterator
 from typing import Any, Protocol
@@ -79,7 +78,7 @@ def lower(
         if "split" in choices:
             hooks.enter_context(upstream_options.in_parts(choices["split"]))
         hooks.enter_context(dumping_several_methods())
-        hooks.enter_context(rare_collections())
+
         fired = hooks.enter_context(watching(watcher, backend, options["compiling"]))
         try:
             edge = qnn.to_edge_transform_and_lower_to_qnn(
@@ -118,17 +117,6 @@ def state_writes(plan: Any) -> list[int]:
         for index, op in enumerate(calls)
         if op is not None and plan.operators[op].name == "aten::copy_"
     ]
-
-
-@contextlib.contextmanager
-def rare_collections() -> Iterator[None]:
-    """Lowering copies graphs many times, and each full collection would walk all of PyTorch."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, 20, 50)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 @contextlib.contextmanager
@@ -210,7 +198,7 @@ def watching(watcher: Watcher, backend: Any, compiling: bool) -> Iterator[set[st
             for node in program.graph.nodes:
                 node.meta[upstream.HIDDEN_HANDLE] = node.meta.pop("debug_handle", None)
             watcher.partition(method, program, False)
-        result = {}
+        result: dict[str, Any] = {}
         # Methods share their context binaries, which they can only if they have equally many.
         together = len({len(own) for own in programs.values()}) == 1
         for group in [programs] if together else [{m: own} for m, own in programs.items()]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
@@ -37,6 +38,10 @@ def quantizer(
     backend: str,
     soc: str,
 ) -> Any:
+    def observer(settings: Settings) -> Any:
+        """ExecuTorch trains with a moving average alone."""
+        return pt2e.MovingAverageMinMaxObserver if training else getattr(pt2e, settings.observer)
+
     def config(settings: Settings) -> Any:
         return ModuleQConfig(
             QuantDtype[f"use_{settings.precision}"],
@@ -44,7 +49,7 @@ def quantizer(
             is_conv_per_channel=settings.per_channel_conv,
             is_linear_per_channel=settings.per_channel_linear,
             is_embedding_per_channel=settings.per_channel_embedding,
-            act_observer=getattr(pt2e, settings.observer),
+            act_observer=observer(settings),
             act_symmetric=settings.symmetric,
         )
 
@@ -54,7 +59,7 @@ def quantizer(
         per_channel_conv=whole.per_channel_conv,
         per_channel_linear=whole.per_channel_linear,
         per_channel_embedding=whole.per_channel_embedding,
-        act_observer=getattr(pt2e, whole.observer),
+        act_observer=observer(whole),
         act_symmetric=whole.symmetric,
         is_qat=training,
         submodule_qconfig_list=[(test, config(settings)) for test, settings in parts],
@@ -101,8 +106,17 @@ def only_present_convolutions(name: str) -> Iterator[None]:
         yield
 
 
-def set_rounding(prepared: GraphModule, *, rounds: bool, observes: bool) -> None:
-    for module in prepared.modules():
-        if isinstance(module, pt2e.FakeQuantizeBase):
-            module.enable_fake_quant(rounds)
-            module.enable_observer(observes)
+@contextlib.contextmanager
+def without_rounding(prepared: GraphModule, see: Callable[[Any, Any], None]) -> Iterator[None]:
+    """A trained model in float. `see` gets each observer, and what passes it."""
+
+    def passing(observer: Any, tensor: torch.Tensor) -> torch.Tensor:
+        see(observer, tensor)
+        return tensor
+
+    with contextlib.ExitStack() as patches:
+        for module in prepared.modules():
+            if isinstance(module, pt2e.FakeQuantizeBase):
+                forward = functools.partial(passing, module.activation_post_process)
+                patches.enter_context(mock.patch.object(module, "forward", forward))
+        yield

@@ -1,4 +1,4 @@
-"""Cases beyond ExecuTorch's tests that the emulator was seen to get wrong, and their neighbours."""
+"""Cases beyond ExecuTorch's tests that the emulator gets wrong or was suspected to."""
 
 import torch
 from torch import nn

@@ -47,6 +47,39 @@ final class Bench {
     return model(PYTHON_SOURCES.resolve("models.py") + ":" + factory).export();
   }
 
+  /** Something in harness.py, as the DSL names it. */
+  static String harness(String name) {
+    return PYTHON_SOURCES.resolve("harness.py") + ":" + name;
+  }
+
+  /** A factory of stateful.py. */
+  static Exported stateful(String factory) {
+    return model(PYTHON_SOURCES.resolve("stateful.py") + ":" + factory).export();
+  }
+
+  static Report compare(Program program) {
+    return program.run(Layerscope.emulator()).compare();
+  }
+
+  /**
+   * Every layer of the NPU's, but for permutes that may be fused, has D and its own error within
+   * the limits, and the self-checks pass.
+   */
+  static void assertFullReport(Report report) {
+    assertSelfChecksPass(report);
+    assertThat(alarms(report)).isEmpty();
+    assertThat(
+            report.results().layers().stream()
+                .filter(
+                    layer ->
+                        layer.info().partition().isPresent()
+                            && !layer.info().op().equals("permute_copy")))
+        .isNotEmpty()
+        .filteredOn(layer -> layer.deviceError().isEmpty())
+        .extracting(Layer::name)
+        .isEmpty();
+  }
+
   /** A factory of faults.py. */
   static Exported faulty(String factory) {
     return model(PYTHON_SOURCES.resolve("faults.py") + ":" + factory).export();

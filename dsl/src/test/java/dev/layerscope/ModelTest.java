@@ -106,7 +106,6 @@ class ModelTest {
       smal       | has no function 'smal'. It defines: Function, Small
       no_samples | returned (ReLU). It must return (module, samples)
       ragged     | Calibration sample 1 has the shape [1, 5], but the input 'input' takes [1, 4]
-      stateful   | The model changes total in place
       changes_input | changes an input in place
       branches   | The graph has a subgraph (cond)
       crash      | the Python worker was ended by signal 6

@@ -65,14 +65,19 @@ public final class Closeness {
 
   /** What was found, and which tolerance would pass. */
   public String describe() {
+    return "At atol %s and rtol %s: %s"
+        .formatted(Numbers.brief(atol), Numbers.brief(rtol), finding());
+  }
+
+  private String finding() {
     if (hopeless > 0) {
       return "%s of %s differ as booleans, by an infinity or by NaN, which no tolerance allows."
           .formatted(hopeless, Numbers.count(count, "value"));
     }
     return holds()
-        ? "%s within the tolerance. The largest difference is %s, and atol %s would do."
+        ? "%s are within. The largest difference is %s, and atol %s would do."
             .formatted(Numbers.count(count, "value"), Numbers.brief(largest), roundedUp(neededAtol))
-        : "%s of %s beyond the tolerance. The largest difference is %s. It would pass with atol %s at this rtol%s."
+        : "%s of %s are beyond. The largest difference is %s. It would pass with atol %s at this rtol%s."
             .formatted(
                 beyond,
                 Numbers.count(count, "value"),

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
@@ -23,6 +24,7 @@ final class DeviceProbe {
 
   private final Value value;
   private final MatchedDump dump;
+  private final boolean random;
   private final @Nullable DeviceTensor own;
   private final Reading held;
   private final Reading device;
@@ -35,6 +37,7 @@ final class DeviceProbe {
   DeviceProbe(Operators operators, DeviceLane lane, MatchedDump dump, Node node, Value value) {
     this.value = value;
     this.dump = dump;
+    random = Ops.isRandom(node);
     Torch torch = operators.torch();
     own = dump.own(value.name()).orElse(null);
     held = torch.read(lane.get(value));
@@ -78,9 +81,12 @@ final class DeviceProbe {
     return requireNonNull(outputs.get(index)).require("output " + index);
   }
 
-  void addTo(LayerStatistics statistics, int channelAxis) {
+  /** {@code exact} is the value in F. */
+  void addTo(LayerStatistics statistics, int channelAxis, Tensor exact) {
     if (own == null) {
       statistics.unmeasured(dump.whyMissing(value.name()));
+    } else if (random) {
+      statistics.unmeasured("it is random, so no replay can match it");
     } else if (replays.isEmpty()) {
       statistics.unmeasured("its own error needs taps on its inputs too");
     } else {
@@ -103,7 +109,13 @@ final class DeviceProbe {
       DumpLayout.Meaning meaning = copy.tensor().meaning();
       Encoding grid = value.isFloat() ? meaning.encoding() : null;
       Tensor given = copy.values().require(copy.tensor().key().name());
+      // The compiler may cancel a quantize against a dequantize, which leaves a copy unrounded.
       held.tensor()
+          .filter(
+              _ ->
+                  grid == null
+                      || !copy.tensor().raw().type().dtype().isFloat()
+                      || given.bytes().mismatch(exact.bytes()) >= 0)
           .ifPresent(
               original ->
                   statistics.addCopy(

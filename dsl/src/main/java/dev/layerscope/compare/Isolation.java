@@ -2,16 +2,19 @@ package dev.layerscope.compare;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.toolchain.OneOp;
 import dev.layerscope.toolchain.Torch;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Cuts one operator out of a run. */
@@ -39,27 +42,70 @@ public final class Isolation {
                             "Cannot reproduce "
                                 + name
                                 + " with one operator: no delegated one reads or writes it. Send the whole model, from writeScript(file)."));
+    List<Node> chain = withProducers(network, node);
     var operators = new Operators(torch, network);
     var lane = new DeviceLane(operators, sample, dump);
-    var operands = new ArrayList<OneOp.Argument>();
+    var cut = new ArrayList<OneOp>();
     Lane.walk(
         operators,
         List.of(lane),
         reached -> {
-          for (int slot = 0; reached.equals(node) && slot < node.inputs().size(); slot++) {
-            String input = node.inputs().get(slot);
-            if (network.graph().computes(input)) {
-              Torch.Reading reading =
-                  torch.read(operators.cast(lane.operand(node, slot), network.type(input).dtype()));
-              torch.flush();
-              operands.add(
-                  new OneOp.Computed(reading.require(input).copy(), network.encoding(node, slot)));
-            } else {
-              operands.add(constant(network, input));
-            }
+          if (chain.contains(reached)) {
+            cut.add(
+                cut(operators, lane, reached, Optional.ofNullable(Iterables.getLast(cut, null))));
           }
           return !reached.equals(node);
         });
+    return cut.getLast();
+  }
+
+  /**
+   * A node, after those in its partition that lead to its first operand, back to one that computes.
+   */
+  private static List<Node> withProducers(Network network, Node node) {
+    var chain = new ArrayList<>(List.of(node));
+    while (chain.size() == 1 || Ops.moves(chain.getFirst())) {
+      Optional<Node> producer =
+          chain.getFirst().inputs().stream()
+              .limit(1)
+              .filter(network.graph()::computes)
+              .map(network.graph()::producer)
+              .filter(
+                  found ->
+                      found.kind() == Node.Kind.OPERATOR
+                          && !found.several()
+                          && !found.inputs().isEmpty()
+                          && network.together(found, node))
+              .findAny();
+      if (producer.isEmpty()) {
+        break;
+      }
+      chain.addFirst(producer.get());
+    }
+    return chain;
+  }
+
+  private static OneOp cut(
+      Operators operators, DeviceLane lane, Node node, Optional<OneOp> producer) {
+    Network network = operators.network();
+    var operands = new ArrayList<OneOp.Argument>();
+    for (int slot = 0; slot < node.inputs().size(); slot++) {
+      String input = node.inputs().get(slot);
+      if (network.graph().computes(input)) {
+        Torch.Reading reading =
+            operators
+                .torch()
+                .read(operators.cast(lane.operand(node, slot), network.type(input).dtype()));
+        operators.torch().flush();
+        operands.add(
+            new OneOp.Computed(
+                reading.require(input).copy(),
+                network.encoding(node, slot),
+                slot == 0 ? producer : Optional.empty()));
+      } else {
+        operands.add(constant(network, input));
+      }
+    }
     return new OneOp(
         node.call(),
         operands,

@@ -110,7 +110,7 @@ public final class MatchedDump {
       add(
           new DeviceTensor(
               key, meaning, callArguments.reversed().get(meaning.outputFromEnd()).tensor()));
-    } else {
+    } else if (meaning.role() == Role.RESULT) {
       problems.put(
           meaning.value(),
           "QNN dumps only a part of a " + network.type(meaning.value()).dtype() + " tensor");
@@ -121,7 +121,10 @@ public final class MatchedDump {
   private boolean isTruncated(Dump.Entry entry, Meaning meaning) {
     DType dtype = network.type(meaning.value()).dtype();
     boolean codes =
-        dtype.isFloat() && meaning.encoding() != null && meaning.role() != Role.DEQUANTIZE;
+        dtype.isFloat()
+            && meaning.encoding() != null
+            && meaning.encoding().bits() <= Byte.SIZE
+            && meaning.role() != Role.DEQUANTIZE;
     return entry.tensor().type().dtype() == DType.UINT8 && dtype.bytes() > 1 && !codes;
   }
 

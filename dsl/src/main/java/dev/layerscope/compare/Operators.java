@@ -104,15 +104,20 @@ final class Operators {
     if (!compiled || slot != 1 || !Ops.hasBlocks(node) || network.partition(node).isEmpty()) {
       return plain;
     }
-    List<Integer> blocks = IntStream.range(1, network.type(name).rank()).boxed().toList();
+    long channels = node.outputs().getFirst().type().shape().getFirst();
+    Handle rows = torch.apply("aten.reshape.default", plain, List.of(channels, -1));
     Handle unit =
         torch.apply(
             "aten.div.Scalar",
-            torch.apply("aten.amax.default", plain, blocks, true),
+            torch.apply("aten.amax.default", rows, List.of(1), true),
             BLOCK_SCALE_STEPS);
-    Handle shares = torch.apply("aten.round.default", torch.apply("aten.div.Tensor", plain, unit));
-    return torch.apply(
-        "aten.mul.Tensor", torch.apply("aten.clamp.default", shares, 1, BLOCK_SCALE_STEPS), unit);
+    Handle shares = torch.apply("aten.round.default", torch.apply("aten.div.Tensor", rows, unit));
+    Handle rounded =
+        torch.apply(
+            "aten.mul.Tensor",
+            torch.apply("aten.clamp.default", shares, 1, BLOCK_SCALE_STEPS),
+            unit);
+    return torch.apply("aten.reshape.default", rounded, network.type(name).shape());
   }
 
   /** Rounds with the converted model's own operators: any other arithmetic changes some codes. */

@@ -90,7 +90,11 @@ final class Residual {
       double x = expected[i] / grid.scale();
       double wanted = grid.code(expected[i]);
       // Not clamped: a code outside the encoding is an error too.
-      double given = Math.rint(device[i] / grid.scale()) + grid.zeroPoint();
+      double given =
+          // Under a mask of float32's lowest, the last code overflows as it is decoded.
+          Double.isInfinite(device[i]) && (float) grid.value(grid.code(device[i])) == device[i]
+              ? grid.code(device[i])
+              : Math.rint(device[i] / grid.scale()) + grid.zeroPoint();
       double r = given - wanted;
       squares += r * r;
       largest = Math.max(largest, Math.abs(r));

@@ -93,7 +93,7 @@ final class SampleWalk {
         recipe.addHops(statistics, floats);
       }
       if (read.device() != null) {
-        read.device().addTo(layer, channelAxis);
+        read.device().addTo(layer, channelAxis, floats);
       }
       addOutputs(value, floats.shape(), sides, read.device());
       UserMetrics.measure(settings, sides, what, layer::addMetric);

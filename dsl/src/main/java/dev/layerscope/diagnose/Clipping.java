@@ -72,6 +72,14 @@ final class Clipping implements Cause {
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
+    if (study.recipe().options().symmetric().isPresent()
+        && held(study, top.value()).low() == 0
+        && study.range(top.value()).low() < 0) {
+      return Fix.of(
+          Blame.RECIPE,
+          "At 16 bits, ExecuTorch gives a symmetric range the zero point 0, so no negative value has a code. Leave symmetric() out.",
+          List.of());
+    }
     if (!study.knowsCalibration()) {
       return Fix.of(
           Blame.RECIPE,

@@ -73,8 +73,10 @@ final class Inquiry {
   /** Adds the loss that the causes leave. It ranks ahead of one only if it is clearly larger. */
   void addUnexplained() {
     List<Fault> known = faults();
+    // If F is not the user's model, the other findings are about another graph.
+    Unexplained.changedModel(study.results(), goal)
+        .ifPresent(fault -> found.add(new Ranked(fault, Double.NEGATIVE_INFINITY)));
     Stream.of(
-            Unexplained.changedModel(study.results(), goal),
             Unexplained.changedByDumping(study.results(), goal),
             remainder().map(rest -> Unexplained.loss(study, goal, rest, known)))
         .flatMap(Optional::stream)

@@ -38,6 +38,10 @@ public final class Ops {
     return node.op().equals("linear");
   }
 
+  public static boolean isRandom(Node node) {
+    return node.op().matches("rand(n|int|perm)?(_like)?|bernoulli|normal|uniform|multinomial");
+  }
+
   /** Whether a node dequantizes weights that have a scale for each block. */
   public static boolean hasBlocks(Node node) {
     return node.op().equals("dequantize_affine");

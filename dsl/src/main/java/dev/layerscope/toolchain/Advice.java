@@ -13,6 +13,12 @@ final class Advice {
               "No graph inputs present",
               "A partition computes from constants alone, as a mask made inside the model does. Pass that tensor in as an input."),
           new Known(
+              "unexpected keyword argument 'ch_axis'",
+              "ExecuTorch trains 4-bit weights only with a scale for each channel or block. Add perChannelLinear()."),
+          new Known(
+              "does not support per-channel quant tensor",
+              "QNN refuses these per-channel weights. An embedding can have them only with 16-bit activations that are not symmetric."),
+          new Known(
               "Fallback nodes with weights",
               "On LPAI, an operator with weights cannot run on the CPU. Take it out of onCpu, or use an operator that LPAI has."),
           new Known(

@@ -4,6 +4,7 @@ import com.google.common.collect.Streams;
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Lowering;
+import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.api.Target;
@@ -15,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -103,6 +105,11 @@ public final class Demands {
                       + precision
                       + ". Use A8W8, A16W8, A16W4 or FP16W8, or do not train.");
             });
+    if (recipe.options().training().isPresent()
+        && recipe.options().observer().equals(Optional.of(Observer.HISTOGRAM))) {
+      throw new LayerscopeException(
+          "ExecuTorch cannot train with a histogram. Keep the moving average, or take MIN_MAX, which sets the ranges after training.");
+    }
     var _ = of(target, Environment.X86);
   }
 

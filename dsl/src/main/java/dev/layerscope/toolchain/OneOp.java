@@ -20,8 +20,12 @@ public record OneOp(
   /** An operand. */
   public sealed interface Argument {}
 
-  /** A value that the device computed, which becomes an input. */
-  public record Computed(Tensor values, Optional<Encoding> encoding) implements Argument {}
+  /**
+   * A value that the device computed, which becomes an input; and the operator of the same
+   * partition that it came from.
+   */
+  public record Computed(Tensor values, Optional<Encoding> encoding, Optional<OneOp> producer)
+      implements Argument {}
 
   /** A constant as it is stored. */
   public record Stored(StoredTensor tensor) implements Argument {}

@@ -46,7 +46,7 @@ public record Plan(
     return Json.object("recipe", options, "backend", backend(target), "soc", target.soc());
   }
 
-  ObjectNode loweringOptions(Purpose purpose) {
+  public ObjectNode loweringOptions(Purpose purpose) {
     return loweringOptions(recipe, target, form, purpose);
   }
 

@@ -118,21 +118,25 @@ public final class Scripts {
         scratch ->
             Json.object(
                 "op",
-                Json.object(
-                    "call",
-                    op.call(),
-                    "operands",
-                    toJson(op.operands(), scratch),
-                    "results",
-                    op.results(),
-                    "several",
-                    op.several()),
+                toJson(op, scratch),
                 "finding",
                 finding,
                 "unsigned",
                 recipe.options().unsignedCodes(),
                 "options",
                 Plan.loweringOptions(recipe, target, Form.EMULATED, Plan.Purpose.PLAIN)));
+  }
+
+  private static ObjectNode toJson(OneOp op, Path scratch) {
+    return Json.object(
+        "call",
+        op.call(),
+        "operands",
+        toJson(op.operands(), scratch),
+        "results",
+        op.results(),
+        "several",
+        op.several());
   }
 
   private static List<ObjectNode> toJson(List<OneOp.Argument> operands, Path scratch) {
@@ -153,7 +157,12 @@ public final class Scripts {
                         "computed",
                         computed.values().save(file.toString()).toString(),
                         "encoding",
-                        computed.encoding());
+                        computed.encoding(),
+                        "producer",
+                        computed
+                            .producer()
+                            .map(producer -> toJson(producer, scratch))
+                            .orElse(null));
                   }
                 })
         .toList();

@@ -1,7 +1,6 @@
 package dev.layerscope.toolchain;
 
 import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import dev.layerscope.api.Stage;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.graph.Node;
@@ -43,7 +42,7 @@ public record Snapshots(Worker worker, Cache cache) {
     var node = new FxNode(json);
     return new Snapshot.Result(
         node.name(),
-        Iterables.get(Splitter.on('.').split(json.path("op").asString("")), 1, ""),
+        Splitter.on('.').splitToStream(json.path("op").asString("")).skip(1).findFirst().orElse(""),
         json.path("handle").isInt() ? OptionalInt.of(node.handle()) : OptionalInt.empty(),
         node.origin().orElse(Node.Origin.UNKNOWN),
         node.inputs(),

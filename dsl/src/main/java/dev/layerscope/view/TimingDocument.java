@@ -208,6 +208,10 @@ public record TimingDocument(
                         place(),
                         Numbers.count(rounds.iterations(), "iteration"),
                         rounds.warmUp())));
+    if (costs.stream().anyMatch(cost -> cost.cycles() == 0)) {
+      lines.add(
+          "A layer with 0 cycles is fused, and counted with the one after it. An input's are those of quantizing it.");
+    }
     if (!timed.heap().isEmpty()) {
       lines.add(
           "DSP heap: %s bytes before the program was loaded, %s after it was freed."

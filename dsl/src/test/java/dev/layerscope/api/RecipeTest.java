@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.layerscope.io.Json;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -58,5 +59,53 @@ class RecipeTest {
 
     assertThat(Stream.of(20.0, 19.99, Double.NaN).map(goal::isMetBy))
         .containsExactly(true, false, false);
+  }
+
+  @Test
+  void theHarnesssOptionsPrintAsTheyAreTypedAndSurviveJson() {
+    Recipe recipe =
+        Recipe.A16W4
+            .blocks(32)
+            .perChannelEmbedding()
+            .symmetric()
+            .moduleTypes(Recipe.FP16W8, "Linear")
+            .unquantizedOps("tanh")
+            .annotatedBy("a.py:f")
+            .quantizer("q.py:g")
+            .trained(10, 0.5)
+            .opsOnCpu("add")
+            .stateOnCpu();
+    Target target =
+        Target.of(Backend.HTP, Soc.SM8850)
+            .with(
+                Lowering.split(2),
+                Lowering.pass("P", "gain", 1.5),
+                Lowering.split(3),
+                Lowering.performance(Performance.BURST));
+
+    assertThat(recipe)
+        .hasToString(
+            "A16W4.blocks(32).perChannelEmbedding().symmetric().moduleTypes(FP16W8, \"Linear\").unquantizedOps(\"tanh\").annotatedBy(\"a.py:f\").quantizer(\"q.py:g\").trained(10, 0.5).opsOnCpu(\"add\").stateOnCpu()");
+    assertThat(target)
+        .hasToString(
+            "htp(SM8850).with(pass(\"P\", \"gain\", 1.5), split(3), performance(Performance.BURST))");
+    assertThat(Json.MAPPER.treeToValue(Json.tree(recipe), Recipe.class)).isEqualTo(recipe);
+    assertThat(Json.MAPPER.treeToValue(Json.tree(target.options()), Lowering[].class))
+        .containsExactlyElementsOf(target.options());
+    assertThat(Recipe.A16W4.blocks(32).withPrecision(Recipe.A8W8)).isEqualTo(Recipe.A8W8);
+  }
+
+  @Test
+  void optionsThatCannotBeAreRefusedAtOnce() {
+    assertThatThrownBy(() -> Recipe.A8W8.blocks(32)).hasMessageContaining("A16W4.blocks(32)");
+    assertThatThrownBy(() -> Recipe.A8W8.trained(0, 0.1)).hasMessageContaining("positive numbers");
+    assertThatThrownBy(() -> Recipe.A8W8.trainedBy("train.py"))
+        .hasMessageContaining("Give file.py:name");
+    assertThatThrownBy(() -> Recipe.A8W8.modules(Recipe.A8W8.stateOnCpu(), "head"))
+        .hasMessageContaining("on the whole recipe");
+    assertThatThrownBy(() -> Lowering.split(0)).hasMessageContaining("Give 1 or more");
+    assertThatThrownBy(() -> Lowering.pass("P", "setting", List.of()))
+        .hasMessageContaining("Give a String");
+    assertThatThrownBy(() -> Expect.close(Double.NaN, 0)).hasMessageContaining("finite numbers");
   }
 }

@@ -1,0 +1,129 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.layerscope.api.Expect;
+import dev.layerscope.api.Lowering;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Target;
+import dev.layerscope.executorch.Pte;
+import dev.layerscope.toolchain.Source;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Steps, profiles and the options that need a device: what is sent to one, and what comes back. */
+class DeviceHarnessTest extends OnPhone {
+  private static Exported harness(String factory) {
+    return model(Bench.harness(factory));
+  }
+
+  private static Exported stateful(String factory) {
+    return model(Bench.PYTHON_SOURCES.resolve("stateful.py") + ":" + factory);
+  }
+
+  @Test
+  void aProfileHasCyclesTimeAndHeap() throws IOException {
+    // The emulator has no DSP, so the two lines are written as the runtime writes them.
+    phone.behave(
+        """
+        real "$@" || exit
+        while [ $# -gt 1 ]; do
+          [ "$1" != --performance_output_path ] || echo 12 > "$2"
+          [ "$1" != --heap_profiling_path ] || printf 'DSP:before_context_created (bytes), 900\\nDSP:after_context_freed (bytes), 1000\\n' > "$2"
+          shift
+        done""");
+
+    Timing timing = small.run(device).profile(2, 4);
+
+    assertThat(String.join(" ", phone.words()))
+        .contains("--warm_up 2 --iteration 4 --profile_level 2 --heap_profiling_path ")
+        .doesNotContain("dump_intermediate");
+    assertThat(timing.milliseconds()).isEqualTo(3);
+    assertThat(timing.heap()).isEqualTo(new Timing.Heap(900, 1000));
+    assertThat(timing.layers().stringColumn("layer").asList())
+        .isEqualTo(
+            small.run(Layerscope.emulator()).profile(0, 1).layers().stringColumn("layer").asList());
+    assertThat(timing.layers().doubleColumn("cycles").sum()).isPositive();
+    assertThat(timing.toString()).contains("DSP heap").doesNotContain("no estimate");
+  }
+
+  @Test
+  void eachSampleOfAStreamGetsOneStartOfTheRunner() throws IOException {
+    Program program = stateful("stream").quantize(StepsTest.HELD).lower(Bench.HTP);
+
+    Report report = program.run(device).compare();
+
+    assertThat(phone.batches()).containsExactly(3, 3, 3);
+    assertThat(report.results().layers()).isEqualTo(Bench.compare(program).results().layers());
+    assertThatThrownBy(() -> program.run(device.flags("--warm_up", "1")).outputs())
+        .hasMessageContaining("would advance the model's state");
+  }
+
+  @Test
+  void eachMethodGetsAStartOfItsOwn() throws IOException {
+    Run run = stateful("pair").quantize(Recipe.A8W8).lower(Bench.HTP).run(device);
+
+    run.verify(Expect.close(0.02, 0)).assertPassed();
+
+    assertThat(phone.batches()).containsExactly(1, 1);
+    assertThat(String.join(" ", phone.words())).contains("--method_index 1");
+  }
+
+  @Test
+  void aShortenedSampleComesWithItsShapes() throws IOException {
+    phone.behave(
+        "real \"$@\" && cat run-*-input_shape.txt run-*-output_shape.txt > \"$control/shapes\"");
+    Run run =
+        new Model(() -> phone.workbench, Source.parse(Bench.harness("sum_of_two")))
+            .export(Layerscope.dynamic("inputs_0", 3), Layerscope.dynamic("inputs_1", 3))
+            .quantize(Recipe.FP16.opsOnCpu("add"))
+            .lower(Bench.HTP)
+            .run(device, LoweringTest.shortened());
+
+    run.verify(Expect.close(0, 0)).assertPassed();
+
+    assertThat(phone.root.resolve("control/shapes")).hasContent("1, 2, 3, 3\n".repeat(3));
+  }
+
+  @Test
+  void onlinePrepareIsTappedAndSharedBuffersHaveTheirFlag() throws IOException {
+    phone.behave("cp \"$2\" \"$control/sent.pte\"; exit 7");
+    Program program =
+        harness("tagger")
+            .quantize(Recipe.A8W8)
+            .lower(Bench.HTP, Lowering.onlinePrepare(), Lowering.sharedBuffers());
+
+    assertThatThrownBy(() -> program.run(device).compare()).hasMessageContaining("status 7");
+
+    Pte sent = Pte.read(phone.root.resolve("control/sent.pte"));
+    assertThat(sent.spec().orElseThrow().preparesOnline()).isTrue();
+    assertThat(sent.dumps()).isFalse();
+    assertThat(sent.outputs()).hasSize(5);
+    assertThat(phone.words()).contains("--shared_buffer");
+  }
+
+  /** No op package can be built here, so a program without one goes with its libraries. */
+  @Test
+  void anOpPackagesLibrariesArePushed(@TempDir Path folder) throws IOException {
+    Target target =
+        Bench.HTP.with(
+            Lowering.opPackage(
+                LoweringTest.opPackage(folder).toString(), "mine.triple.default", "Triple"));
+
+    Workbench.withJob(
+        job -> {
+          Trial trial = Bench.compare(small).trial();
+          return new Blueprint.Plain(
+                  Venue.of(phone.workbench, device, target, job),
+                  Executable.of(trial.lower(job)),
+                  trial.samples().subList(0, 1))
+              .outputs(phone.workbench, job);
+        });
+
+    assertThat(storage.resolve("layerscope/htp/libQnnTriple_CPU.so")).hasContent("aarch64-android");
+    assertThat(storage.resolve("layerscope/htp/libQnnTriple_HTP.so")).hasContent("hexagon-v81");
+  }
+}

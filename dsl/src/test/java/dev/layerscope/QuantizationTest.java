@@ -1,0 +1,261 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.layerscope.api.Expect;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Observer;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Side;
+import dev.layerscope.tensor.Encoding;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import tech.tablesaw.api.DoubleColumn;
+
+/** Every option of the quantizer reaches it, and leaves the report whole. */
+@Tag("slow")
+class QuantizationTest {
+  private static final Exported PROJECTION = export("projection");
+  private static final Exported WIDE = export("wide");
+
+  @TempDir Path folder;
+
+  private static Exported export(String factory) {
+    return Bench.model(Bench.harness(factory)).export();
+  }
+
+  private static Encoding encoding(Report report, String layer) {
+    return report.layer(layer).result().info().encoding().orElseThrow();
+  }
+
+  private static long levels(double[] values, int from, int to) {
+    return Arrays.stream(values, from, to).distinct().count();
+  }
+
+  static Stream<Arguments> narrowWeights() {
+    return Stream.of(
+        Arguments.of(Recipe.A16W4, 16, 15),
+        Arguments.of(Recipe.A8W4, 8, 15),
+        Arguments.of(Recipe.A16W2, 16, 4));
+  }
+
+  @ParameterizedTest
+  @MethodSource
+  void narrowWeights(Recipe recipe, int activationBits, int mostLevels) {
+    Report report = Bench.compare(PROJECTION, recipe.perChannelLinear());
+
+    Bench.assertFullReport(report);
+    assertThat(encoding(report, "aten_linear_default").bits()).isEqualTo(activationBits);
+    double[] weights =
+        report.layer("aten_linear_default").constants(Side.QUANTIZED).getFirst().toArray();
+    assertThat(levels(weights, 0, 64)).isBetween(mostLevels - 2L, (long) mostLevels);
+  }
+
+  @Test
+  void halfActivationsWithEightBitWeights() {
+    Report report = Bench.compare(PROJECTION, Recipe.FP16W8.perChannelLinear());
+
+    report.assertHealthy();
+    assertThat(report.results().checks().unmatched()).isEmpty();
+    assertThat(report.results().layers()).allMatch(layer -> layer.info().encoding().isEmpty());
+    assertThat(report.layer("aten_linear_default").result().recipeError().weights().orElseThrow())
+        .isBetween(40.0, 55.0);
+  }
+
+  @Test
+  void blocksInAConvolutionAndALinearGiveAFullReport() {
+    Report report = Bench.compare(WIDE, Recipe.A16W4.blocks(32));
+
+    Bench.assertFullReport(report);
+    // With the scales of the converted model, and not QNN's rounded ones, this would be tens of
+    // steps.
+    assertThat(
+            report.layer("conv").result().deviceError().orElseThrow().steps().orElseThrow().rms())
+        .isLessThan(2);
+    assertThat(levels(report.layer("conv").constants(Side.QUANTIZED).getFirst().toArray(), 0, 64))
+        .isGreaterThan(15);
+    assertThat(
+            levels(
+                report.layer("linear").constants(Side.QUANTIZED).getFirst().toArray(), 0, 64 * 24))
+        .isGreaterThan(15);
+    assertThat(
+            levels(report.layer("head").constants(Side.QUANTIZED).getFirst().toArray(), 0, 24 * 8))
+        .isLessThanOrEqualTo(15);
+  }
+
+  @Test
+  void oneBlockForEachChannel() {
+    Bench.assertFullReport(Bench.compare(PROJECTION, Recipe.A16W4.blocks(64)));
+  }
+
+  @Test
+  void anEmbeddingWithAScaleForEachRow() {
+    Report report =
+        Bench.compare(
+            export("tagger"), Recipe.A16W8.perChannelEmbedding().observer(Observer.HISTOGRAM));
+
+    Bench.assertFullReport(report);
+    // Its first row is a hundred times smaller than its last.
+    double[] exact = report.layer("embedding").constants(Side.FLOAT).getFirst().toArray();
+    double[] rounded = report.layer("embedding").constants(Side.QUANTIZED).getFirst().toArray();
+    assertThat(Arrays.copyOf(rounded, 8)).containsExactly(Arrays.copyOf(exact, 8), within(2e-4));
+  }
+
+  @Test
+  void partsByTypeAndDiscardedOperators() {
+    Report report = Bench.compare(WIDE, Recipe.A8W8.moduleTypes(Recipe.A16W8, "Conv2d"));
+    Report discarded = Bench.compare(export("tagger"), Recipe.A8W8.unquantizedOps("tanh"));
+
+    Bench.assertFullReport(report);
+    assertThat(Stream.of("conv", "linear").map(layer -> encoding(report, layer).bits()))
+        .containsExactly(16, 8);
+    Bench.assertFullReport(discarded);
+    assertThat(discarded.layer("aten_tanh_default").result().info().encoding()).isEmpty();
+  }
+
+  @Test
+  void symmetricActivationsWorkAtEightBitsAndAreNamedAtSixteen() {
+    Report narrow = Bench.compare(PROJECTION, Recipe.A8W8.symmetric());
+
+    Bench.assertFullReport(narrow);
+    assertThat(encoding(narrow, "aten_linear_default").zeroPoint()).isEqualTo(128);
+    assertThat(
+            PROJECTION
+                .quantize(Recipe.A16W8.symmetric())
+                .compare(Bench.HTP)
+                .findings()
+                .getFirst()
+                .fix())
+        .contains("Leave symmetric() out");
+  }
+
+  @Test
+  void usersAnnotationsAndQuantizersAreRunAndNeverCached() throws IOException {
+    Path file =
+        Files.writeString(
+            folder.resolve("mine.py"),
+            "import sys\nsys.path.append('%s')\nfrom harness import widen_linear as annotate\n"
+                .formatted(Bench.PYTHON_SOURCES));
+    Recipe recipe = Recipe.A8W8.annotatedBy(file + ":annotate");
+    Report widened = Bench.compare(PROJECTION, recipe);
+    Files.writeString(file, "def annotate(module): pass\n");
+    Report edited = PROJECTION.quantize(recipe).compare(Bench.HTP);
+    Report own =
+        PROJECTION
+            .quantize(Recipe.A16W8.quantizer(Bench.harness("with_symmetric_activations")))
+            .compare(Bench.HTP);
+
+    Bench.assertFullReport(widened);
+    assertThat(
+            Stream.of(widened, edited, own)
+                .map(report -> encoding(report, "aten_linear_default").bits()))
+        .containsExactly(16, 8, 8);
+    assertThat(encoding(own, "aten_linear_default").zeroPoint()).isEqualTo(128);
+  }
+
+  @Test
+  void theBuiltInTrainingOfAModelWithBatchNormGivesAFullReport() {
+    Program program =
+        export("normed")
+            .quantize(Recipe.A16W4.perChannelLinear().trained(60, 0.01))
+            .lower(Bench.HTP);
+
+    Report report = Bench.compare(program);
+
+    Bench.assertFullReport(report);
+    assertThat(report.results().layers())
+        .extracting(layer -> layer.info().op())
+        .containsExactly("input", "convolution", "tanh", "mean", "linear");
+    DoubleColumn losses = program.losses().table().doubleColumn("loss");
+    assertThat(losses.size()).isEqualTo(60);
+    assertThat(losses.inRange(50, 60).mean()).isLessThan(losses.inRange(0, 2).mean() / 2);
+    assertThat(program.losses().plot().getTraces()).hasSize(1);
+    // A second lowering starts from the converted model that was kept.
+    program.run(Layerscope.emulator()).verify(Expect.close(1e-3, 0)).assertPassed();
+  }
+
+  @Test
+  void aUsersTrainingChangesFAndTheRangesFollow() {
+    Program program =
+        PROJECTION
+            .quantize(
+                Recipe.A8W8.observer(Observer.MIN_MAX).fitBiases().trainedBy(Bench.harness("fit")))
+            .lower(Bench.HTP);
+
+    Report report = Bench.compare(program);
+
+    Bench.assertFullReport(report);
+    report.assertHealthy();
+    DoubleColumn losses = program.losses().table().doubleColumn("loss");
+    assertThat(losses.size()).isEqualTo(12);
+    assertThat(losses.getDouble(11)).isLessThan(losses.getDouble(0) / 2);
+    assertThat(
+            Arrays.stream(report.layer("aten_linear_default").values(Side.FLOAT).toArray())
+                .average()
+                .orElseThrow())
+        .isGreaterThan(0.4);
+  }
+
+  static Stream<Arguments> misfitsAreExplained() {
+    return Stream.of(
+        Arguments.of(Recipe.A16W4.blocks(48), "multiple of the block size"),
+        Arguments.of(Recipe.A8W8.moduleTypes(Recipe.A16W8, "Conv2D"), "nearest names are Conv2d"),
+        Arguments.of(Recipe.A8W8.unquantizedOps("sigmod"), "nearest names are sigmoid"),
+        Arguments.of(Recipe.A8W8.quantizer(Bench.harness("no_quantizer")), "returned int"),
+        Arguments.of(Recipe.A8W8.annotatedBy("nowhere.py:annotate"), "Cannot find the Python file"),
+        Arguments.of(Recipe.A16W16.trained(1, 0.1), "cannot train at 16a16w"),
+        Arguments.of(Recipe.A16W4.trained(1, 0.1), "Add perChannelLinear()"),
+        Arguments.of(Recipe.A8W8.trained(9, 1e30), "Lower the learning rate"),
+        Arguments.of(
+            Recipe.A8W8.observer(Observer.HISTOGRAM).trained(1, 0.1),
+            "cannot train with a histogram"));
+  }
+
+  @ParameterizedTest
+  @MethodSource
+  void misfitsAreExplained(Recipe recipe, String message) {
+    assertThatThrownBy(() -> WIDE.quantize(recipe).compare(Bench.HTP))
+        .isInstanceOf(LayerscopeException.class)
+        .hasMessageContaining(message);
+  }
+
+  @Test
+  void aComputedBiasAndARandomOperatorRaiseNoAlarm() {
+    Report report = Bench.compare(export("split_bias"), Recipe.A8W8);
+
+    assertThat(Bench.alarms(report)).isEmpty();
+    assertThat(report.layer("aten_linear_default").result().deviceError()).isPresent();
+    assertThat(report.layer("aten_rand_like_default").result().unmeasured())
+        .hasValue("it is random, so no replay can match it");
+  }
+
+  @Test
+  void anUnroundedOutputAndAMaskThatOverflowsRaiseNoAlarm() {
+    Report masked = Bench.compare(export("lowest_mask"), Recipe.A16W8);
+
+    assertThat(Bench.alarms(Bench.compare(export("unbound"), Recipe.A8W8))).isEmpty();
+    assertThat(Bench.alarms(masked)).isEmpty();
+    assertThat(masked.findings().getFirst().cause()).isEqualTo("mask-constant");
+  }
+
+  @Test
+  void aFaultThatNeedsItsProducerIsReproducedWithIt() throws Exception {
+    Finding finding =
+        Bench.compare(export("tanh_after_a_linear"), Recipe.A16W8).findings().getFirst();
+
+    assertThat(finding.layer()).isEqualTo("aten_tanh_default");
+    assertThat(Bench.python(folder, finding.reproduce(folder.toString()).toString()))
+        .containsSubsequence("Alone, it is right", "REPRODUCED");
+  }
+}

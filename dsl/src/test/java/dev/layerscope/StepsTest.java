@@ -1,0 +1,141 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import com.google.common.collect.Iterables;
+import dev.layerscope.api.Expect;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Observer;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Side;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Models with state and with several methods. */
+@Tag("slow")
+class StepsTest {
+  static final Recipe DELEGATED = Recipe.A16W8.perChannelLinear().observer(Observer.MIN_MAX);
+  static final Recipe HELD = DELEGATED.stateOnCpu();
+
+  @TempDir Path folder;
+
+  @Test
+  void aDecoderWithTwoMethodsIsComparedOverFourSteps() {
+    Report report = Bench.compare(Bench.stateful("decoder"), HELD);
+
+    Bench.assertFullReport(report);
+    report.assertHealthy();
+    assertThat(
+            report.layers().stream()
+                .map(row -> row.getLong("step") + " " + row.getString("method"))
+                .distinct())
+        .containsExactly("0 prefill", "1 decode", "2 decode", "3 decode");
+    assertThat(report.results().outputs()).hasSize(4);
+    assertThat(report.toString()).contains("Output 3, of step 3 (decode)");
+    // Of the second sample, which must not start from what the first one left.
+    assertThat(report.layer("b_keys@0").sample(1).values(Side.DEVICE).toArray()).containsOnly(0);
+    assertThat(
+            Arrays.stream(report.layer("b_keys@3").values(Side.DEVICE).toArray())
+                .filter(value -> value != 0)
+                .count())
+        .isBetween(78L, 5L * 16);
+  }
+
+  @Test
+  void aPlantedStaleCacheIsNamedWithItsStep() {
+    Report report = Bench.compare(Bench.stateful("forgetful_decoder"), HELD);
+
+    Finding finding = Iterables.getOnlyElement(report.findings());
+    assertThat(List.of(finding.cause(), finding.layer(), finding.module()))
+        .containsExactly("stale-state", "b_values@2", "values");
+    assertThat(finding.evidence())
+        .startsWith("At step 2 (decode), the buffer values is not what step 1 (decode) wrote");
+    assertThat(Bench.alarms(report)).containsExactly("b_values@2", "b_values@3");
+    assertThatThrownBy(() -> finding.reproduce(folder.toString()))
+        .hasMessageContaining("in one operator");
+  }
+
+  @Test
+  void methodsDoNotShareABufferInsideQnn() {
+    Report report = Bench.compare(Bench.stateful("decoder"), DELEGATED);
+
+    assertThat(Bench.alarms(report)).contains("b_keys@1").doesNotContain("b_keys@2", "b_keys@3");
+    assertThat(report.findings().getFirst().cause()).isEqualTo("stale-state");
+    assertThat(report.findings().getFirst().recipe()).hasValue(HELD);
+  }
+
+  @Test
+  void aStreamIsVerifiedProfiledAndSaved() {
+    Run run = Bench.stateful("stream").quantize(HELD).lower(Bench.HTP).run(Layerscope.emulator());
+
+    Report report = run.compare();
+
+    Bench.assertFullReport(report);
+    assertThat(report.layer("b_history@0").values(Side.DEVICE).toArray())
+        .containsOnly(new double[] {0.5}, within(1e-3));
+    run.verify(Expect.close(1e-3, 0), Expect.partitions(1)).assertPassed();
+    assertThat(run.profile(0, 1).layers().stringColumn("layer").asList())
+        .contains("aten_convolution_default@0", "aten_convolution_default@2");
+    Path saved = run.save(folder.resolve("stream").toString());
+    assertThat(Bench.compare(Program.read(() -> Bench.SHARED, saved.toString())).results())
+        .isEqualTo(report.results());
+  }
+
+  @Test
+  void aPlainSampleIsOneStepAndFp16NeedsNoCopyOfTheState() {
+    Report report = Bench.compare(Bench.export("stateful"), Recipe.FP16.stateOnCpu());
+
+    Bench.assertFullReport(report);
+    assertThat(report.layer("b_total").result().info().where()).isEqualTo("state");
+    assertThat(report.notes()).singleElement().asString().contains("each sample is one step");
+  }
+
+  @Test
+  void methodsMayHaveOtherNumbersOfPartitions() {
+    Program program =
+        Bench.stateful("pair").quantize(Recipe.A8W8.onCpu("aten_tanh_default@0")).lower(Bench.HTP);
+
+    Report report = Bench.compare(program);
+
+    Bench.assertFullReport(report);
+    assertThat(
+            report.layers().stream()
+                .map(row -> row.getString("method") + " " + row.getString("where")))
+        .containsExactly(
+            "encode input",
+            "encode npu 0",
+            "encode cpu",
+            "encode npu 1",
+            "score input",
+            "score npu 0");
+    assertThatThrownBy(() -> Bench.compare(program.taps("first")))
+        .hasMessageContaining("Cannot tap a model that has state, steps");
+    assertThatThrownBy(() -> program.writeScript(folder.resolve("ship.py").toString()))
+        .hasMessageContaining("writePte");
+    assertThatThrownBy(program::checkStages).hasMessageContaining("several steps");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      uneven_steps   | Step 1 gives forward other shapes
+      unknown_method | has no method 'decoed'. The nearest names are decode
+      other_steps    | Give every sample the same steps
+      only_reads     | peek reads history, which only another method writes
+      """)
+  void badStepsAreExplained(String factory, String message) {
+    assertThatThrownBy(() -> Bench.compare(Bench.stateful(factory), HELD))
+        .isInstanceOf(LayerscopeException.class)
+        .hasMessageContaining(message);
+  }
+}
