@@ -79,7 +79,7 @@ sealed interface Venue {
 
   static Live of(Workbench workbench, Place place, Target target, Job job) {
     if (target.backend() != Backend.GPU) {
-      Stream.of("onlinePrepare", "sharedBuffers")
+      Stream.of("onlinePrepare", "sharedBuffers", "performance")
           .filter(kind -> Demands.has(target, kind))
           .forEach(kind -> requireDevice(place, kind + "()"));
     }
@@ -94,7 +94,7 @@ sealed interface Venue {
         : venue;
   }
 
-  /** The emulator crashes on online prepare, and silently does without shared buffers. */
+  /** The emulator crashes on online prepare, and silently does without shared buffers and modes. */
   static void requireDevice(Place place, String option) {
     if (!(place instanceof Device)) {
       throw new LayerscopeException(

@@ -187,7 +187,8 @@ class LoweringTest {
             Recipe.A8W8,
             Lowering.onlinePrepare(),
             "The emulator cannot run a program with onlinePrepare()"),
-        Arguments.of(
+        Arguments.of(Recipe.A8W8, Lowering.performance(Performance.BURST), "The emulator cannot run a program with performance()"),
+Arguments.of(
             Recipe.A8W8,
             Lowering.sharedBuffers(),
             "The emulator cannot run a program with sharedBuffers()"),

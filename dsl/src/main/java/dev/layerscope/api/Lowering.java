@@ -85,7 +85,7 @@ public final class Lowering {
     return of("sharedBuffers");
   }
 
-  /** HTP's mode on a device. The emulator has only one. */
+  /** HTP's mode on a device. */
   public static Lowering performance(Performance mode) {
     return of("performance", mode.name());
   }
