@@ -121,3 +121,56 @@ class Pair(nn.Module):
 
 def pair():
     return Pair(), [[("encode", torch.randn(4, 8)), ("score", torch.randn(2, 8))]]
+
+
+class Resetting(Stream):
+    def reset(self, x):
+        self.history.zero_()
+        return x + 1
+
+
+def only_writes():
+    return Resetting(), [[("forward", torch.rand(1, 4, 8)), ("reset", torch.rand(1, 4))]]
+
+
+class Mixer(Stream):
+    def mix(self, gain, parts):
+        return self.forward(parts["voice"] - gain * parts["noise"])
+
+    def reset(self, x):
+        self.history.mul_(0)
+        return x + 1
+
+
+def mixer():
+    gain, voice, noise = torch.rand(1, 4, 8), torch.rand(1, 4, 8) + 1, torch.rand(1, 4, 8)
+    first = ("mix", gain, {"voice": voice, "noise": noise})
+    second = ("mix", gain, {"noise": noise, "voice": voice})
+    return Mixer(), [[first, second, ("reset", gain), first]]
+
+
+class Counting(nn.Module):
+    calls = 0
+
+    def forward(self, x):
+        self.calls += 1
+        return x * self.calls
+
+
+def hidden_state():
+    return Counting(), [[("forward", torch.rand(1, 4))] * 2]
+
+
+class Delay(Stream):
+    def forward(self, chunk):
+        last = self.history.clone()
+        self.history.copy_(self.conv(chunk))
+        return last
+
+
+def delay():
+    return Delay(), [[("forward", torch.rand(1, 4, 4)) for _ in range(2)]]
+
+
+def chunks():
+    return Stream(), [torch.rand(1, 4, 8) for _ in range(2)]

@@ -9,6 +9,20 @@ from .errors import Refusal
 
 def run(model: torch.nn.Module, sample: sources.Steps) -> tuple[list[torch.Tensor], list[str]]:
     """The outputs of all steps, and the names of the buffers that changed. Those are put back."""
+    if len(sample) == 1:
+        return once(model, sample)
+    with torch.random.fork_rng(devices=[]):
+        first, _ = once(model, sample)
+    results, state = once(model, sample)
+    if list(map(tensor_files.bytes_of, first)) != list(map(tensor_files.bytes_of, results)):
+        raise Refusal(
+            "The same steps give other outputs the second time, so the model has a state outside "
+            "its buffers, which export would lose. Keep it in a tensor, with register_buffer."
+        )
+    return results, state
+
+
+def once(model: torch.nn.Module, sample: sources.Steps) -> tuple[list[torch.Tensor], list[str]]:
     # A version counts the writes to a tensor, also those that leave its values as they are.
     before = {
         name: (own, own._version, own.clone()) for name, own in methods.buffers(model).items()

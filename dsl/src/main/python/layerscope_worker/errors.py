@@ -46,6 +46,7 @@ def describe(error: BaseException) -> str:
 def describe_alone(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if is_users(f.filename)]
     text = "".join(traceback.format_list(frames) + traceback.format_exception_only(error)).rstrip()
+    text = text.partition("The toplevel program:")[0].rstrip()  # A whole graph would follow.
     if frames or isinstance(error, SyntaxError) or error.__traceback__ is None:
         return text
     last = traceback.extract_tb(error.__traceback__)[-1]

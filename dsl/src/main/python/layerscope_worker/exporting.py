@@ -7,7 +7,7 @@ import itertools
 import linecache
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 from unittest import mock
@@ -115,7 +115,7 @@ def first_calls(model: torch.nn.Module, example: sources.Steps) -> dict[str, sou
             pytree.tree_map(tensor_files.type_of, one)
             for one in (call, first.setdefault(method, call))
         )
-        if found != wanted or list(call[1]) != list(first[method][1]):
+        if found != wanted:
             raise Refusal(
                 f"Step {step} gives {method} other shapes, types or keywords than its first step "
                 "does. A method has fixed inputs: pad them, or write a second method."
@@ -125,16 +125,38 @@ def first_calls(model: torch.nn.Module, example: sources.Steps) -> dict[str, sou
 
 def trace(model: Any, method: str, call: sources.Call, shapes: Any = None) -> ExportedProgram:
     capture = functools.partial(torch.export.export, model, *call, dynamic_shapes=shapes)
-    with (
-        contextlib.nullcontext()
-        if method == "forward"
-        else mock.patch.object(model, "forward", getattr(model, method))
-    ):
+    with contextlib.nullcontext() if method == "forward" else as_forward(model, method):
         program = capture(strict=False)
         if "wrap_with_set_grad_enabled" in subgraph_operators(program):
             with torch.no_grad():  # Now a no_grad block in the model changes nothing, and vanishes.
                 program = capture(strict=False)
     return program
+
+
+def as_forward(model: Any, method: str) -> contextlib.AbstractContextManager[Any]:
+    """Export takes `forward` alone. Inside the method, that name keeps its meaning."""
+    forward, own = model.forward, getattr(model, method)
+
+    @functools.wraps(own)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with mock.patch.object(model, "forward", forward):
+            return own(*args, **kwargs)
+
+    return mock.patch.object(model, "forward", call)
+
+
+def in_order(value: Any, like: Any) -> Any:
+    """Inputs go by position, so every dict gets the order of its keys at export."""
+    if isinstance(value, Mapping) and isinstance(like, Mapping):
+        if value.keys() != like.keys():
+            raise Refusal(
+                f"A sample has the keys {list(value)}, but the first has {list(like)}. "
+                "Give every sample the same form."
+            )
+        return [in_order(value[key], like[key]) for key in like]
+    if isinstance(value, tuple | list) and isinstance(like, tuple | list):
+        return [*map(in_order, value, like), *value[len(like) :]]
+    return value
 
 
 def store(
@@ -147,14 +169,8 @@ def store(
                 f"A sample has the steps {found}, but the first has {wanted}. "
                 "Give every sample the same steps."
             )
-        leaves = []
-        for (_, (args, kwargs)), (_, (_, keys)) in zip(sample, like, strict=True):
-            if kwargs.keys() != keys.keys():
-                raise Refusal(
-                    f"A sample has the keys {list(kwargs)}, but the first has {list(keys)}. "
-                    "Give every sample the same form."
-                )
-            leaves += pytree.tree_leaves((args, [kwargs[key] for key in keys]))
+        first = dict(reversed(like))
+        leaves = pytree.tree_leaves([in_order(call, first[method]) for method, call in sample])
         stored.append([tensor_files.append(file, leaf) for leaf in leaves])
     return stored
 
@@ -230,13 +246,27 @@ def functional(method: str, program: ExportedProgram, state: list[str]) -> Expor
     program = program.run_decompositions({})
     signature = program.graph_signature
     inputs = program.graph.find_nodes(op="placeholder")
-    read = {signature.inputs_to_buffers.get(node.name) for node in inputs if node.users}
+    read = {signature.inputs_to_buffers.get(node.name) for node in inputs if is_read(node)}
+    if replaced := sorted(set(upstream.mutated_buffers(program)) - read):
+        raise Refusal(
+            f"{method} replaces {replaced[0]} without reading it, which ExecuTorch cannot lower. "
+            "Compute the new value from the old one, as in state.mul_(0).add_(new)."
+        )
     if only_read := sorted(read & set(state) - set(upstream.mutated_buffers(program))):
         raise Refusal(
             f"{method} reads {only_read[0]}, which only another method writes, and lowering would "
             f"take it for a constant. Pass it as an input, or let {method} write it too."
         )
     return program
+
+
+def is_read(node: torch.fx.Node) -> bool:
+    """Whether an operator takes its values, and not its shape alone."""
+    return any(
+        not re.fullmatch(r"aten\.(copy|zero|fill|\w+_like)\.\w+", str(user.target))
+        or node in user.args[1:]
+        for user in node.users
+    )
 
 
 def subgraph_operators(program: ExportedProgram) -> set[str]:

@@ -140,7 +140,9 @@ def refuse_misfits(models: list[GraphModule], recipe: Recipe) -> None:
     for op in recipe["unquantizedOps"]:
         require("ATen operator", op, map(op_of, nodes))
     sizes = {one["blockSize"] for one in (recipe, *(p["options"] for p in recipe["parts"]))}
-    if sizes != {None} and not any(set_up(model, recipe).blocks for model in models):
+    # Parts that take the blocks away again, as a repair's do, are no mistake in the size.
+    blocked = recipe | {"parts": [p for p in recipe["parts"] if p["options"]["blockSize"]]}
+    if sizes != {None} and not any(set_up(model, blocked).blocks for model in models):
         raise Refusal(
             "No weights get blocks: it takes a linear or a 2-D convolution whose input channels "
             "are a multiple of the block size. Choose another size."

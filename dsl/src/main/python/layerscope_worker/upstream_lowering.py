@@ -18,6 +18,7 @@ from torch.export import ExportedProgram
 from torch.fx import GraphModule, Node
 
 from . import upstream, upstream_options
+from .errors import Refusal
 
 METHOD, REASON = "layerscope_method", "layerscope_fallback"
 
@@ -76,7 +77,7 @@ def lower(
         hooks.enter_context(upstream_options.with_passes_of(backend))
         hooks.enter_context(upstream_options.leaving_on_cpu(skipped, ops))
         if "split" in choices:
-            hooks.enter_context(upstream_options.in_parts(choices["split"]))
+            hooks.enter_context(upstream_options.in_parts(choices["split"], Refusal))
         hooks.enter_context(dumping_several_methods())
 
         fired = hooks.enter_context(watching(watcher, backend, options["compiling"]))

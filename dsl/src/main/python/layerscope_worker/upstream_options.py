@@ -123,7 +123,7 @@ def backend_config(planned: bool, shared_state: bool = False, state: bool = Fals
 
 
 @contextlib.contextmanager
-def in_parts(count: int) -> Iterator[None]:
+def in_parts(count: int, refusal: type[Exception] = ValueError) -> Iterator[None]:
     """Cuts the delegated operators, in their order, into `count` partitions of about one size."""
     generate = qnn_partitioner.QnnPartitioner.generate_partitions
 
@@ -144,7 +144,7 @@ def in_parts(count: int) -> Iterator[None]:
             if not follows(node)
         ]
         if len(anchors) < count:
-            raise ValueError(f"split({count}) needs as many operators; QNN has {len(anchors)}.")
+            raise refusal(f"split({count}) needs as many operators; QNN has {len(anchors)}.")
         part = {node: index * count // len(anchors) for index, node in enumerate(anchors)}
         for node in program.graph.nodes:
             if node in whole and follows(node) and node.args[0] in part:

@@ -15,12 +15,15 @@ import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Steps;
 import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
 import dev.layerscope.toolchain.Input;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
@@ -28,6 +31,23 @@ import java.util.stream.IntStream;
  * it.
  */
 record ForeignProgram(Workbench workbench, Pte program) implements Blueprint {
+  private static final Pattern WITH_METHOD = Pattern.compile("(.+\\.pte):(\\w+)");
+
+  /** A file, or {@code file.pte:method}. */
+  static ForeignProgram read(Workbench workbench, String name) {
+    Matcher named = WITH_METHOD.matcher(name);
+    if (!named.matches() || Files.exists(Io.path(name))) {
+      return new ForeignProgram(workbench, Pte.read(Io.existingFile(name, "program")));
+    }
+    Pte program = Pte.read(Io.existingFile(named.group(1), "program"), named.group(2));
+    if (!program.method().equals(named.group(2))) {
+      throw new LayerscopeException(
+          "%s has no method '%s'. Name one of %s."
+              .formatted(program.file(), named.group(2), String.join(", ", program.methods())));
+    }
+    return new ForeignProgram(workbench, program);
+  }
+
   @Override
   public Blueprint uncached() {
     return new ForeignProgram(workbench.uncached(), program);
@@ -66,7 +86,7 @@ record ForeignProgram(Workbench workbench, Pte program) implements Blueprint {
       Venue venue = ready.venue();
       var recording =
           new Recording(
-              String.valueOf(program.file().getFileName()),
+              title(),
               new Venue.Given(dumps.keepAll(job), venue.ranOn(), venue.profile()),
               true,
               Optional.of(program),
@@ -98,7 +118,7 @@ record ForeignProgram(Workbench workbench, Pte program) implements Blueprint {
         venue,
         new Executable(
             Binary.of(program.file()),
-            Steps.of(program.method()),
+            Steps.of(program.method(), program.writesState()),
             program.dumps() && venue instanceof Venue.OnDevice ? dumpedBytes() : 0,
             Optional.empty()),
         stored);
@@ -118,7 +138,8 @@ record ForeignProgram(Workbench workbench, Pte program) implements Blueprint {
 
   @Override
   public String title() {
-    return String.valueOf(program.file().getFileName());
+    return program.file().getFileName()
+        + (program.methods().size() > 1 ? ":" + program.method() : "");
   }
 
   /** Where the context binary cannot be read, the runner finds the size by doubling a guess. */

@@ -106,7 +106,10 @@ public final class Layerscope {
     return DeviceFrame.of(AdbServer.of(Optional.of(server), Map.of()));
   }
 
-  /** A program from the folder that {@link Program#save} wrote, or any .pte for QNN. */
+  /**
+   * A program from the folder that {@link Program#save} wrote, or any .pte for QNN. {@code
+   * file.pte:method} chooses a method; the default is {@code forward}, or else the first.
+   */
   public static Program program(String path) {
     return Program.read(WORKBENCH, path);
   }

@@ -39,10 +39,7 @@ public final class Program {
     Blueprint blueprint =
         SavedProgram.folderOf(path)
             .<Blueprint>map(folder -> SavedProgram.read(workbench.get(), folder))
-            .orElseGet(
-                () ->
-                    new ForeignProgram(
-                        workbench.get(), Pte.read(Io.existingFile(name, "program"))));
+            .orElseGet(() -> ForeignProgram.read(workbench.get(), name));
     return new Program(blueprint, "program(\"" + path.getFileName() + "\")");
   }
 

@@ -175,6 +175,11 @@ final class Verifying {
       var closeness = new Closeness(close.atol(), close.rtol());
       for (int sample = 0; sample < actual.size(); sample++) {
         Tensor expected = reference.get(sample).get(output);
+        if (!expected.dtype().isFloat() && actual.get(sample).get(output).dtype().isFloat()) {
+          throw new LayerscopeException(
+              "Cannot verify output %s, which is float, against a reference of %s. If that is from integerIo(), verify its run against this one's outputs."
+                  .formatted(output, expected.dtype()));
+        }
         closeness.add(
             expected,
             actual.get(sample).get(output),

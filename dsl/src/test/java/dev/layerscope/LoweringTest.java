@@ -80,6 +80,9 @@ class LoweringTest {
     Tensor codes = run.outputs().getFirst().getFirst();
     assertThat(codes.dtype()).isEqualTo(DType.UINT16);
     run.verify(Expect.close(1e-3, 0), Expect.partitions(3)).assertPassed();
+    Run inFloat = WIDE.quantize(Recipe.A16W8).lower(Bench.HTP).run(Layerscope.emulator());
+    assertThatThrownBy(() -> inFloat.verify(Expect.close(1e-3, 0).to(run.outputs())))
+        .hasMessageContaining("against a reference of uint16");
 
     Program saved =
         Program.read(() -> Bench.SHARED, run.save(folder.resolve("saved").toString()).toString());
@@ -187,8 +190,11 @@ class LoweringTest {
             Recipe.A8W8,
             Lowering.onlinePrepare(),
             "The emulator cannot run a program with onlinePrepare()"),
-        Arguments.of(Recipe.A8W8, Lowering.performance(Performance.BURST), "The emulator cannot run a program with performance()"),
-Arguments.of(
+        Arguments.of(
+            Recipe.A8W8,
+            Lowering.performance(Performance.BURST),
+            "The emulator cannot run a program with performance()"),
+        Arguments.of(
             Recipe.A8W8,
             Lowering.sharedBuffers(),
             "The emulator cannot run a program with sharedBuffers()"),

@@ -9,6 +9,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
+import dev.layerscope.diagnose.Abilities;
 import dev.layerscope.tensor.Encoding;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -92,6 +93,15 @@ class QuantizationTest {
     assertThat(
             levels(report.layer("head").constants(Side.QUANTIZED).getFirst().toArray(), 0, 24 * 8))
         .isLessThanOrEqualTo(15);
+  }
+
+  @Test
+  void aRepairMayTakeAllBlocksAwayButNotTrainWideWeights() {
+    Recipe promoted = Recipe.A16W4.blocks(64).atenNodes(Recipe.A16W8, "linear");
+
+    assertThat(PROJECTION.quantize(promoted).lower(Bench.HTP).partitions().rowCount()).isOne();
+    assertThat(new Abilities(Bench.HTP, Recipe.A8W8).hasWideWeights()).isTrue();
+    assertThat(new Abilities(Bench.HTP, Recipe.A8W8.trained(1, 0.1)).hasWideWeights()).isFalse();
   }
 
   @Test

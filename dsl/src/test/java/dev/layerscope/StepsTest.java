@@ -123,6 +123,59 @@ class StepsTest {
     assertThatThrownBy(program::checkStages).hasMessageContaining("several steps");
   }
 
+  @Test
+  void aMethodMayCallForwardAndResetTheStateWithKeysInAnyOrder() {
+    Report report = Bench.compare(Bench.stateful("mixer"), HELD);
+
+    Bench.assertFullReport(report);
+    assertThat(report.notes()).noneMatch(note -> note.contains("from the PyTorch model"));
+    assertThat(report.layer("b_history@3").values(Side.DEVICE).toArray())
+        .containsOnly(new double[] {0}, within(1e-3));
+    report.assertHealthy();
+  }
+
+  @Test
+  void aPteStartsEachSampleFromItsInitialState() {
+    Program program = Bench.stateful("chunks").quantize(HELD).lower(Bench.HTP);
+    Path file = program.writePte(folder.resolve("stream.pte").toString());
+    var expected = program.run(Layerscope.emulator()).outputs();
+
+    assertThat(expected).hasSizeGreaterThan(1);
+    Program.read(() -> Bench.SHARED, file.toString())
+        .run(Layerscope.emulator(), program.samples())
+        .verify(Expect.close(0, 0).to(expected))
+        .assertPassed();
+  }
+
+  @Test
+  void aMethodOfAPteIsChosenByName() {
+    Path file =
+        Bench.stateful("pair")
+            .quantize(Recipe.A8W8)
+            .lower(Bench.HTP)
+            .writePte(folder.resolve("pair.pte").toString());
+
+    assertThat(ForeignProgram.read(Bench.SHARED, file.toString()).title())
+        .isEqualTo("pair.pte:encode");
+    assertThat(
+            ForeignProgram.read(Bench.SHARED, file + ":score")
+                .program()
+                .inputs()
+                .getFirst()
+                .type()
+                .shape())
+        .containsExactly(2L, 8L);
+    assertThatThrownBy(() -> ForeignProgram.read(Bench.SHARED, file + ":decode"))
+        .hasMessageEndingWith("has no method 'decode'. Name one of encode, score.");
+  }
+
+  @Test
+  void anOutputThatIsOverwrittenIsExplained() {
+    Finding finding = Bench.compare(Bench.stateful("delay"), HELD).findings().getFirst();
+
+    assertThat(finding.toString()).contains("stale-state", "returns the buffer itself");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -132,6 +185,8 @@ class StepsTest {
       unknown_method | has no method 'decoed'. The nearest names are decode
       other_steps    | Give every sample the same steps
       only_reads     | peek reads history, which only another method writes
+          only_writes    | reset replaces history without reading it
+          hidden_state   | Keep it in a tensor, with register_buffer
       """)
   void badStepsAreExplained(String factory, String message) {
     assertThatThrownBy(() -> Bench.compare(Bench.stateful(factory), HELD))

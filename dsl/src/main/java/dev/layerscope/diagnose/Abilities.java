@@ -8,14 +8,17 @@ import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import java.util.Set;
 
-/** What a target can compile. No fix is offered that it cannot. */
-public record Abilities(Target target) {
+/** What a target can compile, starting from a recipe. No fix is offered that it cannot. */
+public record Abilities(Target target, Recipe base) {
   // Hexagon V68 and V69 have no kernels for 16-bit weights.
   private static final Set<Soc> NARROW_WEIGHTS =
       Set.of(Soc.SA8295, Soc.SM8350, Soc.SM8450, Soc.SM8475, Soc.SXR2230P, Soc.QCM6490);
 
+  /** ExecuTorch cannot train them either. */
   public boolean hasWideWeights() {
-    return target.backend() == Backend.HTP && !NARROW_WEIGHTS.contains(target.soc());
+    return target.backend() == Backend.HTP
+        && !NARROW_WEIGHTS.contains(target.soc())
+        && base.options().training().isEmpty();
   }
 
   /** LPAI's lowering refuses an operator with weights on the CPU. */

@@ -102,7 +102,7 @@ public final class Case {
   }
 
   Abilities abilities() {
-    return new Abilities(making.target());
+    return new Abilities(making.target(), recipe());
   }
 
   Optional<Device> device() {

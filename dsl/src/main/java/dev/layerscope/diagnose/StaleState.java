@@ -110,6 +110,12 @@ final class StaleState implements Cause {
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
+    if (!study.graph().outputPositions(top.value()).isEmpty()) {
+      return Fix.of(
+          Blame.BACKEND,
+          "Lowering drops a clone, so the program returns the buffer itself, and then overwrites it. Return a value that is computed from it.",
+          List.of());
+    }
     return study.recipe().options().stateOnCpu()
         ? Fix.of(
             Blame.BACKEND,

@@ -48,7 +48,7 @@ final class WeightGranularity implements Cause {
             value,
             worst,
             !destroyed.isEmpty(),
-            () -> evidence(weights, local, destroyed),
+            () -> evidence(study, weights, local, destroyed),
             changes,
             destroyed.isEmpty() ? Set.of() : Set.of(value)));
   }
@@ -93,12 +93,16 @@ final class WeightGranularity implements Cause {
             .toList();
   }
 
-  private static String evidence(Weights weights, double local, List<Layer.Channel> destroyed) {
+  private static String evidence(
+      Case study, Weights weights, double local, List<Layer.Channel> destroyed) {
     double[] rows = weights.magnitudes().sorted().toArray();
     return "With only its weights quantized, to %s bits and %s, the layer scores %s. The widest channel is %s times the median, and %s%% of the weights become zero.%s"
         .formatted(
             weights.grid().bits(),
-            weights.grid().isPerChannel() ? "a scale for each channel" : "one scale",
+            weights.grid().isPerChannel()
+                ? "a scale for each channel"
+                    + (study.recipe().options().blockSize().isPresent() ? " or block" : "")
+                : "one scale",
             decibels(local),
             Numbers.fixed(rows[rows.length - 1] / rows[rows.length / 2], 1),
             Numbers.fixed(100 * weights.zeroed(), 0),

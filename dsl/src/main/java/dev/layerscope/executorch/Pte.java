@@ -23,6 +23,7 @@ import java.util.stream.LongStream;
  * @param file the file
  * @param method the method's name
  * @param methodIndex its position in the program
+ * @param methods the names of all the program's methods
  * @param inputs what it takes
  * @param outputs what it returns
  * @param instructions what it does, in order
@@ -32,6 +33,7 @@ public record Pte(
     Path file,
     String method,
     int methodIndex,
+    List<String> methods,
     List<Argument> inputs,
     List<Argument> outputs,
     List<Instruction> instructions,
@@ -91,6 +93,7 @@ public record Pte(
         region.file(),
         names.get(index),
         index,
+        names,
         signature(region, plan.ints(3), values),
         signature(region, plan.ints(4), values),
         instructions,
@@ -227,10 +230,17 @@ public record Pte(
         file,
         method,
         methodIndex,
+        methods,
         resized.apply(inputs, given),
         resized.apply(outputs, returned),
         instructions,
         spec);
+  }
+
+  /** Whether the runtime holds a buffer that the method changes: it copies the new value back. */
+  public boolean writesState() {
+    return instructions.stream()
+        .anyMatch(instruction -> instruction.operator().equals("aten::copy_"));
   }
 
   /** Whether running it logs QNN's tensors. */

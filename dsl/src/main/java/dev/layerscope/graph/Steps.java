@@ -24,7 +24,12 @@ public record Steps(List<Step> all, boolean stateful) {
 
   /** One call that takes the whole sample, and leaves nothing behind. */
   public static Steps of(String method) {
-    return new Steps(List.of(new Step(method, Integer.MAX_VALUE, Integer.MAX_VALUE)), false);
+    return of(method, false);
+  }
+
+  /** One call that takes the whole sample. */
+  public static Steps of(String method, boolean stateful) {
+    return new Steps(List.of(new Step(method, Integer.MAX_VALUE, Integer.MAX_VALUE)), stateful);
   }
 
   /** The step of a node or a value. */

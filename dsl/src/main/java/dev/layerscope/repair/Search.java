@@ -210,7 +210,8 @@ public final class Search {
     }
     String fix = "16-bit activations throughout";
     Recipe wide =
-        new Abilities(plan.target()).forWideCodes(from.recipe().withPrecision(Recipe.A16W8));
+        new Abilities(plan.target(), plan.recipe())
+            .forWideCodes(from.recipe().withPrecision(Recipe.A16W8));
     return attempt(fix, wide)
         .map(
             seen -> {

@@ -79,7 +79,7 @@ final class Tuning {
     this.lowered = lowered;
     this.goal = goal;
     this.allowed = allowed;
-    abilities = new Abilities(plan.target());
+    abilities = new Abilities(plan.target(), plan.recipe());
     forecast =
         new Forecast(lab, lowered, Sample.spread(plan.calibration(), MOST_RANGE_SAMPLES), false);
     // A mean of a task metric needs more samples than a worst SQNR does.

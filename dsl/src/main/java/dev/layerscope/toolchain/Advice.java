@@ -43,6 +43,12 @@ final class Advice {
               "Failed to generate Qnn context binary",
               "QNN's compiler refused the graph. Leave the operator that it names on the CPU, or try another recipe."),
           new Known(
+              "found to also contain a buffer mutation",
+              "QNN cannot hold a buffer whose new value the model also returns. Add stateOnCpu() to the recipe."),
+          new Known(
+              "is not in the correct order or is not found in the exported program's user_output",
+              "ExecuTorch loses track of a buffer that gets an input or another buffer unchanged. Keep the past in one buffer: join it with the new value, and write a slice of that back."),
+          new Known(
               "(raised by ",
               "This failed inside ExecuTorch, which may not support an operator of the model. Try another recipe or target."));
 

@@ -97,7 +97,7 @@ class CommandLineTest {
           """
       compare                                | Missing required parameter
       compare simpel                         | is not a model
-      compare simple --recipe 4a4w           | It takes one of 16a16w, 16a8w, 8a8w, fp16
+      compare simple --recipe 4a4w           | It takes one of 16a16w, 16a2w, 16a4w, 16a8w
           compare simple --metric top1           | needs a --goal
           compare simple --goal 1 --metric top5  | is not a task metric
           compare simple --script s.txt          | ends in .py
