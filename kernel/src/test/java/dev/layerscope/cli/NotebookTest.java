@@ -84,6 +84,7 @@ class NotebookTest {
   }
 
   @Test
+  @Tag("large")
   void oneCellRunsPretrainedResNet50() throws IOException {
     List<List<JsonNode>> cells = run("resnet50.ipynb");
 
