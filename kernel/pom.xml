@@ -26,6 +26,11 @@
       <version>1.5.6</version>
     </dependency>
     <dependency>
+      <groupId>com.github.weisj</groupId>
+      <artifactId>jsvg</artifactId>
+      <version>2.2.0</version>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-nop</artifactId>
       <version>${slf4j.version}</version>
@@ -41,6 +46,7 @@
   </dependencies>
 
   <build>
+    <finalName>layerscope</finalName>
     <resources>
       <resource>
         <directory>src/main/resources</directory>
@@ -53,6 +59,19 @@
       </resource>
     </resources>
     <plugins>
+      <plugin>
+        <!-- Beside its dependencies, so that `java -jar` opens a bundle. -->
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <outputDirectory>${project.build.directory}/lib</outputDirectory>
+          <archive>
+            <manifest>
+              <mainClass>dev.layerscope.cli.Main</mainClass>
+              <addClasspath>true</addClasspath>
+            </manifest>
+          </archive>
+        </configuration>
+      </plugin>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>

@@ -130,7 +130,6 @@ build_jars() {
   chmod -R u+w "$folder/source"
   maven --file "$folder/source/pom.xml" -Dmaven.test.skip package
   mv "$folder/source/kernel/target/lib" "$folder/lib"
-  mv "$folder/source/kernel/target/"layerscope-kernel-*.jar "$folder/lib"
   rm -rf "$folder/source"
 }
 
@@ -155,17 +154,41 @@ forget_unused_builds() {
     while IFS= read -r -d '' marker; do rm -f "$marker" && rm -rf "$(dirname "$marker")"; done
 }
 
-set_up() {
+# Names the folders of this checkout's parts. An unpacked archive has its jars, and no Java sources.
+locate() {
   LAYERSCOPE_HOME=$(realpath -m "${LAYERSCOPE_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/layerscope}")
   # Java decodes file names by the locale.
   [[ $(locale charmap 2>/dev/null) == UTF-8 ]] || export LC_ALL=C.UTF-8
 
-  local version bridge
+  local version
   version=$({ fingerprint environment.yml && echo "$QNN_WHEEL"; } | sha256sum | cut -c1-12)
   env=$LAYERSCOPE_HOME/envs/env-$version
-  jars=$LAYERSCOPE_HOME/builds/jars-$(fingerprint "${JAVA_SOURCES[@]}")
+  jars=$root
+  [[ ! -e $root/pom.xml ]] || jars=$LAYERSCOPE_HOME/builds/jars-$(fingerprint "${JAVA_SOURCES[@]}")
   bridge=$LAYERSCOPE_HOME/builds/bridge-$version-$(fingerprint native/CMakeLists.txt native/src)
+}
 
+provide_jars() { [[ $jars == "$root" ]] || provide "$jars" "the jars" build_jars; }
+
+build_java_environment() {
+  local wanted
+  mapfile -t wanted < <(packages "$root/environment.yml" 2 | grep -E '^(openjdk|maven)=')
+  "$conda" create --yes --prefix "$1" --override-channels --channel conda-forge "${wanted[@]}"
+}
+
+# Enough to open a bundle, or to make the archive: no Python, and nothing of Qualcomm's.
+set_up_java() {
+  locate
+  if [[ ! -e $env/ready ]]; then
+    env=${env/%env-????????????/java-${env: -12}}
+    [[ -e $env/ready ]] || find_conda
+    provide "$env" "Java and Maven" build_java_environment
+  fi
+  provide_jars
+}
+
+set_up() {
+  locate
   if [[ ! -e $env/ready ]]; then
     check_glibc
     find_conda
@@ -174,9 +197,12 @@ set_up() {
 Qualcomm AI Stack License: $env/qairt/lib/x86_64-linux-clang/Qualcomm_LICENSE.pdf"
   fi
   provide "$env" "the environment (Python, PyTorch, ExecuTorch, Java, JupyterLab)" build_environment
-  provide "$jars" "the jars" build_jars
+  provide_jars
   provide "$bridge" "the native bridge" build_bridge
   forget_unused_builds "$jars/ready" "$bridge/ready"
+  # For programs that have the library as a dependency.
+  ln -sfn "$env" "$LAYERSCOPE_HOME/current-env" 2>/dev/null || true
+  ln -sfn "$bridge/layerscope-bridge" "$LAYERSCOPE_HOME/current-bridge" 2>/dev/null || true
 
   export LAYERSCOPE_HOME LAYERSCOPE_ENV=$env LAYERSCOPE_BRIDGE=$bridge/layerscope-bridge
   export LAYERSCOPE_LAUNCHER=$root/layerscope

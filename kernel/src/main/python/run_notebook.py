@@ -18,10 +18,14 @@ class PrintingClient(NotebookClient):
     """Prints outputs as they arrive. Those that are updated in place are progress."""
 
     last_progress = 0.0
+    last_stage = ""
 
     def show_progress(self, text: str) -> None:
-        if "sample" not in text or "sample 1 " in text or time.monotonic() > self.last_progress + 5:
-            self.last_progress = time.monotonic()
+        """Each stage as it begins, and now and then within one."""
+        stage = re.split(r"[,(]", text)[0]
+        begins = stage != self.last_stage and ("sample" not in text or "sample 1 " in text)
+        if begins or time.monotonic() > self.last_progress + 10:
+            self.last_progress, self.last_stage = time.monotonic(), stage
             print(f"layerscope: {text}", file=sys.stderr, flush=True)
 
     def process_message(self, msg: Any, cell: Any, cell_index: int) -> Any:
@@ -59,10 +63,15 @@ def joined(outputs: list[Any]) -> list[Any]:
     return result
 
 
+def is_kept(output: Any) -> bool:
+    """A finished progress line is empty. So is a report's stamp, but for its metadata."""
+    return bool(output.get("data", True) or output.get("metadata"))
+
+
 def write(notebook: Any, file: Path) -> None:
     for cell in notebook.cells:
-        if cell.cell_type == "code":  # Finished progress lines are empty outputs.
-            cell.outputs = joined([output for output in cell.outputs if output.get("data", True)])
+        if cell.cell_type == "code":
+            cell.outputs = joined(list(filter(is_kept, cell.outputs)))
     file.parent.mkdir(parents=True, exist_ok=True)
     partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
     nbformat.write(notebook, partial)
@@ -71,6 +80,7 @@ def write(notebook: Any, file: Path) -> None:
 
 def main(source: str, output: str | None = None) -> int:
     notebook = read(Path(source))
+    os.environ["JPY_SESSION_NAME"] = str(Path(source).resolve())  # as Jupyter's server sets it
     client = PrintingClient(
         notebook,
         kernel_name="layerscope",

@@ -98,11 +98,14 @@ def keyword_spotter() -> tuple[nn.Module, Samples, Samples]:
     """Trained here for a moment, so that weights and ranges are those of a working model."""
     model = KeywordSpotter()
     optimizer = torch.optim.Adam(model.parameters(), lr=0.04)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # Sums depend on the number of threads, and training magnifies that.
     for _ in range(60):
         words = torch.arange(16) % WORDS
         optimizer.zero_grad()
         nn.functional.nll_loss(model(utterances(words)).log(), words).backward()
         optimizer.step()
+    torch.set_num_threads(threads)
     samples: Samples = [(x[None],) for x in utterances(torch.arange(264) % WORDS)]
     # The default observer is a slow moving average: it takes hundreds of samples to settle.
     return model.eval(), samples[:-8], samples[-8:]

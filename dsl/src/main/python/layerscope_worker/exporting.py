@@ -196,19 +196,21 @@ def save(
     if dynamic:
         exported.dynamic = positions(dynamic, list(map(str, names[0])), example)
         programs = {m: trace(model, m, call, shapes_of(call, exported)) for m, call in example}
-    digest = hashlib.sha256(exported.write().encode())
+    graph, weights = hashlib.sha256(exported.write().encode()), hashlib.sha256()
     for method, program in programs.items():
         program = functional(method, program, state) if state else program
         upstream.flatten_signature(program, tuple(pytree.tree_leaves(dict(example[::-1])[method])))
         for node in program.graph.nodes:
             if node.op == "call_function":
                 upstream.stamp(node, aten=node.name, **origin(node))
-        digest.update(digest_of(program).encode())
+        graph.update(digest_of_graph(program))
+        weights.update(digest_of_weights(program))
         torch.export.save(program, exported.file(method))
     with open(Path(folder, "outputs.bin"), "wb") as outputs:
         tensors = [tensor_files.append(outputs, result) for result in results]
     return {
-        "digest": digest.hexdigest(),
+        "hashes": {"graph": graph.hexdigest(), "weights": weights.hexdigest()},
+        "seed": sources.SEED,
         "steps": [{"method": m, "inputs": own} for (m, _), own in zip(steps, names, strict=True)],
         "state": state,
         "dynamic": exported.dynamic,
@@ -286,16 +288,21 @@ def origin(node: torch.fx.Node) -> dict[str, str]:
     return found
 
 
-def digest_of(program: ExportedProgram) -> str:
-    """A hash of all that later stages read. The saved file's bytes differ from save to save."""
+def digest_of_graph(program: ExportedProgram) -> bytes:
+    """With the weights, all that later stages read. The saved file differs from save to save."""
     digest = hashlib.sha256(str(program.graph_signature).encode())
     for module in program.graph_module.modules():
         digest.update(getattr(module, "code", "").encode())
     for node in program.graph.nodes:
         keys = ("custom", "nn_module_stack", "source_fn_stack", "torch_fn")
         digest.update(repr([node.meta.get(key) for key in keys]).encode())
+    return digest.digest()
+
+
+def digest_of_weights(program: ExportedProgram) -> bytes:
+    digest = hashlib.sha256()
     for name, value in sorted((program.state_dict | program.constants).items()):
         if isinstance(value, torch.Tensor):
             digest.update(repr((name, tensor_files.type_of(value), value.stride())).encode())
             digest.update(tensor_files.bytes_of(value))
-    return digest.hexdigest()
+    return digest.digest()

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import os
 import random
 import sys
 import types
@@ -18,6 +19,7 @@ from .errors import Refusal, is_users
 # ExecuTorch's own tests seed with 8, so models with random weights are the same here as there.
 SEED = 8
 MODULE_NAME = "layerscope_model"
+CELL = b"# %%model"
 CONTRACT = "(module, samples) or (module, calibration, evaluation)"
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
@@ -29,11 +31,14 @@ def users_file(file: str) -> Iterator[Any]:
     """Imports a file afresh. Afterwards it and its helpers are forgotten, so that edits count."""
     modules, path = set(sys.modules), list(sys.path)
     sys.path.insert(0, str(Path(file).parent))
+    source = Path(file).read_bytes()
+    if source.startswith(CELL):
+        sys.path.append(os.getcwd())  # A cell's neighbours are in the notebook's folder.
     importlib.invalidate_caches()
     sys.modules[MODULE_NAME] = module = types.ModuleType(MODULE_NAME)
     module.__file__ = file
     try:
-        exec(compile(Path(file).read_bytes(), file, "exec", dont_inherit=True), vars(module))
+        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
         yield module
     finally:
         forgotten = [name for name in set(sys.modules) - modules if is_helper(sys.modules[name])]

@@ -19,7 +19,10 @@ def versions(htp_library: str) -> dict[str, str]:
                 "environment.yml there, or unset LAYERSCOPE_PYTHON."
             ) from None
     # PyTorch first: it needs a newer libstdc++ than the one that the adaptor would load.
-    importlib.import_module("torch")
+    torch = importlib.import_module("torch")
     from executorch.backends.qualcomm.python import PyQnnManagerAdaptor
 
-    return found | {"qnn": PyQnnManagerAdaptor.GetQnnSdkBuildId(htp_library)}
+    return found | {
+        "qnn": PyQnnManagerAdaptor.GetQnnSdkBuildId(htp_library),
+        "cpu": torch.backends.cpu.get_cpu_capability(),  # It decides the last digits of floats.
+    }

@@ -1,19 +1,14 @@
 package dev.layerscope;
 
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.io.Job;
-import java.nio.file.Path;
-import tech.tablesaw.api.Table;
+import dev.layerscope.compare.Settings;
 
-/** What a report rests on: a trial, or a dump that can only be listed. */
-sealed interface Basis permits Trial, Listing {
-  Report report(Request request, Job job);
-
-  /** Saves a sample's tensors into a folder, and lists them. */
-  Table dump(Path folder, long sample, Job job);
-
+/** What a report rests on: a trial, a dump that can only be listed, or a bundle. */
+sealed interface Basis permits Trial, Listing, Unbundled {
   /** The trial, for what needs the graph and the tools. */
   Trial trial();
+
+  Tensors tensors(Settings settings);
 
   int sampleCount();
 

@@ -46,7 +46,7 @@ interface Blueprint {
   Samples samples();
 
   /** All that a look at the intermediates needs. */
-  Basis resolve(Place place, Samples samples, Job job);
+  Reportable resolve(Place place, Samples samples, Job job);
 
   /** All that the outputs alone need. */
   Plain plain(Place place, Samples samples, Job job);

@@ -1,17 +1,22 @@
 package dev.layerscope;
 
+import dev.layerscope.io.Pace;
+
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.diagnose.Case;
 import dev.layerscope.executorch.Binary;
+import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Job;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Torch;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** A program that is made from the model when it is needed. */
@@ -76,5 +81,24 @@ record Built(Quantized quantized, Plan plan, Plan.Purpose purpose) implements Or
           "A buffer inside QNN starts with arbitrary contents, so the first steps may differ from run to run. stateOnCpu() avoids that.");
     }
     return notes;
+  }
+
+  @Override
+  public Map<String, String> hashes(Job job) {
+    var hashes = new HashMap<>(plan.model().hashes());
+    if (plan.recipe().isQuantized()) {
+      hashes.put("calibration", Sample.digest(plan.calibration()));
+    }
+    return hashes;
+  }
+
+  @Override
+  public Pace pace() {
+    return workbench().pace(model(), plan.model().megabytes());
+  }
+
+  @Override
+  public Map<String, String> seeds() {
+    return Map.of("model", Long.toString(plan.model().seed()));
   }
 }

@@ -8,6 +8,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Stage;
 import dev.layerscope.io.Job;
+import dev.layerscope.io.Pace;
 import dev.layerscope.toolchain.Contexts;
 import dev.layerscope.toolchain.Demands;
 import dev.layerscope.toolchain.ExportedModel;
@@ -102,9 +103,11 @@ public final class Exported {
     ExportedModel model = result;
     // Users may empty the cache under a running kernel.
     if (model == null || !model.isStored()) {
+      job.about(workbench().pace(name(), 0));
       model = job.stage("export", () -> workbench().toolchain().export(source, dynamic));
       result = model;
     }
+    job.about(workbench().pace(name(), model.megabytes()));
     return model;
   }
 

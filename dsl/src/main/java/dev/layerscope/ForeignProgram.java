@@ -69,7 +69,7 @@ record ForeignProgram(Workbench workbench, Pte program) implements Blueprint {
   }
 
   @Override
-  public Basis resolve(Place place, Samples samples, Job job) {
+  public Reportable resolve(Place place, Samples samples, Job job) {
     if (Venue.environment(place) == Environment.ADSP) {
       throw Blueprint.noDumpInDirectMode();
     }

@@ -1,5 +1,8 @@
 package dev.layerscope;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Backend;
@@ -7,13 +10,16 @@ import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.DynamicAxis;
 import dev.layerscope.api.Goal;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Progress;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.bundle.Bundle;
 import dev.layerscope.device.AdbServer;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.OwnCode;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Source;
@@ -39,6 +45,8 @@ import tech.tablesaw.api.Table;
 public final class Layerscope {
   private static final Supplier<Workbench> WORKBENCH =
       Suppliers.memoize(() -> new Workbench(Installation.from(System.getenv())));
+
+  private static final String HELP = "dev/layerscope/help.txt";
 
   private Layerscope() {}
 
@@ -115,15 +123,23 @@ public final class Layerscope {
   }
 
   /**
-   * A report on the ETDump, debug buffer, ETRecord and .pte in a folder, or on as many of them as
-   * it has.
+   * The report in a {@code .scope} bundle, which needs nothing but Java. Or a report on the ETDump,
+   * debug buffer, ETRecord and .pte in a folder, or on as many of them as it has.
    */
   public static Report open(String folder, CompareOption... options) {
-    return Opening.report(WORKBENCH, folder, Optional.empty(), options);
+    return Bundle.isOne(folder)
+        ? Unbundled.open(folder, options)
+        : Opening.report(WORKBENCH, folder, Optional.empty(), options);
   }
 
   /** As {@link #open(String, CompareOption...)}, with the model that was lowered, which gives F. */
   public static Report open(String folder, Model model, CompareOption... options) {
+    if (Bundle.isOne(folder)) {
+      throw new LayerscopeException(
+          "Cannot open '"
+              + folder
+              + "' with a model: a bundle holds a finished report. Leave the model out, or run it and use beside(...).");
+    }
     return Opening.report(WORKBENCH, folder, Optional.of(model), options);
   }
 
@@ -193,6 +209,11 @@ public final class Layerscope {
    */
   public static Goal atLeast(double score, String metric) {
     return new Goal(score, Optional.of(metric));
+  }
+
+  /** Prints the DSL on one screen. */
+  public static void help() {
+    System.out.print(new String(requireNonNull(OwnCode.files(HELP).get(HELP)), UTF_8));
   }
 
   /** Sends progress to {@code listener} instead of standard error. */

@@ -3,12 +3,16 @@ package dev.layerscope;
 import com.google.common.collect.HashMultiset;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Checks;
+import dev.layerscope.api.Include;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
+import dev.layerscope.bundle.TensorName;
 import dev.layerscope.compare.Census;
+import dev.layerscope.compare.Detail;
+import dev.layerscope.compare.Portrait;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.diagnose.Fault;
@@ -24,20 +28,25 @@ import dev.layerscope.toolchain.CompiledEncoding;
 import dev.layerscope.toolchain.RecordedNetwork;
 import dev.layerscope.view.Document;
 import dev.layerscope.view.DumpFrame;
+import dev.layerscope.view.Provenance;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
+import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 import tech.tablesaw.api.Table;
 
 /**
  * A dump that cannot be compared, as a row for each tensor with what the files at hand say of it.
  */
-final class Listing implements Basis {
+final class Listing implements Basis, Reportable, Tensors {
   /** A row, and the position of its tensor in each dump. */
   private record Row(LayerInfo info, int position) {}
 
@@ -175,11 +184,47 @@ final class Listing implements Basis {
             target,
             results,
             new Diagnosis(request.goal(), List.of(fault), List.of()),
-            false),
+            false,
+            Collections.nCopies(layers.size(), Detail.NONE),
+            Provenance.of(Map.of(), Map.of(), Map.of())),
         job.seconds());
   }
 
-  Tensor codes(Layer layer, int sample) {
+  @Override
+  public Tensors tensors(Settings settings) {
+    return this;
+  }
+
+  @Override
+  public Tensor values(Layer layer, int sample, Side side) {
+    throw incomplete();
+  }
+
+  @Override
+  public List<Tensor> constants(Layer layer, Side side) {
+    throw incomplete();
+  }
+
+  @Override
+  public List<Portrait> portraits(int sample) {
+    return List.of();
+  }
+
+  @Override
+  public void export(
+      Set<Integer> samples, Set<Include> wanted, BiConsumer<TensorName, Tensor> sink) {
+    if (wanted.contains(Include.WEIGHTS) || !recording.hasTensors()) {
+      throw incomplete();
+    }
+    for (int sample : samples) {
+      for (int at = 0; at < rows.size(); at++) {
+        sink.accept(TensorName.codes(at, sample), tensor(rows.get(at), sample).read());
+      }
+    }
+  }
+
+  @Override
+  public Tensor codes(Layer layer, int sample) {
     if (!recording.hasTensors()) {
       throw incomplete();
     }

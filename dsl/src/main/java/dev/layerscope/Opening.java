@@ -79,7 +79,7 @@ final class Opening {
         });
   }
 
-  Basis resolve(Function<Network, Found> inputs) {
+  Reportable resolve(Function<Network, Found> inputs) {
     List<CompiledEncoding> compiled = job.stage("open", this::check);
     if (!missing.isEmpty()) {
       return new Listing(recording, compiled, missing);

@@ -1,5 +1,7 @@
 package dev.layerscope;
 
+import dev.layerscope.io.Pace;
+
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.diagnose.Case;
 import dev.layerscope.executorch.Binary;
@@ -7,6 +9,7 @@ import dev.layerscope.io.Job;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Torch;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** Where a trial's program comes from: a model, a saved program, or the files of a run. */
@@ -39,4 +42,17 @@ interface Origin {
   }
 
   List<String> notes();
+
+  /** The digests of what the program was made from; or, if that is not known, of the program. */
+  default Map<String, String> hashes(Job job) {
+    return Map.of("program", lower(job).binary().orElseThrow().sha256());
+  }
+
+  default Pace pace() {
+    return workbench().pace(model(), 0);
+  }
+
+  default Map<String, String> seeds() {
+    return Map.of();
+  }
 }

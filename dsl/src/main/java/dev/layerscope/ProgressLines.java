@@ -1,6 +1,7 @@
 package dev.layerscope;
 
 import dev.layerscope.api.Progress;
+import dev.layerscope.io.Numbers;
 import java.time.Duration;
 
 /** Progress on standard error: a line as each stage begins, and now and then within one. */
@@ -10,10 +11,19 @@ final class ProgressLines implements Progress.Listener {
   private Duration last = Duration.ZERO;
 
   @Override
-  public synchronized void update(Progress progress) {
+  public void update(Progress progress) {
+    print(progress, "");
+  }
+
+  @Override
+  public void update(Progress progress, Duration left) {
+    print(progress, left.toSeconds() < 2 ? "" : ", " + Numbers.left(left));
+  }
+
+  private synchronized void print(Progress progress, String left) {
     if (progress.done() == 0 || progress.elapsed().minus(last).compareTo(PAUSE) > 0) {
       last = progress.elapsed();
-      System.err.println("layerscope: " + progress);
+      System.err.println("layerscope: " + progress + left);
     }
   }
 }

@@ -1,7 +1,11 @@
 package dev.layerscope;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.Include;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.bundle.Bundle;
 import dev.layerscope.io.Io;
 import dev.layerscope.view.Html;
 import dev.layerscope.view.JsonReport;
@@ -12,6 +16,8 @@ import dev.layerscope.view.Text;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
 
@@ -19,22 +25,22 @@ import tech.tablesaw.plotly.components.Figure;
 public final class Repair {
   private final Report before;
   private final Report after;
-  private final Program program;
+  private final Supplier<Program> program;
   private final RepairDocument document;
   private final Map<String, Double> seconds;
 
   Repair(
       Report before,
       Report after,
-      Program program,
+      Supplier<Program> program,
       RepairDocument document,
-      Map<String, Double> repairing) {
+      double repairing) {
     this.before = before;
     this.after = after;
     this.program = program;
     this.document = document;
     seconds = new LinkedHashMap<>(before.seconds());
-    seconds.put("repair", repairing.values().stream().mapToDouble(Double::doubleValue).sum());
+    seconds.put("repair", repairing);
   }
 
   /** The repaired recipe, which prints as DSL. It is the old one if nothing helped. */
@@ -44,7 +50,7 @@ public final class Repair {
 
   /** The model with the repaired recipe, for the same target. */
   public Program program() {
-    return program;
+    return program.get();
   }
 
   public Report before() {
@@ -86,12 +92,34 @@ public final class Repair {
   /** As {@link Program#writeScript}, for the repaired program. */
   @CanIgnoreReturnValue
   public Path writeScript(String file) {
-    return program.writeScript(file);
+    return program().writeScript(file);
   }
 
   /** Writes the report from before as JSON, with the repair under {@code "repaired"}. */
   public void writeJson(String file) {
     Io.writeText(Io.path(file), JsonReport.of(document, seconds));
+  }
+
+  /** As {@link Report#writeHtml} for the report from before, with the repair and its effect. */
+  @CanIgnoreReturnValue
+  public Path writeHtml(String file) {
+    return Sharing.page(file, before, Optional.of(document));
+  }
+
+  /**
+   * As {@link Report#save}, with both reports. The opened report's {@code repair()} is this one.
+   */
+  @CanIgnoreReturnValue
+  public Path save(String file, Include... included) {
+    return Sharing.bundle(file, before, Optional.of(this), included);
+  }
+
+  Bundle.Repaired stored() {
+    return new Bundle.Repaired(
+        document.outcome(),
+        document.sizeBefore(),
+        document.sizeAfter(),
+        requireNonNull(seconds.get("repair")));
   }
 
   /** The verdict, the recipe and both tables, as a fragment of HTML. */

@@ -24,16 +24,17 @@ record Repairing(Trial trial, Settings settings, Goal goal, Job job) implements 
   Repair run(Report before) {
     Outcome outcome = new Search(plan(), goal, this).run();
     Trial repaired = trial.with(outcome.recipe(), trial.samples());
-    Report after = repaired.report(settings, goal, job);
+    Report after = repaired.report(settings, goal, job).stamped();
     var document =
         new RepairDocument(
             before.document(), after.document(), outcome, size(trial), size(repaired));
+    Program program = repaired.built("repair").quantized().lower(plan().target());
     return new Repair(
         before,
         after,
-        repaired.built("repair").quantized().lower(plan().target()),
+        () -> program,
         document,
-        job.seconds());
+        job.seconds().values().stream().mapToDouble(Double::doubleValue).sum());
   }
 
   @Override

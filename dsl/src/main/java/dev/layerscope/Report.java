@@ -1,22 +1,34 @@
 package dev.layerscope;
 
+import com.google.common.collect.Lists;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Goal;
+import dev.layerscope.api.Include;
+import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Results;
+import dev.layerscope.bundle.Stamp;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.io.Io;
 import dev.layerscope.repair.Search;
 import dev.layerscope.toolchain.TaskMetric;
 import dev.layerscope.view.Csv;
+import dev.layerscope.view.DepthPlot;
 import dev.layerscope.view.Document;
+import dev.layerscope.view.FoldedGraph;
 import dev.layerscope.view.Frames;
+import dev.layerscope.view.HeatMap;
 import dev.layerscope.view.Html;
 import dev.layerscope.view.JsonReport;
 import dev.layerscope.view.LayerFinder;
-import dev.layerscope.view.Plots;
+import dev.layerscope.view.ModuleFrame;
+import dev.layerscope.view.PairDocument;
 import dev.layerscope.view.Text;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
 
@@ -26,12 +38,14 @@ public final class Report {
   private final Basis basis;
   private final Settings settings;
   private final Document document;
+  private final Tensors tensors;
   private final Map<String, Double> seconds;
 
   Report(Basis basis, Settings settings, Document document, Map<String, Double> seconds) {
     this.basis = basis;
     this.settings = settings;
     this.document = document;
+    tensors = basis.tensors(settings);
     this.seconds = seconds;
   }
 
@@ -52,8 +66,47 @@ public final class Report {
   /** The deviations along the graph; or, if any are named, those columns of {@link #layers}. */
   public Figure plot(String... columns) {
     return columns.length == 0
-        ? Plots.deviations(document)
-        : Plots.columns(document, List.of(columns));
+        ? DepthPlot.deviations(document)
+        : DepthPlot.columns(document, List.of(columns));
+  }
+
+  /** The cumulative SQNR of each layer in each sample. */
+  public Figure heatMap() {
+    return HeatMap.of(document);
+  }
+
+  /** The whole graph. The modules around the worst layers are unfolded first. */
+  public GraphView graph() {
+    return new GraphView(FoldedGraph.whole(document));
+  }
+
+  /** The graph of one module, by its path, the end of that, or the name of a layer in it. */
+  public GraphView graph(String module) {
+    return new GraphView(FoldedGraph.of(document, module));
+  }
+
+  /** One row for each module, as deep in the model as still fits a screen. */
+  public Table modules() {
+    return ModuleFrame.of(document, ModuleFrame.fittingDepth(document));
+  }
+
+  /** One row for each module whose path has {@code depth} names. */
+  public Table modules(int depth) {
+    if (depth < 1) {
+      throw new LayerscopeException(
+          "Cannot list the modules at depth " + depth + ". Ask for 1 or more.");
+    }
+    return ModuleFrame.of(document, depth);
+  }
+
+  /** This report's figures beside another's: of another recipe, place, version or day. */
+  public SideBySide beside(Report other) {
+    return new SideBySide(PairDocument.of(document, other.document));
+  }
+
+  /** The versions, seeds and content hashes that the figures rest on. */
+  public Table provenance() {
+    return document.provenance().table();
   }
 
   /**
@@ -61,7 +114,10 @@ public final class Report {
    * this is the last that does more than reshape.
    */
   public LayerView layer(String name) {
-    return new LayerView(basis, settings, document, LayerFinder.find(results().layers(), name), 0);
+    return new LayerView(
+        this,
+        LayerFinder.position(Lists.transform(results().layers(), Layer::info), name),
+        OptionalInt.empty());
   }
 
   /** What is wrong, worst first. Empty if nothing is. */
@@ -78,8 +134,14 @@ public final class Report {
     }
   }
 
-  /** Repairs towards 30 dB, or towards this report's goal if that is higher or is a task metric. */
+  /**
+   * Repairs towards 30 dB, or towards this report's goal if that is higher or is a task metric. A
+   * bundle gives the repair that was saved in it.
+   */
   public Repair repair() {
+    if (basis instanceof Unbundled bundled) {
+      return bundled.repair(this);
+    }
     Goal own = document.diagnosis().goal();
     return repair(
         own.metric().isPresent() || own.least() > Search.DEFAULT_GOAL.least()
@@ -112,6 +174,20 @@ public final class Report {
     return basis.trial();
   }
 
+  Basis basis() {
+    return basis;
+  }
+
+  Tensors tensors() {
+    return tensors;
+  }
+
+  /** Tells a notebook's kernel, which holds it against the outputs that were saved. */
+  Report stamped() {
+    Stamp.announce(document);
+    return this;
+  }
+
   Settings settings() {
     return settings;
   }
@@ -142,6 +218,18 @@ public final class Report {
   /** Writes {@link #layers} as CSV, with every digit. */
   public void writeCsv(String file) {
     Io.writeText(Io.path(file), Csv.of(document));
+  }
+
+  /** Writes one page with every view, which needs no network. */
+  @CanIgnoreReturnValue
+  public Path writeHtml(String file) {
+    return Sharing.page(file, this, Optional.empty());
+  }
+
+  /** Writes a {@code .scope} bundle, which {@link Layerscope#open} reads with Java alone. */
+  @CanIgnoreReturnValue
+  public Path save(String file, Include... included) {
+    return Sharing.bundle(file, this, Optional.empty(), included);
   }
 
   /** The verdict, the findings and the outputs, as a fragment of HTML. */

@@ -10,11 +10,13 @@ import dev.layerscope.api.Results;
 import dev.layerscope.api.TaskScore;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.compare.Comparison;
+import dev.layerscope.compare.Detail;
 import dev.layerscope.compare.Lab;
 import dev.layerscope.compare.MatchedDump;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.Statistics;
+import dev.layerscope.device.Hardware;
 import dev.layerscope.diagnose.Case;
 import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.executorch.Binary;
@@ -30,8 +32,10 @@ import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Torch;
 import dev.layerscope.view.Document;
 import dev.layerscope.view.DumpFrame;
+import dev.layerscope.view.Provenance;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -39,8 +43,10 @@ import java.util.function.Supplier;
 import tech.tablesaw.api.Table;
 
 /** A program, a place and samples. Its results are cached if all three are known by content. */
-record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis {
+record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis, Reportable {
   private static final String FILE = "value.json";
+
+  private record Measured(Results results, List<Detail> details) {}
 
   Workbench workbench() {
     return origin.workbench();
@@ -77,14 +83,16 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis 
 
   @Override
   public Report report(Request request, Job job) {
-    return report(request.settings(origin), request.goal(), job);
+    return report(request.settings(origin), request.goal(), job).stamped();
   }
 
   /** Compares and diagnoses. */
   Report report(Settings settings, Goal goal, Job job) {
     Supplier<Lowered> lowered = Suppliers.memoize(() -> lower(job));
-    Results results =
-        cached("compare", settings, "", Results.class, () -> measure(lowered.get(), settings, job));
+    Measured measured =
+        cached(
+            "compare", settings, "", Measured.class, () -> measure(lowered.get(), settings, job));
+    Results results = measured.results();
     Diagnosis diagnosis =
         cached(
             "diagnose",
@@ -99,8 +107,26 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis 
             origin.making().target().toString(),
             results,
             diagnosis.withNotes(origin.notes()),
-            origin.hasFloats());
+            origin.hasFloats(),
+            measured.details(),
+            provenance(job));
     return new Report(this, settings, document, job.seconds());
+  }
+
+  private Provenance provenance(Job job) {
+    var versions = new HashMap<>(workbench().toolchain().versions());
+    if (venue instanceof Venue.OnDevice device) {
+      Hardware hardware = device.deployment().hardware();
+      versions.put("device", hardware.chip() + " " + hardware.system());
+    }
+    var hashes = new HashMap<>(origin.hashes(job));
+    hashes.put("samples", Sample.digest(samples));
+    return Provenance.of(versions, origin.seeds(), hashes);
+  }
+
+  @Override
+  public Tensors tensors(Settings settings) {
+    return new TrialTensors(this, settings);
   }
 
   /** What the converted model shows, with no lowering. */
@@ -108,7 +134,7 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis 
     Settings settings = request.settings(origin);
     Lowered converted =
         workbench().toolchain().lower(built("inspect").plan(), Plan.Purpose.INSPECTION, job);
-    Results results = measure(converted, settings, job);
+    Results results = measure(converted, settings, job).results();
     return study(converted, settings, results, job, study -> Diagnosis.early(study, request.goal()))
         .stream()
         .map(fault -> new Finding(fault, this, results.worstSample()))
@@ -140,7 +166,7 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis 
     return Json.MAPPER.readValue(entry.file(FILE), type);
   }
 
-  private Results measure(Lowered lowered, Settings settings, Job job) {
+  private Measured measure(Lowered lowered, Settings settings, Job job) {
     try (Torch torch = workbench().torch();
         Torch scoring = workbench().torch();
         Dumps dumps = ranOn() == RanOn.HOST ? null : dumps(Executable.of(lowered))) {
@@ -173,8 +199,9 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis 
             venue instanceof Venue.OnDevice || lowered.network().layout().taps().isPresent();
         check = mayDiffer ? withPlainOutputs(check, lowered.network(), dumps, job) : check;
       }
-      return comparison.results(
-          total, check, ranOn(), venue.profile(), scorer.map(_ -> mean(scores)));
+      return new Measured(
+          comparison.results(total, check, ranOn(), venue.profile(), scorer.map(_ -> mean(scores))),
+          comparison.details(total));
     }
   }
 
@@ -232,6 +259,7 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis 
   }
 
   Lowered lower(Job job) {
+    job.about(origin.pace());
     return origin.lower(job);
   }
 

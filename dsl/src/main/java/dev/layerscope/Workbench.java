@@ -1,5 +1,7 @@
 package dev.layerscope;
 
+import dev.layerscope.io.Pace;
+
 import dev.layerscope.api.Device;
 import dev.layerscope.api.Progress;
 import dev.layerscope.api.Soc;
@@ -84,6 +86,10 @@ record Workbench(Installation installation, Worker worker, Cache cache) {
         soc,
         Optional.of(sdk.root()).filter(_ -> !sdk.bundled()),
         installation.variables());
+  }
+
+  Pace pace(String model, double megabytes) {
+    return new Pace(installation.home().resolve("pace"), model, megabytes);
   }
 
   Profiles profiles() {

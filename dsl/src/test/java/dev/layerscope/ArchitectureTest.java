@@ -20,6 +20,7 @@ class ArchitectureTest {
   private static final List<List<String>> ROWS =
       List.of(
           List.of(""),
+          List.of(".bundle"),
           List.of(".view"),
           List.of(".repair"),
           List.of(".diagnose"),

@@ -15,6 +15,13 @@ public record Progress(String stage, long done, long total, Duration elapsed) {
   public interface Listener {
     void update(Progress progress);
 
+    /**
+     * As {@link #update(Progress)}, for a stage that is expected to take about {@code left} more.
+     */
+    default void update(Progress progress, Duration left) {
+      update(progress);
+    }
+
     /** The call has ended, in success or failure. */
     default void finished() {}
   }

@@ -15,8 +15,11 @@ import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Torch;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -81,6 +84,32 @@ public final class Comparison {
         layers,
         statistics.checks(check),
         task);
+  }
+
+  /** One for each row of {@link #results}. */
+  public List<Detail> details(Statistics statistics) {
+    Graph graph = network.graph();
+    var positions = new HashMap<String, Integer>();
+    graph.values().forEach(value -> positions.put(value.name(), positions.size()));
+    return graph
+        .values()
+        .map(
+            value ->
+                statistics
+                    .layer(value.name())
+                    .detail(
+                        graph.producer(value.name()).inputs().stream()
+                            .map(positions::get)
+                            .filter(Objects::nonNull)
+                            .distinct()
+                            .toList(),
+                        structure.channelAxis(value.name())))
+        .toList();
+  }
+
+  /** Runs a sample again, and shows {@code visitor} the tensors of each row of {@link #results}. */
+  public void visit(Sample sample, @Nullable MatchedDump dump, Consumer<LayerTensors> visitor) {
+    LayerTensors.walk(operators, settings, sample, dump, visitor);
   }
 
   /** A value as a host side has it. The graph is run again, as far as is needed. */

@@ -9,12 +9,17 @@ import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
 import java.util.DoubleSummaryStatistics;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** All that is summed for one layer. Samples combine by {@link #merge}. */
 final class LayerStatistics {
+  private static final int KEPT_SAMPLES = 64;
+  private static final int KEPT_CHANNELS = 256;
+
+  private final Strip.Builder samples = new Strip.Builder(KEPT_SAMPLES);
   private final PairStatistics pairs = new PairStatistics();
   private final ValueStatistics values = new ValueStatistics();
   private final RecipeStatistics recipe = new RecipeStatistics();
@@ -62,6 +67,10 @@ final class LayerStatistics {
       }
     }
     pairs.endSample(sample);
+    pairs
+        .deviations()
+        .worstSample()
+        .ifPresent(only -> samples.add(Math.toIntExact(sample), only.sqnr()));
   }
 
   void addHop(String consumer, Moments effect) {
@@ -91,6 +100,7 @@ final class LayerStatistics {
 
   void merge(LayerStatistics other) {
     pairs.merge(other.pairs);
+    samples.addAll(other.samples.build());
     values.merge(other.values);
     recipe.merge(other.recipe);
     magnitudes.merge(other.magnitudes);
@@ -115,6 +125,14 @@ final class LayerStatistics {
         values.nonFinite(),
         Maps.transformValues(metrics, DoubleSummaryStatistics::getAverage),
         Optional.ofNullable(unmeasured));
+  }
+
+  Detail detail(List<Integer> inputs, int channelAxis) {
+    var channels = new Strip.Builder(KEPT_CHANNELS);
+    values
+        .channels(channelAxis)
+        .forEach(channel -> channels.add(Math.toIntExact(channel.index()), channel.sqnr()));
+    return new Detail(inputs, samples.build(), channels.build());
   }
 
   /** The layer's own error; or that of a copy, if only the copy is beyond the limits. */

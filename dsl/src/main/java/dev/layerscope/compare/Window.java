@@ -2,6 +2,7 @@ package dev.layerscope.compare;
 
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Job;
 import dev.layerscope.tensor.Tensor;
 import java.util.HashMap;
 import java.util.List;
@@ -37,6 +38,7 @@ final class Window {
 
   /** Moves on, and tells whether there are values left. */
   boolean advance() {
+    Job.checkInterrupt();
     start += count;
     count = (int) Math.min(LENGTH, size - start);
     return count > 0;

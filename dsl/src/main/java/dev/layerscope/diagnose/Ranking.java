@@ -4,6 +4,8 @@ import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
 import java.util.Comparator;
 import java.util.List;
+import java.util.OptionalDouble;
+import java.util.stream.DoubleStream;
 
 /** Orders layers by the error that they add themselves. Cumulative error would blame the last. */
 public final class Ranking {
@@ -14,14 +16,25 @@ public final class Ranking {
     return layers.stream()
         .sorted(
             Comparator.comparing((Layer layer) -> layer.alarm().isEmpty())
-                .thenComparingDouble(Ranking::ownDecibels))
+                .thenComparingDouble(layer -> ownError(layer).orElse(Double.POSITIVE_INFINITY)))
         .toList();
   }
 
-  private static double ownDecibels(Layer layer) {
-    double device = layer.deviceError().map(DeviceError::sqnr).orElse(Double.POSITIVE_INFINITY);
+  /**
+   * The SQNR of what a layer adds itself, if any of that is measured. NaN counts as minus infinity.
+   */
+  public static OptionalDouble ownError(Layer layer) {
+    DoubleStream device = layer.deviceError().stream().mapToDouble(DeviceError::sqnr);
     // Within its limits, the device's error is rounding noise, and the recipe's is what counts.
-    double own = layer.alarm().isPresent() ? device : layer.recipeError().worst().orElse(device);
-    return Double.isNaN(own) ? Double.NEGATIVE_INFINITY : own;
+    DoubleStream candidates =
+        layer.alarm().isPresent()
+            ? device
+            : DoubleStream.concat(recipeError(layer).stream(), device);
+    return candidates.map(own -> Double.isNaN(own) ? Double.NEGATIVE_INFINITY : own).findFirst();
+  }
+
+/** The worst of the recipe's own errors. A reshape that keeps its input's encoding only repeats that layer's. */
+  public static OptionalDouble recipeError(Layer layer) {
+    return layer.recipeError().oneHop().isEmpty() && layer.info().op().matches("(view|permute|squeeze|unsqueeze|expand)_copy") ? OptionalDouble.empty() : layer.recipeError().worst();
   }
 }

@@ -1,5 +1,7 @@
 package dev.layerscope.graph;
 
+import com.google.common.collect.Lists;
+import dev.layerscope.io.Digest;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -12,5 +14,10 @@ public record Sample(List<StoredTensor> inputs, String digest) {
         : IntStream.range(0, count)
             .mapToObj(i -> all.get((int) (i * (all.size() - 1L) / (count - 1))))
             .toList();
+  }
+
+  /** The digest of all their contents, in order. */
+  public static String digest(List<Sample> samples) {
+    return Digest.of(Lists.transform(samples, Sample::digest));
   }
 }

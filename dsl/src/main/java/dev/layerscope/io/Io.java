@@ -4,13 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Ascii;
-import com.google.common.io.ByteSource;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.channels.Channels;
 import java.nio.channels.ClosedByInterruptException;
+import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
@@ -18,6 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.Function;
@@ -34,6 +37,11 @@ public final class Io {
   /** Work on files. */
   public interface Action {
     void run() throws IOException;
+  }
+
+  /** What a file is to hold. */
+  public interface Content {
+    void writeTo(OutputStream out) throws IOException;
   }
 
   private Io() {}
@@ -87,29 +95,37 @@ public final class Io {
 
   /** Replaces {@code file} only once the new text is whole. Pipes and devices are written to. */
   public static void writeText(Path file, String text) {
-    write(file, ByteSource.wrap(text.getBytes(UTF_8)));
+    write(file, out -> out.write(text.getBytes(UTF_8)));
   }
 
   /** As {@link #writeText}, with another file's content. Returns the copy. */
   public static Path copy(Path from, Path file) {
     requireWritable(file);
-    write(file, MoreFiles.asByteSource(from));
+    write(file, out -> Files.copy(from, out));
     return file;
   }
 
-  private static void write(Path file, ByteSource content) {
+  /** As {@link #writeText}, for any content. */
+  public static void write(Path file, Content content) {
     run(
         "write " + file,
         () -> {
           if (Files.exists(file) && !Files.isRegularFile(file)) {
-            content.copyTo(MoreFiles.asByteSink(file));
+            try (OutputStream out = Files.newOutputStream(file)) {
+              content.writeTo(out);
+            }
             return;
           }
           Path target = Files.exists(file) ? file.toRealPath() : file.toAbsolutePath();
           MoreFiles.createParentDirectories(target);
           Path partial = target.resolveSibling("." + UUID.randomUUID() + ".partial");
           try {
-            content.copyTo(MoreFiles.asByteSink(partial));
+            try (var channel =
+                FileChannel.open(
+                    partial, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+              content.writeTo(Channels.newOutputStream(channel));
+              channel.force(false);
+            }
             Files.move(partial, target, StandardCopyOption.ATOMIC_MOVE);
           } finally {
             Files.deleteIfExists(partial);
@@ -125,7 +141,7 @@ public final class Io {
 
   /** The absolute path of a file that the user named. Errors call it a {@code kind} file. */
   public static Path existingFile(String name, String kind) {
-    Path file = path(name).toAbsolutePath();
+    Path file = CellFiles.find(name).orElseGet(() -> path(name).toAbsolutePath());
     if (!Files.isRegularFile(file)) {
       throw new LayerscopeException(
           "Cannot find the %s file '%s': %s %s. A relative path starts at the working folder."

@@ -2,6 +2,7 @@ package dev.layerscope.io;
 
 import java.math.BigDecimal;
 import java.math.MathContext;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 
@@ -44,6 +45,18 @@ public final class Numbers {
   /** "0.3 MB", "1200 MB". */
   public static String megabytes(long bytes) {
     return fixed(bytes / 1e6, bytes < 1e7 ? 1 : 0) + " MB";
+  }
+
+  /** "about 20 s left", in figures no finer than an estimate deserves. */
+  public static String left(Duration time) {
+    long seconds = Math.ceilDiv(time.toMillis(), 1000);
+    return time.isNegative()
+        ? "longer than expected"
+        : "about "
+            + (seconds < 100
+                ? (seconds < 20 ? Math.max(1, seconds) : 5 * Math.ceilDiv(seconds, 5)) + " s"
+                : Math.round(seconds / 60.0) + " min")
+            + " left";
   }
 
   /** "1 layer", "2 layers". */

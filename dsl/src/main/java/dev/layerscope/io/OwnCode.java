@@ -9,6 +9,7 @@ import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -28,6 +29,14 @@ public final class OwnCode {
   /** Changes whenever one of {@link #files} does, so that a cache never outlives the code. */
   public static String digest(String prefix) {
     return Digest.of(files(prefix));
+  }
+
+  /** The release, and the start of the digest of this build of it. */
+  public static String version() {
+    return Objects.requireNonNullElse(
+            OwnCode.class.getPackage().getImplementationVersion(), "unreleased")
+        + "+"
+        + Digest.of(digest("dev/layerscope/"), digest("layerscope_worker/")).substring(0, 8);
   }
 
   private static Map<String, byte[]> read() throws IOException {

@@ -132,20 +132,23 @@ public final class Npy {
     return position;
   }
 
-  /** Replaces {@code file} only once the new one is whole. NumPy has no bfloat16, so it widens. */
+  /** Writes a tensor as a {@code .npy} file has it. NumPy has no bfloat16, so that is widened. */
+  public static void write(Tensor tensor, OutputStream out) throws IOException {
+    Tensor known =
+        tensor.dtype() == DType.BFLOAT16
+            ? Tensor.wrap(MemorySegment.ofArray(tensor.toArray()), DType.FLOAT64, tensor.shape())
+            : tensor;
+    out.write(NpyHeader.bytesFor(known.dtype(), known.shape()));
+    known.writeTo(out);
+  }
+
+  /** Replaces {@code file} only once the new one is whole. */
   static void write(Tensor tensor, Path file) {
-    if (tensor.dtype() == DType.BFLOAT16) {
-      write(
-          Tensor.wrap(MemorySegment.ofArray(tensor.toArray()), DType.FLOAT64, tensor.shape()),
-          file);
-      return;
-    }
     Path partial = file.resolveSibling("." + UUID.randomUUID() + ".partial");
     try {
       Files.createDirectories(file.toAbsolutePath().resolve("..").normalize());
       try (OutputStream out = Files.newOutputStream(partial)) {
-        out.write(NpyHeader.bytesFor(tensor.dtype(), tensor.shape()));
-        tensor.writeTo(out);
+        write(tensor, out);
       }
       Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
     } catch (IOException e) {

@@ -1,10 +1,14 @@
 package dev.layerscope.toolchain;
 
+import java.io.File;
+
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.io.Io;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /**
@@ -19,6 +23,8 @@ import java.util.stream.Stream;
  * @param wasTraining whether dropout or batch norm had to be switched to evaluation mode
  * @param methods the method of each step
  * @param state the buffers that the model changes
+ * @param hashes the digests of its graph and of its weights
+ * @param seed what the random generators were seeded with
  */
 public record ExportedModel(
     String key,
@@ -29,7 +35,9 @@ public record ExportedModel(
     List<Sample> evaluation,
     boolean wasTraining,
     List<String> methods,
-    List<String> state) {
+    List<String> state,
+    Map<String, String> hashes,
+    long seed) {
   /** Whether a sample is one call of {@code forward}, which leaves nothing behind. */
   public boolean isOneCall() {
     return methods.equals(List.of("forward")) && state.isEmpty();
@@ -46,6 +54,11 @@ public record ExportedModel(
             .flatMap(set -> set.stream().limit(1))
             .flatMap(sample -> sample.inputs().stream())
             .allMatch(input -> Files.exists(input.file()));
+  }
+
+  /** The size of its files, most of which is the weights. */
+  public double megabytes() {
+    return Stream.ofNullable(folder.toFile().listFiles()).flatMap(Stream::of).mapToLong(File::length).sum() / 1e6;
   }
 
   public Sample example() {

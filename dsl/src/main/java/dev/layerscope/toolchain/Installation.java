@@ -2,11 +2,14 @@ package dev.layerscope.toolchain;
 
 import com.google.common.collect.Maps;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Io;
 import dev.layerscope.io.Log;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 
 /**
  * Where the tools are.
@@ -19,8 +22,13 @@ import java.util.Map;
  */
 public record Installation(
     Path home, List<String> python, Sdk sdk, Path bridge, Map<String, String> variables) {
-  /** Reads the variables that the launcher exports, and those that users may set. */
-  public static Installation from(Map<String, String> variables) {
+  /**
+   * Reads the variables that the launcher exports, or else what it last set up; and those that
+   * users may set.
+   */
+  public static Installation from(Map<String, String> given) {
+    Map<String, String> variables =
+        given.containsKey("LAYERSCOPE_ENV") ? given : withLastSetUp(given);
     Path environment = Path.of(fromLauncher(variables, "LAYERSCOPE_ENV"));
     String python = variables.getOrDefault("LAYERSCOPE_PYTHON", "");
     String sdk = variables.getOrDefault("QNN_SDK_ROOT", "");
@@ -44,12 +52,38 @@ public record Installation(
         Map.copyOf(Maps.filterValues(variables, value -> !value.isEmpty())));
   }
 
+  /** For a program that has the library as a dependency, and was not started by the launcher. */
+  private static Map<String, String> withLastSetUp(Map<String, String> given) {
+    UnaryOperator<String> set = name -> given.getOrDefault(name, "");
+    Path home =
+        Path.of(
+                !set.apply("LAYERSCOPE_HOME").isEmpty()
+                    ? set.apply("LAYERSCOPE_HOME")
+                    : (set.apply("XDG_CACHE_HOME").isEmpty()
+                            ? given.getOrDefault("HOME", "") + "/.cache"
+                            : set.apply("XDG_CACHE_HOME"))
+                        + "/layerscope")
+            .toAbsolutePath();
+    var variables = new HashMap<>(given);
+    if (Files.exists(home.resolve("current-bridge"))) {
+      variables.put("LAYERSCOPE_HOME", home.toString());
+      Map.of("LAYERSCOPE_ENV", "current-env", "LAYERSCOPE_BRIDGE", "current-bridge")
+          .forEach(
+              (name, link) ->
+                  variables.put(
+                      name,
+                      Io.get("find the tools in " + home, () -> home.resolve(link).toRealPath())
+                          .toString()));
+    }
+    return variables;
+  }
+
   private static String fromLauncher(Map<String, String> variables, String name) {
     String value = variables.get(name);
     if (value == null) {
       throw new LayerscopeException(
           name
-              + " is not set, so the tools cannot be found. Start Java through ./layerscope (lab, shell, run or test).");
+              + " is not set, so the tools cannot be found. Start Java through ./layerscope (lab, shell, run or test), or run ./layerscope doctor once to set them up.");
     }
     return value;
   }

@@ -87,7 +87,7 @@ public final class Toolchain {
               : List.of();
       String key =
           Digest.of(
-              reply.path("digest"), calibration.getFirst().digest(), versions, Worker.codeDigest());
+              reply.path("hashes"), calibration.getFirst().digest(), versions, Worker.codeDigest());
       Path folder = cache.publish("export", key, draft).folder();
       return new ExportedModel(
           key,
@@ -98,7 +98,9 @@ public final class Toolchain {
           evaluation,
           reply.path("wasTraining").asBoolean(false),
           Json.list(reply.path("steps"), step -> step.path("method").asString()),
-          Json.list(reply.path("state"), JsonNode::asString));
+          Json.list(reply.path("state"), JsonNode::asString),
+          strings(reply.path("hashes")),
+          reply.path("seed").asLong());
     }
   }
 
@@ -209,9 +211,13 @@ public final class Toolchain {
 
   /** The versions of Python, of its packages and of QNN, by name. */
   public Map<String, String> versions() {
-    var versions = new LinkedHashMap<String, String>();
-    worker.versions().forEachEntry((name, version) -> versions.put(name, version.asString()));
-    return versions;
+    return strings(worker.versions());
+  }
+
+  private static Map<String, String> strings(JsonNode object) {
+    var strings = new LinkedHashMap<String, String>();
+    object.forEachEntry((name, value) -> strings.put(name, value.asString()));
+    return strings;
   }
 
   private Path quantize(Plan plan, Job job) {

@@ -1,29 +1,38 @@
 package dev.layerscope.view;
 
-import java.util.ArrayList;
+import dev.layerscope.io.Numbers;
 import java.util.List;
-import java.util.Map;
-import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import tech.tablesaw.api.LongColumn;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
-import tech.tablesaw.plotly.components.Line;
-import tech.tablesaw.plotly.components.Marker;
-import tech.tablesaw.plotly.traces.ScatterTrace;
-import tech.tablesaw.plotly.traces.Trace;
 
-/** Plain figures of a few series over the numbers from 0. */
+/** The views of a training. */
 public final class Curves {
-  private static final List<String> COLOURS = List.of("#0072B2", "#E69F00");
+  private static final int FEW_STEPS = 10;
 
   private Curves() {}
 
-  /** The loss of each step of a training. */
+  /** The loss of each step. */
   public static Figure losses(String title, List<Double> losses) {
-    return figure(
-        title, "Training step", "Loss", Map.of("loss", losses), true, step -> "step " + step);
+    var chart = new Chart(title, 400);
+    Chart.Panel panel = chart.panel("Training step", "Loss");
+    if (losses.size() <= FEW_STEPS) {
+      panel.across.put("dtick", 1);
+    }
+    panel.draw(
+        "",
+        Chart.Pen.line(Palette.BLUE, 1.5).dotted(4),
+        IntStream.range(0, losses.size())
+            .mapToObj(
+                step ->
+                    new Chart.Dot(
+                        step,
+                        losses.get(step),
+                        List.of("step " + step, "loss " + Numbers.brief(losses.get(step)))))
+            .toList());
+    return chart.figure(Sparklines.of(title + ": Loss", List.of(new Series("loss", losses))));
   }
 
   public static Table lossTable(String title, List<Double> losses) {
@@ -32,39 +41,5 @@ public final class Curves {
             LongColumn.create("step", LongStream.range(0, losses.size())),
             Frames.numbers(
                 "loss", Field.Format.NUMBER, losses.stream().mapToDouble(Double::doubleValue)));
-  }
-
-  static Figure figure(
-      String title,
-      String across,
-      String up,
-      Map<String, List<Double>> values,
-      boolean lines,
-      IntFunction<String> label) {
-    var series = new ArrayList<Series>();
-    values.forEach(
-        (name, own) ->
-            series.add(new Series(name, own, lines, COLOURS.get(series.size() % COLOURS.size()))));
-    List<Trace> traces =
-        series.stream()
-            .<Trace>map(
-                one -> {
-                  int[] shown =
-                      IntStream.range(0, one.values().size())
-                          .filter(i -> Double.isFinite(one.values().get(i)))
-                          .toArray();
-                  return ScatterTrace.builder(
-                          IntStream.of(shown).asDoubleStream().toArray(), one.finite().toArray())
-                      .name(one.name())
-                      .showLegend(true)
-                      .text(IntStream.of(shown).mapToObj(label).toArray(String[]::new))
-                      .mode(lines ? ScatterTrace.Mode.LINE_AND_MARKERS : ScatterTrace.Mode.MARKERS)
-                      .marker(Marker.builder().color(one.colour()).size(lines ? 3 : 8).build())
-                      .line(Line.builder().color(one.colour()).width(1.5).build())
-                      .build();
-                })
-            .toList();
-    return new PrintableFigure(
-        Plots.layout(title, across, up), traces, Sparklines.of(title + ": " + up, series));
   }
 }

@@ -2,14 +2,17 @@ package dev.layerscope.view;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Preconditions;
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.Deviations;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Output;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
+import dev.layerscope.compare.Detail;
 import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.diagnose.Fault;
 import dev.layerscope.io.Numbers;
@@ -27,6 +30,8 @@ import java.util.stream.Stream;
  * @param results the figures
  * @param diagnosis what they amount to
  * @param hasFloats whether the weights are known as they were before quantization
+ * @param details one for each layer
+ * @param provenance what the figures rest on
  */
 public record Document(
     String model,
@@ -34,10 +39,32 @@ public record Document(
     String target,
     Results results,
     Diagnosis diagnosis,
-    boolean hasFloats) {
+    boolean hasFloats,
+    List<Detail> details,
+    Provenance provenance) {
+  public Document {
+    int layers = results.layers().size();
+    Preconditions.checkArgument(
+        details.size() == layers
+            && details.stream()
+                .flatMap(detail -> detail.inputs().stream())
+                .allMatch(input -> input >= 0 && input < layers),
+        "the graph does not fit the layers");
+  }
+
   /** Whether a dump's tensors are only listed, and not compared. */
   public boolean isListing() {
     return results.outputs().isEmpty();
+  }
+
+  /** {@code view} names what cannot be had of a listing. */
+  void requireCompared(String view) {
+    if (isListing()) {
+      throw new LayerscopeException(
+          "Cannot make "
+              + view
+              + ": this report only lists a dump. Its finding says which files a comparison needs.");
+    }
   }
 
   /** The side that the layers' ranges are of. */

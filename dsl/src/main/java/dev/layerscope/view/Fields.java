@@ -14,6 +14,7 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Range;
 import dev.layerscope.api.Side;
+import dev.layerscope.io.Numbers;
 import dev.layerscope.tensor.Encoding;
 import java.util.ArrayList;
 import java.util.List;
@@ -93,15 +94,7 @@ final class Fields {
   private void addDetails() {
     add("source", TEXT, layer -> layer.info().source());
     add("shape", TEXT, layer -> layer.info().shape().toString());
-    add(
-        "encoding",
-        TEXT,
-        layer ->
-            layer
-                .info()
-                .encoding()
-                .map(Encoding::toString)
-                .orElse(layer.info().dtype().toString()));
+    add("encoding", TEXT, layer -> encoding(layer.info()));
     for (Pair pair : Pair.in(document)) {
       add(pair.name(document) + " cosine", COSINE, metric(pair, Deviation::cosine));
       add(pair.name(document) + " MSE", NUMBER, metric(pair, Deviation::mse));
@@ -148,12 +141,25 @@ final class Fields {
     add("aten node", TEXT, layer -> layer.info().atenNode());
     add("output", COUNT, layer -> layer.info().output());
     add("ran on", TEXT, _ -> document.results().ranOn().id());
-    add("note", TEXT, Fields::note);
+    boolean hasNan =
+        document.results().layers().stream()
+            .flatMap(layer -> layer.nonFinite().values().stream())
+            .anyMatch(counts -> counts.nan() > 0);
+    fields.add(new Field("note", TEXT, hasNan, Fields::note));
+  }
+
+  static String encoding(LayerInfo info) {
+    return info.encoding().map(Encoding::toString).orElse(info.dtype().toString());
   }
 
   static String where(LayerInfo info) {
     return info.where()
         + info.partition().stream().mapToObj(partition -> " " + partition).collect(joining());
+  }
+
+  /** The places of several layers, such as "cpu, npu 0". */
+  static String where(List<Layer> layers) {
+    return Numbers.some(layers.stream().map(layer -> where(layer.info())).distinct().toList());
   }
 
   private static String status(Layer layer) {
@@ -164,7 +170,7 @@ final class Fields {
   }
 
   /** A frame cannot tell NaN from an empty cell, so this column says where one comes from. */
-  private static String note(Layer layer) {
+  static String note(Layer layer) {
     var notes = new ArrayList<String>();
     layer.alarm().ifPresent(notes::add);
     layer.unmeasured().ifPresent(notes::add);

@@ -41,7 +41,7 @@ public final class Frames {
     return Fields.of(document).stream().filter(Field::brief).toList();
   }
 
-  private static String name(Document document) {
+  static String name(Document document) {
     return document.title() + " on " + document.results().ranOn().description();
   }
 

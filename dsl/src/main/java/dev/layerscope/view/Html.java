@@ -6,7 +6,10 @@ import com.google.common.base.Strings;
 import com.google.common.html.HtmlEscapers;
 import dev.layerscope.io.Numbers;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
+import java.util.regex.Pattern;
+import tech.tablesaw.api.DoubleColumn;
 import tech.tablesaw.api.NumericColumn;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.columns.Column;
@@ -14,6 +17,8 @@ import tech.tablesaw.columns.Column;
 /** Fragments for a notebook. They take their colours from its theme, and escape all text. */
 public final class Html {
   private static final int MOST_ROWS = 300;
+  private static final Pattern DECIBELS = Pattern.compile(" (SQNR|dB)$");
+  private static final double TINTED_BELOW_DB = 25;
 
   private Html() {}
 
@@ -23,12 +28,54 @@ public final class Html {
     html.append(
         "<p><b>%s</b><br>%s</p>".formatted(escape(document.title()), escape(document.subtitle())));
     html.append(openVerdict(document.diagnosis().faults().isEmpty(), document.verdict()));
-    for (List<String> finding : Overview.findings(document)) {
-      html.append(
-          "<div style=\"margin-top:6px\"><b>%s</b><br>%s</div>"
-              .formatted(escape(finding.getFirst()), lines(finding.subList(1, finding.size()))));
-    }
+    Overview.findings(document).forEach(finding -> html.append(finding(finding)));
     return wrap(html + "</div><p>" + lines(Overview.facts(document)) + "</p>");
+  }
+
+  private static String finding(List<String> finding) {
+    return "<div style=\"margin-top:6px\"><b>%s</b><br>%s</div>"
+        .formatted(escape(finding.getFirst()), lines(finding.subList(1, finding.size())));
+  }
+
+  /** A heading with lines under it, any findings, and named figures that wrap. */
+  static String card(
+      String title,
+      List<String> lines,
+      List<List<String>> findings,
+      List<Map.Entry<String, String>> figures) {
+    return wrap(
+        "<p><b>%s</b><br>%s</p>%s<div>%s</div>"
+            .formatted(
+                escape(title),
+                lines(lines),
+                findings.isEmpty()
+                    ? ""
+                    : bar(false)
+                        + findings.stream().map(Html::finding).collect(joining())
+                        + "</div>",
+                figures.stream()
+                    .map(
+                        figure ->
+                            "<div style=\"display:inline-block;margin:0 18px 6px 0\"><small>%s</small><br><b>%s</b></div>"
+                                .formatted(escape(figure.getKey()), content(figure.getValue())))
+                    .collect(joining())));
+  }
+
+  /** Both verdicts, what differs, and the layers that changed most. */
+  public static String pair(PairDocument pair) {
+    return wrap(
+        pair.sides().stream()
+                .map(
+                    side ->
+                        openVerdict(side.document().diagnosis().faults().isEmpty(), side.title())
+                            + "<br>"
+                            + lines(side.verdict())
+                            + "</div>")
+                .collect(joining())
+            + "<p>"
+            + lines(pair.facts())
+            + "</p>"
+            + frame(pair.largestChanges()));
   }
 
   /** The verdict, the recipe, and the tables of a repair. */
@@ -70,8 +117,12 @@ public final class Html {
   }
 
   private static String openVerdict(boolean good, String verdict) {
-    return "<div style=\"border-left:4px solid %s;padding-left:10px;margin:8px 0\"><b>%s</b>"
-        .formatted(good ? "#009E73" : "#D55E00", escape(verdict));
+    return bar(good) + "<b>" + escape(verdict) + "</b>";
+  }
+
+  private static String bar(boolean good) {
+    return "<div style=\"border-left:4px solid %s;padding-left:10px;margin:8px 0\">"
+        .formatted(good ? Palette.GREEN : Palette.ALARM);
   }
 
   /** Any frame. A long one is cut in the middle, and scrolls. */
@@ -92,7 +143,11 @@ public final class Html {
             "<div><b>%s</b></div>".formatted(escape(Strings.nullToEmpty(table.name()))));
     html.append(
         "<div style=\"max-height:32em;overflow:auto\"><table style=\"margin:0;table-layout:auto\"><thead><tr><th></th>");
-    table.columns().forEach(column -> html.append(cell("th", column, escape(column.name()))));
+    table
+        .columns()
+        .forEach(
+            column ->
+                html.append("<th%s>%s</th>".formatted(alignment(column), escape(column.name()))));
     html.append("</tr></thead><tbody>");
     int hidden = Math.max(0, table.rowCount() - MOST_ROWS);
     for (int row = 0; row < table.rowCount(); row++) {
@@ -102,8 +157,7 @@ public final class Html {
       }
       html.append("<tr><th>").append(row).append("</th>");
       for (Column<?> column : table.columns()) {
-        html.append(
-            cell("td", column, column.isMissing(row) ? "" : content(column.getString(row))));
+        html.append(cell(column, row, ""));
       }
       html.append("</tr>");
     }
@@ -118,15 +172,38 @@ public final class Html {
     };
   }
 
-  private static String cell(String tag, Column<?> column, String content) {
-    return "<%s%s>%s</%s>"
-        .formatted(
-            tag,
-            column instanceof NumericColumn<?>
-                ? ""
-                : " style=\"text-align:left;white-space:nowrap\"",
-            content,
-            tag);
+  /**
+   * A cell of a frame, with further {@code attributes}. A low SQNR is tinted, the more the lower.
+   */
+  static String cell(Column<?> column, int row, String attributes) {
+    if (column.isMissing(row)) {
+      return "<td" + attributes + "></td>";
+    }
+    String style = alignment(column);
+    if (column instanceof DoubleColumn numbers && DECIBELS.matcher(column.name()).find()) {
+      Grade grade = Grade.of(numbers.getDouble(row));
+      style =
+          switch (grade.kind()) {
+            case NUMBER ->
+                grade.decibels() >= TINTED_BELOW_DB
+                    ? ""
+                    : " style=\"background-color:rgba(213,94,0,%s)\""
+                        .formatted(
+                            Numbers.fixed(
+                                Math.min(0.6, 0.08 + (TINTED_BELOW_DB - grade.decibels()) / 50),
+                                2));
+            case BROKEN ->
+                " style=\"background-color:%s;color:%s\"".formatted(grade.fill(), grade.ink());
+            case EXACT, UNMEASURED -> " style=\"color:" + Palette.BLUE + ";font-style:italic\"";
+          };
+    }
+    return "<td" + style + attributes + ">" + content(column.getString(row)) + "</td>";
+  }
+
+  static String alignment(Column<?> column) {
+    return column instanceof NumericColumn<?>
+        ? ""
+        : " style=\"text-align:left;white-space:nowrap\"";
   }
 
   /** The classes keep MathJax from reading a name with dollar signs as a formula. */
@@ -144,7 +221,7 @@ public final class Html {
         .collect(joining("<br>"));
   }
 
-  private static String escape(String text) {
+  static String escape(String text) {
     return HtmlEscapers.htmlEscaper().escape(text);
   }
 }

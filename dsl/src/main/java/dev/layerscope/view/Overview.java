@@ -3,6 +3,7 @@ package dev.layerscope.view;
 import static java.util.stream.Collectors.joining;
 
 import dev.layerscope.api.Blame;
+import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.diagnose.Fault;
 import dev.layerscope.io.Numbers;
@@ -15,7 +16,7 @@ final class Overview {
   /** Opens a line that quotes the model's source. */
   static final String CODE = "  > ";
 
-  private static final int MOST_FINDINGS = 5;
+  static final int MOST_FINDINGS = 5;
   private static final int MOST_OUTPUTS = 6;
 
   private Overview() {}
@@ -28,11 +29,20 @@ final class Overview {
           .map(fault -> List.of(fault.cause(), "  " + fault.evidence(), "  " + fault.advice()))
           .toList();
     }
-    var shown = new ArrayList<>(all.stream().limit(MOST_FINDINGS).map(Overview::finding).toList());
+    var shown = new ArrayList<List<String>>();
+    for (Fault fault : all.subList(0, Math.min(MOST_FINDINGS, all.size()))) {
+      var lines = new ArrayList<>(finding(fault));
+      lines.set(0, (shown.size() + 1) + ". " + lines.getFirst());
+      shown.add(lines);
+    }
     if (all.size() > MOST_FINDINGS) {
       shown.add(List.of("and " + (all.size() - MOST_FINDINGS) + " more, in report.findings()"));
     }
     return shown;
+  }
+
+  static boolean touches(Fault fault, Layer layer) {
+    return fault.at().name().equals(layer.name()) || fault.layers().contains(layer.name());
   }
 
   /** A heading, then further lines. */

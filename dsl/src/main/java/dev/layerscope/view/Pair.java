@@ -29,6 +29,19 @@ enum Pair {
     return document.pair(from, to);
   }
 
+  String meaning() {
+    return switch (this) {
+      case QUANTIZED -> "the recipe on the host";
+      case QUANTIZED_TO_DEVICE -> "device against host";
+      case DEVICE -> "what users get";
+    };
+  }
+
+  /** The pair that {@link Deviations#overall} is, wherever a layer has it. */
+  static Pair overall(Document document) {
+    return document.hasDevice() ? DEVICE : QUANTIZED;
+  }
+
   Optional<Deviation> of(Deviations deviations) {
     return switch (this) {
       case QUANTIZED -> deviations.quantized();

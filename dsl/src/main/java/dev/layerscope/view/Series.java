@@ -5,11 +5,10 @@ import java.util.List;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.DoubleStream;
 
-/** Figures along the layers, to be drawn as a line or as dots. NaN stands for none. */
-record Series(String name, List<Double> values, boolean line, String colour) {
-  static Series of(
-      String name, List<Layer> layers, boolean line, String colour, ToDoubleFunction<Layer> value) {
-    return new Series(name, layers.stream().map(value::applyAsDouble).toList(), line, colour);
+/** Figures along the layers. NaN stands for none. */
+record Series(String name, List<Double> values) {
+  static Series of(String name, List<Layer> layers, ToDoubleFunction<Layer> value) {
+    return new Series(name, layers.stream().map(value::applyAsDouble).toList());
   }
 
   DoubleStream finite() {

@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.joining;
 
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** Names that the user may have meant. */
@@ -19,8 +21,19 @@ public final class Suggestions {
         .distinct()
         .sorted(
             Comparator.comparing((String name) -> !name.contains(typed))
-                .thenComparing(name -> distance.apply(typed, name)))
+                .thenComparing(
+                    name ->
+                        distance.apply(
+                            typed.toLowerCase(Locale.ROOT),
+                            comparable(typed, name).toLowerCase(Locale.ROOT))))
         .limit(COUNT)
         .collect(joining(", "));
+  }
+
+  /** As much of the end of a module's path as was typed of it. */
+  private static String comparable(String typed, String name) {
+    List<String> names = Modules.names(name);
+    return String.join(
+        ".", names.subList(Math.max(0, names.size() - Modules.names(typed).size()), names.size()));
   }
 }

@@ -2,8 +2,6 @@ package dev.layerscope.view;
 
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.base.Strings;
-import dev.layerscope.api.Layer;
 import dev.layerscope.diagnose.Fault;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,7 +13,14 @@ public final class Text {
   private static final int WORST_LAYERS = 8;
   private static final Set<String> NARROW_COLUMNS =
       Set.of(
-          "layer", "module", "device", "own RMS steps", "one hop dB", "weights dB", "clipping dB");
+          "layer",
+          "module",
+          "device",
+          "own RMS steps",
+          "one hop dB",
+          "weights dB",
+          "clipping dB",
+          "note");
 
   private Text() {}
 
@@ -45,7 +50,7 @@ public final class Text {
     lines.addAll(Overview.facts(document));
     lines.addAll(List.of("", "Layers with the largest own error:"));
     Table worst = Frames.worst(document, WORST_LAYERS);
-    String overall = (document.hasDevice() ? Pair.DEVICE : Pair.QUANTIZED).name(document) + " SQNR";
+    String overall = Pair.overall(document).name(document) + " SQNR";
     String[] columns =
         worst.columnNames().stream()
             .filter(name -> name.equals(overall) || NARROW_COLUMNS.contains(name))
@@ -65,18 +70,6 @@ public final class Text {
       if (!table.isEmpty()) {
         lines.addAll(List.of("", table.name() + ":"));
         lines.addAll(TextTable.lines(table, Integer.MAX_VALUE));
-      }
-    }
-    return join(lines);
-  }
-
-  /** Every figure of one layer, a line each. */
-  public static String layer(Document document, Layer layer) {
-    var lines = new ArrayList<String>();
-    for (Field field : Fields.of(document)) {
-      if (!field.print(layer).isEmpty()) {
-        String code = field.name().equals("source") ? "  " + layer.info().code() : "";
-        lines.add(Strings.padEnd(field.name() + " ", 18, ' ') + field.print(layer) + code);
       }
     }
     return join(lines);

@@ -23,6 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tech.tablesaw.api.DoubleColumn;
 import tech.tablesaw.api.StringColumn;
@@ -188,13 +189,27 @@ public record TimingDocument(
   public Figure plot() {
     boolean counted = costs.stream().anyMatch(cost -> Double.isFinite(cost.cycles()));
     String unit = counted ? cycles() : "microseconds";
-    return Curves.figure(
-        title,
-        "Graph order, " + place(),
-        unit,
-        Map.of(unit, Lists.transform(costs, counted ? Cost::cycles : Cost::microseconds)),
-        false,
-        index -> Plots.text((costs.get(index).name() + " " + costs.get(index).module()).strip()));
+    var series =
+        new Series(unit, Lists.transform(costs, counted ? Cost::cycles : Cost::microseconds));
+    var chart = new Chart(title, 480);
+    Chart.Panel panel = chart.panel("Graph order, " + place(), unit);
+    LayerAxis.label(
+        panel.across, Lists.transform(costs, Cost::name), Lists.transform(costs, Cost::module));
+    panel.draw(
+        "",
+        Chart.Pen.marks(Palette.BLUE, "circle", 8),
+        IntStream.range(0, costs.size())
+            .mapToObj(
+                i ->
+                    new Chart.Dot(
+                        i,
+                        series.values().get(i),
+                        List.of(
+                            costs.get(i).name(),
+                            costs.get(i).module(),
+                            Numbers.brief(series.values().get(i)) + " " + unit)))
+            .toList());
+    return chart.figure(Sparklines.of(title + ": " + unit, List.of(series)));
   }
 
   public List<String> summary() {

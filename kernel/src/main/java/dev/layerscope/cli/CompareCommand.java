@@ -103,12 +103,6 @@ final class CompareCommand implements Callable<Integer> {
   List<String> taps = new ArrayList<>();
 
   @Option(
-      names = "--save",
-      paramLabel = "FOLDER",
-      description = "Save the program for a device, repaired if it was, to be compared elsewhere.")
-  @Nullable String save;
-
-  @Option(
       names = "--repair",
       description = "Search for a recipe that meets the goal, and confirm it.")
   boolean repair;
@@ -147,7 +141,7 @@ final class CompareCommand implements Callable<Integer> {
       throw new LayerscopeException(
           "--host-only runs no program, so it takes no device and no --tap. Leave one of them out.");
     }
-    Optional.ofNullable(save).ifPresent(folder -> Io.requireNewFolder(Io.path(folder)));
+    reporting.programFolder().ifPresent(folder -> Io.requireNewFolder(Io.path(folder)));
     Optional.ofNullable(script).ifPresent(Scripts::requireWritable);
     Optional.ofNullable(reproductions)
         .ifPresent(folder -> Io.requireWritable(Io.path(folder).resolve("reproduce.py")));
@@ -166,17 +160,16 @@ final class CompareCommand implements Callable<Integer> {
     Program program = quantized.lower(where);
     if (repair) {
       Repair repaired = reporting.goal().map(report::repair).orElseGet(report::repair);
-      System.out.println("\n" + repaired);
-      Optional.ofNullable(reporting.json).ifPresent(repaired::writeJson);
+      reporting.show(repaired);
       program = repaired.program();
     }
     Optional.ofNullable(script).ifPresent(program::writeScript);
-    if (save != null) {
+    if (reporting.programFolder().isPresent()) {
       System.out.println(
           "Saved: "
               + tapped(program)
                   .run(devices.device().orElseGet(Layerscope::device), samples)
-                  .save(save));
+                  .save(reporting.programFolder().get()));
     }
     return status;
   }
@@ -197,6 +190,7 @@ final class CompareCommand implements Callable<Integer> {
             "--reproduce",
             "--host-only")
         .filter(given::hasMatchedOption)
+        .filter(option -> !option.equals("--save") || reporting.bundle().isEmpty())
         .findFirst()
         .ifPresent(
             option -> {

@@ -1,7 +1,13 @@
 package dev.layerscope.cli;
 
 import dev.layerscope.Layerscope;
+import dev.layerscope.Repair;
+import dev.layerscope.Report;
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.bundle.Bundle;
+import dev.layerscope.io.Io;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -14,10 +20,12 @@ import picocli.CommandLine.Parameters;
     name = "open",
     sortOptions = false,
     description =
-        "Reports on a dump that ExecuTorch made: ETDump, debug buffer, ETRecord and .pte.",
+        "Shows a .scope bundle; or reports on a dump that ExecuTorch made: ETDump, debug buffer, ETRecord and .pte.",
     footer = ReportOptions.EXIT_STATUS)
 final class OpenCommand implements Callable<Integer> {
-  @Parameters(paramLabel = "FOLDER", description = "The folder with those files, under any names.")
+  @Parameters(
+      paramLabel = "PATH",
+      description = "The bundle; or the folder with those files, under any names.")
   String folder = "";
 
   @Option(
@@ -31,9 +39,30 @@ final class OpenCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     CompareOption[] options = reporting.checked();
-    return reporting.show(
+    reporting.programFolder().ifPresent(Bundle::requireWritable);
+    Report report =
         model == null
             ? Layerscope.open(folder, options)
-            : Layerscope.open(folder, Layerscope.model(model), options));
+            : Layerscope.open(folder, Layerscope.model(model), options);
+
+    Optional<Repair> repair =
+        Bundle.isOne(folder) && Bundle.read(Io.path(folder)).repaired().isPresent()
+            ? Optional.of(report.repair())
+            : Optional.empty();
+    if (reporting
+        .bundle()
+        .filter(
+            file ->
+                Io.path(file)
+                    .toAbsolutePath()
+                    .normalize()
+                    .equals(Io.path(folder).toAbsolutePath().normalize()))
+        .isPresent()) {
+      throw new LayerscopeException(
+          "--save would replace " + folder + ", which is being read. Give another name.");
+    }
+    int status = reporting.show(report);
+    repair.ifPresent(reporting::show);
+    return status;
   }
 }

@@ -1,12 +1,17 @@
 package dev.layerscope.cli;
 
 import dev.layerscope.Layerscope;
+import dev.layerscope.Repair;
 import dev.layerscope.Report;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Goal;
+import dev.layerscope.api.Include;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
+import dev.layerscope.bundle.Bundle;
 import dev.layerscope.io.Io;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -44,9 +49,42 @@ final class ReportOptions {
   @Option(names = "--csv", paramLabel = "FILE", description = "Write the table of layers as CSV.")
   @Nullable String csv;
 
+  @Option(
+      names = "--html",
+      paramLabel = "FILE",
+      description = "Write one offline page with every view.")
+  @Nullable String html;
+
+  @Option(
+      names = "--save",
+      paramLabel = "FILE",
+      description =
+          "Write a .scope bundle. For compare, any other name is a folder for the program, repaired if it was, to be compared on a device elsewhere.")
+  @Nullable String save;
+
+  @Option(
+      names = "--include",
+      paramLabel = "WHAT",
+      split = ",",
+      description = "Put tensors, weights or both into the bundle.")
+  List<Include> included = new ArrayList<>();
+
+  /** The file for a bundle, if {@code --save} names one. */
+  Optional<String> bundle() {
+    return Optional.ofNullable(save).filter(Bundle::isOne);
+  }
+
+  /** The folder for a program, if {@code --save} names one. */
+  Optional<String> programFolder() {
+    return Optional.ofNullable(save).filter(_ -> bundle().isEmpty());
+  }
+
   /** The comparison's options. What would fail after a long run fails now. */
   CompareOption[] checked() {
-    Stream.of(json, csv)
+    if (!included.isEmpty() && bundle().isEmpty()) {
+      throw new LayerscopeException("--include is for a bundle. Add --save FILE.scope.");
+    }
+    Stream.of(json, csv, html, bundle().orElse(null))
         .filter(Objects::nonNull)
         .forEach(file -> Io.requireWritable(Io.path(file)));
     if (metric != null && goal == null) {
@@ -74,6 +112,16 @@ final class ReportOptions {
     System.out.println(report);
     Optional.ofNullable(json).ifPresent(report::writeJson);
     Optional.ofNullable(csv).ifPresent(report::writeCsv);
+    Optional.ofNullable(html).ifPresent(report::writeHtml);
+    bundle().ifPresent(file -> report.save(file, included.toArray(Include[]::new)));
     return report.findings().isEmpty() ? Main.NOTHING_WRONG : Main.FINDINGS;
+  }
+
+  /** Prints a repair, and adds it to the files that {@link #show(Report)} wrote. */
+  void show(Repair repair) {
+    System.out.println("\n" + repair);
+    Optional.ofNullable(json).ifPresent(repair::writeJson);
+    Optional.ofNullable(html).ifPresent(repair::writeHtml);
+    bundle().ifPresent(file -> repair.save(file, included.toArray(Include[]::new)));
   }
 }

@@ -1,4 +1,4 @@
-package dev.layerscope.kernel;
+package dev.layerscope.view;
 
 import dev.layerscope.io.Json;
 import java.util.List;
@@ -13,8 +13,8 @@ import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Turns the JavaScript that Tablesaw writes for Plotly 1 into JSON for today's Plotly. */
-final class Plotly {
+/** Any figure as JSON for today's Plotly. Tablesaw writes JavaScript, for Plotly 1. */
+public final class Plotly {
   private static final JsonMapper JAVASCRIPT =
       JsonMapper.builder()
           .enable(
@@ -31,15 +31,33 @@ final class Plotly {
 
   private Plotly() {}
 
-  static ObjectNode of(Figure figure) {
+  public static ObjectNode of(Figure figure) {
     Trace[] traces = figure.getTraces();
     List<JsonNode> data =
-        IntStream.range(0, traces.length).mapToObj(i -> read(traces[i].asJavascript(i))).toList();
-    return Json.object(
-        "data",
-        data,
-        "layout",
-        figure.getLayout() == null ? Json.object() : read(figure.getLayout().asJavascript()));
+        IntStream.range(0, traces.length)
+            .mapToObj(
+                i ->
+                    traces[i] instanceof PrintableFigure.JsonTrace own
+                        ? own.json()
+                        : read(traces[i].asJavascript(i)))
+            .toList();
+    ObjectNode layout = figure instanceof PrintableFigure own ? own.layout() : Json.object();
+    if (figure.getLayout() != null
+        && !(figure instanceof PrintableFigure own && own.hasOwnLayout())) {
+      merge(layout, read(figure.getLayout().asJavascript()));
+    }
+    return Json.object("data", data, "layout", layout);
+  }
+
+  private static void merge(ObjectNode into, JsonNode changes) {
+    changes.forEachEntry(
+        (name, value) -> {
+          if (value.isObject() && into.get(name) instanceof ObjectNode inner) {
+            merge(inner, value);
+          } else {
+            into.set(name, value);
+          }
+        });
   }
 
   /** Reads the object in {@code var name = {...};}. */

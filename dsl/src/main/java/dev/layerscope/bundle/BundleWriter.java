@@ -1,0 +1,95 @@
+package dev.layerscope.bundle;
+
+import com.google.common.hash.Hashing;
+import com.google.common.hash.HashingOutputStream;
+import dev.layerscope.api.Include;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Json;
+import dev.layerscope.tensor.Npy;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.view.Document;
+import java.io.BufferedOutputStream;
+import java.nio.file.Path;
+import java.time.LocalDateTime;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.zip.Deflater;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
+
+/** Writes a bundle, which replaces a file of its name only once it is whole. */
+public final class BundleWriter {
+  private static final LocalDateTime NO_TIME = LocalDateTime.of(2000, 1, 1, 0, 0);
+
+  private final ZipOutputStream zip;
+  private final Path file;
+  private final Map<String, String> checksums = new TreeMap<>();
+
+  private BundleWriter(ZipOutputStream zip, Path file) {
+    this.zip = zip;
+    this.file = file;
+  }
+
+  public static void write(Path file, Set<Include> includes, Consumer<BundleWriter> fill) {
+    Io.write(
+        file,
+        out -> {
+          var zip = new ZipOutputStream(new BufferedOutputStream(out, 1 << 16));
+          var writer = new BundleWriter(zip, file);
+          fill.accept(writer);
+          writer.json(
+              Bundle.MANIFEST,
+              new Bundle.Manifest(
+                  Bundle.FORMAT, includes.stream().sorted().toList(), writer.checksums));
+          zip.finish();
+          zip.flush();
+        });
+  }
+
+  public void add(String name, Bundle.Part part) {
+    Document document = part.document();
+    json(
+        name + Bundle.ABOUT,
+        new Bundle.About(
+            document.model(),
+            document.recipe(),
+            document.target(),
+            document.hasFloats(),
+            document.provenance(),
+            part.seconds()));
+    json(name + Bundle.RESULTS, document.results());
+    json(name + Bundle.DIAGNOSIS, document.diagnosis());
+    json(name + Bundle.GRAPH, document.details());
+    json(name + Bundle.HISTOGRAMS, part.portraits());
+  }
+
+  public void add(Bundle.Repaired repaired) {
+    json(Bundle.REPAIR, repaired);
+  }
+
+  public void add(String part, TensorName name, Tensor tensor) {
+    entry(part + "/" + name.path(), Deflater.BEST_SPEED, out -> Npy.write(tensor, out));
+  }
+
+  private void json(String name, Object value) {
+    byte[] bytes = Json.MAPPER.writeValueAsBytes(value);
+    entry(name, Deflater.DEFAULT_COMPRESSION, out -> out.write(bytes));
+  }
+
+  private void entry(String name, int compression, Io.Content content) {
+    Io.run(
+        "write " + file,
+        () -> {
+          var entry = new ZipEntry(name);
+          entry.setTimeLocal(NO_TIME);
+          zip.setLevel(compression);
+          zip.putNextEntry(entry);
+          var hashing = new HashingOutputStream(Hashing.sha256(), zip);
+          content.writeTo(hashing);
+          zip.closeEntry();
+          checksums.put(name, hashing.hash().toString());
+        });
+  }
+}

@@ -1,0 +1,84 @@
+package dev.layerscope.compare;
+
+import com.google.common.collect.Maps;
+import dev.layerscope.api.Side;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.toolchain.Torch;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One layer's tensors in one sample. They are good until the walk moves on.
+ *
+ * @param values its result on each side that has one
+ * @param constants each constant that it reads, as Q has it and, if F is the reference, as F does
+ */
+public record LayerTensors(
+    Value value,
+    Optional<Encoding> encoding,
+    Map<Side, Tensor> values,
+    List<Map<Side, Tensor>> constants) {
+
+  /** Shows {@code visitor} every layer, in the order of a report's rows. */
+  static void walk(
+      Operators operators,
+      Settings settings,
+      Sample sample,
+      @Nullable MatchedDump dump,
+      Consumer<LayerTensors> visitor) {
+    Torch torch = operators.torch();
+    Network network = operators.network();
+    var reference = new HostLane(operators, sample, settings.reference(), false);
+    var quantized = new HostLane(operators, sample, Side.QUANTIZED, settings.foldsRelu());
+    Lane.walk(
+        operators,
+        List.of(reference, quantized),
+        node -> {
+          for (Value value : node.outputs()) {
+            var values = new EnumMap<Side, Torch.Reading>(Side.class);
+            values.put(settings.reference(), torch.read(reference.get(value.name())));
+            values.put(Side.QUANTIZED, torch.read(quantized.get(value.name())));
+            Optional.ofNullable(dump)
+                .flatMap(known -> known.own(value.name()))
+                .ifPresent(
+                    own -> values.put(Side.DEVICE, torch.read(own.decode(operators, value))));
+            List<Map<Side, Torch.Reading>> constants =
+                node.inputs().stream()
+                    .filter(network.constants()::containsKey)
+                    .map(name -> constant(operators, name, settings.reference()))
+                    .toList();
+            torch.flush();
+            visitor.accept(
+                new LayerTensors(
+                    value,
+                    network.encoding(value),
+                    tensors(values, value),
+                    constants.stream().map(constant -> tensors(constant, value)).toList()));
+          }
+          return true;
+        });
+  }
+
+  private static Map<Side, Torch.Reading> constant(
+      Operators operators, String name, Side reference) {
+    var sides = new EnumMap<Side, Torch.Reading>(Side.class);
+    for (Side side :
+        reference == Side.FLOAT ? List.of(Side.FLOAT, Side.QUANTIZED) : List.of(Side.QUANTIZED)) {
+      sides.put(side, operators.torch().read(operators.constant(name, side != Side.FLOAT)));
+    }
+    return sides;
+  }
+
+  private static Map<Side, Tensor> tensors(Map<Side, Torch.Reading> readings, Value value) {
+    return new TreeMap<>(Maps.transformValues(readings, reading -> reading.require(value.name())));
+  }
+}

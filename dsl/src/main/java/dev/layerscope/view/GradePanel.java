@@ -1,0 +1,103 @@
+package dev.layerscope.view;
+
+import dev.layerscope.api.Layer;
+import dev.layerscope.io.Json;
+import java.util.DoubleSummaryStatistics;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * A panel of SQNRs. Those that have no place on the scale stand in rows of their own, above and
+ * below it.
+ */
+final class GradePanel {
+  private final Chart.Panel panel;
+  private final double low;
+  private final double high;
+  private final double step;
+
+  /** An SQNR at a place, with what the mouse shows of that place. */
+  record Mark(double x, Grade grade, List<String> place) {}
+
+  /** {@code shown} is all that the scale must hold. {@code headroom} leaves rows for labels. */
+  GradePanel(Chart.Panel panel, Stream<Grade> shown, int headroom) {
+    this.panel = panel;
+    DoubleSummaryStatistics range =
+        shown
+            .filter(grade -> grade.kind() == Grade.Kind.NUMBER)
+            .mapToDouble(Grade::decibels)
+            .summaryStatistics();
+    low = range.getCount() == 0 ? 0 : range.getMin();
+    high = range.getCount() == 0 ? 60 : range.getMax();
+    step = 0.1 * Math.max(high - low, 10);
+    panel.up.set(
+        "range", Json.tree(List.of(low - 2.2 * step, high + (1.6 + 1.2 * headroom) * step)));
+  }
+
+  /** A mark for each layer. */
+  static List<Mark> along(List<Layer> layers, Function<Layer, Grade> grade) {
+    return IntStream.range(0, layers.size())
+        .mapToObj(
+            i -> new Mark(i, grade.apply(layers.get(i)), LayerAxis.hover(layers.get(i).info(), "")))
+        .toList();
+  }
+
+  /** Draws the numbers with {@code pen}, and the exact and the broken in their rows. */
+  void series(String name, Chart.Pen pen, List<Mark> marks) {
+    draw(name, name, pen, only(Grade.Kind.NUMBER, marks));
+    draw(
+        Grade.Kind.EXACT.label,
+        name,
+        Chart.Pen.marks(Palette.INK, "triangle-up", 7),
+        only(Grade.Kind.EXACT, marks));
+    draw(
+        Grade.Kind.BROKEN.label,
+        name,
+        Chart.Pen.marks(Palette.ALARM, "triangle-down", 9),
+        only(Grade.Kind.BROKEN, marks));
+  }
+
+  /** Draws every mark with {@code pen}, whatever its row. */
+  void marks(String name, Chart.Pen pen, List<Mark> marks) {
+    draw(name, name, pen, marks);
+  }
+
+  /** A dashed line at one level. */
+  void level(String name, double decibels, double from, double to) {
+    panel.draw(
+        name,
+        Chart.Pen.line(Palette.INK, 1).dashed(),
+        List.of(new Chart.Dot(from, decibels), new Chart.Dot(to, decibels)));
+  }
+
+  private static List<Mark> only(Grade.Kind kind, List<Mark> marks) {
+    return marks.stream().filter(mark -> mark.grade().kind() == kind).toList();
+  }
+
+  private void draw(String name, String series, Chart.Pen pen, List<Mark> marks) {
+    panel.draw(
+        name,
+        pen,
+        marks.stream()
+            .map(
+                mark ->
+                    new Chart.Dot(
+                        mark.x(),
+                        height(mark.grade()),
+                        Stream.concat(
+                                mark.place().stream(), Stream.of(series + ": " + mark.grade()))
+                            .toList()))
+            .toList());
+  }
+
+  private double height(Grade grade) {
+    return switch (grade.kind()) {
+      case NUMBER -> grade.decibels();
+      case EXACT -> high + step;
+      case BROKEN -> low - 0.9 * step;
+      case UNMEASURED -> low - 1.6 * step;
+    };
+  }
+}

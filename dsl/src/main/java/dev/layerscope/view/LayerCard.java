@@ -1,0 +1,96 @@
+package dev.layerscope.view;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.base.Strings;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** What one layer is, where it comes from, and what was found in it. */
+public final class LayerCard {
+  private static final Set<String> IN_HEADING =
+      Set.of("layer", "module", "op", "where", "shape", "encoding", "source", "ran on", "note");
+  private static final Set<String> BESIDE_BRIEF =
+      Set.of(
+          "own max steps",
+          "own dB",
+          "worst channel",
+          "worst channel dB",
+          "codes used",
+          "worst sample",
+          "worst sample dB");
+
+  private LayerCard() {}
+
+  static String title(LayerInfo info) {
+    return info.name() + (info.module().isEmpty() ? "" : " (" + info.module() + ")");
+  }
+
+  /** The source line, the findings and the main figures. */
+  public static String html(Document document, Layer layer) {
+    LayerInfo info = layer.info();
+    var lines = new ArrayList<String>();
+    lines.add(
+        Stream.of(
+                info.op(),
+                "on " + Fields.where(info),
+                info.shape().toString(),
+                Fields.encoding(info))
+            .filter(part -> !part.isEmpty())
+            .collect(joining(", ")));
+    if (!info.source().isEmpty()) {
+      lines.add(Overview.CODE + info.source() + "  " + info.code());
+    }
+    if (!Fields.note(layer).isEmpty()) {
+      lines.add("Note: " + Fields.note(layer) + ".");
+    }
+    List<Field> figures =
+        Fields.of(document).stream()
+            .filter(
+                field ->
+                    (field.brief() || BESIDE_BRIEF.contains(field.name()))
+                        && !IN_HEADING.contains(field.name())
+                        && !field.print(layer).isEmpty())
+            .toList();
+    return Html.card(
+        title(info),
+        lines,
+        findings(document, layer),
+        figures.stream().map(field -> Map.entry(field.name(), field.print(layer))).toList());
+  }
+
+  /** Every figure, a line each, and then the findings. */
+  public static String text(Document document, Layer layer) {
+    var lines = new ArrayList<String>();
+    for (Field field : Fields.of(document)) {
+      if (!field.print(layer).isEmpty()) {
+        String code = field.name().equals("source") ? "  " + layer.info().code() : "";
+        lines.add(Strings.padEnd(field.name() + " ", 18, ' ') + field.print(layer) + code);
+      }
+    }
+    findings(document, layer)
+        .forEach(
+            finding -> {
+              lines.add("");
+              lines.addAll(finding);
+            });
+    return Text.join(lines);
+  }
+
+  private static List<List<String>> findings(Document document, Layer layer) {
+    return document.diagnosis().faults().stream()
+        .filter(fault -> !document.isListing() && Overview.touches(fault, layer))
+        .map(Overview::finding)
+        .map(
+            lines ->
+                lines.stream()
+                    .filter(line -> !line.equals(Overview.CODE + layer.info().code()))
+                    .toList())
+        .toList();
+  }
+}

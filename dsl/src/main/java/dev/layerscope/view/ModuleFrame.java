@@ -1,0 +1,79 @@
+package dev.layerscope.view;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.Layer;
+import dev.layerscope.diagnose.Fault;
+import dev.layerscope.diagnose.Ranking;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.function.Predicate;
+import tech.tablesaw.api.LongColumn;
+import tech.tablesaw.api.StringColumn;
+import tech.tablesaw.api.Table;
+
+/** A report rolled up by module. */
+public final class ModuleFrame {
+  private static final int MOST_ROWS = 30;
+
+  private ModuleFrame() {}
+
+  /** The greatest depth at which the frame fits a screen. */
+  public static int fittingDepth(Document document) {
+    return Modules.fittingDepth(
+        Lists.transform(document.results().layers(), layer -> layer.info().module()), MOST_ROWS);
+  }
+
+  public static Table of(Document document, int depth) {
+    document.requireCompared("a roll-up by module");
+    var modules = new LinkedHashMap<String, List<Layer>>();
+    for (Layer layer : document.results().layers()) {
+      String module = Modules.prefix(layer.info().module(), depth);
+      modules
+          .computeIfAbsent(module.isEmpty() ? "(no module)" : module, _ -> new ArrayList<>())
+          .add(layer);
+    }
+    Collection<List<Layer>> rows = modules.values();
+    List<Layer> worst = rows.stream().map(layers -> Ranking.worstFirst(layers).getFirst()).toList();
+    Table table =
+        new TextTable("Modules of " + Frames.name(document))
+            .addColumns(
+                StringColumn.create("module", modules.keySet()),
+                LongColumn.create("layers", rows.stream().mapToLong(List::size)),
+                StringColumn.create("where", rows.stream().map(Fields::where)),
+                Frames.numbers(
+                    "last " + Pair.overall(document).name(document) + " SQNR",
+                    Field.Format.DECIBELS,
+                    rows.stream().mapToDouble(layers -> Grade.cumulative(layers.getLast()).cell())),
+                Frames.numbers(
+                    "worst own dB",
+                    Field.Format.DECIBELS,
+                    worst.stream().mapToDouble(layer -> Grade.own(layer).cell())),
+                StringColumn.create("worst layer", Lists.transform(worst, Layer::name)),
+                StringColumn.create(
+                    "findings", rows.stream().map(layers -> causes(document, layers))));
+    if (document.hasDevice()) {
+      table.addColumns(
+          count("beyond limits", rows, layer -> layer.alarm().isPresent()),
+          count("unmeasured", rows, layer -> layer.unmeasured().isPresent()));
+    }
+    return table;
+  }
+
+  private static String causes(Document document, List<Layer> layers) {
+    return document.diagnosis().faults().stream()
+        .filter(fault -> layers.stream().anyMatch(layer -> Overview.touches(fault, layer)))
+        .map(Fault::cause)
+        .distinct()
+        .collect(joining(", "));
+  }
+
+  private static LongColumn count(
+      String name, Collection<List<Layer>> rows, Predicate<Layer> test) {
+    return LongColumn.create(
+        name, rows.stream().mapToLong(layers -> layers.stream().filter(test).count()));
+  }
+}

@@ -1,0 +1,224 @@
+package dev.layerscope.view;
+
+import com.google.common.base.Ascii;
+import com.google.common.collect.Lists;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Range;
+import dev.layerscope.diagnose.Fault;
+import dev.layerscope.diagnose.Ranking;
+import dev.layerscope.io.Numbers;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.Stream;
+import tech.tablesaw.api.DoubleColumn;
+import tech.tablesaw.api.StringColumn;
+import tech.tablesaw.api.Table;
+import tech.tablesaw.plotly.components.Figure;
+
+/** All that the views show of two reports, A and B. */
+public final class PairDocument {
+  private static final int LARGEST = 8;
+
+  private final Document first;
+  private final Document second;
+  private final List<Row> rows = new ArrayList<>();
+
+  private record Row(Layer first, Layer second) {
+    /** By how much B's own error is better. */
+    double gain() {
+      double before = Grade.own(first).cell();
+      double after = Grade.own(second).cell();
+      return before == after ? 0 : after - before;
+    }
+  }
+
+  record Titled(String title, Document document) {
+    List<String> verdict() {
+      List<String> causes =
+          document.diagnosis().faults().stream().map(Fault::cause).distinct().toList();
+      return List.of(
+          document.verdict(),
+          causes.isEmpty()
+              ? "The figure is " + document.figure(document.results().figure()) + "."
+              : "Found: " + String.join(", ", causes) + ".");
+    }
+  }
+
+  private PairDocument(Document first, Document second) {
+    this.first = first;
+    this.second = second;
+    Map<List<Object>, Layer> others = byOrigin(second);
+    byOrigin(first)
+        .forEach(
+            (origin, layer) ->
+                Optional.ofNullable(others.get(origin))
+                    .ifPresent(other -> rows.add(new Row(layer, other))));
+  }
+
+  public static PairDocument of(Document first, Document second) {
+    first.requireCompared("a pair of reports");
+    second.requireCompared("a pair of reports");
+    var pair = new PairDocument(first, second);
+    if (pair.rows.isEmpty()) {
+      throw new LayerscopeException(
+          "Cannot put %s beside %s: they have no layer in common. Give two reports on one model."
+              .formatted(first.model(), second.model()));
+    }
+    return pair;
+  }
+
+  /**
+   * Names shift when a recipe adds a layer, so layers go by the exported node that they come from.
+   */
+  private static Map<List<Object>, Layer> byOrigin(Document document) {
+    var seen = new HashMap<List<Object>, Integer>();
+    var layers = new LinkedHashMap<List<Object>, Layer>();
+    for (Layer layer : document.results().layers()) {
+      LayerInfo info = layer.info();
+      List<Object> origin =
+          List.of(info.step(), info.atenNode(), info.op(), info.output(), info.shape());
+      layers.put(List.of(origin, seen.merge(origin, 1, Integer::sum)), layer);
+    }
+    return layers;
+  }
+
+  List<Titled> sides() {
+    return List.of(
+        new Titled("A: " + Frames.name(first), first),
+        new Titled("B: " + Frames.name(second), second));
+  }
+
+  public List<String> differences() {
+    return first.provenance().differences(second.provenance());
+  }
+
+  List<String> facts() {
+    return List.of(
+        "Both have %s; A has %s more, and B %s."
+            .formatted(
+                Numbers.count(rows.size(), "layer"),
+                first.results().layers().size() - rows.size(),
+                second.results().layers().size() - rows.size()),
+        differences().isEmpty()
+            ? "Their inputs, seeds and versions are the same."
+            : "They differ in: " + String.join("; ", differences()) + ".");
+  }
+
+  public Table table() {
+    return table("A is " + Frames.name(first) + "; B is " + Frames.name(second), rows);
+  }
+
+  /** Only the low figures matter, so a change counts by the noise that it adds or takes away. */
+  Table largestChanges() {
+    ToDoubleFunction<Layer> noise =
+        layer ->
+            Math.pow(
+                10, -Math.max(-300, Ranking.ownError(layer).orElse(Double.POSITIVE_INFINITY)) / 10);
+    return table(
+        "Layers whose own error changed most",
+        rows.stream()
+            .sorted(
+                Comparator.comparingDouble(
+                    row ->
+                        -Math.abs(
+                            noise.applyAsDouble(row.first()) - noise.applyAsDouble(row.second()))))
+            .limit(LARGEST)
+            .toList());
+  }
+
+  private static Table table(String name, List<Row> rows) {
+    BiFunction<String, Function<Row, Grade>, DoubleColumn> column =
+        (heading, grade) ->
+            Frames.numbers(
+                heading, Field.Format.DECIBELS, rows.stream().map(grade).mapToDouble(Grade::cell));
+    return new TextTable(name)
+        .addColumns(
+            StringColumn.create("layer", rows.stream().map(row -> row.first().name())),
+            StringColumn.create("module", rows.stream().map(row -> row.first().info().module())),
+            column.apply("A own dB", row -> Grade.own(row.first())),
+            column.apply("B own dB", row -> Grade.own(row.second())),
+            Frames.numbers("gain", Field.Format.DECIBELS, rows.stream().mapToDouble(Row::gain)),
+            column.apply("A SQNR", row -> Grade.cumulative(row.first())),
+            column.apply("B SQNR", row -> Grade.cumulative(row.second())));
+  }
+
+  public Figure plot() {
+    var chart =
+        new Chart(
+            first.model().equals(second.model()) ? first.model() + ": A beside B" : "A beside B",
+            600);
+    List<Layer> before = Lists.transform(rows, Row::first);
+    List<Layer> after = Lists.transform(rows, Row::second);
+    Chart.Panel own =
+        chart.panel(
+            new Range(0, 1),
+            new Range(0, 0.45),
+            "Graph order: " + Numbers.count(rows.size(), "layer") + " that both have",
+            "SQNR in dB");
+    Chart.Panel cumulative = chart.panel(new Range(0, 1), new Range(0.55, 1), "", "SQNR in dB");
+    LayerAxis.label(own.across, Lists.transform(before, Layer::info));
+    cumulative.follow(own);
+    cumulative.heading("Cumulative error (higher is better)");
+    own.heading("Own error");
+    var gathered =
+        new GradePanel(
+            cumulative, Stream.concat(before.stream(), after.stream()).map(Grade::cumulative), 0);
+    var added =
+        new GradePanel(own, Stream.concat(before.stream(), after.stream()).map(Grade::own), 0);
+    gathered.series(
+        label("A", first),
+        Chart.Pen.line(Palette.ORANGE, 4).dotted(5),
+        GradePanel.along(before, Grade::cumulative));
+    gathered.series(
+        label("B", second),
+        Chart.Pen.line(Palette.BLUE, 1.5).dotted(3),
+        GradePanel.along(after, Grade::cumulative));
+    added.series(
+        label("A", first),
+        Chart.Pen.marks(Palette.ORANGE, "circle", 8),
+        GradePanel.along(before, Grade::own));
+    added.series(
+        label("B", second),
+        Chart.Pen.marks(Palette.BLUE, "diamond", 5),
+        GradePanel.along(after, Grade::own));
+    return chart.figure(
+        Sparklines.of(
+            "Cumulative SQNR in dB (higher is better)",
+            List.of(
+                Series.of("A", before, layer -> Grade.cumulative(layer).cell()),
+                Series.of("B", after, layer -> Grade.cumulative(layer).cell()))));
+  }
+
+  /** By what tells the two apart. */
+  private String label(String letter, Document document) {
+    String mark =
+        !first.recipe().equals(second.recipe())
+            ? document.recipe()
+            : !first.target().equals(second.target())
+                ? document.target()
+                : document.results().ranOn().id();
+    return letter + ": " + Ascii.truncate(mark, 26, "...");
+  }
+
+  public String text() {
+    var lines = new ArrayList<String>();
+    for (Titled side : sides()) {
+      lines.add(side.title());
+      side.verdict().forEach(line -> lines.add("  " + line));
+    }
+    lines.addAll(facts());
+    lines.addAll(List.of("", largestChanges().name() + ":"));
+    lines.addAll(TextTable.lines(largestChanges(), Integer.MAX_VALUE));
+    return Text.join(lines);
+  }
+}

@@ -1,0 +1,110 @@
+package dev.layerscope.kernel;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.io.Resources;
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.layerscope.Layerscope;
+import dev.layerscope.bundle.Stamp;
+import dev.layerscope.io.Job;
+import io.github.spencerpark.jupyter.kernel.display.DisplayData;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import org.jspecify.annotations.Nullable;
+
+/** Evaluates cells and renders their values, either of which an interrupt stops. */
+final class Cells {
+  private static final Duration INSISTENCE = Duration.ofMillis(50);
+
+  private final IJava ijava;
+  private final CellProgress progress;
+  private final Reruns reruns;
+  private final Object starting = new Object();
+  private boolean started;
+  private volatile @Nullable Running running;
+
+  /** A cell in progress. Once it is interrupted, so is each statement that it goes on to. */
+  private static final class Running {
+    volatile boolean interrupted;
+  }
+
+  Cells(IJava ijava) {
+    this.ijava = ijava;
+    progress = new CellProgress(ijava.kernel());
+    reruns = Reruns.of(System.getenv("JPY_SESSION_NAME"), ijava.kernel());
+  }
+
+  /**
+   * Loads the imports, while the user is still reading. Nothing else may use the shell meanwhile.
+   */
+  void start() {
+    synchronized (starting) {
+      if (!started) {
+        started = true;
+        Renderers.register(ijava.kernel());
+        Layerscope.onProgress(progress);
+        Stamp.listen(reruns::check);
+        try {
+          ijava.evaluate(Resources.toString(Resources.getResource("imports.jsh"), UTF_8));
+        } catch (Exception e) {
+          throw new IllegalStateException("Cannot load the kernel's imports", e);
+        }
+      }
+    }
+  }
+
+  Optional<DisplayData> run(String code) throws Exception {
+    var cell = new Running();
+    running = cell;
+    reruns.begin(code);
+    try {
+      start();
+      Optional<ModelCell> model = ModelCell.parse(code);
+      Object value = ijava.evaluate(model.isPresent() ? model.get().store() : code);
+      Object shown = model.isPresent() ? new DisplayData(model.get().summary()) : value;
+      return shown == null
+          ? Optional.empty()
+          : Optional.of(shown instanceof DisplayData ready ? ready : render(shown, cell));
+    } finally {
+      running = null;
+      // IJava gives up on a statement at once, and its thread may still be ending a child.
+      progress.awaitEnd();
+    }
+  }
+
+  /** On a thread of its own, since a view may have to run the model again. */
+  private DisplayData render(Object value, Running cell) throws Exception {
+    var rendering = new FutureTask<>(() -> ijava.kernel().getRenderer().render(value));
+    Thread thread = Thread.ofPlatform().daemon().start(rendering);
+    while (!thread.join(INSISTENCE)) {
+      if (cell.interrupted) {
+        thread.interrupt();
+        throw Job.cancelled();
+      }
+    }
+    try {
+      return rendering.get();
+    } catch (ExecutionException wrapped) {
+      throw wrapped.getCause() instanceof Exception failure ? failure : wrapped;
+    }
+  }
+
+  /** IJava's own interrupt is lost if it comes while a statement is being compiled. */
+  void interrupt() {
+    Running cell = running;
+    if (cell != null) {
+      cell.interrupted = true;
+      Thread.ofPlatform()
+          .daemon()
+          .start(
+              () -> {
+                while (cell.equals(running)) {
+                  ijava.kernel().interrupt();
+                  Uninterruptibles.sleepUninterruptibly(INSISTENCE);
+                }
+              });
+    }
+  }
+}

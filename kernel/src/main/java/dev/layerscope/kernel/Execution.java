@@ -1,0 +1,93 @@
+package dev.layerscope.kernel;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import io.github.spencerpark.jupyter.channels.JupyterConnection;
+import io.github.spencerpark.jupyter.channels.JupyterSocket;
+import io.github.spencerpark.jupyter.channels.ShellChannel;
+import io.github.spencerpark.jupyter.channels.ShellReplyEnvironment;
+import io.github.spencerpark.jupyter.messages.Message;
+import io.github.spencerpark.jupyter.messages.MessageType;
+import io.github.spencerpark.jupyter.messages.publish.PublishError;
+import io.github.spencerpark.jupyter.messages.publish.PublishExecuteInput;
+import io.github.spencerpark.jupyter.messages.publish.PublishExecuteResult;
+import io.github.spencerpark.jupyter.messages.reply.ErrorReply;
+import io.github.spencerpark.jupyter.messages.reply.ExecuteReply;
+import io.github.spencerpark.jupyter.messages.request.ExecuteRequest;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.zeromq.ZMQ;
+
+/**
+ * Answers Jupyter's requests to run a cell. A failure cancels those that wait behind it, as in "Run
+ * All".
+ */
+final class Execution {
+  /** Time for requests that were sent with the failed one to arrive. */
+  private static final int GRACE_MILLISECONDS = 100;
+
+  private final JupyterConnection connection;
+  private final IJava ijava;
+  private final Cells cells;
+  private int count;
+
+  Execution(JupyterConnection connection, IJava ijava, Cells cells) {
+    this.connection = connection;
+    this.ijava = ijava;
+    this.cells = cells;
+  }
+
+  void handle(ShellReplyEnvironment cell, Message<ExecuteRequest> message) {
+    ExecuteRequest request = message.getContent();
+    int number = ++count;
+    cell.setBusyDeferIdle();
+    cell.publish(new PublishExecuteInput(request.getCode(), number));
+    ijava.kernel().getCommManager().setMessageContext(message);
+    ijava.attach(cell, request.isStdinEnabled());
+    try {
+      cells
+          .run(request.getCode())
+          .ifPresent(value -> cell.publish(new PublishExecuteResult(number, value)));
+      cell.defer().reply(new ExecuteReply(number, Map.of()));
+    } catch (Exception e) {
+      Failure failure = Failure.of(e, ijava.kernel());
+      cell.publish(new PublishError(failure.name(), failure.message(), failure.lines()));
+      // Before the reply, so that no request which answers the failure is among them.
+      List<Message<?>> waiting = request.shouldStopOnError() ? waiting(cell.getShell()) : List.of();
+      var reply = new ErrorReply(failure.name(), failure.message(), failure.lines());
+      reply.setExecutionCount(number);
+      cell.replyError(ExecuteReply.MESSAGE_TYPE.error(), reply);
+      cell.resolveDeferrals();
+      waiting.forEach(next -> cancel((ShellChannel) cell.getShell(), next));
+    }
+  }
+
+  private static List<Message<?>> waiting(JupyterSocket shell) {
+    var waiting = new ArrayList<Message<?>>();
+    Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(GRACE_MILLISECONDS));
+    while ((shell.getEvents() & ZMQ.Poller.POLLIN) != 0) {
+      waiting.add(shell.readMessage());
+    }
+    return waiting;
+  }
+
+  /** Requests of other kinds are answered as usual. */
+  @SuppressWarnings("unchecked") // The library has no class for a reply that says "aborted".
+  private <T> void cancel(ShellChannel shell, Message<T> message) {
+    ShellReplyEnvironment reply = connection.prepareReplyEnv(shell, message);
+    if (message.getContent() instanceof ExecuteRequest) {
+      reply.setBusyDeferIdle();
+      reply.reply(
+          new Message<>(
+              message,
+              (MessageType<Object>) (MessageType<?>) ExecuteReply.MESSAGE_TYPE,
+              Map.of("status", "aborted")));
+    } else {
+      Optional.ofNullable(connection.getHandler(message.getHeader().getType()))
+          .ifPresent(handler -> handler.handle(reply, message));
+    }
+    reply.resolveDeferrals();
+  }
+}

@@ -1,0 +1,86 @@
+package dev.layerscope.kernel;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
+import com.google.common.base.Strings;
+import com.google.common.collect.Iterables;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.io.CellFiles;
+import dev.layerscope.io.Digest;
+import dev.layerscope.io.Io;
+import dev.layerscope.toolchain.Installation;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import javax.lang.model.SourceVersion;
+
+/**
+ * A cell of Python that starts with {@code %%model NAME FACTORY}. It becomes the file {@code
+ * NAME.py}, and the variable {@code NAME} holds its model.
+ */
+record ModelCell(String name, String factory, String source) {
+  private static final Pattern FIRST_LINE =
+      Pattern.compile("\\A(\\s*)%%model(?:[ \\t]+(.*))?(?=\\R|\\z)");
+
+  static boolean isOne(String code) {
+    return FIRST_LINE.matcher(code).find();
+  }
+
+  static Optional<ModelCell> parse(String code) {
+    Matcher line = FIRST_LINE.matcher(code);
+    if (!line.find()) {
+      return Optional.empty();
+    }
+    List<String> words =
+        Splitter.on(CharMatcher.whitespace())
+            .omitEmptyStrings()
+            .splitToList(Strings.nullToEmpty(line.group(2)));
+    String name = Iterables.get(words, 0, "net").replaceFirst("\\.py$", "");
+    String factory = Iterables.get(words, 1, "build");
+    if (words.size() > 2
+        || !name.matches("\\w+")
+        || !SourceVersion.isName(name)
+        || !factory.matches("\\w+")) {
+      throw new LayerscopeException(
+          "Cannot read '"
+              + line.group().strip()
+              + "'. Write %%model, then a name for the variable and that of the function which returns (module, samples), as in: %%model net build");
+    }
+    // The first line becomes a comment, so that the file's lines have the cell's numbers.
+    return Optional.of(
+        new ModelCell(
+            name, factory, "# %%model" + line.group(1) + code.substring(line.end()) + "\n"));
+  }
+
+  /** Writes the file, and returns the Java that defines the variable. */
+  String store() {
+    String file = name + ".py";
+    if (Files.exists(Path.of(file))) {
+      throw new LayerscopeException(
+          "This cell would hide the file "
+              + file
+              + " in the notebook's folder. Give it another name, as in: %%model "
+              + name
+              + "2");
+    }
+    var cache = new Cache(Installation.from(System.getenv()).home().resolve("cache"));
+    CellFiles.define(
+        file,
+        cache
+            .get(
+                "cell",
+                Digest.of(file, source),
+                folder -> Io.writeText(folder.resolve(file), source))
+            .file(file));
+    return "var %s = dev.layerscope.Layerscope.model(\"%s:%s\");".formatted(name, file, factory);
+  }
+
+  String summary() {
+    return "%s is model(\"%1$s.py:%s\"). Its code runs when a result needs it."
+        .formatted(name, factory);
+  }
+}

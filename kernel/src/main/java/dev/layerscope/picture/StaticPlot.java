@@ -1,0 +1,223 @@
+package dev.layerscope.picture;
+
+import dev.layerscope.io.Json;
+import java.awt.BasicStroke;
+import java.awt.Color;
+import java.awt.Font;
+import java.awt.Graphics2D;
+import java.awt.geom.Line2D;
+import java.awt.geom.Rectangle2D;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.jfree.chart.LegendItem;
+import org.jfree.chart.LegendItemCollection;
+import org.jfree.chart.axis.AxisLocation;
+import org.jfree.chart.axis.AxisSpace;
+import org.jfree.chart.block.RectangleConstraint;
+import org.jfree.chart.plot.ValueMarker;
+import org.jfree.chart.plot.XYPlot;
+import org.jfree.chart.text.TextUtils;
+import org.jfree.chart.title.LegendTitle;
+import org.jfree.chart.title.PaintScaleLegend;
+import org.jfree.chart.ui.RectangleEdge;
+import org.jfree.chart.ui.RectangleInsets;
+import org.jfree.chart.ui.TextAnchor;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Lays out a figure of Plotly's as Plotly would: its title, its panels with their notes, and its
+ * legend.
+ */
+final class StaticPlot {
+  private static final int TOP = 60;
+  private static final int LEFT = 78;
+
+  private final JsonNode layout;
+  private final Graphics2D canvas;
+  private final int width;
+  private final int height;
+  private final Map<List<String>, Panel> panels = new LinkedHashMap<>();
+  private final LegendItemCollection entries = new LegendItemCollection();
+
+  StaticPlot(JsonNode figure, Graphics2D canvas, int width, int height) {
+    layout = figure.path("layout");
+    this.canvas = canvas;
+    this.width = width;
+    this.height = height;
+    JsonNode data = figure.path("data");
+    List<ObjectNode> traces =
+        IntStream.range(0, data.size()).mapToObj(i -> Primitives.of(data.get(i), i)).toList();
+    int bars =
+        (int) traces.stream().filter(trace -> trace.path("type").asString().equals("bar")).count();
+    for (int i = 0; i < traces.size(); i++) {
+      JsonNode trace = traces.get(i);
+      Color colour = Styles.colour(trace, i);
+      panels
+          .computeIfAbsent(
+              List.of(trace.path("xaxis").asString("x"), trace.path("yaxis").asString("y")),
+              ids -> new Panel(axis(ids.getFirst()), axis(ids.getLast()), bars))
+          .add(trace, colour);
+      String name = Styles.text(trace.path("name"));
+      if (!name.isEmpty() && trace.path("showlegend").asBoolean(true)) {
+        String mode = trace.path("mode").asString("markers");
+        entries.add(
+            new LegendItem(
+                name,
+                null,
+                null,
+                null,
+                mode.contains("markers"),
+                Styles.shape(trace.path("marker"), 0),
+                true,
+                colour,
+                false,
+                colour,
+                new BasicStroke(),
+                mode.contains("lines"),
+                new Line2D.Float(-11, 0, 11, 0),
+                Styles.stroke(trace.path("line")),
+                colour));
+      }
+    }
+  }
+
+  /** What the layout says of the axis that a trace calls {@code x} or {@code y2}. */
+  private JsonNode axis(String id) {
+    return layout.path(id.charAt(0) + "axis" + id.substring(1));
+  }
+
+  void draw() {
+    write(
+        Styles.text(layout.at("/title/text")),
+        Styles.FONT.deriveFont(15f),
+        Styles.INK,
+        10,
+        10,
+        TextAnchor.TOP_LEFT);
+    double right = legend();
+    double bottom =
+        32
+            + panels.values().stream()
+                .mapToDouble(panel -> panel.across.depth(canvas))
+                .max()
+                .orElse(0);
+    var paper =
+        new Rectangle2D.Double(
+            LEFT, TOP, Math.max(10, width - LEFT - right), Math.max(10, height - TOP - bottom));
+    panels.forEach(
+        (ids, panel) ->
+            draw(
+                ids.getFirst(),
+                panel,
+                area(paper, axis(ids.getFirst()), axis(ids.getLast())),
+                paper));
+    layout
+        .path("annotations")
+        .valueStream()
+        .filter(note -> note.path("xref").asString("").equals("paper"))
+        .forEach(note -> annotate(note, paper.x + note.path("x").asDouble(0) * paper.width, paper));
+  }
+
+  private static Rectangle2D area(Rectangle2D paper, JsonNode across, JsonNode up) {
+    double left = across.at("/domain/0").asDouble(0);
+    double top = up.at("/domain/1").asDouble(1);
+    return new Rectangle2D.Double(
+        paper.getX() + left * paper.getWidth(),
+        paper.getY() + (1 - top) * paper.getHeight(),
+        (across.at("/domain/1").asDouble(1) - left) * paper.getWidth(),
+        (top - up.at("/domain/0").asDouble(0)) * paper.getHeight());
+  }
+
+  private void draw(String id, Panel panel, Rectangle2D area, Rectangle2D paper) {
+    XYPlot plot = panel.plot;
+    plot.setDomainAxis(panel.across.axis());
+    plot.setRangeAxis(panel.up.axis());
+    // No room is set aside for the axes, which are drawn around the area.
+    plot.setFixedDomainAxisSpace(new AxisSpace());
+    plot.setFixedRangeAxisSpace(new AxisSpace());
+    plot.setAxisOffset(RectangleInsets.ZERO_INSETS);
+    layout
+        .path("shapes")
+        .valueStream()
+        .filter(shape -> shape.path("xref").asString("").equals(id))
+        .forEach(
+            shape ->
+                plot.addDomainMarker(
+                    new ValueMarker(
+                        shape.path("x0").asDouble(0),
+                        Styles.colour(shape, 0),
+                        Styles.stroke(shape.path("line")))));
+    plot.draw(canvas, area, null, null, null);
+    layout
+        .path("annotations")
+        .valueStream()
+        .filter(note -> note.path("xref").asString("").equals(id))
+        .forEach(
+            note ->
+                annotate(
+                    note,
+                    plot.getDomainAxis()
+                        .valueToJava2D(note.path("x").asDouble(0), area, RectangleEdge.BOTTOM),
+                    paper));
+    panel
+        .shades()
+        .ifPresent(
+            shades -> {
+              var bar = new PaintScaleLegend(shades, new Scale(Json.object()).axis());
+              bar.setPosition(RectangleEdge.RIGHT);
+              bar.setAxisLocation(AxisLocation.BOTTOM_OR_RIGHT);
+              bar.setStripWidth(14);
+              bar.draw(
+                  canvas,
+                  new Rectangle2D.Double(
+                      area.getMaxX() + 16,
+                      area.getMaxY() - 0.6 * area.getHeight(),
+                      60,
+                      0.6 * area.getHeight()));
+            });
+  }
+
+  private void annotate(JsonNode note, double x, Rectangle2D paper) {
+    boolean hangs = note.path("yanchor").asString("").equals("top");
+    boolean leftwards = note.path("xanchor").asString("").equals("right");
+    double y =
+        paper.getMaxY()
+            - note.path("y").asDouble(1) * paper.getHeight()
+            - note.path("yshift").asDouble(0);
+    write(
+        Styles.text(note.path("text")),
+        Styles.FONT.deriveFont(Font.BOLD),
+        hangs ? Styles.colour(note.at("/font/color")).orElse(Styles.INK) : Styles.INK,
+        x + (leftwards ? -3 : 3),
+        y - (hangs ? 0 : 3),
+        hangs ? (leftwards ? TextAnchor.TOP_RIGHT : TextAnchor.TOP_LEFT) : TextAnchor.BOTTOM_LEFT);
+  }
+
+  /** Draws the legend, and returns the width that it takes. */
+  private double legend() {
+    var legend = new LegendTitle(() -> entries);
+    legend.setPosition(RectangleEdge.RIGHT);
+    legend.setItemFont(Styles.FONT);
+    legend.setItemPaint(Styles.INK);
+    var size = legend.arrange(canvas, RectangleConstraint.NONE);
+    double room =
+        Math.min(
+            width / 3.0,
+            Math.max(
+                size.width + 20,
+                panels.values().stream().anyMatch(panel -> panel.shades().isPresent()) ? 80 : 20));
+    legend.draw(canvas, new Rectangle2D.Double(width - room + 12, TOP, size.width, size.height));
+    return room;
+  }
+
+  private void write(String text, Font font, Color colour, double x, double y, TextAnchor anchor) {
+    if (!text.isEmpty()) {
+      canvas.setFont(font);
+      canvas.setPaint(colour);
+      TextUtils.drawAlignedString(text, canvas, (float) x, (float) y, anchor);
+    }
+  }
+}
