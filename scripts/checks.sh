@@ -12,6 +12,21 @@ provide_linters() {
   provide "$linters" "the linters" create_conda_environment "$root/scripts/linters.yml"
 }
 
+install_playwright() { "$env/bin/python" -I -m pip install --target "$1" playwright==1.66.1; }
+
+# Maven runs the tests in a browser only if LAYERSCOPE_TEST_BROWSER is set.
+provide_browser() {
+  LAYERSCOPE_TEST_BROWSER=$(type -P chromium || type -P chromium-browser || true)
+  if [[ -z $LAYERSCOPE_TEST_BROWSER ]]; then
+    [[ -z ${CI:-} ]] || fail "the tests in a browser need chromium on PATH."
+    say "SKIPPING the tests in a browser: they need chromium on PATH"
+    return
+  fi
+  LAYERSCOPE_TEST_PLAYWRIGHT=$LAYERSCOPE_HOME/envs/playwright-$(fingerprint scripts/checks.sh)
+  provide "$LAYERSCOPE_TEST_PLAYWRIGHT" "Playwright" install_playwright
+  export LAYERSCOPE_TEST_BROWSER LAYERSCOPE_TEST_PLAYWRIGHT
+}
+
 run_format() {
   provide_linters
   cd "$root" || exit 2
@@ -40,10 +55,12 @@ run_test() {
     maven -Pchecks -DexcludedGroups=slow "${@:2}" verify
   elif (($# > 0)); then
     provide_test_device
+    provide_browser
     maven -Dsurefire.failIfNoSpecifiedTests=false "$@" verify
   else
     lint
     provide_test_device
+    provide_browser
     say "testing the bridge"
     "$env/bin/python" -B -m pytest --quiet -p no:cacheprovider native/tests
     maven -Pchecks -DexcludedGroups=large verify

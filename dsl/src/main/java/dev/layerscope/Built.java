@@ -1,7 +1,5 @@
 package dev.layerscope;
 
-import dev.layerscope.io.Pace;
-
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.compare.SelfCheck;
@@ -10,6 +8,7 @@ import dev.layerscope.executorch.Binary;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Job;
 import dev.layerscope.io.Numbers;
+import dev.layerscope.io.Pace;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Torch;

@@ -8,7 +8,6 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Stage;
 import dev.layerscope.io.Job;
-import dev.layerscope.io.Pace;
 import dev.layerscope.toolchain.Contexts;
 import dev.layerscope.toolchain.Demands;
 import dev.layerscope.toolchain.ExportedModel;

@@ -1,11 +1,10 @@
 package dev.layerscope;
 
-import dev.layerscope.io.Pace;
-
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.diagnose.Case;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.io.Job;
+import dev.layerscope.io.Pace;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Torch;
 import java.util.List;

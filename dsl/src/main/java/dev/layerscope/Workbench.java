@@ -1,7 +1,5 @@
 package dev.layerscope;
 
-import dev.layerscope.io.Pace;
-
 import dev.layerscope.api.Device;
 import dev.layerscope.api.Progress;
 import dev.layerscope.api.Soc;
@@ -9,6 +7,7 @@ import dev.layerscope.cache.Cache;
 import dev.layerscope.device.Preflight;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.io.Job;
+import dev.layerscope.io.Pace;
 import dev.layerscope.toolchain.Contexts;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Scripts;

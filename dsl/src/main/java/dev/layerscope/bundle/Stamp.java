@@ -103,7 +103,7 @@ public record Stamp(
   private static boolean agree(String one, String other) {
     Double first = Doubles.tryParse(one);
     Double second = Doubles.tryParse(other);
-    return first == null || second == null
+    return (first == null || second == null)
         ? one.equals(other)
         : Math.abs(first - second) <= TOLERANCE_DB;
   }

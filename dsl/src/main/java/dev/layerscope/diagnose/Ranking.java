@@ -33,8 +33,14 @@ public final class Ranking {
     return candidates.map(own -> Double.isNaN(own) ? Double.NEGATIVE_INFINITY : own).findFirst();
   }
 
-/** The worst of the recipe's own errors. A reshape that keeps its input's encoding only repeats that layer's. */
+  /**
+   * The worst of the recipe's own errors. A reshape that keeps its input's encoding only repeats
+   * that layer's.
+   */
   public static OptionalDouble recipeError(Layer layer) {
-    return layer.recipeError().oneHop().isEmpty() && layer.info().op().matches("(view|permute|squeeze|unsqueeze|expand)_copy") ? OptionalDouble.empty() : layer.recipeError().worst();
+    return layer.recipeError().oneHop().isEmpty()
+            && layer.info().op().matches("(view|permute|squeeze|unsqueeze|expand)_copy")
+        ? OptionalDouble.empty()
+        : layer.recipeError().worst();
   }
 }

@@ -81,7 +81,10 @@ public final class Job implements AutoCloseable {
   }
 
   private void tell(Progress progress) {
-    end.filter(time -> time.compareTo(progress.elapsed()) > 0).ifPresentOrElse(time -> listener.update(progress, time.minus(progress.elapsed())), () -> listener.update(progress));
+    end.filter(time -> time.compareTo(progress.elapsed()) > 0)
+        .ifPresentOrElse(
+            time -> listener.update(progress, time.minus(progress.elapsed())),
+            () -> listener.update(progress));
   }
 
   /** The time of each stage so far; none for one that came from the cache. */

@@ -5,6 +5,7 @@ import java.math.MathContext;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.DoubleStream;
 
 /** Numbers as people read them, the same in every locale. */
 public final class Numbers {
@@ -45,6 +46,27 @@ public final class Numbers {
   /** "0.3 MB", "1200 MB". */
   public static String megabytes(long bytes) {
     return fixed(bytes / 1e6, bytes < 1e7 ? 1 : 0) + " MB";
+  }
+
+  /** About {@code count} round numbers between two others, for an axis. */
+  public static List<Double> ticks(double low, double high, double count) {
+    double rough = (high - low) / Math.max(1, count);
+    if (!(rough > 0) || Double.isInfinite(rough)) {
+      return List.of();
+    }
+    double power = Math.pow(10, Math.floor(Math.log10(rough)));
+    double step =
+        power
+            * DoubleStream.of(1, 2, 5)
+                .filter(factor -> factor * power >= rough)
+                .findFirst()
+                .orElse(10);
+    return DoubleStream.iterate(Math.ceil(low / step), index -> index + 1)
+        .limit((long) count + 2)
+        .map(index -> index * step + 0.0)
+        .filter(tick -> tick <= high)
+        .boxed()
+        .toList();
   }
 
   /** "about 20 s left", in figures no finer than an estimate deserves. */

@@ -1,10 +1,8 @@
 package dev.layerscope.toolchain;
 
-import java.io.File;
-
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
-import dev.layerscope.io.Io;
+import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -58,7 +56,11 @@ public record ExportedModel(
 
   /** The size of its files, most of which is the weights. */
   public double megabytes() {
-    return Stream.ofNullable(folder.toFile().listFiles()).flatMap(Stream::of).mapToLong(File::length).sum() / 1e6;
+    return Stream.ofNullable(folder.toFile().listFiles())
+            .flatMap(Stream::of)
+            .mapToLong(File::length)
+            .sum()
+        / 1e6;
   }
 
   public Sample example() {

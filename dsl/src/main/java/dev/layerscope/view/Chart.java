@@ -116,8 +116,8 @@ final class Chart {
         false,
         "automargin",
         true,
-        "exponentformat",
-        "e");
+        "tickformat",
+        ".6~g");
   }
 
   /** {@code text} is what a terminal shows. */
@@ -193,8 +193,8 @@ final class Chart {
       return dots.isEmpty() ? trace : add("scatter", name, trace);
     }
 
-    /** An entry in the legend, for a colour that no line or mark has. */
-    void key(String name, String colour) {
+    /** An entry at the end of the legend, for what has none of its own. */
+    void key(String name, Pen pen) {
       add(
           "scatter",
           name,
@@ -205,8 +205,10 @@ final class Chart {
               Collections.singletonList(null),
               "mode",
               "markers",
+              "legendrank",
+              2000,
               "marker",
-              Json.object("color", colour, "symbol", "square", "size", 12)));
+              Json.object("color", pen.colour(), "symbol", pen.symbol(), "size", pen.size())));
     }
 
     /** A heading over the panel's left corner. */

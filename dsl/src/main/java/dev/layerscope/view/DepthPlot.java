@@ -1,13 +1,12 @@
 package dev.layerscope.view;
 
-import dev.layerscope.diagnose.Ranking;
-
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Range;
 import dev.layerscope.diagnose.Fault;
+import dev.layerscope.diagnose.Ranking;
 import dev.layerscope.io.Numbers;
 import java.util.ArrayList;
 import java.util.DoubleSummaryStatistics;
@@ -50,7 +49,7 @@ public final class DepthPlot {
   }
 
   private Figure deviations() {
-    var chart = new Chart(document.title(), 640);
+    var chart = new Chart(document.title(), 680);
     Chart.Panel own =
         chart.panel(new Range(0, 1), new Range(0, 0.45), across(document), "SQNR in dB");
     Chart.Panel cumulative = chart.panel(new Range(0, 1), new Range(0.55, 1), "", "SQNR in dB");
@@ -89,9 +88,11 @@ public final class DepthPlot {
           switch (pair) {
             // F-D mostly lies on F-Q, which is drawn first and wider so that both show.
             case QUANTIZED ->
-                Chart.Pen.line(Palette.ORANGE, document.hasDevice() ? 5 : 2).dotted(dot);
+                document.hasDevice()
+                    ? Chart.Pen.line(Palette.UNDERLAY, 7).dotted(1)
+                    : Chart.Pen.line(Palette.ORANGE, 2).dotted(dot);
             case QUANTIZED_TO_DEVICE -> Chart.Pen.line(Palette.GREEN, 1.5).dashed().dotted(dot - 2);
-            case DEVICE -> Chart.Pen.line(Palette.BLUE, 1.5).dotted(dot - 2);
+            case DEVICE -> Chart.Pen.line(Palette.BLUE, 2).dotted(dot - 1);
           };
       add(
           scale,

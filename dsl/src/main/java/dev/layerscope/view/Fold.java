@@ -24,6 +24,7 @@ import java.util.stream.Stream;
 record Fold(String name, int from, int to, List<Fold> parts) {
   private static final int MOST_PARTS = 24;
   private static final int STRETCHES = 8;
+  private static final String TO = " … ";
 
   /** The whole graph. */
   static Fold of(Document document) {
@@ -34,6 +35,10 @@ record Fold(String name, int from, int to, List<Fold> parts) {
         layers,
         new Fold("", 0, layers.size(), List.of()),
         0);
+  }
+
+  boolean isStretch() {
+    return name.contains(TO);
   }
 
   int size() {
@@ -112,7 +117,7 @@ record Fold(String name, int from, int to, List<Fold> parts) {
                     ? stretch.getFirst()
                     : new Fold(
                         Modules.tail(stretch.getFirst().name(), 24)
-                            + " to "
+                            + TO
                             + Modules.tail(stretch.getLast().name(), 24),
                         stretch.getFirst().from(),
                         stretch.getLast().to(),

@@ -2,8 +2,11 @@ package dev.layerscope.view;
 
 import dev.layerscope.api.Layer;
 import dev.layerscope.io.Json;
+import dev.layerscope.io.Numbers;
 import java.util.DoubleSummaryStatistics;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -17,6 +20,9 @@ final class GradePanel {
   private final double low;
   private final double high;
   private final double step;
+  private final int headroom;
+  private final DoubleSummaryStatistics drawn = new DoubleSummaryStatistics();
+  private final Set<String> labelled = new HashSet<>();
 
   /** An SQNR at a place, with what the mouse shows of that place. */
   record Mark(double x, Grade grade, List<String> place) {}
@@ -32,8 +38,27 @@ final class GradePanel {
     low = range.getCount() == 0 ? 0 : range.getMin();
     high = range.getCount() == 0 ? 60 : range.getMax();
     step = 0.1 * Math.max(high - low, 10);
+    this.headroom = headroom;
+    include(low);
+    include(high);
+    Numbers.ticks(low - step / 2, high + step / 2, 6)
+        .forEach(tick -> label(tick, Numbers.brief(tick)));
+  }
+
+  private void include(double height) {
+    drawn.accept(height);
     panel.up.set(
-        "range", Json.tree(List.of(low - 2.2 * step, high + (1.6 + 1.2 * headroom) * step)));
+        "range",
+        Json.tree(
+            List.of(drawn.getMin() - 0.7 * step, drawn.getMax() + (0.7 + 1.1 * headroom) * step)));
+  }
+
+  private void label(double height, String text) {
+    include(height);
+    if (labelled.add(text)) {
+      panel.up.withArrayProperty("tickvals").add(height);
+      panel.up.withArrayProperty("ticktext").add(text);
+    }
   }
 
   /** A mark for each layer. */
@@ -47,13 +72,9 @@ final class GradePanel {
   /** Draws the numbers with {@code pen}, and the exact and the broken in their rows. */
   void series(String name, Chart.Pen pen, List<Mark> marks) {
     draw(name, name, pen, only(Grade.Kind.NUMBER, marks));
+    draw("", name, Chart.Pen.marks(pen.colour(), "triangle-up", 7), only(Grade.Kind.EXACT, marks));
     draw(
-        Grade.Kind.EXACT.label,
-        name,
-        Chart.Pen.marks(Palette.INK, "triangle-up", 7),
-        only(Grade.Kind.EXACT, marks));
-    draw(
-        Grade.Kind.BROKEN.label,
+        "",
         name,
         Chart.Pen.marks(Palette.ALARM, "triangle-down", 9),
         only(Grade.Kind.BROKEN, marks));
@@ -77,6 +98,18 @@ final class GradePanel {
   }
 
   private void draw(String name, String series, Chart.Pen pen, List<Mark> marks) {
+    marks.stream()
+        .map(Mark::grade)
+        .filter(grade -> grade.kind() != Grade.Kind.NUMBER)
+        .forEach(
+            grade ->
+                label(
+                    height(grade),
+                    switch (grade.kind()) {
+                      case EXACT -> "exact";
+                      case BROKEN -> "NaN, -inf";
+                      default -> "none";
+                    }));
     panel.draw(
         name,
         pen,
@@ -95,9 +128,9 @@ final class GradePanel {
   private double height(Grade grade) {
     return switch (grade.kind()) {
       case NUMBER -> grade.decibels();
-      case EXACT -> high + step;
-      case BROKEN -> low - 0.9 * step;
-      case UNMEASURED -> low - 1.6 * step;
+      case EXACT -> high + 1.6 * step;
+      case BROKEN -> low - 1.5 * step;
+      case UNMEASURED -> low - 2.6 * step;
     };
   }
 }

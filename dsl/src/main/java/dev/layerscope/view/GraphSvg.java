@@ -8,6 +8,7 @@ import com.google.common.xml.XmlEscapers;
 import com.google.errorprone.annotations.FormatMethod;
 import dev.layerscope.io.Numbers;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -53,7 +54,7 @@ public final class GraphSvg {
 
   private static String right(FoldedGraph.Box box) {
     String where =
-        box.partition().isPresent() || box.worstLayer().info().where().equals("host")
+        box.partition().isPresent() || Set.of("host", "input").contains(Fields.where(box.layers()))
             ? ""
             : "[" + Fields.where(box.layers()) + "] ";
     return where + box.grade() + (box.remark().isEmpty() ? "" : ", " + box.remark());
@@ -74,9 +75,9 @@ public final class GraphSvg {
             .toList()) {
       String label = grade.toString().replace(".0", "");
       add(
-          "<rect x='%s' y='43' width='%s' height='20' fill='%s'/>",
-          x, width(label) + 14, grade.fill());
-      text(x + 7, 57, grade.ink(), label);
+          "<rect x='%s' y='43' width='%s' height='20' fill='%s' stroke='%s'/>",
+          x, width(label) + 14, fill(grade), Palette.INK);
+      text(x + 7, 57, ink(grade), label);
       x += width(label) + 16;
     }
     text(
@@ -122,15 +123,24 @@ public final class GraphSvg {
           area.y() + offset,
           area.width(),
           area.height(),
-          grade.fill(),
+          fill(grade),
           flagged ? Palette.ALARM : Palette.INK,
           flagged && offset == 0 ? 3 : 1.2,
           box.layers().stream().allMatch(layer -> layer.unmeasured().isPresent()) ? "4 3" : "none");
     }
-    text(area.x() + 10, area.y() + 16, grade.ink(), left(box));
+    text(area.x() + 10, area.y() + 16, ink(grade), left(box));
     add(
         "<text x='%s' y='%s' text-anchor='end' font-weight='bold' fill='%s'>%s</text></g>",
-        area.x() + area.width() - 10, area.y() + 16, grade.ink(), right(box));
+        area.x() + area.width() - 10, area.y() + 16, ink(grade), right(box));
+  }
+
+  /** An exact layer is left empty, so that the eye passes over it. */
+  private static String fill(Grade grade) {
+    return grade.kind() == Grade.Kind.EXACT ? "transparent" : grade.fill();
+  }
+
+  private static String ink(Grade grade) {
+    return grade.kind() == Grade.Kind.EXACT ? Palette.INK : grade.ink();
   }
 
   private void text(double x, double y, String colour, String text) {

@@ -178,7 +178,7 @@ public final class HeatMap {
                 + (numbers ? "%{z:.1f} dB" : kind.label)
                 + "<extra></extra>"));
     if (!numbers) {
-      panel.key(kind.label, kind.colour);
+      panel.key(kind.label, Chart.Pen.marks(kind.colour, "square", 12));
     }
   }
 }

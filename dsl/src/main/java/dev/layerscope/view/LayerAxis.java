@@ -32,8 +32,17 @@ final class LayerAxis {
     if (names.size() <= MOST_LABELS) {
       for (int i = 0; i < names.size(); i++) {
         boolean alone =
-            !modules.get(i).isEmpty() && Collections.frequency(modules, modules.get(i)) == 1;
-        ticks.put(i, alone ? modules.get(i) : brief(names.get(i)));
+            Collections.frequency(modules, modules.get(i)) == 1
+                && !modules.get(i).matches("(.*\\.)?\\d+");
+        ticks.put(
+            i,
+            modules.get(i).isEmpty()
+                ? brief(names.get(i))
+                : modules.get(i)
+                    + (alone
+                        ? ""
+                        : " "
+                            + brief(names.get(i)).replaceAll("(_copy)?(_\\d+)?(?=(@\\d+)?$)", "")));
       }
     } else {
       addModules(ticks, modules);

@@ -18,9 +18,12 @@ import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import tech.tablesaw.plotly.components.Figure;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * One layer in up to four panels: its values, one side against another, its channels, and its
@@ -98,6 +101,16 @@ public final class LayerPlot {
         .put("type", "log")
         .put("dtick", 1)
         .set("range", Json.tree(List.of(Math.log10(1.5 * EMPTY), Math.log10(top))));
+    double[] ends =
+        DoubleStream.concat(
+                DoubleStream.of(bins.edge(0), bins.edge(bins.count())),
+                encoding.stream()
+                    .flatMapToDouble(
+                        known -> LongStream.of(known.min(), known.max()).mapToDouble(known::value)))
+            .sorted()
+            .toArray();
+    double margin = 0.04 * (ends[ends.length - 1] - ends[0]);
+    panel.across.set("range", Json.tree(List.of(ends[0] - margin, ends[ends.length - 1] + margin)));
     var series = new ArrayList<Series>();
     histograms
         .counts()
@@ -110,10 +123,11 @@ public final class LayerPlot {
                         bins.edge(bin),
                         bin < bins.count() ? Math.max(EMPTY, counts.get(bin)) : EMPTY));
               }
-              panel
-                  .draw(name(side), pen(side), steps)
-                  .withObjectProperty("line")
-                  .put("shape", "hv");
+              ObjectNode trace = panel.draw(name(side), pen(side), steps);
+              trace.withObjectProperty("line").put("shape", "hv");
+              if (side == Side.FLOAT || side == Side.WEIGHTS) {
+                trace.put("fill", "toself").put("fillcolor", pen(side).colour());
+              }
               series.add(
                   new Series(
                       side.letter(),
@@ -150,11 +164,14 @@ public final class LayerPlot {
   }
 
   /** Each is thinner than the one that it is drawn over. */
-  private static Chart.Pen pen(Side side) {
+  private Chart.Pen pen(Side side) {
     return switch (side) {
-      case FLOAT, WEIGHTS -> Chart.Pen.line("rgba(140,140,140,0.6)", 6);
-      case QUANTIZED -> Chart.Pen.line(Palette.ORANGE, 3);
-      case DEVICE -> Chart.Pen.line(Palette.BLUE, 1.3);
+      case FLOAT, WEIGHTS -> Chart.Pen.line("rgba(140,140,140,0.4)", 0.5);
+      case QUANTIZED ->
+          document.hasDevice()
+              ? Chart.Pen.line(Palette.UNDERLAY, 5)
+              : Chart.Pen.line(Palette.ORANGE, 2);
+      case DEVICE -> Chart.Pen.line(Palette.BLUE, 1.8);
     };
   }
 
@@ -187,6 +204,7 @@ public final class LayerPlot {
             dots)
         .withObjectProperty("marker")
         .put("opacity", 0.7)
+        .set("line", Json.object("width", 0))
         .set(
             "size",
             Json.tree(
@@ -226,7 +244,8 @@ public final class LayerPlot {
       panel.across.put("dtick", 1);
     }
     new GradePanel(panel, marks.stream().map(GradePanel.Mark::grade), 0)
-        .series("SQNR", Chart.Pen.marks(Palette.PINK, "circle", strip.size() > 100 ? 4 : 7), marks);
+        .series(
+            "error", Chart.Pen.marks(Palette.PINK, "circle", strip.size() > 100 ? 4 : 7), marks);
     printed.add(
         Sparklines.of(
             heading,

@@ -49,7 +49,11 @@ public final class PairDocument {
       return List.of(
           document.verdict(),
           causes.isEmpty()
-              ? "The figure is " + document.figure(document.results().figure()) + "."
+              ? (document.diagnosis().goal().metric().isPresent()
+                      ? "The score is "
+                      : "The worst output is ")
+                  + document.figure(document.results().figure())
+                  + "."
               : "Found: " + String.join(", ", causes) + ".");
     }
   }
@@ -104,11 +108,11 @@ public final class PairDocument {
 
   List<String> facts() {
     return List.of(
-        "Both have %s; A has %s more, and B %s."
+        "They have %s in common, of %s in A and %s in B."
             .formatted(
                 Numbers.count(rows.size(), "layer"),
-                first.results().layers().size() - rows.size(),
-                second.results().layers().size() - rows.size()),
+                first.results().layers().size(),
+                second.results().layers().size()),
         differences().isEmpty()
             ? "Their inputs, seeds and versions are the same."
             : "They differ in: " + String.join("; ", differences()) + ".");
@@ -207,7 +211,7 @@ public final class PairDocument {
             : !first.target().equals(second.target())
                 ? document.target()
                 : document.results().ranOn().id();
-    return letter + ": " + Ascii.truncate(mark, 26, "...");
+    return letter + ": " + Ascii.truncate(mark, 26, "…");
   }
 
   public String text() {

@@ -20,6 +20,9 @@ final class Palette {
   static final String SKY = "#56B4E9";
   static final String ALARM = "#D55E00";
 
+  /** Orange for a wide line, under a thin one that mostly follows it. */
+  static final String UNDERLAY = "rgba(230,159,0,0.55)";
+
   /** As far from white as from black. */
   static final String INK = "#7A7A7A";
 

@@ -1,36 +1,26 @@
 package dev.layerscope.view;
 
+import static dev.layerscope.view.Documents.FORMULA;
+import static dev.layerscope.view.Documents.INF;
+import static dev.layerscope.view.Documents.MARKUP;
+import static dev.layerscope.view.Documents.chain;
+import static dev.layerscope.view.Documents.document;
+import static dev.layerscope.view.Documents.layer;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.layerscope.api.Blame;
-import dev.layerscope.api.Checks;
-import dev.layerscope.api.Deviation;
-import dev.layerscope.api.Deviations;
-import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
-import dev.layerscope.api.LayerInfo;
-import dev.layerscope.api.Output;
-import dev.layerscope.api.RanOn;
-import dev.layerscope.api.Range;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.api.RecipeError;
 import dev.layerscope.api.Results;
-import dev.layerscope.api.Side;
 import dev.layerscope.diagnose.Diagnosis;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.diagnose.Remedy;
 import dev.layerscope.io.Json;
 import dev.layerscope.repair.Outcome;
 import dev.layerscope.repair.Point;
 import dev.layerscope.repair.Step;
-import dev.layerscope.tensor.DType;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalDouble;
-import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -41,95 +31,10 @@ import org.junit.jupiter.api.Test;
 import tech.tablesaw.api.IntColumn;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
+import tech.tablesaw.plotly.components.Layout;
 import tools.jackson.databind.JsonNode;
 
 class ViewsTest {
-  private static final String MARKUP = "</script><img src=x onerror='alert(1)'>\\\"\n\u001b[2J";
-  private static final String FORMULA = "=HYPERLINK(\"x\",\"y\")";
-  private static final double INF = Double.POSITIVE_INFINITY;
-
-  private static Deviations deviations(double sqnr) {
-    Optional<Deviation> deviation = Optional.of(new Deviation(sqnr, 0.5, 1.25e-7, 1234.5, 2));
-    return new Deviations(
-        deviation, deviation, deviation, Optional.of(new Deviations.WorstSample(0, sqnr)));
-  }
-
-  private static Layer layer(String name, String module, double sqnr, double oneHop, String alarm) {
-    var info =
-        new LayerInfo(
-            name,
-            "forward",
-            0,
-            OptionalInt.of(1),
-            name,
-            0,
-            "add",
-            module,
-            "net.py:3",
-            "x + y",
-            "add_1",
-            "npu",
-            DType.FLOAT32,
-            List.of(2L),
-            Optional.empty());
-    OptionalDouble none = OptionalDouble.empty();
-    return new Layer(
-        info,
-        deviations(sqnr),
-        Optional.of(
-            new DeviceError(
-                60,
-                Optional.of(new DeviceError.Steps(0.25, 1)),
-                Optional.ofNullable(alarm),
-                false,
-                Optional.of(new DeviceError.Line(2, 0, 1)),
-                List.of(1, 0))),
-        new RecipeError(none, none, none, OptionalDouble.of(oneHop)),
-        Optional.empty(),
-        OptionalInt.empty(),
-        Optional.of(new Range(-1, 2)),
-        none,
-        Map.of(Side.DEVICE, new Layer.NonFinite(Double.isNaN(sqnr) ? 1 : 0, 0)),
-        Map.of(),
-        Optional.empty());
-  }
-
-  private static Document document(double outputSqnr, Layer... layers) {
-    var checks = new Checks(OptionalDouble.of(130), OptionalDouble.of(INF), 3, List.of());
-    var output = new Output("a", deviations(outputSqnr), List.of());
-    var results =
-        new Results(
-            RanOn.HTP_EMULATOR,
-            Side.FLOAT,
-            1,
-            List.of(output),
-            List.of(layers),
-            checks,
-            Optional.empty());
-    List<Fault> faults =
-        Stream.of(layers)
-            .limit(outputSqnr < 20 ? 2 : 0)
-            .map(
-                layer ->
-                    new Fault(
-                        "backend-op",
-                        Blame.BACKEND,
-                        layer.info(),
-                        List.of(layer.name()),
-                        OptionalDouble.of(-INF),
-                        MARKUP,
-                        MARKUP,
-                        List.of(new Remedy(MARKUP, Recipe.A8W8.onCpu(MARKUP))),
-                        true))
-            .toList();
-    return new Document(
-        MARKUP,
-        "A8W8",
-        "htp(SM8850)",
-        results,
-        new Diagnosis(Diagnosis.DEFAULT_GOAL, faults, List.of()),
-        true);
-  }
 
   private final Document hostile =
       document(
@@ -143,10 +48,96 @@ class ViewsTest {
     for (String page : List.of(Html.overview(hostile), Html.table(Frames.layers(hostile)))) {
       assertThat(page).doesNotContain("<img", "</script>").contains("&lt;img src=x");
     }
-    assertThat(Plots.deviations(hostile).asJavascript("plot"))
+    assertThat(DepthPlot.deviations(hostile).asJavascript("plot"))
         .doesNotContain("<img", "'alert", "</script><")
-        .contains("&#60;img", "&lt;img");
+        .contains("&#60;img");
     assertThat(Text.report(hostile)).doesNotContain("\u001b");
+  }
+
+  @Test
+  void namesStayTextInEveryOtherView() {
+    PairDocument pair = PairDocument.of(hostile, hostile);
+    Layer layer = hostile.results().layers().getFirst();
+    List<Figure> figures =
+        List.of(
+            DepthPlot.deviations(hostile),
+            DepthPlot.columns(hostile, List.of("own dB")),
+            HeatMap.of(hostile),
+            pair.plot(),
+            LayerPlot.of(hostile, 0, 0, Documents.portrait()));
+
+    assertThat(figures)
+        .allSatisfy(
+            figure -> {
+              assertThat(Plotly.of(figure).toString())
+                  .contains("&#60;img")
+                  .doesNotContain("<img", "</script>");
+              assertThat(figure.toString()).doesNotContain("\u001b");
+            });
+    assertThat(
+            List.of(
+                LayerCard.html(hostile, layer),
+                Html.pair(pair),
+                Html.table(ModuleFrame.of(hostile, 1)),
+                Html.table(hostile.provenance().table()),
+                GraphSvg.of(FoldedGraph.whole(hostile)),
+                Page.of(hostile, List.of(), Optional.empty())))
+        .allSatisfy(
+            html -> assertThat(html).contains("&lt;img src=x").doesNotContain("<img", "onerror='"));
+    assertThat(
+            List.of(LayerCard.text(hostile, layer), pair.text(), FoldedGraph.whole(hostile).text()))
+        .allSatisfy(text -> assertThat(text).contains("<img").doesNotContain("\u001b"));
+  }
+
+  @Test
+  void exactBrokenAndUnmeasuredLookUnlikeAnyFigure() {
+    List<String> special =
+        Stream.of(Grade.of(INF), Grade.of(Double.NaN), Grade.UNMEASURED).map(Grade::fill).toList();
+    JsonNode plot = Plotly.of(DepthPlot.deviations(hostile));
+
+    assertThat(special)
+        .doesNotHaveDuplicates()
+        .doesNotContainAnyElementsOf(IntStream.range(-20, 120).mapToObj(Palette::ramp).toList());
+    assertThat(Json.list(plot.at("/layout/yaxis2/ticktext"), JsonNode::asString))
+        .contains("exact", "NaN, -inf");
+    assertThat(
+            Plotly.of(HeatMap.of(hostile))
+                .get("data")
+                .valueStream()
+                .map(trace -> trace.path("name").asString()))
+        .contains("exact", "NaN or -inf");
+    assertThat(Html.table(Frames.worst(hostile, 3))).contains("D holds NaN");
+  }
+
+  @Test
+  void modulesRollUpToTheirWorstLayer() {
+    Table modules = ModuleFrame.of(chain(60, 41, i -> "body." + i / 20 + ".part" + i % 20), 2);
+
+    assertThat(modules.stringColumn("module").asList())
+        .containsExactly("body.0", "body.1", "body.2");
+    assertThat(modules.longColumn("layers").asList()).containsOnly(20L);
+    assertThat(modules.doubleColumn("worst own dB").asList()).containsExactly(35.0, 35.0, 3.0);
+    assertThat(modules.getString(2, "worst layer")).isEqualTo("n41");
+  }
+
+  @Test
+  void twoReportsShowTheLayerThatChanged() {
+    Table changes = PairDocument.of(chain(50, 7, _ -> ""), chain(50, -1, _ -> "")).largestChanges();
+
+    assertThat(changes.getString(0, "layer")).isEqualTo("n7");
+    assertThat(changes.doubleColumn("gain").asList()).startsWith(32.0, 0.0);
+  }
+
+  @Test
+  void aUsersLayoutIsAddedToAFiguresOwn() {
+    Figure figure = DepthPlot.deviations(hostile);
+    figure.setLayout(Layout.builder("Mine").height(900).build());
+
+    JsonNode layout = Plotly.of(figure).get("layout");
+
+    assertThat(layout.at("/title/text").asString()).isEqualTo("Mine");
+    assertThat(layout.at("/height").asInt()).isEqualTo(900);
+    assertThat(layout.at("/yaxis2/domain")).hasSize(2);
   }
 
   @Test
@@ -261,7 +252,7 @@ class ViewsTest {
   @Test
   void aFigureReadsAsText() {
     Figure figure =
-        Plots.columns(
+        DepthPlot.columns(
             document(30, layer("a", "", 40, 1, null), layer("b", "", 10, 1, null)),
             List.of("F-D SQNR"));
 

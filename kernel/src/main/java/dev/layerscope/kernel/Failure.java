@@ -26,7 +26,8 @@ record Failure(String name, String message, List<String> lines) {
             ? inCell.getExceptionClassName()
             : thrown.getClass().getName();
     String name = type.substring(type.lastIndexOf('.') + 1);
-    String message = Strings.nullToEmpty(thrown.getMessage());
+    // IJava turns the lack of a message into a word.
+    String message = Strings.nullToEmpty(thrown.getMessage()).replaceFirst("^null$", "");
     if (name.equals("EvaluationInterruptedException")) {
       return of(Job.cancelled(), kernel);
     }
@@ -42,7 +43,7 @@ record Failure(String name, String message, List<String> lines) {
     boolean ours = type.equals(LayerscopeException.class.getName());
     var lines =
         new ArrayList<>(
-            ((ours ? "" : RED + name + PLAIN + ": ")
+            ((ours ? "" : RED + name + PLAIN + (message.isEmpty() ? "" : ": "))
                     + message.replaceAll("[\\p{Cc}&&[^\\n\\t]]", "?"))
                 .lines()
                 .toList());

@@ -3,7 +3,6 @@ package dev.layerscope.kernel;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
-import com.google.common.collect.Iterables;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.io.CellFiles;
@@ -39,8 +38,8 @@ record ModelCell(String name, String factory, String source) {
         Splitter.on(CharMatcher.whitespace())
             .omitEmptyStrings()
             .splitToList(Strings.nullToEmpty(line.group(2)));
-    String name = Iterables.get(words, 0, "net").replaceFirst("\\.py$", "");
-    String factory = Iterables.get(words, 1, "build");
+    String name = (words.isEmpty() ? "net" : words.getFirst()).replaceFirst("\\.py$", "");
+    String factory = words.size() < 2 ? "build" : words.get(1);
     if (words.size() > 2
         || !name.matches("\\w+")
         || !SourceVersion.isName(name)

@@ -9,7 +9,9 @@ import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.IntUnaryOperator;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import org.jfree.chart.annotations.XYPolygonAnnotation;
 import org.jfree.chart.plot.DatasetRenderingOrder;
 import org.jfree.chart.plot.XYPlot;
 import org.jfree.chart.renderer.LookupPaintScale;
@@ -97,6 +99,18 @@ final class Panel {
             return Styles.shape(trace.path("marker"), item);
           }
         };
+    if (trace.path("fill").asString("").equals("toself")) {
+      double[] corners =
+          IntStream.range(0, series.getItemCount())
+              .boxed()
+              .flatMapToDouble(
+                  i -> DoubleStream.of(series.getX(i).doubleValue(), series.getY(i).doubleValue()))
+              .toArray();
+      renderer.addAnnotation(
+          new XYPolygonAnnotation(
+              corners, null, null, Styles.colour(trace.path("fillcolor")).orElse(colour)),
+          org.jfree.chart.ui.Layer.BACKGROUND);
+    }
     renderer.setDrawOutlines(false);
     renderer.setDrawSeriesLineAsPath(true);
     renderer.setSeriesPaint(0, colour);

@@ -4,21 +4,20 @@ import com.google.common.base.Ascii;
 import com.google.common.base.Strings;
 import dev.layerscope.io.Numbers;
 import java.awt.Graphics2D;
+import java.awt.font.TextAttribute;
 import java.awt.geom.Rectangle2D;
-import java.text.DecimalFormat;
-import java.text.DecimalFormatSymbols;
+import java.text.AttributedString;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import org.jfree.chart.axis.AxisState;
 import org.jfree.chart.axis.LogAxis;
+import org.jfree.chart.axis.LogTick;
 import org.jfree.chart.axis.NumberAxis;
 import org.jfree.chart.axis.NumberTick;
-import org.jfree.chart.axis.NumberTickUnitSource;
+import org.jfree.chart.axis.TickType;
 import org.jfree.chart.axis.ValueAxis;
 import org.jfree.chart.ui.RectangleEdge;
-import org.jfree.chart.ui.RectangleInsets;
 import org.jfree.chart.ui.TextAnchor;
 import tools.jackson.databind.JsonNode;
 
@@ -88,12 +87,27 @@ final class Scale {
     return labels;
   }
 
-  private static ValueAxis logarithmic() {
-    var axis = new LogAxis();
-    axis.setStandardTickUnits(new NumberTickUnitSource(true));
-    axis.setNumberFormatOverride(
-        new DecimalFormat("0.###", DecimalFormatSymbols.getInstance(Locale.ROOT)));
-    return axis;
+  private ValueAxis logarithmic() {
+    return new LogAxis() {
+      @Override
+      public List<?> refreshTicks(
+          Graphics2D canvas, AxisState state, Rectangle2D area, RectangleEdge edge) {
+        return Numbers.ticks(
+                Math.log10(getLowerBound()), Math.log10(getUpperBound()), room(area, edge) + 2)
+            .stream()
+            .filter(power -> power % 1 == 0)
+            .map(
+                power ->
+                    new LogTick(
+                        TickType.MAJOR,
+                        Math.pow(10, power),
+                        new AttributedString(
+                            Numbers.brief(Math.pow(10, power)),
+                            Map.of(TextAttribute.FONT, getTickLabelFont())),
+                        anchor(edge)))
+            .toList();
+      }
+    };
   }
 
   private ValueAxis linear() {
@@ -103,39 +117,25 @@ final class Scale {
           @Override
           public List<?> refreshTicks(
               Graphics2D canvas, AxisState state, Rectangle2D area, RectangleEdge edge) {
-            if (labels.isEmpty()) {
-              // Without this, the labels would be as close as they can be without touching.
-              setTickLabelInsets(
-                  RectangleEdge.isTopOrBottom(edge)
-                      ? new RectangleInsets(3, 14, 2, 14)
-                      : new RectangleInsets(8, 4, 8, 4));
-              List<?> ticks = super.refreshTicks(canvas, state, area, edge);
-              return ticks.stream()
-                  .map(NumberTick.class::cast)
-                  .map(
-                      tick ->
-                          new NumberTick(
-                              tick.getNumber(),
-                              Numbers.brief(
-                                  Math.abs(tick.getValue()) < 1e-9 * getRange().getLength()
-                                      ? 0
-                                      : tick.getValue()),
-                              tick.getTextAnchor(),
-                              tick.getRotationAnchor(),
-                              0))
-                  .toList();
-            }
             double angle = RectangleEdge.isTopOrBottom(edge) ? Math.toRadians(-40) : 0;
-            return labels.entrySet().stream()
-                .map(
-                    label ->
-                        new NumberTick(
-                            label.getKey(),
-                            label.getValue(),
-                            TextAnchor.CENTER_RIGHT,
-                            TextAnchor.CENTER_RIGHT,
-                            angle))
-                .toList();
+            return labels.isEmpty()
+                ? Numbers.ticks(getLowerBound(), getUpperBound(), room(area, edge)).stream()
+                    .filter(tick -> !described.has("dtick") || tick % 1 == 0)
+                    .map(
+                        tick ->
+                            new NumberTick(
+                                tick, Numbers.brief(tick), anchor(edge), anchor(edge), 0))
+                    .toList()
+                : labels.entrySet().stream()
+                    .map(
+                        label ->
+                            new NumberTick(
+                                label.getKey(),
+                                label.getValue(),
+                                TextAnchor.CENTER_RIGHT,
+                                TextAnchor.CENTER_RIGHT,
+                                angle))
+                    .toList();
           }
 
           @Override
@@ -144,15 +144,23 @@ final class Scale {
               Graphics2D canvas,
               Rectangle2D area,
               boolean vertical) {
-            return labels.isEmpty()
-                ? super.findMaximumTickLabelHeight(ticks, canvas, area, vertical)
-                : depth(canvas);
+            return depth(canvas);
           }
         };
     axis.setAutoRangeIncludesZero(false);
     axis.setAutoRangeStickyZero(false);
-    axis.setStandardTickUnits(new NumberTickUnitSource(described.has("dtick")));
     return axis;
+  }
+
+  /** How many labels fit along an edge. */
+  private static double room(Rectangle2D area, RectangleEdge edge) {
+    return RectangleEdge.isTopOrBottom(edge) ? area.getWidth() / 55 : area.getHeight() / 26;
+  }
+
+  private static TextAnchor anchor(RectangleEdge edge) {
+    return RectangleEdge.isTopOrBottom(edge)
+        ? TextAnchor.TOP_CENTER
+        : edge.equals(RectangleEdge.LEFT) ? TextAnchor.CENTER_RIGHT : TextAnchor.CENTER_LEFT;
   }
 
   /** How far the labels reach below a horizontal axis, in pixels. */

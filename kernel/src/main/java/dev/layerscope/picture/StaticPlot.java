@@ -5,8 +5,10 @@ import java.awt.BasicStroke;
 import java.awt.Color;
 import java.awt.Font;
 import java.awt.Graphics2D;
+import java.awt.Shape;
 import java.awt.geom.Line2D;
 import java.awt.geom.Rectangle2D;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -60,27 +62,38 @@ final class StaticPlot {
               List.of(trace.path("xaxis").asString("x"), trace.path("yaxis").asString("y")),
               ids -> new Panel(axis(ids.getFirst()), axis(ids.getLast()), bars))
           .add(trace, colour);
-      String name = Styles.text(trace.path("name"));
-      if (!name.isEmpty() && trace.path("showlegend").asBoolean(true)) {
-        String mode = trace.path("mode").asString("markers");
-        entries.add(
-            new LegendItem(
-                name,
-                null,
-                null,
-                null,
-                mode.contains("markers"),
-                Styles.shape(trace.path("marker"), 0),
-                true,
-                colour,
-                false,
-                colour,
-                new BasicStroke(),
-                mode.contains("lines"),
-                new Line2D.Float(-11, 0, 11, 0),
-                Styles.stroke(trace.path("line")),
-                colour));
-      }
+    }
+    IntStream.range(0, traces.size())
+        .boxed()
+        .sorted(Comparator.comparingInt(i -> traces.get(i).path("legendrank").asInt(1000)))
+        .forEach(i -> addToLegend(traces.get(i), Styles.colour(traces.get(i), i)));
+  }
+
+  private void addToLegend(JsonNode trace, Color colour) {
+    String name = Styles.text(trace.path("name"));
+    String mode = trace.has("fill") ? "markers" : trace.path("mode").asString("markers");
+    if (!name.isEmpty() && trace.path("showlegend").asBoolean(true)) {
+      Shape mark =
+          trace.has("fill")
+              ? new Rectangle2D.Float(-11, -4, 22, 8)
+              : Styles.shape(trace.path("marker"), 0);
+      entries.add(
+          new LegendItem(
+              name,
+              null,
+              null,
+              null,
+              mode.contains("markers"),
+              mark,
+              true,
+              colour,
+              false,
+              colour,
+              new BasicStroke(),
+              mode.contains("lines"),
+              new Line2D.Float(-11, 0, 11, 0),
+              Styles.stroke(trace.path("line")),
+              colour));
     }
   }
 

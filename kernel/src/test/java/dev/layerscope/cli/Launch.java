@@ -19,6 +19,16 @@ record Launch(int status, String out, String err) {
     return of(folder, Map.of(), "", Lists.asList(LAUNCHER.toString(), arguments));
   }
 
+  /** Runs one of the tests' Python scripts. */
+  static Launch python(Path folder, String script, String... arguments) {
+    String file = LAUNCHER.resolveSibling("kernel/src/test/python/" + script).toString();
+    return of(
+        folder,
+        Map.of("PYTHONDONTWRITEBYTECODE", "1"),
+        "",
+        Lists.asList(System.getenv("LAYERSCOPE_ENV") + "/bin/python", file, arguments));
+  }
+
   static Launch of(Path folder, Map<String, String> variables, String input, List<String> command) {
     return Io.get(
         "launch " + command,

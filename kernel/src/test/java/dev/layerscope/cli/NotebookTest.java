@@ -7,11 +7,14 @@ import com.google.common.collect.Lists;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import dev.layerscope.tensor.Npy;
+import dev.layerscope.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -32,12 +35,19 @@ class NotebookTest {
         .get("cells")
         .valueStream()
         .filter(cell -> cell.has("outputs"))
-        .map(cell -> Json.list(cell.get("outputs"), output -> output.path("data")))
+        .map(
+            cell ->
+                Json.list(cell.get("outputs"), output -> output.path("data")).stream()
+                    .filter(data -> !data.isObject() || !data.isEmpty())
+                    .toList())
         .toList();
   }
 
+  /** Runs a notebook of the gallery. */
   private List<List<JsonNode>> run(String name) throws IOException {
-    Files.copy(NOTEBOOKS.resolve(name), folder.resolve(name));
+    for (String file : List.of(name, "plain_executorch.py")) {
+      Files.copy(NOTEBOOKS.resolve(file), folder.resolve(file));
+    }
     Launch.of(folder, "run", name, "--output", "done.ipynb").expect(0);
     return outputs(folder.resolve("done.ipynb"));
   }
@@ -56,7 +66,7 @@ class NotebookTest {
     assertThat(plot.get(PLOTLY).get("data"))
         .anySatisfy(
             trace -> {
-              assertThat(trace.get("name").asString()).isEqualTo("F-D");
+              assertThat(trace.get("name").asString()).startsWith("F-D");
               assertThat(trace.get("y"))
                   .hasSizeBetween(layers - 4, layers)
                   .allMatch(JsonNode::isNumber);
@@ -64,9 +74,65 @@ class NotebookTest {
   }
 
   @Test
-  void theDemoPrintsTheQuickStart() {
-    assertThat(Launch.of(folder, "demo").expect(0))
-        .contains("keyword-spotter, A8W8", "Nothing wrong", "codes  uint8[1, 4]");
+  void aBugOfTheBackendIsNamedReproducedAndAvoided() throws IOException {
+    assertThat(run("backend-bug.ipynb").toString())
+        .containsSubsequence(
+            "1. backend-op at aten_log_default",
+            "D against Q",
+            "executorch",
+            "Repaired: ",
+            "image/svg+xml");
+    assertThat(folder.resolve("results/log-bug/reproduce.py")).isNotEmptyFile();
+  }
+
+  @Test
+  void anEtDumpIsOpened() throws IOException {
+    assertThat(run("open-etdump.ipynb").toString())
+        .containsSubsequence("W-D", "F-D", "weight-granularity", "Weights");
+  }
+
+  @Test
+  void trainingBringsTheOutputsNearerToTheFloatModels() throws IOException {
+    List<List<JsonNode>> cells = run("qat.ipynb");
+
+    assertThat(cells.get(2).toString()).contains("Training step");
+    List<Double> differences =
+        cells.get(3).stream()
+            .map(
+                data ->
+                    Pattern.compile("largest difference is ([\\d.]*\\d)")
+                        .matcher(html(data))
+                        .results()
+                        .findFirst()
+                        .orElseThrow()
+                        .group(1))
+            .map(Double::valueOf)
+            .toList();
+    assertThat(differences.getLast()).isLessThan(differences.getFirst());
+  }
+
+  @Test
+  @Tag("large")
+  void miniLmHasThreeCauses() throws IOException {
+    assertThat(run("minilm.ipynb").toString())
+        .contains("weight-granularity", "mask-constant", "clipping", "Repaired: ");
+  }
+
+  @Test
+  void aRerunSaysWhichInputDiffersAndOtherwiseNothing() throws IOException {
+    Files.writeString(
+        folder.resolve("net.py"),
+        "import torch\ndef build(): return torch.nn.Linear(4, 4), [torch.randn(8, 4)]\n");
+    writeNotebook(
+        "example(\"topk\").export().quantize(A8W8).compare(htp(SM8850));",
+        "model(\"net.py:build\").export().quantize(A8W8).compare(htp(SM8850), samples(\"x.npy\"));");
+    Tensor.of(new Random(1).doubles(32).toArray(), 8, 4).save(folder.resolve("x.npy").toString());
+    Launch.of(folder, "run", "n.ipynb", "--output", "n.ipynb").expect(0);
+    Tensor.of(new Random(2).doubles(32).toArray(), 8, 4).save(folder.resolve("x.npy").toString());
+
+    assertThat(Launch.of(folder, "run", "n.ipynb").err())
+        .containsOnlyOnce("gives other numbers than when this notebook was saved")
+        .containsPattern("net.py:build.* What differs: samples \\(\\w+, then \\w+\\)\\.");
   }
 
   @Test
@@ -76,7 +142,7 @@ class NotebookTest {
     assertFrameAndPlot(cells.getFirst(), 20, "LPAI rehearsal");
     assertThat(html(cells.getFirst().getFirst()))
         .contains("device shape", "npu0-aten_convolution_default@0.npy");
-    assertThat(Npy.read(folder.resolve("dumps/lpai/npu0-aten_convolution_default@0.npy")).shape())
+    assertThat(Npy.read(folder.resolve("results/lpai/npu0-aten_convolution_default@0.npy")).shape())
         .containsExactly(1L, 25L, 10L, 16L);
     assertThat(html(cells.getLast().getFirst())).contains("boundary-type");
     assertThat(html(cells.getLast().getLast())).contains("Repaired: ", "A16W8.unsignedCodes()");
@@ -85,13 +151,29 @@ class NotebookTest {
 
   @Test
   @Tag("large")
-  void oneCellRunsPretrainedResNet50() throws IOException {
+  void resNet50GetsMixedPrecisionAndASmallBundle() throws IOException {
     List<List<JsonNode>> cells = run("resnet50.ipynb");
 
-    assertFrameAndPlot(cells.getFirst(), 124, "HTP emulator");
-    assertThat(html(cells.getLast().getFirst()))
+    assertThat(html(cells.getFirst().getFirst()))
         .contains("127 of 127 dumped tensors matched")
         .doesNotContain("backend-op");
+    assertThat(cells.get(3).toString()).contains("Repaired: ", ".modules(A16W8");
+    assertThat(Files.size(folder.resolve("results/resnet50.scope"))).isLessThan(2_000_000);
+    String jar = folder.resolve("layerscope-*/lib/layerscope.jar").toString();
+    Launch.of(folder, "package", ".").expect(0);
+    assertThat(
+            Launch.of(
+                    folder,
+                    Map.of(),
+                    "",
+                    List.of(
+                        "bash",
+                        "-c",
+                        "tar xf *.tar.gz && env -i \"$LAYERSCOPE_ENV/bin/java\" -jar "
+                            + jar
+                            + " open results/resnet50.scope"))
+                .expect(1))
+        .contains("124 layers");
   }
 
   @Test
@@ -100,7 +182,7 @@ class NotebookTest {
         Io.list(NOTEBOOKS).stream().filter(file -> file.toString().endsWith(".ipynb")).toList();
 
     assertThat(notebooks)
-        .hasSize(4)
+        .hasSize(7)
         .allSatisfy(
             notebook -> {
               assertThat(outputs(notebook)).noneMatch(List::isEmpty);
@@ -143,15 +225,8 @@ class NotebookTest {
   }
 
   @Test
-  void anInterruptStopsACellAndTheNextOneWorks() throws IOException {
-    String script =
-        Launch.LAUNCHER.resolveSibling("kernel/src/test/python/interrupt_kernel.py").toString();
-
-    Launch launch =
-        Launch.of(
-            folder, Map.of(), "", List.of(System.getenv("LAYERSCOPE_ENV") + "/bin/python", script));
-
-    assertThat(launch.expect(0))
+  void anInterruptStopsACellAndTheNextOneWorks() {
+    assertThat(Launch.python(folder, "interrupt_kernel.py").expect(0))
         .containsSubsequence(
             "first cell: error", "worker alive: False", "second cell: ok", "Nothing wrong");
   }

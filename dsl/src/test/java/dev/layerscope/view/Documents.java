@@ -1,0 +1,163 @@
+package dev.layerscope.view;
+
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Checks;
+import dev.layerscope.api.Deviation;
+import dev.layerscope.api.Deviations;
+import dev.layerscope.api.DeviceError;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.Output;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Range;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.RecipeError;
+import dev.layerscope.api.Results;
+import dev.layerscope.api.Side;
+import dev.layerscope.compare.Bins;
+import dev.layerscope.compare.Departure;
+import dev.layerscope.compare.Detail;
+import dev.layerscope.compare.Histograms;
+import dev.layerscope.compare.Portrait;
+import dev.layerscope.compare.Strip;
+import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.diagnose.Fault;
+import dev.layerscope.diagnose.Remedy;
+import dev.layerscope.tensor.DType;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.OptionalInt;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Reports that are made up, for tests of their views. */
+public final class Documents {
+  public static final String MARKUP = "</script><img src=x onerror='alert(1)'>\\\"\n\u001b[2J";
+  public static final String FORMULA = "=HYPERLINK(\"x\",\"y\")";
+  public static final double INF = Double.POSITIVE_INFINITY;
+
+  private Documents() {}
+
+  public static Deviations deviations(double sqnr) {
+    Optional<Deviation> deviation = Optional.of(new Deviation(sqnr, 0.5, 1.25e-7, 1234.5, 2));
+    return new Deviations(
+        deviation, deviation, deviation, Optional.of(new Deviations.WorstSample(0, sqnr)));
+  }
+
+  public static Layer layer(String name, String module, double sqnr, double oneHop, String alarm) {
+    var info =
+        new LayerInfo(
+            name,
+            "forward",
+            0,
+            OptionalInt.of(1),
+            name,
+            0,
+            "add",
+            module,
+            "net.py:3",
+            "x + y",
+            "add_1",
+            "npu",
+            DType.FLOAT32,
+            List.of(2L),
+            Optional.empty());
+    OptionalDouble none = OptionalDouble.empty();
+    return new Layer(
+        info,
+        deviations(sqnr),
+        Optional.of(
+            new DeviceError(
+                60,
+                Optional.of(new DeviceError.Steps(0.25, 1)),
+                Optional.ofNullable(alarm),
+                false,
+                Optional.of(new DeviceError.Line(2, 0, 1)),
+                List.of(1, 0))),
+        new RecipeError(none, none, none, OptionalDouble.of(oneHop)),
+        Optional.empty(),
+        OptionalInt.empty(),
+        Optional.of(new Range(-1, 2)),
+        none,
+        Map.of(Side.DEVICE, new Layer.NonFinite(Double.isNaN(sqnr) ? 1 : 0, 0)),
+        Map.of(),
+        Optional.empty());
+  }
+
+  public static Document document(double outputSqnr, Layer... layers) {
+    var checks = new Checks(OptionalDouble.of(130), OptionalDouble.of(INF), 3, List.of());
+    var output = new Output("a", deviations(outputSqnr), List.of());
+    var results =
+        new Results(
+            RanOn.HTP_EMULATOR,
+            Side.FLOAT,
+            1,
+            List.of(output),
+            List.of(layers),
+            checks,
+            Optional.empty());
+    List<Fault> faults =
+        Stream.of(layers)
+            .limit(outputSqnr < 20 ? 2 : 0)
+            .map(
+                layer ->
+                    new Fault(
+                        "backend-op",
+                        Blame.BACKEND,
+                        layer.info(),
+                        List.of(layer.name()),
+                        OptionalDouble.of(-INF),
+                        MARKUP,
+                        MARKUP,
+                        List.of(new Remedy(MARKUP, Recipe.A8W8.onCpu(MARKUP))),
+                        true))
+            .toList();
+    return new Document(
+        MARKUP,
+        "A8W8",
+        "htp(SM8850)",
+        results,
+        new Diagnosis(Diagnosis.DEFAULT_GOAL, faults, List.of()),
+        true,
+        IntStream.range(0, layers.length)
+            .mapToObj(
+                i ->
+                    new Detail(
+                        IntStream.of(i - 1, i % 5 == 4 ? i - 4 : -1)
+                            .filter(input -> input >= 0)
+                            .boxed()
+                            .toList(),
+                        strip(layers[i]),
+                        strip(layers[i])))
+            .toList(),
+        new Provenance(Map.of(MARKUP, FORMULA), Map.of(), Map.of("weights", "abc")));
+  }
+
+  private static Strip strip(Layer layer) {
+    return new Strip(
+        1, new int[] {0}, new float[] {(float) layer.deviations().overall().orElseThrow().sqnr()});
+  }
+
+  /** A long graph whose layer {@code worst} has by far the largest own error. */
+  public static Document chain(int layers, int worst, IntFunction<String> module) {
+    return document(
+        30,
+        IntStream.range(0, layers)
+            .mapToObj(i -> layer("n" + i, module.apply(i), 40, i == worst ? 3 : 35 + i % 7, null))
+            .toArray(Layer[]::new));
+  }
+
+  public static Portrait portrait() {
+    var bins = new Bins(-1, 1, 2);
+    var histograms =
+        new Histograms(bins, Map.of(Side.FLOAT, List.of(3L, 0L), Side.QUANTIZED, List.of(2L, 1L)));
+    return new Portrait(
+        histograms,
+        new Departure(
+            Side.QUANTIZED, Side.DEVICE, bins, bins, List.of(new Departure.Cell(0, 1, 3))),
+        Optional.of(histograms));
+  }
+}
