@@ -67,13 +67,18 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
+          <configuration>
+            <compilerArgs>
+              <arg>--add-modules=jdk.incubator.vector</arg>
+            </compilerArgs>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
             <!-- Tests run in a comma-decimal locale, where careless formatting shows. -->
-            <argLine>--sun-misc-unsafe-memory-access=allow -Djava.awt.headless=true -Duser.language=de -Duser.country=DE</argLine>
+            <argLine>--add-exports java.base/jdk.internal.module=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow -Djava.awt.headless=true -Duser.language=de -Duser.country=DE</argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <!-- Lowering uses one core, so two classes run side by side. -->
           <forkCount>2</forkCount>
@@ -139,7 +144,8 @@
               <compilerArgs>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
-                <arg>-Xlint:all,-processing,-classfile,-serial,-path</arg>
+                <arg>--add-modules=jdk.incubator.vector</arg>
+                <arg>-Xlint:all,-incubating,-processing,-classfile,-serial,-path</arg>
               </compilerArgs>
               <annotationProcessorPaths>
                 <path>

@@ -79,6 +79,12 @@
       <scope>runtime</scope>
     </dependency>
     <dependency>
+      <groupId>org.openjdk.jmh</groupId>
+      <artifactId>jmh-core</artifactId>
+      <version>1.37</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>
@@ -115,6 +121,27 @@
   </build>
 
   <profiles>
+    <!-- For `./layerscope bench kernels`. -->
+    <profile>
+      <id>jmh</id>
+      <build>
+        <directory>${project.basedir}/target/jmh</directory>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <annotationProcessorPaths>
+                <path>
+                  <groupId>org.openjdk.jmh</groupId>
+                  <artifactId>jmh-generator-annprocess</artifactId>
+                  <version>1.37</version>
+                </path>
+              </annotationProcessorPaths>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- What `./layerscope package` adds for users of Maven. -->
     <profile>
       <id>release</id>
@@ -142,7 +169,7 @@
               </sourceFileIncludes>
               <doclint>all,-missing</doclint>
               <detectOfflineLinks>false</detectOfflineLinks>
-              <additionalOptions>--no-fonts</additionalOptions>
+              <additionalOptions>--no-fonts --add-modules jdk.incubator.vector</additionalOptions>
             </configuration>
             <executions>
               <execution>

@@ -66,3 +66,11 @@ run_test() {
     maven -Pchecks -DexcludedGroups=large verify
   fi
 }
+
+# Arguments go to JMH.
+run_microbenchmarks() {
+  cd "$root/dsl" || exit 2
+  maven --quiet -Pjmh test-compile dependency:build-classpath -Dmdep.outputFile=target/jmh/path.txt
+  "$env/lib/jvm/bin/java" --sun-misc-unsafe-memory-access=allow --add-modules jdk.incubator.vector \
+    -cp "target/jmh/classes:target/jmh/test-classes:$(<target/jmh/path.txt)" org.openjdk.jmh.Main "$@"
+}

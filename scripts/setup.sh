@@ -165,6 +165,7 @@ locate() {
   env=$LAYERSCOPE_HOME/envs/env-$version
   jars=$root
   [[ ! -e $root/pom.xml ]] || jars=$LAYERSCOPE_HOME/builds/jars-$(fingerprint "${JAVA_SOURCES[@]}")
+
   bridge=$LAYERSCOPE_HOME/builds/bridge-$version-$(fingerprint native/CMakeLists.txt native/src)
 }
 
@@ -209,7 +210,32 @@ Qualcomm AI Stack License: $env/qairt/lib/x86_64-linux-clang/Qualcomm_LICENSE.pd
   export JUPYTER_PATH=$root/kernel/jupyter${JUPYTER_PATH:+:$JUPYTER_PATH}
 }
 
+# java_with OPTION ARGUMENTS...: the export lets the library load the Vector API without a warning.
+java_with() {
+  java_command=("$env/lib/jvm/bin/java" "$1" -Xlog:disable --sun-misc-unsafe-memory-access=allow
+    --add-exports java.base/jdk.internal.module=ALL-UNNAMED -Djava.awt.headless=true
+    -cp "$jars/lib/*:$env/share/jupyter/kernels/java/ijava-1.4.0.jar" "${@:2}")
+}
+
+# The JDK's AOT cache of the classes that a kernel loads. Java runs without it too, so this cannot fail.
+build_head_start() {
+  mkdir -p "$1"
+  java_with "-XX:AOTCacheOutput=$1/classes.aot" dev.layerscope.kernel.Rehearsal
+  "${java_command[@]}" || rm -f "$1/classes.aot"
+}
+
+# Such a cache fits only the very files that it was made from.
+head_start() {
+  local jar=$jars/lib/layerscope.jar
+  echo "$LAYERSCOPE_HOME/builds/aot-$({ echo "$env $jar" && stat -c %Y "$jar"; } | sha256sum | cut -c1-12)"
+}
+
+provide_head_start() { provide "$(head_start)" "a head start for Java" build_head_start; }
+
 exec_java() {
-  exec "$env/lib/jvm/bin/java" --sun-misc-unsafe-memory-access=allow -Djava.awt.headless=true \
-    -cp "$jars/lib/*:$env/share/jupyter/kernels/java/ijava-1.4.0.jar" "$@"
+  local folder
+  folder=$(head_start)
+  touch -c "$folder/ready" 2>/dev/null || true
+  java_with "-XX:AOTCache=$folder/classes.aot" "$@"
+  exec "${java_command[@]}"
 }

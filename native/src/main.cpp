@@ -2,9 +2,12 @@
 // It reads one JSON request a line and answers each with one line; see docs/architecture.md.
 
 #include <sched.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -32,10 +35,16 @@ void reply(FILE* replies, const char* key, json value) {
 }
 
 // One of the emulator's threads does the work, and the others spin on any core that they can get.
-void stay_on_this_core() {
-  const int core = sched_getcpu();
-  if (core < 0) return;
+// Bridges that run side by side each get a slot, which counts the cores that they may use.
+void stay_on_one_core() {
+  int core = sched_getcpu();
   cpu_set_t cores;
+  const char* slot = std::getenv("LAYERSCOPE_BRIDGE_SLOT");
+  if (slot != nullptr && sched_getaffinity(0, sizeof cores, &cores) == 0) {
+    auto before = std::strtoul(slot, nullptr, 10) % CPU_COUNT(&cores);
+    for (core = 0; !CPU_ISSET(core, &cores) || before-- > 0;) ++core;
+  }
+  if (core < 0) return;
   CPU_ZERO(&cores);
   CPU_SET(core, &cores);
   sched_setaffinity(0, sizeof cores, &cores);
@@ -49,7 +58,8 @@ int main(int argc, char** argv) {
     return 2;
   }
   FILE* replies = take_stdout();
-  stay_on_this_core();
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // A sample may take minutes, and nobody would wait for it.
+  stay_on_one_core();
   try {
     layerscope::check_program(argv[1], argv[2], argv[3]);
     layerscope::Runner runner(argv[1], {argv + 4, argv + argc});

@@ -1,5 +1,6 @@
 """Serves calls from Java: one JSON request a line, one JSON reply a line."""
 
+import ctypes
 import importlib
 import json
 import os
@@ -10,6 +11,8 @@ import threading
 from typing import Any, TextIO
 
 from .errors import describe
+
+SET_PARENT_DEATH_SIGNAL = 1
 
 # Modules load on first use, so that a check of versions does not wait for ExecuTorch.
 CALLS = {
@@ -60,6 +63,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
+    ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)  # also within native code
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Java decides what Ctrl-C ends.
     requests, replies = take_standard_streams()
     inbox: queue.SimpleQueue[str] = queue.SimpleQueue()

@@ -1,12 +1,15 @@
 """The lower stage: ExecuTorch's own lowering, watched so that Java can align its tensors."""
 
 import contextlib
+import ctypes
+import gc
 import json
 import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
+from unittest import mock
 
 import torch
 from torch.export import ExportedProgram
@@ -89,7 +92,14 @@ def describe(
     notes.write(methods, folder)
 
 
-def lower(
+def lower(**arguments: Any) -> None:
+    """A lowering leaves many copies of the graph, which the comparison after it must not carry."""
+    write_lowered(**arguments)
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+
+
+def write_lowered(
     exported: str,
     quantized: dict[str, Any] | None,
     example: list[Stored],
@@ -132,9 +142,12 @@ def lower(
 
 @contextlib.contextmanager
 def working_elsewhere(parent: str) -> Iterator[None]:
-    """Online prepare writes METHOD.dlc into the working folder, which is the user's."""
+    """Lowering writes to the working folder and to the temporary one, and a kill would leave that."""
     before = os.getcwd()
-    with tempfile.TemporaryDirectory(dir=parent) as folder:
+    with (
+        tempfile.TemporaryDirectory(dir=parent) as folder,
+        mock.patch.object(tempfile, "tempdir", folder),
+    ):
         os.chdir(folder)
         try:
             yield

@@ -66,11 +66,23 @@ def apply(op: str, args: list[Any], kwargs: dict[str, Any], inputs: list[Any]) -
             positional[0] = positional[0].to(positional[1].dtype)
         return resolve(op)(*positional, **{k: decode(v, inputs) for k, v in kwargs.items()})
     except Exception as error:
+        if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
+            raise  # That says nothing of the operator, and must not end up in a result.
         return Failure(f"{op}: {type(error).__name__}: {error}")
+
+
+def fake_quantize(
+    tensor: torch.Tensor, scale: float, zero: int, low: int, high: int, dtype: torch.dtype
+) -> torch.Tensor:
+    """quantize_per_tensor to int32 and back, bit for bit, with one new tensor in place of eight."""
+    codes = (tensor.float() * (1.0 / scale)).round_().add_(zero).clamp_(low, high)
+    return codes.nan_to_num_(-(2.0**31)).sub_(zero).mul_(scale).to(dtype)
 
 
 @functools.cache
 def resolve(op: str) -> Any:
+    if op == "layerscope.fake_quantize":
+        return fake_quantize
     namespace, _, name = op.partition(".")
     return getattr(operator, name) if namespace == "python" else operator.attrgetter(op)(torch.ops)
 

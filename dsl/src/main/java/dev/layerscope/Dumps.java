@@ -1,5 +1,7 @@
 package dev.layerscope;
 
+import dev.layerscope.io.Numbers;
+
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.device.Runner;
@@ -16,8 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The dumps of a program's samples. Of the emulator's, the first and the worst go to the cache, and
- * the others are deleted as soon as they are measured, so a run of any length needs the disk of
- * three. A device's all go to the cache, so that a run which breaks off loses none.
+ * the others are deleted as soon as they are measured, so a run of any length needs the disk of a few. A device's all go to the cache, so that a run which breaks off loses none.
  */
 final class Dumps implements AutoCloseable {
   private static final String KIND = "dump";
@@ -31,6 +32,7 @@ final class Dumps implements AutoCloseable {
   private final String programKey;
   private final Scratch.Folder codes;
   private @Nullable Runner runner;
+  private @Nullable RunAhead ahead;
   private @Nullable Draft current;
   private @Nullable Draft worst;
 
@@ -45,6 +47,21 @@ final class Dumps implements AutoCloseable {
             .map(network -> CodedSamples.of(samples, network, codes.path()))
             .orElse(samples);
     programKey = Digest.of(program.binary().sha256(), program.steps(), venue.key());
+  }
+
+  /**
+   * Says that the samples from {@code first} on will be got in order. It checks that the disk has room for them and
+   * for {@code more} bytes, and starts the emulators.
+   */
+  void expect(int first, long more) {
+    List<Integer> missing = venue instanceof Venue.Given ? List.of() : IntStream.range(first, samples.size()).filter(sample -> stored(sample).isEmpty()).boxed().toList();
+    int emulators = missing.isEmpty() ? 0 : RunAhead.emulators(program, missing.size());
+    // Those that run or wait, and the current, the first and the worst.
+    long kept = venue instanceof Venue.OnDevice ? missing.size() : Math.min(missing.size(), emulators + 4);
+    cache.requireRoom(more + (kept == 0 ? 0 : kept * program.dumpedBytes()), "compare " + Numbers.count(samples.size() - first, "sample"));
+    if (venue instanceof Venue.Emulated emulated && !missing.isEmpty()) {
+      ahead = new RunAhead(cache, emulated, program, samples, missing, emulators);
+    }
   }
 
   /** A sample's dump, which is good until {@link #settle}. A device runs those after it too. */
@@ -93,6 +110,11 @@ final class Dumps implements AutoCloseable {
   private Dump fetch(int sample, int end, Job job) {
     if (venue instanceof Venue.Given given) {
       return given.dumps().get(sample);
+    }
+    RunAhead running = ahead;
+    if (running != null && running.has(sample)) {
+      current = new Draft(key(sample), job.stage("run", sample, samples.size(), () -> running.take(sample)));
+      return Dump.read(current.folder().path());
     }
     return stored(sample)
         .orElseGet(() -> job.stage("run", sample, samples.size(), () -> run(sample, end)));
@@ -151,6 +173,9 @@ final class Dumps implements AutoCloseable {
   public void close() {
     if (runner != null) {
       runner.close();
+    }
+    if (ahead != null) {
+      ahead.close();
     }
     discard(current);
     discard(worst);

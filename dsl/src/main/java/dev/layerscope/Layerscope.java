@@ -1,5 +1,8 @@
 package dev.layerscope;
 
+import dev.layerscope.api.Deviation;
+import dev.layerscope.compare.Moments;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -163,8 +166,7 @@ public final class Layerscope {
 
   /**
    * Samples from one {@code .npz} file with an array for each input, or from one {@code .npy} file
-   * for each input. An array holds one sample, or several along its first axis.
-   */
+   * for each input. An array holds one sample, or several along its first axis. A {@code .txt} file is ExecuTorch's input list. */
   public static Samples samples(String file, String... moreFiles) {
     return Samples.ofFiles(Lists.asList(file, moreFiles));
   }
@@ -209,6 +211,14 @@ public final class Layerscope {
    */
   public static Goal atLeast(double score, String metric) {
     return new Goal(score, Optional.of(metric));
+  }
+
+  /** SQNR, cosine, MSE, L1 and the largest error of two tensors of one shape, in one pass on all cores. */
+  public static Deviation deviation(Tensor reference, Tensor actual) {
+    if (!reference.shape().equals(actual.shape())) {
+      throw new LayerscopeException("Cannot compare a tensor of shape %s with one of %s. Give two of one shape.".formatted(reference.shape(), actual.shape()));
+    }
+    return Moments.of(reference, actual).deviation().orElseThrow(() -> new LayerscopeException("Cannot compare two tensors that are empty. Give some values."));
   }
 
   /** Prints the DSL on one screen. */

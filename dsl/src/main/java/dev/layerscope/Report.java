@@ -1,5 +1,7 @@
 package dev.layerscope;
 
+import dev.layerscope.api.Recipe;
+
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Goal;
@@ -163,6 +165,11 @@ public final class Report {
         job ->
             new Repairing(trial, aimed, goal, job)
                 .run(aimed.equals(settings) ? this : trial.report(aimed, goal, job)));
+  }
+
+  /** Forecasts another recipe on the host, from this report's graph, with no quantization or lowering. */
+  public WhatIf whatIf(Recipe recipe) {
+    return Workbench.withJob(job -> new WhatIf(trial().preview(recipe, settings, document, job), document.diagnosis().goal(), results().figure()));
   }
 
   /** Compares this run's tensors with another's, to find the layer at which they part. */

@@ -1,5 +1,8 @@
 package dev.layerscope;
 
+import dev.layerscope.executorch.InputList;
+import java.util.Locale;
+
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
@@ -79,6 +82,9 @@ public final class Samples {
         files.stream()
             .map(file -> "\"" + file.getFileName() + "\"")
             .collect(joining(", ", "samples(", ")"));
+    if (files.size() == 1 && names.getFirst().toLowerCase(Locale.ROOT).endsWith(".txt")) {
+      return ofRawFor(expression, inputs -> InputList.readAll(files.getFirst(), Lists.transform(inputs, Input::type)));
+    }
     return new Samples(expression, (inputs, _) -> SampleFiles.read(inputs, files));
   }
 

@@ -1,5 +1,10 @@
 package dev.layerscope;
 
+import dev.layerscope.io.Child;
+import dev.layerscope.toolchain.Demands;
+import dev.layerscope.repair.Preview;
+import dev.layerscope.toolchain.SampleStore;
+
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Goal;
@@ -46,7 +51,7 @@ import tech.tablesaw.api.Table;
 record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis, Reportable {
   private static final String FILE = "value.json";
 
-  private record Measured(Results results, List<Detail> details) {}
+  
 
   Workbench workbench() {
     return origin.workbench();
@@ -89,9 +94,7 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
   /** Compares and diagnoses. */
   Report report(Settings settings, Goal goal, Job job) {
     Supplier<Lowered> lowered = Suppliers.memoize(() -> lower(job));
-    Measured measured =
-        cached(
-            "compare", settings, "", Measured.class, () -> measure(lowered.get(), settings, job));
+    Measuring.Measured measured = cached("compare", settings, "", Measuring.Measured.class, () -> new Measuring(this, lowered.get(), settings, job).run(key(settings)));
     Results results = measured.results();
     Diagnosis diagnosis =
         cached(
@@ -134,7 +137,7 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
     Settings settings = request.settings(origin);
     Lowered converted =
         workbench().toolchain().lower(built("inspect").plan(), Plan.Purpose.INSPECTION, job);
-    Results results = measure(converted, settings, job).results();
+    Results results = new Measuring(this, converted, settings, job).run(Optional.empty()).results();
     return study(converted, settings, results, job, study -> Diagnosis.early(study, request.goal()))
         .stream()
         .map(fault -> new Finding(fault, this, results.worstSample()))
@@ -146,80 +149,26 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
     return new Trial(built("repair").with(recipe), venue, others);
   }
 
-  private <T> T cached(
-      String kind, Settings settings, Object detail, Class<T> type, Supplier<T> work) {
-    if (!settings.metrics().isEmpty() || settings.task().isPresent() || origin.key().isEmpty()) {
-      return work.get(); // Users' code has no content to make a key of.
-    }
-    String key =
-        Digest.of(
-            origin.key(),
-            venue.key(),
-            venue.profile(),
-            ranOn(),
-            settings,
-            detail,
-            Lists.transform(samples, Sample::digest),
-            OwnCode.digest("dev/layerscope/"));
-    Cache.Entry entry =
-        workbench().cache().get(kind, key, folder -> Json.write(folder.resolve(FILE), work.get()));
-    return Json.MAPPER.readValue(entry.file(FILE), type);
+  /** The digest of all but the samples that decides the sums. Users' code has no content to make one of. */
+  private Optional<String> key(Settings settings) {
+    return origin.key().filter(_ -> settings.metrics().isEmpty() && settings.task().isEmpty()).map(program -> Digest.of(program, venue.key(), ranOn(), settings, OwnCode.digest("dev/layerscope/")));
   }
 
-  private Measured measure(Lowered lowered, Settings settings, Job job) {
-    try (Torch torch = workbench().torch();
-        Torch scoring = workbench().torch();
-        Dumps dumps = ranOn() == RanOn.HOST ? null : dumps(Executable.of(lowered))) {
-      var comparison = new Comparison(torch, lowered.network(), settings);
-      Optional<Lab> scorer =
-          settings.task().map(_ -> new Lab(scoring, lowered.network(), settings));
-      var total = new Statistics();
-      var scores = new ArrayList<TaskScore>();
-      for (int i = 0; i < samples.size(); i++) {
-        int index = i;
-        MatchedDump dump =
-            dumps == null ? null : new MatchedDump(lowered.network(), dumps.get(index, job));
-        total.merge(
-            job.stage(
-                "compare",
-                index,
-                samples.size(),
-                () -> {
-                  scorer.ifPresent(lab -> scores.add(lab.score(samples.get(index), dump)));
-                  return comparison.measure(index, samples.get(index), dump);
-                }));
-        if (dumps != null) {
-          dumps.settle(index == 0, total.worstSample() == index);
-        }
-      }
-      SelfCheck check = job.stage("check", () -> origin.check(torch, lowered));
-      if (dumps != null) {
-        dumps.keepWorst();
-        boolean mayDiffer =
-            venue instanceof Venue.OnDevice || lowered.network().layout().taps().isPresent();
-        check = mayDiffer ? withPlainOutputs(check, lowered.network(), dumps, job) : check;
-      }
-      return new Measured(
-          comparison.results(total, check, ranOn(), venue.profile(), scorer.map(_ -> mean(scores))),
-          comparison.details(total));
-    }
+  private <T> T cached(String kind, Settings settings, Object detail, Class<T> type, Supplier<T> work) {
+    return key(settings)
+        .map(key -> workbench().cache().get(kind, Digest.of(key, venue.profile(), detail, Sample.digest(samples)), folder -> Json.write(folder.resolve(FILE), work.get())))
+        .map(entry -> Json.MAPPER.readValue(entry.file(FILE), type))
+        .orElseGet(work);
   }
 
-  /** A device's compiler may fuse what a dump or a tap keeps apart. */
-  private SelfCheck withPlainOutputs(SelfCheck check, Network network, Dumps dumping, Job job) {
-    Binary plain = origin.plain(job).orElse(null);
-    if (plain == null) {
-      return check;
+  /** What another recipe would give on the host, by a forecast on this trial's graph. */
+  Preview preview(Recipe recipe, Settings settings, Document report, Job job) {
+    Plan plan = built("try another recipe").plan();
+    Demands.check(recipe, plan.target());
+    Lowered lowered = lower(job);
+    try (Torch torch = workbench().torch()) {
+      return job.stage("what-if", () -> Preview.of(new Lab(torch, lowered.network(), settings), plan, recipe, samples, report.results(), report.diagnosis()));
     }
-    try (Dumps shipped = dumps(Executable.plain(plain, network))) {
-      return check.withOutputs(dumping.keep(0, job), shipped.keep(0, job));
-    }
-  }
-
-  private static TaskScore mean(List<TaskScore> scores) {
-    return new TaskScore(
-        scores.stream().mapToDouble(TaskScore::quantized).average().orElseThrow(),
-        scores.stream().flatMapToDouble(score -> score.device().stream()).average());
   }
 
   private <T> T study(
@@ -254,11 +203,15 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
       return workbench().toolchain().encodings(lowered.binary().orElseThrow().file());
     } catch (LayerscopeException e) {
       Job.rethrowIfCancelled(e);
+      if (origin instanceof Built) {
+        Child.rethrowIfDied(e);
+      }
       return List.of();
     }
   }
 
   Lowered lower(Job job) {
+    SampleStore.requireWhole(SampleStore.isWhole(samples));
     job.about(origin.pace());
     return origin.lower(job);
   }
@@ -280,7 +233,7 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
         folder);
   }
 
-  private Dumps dumps(Executable program) {
+  Dumps dumps(Executable program) {
     return new Dumps(workbench().cache(), venue, program, samples);
   }
 }

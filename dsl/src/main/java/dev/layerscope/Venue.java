@@ -1,5 +1,9 @@
 package dev.layerscope;
 
+import com.google.common.collect.ImmutableMap;
+
+import java.util.Map;
+
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerInfo;
@@ -164,10 +168,19 @@ sealed interface Venue {
 
     @Override
     public Runner start(Executable program) {
+      return start(program, Map.of());
+    }
+
+    /** One of several side by side. Those with consecutive slots keep to different cores. */
+    Runner start(Executable program, int slot) {
+      return start(program, Map.of("LAYERSCOPE_BRIDGE_SLOT", Integer.toString(slot)));
+    }
+
+    private Runner start(Executable program, Map<String, String> more) {
       Installation tools = workbench.installation();
       return new Emulator(
           tools.bridge(),
-          tools.sdk().variables(),
+          ImmutableMap.<String, String>builder().putAll(tools.sdk().variables()).putAll(more).buildOrThrow(),
           tools.newLog("bridge"),
           program.binary(),
           soc,

@@ -26,7 +26,7 @@ record Workbench(Installation installation, Worker worker, Cache cache) {
   private static volatile Progress.Listener listener = new ProgressLines();
 
   Workbench(Installation installation) {
-    this(installation, new Cache(installation.home().resolve("cache")));
+    this(installation, installation.cache());
   }
 
   private Workbench(Installation installation, Cache cache) {

@@ -1,29 +1,36 @@
 package dev.layerscope.cache;
 
-import static java.util.Objects.requireNonNull;
+import java.util.function.LongSupplier;
 
+import java.util.concurrent.atomic.AtomicLong;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.layerscope.io.Digest;
+import java.util.function.Consumer;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.io.IOException;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
-import java.io.IOException;
-import java.nio.file.FileSystemException;
-import java.nio.file.Files;
+import dev.layerscope.api.LayerscopeException;
+import java.util.Map;
+import dev.layerscope.io.Numbers;
+import java.util.Optional;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.Arrays;
-import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Consumer;
+import static java.util.Objects.requireNonNull;
 
 /**
- * Folders named for the content of what made them. An entry appears whole or not at all, and its
- * files are checked against their checksums before use, so processes may share a cache.
+ * Folders named for the content of what made them. An entry appears whole or not at all, and its files are checked
+ * against their checksums before use, so processes may share a cache. What a process has used stays while it lives.
  */
 public final class Cache {
-  private static final String MANIFEST = "manifest.json";
+  public static final long DEFAULT_LIMIT = 20_000_000_000L;
+
+  static final String MANIFEST = "manifest.json";
+
+  // Looking through the cache takes a moment, so that waits until this share of the limit has been added.
+  private static final int SLACK = 100;
 
   /** A finished folder, and the SHA-256 of each file in it. */
   public record Entry(Path folder, Map<String, String> checksums) {
@@ -38,19 +45,34 @@ public final class Cache {
 
   private final Path root;
   private final Scratch scratch;
+  private final Eviction eviction;
+  private final long limit;
+  private final AtomicLong added;
 
   public Cache(Path root) {
-    this(root, Scratch.under(root.resolve("scratch")));
+    this(root, DEFAULT_LIMIT);
   }
 
-  private Cache(Path root, Scratch scratch) {
+  /** {@code limit} is in bytes. */
+  public Cache(Path root, long limit) {
+    this(root, new Eviction(root, Scratch.under(root.resolve("scratch"))), limit);
+  }
+
+  private Cache(Path root, Eviction eviction, long limit) {
     this.root = root;
-    this.scratch = scratch;
+    this.eviction = eviction;
+    this.limit = limit;
+    scratch = eviction.scratch();
+    added = new AtomicLong(limit);
   }
 
   /** An empty cache that lasts as long as this process. */
   public Cache throwaway() {
-    return new Cache(scratch.newFolder().path(), scratch);
+    return new Cache(scratch.newFolder().path(), eviction, limit);
+  }
+
+  private boolean isShared() {
+    return root.equals(eviction.root());
   }
 
   /** A folder to work in, or to fill and then publish. */
@@ -58,16 +80,25 @@ public final class Cache {
     return scratch.newFolder();
   }
 
+  /** Fails now, and not halfway, unless the disk has {@code bytes} free. Old entries make room if they can. */
+  public void requireRoom(long bytes, String doing) {
+    LongSupplier free = () -> Io.get("measure the disk of " + root, () -> Files.getFileStore(eviction.root()).getUsableSpace());
+    if (free.getAsLong() < bytes) {
+      eviction.free(bytes - free.getAsLong());
+    }
+    if (free.getAsLong() < bytes) {
+      throw new LayerscopeException("Cannot %s: that needs about %s of disk, and %s has %s free. Free some space, or set LAYERSCOPE_CACHE to a folder on a larger disk.".formatted(doing, Numbers.megabytes(bytes), eviction.root(), Numbers.megabytes(free.getAsLong())));
+    }
+  }
+
   /** The entry, which {@code fill} makes if it is absent or damaged. */
   public Entry get(String kind, String key, Consumer<Path> fill) {
-    return find(kind, key)
-        .orElseGet(
-            () -> {
-              try (Scratch.Folder draft = newFolder()) {
-                fill.accept(draft.path());
-                return publish(kind, key, draft);
-              }
-            });
+    return find(kind, key).orElseGet(() -> {
+      try (Scratch.Folder draft = newFolder()) {
+        fill.accept(draft.path());
+        return publish(kind, key, draft);
+      }
+    });
   }
 
   /** The entry, if it is there and whole. A damaged one is removed. */
@@ -76,42 +107,80 @@ public final class Cache {
     if (!Files.exists(folder)) {
       return Optional.empty();
     }
+    hold(kind, key);
+    Optional<Entry> entry = whole(folder);
+    if (entry.isPresent()) {
+      var _ = folder.toFile().setLastModified(System.currentTimeMillis());
+    } else {
+      // Another process may have put a whole one there meanwhile, and be using it.
+      try (Scratch.Folder bin = newFolder()) {
+        scratch.exclusively(() -> whole(folder).isEmpty() && folder.toFile().renameTo(bin.path().resolve(key).toFile()));
+      }
+    }
+    return entry;
+  }
+
+  /** Whether the entry that has {@code file} is still there and whole. */
+  public static boolean isWhole(Path file) {
+    Path folder = Files.isDirectory(file) ? file : requireNonNull(file.getParent());
+    return Files.exists(file) && whole(folder).isPresent();
+  }
+
+  private static Optional<Entry> whole(Path folder) {
     try {
       Map<String, String> found = checksums(folder);
-      if (Arrays.equals(
-          Files.readAllBytes(folder.resolve(MANIFEST)), Json.MAPPER.writeValueAsBytes(found))) {
-        return Optional.of(new Entry(folder, found));
-      }
+      return Optional.of(new Entry(folder, found)).filter(_ -> manifest(folder).equals(Optional.of(Json.MAPPER.writeValueAsString(found))));
     } catch (IOException e) {
       Job.checkInterrupt(); // Any other failure to read is damage.
+      return Optional.empty();
     }
+  }
+
+  private static Optional<String> manifest(Path folder) {
+    try {
+      return Optional.of(Files.readString(folder.resolve(MANIFEST)));
+    } catch (IOException e) {
+      Job.checkInterrupt();
+      return Optional.empty();
+    }
+  }
+
+  /** Removes an entry that a later one has made needless. It must be of a kind that is read at once, and may be missing. */
+  public void remove(String kind, String key) {
     try (Scratch.Folder bin = newFolder()) {
-      // Moved first, so that no process sees half of it. Another may have done that already.
-      var _ = folder.toFile().renameTo(bin.path().resolve(key).toFile());
+      var _ = root.resolve(kind).resolve(key).toFile().renameTo(bin.path().resolve(key).toFile());
     }
-    return Optional.empty();
   }
 
   /** Moves {@code draft} into the cache. If the entry is there already, that one stays. */
   @CanIgnoreReturnValue
   public Entry publish(String kind, String key, Scratch.Folder draft) {
+    return find(kind, key).orElseGet(() -> Io.get("write to the cache at " + root, () -> move(kind, key, draft.path())));
+  }
+
+  private Entry move(String kind, String key, Path draft) throws IOException {
     Path folder = root.resolve(kind).resolve(key);
-    return find(kind, key)
-        .orElseGet(
-            () ->
-                Io.get(
-                    "write to the cache at " + root,
-                    () -> {
-                      Map<String, String> checksums = checksums(draft.path());
-                      Json.write(draft.path().resolve(MANIFEST), checksums);
-                      Files.createDirectories(root.resolve(kind));
-                      try {
-                        Files.move(draft.path(), folder, StandardCopyOption.ATOMIC_MOVE);
-                        return new Entry(folder, checksums);
-                      } catch (FileSystemException lostRace) {
-                        return find(kind, key).orElseThrow(() -> lostRace);
-                      }
-                    }));
+    Map<String, String> checksums = checksums(draft);
+    long bytes = checksums.keySet().stream().mapToLong(name -> draft.resolve(name).toFile().length()).sum();
+    Json.write(draft.resolve(MANIFEST), checksums);
+    Files.createDirectories(root.resolve(kind));
+    hold(kind, key);
+    try {
+      Files.move(draft, folder, StandardCopyOption.ATOMIC_MOVE);
+    } catch (FileSystemException lostRace) {
+      return find(kind, key).orElseThrow(() -> lostRace);
+    }
+    if (isShared() && added.addAndGet(bytes) >= limit / SLACK) {
+      added.set(0);
+      eviction.trimTo(limit);
+    }
+    return new Entry(folder, checksums);
+  }
+
+  private void hold(String kind, String key) {
+    if (isShared()) {
+      scratch.hold(kind + "/" + key);
+    }
   }
 
   private static Map<String, String> checksums(Path folder) throws IOException {
@@ -119,7 +188,7 @@ public final class Cache {
     for (Path file : Io.list(folder)) {
       String name = file.getFileName().toString();
       if (!name.equals(MANIFEST)) {
-        checksums.put(name, Digest.ofFile(file));
+        checksums.put(name, Checksums.of(file));
       }
     }
     return checksums;

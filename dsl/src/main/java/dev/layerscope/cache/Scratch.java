@@ -1,27 +1,36 @@
 package dev.layerscope.cache;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.layerscope.io.Io;
-import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+
+import java.nio.channels.OverlappingFileLockException;
+
 import java.util.concurrent.atomic.AtomicLong;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.io.Child;
+import java.util.concurrent.ConcurrentHashMap;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.util.HashSet;
+import java.io.IOException;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Job;
+import java.util.List;
+import java.util.Map;
+import java.nio.file.NoSuchFileException;
+import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
+import java.util.Set;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.StandardOpenOption;
 
 /**
- * This process's temporary files. They go when it ends; if it is killed, the next process sweeps
- * them, having found their lock free.
+ * This process's temporary files, and its list of the cache entries that it holds. They go when it ends; if it is
+ * killed, the next process sweeps them, having found their lock free.
  */
 public final class Scratch {
   private static final String LOCK = "lock";
-  // Time enough for a new folder's owner to take its lock.
-  private static final Duration GRACE = Duration.ofMinutes(1);
+  private static final String HELD = "held";
+  private static final String PREFIX = "process-";
   // One a parent: opening and closing our own lock file a second time would release the lock.
   private static final Map<Path, Scratch> OPEN = new ConcurrentHashMap<>();
 
@@ -33,47 +42,110 @@ public final class Scratch {
     }
   }
 
-  private final Path root;
-  private final FileLock lock;
+  private final Path parent;
   private final AtomicLong folders = new AtomicLong();
+  private final Set<String> held = ConcurrentHashMap.newKeySet();
+  private volatile @Nullable Own own;
+  private volatile boolean ended;
 
-  private Scratch(Path parent) throws IOException {
-    Files.createDirectories(parent);
-    Io.list(parent).forEach(Scratch::sweepIfAbandoned);
-    root = Files.createTempDirectory(parent, "process-");
-    lock =
-        FileChannel.open(root.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE)
-            .lock();
+  private record Own(Path root, FileLock lock) {}
+
+  private Scratch(Path parent) {
+    this.parent = parent;
+    // Too late to load a class that adds a hook of its own, once the hooks run.
+    Child.load();
     Runtime.getRuntime().addShutdownHook(new Thread(this::delete));
   }
 
   static Scratch under(Path parent) {
-    return OPEN.computeIfAbsent(
-        parent.toAbsolutePath().normalize(),
-        path -> Io.get("create a folder in " + path, () -> new Scratch(path)));
+    Scratch scratch = OPEN.computeIfAbsent(parent.toAbsolutePath().normalize(), Scratch::new);
+    scratch.root();
+    return scratch;
+  }
+
+  /** This process's folder. It is made again if a user has emptied the cache. */
+  @CanIgnoreReturnValue
+  private synchronized Path root() {
+    if (own != null && Files.exists(own.root().resolve(LOCK))) {
+      return own.root();
+    }
+    if (ended) {
+      throw Job.cancelled();
+    }
+    own = exclusively(() -> {
+      others().stream().filter(folder -> !isLive(folder)).forEach(Io::deleteQuietly);
+      Path root = Files.createTempDirectory(parent, PREFIX);
+      return new Own(root, FileChannel.open(root.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE).lock());
+    });
+    held.clear();
+    return own.root();
+  }
+
+  /** Does {@code work} while no other process takes a hold, lets one go or evicts. */
+  @CanIgnoreReturnValue
+  synchronized <T> T exclusively(Io.Source<T> work) {
+    return Io.get("write to the cache at " + parent.getParent(), () -> {
+      Files.createDirectories(parent);
+      try (var channel = FileChannel.open(parent.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE); var _ = channel.lock()) {
+        return work.get();
+      }
+    });
   }
 
   Folder newFolder() {
-    Path path = root.resolve(Long.toString(folders.incrementAndGet()));
+    Path path = root().resolve(Long.toString(folders.incrementAndGet()));
     return new Folder(Io.get("create " + path, () -> Files.createDirectories(path)));
   }
 
-  private void delete() {
-    Io.deleteQuietly(root);
-    Io.run("unlock " + root, lock.channel()::close);
+  /** Keeps an entry from being evicted for as long as this process lives. */
+  void hold(String entry) {
+    Path list = root().resolve(HELD);
+    if (!held.contains(entry)) {
+      exclusively(() -> Files.writeString(list, "\n" + entry + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND));
+      held.add(entry);
+    }
   }
 
-  @CanIgnoreReturnValue
-  private static boolean sweepIfAbandoned(Path folder) {
-    if (folder.toFile().lastModified() > Instant.now().minus(GRACE).toEpochMilli()) {
-      return false;
+  /** The entries that any live process holds. Call it {@link #exclusively}. */
+  Set<String> heldByAny() throws IOException {
+    var all = new HashSet<String>();
+    for (Path folder : Io.list(parent)) {
+      if (Files.exists(folder.resolve(HELD)) && (isOwn(folder) || isLive(folder))) {
+        all.addAll(Files.readAllLines(folder.resolve(HELD), StandardCharsets.ISO_8859_1));
+      }
     }
-    try (var channel =
-        FileChannel.open(
-            folder.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
-      return channel.tryLock() != null && Io.deleteQuietly(folder);
-    } catch (IOException e) {
-      return false; // Another user's, or another process swept it first.
+    return all;
+  }
+
+  private boolean isOwn(Path folder) {
+    Own now = own;
+    return now != null && folder.equals(now.root());
+  }
+
+  private List<Path> others() throws IOException {
+    return Io.list(parent).stream().filter(folder -> folder.getFileName().toString().startsWith(PREFIX) && !isOwn(folder)).toList();
+  }
+
+  private static boolean isLive(Path folder) {
+    try (var channel = FileChannel.open(folder.resolve(LOCK), StandardOpenOption.WRITE)) {
+      return channel.tryLock() == null;
+    } catch (NoSuchFileException e) {
+      return false;
+    } catch (IOException | OverlappingFileLockException e) {
+      return true; // Another user's, or this process's under another path.
+    }
+  }
+
+  /** Children write here, so they end first. */
+  private void delete() {
+    ended = true;
+    Child.endAll();
+    Own last = own;
+    if (last != null) {
+      // Under another name, so that a thread which is still at work cannot add to it.
+      Path moved = last.root().resolveSibling(last.root().getFileName() + "-ended");
+      Io.deleteQuietly(last.root().toFile().renameTo(moved.toFile()) ? moved : last.root());
+      Io.run("unlock " + last.root(), last.lock().channel()::close);
     }
   }
 }

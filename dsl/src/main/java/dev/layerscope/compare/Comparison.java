@@ -25,6 +25,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares the sides of one network, a sample at a time. */
 public final class Comparison {
+  // F, Q, D, a replay in float64, and the recipe's probes.
+  private static final int TENSORS_READ = 8;
+
   private final Operators operators;
   private final Network network;
   private final Structure structure;
@@ -35,6 +38,11 @@ public final class Comparison {
     this.network = network;
     this.structure = new Structure(network);
     this.settings = settings;
+  }
+
+  /** About the most disk that the tensors of one node take on their way from the worker. */
+  public long workingBytes() {
+    return TENSORS_READ * network.graph().nodes().stream().mapToLong(node -> node.outputs().stream().mapToLong(value -> value.type().bytes()).sum()).max().orElse(0);
   }
 
   /** The sums of the {@code index}th sample. Without a dump, there is no D. */

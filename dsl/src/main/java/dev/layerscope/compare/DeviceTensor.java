@@ -38,14 +38,18 @@ public record DeviceTensor(DumpLayout.Key key, DumpLayout.Meaning meaning, Store
 
   /** Its values, in PyTorch's type and order. */
   Handle decode(Operators operators, Value value) {
+    return operators.torch().briefly(() -> List.of(decoding(operators, value))).getFirst();
+  }
+
+  private Handle decoding(Operators operators, Value value) {
     Torch torch = operators.torch();
     Handle values = torch.load(raw);
     Encoding encoding = meaning.encoding();
     if (encoding != null && holdsCodes(value)) {
       Handle centred =
           torch.apply(
-              "aten.sub.Scalar", operators.cast(values, DType.FLOAT32), encoding.zeroPoint());
-      values = torch.apply("aten.mul.Scalar", centred, encoding.scale());
+              "aten.sub_.Scalar", operators.cast(values, DType.FLOAT32), encoding.zeroPoint());
+      values = torch.apply("aten.mul_.Scalar", centred, encoding.scale());
     }
     if (isPermuted(value)) {
       List<Integer> inverse =

@@ -1,5 +1,8 @@
 package dev.layerscope.compare;
 
+import java.util.Objects;
+import java.util.stream.Stream;
+
 import com.google.common.collect.Maps;
 import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
@@ -25,7 +28,8 @@ final class LayerStatistics {
   private final RecipeStatistics recipe = new RecipeStatistics();
   private final Magnitudes magnitudes = new Magnitudes();
   private final Map<String, Residual> copies = new LinkedHashMap<>();
-  private final Map<String, DoubleSummaryStatistics> metrics = new LinkedHashMap<>();
+  // Sums with users' metrics are never saved.
+  private final transient Map<String, DoubleSummaryStatistics> metrics = new LinkedHashMap<>();
   private @Nullable Residual own;
   private @Nullable String unmeasured;
 
@@ -41,7 +45,14 @@ final class LayerStatistics {
       Sides sides, Side reference, @Nullable Tensor exact, @Nullable Tensor withQuantizedWeights) {}
 
   /** Takes all sums of a sample in one pass. */
-  void add(long sample, Window window, Observation seen, @Nullable Encoding encoding) {
+  void add(long sample, int channelAxis, Observation seen, @Nullable Encoding encoding) {
+    List<Tensor> tensors = Stream.of(seen.exact(), seen.sides().reference(), seen.sides().quantized(), seen.sides().device(), seen.withQuantizedWeights()).filter(Objects::nonNull).toList();
+    Window.inParts(tensors, channelAxis, window -> new LayerStatistics().add(window, seen, encoding)).forEach(this::merge);
+    pairs.endSample(sample);
+    pairs.deviations().worstSample().ifPresent(only -> samples.add(Math.toIntExact(sample), only.sqnr()));
+  }
+
+  private LayerStatistics add(Window window, Observation seen, @Nullable Encoding encoding) {
     Sides sides = seen.sides();
     Tensor reference = sides.reference();
     Tensor actual = sides.actual();
@@ -66,11 +77,7 @@ final class LayerStatistics {
         recipe.addWeights(window, seen.exact(), seen.withQuantizedWeights());
       }
     }
-    pairs.endSample(sample);
-    pairs
-        .deviations()
-        .worstSample()
-        .ifPresent(only -> samples.add(Math.toIntExact(sample), only.sqnr()));
+    return this;
   }
 
   void addHop(String consumer, Moments effect) {

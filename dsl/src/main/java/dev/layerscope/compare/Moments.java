@@ -1,5 +1,7 @@
 package dev.layerscope.compare;
 
+import java.util.List;
+
 import dev.layerscope.api.Deviation;
 import dev.layerscope.tensor.Tensor;
 import java.util.Optional;
@@ -9,7 +11,7 @@ import java.util.OptionalDouble;
  * The sums behind a {@link Deviation}. A NaN spoils them, as it should. Where both sides hold the
  * same infinity, as masks do, they agree and the position adds nothing.
  */
-final class Moments {
+public final class Moments {
   private long count;
   private double reference;
   private double actual;
@@ -18,45 +20,28 @@ final class Moments {
   private double absolute;
   private double largest;
 
-  static Moments of(Tensor reference, Tensor actual) {
-    var moments = new Moments();
-    var window = new Window(reference.shape(), -1);
-    while (window.advance()) {
-      moments.add(window.of(reference), window.of(actual), window.count());
-    }
-    return moments;
+  public static Moments of(Tensor reference, Tensor actual) {
+    var total = new Moments();
+    Window.inParts(List.of(reference, actual), -1, window -> {
+      var part = new Moments();
+      while (window.advance()) {
+        part.add(window.of(reference), window.of(actual), window.count());
+      }
+      return part;
+    }).forEach(total::merge);
+    return total;
   }
 
   void add(double[] references, double[] actuals, int length) {
-    double aa = 0;
-    double bb = 0;
-    double ab = 0;
-    double dd = 0;
-    double d1 = 0;
-    double max = 0;
-    for (int i = 0; i < length; i++) {
-      double a = references[i];
-      double b = actuals[i];
-      if (a == b && Double.isInfinite(a)) {
-        continue;
-      }
-      double difference = Math.abs(a - b);
-      aa += a * a;
-      bb += b * b;
-      ab += a * b;
-      dd += difference * difference;
-      d1 += difference;
-      if (difference > max) {
-        max = difference;
-      }
-    }
+    double[] lanes = Lanes.of(references, actuals, length);
+    double sum = Lanes.sum(lanes, Lanes.ABSOLUTE);
     count += length;
-    reference += aa;
-    actual += bb;
-    product += ab;
-    noise += dd;
-    absolute += d1;
-    largest = Math.max(largest, Double.isNaN(d1) ? d1 : max);
+    reference += Lanes.sum(lanes, Lanes.REFERENCE);
+    actual += Lanes.sum(lanes, Lanes.ACTUAL);
+    product += Lanes.sum(lanes, Lanes.PRODUCT);
+    noise += Lanes.sum(lanes, Lanes.NOISE);
+    absolute += sum;
+    largest = Math.max(largest, Double.isNaN(sum) ? sum : Lanes.largest(lanes));
   }
 
   void merge(Moments other) {
@@ -85,7 +70,7 @@ final class Moments {
     return isEmpty() ? OptionalDouble.empty() : OptionalDouble.of(sqnr());
   }
 
-  Optional<Deviation> deviation() {
+  public Optional<Deviation> deviation() {
     double norms = Math.sqrt(reference) * Math.sqrt(actual);
     double cosine = noise == 0 ? 1 : norms == 0 ? 0 : Math.clamp(product / norms, -1.0, 1.0);
     return isEmpty()

@@ -92,6 +92,7 @@ final class Operators {
                     ? torch.load(original)
                     : run(node, slot -> operandOfConstant(node, slot)).getFirst();
           };
+      torch.keep(handle);
       constants.put(key, handle);
     }
     return handle;
@@ -120,21 +121,9 @@ final class Operators {
     return torch.apply("aten.reshape.default", rounded, network.type(name).shape());
   }
 
-  /** Rounds with the converted model's own operators: any other arithmetic changes some codes. */
+  /** Rounds with the converted model's own arithmetic: any other changes some codes. */
   Handle round(Handle values, Encoding encoding, DType dtype) {
-    Handle codes = coded("quantize", cast(values, DType.FLOAT32), encoding);
-    return cast(coded("dequantize", codes, encoding), dtype);
-  }
-
-  private Handle coded(String direction, Handle tensor, Encoding e) {
-    return torch.apply(
-        "quantized_decomposed." + direction + "_per_tensor.default",
-        tensor,
-        e.scale(),
-        e.zeroPoint(),
-        e.min(),
-        e.max(),
-        DType.INT32);
+    return torch.apply("layerscope.fake_quantize", values, encoding.scale(), encoding.zeroPoint(), encoding.min(), encoding.max(), dtype);
   }
 
   /** Rounds to fp16. HTP saturates where IEEE arithmetic would give an infinity. */
@@ -184,6 +173,7 @@ final class Operators {
 
   /** Frees all that no lane keeps. */
   void sweep() {
+    constants.values().forEach(torch::release);
     constants.clear();
     torch.sweep();
   }

@@ -1,5 +1,7 @@
 package dev.layerscope.compare;
 
+import java.util.ArrayList;
+
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Value;
@@ -25,7 +27,7 @@ final class RecipeProbe {
   RecipeProbe(Operators operators, Structure structure, HostLane exact, Node node) {
     this.node = node;
     Network network = operators.network();
-    Torch torch = operators.torch();
+    
     IntFunction<Handle> quantizedWeights =
         slot -> {
           String name = node.inputs().get(slot);
@@ -35,7 +37,7 @@ final class RecipeProbe {
         };
     withQuantizedWeights =
         node.inputs().stream().anyMatch(network::isQuantizedConstant)
-            ? operators.run(node, quantizedWeights).stream().map(torch::read).toList()
+            ? read(operators, node, quantizedWeights)
             : List.of();
 
     Value result = node.outputs().getFirst();
@@ -55,8 +57,18 @@ final class RecipeProbe {
                 ? operators.round(exact.get(name), encoding, network.type(name).dtype())
                 : exact.get(name);
           };
-      hops.put(owner.get(), torch.read(operators.run(node, onlyThisRounded).getFirst()));
+      hops.put(owner.get(), read(operators, node, onlyThisRounded).getFirst());
     }
+  }
+
+  /** The worker keeps nothing of this run. */
+  private static List<Reading> read(Operators operators, Node node, IntFunction<Handle> operand) {
+    var readings = new ArrayList<Reading>();
+    operators.torch().briefly(() -> {
+      operators.run(node, operand).forEach(result -> readings.add(operators.torch().read(result)));
+      return List.of();
+    });
+    return readings;
   }
 
   /** The node's {@code position}th output, if it has quantized constants. */

@@ -1,5 +1,8 @@
 package dev.layerscope.compare;
 
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonProperty;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.graph.Half;
 import dev.layerscope.tensor.Encoding;
@@ -29,14 +32,18 @@ final class Residual {
   private final LineFit line = new LineFit();
   private List<Integer> axes = List.of();
 
-  Residual(@Nullable Encoding encoding) {
+  @JsonCreator
+  Residual(@JsonProperty("encoding") @Nullable Encoding encoding) {
     this.encoding = encoding;
   }
 
   /** {@code expected} is not rounded; {@code device} holds values, not codes. */
   static Residual of(Tensor expected, Tensor device, @Nullable Encoding encoding, int channelAxis) {
+    return Window.inParts(List.of(device, expected), channelAxis, window -> of(window, expected, device, encoding)).stream().reduce(Residual::merge).orElseThrow();
+  }
+
+  private static Residual of(Window window, Tensor expected, Tensor device, @Nullable Encoding encoding) {
     var residual = new Residual(encoding);
-    var window = new Window(device.shape(), channelAxis);
     while (window.advance()) {
       double[] expectations = window.of(expected);
       dropUndefined(expectations, window.of(device), window.count());

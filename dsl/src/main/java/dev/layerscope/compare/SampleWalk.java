@@ -85,7 +85,7 @@ final class SampleWalk {
       LayerStatistics layer = statistics.layer(value.name());
       layer.add(
           index,
-          new Window(floats.shape(), channelAxis),
+          channelAxis,
           new LayerStatistics.Observation(
               sides, settings.reference(), floats, recipe.withQuantizedWeights(i)),
           operators.network().encoding(value).orElse(null));

@@ -1,5 +1,15 @@
 package dev.layerscope.compare;
 
+import tools.jackson.databind.introspect.VisibilityChecker;
+
+import tools.jackson.databind.DeserializationFeature;
+import java.nio.file.Files;
+import dev.layerscope.io.Io;
+import com.fasterxml.jackson.annotation.JsonAutoDetect;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.MapperFeature;
+import java.nio.file.Path;
+
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.Deviations;
 import java.util.HashMap;
@@ -11,6 +21,13 @@ import org.jspecify.annotations.Nullable;
 
 /** The sums of one sample or of many, for every layer and output. */
 public final class Statistics {
+  // The sums are saved as the fields that they are. Only the build that wrote them reads them.
+  private static final JsonMapper FIELDS = JsonMapper.builder()
+      .changeDefaultVisibility(_ -> VisibilityChecker.defaultInstance().with(JsonAutoDetect.Visibility.NONE).withFieldVisibility(JsonAutoDetect.Visibility.ANY))
+      .enable(MapperFeature.ALLOW_FINAL_FIELDS_AS_MUTATORS)
+      .enable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+      .build();
+
   private final Map<String, LayerStatistics> layers = new HashMap<>();
   private final Map<Integer, PairStatistics> outputs = new HashMap<>();
   private final Set<String> unmatched = new LinkedHashSet<>();
@@ -25,6 +42,14 @@ public final class Statistics {
       statistics.unmatched.addAll(dump.unmatched());
     }
     return statistics;
+  }
+
+  public static Statistics read(Path file) {
+    return FIELDS.readValue(Io.get("read " + file, () -> Files.readAllBytes(file)), Statistics.class);
+  }
+
+  public void write(Path file) {
+    Io.run("write " + file, () -> Files.write(file, FIELDS.writeValueAsBytes(this)));
   }
 
   LayerStatistics layer(String value) {
@@ -53,7 +78,7 @@ public final class Statistics {
         .orElse(0L);
   }
 
-  long samples() {
+  public long samples() {
     return samples;
   }
 

@@ -1,5 +1,8 @@
 package dev.layerscope.compare;
 
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonProperty;
+
 import com.google.common.base.Preconditions;
 import java.util.Arrays;
 import java.util.stream.IntStream;
@@ -34,7 +37,8 @@ public record Strip(int span, int[] positions, float[] decibels) {
     private int[] positions = new int[0];
     private float[] decibels = new float[0];
 
-    Builder(int room) {
+    @JsonCreator
+    Builder(@JsonProperty("room") int room) {
       this.room = room;
     }
 

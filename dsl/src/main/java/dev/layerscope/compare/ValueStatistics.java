@@ -1,5 +1,8 @@
 package dev.layerscope.compare;
 
+import java.util.stream.LongStream;
+import com.google.common.primitives.Longs;
+
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Encoding;
@@ -18,7 +21,8 @@ final class ValueStatistics {
   private static final int MOST_COUNTED_BITS = 16;
 
   private final ChannelSums signalAndNoise = new ChannelSums();
-  private final BitSet codes = new BitSet();
+  // A bit for each code.
+  private long[] codes = new long[0];
   private final Map<Side, Layer.NonFinite> nonFinite = new EnumMap<>(Side.class);
 
   void addChannels(Window window, Tensor reference, Tensor actual) {
@@ -36,10 +40,16 @@ final class ValueStatistics {
   }
 
   void addCodes(Window window, Tensor tensor, Encoding encoding) {
+    if (encoding.bits() > MOST_COUNTED_BITS) {
+      return;
+    }
     double[] values = window.of(tensor);
-    for (int i = 0; encoding.bits() <= MOST_COUNTED_BITS && i < window.count(); i++) {
+    int top = (int) (encoding.max() - encoding.min());
+    codes = Longs.ensureCapacity(codes, top / Long.SIZE + 1, 0);
+    for (int i = 0; i < window.count(); i++) {
       if (!Double.isNaN(values[i])) {
-        codes.set((int) (encoding.code(values[i]) - encoding.min()));
+        int code = (int) (encoding.code(values[i]) - encoding.min());
+        codes[code / Long.SIZE] |= 1L << code;
       }
     }
   }
@@ -68,7 +78,10 @@ final class ValueStatistics {
 
   void merge(ValueStatistics other) {
     signalAndNoise.merge(other.signalAndNoise);
-    codes.or(other.codes);
+    codes = Longs.ensureCapacity(codes, other.codes.length, 0);
+    for (int i = 0; i < other.codes.length; i++) {
+      codes[i] |= other.codes[i];
+    }
     other.nonFinite.forEach(this::count);
   }
 
@@ -91,7 +104,8 @@ final class ValueStatistics {
   }
 
   OptionalInt codesUsed() {
-    return codes.isEmpty() ? OptionalInt.empty() : OptionalInt.of(codes.cardinality());
+    int used = LongStream.of(codes).mapToInt(Long::bitCount).sum();
+    return used == 0 ? OptionalInt.empty() : OptionalInt.of(used);
   }
 
   Map<Side, Layer.NonFinite> nonFinite() {

@@ -1,47 +1,85 @@
 package dev.layerscope.compare;
 
-import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.graph.TensorType;
-import dev.layerscope.io.Job;
-import dev.layerscope.tensor.Tensor;
+import java.util.function.Function;
 import java.util.HashMap;
+import dev.layerscope.io.Job;
+import dev.layerscope.api.LayerscopeException;
 import java.util.List;
+import java.util.stream.LongStream;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.graph.TensorType;
 
 /**
- * Slides over tensors of one shape. Each is converted once a position, into a buffer that fits the
+ * Slides over a stretch of tensors of one shape. Each is converted once a position, into a buffer that fits the
  * processor's cache, however many statistics read it.
  */
 final class Window {
-  private static final int LENGTH = 2048;
+  private static final int LENGTH = 1024;
+  // The parts do not depend on the number of cores, so neither do the last digits of a sum.
+  private static final long LEAST_PART = 1 << 16;
+  private static final int MOST_PARTS = 64;
 
   private final List<Long> shape;
   private final int channelAxis;
   private final long size;
+  private final long end;
+  // A part ends at its caller's interrupt without a word, so that all have stopped when the caller throws.
+  private final @Nullable Thread caller;
   private final Map<Tensor, Buffer> buffers = new HashMap<>();
-  private final int[] channels = new int[LENGTH];
+  private int[] channels = new int[0];
   private long channelsAt = -1;
   private long start;
   private int count;
 
   private static final class Buffer {
-    final double[] values = new double[LENGTH];
+    final double[] values;
     long at = -1;
+
+    Buffer(int length) {
+      values = new double[length];
+    }
   }
 
-  /** {@code channelAxis} is -1 if the tensors have no channels. */
+  /** Over all values. {@code channelAxis} is -1 if the tensors have no channels. */
   Window(List<Long> shape, int channelAxis) {
+    this(shape, channelAxis, 0, TensorType.sizeOf(shape), null);
+  }
+
+  private Window(List<Long> shape, int channelAxis, long start, long end, @Nullable Thread caller) {
     this.shape = shape;
     this.channelAxis = channelAxis < shape.size() ? channelAxis : -1;
+    this.start = start;
+    this.end = end;
+    this.caller = caller;
     size = TensorType.sizeOf(shape);
   }
 
+  /** Measures parts of {@code tensors} on all cores, and returns the results in order. There is at least one. */
+  static <T> List<T> inParts(List<Tensor> tensors, int channelAxis, Function<Window, T> measure) {
+    List<Long> shape = tensors.getFirst().shape();
+    tensors.forEach(tensor -> requireSize(tensor, shape, tensors.getFirst().size()));
+    long size = tensors.getFirst().size();
+    long part = Math.max(LEAST_PART, Math.ceilDiv(size, (long) MOST_PARTS * LENGTH) * LENGTH);
+    Thread caller = Thread.currentThread();
+    LongStream parts = LongStream.range(0, Math.max(1, Math.ceilDiv(size, part)));
+    boolean shared = size > part && tensors.stream().allMatch(tensor -> tensor.bytes().isAccessibleBy(Thread.ofVirtual().unstarted(() -> {})));
+    List<T> results = (shared ? parts.parallel() : parts).mapToObj(i -> measure.apply(new Window(shape, channelAxis, i * part, Math.min(size, (i + 1) * part), caller))).toList();
+    Job.checkInterrupt();
+    return results;
+  }
+
+  
+
   /** Moves on, and tells whether there are values left. */
   boolean advance() {
-    Job.checkInterrupt();
+    if (caller == null) {
+      Job.checkInterrupt();
+    }
     start += count;
-    count = (int) Math.min(LENGTH, size - start);
-    return count > 0;
+    count = (int) Math.min(LENGTH, end - start);
+    return count > 0 && (caller == null || !caller.isInterrupted());
   }
 
   /** How much of each array is in use. */
@@ -50,16 +88,19 @@ final class Window {
   }
 
   double[] of(Tensor tensor) {
-    if (tensor.size() != size) {
-      throw new LayerscopeException(
-          "Cannot compare a tensor of shape " + tensor.shape() + " with one of " + shape + ".");
-    }
-    Buffer buffer = buffers.computeIfAbsent(tensor, _ -> new Buffer());
+    requireSize(tensor, shape, size);
+    Buffer buffer = buffers.computeIfAbsent(tensor, _ -> new Buffer((int) Math.min(LENGTH, size)));
     if (buffer.at != start) {
       tensor.read(start, buffer.values, count);
       buffer.at = start;
     }
     return buffer.values;
+  }
+
+  private static void requireSize(Tensor tensor, List<Long> shape, long size) {
+    if (tensor.size() != size) {
+      throw new LayerscopeException("Cannot compare a tensor of shape " + tensor.shape() + " with one of " + shape + ".");
+    }
   }
 
   int channelCount() {
@@ -68,6 +109,7 @@ final class Window {
 
   /** The channel of each value. */
   int[] channels() {
+    channels = channels.length < count ? new int[count] : channels;
     if (channelAxis >= 0 && channelsAt != start) {
       long run = TensorType.sizeOf(shape.subList(channelAxis + 1, shape.size()));
       int total = channelCount();

@@ -1,5 +1,7 @@
 package dev.layerscope.executorch;
 
+import dev.layerscope.io.Numbers;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -91,6 +93,9 @@ public final class InputList {
   public static List<List<StoredTensor>> readAll(Path list, List<TensorType> types) {
     List<List<StoredTensor>> samples = read(list, types);
     List<List<String>> lines = lines(list);
+    if (list.toFile().length() > LARGEST) {
+      throw new LayerscopeException("Cannot read %s: it has %s, and an input list may have %s. Give the list, not a tensor's file.".formatted(list, Numbers.megabytes(list.toFile().length()), Numbers.megabytes(LARGEST)));
+    }
     if (samples.size() < lines.size()) {
       throw new LayerscopeException(
           "Cannot read sample %s of %s, which names %s: a sample needs a file for each of %s, with %s bytes. Mend the line or its files."

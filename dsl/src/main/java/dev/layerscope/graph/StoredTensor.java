@@ -20,6 +20,8 @@ public record StoredTensor(Path file, long offset, TensorType type) {
   /** Tensors in a file start at multiples of this. */
   public static final int ALIGNMENT = 64;
 
+  private static final long MAPPED_BYTES = 1 << 28;
+
   /** Reads the worker's form, whose file is relative to {@code folder}. */
   public static StoredTensor fromJson(JsonNode json, Path folder) {
     return new StoredTensor(
@@ -57,8 +59,11 @@ public record StoredTensor(Path file, long offset, TensorType type) {
         });
   }
 
-  /** The tensor in memory, independent of the file. */
+  /** The tensor, which outlives the file. A large one is mapped, so the file must be deleted and not rewritten. */
   public Tensor read() {
+    if (type.bytes() >= MAPPED_BYTES) {
+      return map(Arena.ofAuto());
+    }
     try (Arena arena = Arena.ofConfined()) {
       return map(arena).copy();
     }

@@ -1,5 +1,11 @@
 package dev.layerscope.io;
 
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.Uninterruptibles;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -26,8 +32,28 @@ import tools.jackson.databind.JsonNode;
 public final class Child implements AutoCloseable {
   private static final Set<Child> RUNNING = ConcurrentHashMap.newKeySet();
 
+  // A child asks Linux to kill it when the thread that started it ends, so that is one which never does.
+  private static final ExecutorService STARTER = Executors.newSingleThreadExecutor(Thread.ofPlatform().daemon().name("layerscope-starter").factory());
+
   static {
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> RUNNING.forEach(Child::close)));
+    Runtime.getRuntime().addShutdownHook(new Thread(Child::endAll));
+  }
+
+  /** The cause of a failure that is the child's end, and not its answer. */
+  private static final class Death extends Exception {}
+
+  /** Does nothing but initialize this class. */
+  public static void load() {}
+
+  public static void endAll() {
+    RUNNING.forEach(Child::close);
+  }
+
+  /** For code that goes on after a refusal, and must not take a crash for one. */
+  public static void rethrowIfDied(LayerscopeException failure) {
+    if (Throwables.getCausalChain(failure).stream().anyMatch(Death.class::isInstance)) {
+      throw failure;
+    }
   }
 
   private final String name;
@@ -43,7 +69,13 @@ public final class Child implements AutoCloseable {
         new ProcessBuilder(command)
             .redirectError(ProcessBuilder.Redirect.appendTo(log.file().toFile()));
     builder.environment().putAll(environment);
-    process = Io.get("start " + command.getFirst(), builder::start);
+    process = Io.get("start " + command.getFirst(), () -> {
+      try {
+        return Uninterruptibles.getUninterruptibly(STARTER.submit(builder::start));
+      } catch (ExecutionException e) {
+        throw new IOException(Throwables.getRootCause(e).getMessage(), e);
+      }
+    });
     RUNNING.add(this);
     Thread.ofPlatform().daemon().name("layerscope-child").start(this::listen);
   }
@@ -90,7 +122,7 @@ public final class Child implements AutoCloseable {
     if (reply.has("error")) {
       String error = reply.get("error").asString();
       throw new LayerscopeException(
-          failure + (error.contains("\n") ? ":\n" : ": ") + error + log.errors());
+          failure + (error.contains("\n") ? ":\n" : ": ") + error + Io.adviceOn(error) + log.errors());
     }
     return reply.path("ok");
   }
@@ -104,7 +136,7 @@ public final class Child implements AutoCloseable {
     String hint = status == 128 + 9 ? ", perhaps for lack of memory" : "";
     return new LayerscopeException(
         "%s: %s %s%s. The next call starts a new one.%s"
-            .formatted(failure, name, how, hint, log.tail()));
+            .formatted(failure, name, how, hint, log.tail()), new Death());
   }
 
   public boolean isAlive() {

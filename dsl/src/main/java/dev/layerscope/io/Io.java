@@ -1,5 +1,12 @@
 package dev.layerscope.io;
 
+import java.time.Duration;
+import java.nio.channels.FileLockInterruptionException;
+import java.time.Instant;
+import java.util.regex.Matcher;
+import java.util.Objects;
+import java.util.regex.Pattern;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -44,6 +51,9 @@ public final class Io {
     void writeTo(OutputStream out) throws IOException;
   }
 
+  private static final Pattern FULL = Pattern.compile("No space left on device|Disk quota exceeded|PytorchStreamWriter failed writing|unexpected pos \\d+ vs");
+  private static final Pattern PARTIAL = Pattern.compile("\\.layerscope-(\\d{1,10})-[\\w-]+\\.partial");
+
   private Io() {}
 
   /** Does {@code work}; {@code doing} completes the sentence "Cannot ...". */
@@ -51,10 +61,10 @@ public final class Io {
   public static <T> T get(String doing, Source<T> work) {
     try {
       return work.get();
-    } catch (ClosedByInterruptException e) {
+    } catch (ClosedByInterruptException | FileLockInterruptionException e) {
       throw Job.cancelled();
     } catch (IOException e) {
-      throw new LayerscopeException("Cannot " + doing + ": " + reason(e) + ".", e);
+      throw new LayerscopeException("Cannot " + doing + ": " + reason(e) + "." + adviceOn(reason(e)), e);
     }
   }
 
@@ -81,6 +91,11 @@ public final class Io {
       String first = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
       throw damaged.apply(e.getClass().getSimpleName() + ": " + Ascii.truncate(first, 120, "..."));
     }
+  }
+
+  /** What to do about a failure, if its text shows a full disk; or else nothing. */
+  static String adviceOn(String failure) {
+    return FULL.matcher(failure).find() ? " The disk is full. Free some space and run it again, or set LAYERSCOPE_CACHE to a folder on a larger disk." : "";
   }
 
   private static String reason(IOException failure) {
@@ -118,7 +133,8 @@ public final class Io {
           }
           Path target = Files.exists(file) ? file.toRealPath() : file.toAbsolutePath();
           MoreFiles.createParentDirectories(target);
-          Path partial = target.resolveSibling("." + UUID.randomUUID() + ".partial");
+          sweepPartials(requireNonNull(target.getParent()));
+          Path partial = target.resolveSibling(".layerscope-" + ProcessHandle.current().pid() + "-" + UUID.randomUUID() + ".partial");
           try {
             try (var channel =
                 FileChannel.open(
@@ -131,6 +147,16 @@ public final class Io {
             Files.deleteIfExists(partial);
           }
         });
+  }
+
+  /** Deletes what a process that was killed left of a file. A minute's wait spares those of other machines. */
+  private static void sweepPartials(Path folder) {
+    for (String name : Objects.requireNonNullElse(folder.toFile().list(), new String[0])) {
+      Matcher partial = PARTIAL.matcher(name);
+      if (partial.matches() && ProcessHandle.of(Long.parseLong(partial.group(1))).isEmpty() && folder.resolve(name).toFile().lastModified() < Instant.now().minus(Duration.ofMinutes(1)).toEpochMilli()) {
+        deleteQuietly(folder.resolve(name));
+      }
+    }
   }
 
   /** A path as users type it, where {@code ~/} is their home. */

@@ -28,15 +28,7 @@ record NodeRecipe(
     RecipeOptions whole = recipe.options();
     RecipeOptions own =
         whole.parts().reversed().stream()
-            .filter(
-                part ->
-                    part.isType()
-                        ? node.origin().types().stream()
-                            .anyMatch(type -> ("." + type).endsWith("." + part.name()))
-                        : part.isModule()
-                            ? ModulePaths.matches(part.name(), node.origin().module())
-                            : part.name().equals(node.origin().atenNode()))
-            .map(RecipeOptions.Part::options)
+            .filter(part -> matches(part, node)).map(RecipeOptions.Part::options)
             .findFirst()
             .orElse(whole);
     boolean perChannel =
@@ -60,6 +52,13 @@ record NodeRecipe(
                     .contains(node.origin().atenNode().replaceFirst("_\\d+$", ""))
             : whole.cpuNodes().contains(Steps.plain(node.name()))
                 || whole.cpuOps().contains(node.op()));
+  }
+
+  static boolean matches(RecipeOptions.Part part, Node node) {
+    if (part.isType()) {
+      return node.origin().types().stream().anyMatch(type -> ("." + type).endsWith("." + part.name()));
+    }
+    return part.isModule() ? ModulePaths.matches(part.name(), node.origin().module()) : part.name().equals(node.origin().atenNode());
   }
 
   /** Whether activations come out the same under both. */

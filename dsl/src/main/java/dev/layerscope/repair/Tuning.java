@@ -29,7 +29,7 @@ import java.util.stream.Stream;
 /** Tries recipes as what-ifs on one lowered network: first what is free, then what costs bits. */
 final class Tuning {
   private static final int MOST_SAMPLES = 8;
-  private static final int MOST_RANGE_SAMPLES = 64;
+  static final int MOST_RANGE_SAMPLES = 64;
   private static final int MOST_PRUNED = 48;
   private static final double WORTHWHILE_DB = 0.5;
   // Where the goal is out of reach, the last decibel would take most of the promotions.

@@ -111,7 +111,7 @@ public final class Npy {
     }
     int width = header.dtype().bytes();
     long[] shape = Longs.toArray(header.shape());
-    MemorySegment plain = Arena.ofAuto().allocate(data.byteSize());
+    MemorySegment plain = Memory.allocate(data.byteSize());
     for (long to = 0; to < data.byteSize() / width; to++) {
       long from = header.fortranOrder() ? columnMajor(to, shape) : to;
       for (int b = 0; b < width; b++) {

@@ -122,8 +122,9 @@ public final class Tensor {
     if (dtype == DType.FLOAT64) {
       MemorySegment.copy(bytes, DOUBLE, start * Double.BYTES, into, 0, count);
     } else if (dtype == DType.FLOAT32) {
+      MemorySegment block = bytes.asSlice(start * Float.BYTES, (long) count * Float.BYTES);
       for (int i = 0; i < count; i++) {
-        into[i] = bytes.getAtIndex(FLOAT, start + i);
+        into[i] = block.getAtIndex(FLOAT, i);
       }
     } else {
       for (int i = 0; i < count; i++) {
@@ -141,7 +142,7 @@ public final class Tensor {
 
   /** A copy that owns its memory. */
   public Tensor copy() {
-    return new Tensor(Arena.ofAuto().allocate(bytes.byteSize()).copyFrom(bytes), dtype, shape);
+    return new Tensor(Memory.allocate(bytes.byteSize()).copyFrom(bytes), dtype, shape);
   }
 
   /** Writes {@link #bytes} and nothing else. */

@@ -1,5 +1,7 @@
 package dev.layerscope.toolchain;
 
+import dev.layerscope.cache.Cache;
+
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import java.io.File;
@@ -45,13 +47,9 @@ public record ExportedModel(
     return inputs.stream().anyMatch(input -> !input.dynamicAxes().isEmpty());
   }
 
-  /** Whether its files are still in the cache. */
+  /** Whether its files are still in the cache, and unchanged. */
   public boolean isStored() {
-    return Files.exists(folder)
-        && Stream.of(calibration, evaluation)
-            .flatMap(set -> set.stream().limit(1))
-            .flatMap(sample -> sample.inputs().stream())
-            .allMatch(input -> Files.exists(input.file()));
+    return Cache.isWhole(folder) && SampleStore.isWhole(calibration) && SampleStore.isWhole(evaluation);
   }
 
   /** The size of its files, most of which is the weights. */

@@ -32,6 +32,7 @@ import tools.jackson.databind.node.ObjectNode;
 /** ExecuTorch's export, quantization and lowering, each cached by the content of its inputs. */
 public final class Toolchain {
   private static final String REPLY = "reply.json";
+  private static final double COPIES_OF_WEIGHTS = 2.5;
 
   private final Worker worker;
   private final Sdk sdk;
@@ -134,11 +135,7 @@ public final class Toolchain {
         cache.get(
             "lower",
             plan.key(purpose),
-            folder ->
-                job.stage(
-                    inspecting ? "inspect" : "lower",
-                    () ->
-                        call(
+            folder -> job.stage(inspecting ? "inspect" : "lower", () -> callOn(plan,
                             "Cannot lower the model for " + plan.target(),
                             inspecting ? "describe" : "lower",
                             Json.object(
@@ -237,9 +234,16 @@ public final class Toolchain {
               String failure = "Cannot quantize the model for " + plan.target();
               Json.write(
                   folder.resolve(REPLY),
-                  job.stage("quantize", () -> call(failure, "quantize", arguments)));
+                  job.stage("quantize", () -> callOn(plan, failure, "quantize", arguments)));
             })
         .folder();
+  }
+
+  /** A call that reads a plan's files, and writes the weights in float, as codes, and in a program. */
+  private JsonNode callOn(Plan plan, String failure, String function, ObjectNode arguments) {
+    SampleStore.requireWhole(plan.model().isStored() && SampleStore.isWhole(plan.calibration()));
+    cache.requireRoom(Math.round(COPIES_OF_WEIGHTS * 1e6 * plan.model().megabytes()), function + " the model");
+    return call(failure, function, arguments);
   }
 
   private JsonNode call(String failure, String function, ObjectNode arguments) {

@@ -1,5 +1,7 @@
 package dev.layerscope.toolchain;
 
+import java.util.function.Supplier;
+
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
@@ -64,7 +66,7 @@ public final class Torch implements AutoCloseable {
     }
   }
 
-  private final Worker worker;
+  private final Worker.Session worker;
   private final Scratch.Folder folder;
   private final Path exchange;
   private final List<ObjectNode> steps = new ArrayList<>();
@@ -75,7 +77,7 @@ public final class Torch implements AutoCloseable {
   private MemorySegment mapped = MemorySegment.NULL;
 
   public Torch(Worker worker, Cache cache) {
-    this.worker = worker;
+    this.worker = worker.new Session();
     folder = cache.newFolder();
     Path file = folder.path().resolve("exchange.bin");
     exchange = Io.get("create " + file, () -> Files.createFile(file));
@@ -163,6 +165,17 @@ public final class Torch implements AutoCloseable {
     }
   }
 
+  /** Frees the tensors that {@code work} makes on the way to those it returns, as soon as it is done. */
+  @CanIgnoreReturnValue
+  public List<Handle> briefly(Supplier<List<Handle>> work) {
+    long first = IDS.get();
+    List<Handle> results = work.get();
+    List<Handle> passing = unkept.stream().filter(handle -> handle.id() > first && !results.contains(handle)).toList();
+    passing.forEach(unkept::remove);
+    steps.add(Json.object("free", Lists.transform(passing, Handle::id)));
+    return results;
+  }
+
   /** Frees, with the next batch, every tensor that is not kept. */
   public void sweep() {
     steps.add(Json.object("free", unkept.stream().map(Handle::id).toList()));
@@ -203,7 +216,7 @@ public final class Torch implements AutoCloseable {
   @SuppressWarnings("MustBeClosedChecker") // by the next remap, or by close
   private void remap() {
     unmap();
-    arena = Arena.ofConfined();
+    arena = Arena.ofShared();
     mapped =
         new StoredTensor(
                 exchange, 0, new TensorType(DType.UINT8, List.of(exchange.toFile().length())))

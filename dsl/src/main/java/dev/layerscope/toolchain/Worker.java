@@ -1,5 +1,7 @@
 package dev.layerscope.toolchain;
 
+import java.util.Map;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
@@ -23,6 +25,10 @@ public final class Worker implements AutoCloseable {
   // Replaces the working folder on the module path, where a user's queue.py would shadow Python's.
   private static final String MAIN =
       "import sys; sys.path[0] = sys.argv.pop(); import layerscope_worker.__main__";
+
+  // Idle threads would spin on the cores that Java and the emulator need; and a large tensor in small pages
+  // takes longer to get from the system than to compute.
+  private static final Map<String, String> TUNING = Map.of("OMP_WAIT_POLICY", "PASSIVE", "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 
   private final Installation installation;
   private final Cache cache;
@@ -54,25 +60,41 @@ public final class Worker implements AutoCloseable {
   /** Calls a function of the worker. An error's message follows {@code failure}. */
   @CanIgnoreReturnValue
   JsonNode call(String failure, String function, ObjectNode arguments) {
-    try {
-      lock.lockInterruptibly();
-    } catch (InterruptedException e) {
-      throw Job.cancelled();
-    }
-    try {
-      if (running == null || !running.child().isAlive()) {
-        close();
-        running = start();
+    return new Session().call(failure, function, arguments);
+  }
+
+  /** Calls that build on one another, and so must all reach the process that the first did. */
+  final class Session {
+    private @Nullable Child child;
+
+    @CanIgnoreReturnValue
+    JsonNode call(String failure, String function, ObjectNode arguments) {
+      try {
+        lock.lockInterruptibly();
+      } catch (InterruptedException e) {
+        throw Job.cancelled();
       }
-      return running.child().call(failure, arguments.put("call", function));
-    } finally {
-      lock.unlock();
+      try {
+        if (child == null) {
+          child = alive();
+        }
+        return child.call(failure, arguments.put("call", function));
+      } finally {
+        lock.unlock();
+      }
+    }
+
+    boolean isRunning() {
+      return child != null && child.isAlive();
     }
   }
 
-  boolean isRunning() {
-    Running now = running;
-    return now != null && now.child().isAlive();
+  private Child alive() {
+    if (running == null || !running.child().isAlive()) {
+      close();
+      running = start();
+    }
+    return running.child();
   }
 
   private Running start() {
@@ -90,6 +112,7 @@ public final class Worker implements AutoCloseable {
     var variables = new HashMap<>(installation.sdk().variables());
     variables.put("PYTHONHASHSEED", "0");
     variables.put("PYTHONUTF8", "1");
+    TUNING.forEach((name, value) -> variables.put(name, installation.variables().getOrDefault(name, value)));
     return new Running(
         new Child("the Python worker", command, variables, installation.newLog("worker")), code);
   }

@@ -1,5 +1,8 @@
 package dev.layerscope.cli;
 
+import dev.layerscope.bench.ScaleCommand;
+import dev.layerscope.bench.SpeedCommand;
+
 import dev.layerscope.bench.FaultsCommand;
 import dev.layerscope.bench.OperatorsCommand;
 import picocli.CommandLine.Command;
@@ -8,5 +11,5 @@ import picocli.CommandLine.Command;
 @Command(
     name = "bench",
     description = "Runs a benchmark.",
-    subcommands = {FaultsCommand.class, OperatorsCommand.class})
+    subcommands = {FaultsCommand.class, OperatorsCommand.class, SpeedCommand.class, ScaleCommand.class})
 final class BenchCommand {}

@@ -66,7 +66,7 @@ record ModelCell(String name, String factory, String source) {
               + name
               + "2");
     }
-    var cache = new Cache(Installation.from(System.getenv()).home().resolve("cache"));
+    Cache cache = Installation.from(System.getenv()).cache();
     CellFiles.define(
         file,
         cache

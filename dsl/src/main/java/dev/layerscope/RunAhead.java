@@ -1,0 +1,120 @@
+package dev.layerscope;
+
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.Queue;
+
+import java.util.ArrayList;
+import dev.layerscope.cache.Cache;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import dev.layerscope.io.Job;
+import java.util.List;
+import java.lang.management.ManagementFactory;
+import java.util.Map;
+import java.util.Optional;
+import java.nio.file.Path;
+import dev.layerscope.device.Runner;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.cache.Scratch;
+import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
+import java.util.concurrent.ThreadLocalRandom;
+import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.Uninterruptibles;
+import static java.util.Objects.requireNonNull;
+
+/** Emulators that run the next samples while the last one is compared, each on a core of its own. */
+final class RunAhead implements AutoCloseable {
+  private static final int MOST_EMULATORS = 8;
+  // Loading a program takes about as long as running it.
+  private static final int SAMPLES_FOR_EACH = 4;
+
+  private final Cache cache;
+  private final List<Sample> samples;
+  private final Queue<Integer> waiting;
+  private final Map<Integer, CompletableFuture<Scratch.Folder>> dumps = new ConcurrentHashMap<>();
+  private final Semaphore room;
+  private final List<Thread> threads = new ArrayList<>();
+
+  /** Starts on the samples at {@code positions}, which must then be taken in that order. */
+  RunAhead(Cache cache, Venue.Emulated venue, Executable program, List<Sample> samples, List<Integer> positions, int emulators) {
+    this.cache = cache;
+    this.samples = samples;
+    waiting = new ConcurrentLinkedQueue<>(positions);
+    positions.forEach(position -> dumps.put(position, new CompletableFuture<>()));
+    room = new Semaphore(emulators + 1);
+    int firstSlot = ThreadLocalRandom.current().nextInt(1 << 16);
+    for (int i = 0; i < emulators; i++) {
+      int slot = firstSlot + i;
+      threads.add(Thread.ofPlatform().daemon().name("layerscope-emulator").start(() -> serve(() -> emulators == 1 ? venue.start(program) : venue.start(program, slot))));
+    }
+  }
+
+  /** As many as there are cores, samples and memory for. One takes a few times its program and its dump. */
+  static int emulators(Executable program, int samples) {
+    long each = (256L << 20) + 4 * (program.binary().file().toFile().length() + program.dumpedBytes());
+    long memory = ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean()).getTotalMemorySize();
+    return Math.clamp(Math.min(memory / 2 / each, Math.ceilDiv(samples, SAMPLES_FOR_EACH)), 1, Math.min(MOST_EMULATORS, Runtime.getRuntime().availableProcessors()));
+  }
+
+  private void serve(Supplier<Runner> start) {
+    Runner runner = null;
+    Integer position = null;
+    try {
+      for (room.acquire(); (position = waiting.poll()) != null; room.acquire()) {
+        runner = runner == null ? start.get() : runner;
+        runner.run(samples, position, position + 1, this::keep);
+      }
+      room.release();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt(); // From close().
+    } catch (RuntimeException | Error failure) {
+      waiting.clear(); // The samples before it still finish, and are kept.
+      Optional.ofNullable(position).map(dumps::get).ifPresent(dump -> dump.completeExceptionally(failure));
+    } finally {
+      Optional.ofNullable(runner).ifPresent(Runner::close);
+    }
+  }
+
+  private void keep(int position, Consumer<Path> fill) {
+    Scratch.Folder folder = cache.newFolder();
+    try {
+      fill.accept(folder.path());
+    } catch (RuntimeException failure) {
+      folder.close();
+      throw failure;
+    }
+    requireNonNull(dumps.get(position)).complete(folder);
+  }
+
+  boolean has(int position) {
+    return dumps.containsKey(position);
+  }
+
+  /** Waits for a sample's dump, which is then the caller's to delete. */
+  Scratch.Folder take(int position) {
+    try {
+      Scratch.Folder folder = requireNonNull(dumps.get(position)).get();
+      dumps.remove(position);
+      room.release();
+      return folder;
+    } catch (InterruptedException e) {
+      throw Job.cancelled();
+    } catch (ExecutionException e) {
+      Throwable failure = requireNonNull(e.getCause());
+      Throwables.throwIfUnchecked(failure);
+      throw new IllegalStateException(failure);
+    }
+  }
+
+  @Override
+  public void close() {
+    waiting.clear();
+    threads.forEach(Thread::interrupt);
+    threads.forEach(Uninterruptibles::joinUninterruptibly);
+    dumps.values().stream().filter(dump -> dump.state() == Future.State.SUCCESS).forEach(dump -> dump.resultNow().close());
+  }
+}

@@ -1,0 +1,41 @@
+package dev.layerscope;
+
+import java.util.function.DoubleFunction;
+import dev.layerscope.api.Goal;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.repair.Preview;
+import dev.layerscope.api.Recipe;
+
+/** What another recipe would give on the host. It is a forecast: only a lowering confirms it. */
+public final class WhatIf {
+  private final Preview preview;
+  private final Goal goal;
+  private final double before;
+
+  WhatIf(Preview preview, Goal goal, double before) {
+    this.preview = preview;
+    this.goal = goal;
+    this.before = before;
+  }
+
+  /** The recipe that the figure is of: the one given, with {@code fitBiases()} if it needs that. */
+  public Recipe recipe() {
+    return preview.recipe();
+  }
+
+  /** The worst output's SQNR in dB, or the score if the report's goal is a task metric. */
+  public double figure() {
+    return preview.figure();
+  }
+
+  /** Whether that meets the report's goal. */
+  public boolean reached() {
+    return goal.isMetBy(figure());
+  }
+
+  @Override
+  public String toString() {
+    DoubleFunction<String> print = goal.metric().isPresent() ? Numbers::brief : Numbers::decibels;
+    return "%s would give about %s in place of %s, and %s the goal of %s.\nThis is a forecast on the host, from %s. A lowering confirms it.".formatted(recipe(), print.apply(figure()), print.apply(before), reached() ? "meet" : "miss", goal, Numbers.count(preview.samples(), "sample"));
+  }
+}
