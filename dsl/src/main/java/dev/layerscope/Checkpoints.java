@@ -1,18 +1,18 @@
 package dev.layerscope;
 
-import java.util.ArrayList;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
+import dev.layerscope.compare.Statistics;
+import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Job;
-import dev.layerscope.api.LayerscopeException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import dev.layerscope.graph.Sample;
-import dev.layerscope.compare.Statistics;
 
 /**
- * The sums of a run's first samples, kept in the cache as it goes. A run that broke off resumes from them, and so does
- * one with more samples at the end.
+ * The sums of a run's first samples, kept in the cache as it goes. A run that broke off resumes
+ * from them, and so does one with more samples at the end.
  */
 final class Checkpoints implements AutoCloseable {
   private static final String KIND = "sums";
@@ -30,8 +30,16 @@ final class Checkpoints implements AutoCloseable {
   /** {@code key} is the digest of all else that decides the sums. Without one, nothing is kept. */
   Checkpoints(Cache cache, Optional<String> key, List<Sample> samples) {
     this.cache = cache;
-    key.ifPresent(first -> samples.forEach(sample -> keys.add(Digest.of(keys.isEmpty() ? first : keys.getLast(), sample.digest()))));
-    total = keys.reversed().stream().flatMap(known -> read(known).stream()).findFirst().orElseGet(Statistics::new);
+    key.ifPresent(
+        first ->
+            samples.forEach(
+                sample ->
+                    keys.add(Digest.of(keys.isEmpty() ? first : keys.getLast(), sample.digest()))));
+    total =
+        keys.reversed().stream()
+            .flatMap(known -> read(known).stream())
+            .findFirst()
+            .orElseGet(Statistics::new);
     resumed = done();
     saved = resumed;
   }

@@ -1,7 +1,5 @@
 package dev.layerscope;
 
-import dev.layerscope.io.Numbers;
-
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.device.Runner;
@@ -10,6 +8,7 @@ import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Job;
+import dev.layerscope.io.Numbers;
 import dev.layerscope.toolchain.CodedSamples;
 import java.util.List;
 import java.util.Optional;
@@ -18,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The dumps of a program's samples. Of the emulator's, the first and the worst go to the cache, and
- * the others are deleted as soon as they are measured, so a run of any length needs the disk of a few. A device's all go to the cache, so that a run which breaks off loses none.
+ * the others are deleted as soon as they are measured, so a run of any length needs the disk of a
+ * few. A device's all go to the cache, so that a run which breaks off loses none.
  */
 final class Dumps implements AutoCloseable {
   private static final String KIND = "dump";
@@ -50,15 +50,24 @@ final class Dumps implements AutoCloseable {
   }
 
   /**
-   * Says that the samples from {@code first} on will be got in order. It checks that the disk has room for them and
-   * for {@code more} bytes, and starts the emulators.
+   * Says that the samples from {@code first} on will be got in order. It checks that the disk has
+   * room for them and for {@code more} bytes, and starts the emulators.
    */
   void expect(int first, long more) {
-    List<Integer> missing = venue instanceof Venue.Given ? List.of() : IntStream.range(first, samples.size()).filter(sample -> stored(sample).isEmpty()).boxed().toList();
+    List<Integer> missing =
+        venue instanceof Venue.Given
+            ? List.of()
+            : IntStream.range(first, samples.size())
+                .filter(sample -> stored(sample).isEmpty())
+                .boxed()
+                .toList();
     int emulators = missing.isEmpty() ? 0 : RunAhead.emulators(program, missing.size());
     // Those that run or wait, and the current, the first and the worst.
-    long kept = venue instanceof Venue.OnDevice ? missing.size() : Math.min(missing.size(), emulators + 4);
-    cache.requireRoom(more + (kept == 0 ? 0 : kept * program.dumpedBytes()), "compare " + Numbers.count(samples.size() - first, "sample"));
+    long kept =
+        venue instanceof Venue.OnDevice ? missing.size() : Math.min(missing.size(), emulators + 4);
+    cache.requireRoom(
+        more + (kept == 0 ? 0 : kept * program.dumpedBytes()),
+        "compare " + Numbers.count(samples.size() - first, "sample"));
     if (venue instanceof Venue.Emulated emulated && !missing.isEmpty()) {
       ahead = new RunAhead(cache, emulated, program, samples, missing, emulators);
     }
@@ -113,7 +122,9 @@ final class Dumps implements AutoCloseable {
     }
     RunAhead running = ahead;
     if (running != null && running.has(sample)) {
-      current = new Draft(key(sample), job.stage("run", sample, samples.size(), () -> running.take(sample)));
+      current =
+          new Draft(
+              key(sample), job.stage("run", sample, samples.size(), () -> running.take(sample)));
       return Dump.read(current.folder().path());
     }
     return stored(sample)

@@ -1,8 +1,5 @@
 package dev.layerscope;
 
-import dev.layerscope.api.Deviation;
-import dev.layerscope.compare.Moments;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -10,6 +7,7 @@ import com.google.common.base.Suppliers;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Deviation;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.DynamicAxis;
 import dev.layerscope.api.Goal;
@@ -20,6 +18,7 @@ import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.bundle.Bundle;
+import dev.layerscope.compare.Moments;
 import dev.layerscope.device.AdbServer;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.OwnCode;
@@ -166,7 +165,9 @@ public final class Layerscope {
 
   /**
    * Samples from one {@code .npz} file with an array for each input, or from one {@code .npy} file
-   * for each input. An array holds one sample, or several along its first axis. A {@code .txt} file is ExecuTorch's input list. */
+   * for each input. An array holds one sample, or several along its first axis. A {@code .txt} file
+   * is ExecuTorch's input list.
+   */
   public static Samples samples(String file, String... moreFiles) {
     return Samples.ofFiles(Lists.asList(file, moreFiles));
   }
@@ -213,12 +214,22 @@ public final class Layerscope {
     return new Goal(score, Optional.of(metric));
   }
 
-  /** SQNR, cosine, MSE, L1 and the largest error of two tensors of one shape, in one pass on all cores. */
+  /**
+   * SQNR, cosine, MSE, L1 and the largest error of two tensors of one shape, in one pass on all
+   * cores.
+   */
   public static Deviation deviation(Tensor reference, Tensor actual) {
     if (!reference.shape().equals(actual.shape())) {
-      throw new LayerscopeException("Cannot compare a tensor of shape %s with one of %s. Give two of one shape.".formatted(reference.shape(), actual.shape()));
+      throw new LayerscopeException(
+          "Cannot compare a tensor of shape %s with one of %s. Give two of one shape."
+              .formatted(reference.shape(), actual.shape()));
     }
-    return Moments.of(reference, actual).deviation().orElseThrow(() -> new LayerscopeException("Cannot compare two tensors that are empty. Give some values."));
+    return Moments.of(reference, actual)
+        .deviation()
+        .orElseThrow(
+            () ->
+                new LayerscopeException(
+                    "Cannot compare two tensors that are empty. Give some values."));
   }
 
   /** Prints the DSL on one screen. */

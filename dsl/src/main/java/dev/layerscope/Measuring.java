@@ -1,23 +1,23 @@
 package dev.layerscope;
 
-import java.util.ArrayList;
-import dev.layerscope.executorch.Binary;
-import dev.layerscope.compare.Comparison;
-import dev.layerscope.compare.Detail;
-import dev.layerscope.io.Job;
-import dev.layerscope.compare.Lab;
-import java.util.List;
-import dev.layerscope.toolchain.Lowered;
-import dev.layerscope.compare.MatchedDump;
-import dev.layerscope.graph.Network;
-import java.util.Optional;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
-import dev.layerscope.graph.Sample;
+import dev.layerscope.api.TaskScore;
+import dev.layerscope.compare.Comparison;
+import dev.layerscope.compare.Detail;
+import dev.layerscope.compare.Lab;
+import dev.layerscope.compare.MatchedDump;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.compare.Settings;
-import dev.layerscope.api.TaskScore;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Job;
+import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Torch;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 
 /** Takes a trial's samples through the comparison. */
 record Measuring(Trial trial, Lowered lowered, Settings settings, Job job) {
@@ -46,20 +46,33 @@ record Measuring(Trial trial, Lowered lowered, Settings settings, Job job) {
       while (sums.done() < samples.size()) {
         int index = sums.done();
         MatchedDump dump = dumps == null ? null : new MatchedDump(network, dumps.get(index, job));
-        sums.add(job.stage("compare", index, samples.size(), () -> {
-          scorer.ifPresent(lab -> scores.add(lab.score(samples.get(index), dump)));
-          return comparison.measure(index, samples.get(index), dump);
-        }));
+        sums.add(
+            job.stage(
+                "compare",
+                index,
+                samples.size(),
+                () -> {
+                  scorer.ifPresent(lab -> scores.add(lab.score(samples.get(index), dump)));
+                  return comparison.measure(index, samples.get(index), dump);
+                }));
         if (dumps != null) {
           dumps.settle(index == 0, sums.total().worstSample() == index);
         }
       }
       if (dumps != null) {
         dumps.keepWorst();
-        boolean mayDiffer = trial.venue() instanceof Venue.OnDevice || network.layout().taps().isPresent();
+        boolean mayDiffer =
+            trial.venue() instanceof Venue.OnDevice || network.layout().taps().isPresent();
         check = mayDiffer ? withPlainOutputs(check, dumps) : check;
       }
-      return new Measured(comparison.results(sums.total(), check, trial.ranOn(), trial.venue().profile(), scorer.map(_ -> mean(scores))), comparison.details(sums.total()));
+      return new Measured(
+          comparison.results(
+              sums.total(),
+              check,
+              trial.ranOn(),
+              trial.venue().profile(),
+              scorer.map(_ -> mean(scores))),
+          comparison.details(sums.total()));
     }
   }
 
@@ -75,6 +88,8 @@ record Measuring(Trial trial, Lowered lowered, Settings settings, Job job) {
   }
 
   private static TaskScore mean(List<TaskScore> scores) {
-    return new TaskScore(scores.stream().mapToDouble(TaskScore::quantized).average().orElseThrow(), scores.stream().flatMapToDouble(score -> score.device().stream()).average());
+    return new TaskScore(
+        scores.stream().mapToDouble(TaskScore::quantized).average().orElseThrow(),
+        scores.stream().flatMapToDouble(score -> score.device().stream()).average());
   }
 }

@@ -1,13 +1,12 @@
 package dev.layerscope;
 
-import dev.layerscope.api.Recipe;
-
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Include;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.bundle.Stamp;
 import dev.layerscope.compare.Settings;
@@ -167,9 +166,17 @@ public final class Report {
                 .run(aimed.equals(settings) ? this : trial.report(aimed, goal, job)));
   }
 
-  /** Forecasts another recipe on the host, from this report's graph, with no quantization or lowering. */
+  /**
+   * Forecasts another recipe on the host, from this report's graph, with no quantization or
+   * lowering.
+   */
   public WhatIf whatIf(Recipe recipe) {
-    return Workbench.withJob(job -> new WhatIf(trial().preview(recipe, settings, document, job), document.diagnosis().goal(), results().figure()));
+    return Workbench.withJob(
+        job ->
+            new WhatIf(
+                trial().preview(recipe, settings, document, job),
+                document.diagnosis().goal(),
+                results().figure()));
   }
 
   /** Compares this run's tensors with another's, to find the layer at which they part. */

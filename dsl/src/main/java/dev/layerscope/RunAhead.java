@@ -1,32 +1,34 @@
 package dev.layerscope;
 
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.Queue;
-
-import java.util.ArrayList;
-import dev.layerscope.cache.Cache;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
-import dev.layerscope.io.Job;
-import java.util.List;
-import java.lang.management.ManagementFactory;
-import java.util.Map;
-import java.util.Optional;
-import java.nio.file.Path;
-import dev.layerscope.device.Runner;
-import dev.layerscope.graph.Sample;
-import dev.layerscope.cache.Scratch;
-import java.util.concurrent.Semaphore;
-import java.util.function.Supplier;
-import java.util.concurrent.ThreadLocalRandom;
-import com.google.common.base.Throwables;
-import com.google.common.util.concurrent.Uninterruptibles;
 import static java.util.Objects.requireNonNull;
 
-/** Emulators that run the next samples while the last one is compared, each on a core of its own. */
+import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Scratch;
+import dev.layerscope.device.Runner;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Job;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/**
+ * Emulators that run the next samples while the last one is compared, each on a core of its own.
+ */
 final class RunAhead implements AutoCloseable {
   private static final int MOST_EMULATORS = 8;
   // Loading a program takes about as long as running it.
@@ -40,7 +42,13 @@ final class RunAhead implements AutoCloseable {
   private final List<Thread> threads = new ArrayList<>();
 
   /** Starts on the samples at {@code positions}, which must then be taken in that order. */
-  RunAhead(Cache cache, Venue.Emulated venue, Executable program, List<Sample> samples, List<Integer> positions, int emulators) {
+  RunAhead(
+      Cache cache,
+      Venue.Emulated venue,
+      Executable program,
+      List<Sample> samples,
+      List<Integer> positions,
+      int emulators) {
     this.cache = cache;
     this.samples = samples;
     waiting = new ConcurrentLinkedQueue<>(positions);
@@ -49,15 +57,32 @@ final class RunAhead implements AutoCloseable {
     int firstSlot = ThreadLocalRandom.current().nextInt(1 << 16);
     for (int i = 0; i < emulators; i++) {
       int slot = firstSlot + i;
-      threads.add(Thread.ofPlatform().daemon().name("layerscope-emulator").start(() -> serve(() -> emulators == 1 ? venue.start(program) : venue.start(program, slot))));
+      threads.add(
+          Thread.ofPlatform()
+              .daemon()
+              .name("layerscope-emulator")
+              .start(
+                  () ->
+                      serve(
+                          () ->
+                              emulators == 1 ? venue.start(program) : venue.start(program, slot))));
     }
   }
 
-  /** As many as there are cores, samples and memory for. One takes a few times its program and its dump. */
+  /**
+   * As many as there are cores, samples and memory for. One takes a few times its program and its
+   * dump.
+   */
   static int emulators(Executable program, int samples) {
-    long each = (256L << 20) + 4 * (program.binary().file().toFile().length() + program.dumpedBytes());
-    long memory = ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean()).getTotalMemorySize();
-    return Math.clamp(Math.min(memory / 2 / each, Math.ceilDiv(samples, SAMPLES_FOR_EACH)), 1, Math.min(MOST_EMULATORS, Runtime.getRuntime().availableProcessors()));
+    long each =
+        (256L << 20) + 4 * (program.binary().file().toFile().length() + program.dumpedBytes());
+    long memory =
+        ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean())
+            .getTotalMemorySize();
+    return Math.clamp(
+        Math.min(memory / 2 / each, Math.ceilDiv(samples, SAMPLES_FOR_EACH)),
+        1,
+        Math.min(MOST_EMULATORS, Runtime.getRuntime().availableProcessors()));
   }
 
   private void serve(Supplier<Runner> start) {
@@ -73,7 +98,9 @@ final class RunAhead implements AutoCloseable {
       Thread.currentThread().interrupt(); // From close().
     } catch (RuntimeException | Error failure) {
       waiting.clear(); // The samples before it still finish, and are kept.
-      Optional.ofNullable(position).map(dumps::get).ifPresent(dump -> dump.completeExceptionally(failure));
+      Optional.ofNullable(position)
+          .map(dumps::get)
+          .ifPresent(dump -> dump.completeExceptionally(failure));
     } finally {
       Optional.ofNullable(runner).ifPresent(Runner::close);
     }
@@ -115,6 +142,8 @@ final class RunAhead implements AutoCloseable {
     waiting.clear();
     threads.forEach(Thread::interrupt);
     threads.forEach(Uninterruptibles::joinUninterruptibly);
-    dumps.values().stream().filter(dump -> dump.state() == Future.State.SUCCESS).forEach(dump -> dump.resultNow().close());
+    dumps.values().stream()
+        .filter(dump -> dump.state() == Future.State.SUCCESS)
+        .forEach(dump -> dump.resultNow().close());
   }
 }

@@ -1,13 +1,11 @@
 package dev.layerscope;
 
-import dev.layerscope.executorch.InputList;
-import java.util.Locale;
-
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
+import dev.layerscope.executorch.InputList;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.io.Io;
@@ -19,6 +17,7 @@ import dev.layerscope.toolchain.SampleStore;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -83,7 +82,9 @@ public final class Samples {
             .map(file -> "\"" + file.getFileName() + "\"")
             .collect(joining(", ", "samples(", ")"));
     if (files.size() == 1 && names.getFirst().toLowerCase(Locale.ROOT).endsWith(".txt")) {
-      return ofRawFor(expression, inputs -> InputList.readAll(files.getFirst(), Lists.transform(inputs, Input::type)));
+      return ofRawFor(
+          expression,
+          inputs -> InputList.readAll(files.getFirst(), Lists.transform(inputs, Input::type)));
     }
     return new Samples(expression, (inputs, _) -> SampleFiles.read(inputs, files));
   }

@@ -1,45 +1,34 @@
 package dev.layerscope;
 
-import dev.layerscope.io.Child;
-import dev.layerscope.toolchain.Demands;
-import dev.layerscope.repair.Preview;
-import dev.layerscope.toolchain.SampleStore;
-
 import com.google.common.base.Suppliers;
-import com.google.common.collect.Lists;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
-import dev.layerscope.api.TaskScore;
-import dev.layerscope.cache.Cache;
-import dev.layerscope.compare.Comparison;
-import dev.layerscope.compare.Detail;
 import dev.layerscope.compare.Lab;
 import dev.layerscope.compare.MatchedDump;
-import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.compare.Settings;
-import dev.layerscope.compare.Statistics;
 import dev.layerscope.device.Hardware;
 import dev.layerscope.diagnose.Case;
 import dev.layerscope.diagnose.Diagnosis;
-import dev.layerscope.executorch.Binary;
-import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Child;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
 import dev.layerscope.io.OwnCode;
+import dev.layerscope.repair.Preview;
 import dev.layerscope.toolchain.CompiledEncoding;
+import dev.layerscope.toolchain.Demands;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Plan;
+import dev.layerscope.toolchain.SampleStore;
 import dev.layerscope.toolchain.Torch;
 import dev.layerscope.view.Document;
 import dev.layerscope.view.DumpFrame;
 import dev.layerscope.view.Provenance;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
@@ -50,8 +39,6 @@ import tech.tablesaw.api.Table;
 /** A program, a place and samples. Its results are cached if all three are known by content. */
 record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis, Reportable {
   private static final String FILE = "value.json";
-
-  
 
   Workbench workbench() {
     return origin.workbench();
@@ -94,7 +81,13 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
   /** Compares and diagnoses. */
   Report report(Settings settings, Goal goal, Job job) {
     Supplier<Lowered> lowered = Suppliers.memoize(() -> lower(job));
-    Measuring.Measured measured = cached("compare", settings, "", Measuring.Measured.class, () -> new Measuring(this, lowered.get(), settings, job).run(key(settings)));
+    Measuring.Measured measured =
+        cached(
+            "compare",
+            settings,
+            "",
+            Measuring.Measured.class,
+            () -> new Measuring(this, lowered.get(), settings, job).run(key(settings)));
     Results results = measured.results();
     Diagnosis diagnosis =
         cached(
@@ -149,14 +142,31 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
     return new Trial(built("repair").with(recipe), venue, others);
   }
 
-  /** The digest of all but the samples that decides the sums. Users' code has no content to make one of. */
+  /**
+   * The digest of all but the samples that decides the sums. Users' code has no content to make one
+   * of.
+   */
   private Optional<String> key(Settings settings) {
-    return origin.key().filter(_ -> settings.metrics().isEmpty() && settings.task().isEmpty()).map(program -> Digest.of(program, venue.key(), ranOn(), settings, OwnCode.digest("dev/layerscope/")));
+    return origin
+        .key()
+        .filter(_ -> settings.metrics().isEmpty() && settings.task().isEmpty())
+        .map(
+            program ->
+                Digest.of(
+                    program, venue.key(), ranOn(), settings, OwnCode.digest("dev/layerscope/")));
   }
 
-  private <T> T cached(String kind, Settings settings, Object detail, Class<T> type, Supplier<T> work) {
+  private <T> T cached(
+      String kind, Settings settings, Object detail, Class<T> type, Supplier<T> work) {
     return key(settings)
-        .map(key -> workbench().cache().get(kind, Digest.of(key, venue.profile(), detail, Sample.digest(samples)), folder -> Json.write(folder.resolve(FILE), work.get())))
+        .map(
+            key ->
+                workbench()
+                    .cache()
+                    .get(
+                        kind,
+                        Digest.of(key, venue.profile(), detail, Sample.digest(samples)),
+                        folder -> Json.write(folder.resolve(FILE), work.get())))
         .map(entry -> Json.MAPPER.readValue(entry.file(FILE), type))
         .orElseGet(work);
   }
@@ -167,7 +177,16 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
     Demands.check(recipe, plan.target());
     Lowered lowered = lower(job);
     try (Torch torch = workbench().torch()) {
-      return job.stage("what-if", () -> Preview.of(new Lab(torch, lowered.network(), settings), plan, recipe, samples, report.results(), report.diagnosis()));
+      return job.stage(
+          "what-if",
+          () ->
+              Preview.of(
+                  new Lab(torch, lowered.network(), settings),
+                  plan,
+                  recipe,
+                  samples,
+                  report.results(),
+                  report.diagnosis()));
     }
   }
 

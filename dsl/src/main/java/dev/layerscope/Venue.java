@@ -1,9 +1,6 @@
 package dev.layerscope;
 
 import com.google.common.collect.ImmutableMap;
-
-import java.util.Map;
-
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerInfo;
@@ -35,6 +32,7 @@ import dev.layerscope.toolchain.Torch;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.SortedMap;
 import java.util.stream.Stream;
 
@@ -180,7 +178,10 @@ sealed interface Venue {
       Installation tools = workbench.installation();
       return new Emulator(
           tools.bridge(),
-          ImmutableMap.<String, String>builder().putAll(tools.sdk().variables()).putAll(more).buildOrThrow(),
+          ImmutableMap.<String, String>builder()
+              .putAll(tools.sdk().variables())
+              .putAll(more)
+              .buildOrThrow(),
           tools.newLog("bridge"),
           program.binary(),
           soc,

@@ -1,10 +1,10 @@
 package dev.layerscope;
 
-import java.util.function.DoubleFunction;
 import dev.layerscope.api.Goal;
+import dev.layerscope.api.Recipe;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.repair.Preview;
-import dev.layerscope.api.Recipe;
+import java.util.function.DoubleFunction;
 
 /** What another recipe would give on the host. It is a forecast: only a lowering confirms it. */
 public final class WhatIf {
@@ -36,6 +36,13 @@ public final class WhatIf {
   @Override
   public String toString() {
     DoubleFunction<String> print = goal.metric().isPresent() ? Numbers::brief : Numbers::decibels;
-    return "%s would give about %s in place of %s, and %s the goal of %s.\nThis is a forecast on the host, from %s. A lowering confirms it.".formatted(recipe(), print.apply(figure()), print.apply(before), reached() ? "meet" : "miss", goal, Numbers.count(preview.samples(), "sample"));
+    return "%s would give about %s in place of %s, and %s the goal of %s.\nThis is a forecast on the host, from %s. A lowering confirms it."
+        .formatted(
+            recipe(),
+            print.apply(figure()),
+            print.apply(before),
+            reached() ? "meet" : "miss",
+            goal,
+            Numbers.count(preview.samples(), "sample"));
   }
 }

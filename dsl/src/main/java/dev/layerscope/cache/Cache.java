@@ -1,35 +1,37 @@
 package dev.layerscope.cache;
 
-import java.util.function.LongSupplier;
+import static java.util.Objects.requireNonNull;
 
-import java.util.concurrent.atomic.AtomicLong;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import java.util.function.Consumer;
-import java.nio.file.FileSystemException;
-import java.nio.file.Files;
-import java.io.IOException;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
-import dev.layerscope.api.LayerscopeException;
-import java.util.Map;
 import dev.layerscope.io.Numbers;
-import java.util.Optional;
+import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNull;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 
 /**
- * Folders named for the content of what made them. An entry appears whole or not at all, and its files are checked
- * against their checksums before use, so processes may share a cache. What a process has used stays while it lives.
+ * Folders named for the content of what made them. An entry appears whole or not at all, and its
+ * files are checked against their checksums before use, so processes may share a cache. What a
+ * process has used stays while it lives.
  */
 public final class Cache {
   public static final long DEFAULT_LIMIT = 20_000_000_000L;
 
   static final String MANIFEST = "manifest.json";
 
-  // Looking through the cache takes a moment, so that waits until this share of the limit has been added.
+  // Looking through the cache takes a moment, so that waits until this share of the limit has been
+  // added.
   private static final int SLACK = 100;
 
   /** A finished folder, and the SHA-256 of each file in it. */
@@ -80,25 +82,40 @@ public final class Cache {
     return scratch.newFolder();
   }
 
-  /** Fails now, and not halfway, unless the disk has {@code bytes} free. Old entries make room if they can. */
+  /**
+   * Fails now, and not halfway, unless the disk has {@code bytes} free. Old entries make room if
+   * they can.
+   */
   public void requireRoom(long bytes, String doing) {
-    LongSupplier free = () -> Io.get("measure the disk of " + root, () -> Files.getFileStore(eviction.root()).getUsableSpace());
+    LongSupplier free =
+        () ->
+            Io.get(
+                "measure the disk of " + root,
+                () -> Files.getFileStore(eviction.root()).getUsableSpace());
     if (free.getAsLong() < bytes) {
       eviction.free(bytes - free.getAsLong());
     }
     if (free.getAsLong() < bytes) {
-      throw new LayerscopeException("Cannot %s: that needs about %s of disk, and %s has %s free. Free some space, or set LAYERSCOPE_CACHE to a folder on a larger disk.".formatted(doing, Numbers.megabytes(bytes), eviction.root(), Numbers.megabytes(free.getAsLong())));
+      throw new LayerscopeException(
+          "Cannot %s: that needs about %s of disk, and %s has %s free. Free some space, or set LAYERSCOPE_CACHE to a folder on a larger disk."
+              .formatted(
+                  doing,
+                  Numbers.megabytes(bytes),
+                  eviction.root(),
+                  Numbers.megabytes(free.getAsLong())));
     }
   }
 
   /** The entry, which {@code fill} makes if it is absent or damaged. */
   public Entry get(String kind, String key, Consumer<Path> fill) {
-    return find(kind, key).orElseGet(() -> {
-      try (Scratch.Folder draft = newFolder()) {
-        fill.accept(draft.path());
-        return publish(kind, key, draft);
-      }
-    });
+    return find(kind, key)
+        .orElseGet(
+            () -> {
+              try (Scratch.Folder draft = newFolder()) {
+                fill.accept(draft.path());
+                return publish(kind, key, draft);
+              }
+            });
   }
 
   /** The entry, if it is there and whole. A damaged one is removed. */
@@ -114,7 +131,10 @@ public final class Cache {
     } else {
       // Another process may have put a whole one there meanwhile, and be using it.
       try (Scratch.Folder bin = newFolder()) {
-        scratch.exclusively(() -> whole(folder).isEmpty() && folder.toFile().renameTo(bin.path().resolve(key).toFile()));
+        scratch.exclusively(
+            () ->
+                whole(folder).isEmpty()
+                    && folder.toFile().renameTo(bin.path().resolve(key).toFile()));
       }
     }
     return entry;
@@ -129,7 +149,8 @@ public final class Cache {
   private static Optional<Entry> whole(Path folder) {
     try {
       Map<String, String> found = checksums(folder);
-      return Optional.of(new Entry(folder, found)).filter(_ -> manifest(folder).equals(Optional.of(Json.MAPPER.writeValueAsString(found))));
+      return Optional.of(new Entry(folder, found))
+          .filter(_ -> manifest(folder).equals(Optional.of(Json.MAPPER.writeValueAsString(found))));
     } catch (IOException e) {
       Job.checkInterrupt(); // Any other failure to read is damage.
       return Optional.empty();
@@ -145,7 +166,10 @@ public final class Cache {
     }
   }
 
-  /** Removes an entry that a later one has made needless. It must be of a kind that is read at once, and may be missing. */
+  /**
+   * Removes an entry that a later one has made needless. It must be of a kind that is read at once,
+   * and may be missing.
+   */
   public void remove(String kind, String key) {
     try (Scratch.Folder bin = newFolder()) {
       var _ = root.resolve(kind).resolve(key).toFile().renameTo(bin.path().resolve(key).toFile());
@@ -155,13 +179,16 @@ public final class Cache {
   /** Moves {@code draft} into the cache. If the entry is there already, that one stays. */
   @CanIgnoreReturnValue
   public Entry publish(String kind, String key, Scratch.Folder draft) {
-    return find(kind, key).orElseGet(() -> Io.get("write to the cache at " + root, () -> move(kind, key, draft.path())));
+    return find(kind, key)
+        .orElseGet(
+            () -> Io.get("write to the cache at " + root, () -> move(kind, key, draft.path())));
   }
 
   private Entry move(String kind, String key, Path draft) throws IOException {
     Path folder = root.resolve(kind).resolve(key);
     Map<String, String> checksums = checksums(draft);
-    long bytes = checksums.keySet().stream().mapToLong(name -> draft.resolve(name).toFile().length()).sum();
+    long bytes =
+        checksums.keySet().stream().mapToLong(name -> draft.resolve(name).toFile().length()).sum();
     Json.write(draft.resolve(MANIFEST), checksums);
     Files.createDirectories(root.resolve(kind));
     hold(kind, key);

@@ -1,17 +1,20 @@
 package dev.layerscope.cache;
 
-import java.util.concurrent.ConcurrentHashMap;
-import dev.layerscope.io.Digest;
-import java.time.Duration;
-import java.nio.file.attribute.FileTime;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.time.Instant;
-import java.util.Map;
-import java.nio.file.Path;
 import static java.util.Objects.requireNonNull;
 
-/** The SHA-256 of files. One is read again only if the system says that it has been written since. */
+import dev.layerscope.io.Digest;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * The SHA-256 of files. One is read again only if the system says that it has been written since.
+ */
 public final class Checksums {
   // A second write within one tick of the file system's clock would not show.
   private static final Duration TICK = Duration.ofSeconds(2);
@@ -25,7 +28,11 @@ public final class Checksums {
     Map<String, Object> status = Files.readAttributes(file, "unix:dev,ino,size,ctime");
     String sum = KNOWN.get(status);
     if (sum == null) {
-      boolean settled = ((FileTime) requireNonNull(status.get("ctime"))).toInstant().plus(TICK).isBefore(Instant.now());
+      boolean settled =
+          ((FileTime) requireNonNull(status.get("ctime")))
+              .toInstant()
+              .plus(TICK)
+              .isBefore(Instant.now());
       sum = Digest.ofFile(file);
       if (settled) {
         KNOWN.put(status, sum);

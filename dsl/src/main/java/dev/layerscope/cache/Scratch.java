@@ -1,31 +1,29 @@
 package dev.layerscope.cache;
 
-import java.nio.channels.FileLock;
-
-import java.nio.channels.OverlappingFileLockException;
-
-import java.util.concurrent.atomic.AtomicLong;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.io.Child;
-import java.util.concurrent.ConcurrentHashMap;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
-import java.util.HashSet;
-import java.io.IOException;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.FileLock;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.NoSuchFileException;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 import java.util.Set;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.StandardOpenOption;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
- * This process's temporary files, and its list of the cache entries that it holds. They go when it ends; if it is
- * killed, the next process sweeps them, having found their lock free.
+ * This process's temporary files, and its list of the cache entries that it holds. They go when it
+ * ends; if it is killed, the next process sweeps them, having found their lock free.
  */
 public final class Scratch {
   private static final String LOCK = "lock";
@@ -72,11 +70,17 @@ public final class Scratch {
     if (ended) {
       throw Job.cancelled();
     }
-    own = exclusively(() -> {
-      others().stream().filter(folder -> !isLive(folder)).forEach(Io::deleteQuietly);
-      Path root = Files.createTempDirectory(parent, PREFIX);
-      return new Own(root, FileChannel.open(root.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE).lock());
-    });
+    own =
+        exclusively(
+            () -> {
+              others().stream().filter(folder -> !isLive(folder)).forEach(Io::deleteQuietly);
+              Path root = Files.createTempDirectory(parent, PREFIX);
+              return new Own(
+                  root,
+                  FileChannel.open(
+                          root.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE)
+                      .lock());
+            });
     held.clear();
     return own.root();
   }
@@ -84,12 +88,17 @@ public final class Scratch {
   /** Does {@code work} while no other process takes a hold, lets one go or evicts. */
   @CanIgnoreReturnValue
   synchronized <T> T exclusively(Io.Source<T> work) {
-    return Io.get("write to the cache at " + parent.getParent(), () -> {
-      Files.createDirectories(parent);
-      try (var channel = FileChannel.open(parent.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE); var _ = channel.lock()) {
-        return work.get();
-      }
-    });
+    return Io.get(
+        "write to the cache at " + parent.getParent(),
+        () -> {
+          Files.createDirectories(parent);
+          try (var channel =
+                  FileChannel.open(
+                      parent.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+              var _ = channel.lock()) {
+            return work.get();
+          }
+        });
   }
 
   Folder newFolder() {
@@ -101,7 +110,10 @@ public final class Scratch {
   void hold(String entry) {
     Path list = root().resolve(HELD);
     if (!held.contains(entry)) {
-      exclusively(() -> Files.writeString(list, "\n" + entry + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND));
+      exclusively(
+          () ->
+              Files.writeString(
+                  list, "\n" + entry + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND));
       held.add(entry);
     }
   }
@@ -123,7 +135,9 @@ public final class Scratch {
   }
 
   private List<Path> others() throws IOException {
-    return Io.list(parent).stream().filter(folder -> folder.getFileName().toString().startsWith(PREFIX) && !isOwn(folder)).toList();
+    return Io.list(parent).stream()
+        .filter(folder -> folder.getFileName().toString().startsWith(PREFIX) && !isOwn(folder))
+        .toList();
   }
 
   private static boolean isLive(Path folder) {

@@ -42,7 +42,12 @@ public final class Comparison {
 
   /** About the most disk that the tensors of one node take on their way from the worker. */
   public long workingBytes() {
-    return TENSORS_READ * network.graph().nodes().stream().mapToLong(node -> node.outputs().stream().mapToLong(value -> value.type().bytes()).sum()).max().orElse(0);
+    return TENSORS_READ
+        * network.graph().nodes().stream()
+            .mapToLong(
+                node -> node.outputs().stream().mapToLong(value -> value.type().bytes()).sum())
+            .max()
+            .orElse(0);
   }
 
   /** The sums of the {@code index}th sample. Without a dump, there is no D. */

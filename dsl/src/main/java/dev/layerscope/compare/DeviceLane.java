@@ -43,7 +43,10 @@ final class DeviceLane implements Lane {
   @Override
   public void evaluate(Node node) {
     boolean input = node.kind() == Node.Kind.INPUT;
-    List<Handle> results = operators.torch().briefly(() -> operators.evaluate(node, inputs, slot -> operand(node, slot)));
+    List<Handle> results =
+        operators
+            .torch()
+            .briefly(() -> operators.evaluate(node, inputs, slot -> operand(node, slot)));
     for (int i = 0; i < results.size(); i++) {
       Value value = node.outputs().get(i);
       Handle replay = results.get(i);

@@ -3,8 +3,9 @@ package dev.layerscope.compare;
 import java.util.Arrays;
 
 /**
- * The sums of a block of two tensors, in four lanes: value {@code i} goes to lane {@code i % 4}. The plain loop and the
- * Vector API add in that same order, so they agree to the last bit, and either may take any block.
+ * The sums of a block of two tensors, in four lanes: value {@code i} goes to lane {@code i % 4}.
+ * The plain loop and the Vector API add in that same order, so they agree to the last bit, and
+ * either may take any block.
  */
 final class Lanes {
   static final int WIDTH = 4;
@@ -31,7 +32,9 @@ final class Lanes {
     return lanes;
   }
 
-  /** The plain loop, from a multiple of the width on. Where both hold the same infinity, they agree. */
+  /**
+   * The plain loop, from a multiple of the width on. Where both hold the same infinity, they agree.
+   */
   static void add(double[] references, double[] actuals, int from, int to, double[] lanes) {
     for (int lane = 0; lane < WIDTH && from + lane < to; lane++) {
       double aa = lanes[REFERENCE + lane];
@@ -67,6 +70,8 @@ final class Lanes {
   }
 
   static double largest(double[] lanes) {
-    return Math.max(Math.max(lanes[LARGEST], lanes[LARGEST + 1]), Math.max(lanes[LARGEST + 2], lanes[LARGEST + 3]));
+    return Math.max(
+        Math.max(lanes[LARGEST], lanes[LARGEST + 1]),
+        Math.max(lanes[LARGEST + 2], lanes[LARGEST + 3]));
   }
 }

@@ -1,8 +1,5 @@
 package dev.layerscope.compare;
 
-import java.util.Objects;
-import java.util.stream.Stream;
-
 import com.google.common.collect.Maps;
 import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
@@ -14,7 +11,9 @@ import java.util.DoubleSummaryStatistics;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** All that is summed for one layer. Samples combine by {@link #merge}. */
@@ -46,10 +45,23 @@ final class LayerStatistics {
 
   /** Takes all sums of a sample in one pass. */
   void add(long sample, int channelAxis, Observation seen, @Nullable Encoding encoding) {
-    List<Tensor> tensors = Stream.of(seen.exact(), seen.sides().reference(), seen.sides().quantized(), seen.sides().device(), seen.withQuantizedWeights()).filter(Objects::nonNull).toList();
-    Window.inParts(tensors, channelAxis, window -> new LayerStatistics().add(window, seen, encoding)).forEach(this::merge);
+    List<Tensor> tensors =
+        Stream.of(
+                seen.exact(),
+                seen.sides().reference(),
+                seen.sides().quantized(),
+                seen.sides().device(),
+                seen.withQuantizedWeights())
+            .filter(Objects::nonNull)
+            .toList();
+    Window.inParts(
+            tensors, channelAxis, window -> new LayerStatistics().add(window, seen, encoding))
+        .forEach(this::merge);
     pairs.endSample(sample);
-    pairs.deviations().worstSample().ifPresent(only -> samples.add(Math.toIntExact(sample), only.sqnr()));
+    pairs
+        .deviations()
+        .worstSample()
+        .ifPresent(only -> samples.add(Math.toIntExact(sample), only.sqnr()));
   }
 
   private LayerStatistics add(Window window, Observation seen, @Nullable Encoding encoding) {

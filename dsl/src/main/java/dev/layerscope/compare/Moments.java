@@ -1,9 +1,8 @@
 package dev.layerscope.compare;
 
-import java.util.List;
-
 import dev.layerscope.api.Deviation;
 import dev.layerscope.tensor.Tensor;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 
@@ -22,13 +21,17 @@ public final class Moments {
 
   public static Moments of(Tensor reference, Tensor actual) {
     var total = new Moments();
-    Window.inParts(List.of(reference, actual), -1, window -> {
-      var part = new Moments();
-      while (window.advance()) {
-        part.add(window.of(reference), window.of(actual), window.count());
-      }
-      return part;
-    }).forEach(total::merge);
+    Window.inParts(
+            List.of(reference, actual),
+            -1,
+            window -> {
+              var part = new Moments();
+              while (window.advance()) {
+                part.add(window.of(reference), window.of(actual), window.count());
+              }
+              return part;
+            })
+        .forEach(total::merge);
     return total;
   }
 

@@ -123,7 +123,14 @@ final class Operators {
 
   /** Rounds with the converted model's own arithmetic: any other changes some codes. */
   Handle round(Handle values, Encoding encoding, DType dtype) {
-    return torch.apply("layerscope.fake_quantize", values, encoding.scale(), encoding.zeroPoint(), encoding.min(), encoding.max(), dtype);
+    return torch.apply(
+        "layerscope.fake_quantize",
+        values,
+        encoding.scale(),
+        encoding.zeroPoint(),
+        encoding.min(),
+        encoding.max(),
+        dtype);
   }
 
   /** Rounds to fp16. HTP saturates where IEEE arithmetic would give an infinity. */

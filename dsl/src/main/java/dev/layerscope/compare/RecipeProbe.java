@@ -1,15 +1,13 @@
 package dev.layerscope.compare;
 
-import java.util.ArrayList;
-
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Torch;
 import dev.layerscope.toolchain.Torch.Handle;
 import dev.layerscope.toolchain.Torch.Reading;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +25,7 @@ final class RecipeProbe {
   RecipeProbe(Operators operators, Structure structure, HostLane exact, Node node) {
     this.node = node;
     Network network = operators.network();
-    
+
     IntFunction<Handle> quantizedWeights =
         slot -> {
           String name = node.inputs().get(slot);
@@ -64,10 +62,15 @@ final class RecipeProbe {
   /** The worker keeps nothing of this run. */
   private static List<Reading> read(Operators operators, Node node, IntFunction<Handle> operand) {
     var readings = new ArrayList<Reading>();
-    operators.torch().briefly(() -> {
-      operators.run(node, operand).forEach(result -> readings.add(operators.torch().read(result)));
-      return List.of();
-    });
+    operators
+        .torch()
+        .briefly(
+            () -> {
+              operators
+                  .run(node, operand)
+                  .forEach(result -> readings.add(operators.torch().read(result)));
+              return List.of();
+            });
     return readings;
   }
 

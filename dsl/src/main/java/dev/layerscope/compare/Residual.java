@@ -2,7 +2,6 @@ package dev.layerscope.compare;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonProperty;
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.graph.Half;
 import dev.layerscope.tensor.Encoding;
@@ -39,10 +38,17 @@ final class Residual {
 
   /** {@code expected} is not rounded; {@code device} holds values, not codes. */
   static Residual of(Tensor expected, Tensor device, @Nullable Encoding encoding, int channelAxis) {
-    return Window.inParts(List.of(device, expected), channelAxis, window -> of(window, expected, device, encoding)).stream().reduce(Residual::merge).orElseThrow();
+    return Window.inParts(
+            List.of(device, expected),
+            channelAxis,
+            window -> of(window, expected, device, encoding))
+        .stream()
+        .reduce(Residual::merge)
+        .orElseThrow();
   }
 
-  private static Residual of(Window window, Tensor expected, Tensor device, @Nullable Encoding encoding) {
+  private static Residual of(
+      Window window, Tensor expected, Tensor device, @Nullable Encoding encoding) {
     var residual = new Residual(encoding);
     while (window.advance()) {
       double[] expectations = window.of(expected);

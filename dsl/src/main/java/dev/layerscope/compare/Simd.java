@@ -3,8 +3,8 @@ package dev.layerscope.compare;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * Whether the Vector API is there to be used. It is slower than a plain loop until it has been compiled, so it is warmed
- * up in the background, once there has been enough work to pay for that.
+ * Whether the Vector API is there to be used. It is slower than a plain loop until it has been
+ * compiled, so it is warmed up in the background, once there has been enough work to pay for that.
  */
 final class Simd {
   private static final String MODULE = "jdk.incubator.vector";
@@ -41,10 +41,15 @@ final class Simd {
     return (ModuleLayer.boot().findModule(MODULE).isPresent() || load()) && VectorLanes.fit();
   }
 
-  /** With {@code --add-modules}, every start of Java prints a warning. So the launcher allows this way instead. */
+  /**
+   * With {@code --add-modules}, every start of Java prints a warning. So the launcher allows this
+   * way instead.
+   */
   private static boolean load() {
     try {
-      Class.forName("jdk.internal.module.Modules").getMethod("loadModule", String.class).invoke(null, MODULE);
+      Class.forName("jdk.internal.module.Modules")
+          .getMethod("loadModule", String.class)
+          .invoke(null, MODULE);
       return true;
     } catch (ReflectiveOperationException e) {
       return false;

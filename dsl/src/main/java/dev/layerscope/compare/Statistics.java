@@ -1,32 +1,35 @@
 package dev.layerscope.compare;
 
-import tools.jackson.databind.introspect.VisibilityChecker;
-
-import tools.jackson.databind.DeserializationFeature;
-import java.nio.file.Files;
-import dev.layerscope.io.Io;
 import com.fasterxml.jackson.annotation.JsonAutoDetect;
-import tools.jackson.databind.json.JsonMapper;
-import tools.jackson.databind.MapperFeature;
-import java.nio.file.Path;
-
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.Deviations;
+import dev.layerscope.io.Io;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.MapperFeature;
+import tools.jackson.databind.introspect.VisibilityChecker;
+import tools.jackson.databind.json.JsonMapper;
 
 /** The sums of one sample or of many, for every layer and output. */
 public final class Statistics {
   // The sums are saved as the fields that they are. Only the build that wrote them reads them.
-  private static final JsonMapper FIELDS = JsonMapper.builder()
-      .changeDefaultVisibility(_ -> VisibilityChecker.defaultInstance().with(JsonAutoDetect.Visibility.NONE).withFieldVisibility(JsonAutoDetect.Visibility.ANY))
-      .enable(MapperFeature.ALLOW_FINAL_FIELDS_AS_MUTATORS)
-      .enable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
-      .build();
+  private static final JsonMapper FIELDS =
+      JsonMapper.builder()
+          .changeDefaultVisibility(
+              _ ->
+                  VisibilityChecker.defaultInstance()
+                      .with(JsonAutoDetect.Visibility.NONE)
+                      .withFieldVisibility(JsonAutoDetect.Visibility.ANY))
+          .enable(MapperFeature.ALLOW_FINAL_FIELDS_AS_MUTATORS)
+          .enable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+          .build();
 
   private final Map<String, LayerStatistics> layers = new HashMap<>();
   private final Map<Integer, PairStatistics> outputs = new HashMap<>();
@@ -45,7 +48,8 @@ public final class Statistics {
   }
 
   public static Statistics read(Path file) {
-    return FIELDS.readValue(Io.get("read " + file, () -> Files.readAllBytes(file)), Statistics.class);
+    return FIELDS.readValue(
+        Io.get("read " + file, () -> Files.readAllBytes(file)), Statistics.class);
   }
 
   public void write(Path file) {

@@ -2,7 +2,6 @@ package dev.layerscope.compare;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonProperty;
-
 import com.google.common.base.Preconditions;
 import java.util.Arrays;
 import java.util.stream.IntStream;

@@ -1,18 +1,16 @@
 package dev.layerscope.compare;
 
-import java.util.stream.LongStream;
 import com.google.common.primitives.Longs;
-
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
-import java.util.BitSet;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 

@@ -14,7 +14,9 @@ final class VectorLanes {
     return DoubleVector.SPECIES_PREFERRED.length() >= Lanes.WIDTH;
   }
 
-  /** Fills the lanes from as many whole vectors as there are, and returns how many values that is. */
+  /**
+   * Fills the lanes from as many whole vectors as there are, and returns how many values that is.
+   */
   static int fill(double[] references, double[] actuals, int length, double[] lanes) {
     DoubleVector aa = DoubleVector.zero(FOUR);
     DoubleVector bb = aa;

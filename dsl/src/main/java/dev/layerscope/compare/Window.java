@@ -1,19 +1,19 @@
 package dev.layerscope.compare;
 
-import java.util.function.Function;
-import java.util.HashMap;
-import dev.layerscope.io.Job;
 import dev.layerscope.api.LayerscopeException;
-import java.util.List;
-import java.util.stream.LongStream;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.layerscope.tensor.Tensor;
 import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Job;
+import dev.layerscope.tensor.Tensor;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Slides over a stretch of tensors of one shape. Each is converted once a position, into a buffer that fits the
- * processor's cache, however many statistics read it.
+ * Slides over a stretch of tensors of one shape. Each is converted once a position, into a buffer
+ * that fits the processor's cache, however many statistics read it.
  */
 final class Window {
   private static final int LENGTH = 1024;
@@ -25,7 +25,8 @@ final class Window {
   private final int channelAxis;
   private final long size;
   private final long end;
-  // A part ends at its caller's interrupt without a word, so that all have stopped when the caller throws.
+  // A part ends at its caller's interrupt without a word, so that all have stopped when the caller
+  // throws.
   private final @Nullable Thread caller;
   private final Map<Tensor, Buffer> buffers = new HashMap<>();
   private int[] channels = new int[0];
@@ -56,7 +57,10 @@ final class Window {
     size = TensorType.sizeOf(shape);
   }
 
-  /** Measures parts of {@code tensors} on all cores, and returns the results in order. There is at least one. */
+  /**
+   * Measures parts of {@code tensors} on all cores, and returns the results in order. There is at
+   * least one.
+   */
   static <T> List<T> inParts(List<Tensor> tensors, int channelAxis, Function<Window, T> measure) {
     List<Long> shape = tensors.getFirst().shape();
     tensors.forEach(tensor -> requireSize(tensor, shape, tensors.getFirst().size()));
@@ -64,13 +68,23 @@ final class Window {
     long part = Math.max(LEAST_PART, Math.ceilDiv(size, (long) MOST_PARTS * LENGTH) * LENGTH);
     Thread caller = Thread.currentThread();
     LongStream parts = LongStream.range(0, Math.max(1, Math.ceilDiv(size, part)));
-    boolean shared = size > part && tensors.stream().allMatch(tensor -> tensor.bytes().isAccessibleBy(Thread.ofVirtual().unstarted(() -> {})));
-    List<T> results = (shared ? parts.parallel() : parts).mapToObj(i -> measure.apply(new Window(shape, channelAxis, i * part, Math.min(size, (i + 1) * part), caller))).toList();
+    boolean shared =
+        size > part
+            && tensors.stream()
+                .allMatch(
+                    tensor ->
+                        tensor.bytes().isAccessibleBy(Thread.ofVirtual().unstarted(() -> {})));
+    List<T> results =
+        (shared ? parts.parallel() : parts)
+            .mapToObj(
+                i ->
+                    measure.apply(
+                        new Window(
+                            shape, channelAxis, i * part, Math.min(size, (i + 1) * part), caller)))
+            .toList();
     Job.checkInterrupt();
     return results;
   }
-
-  
 
   /** Moves on, and tells whether there are values left. */
   boolean advance() {
@@ -99,7 +113,8 @@ final class Window {
 
   private static void requireSize(Tensor tensor, List<Long> shape, long size) {
     if (tensor.size() != size) {
-      throw new LayerscopeException("Cannot compare a tensor of shape " + tensor.shape() + " with one of " + shape + ".");
+      throw new LayerscopeException(
+          "Cannot compare a tensor of shape " + tensor.shape() + " with one of " + shape + ".");
     }
   }
 

@@ -1,7 +1,5 @@
 package dev.layerscope.executorch;
 
-import dev.layerscope.io.Numbers;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -17,6 +15,7 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.Numbers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -94,7 +93,10 @@ public final class InputList {
     List<List<StoredTensor>> samples = read(list, types);
     List<List<String>> lines = lines(list);
     if (list.toFile().length() > LARGEST) {
-      throw new LayerscopeException("Cannot read %s: it has %s, and an input list may have %s. Give the list, not a tensor's file.".formatted(list, Numbers.megabytes(list.toFile().length()), Numbers.megabytes(LARGEST)));
+      throw new LayerscopeException(
+          "Cannot read %s: it has %s, and an input list may have %s. Give the list, not a tensor's file."
+              .formatted(
+                  list, Numbers.megabytes(list.toFile().length()), Numbers.megabytes(LARGEST)));
     }
     if (samples.size() < lines.size()) {
       throw new LayerscopeException(

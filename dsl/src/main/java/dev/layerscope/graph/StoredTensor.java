@@ -59,7 +59,10 @@ public record StoredTensor(Path file, long offset, TensorType type) {
         });
   }
 
-  /** The tensor, which outlives the file. A large one is mapped, so the file must be deleted and not rewritten. */
+  /**
+   * The tensor, which outlives the file. A large one is mapped, so the file must be deleted and not
+   * rewritten.
+   */
   public Tensor read() {
     if (type.bytes() >= MAPPED_BYTES) {
       return map(Arena.ofAuto());

@@ -1,13 +1,9 @@
 package dev.layerscope.io;
 
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import com.google.common.base.Throwables;
-import com.google.common.util.concurrent.Uninterruptibles;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import java.io.BufferedReader;
@@ -20,6 +16,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import tools.jackson.core.JacksonException;
@@ -32,8 +31,11 @@ import tools.jackson.databind.JsonNode;
 public final class Child implements AutoCloseable {
   private static final Set<Child> RUNNING = ConcurrentHashMap.newKeySet();
 
-  // A child asks Linux to kill it when the thread that started it ends, so that is one which never does.
-  private static final ExecutorService STARTER = Executors.newSingleThreadExecutor(Thread.ofPlatform().daemon().name("layerscope-starter").factory());
+  // A child asks Linux to kill it when the thread that started it ends, so that is one which never
+  // does.
+  private static final ExecutorService STARTER =
+      Executors.newSingleThreadExecutor(
+          Thread.ofPlatform().daemon().name("layerscope-starter").factory());
 
   static {
     Runtime.getRuntime().addShutdownHook(new Thread(Child::endAll));
@@ -69,13 +71,16 @@ public final class Child implements AutoCloseable {
         new ProcessBuilder(command)
             .redirectError(ProcessBuilder.Redirect.appendTo(log.file().toFile()));
     builder.environment().putAll(environment);
-    process = Io.get("start " + command.getFirst(), () -> {
-      try {
-        return Uninterruptibles.getUninterruptibly(STARTER.submit(builder::start));
-      } catch (ExecutionException e) {
-        throw new IOException(Throwables.getRootCause(e).getMessage(), e);
-      }
-    });
+    process =
+        Io.get(
+            "start " + command.getFirst(),
+            () -> {
+              try {
+                return Uninterruptibles.getUninterruptibly(STARTER.submit(builder::start));
+              } catch (ExecutionException e) {
+                throw new IOException(Throwables.getRootCause(e).getMessage(), e);
+              }
+            });
     RUNNING.add(this);
     Thread.ofPlatform().daemon().name("layerscope-child").start(this::listen);
   }
@@ -122,7 +127,11 @@ public final class Child implements AutoCloseable {
     if (reply.has("error")) {
       String error = reply.get("error").asString();
       throw new LayerscopeException(
-          failure + (error.contains("\n") ? ":\n" : ": ") + error + Io.adviceOn(error) + log.errors());
+          failure
+              + (error.contains("\n") ? ":\n" : ": ")
+              + error
+              + Io.adviceOn(error)
+              + log.errors());
     }
     return reply.path("ok");
   }
@@ -136,7 +145,8 @@ public final class Child implements AutoCloseable {
     String hint = status == 128 + 9 ? ", perhaps for lack of memory" : "";
     return new LayerscopeException(
         "%s: %s %s%s. The next call starts a new one.%s"
-            .formatted(failure, name, how, hint, log.tail()), new Death());
+            .formatted(failure, name, how, hint, log.tail()),
+        new Death());
   }
 
   public boolean isAlive() {

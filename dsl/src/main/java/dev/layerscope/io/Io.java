@@ -1,12 +1,5 @@
 package dev.layerscope.io;
 
-import java.time.Duration;
-import java.nio.channels.FileLockInterruptionException;
-import java.time.Instant;
-import java.util.regex.Matcher;
-import java.util.Objects;
-import java.util.regex.Pattern;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -20,6 +13,7 @@ import java.io.OutputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.FileChannel;
+import java.nio.channels.FileLockInterruptionException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
@@ -28,10 +22,15 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** File operations whose failures read well and need no checked exception. */
@@ -51,8 +50,11 @@ public final class Io {
     void writeTo(OutputStream out) throws IOException;
   }
 
-  private static final Pattern FULL = Pattern.compile("No space left on device|Disk quota exceeded|PytorchStreamWriter failed writing|unexpected pos \\d+ vs");
-  private static final Pattern PARTIAL = Pattern.compile("\\.layerscope-(\\d{1,10})-[\\w-]+\\.partial");
+  private static final Pattern FULL =
+      Pattern.compile(
+          "No space left on device|Disk quota exceeded|PytorchStreamWriter failed writing|unexpected pos \\d+ vs");
+  private static final Pattern PARTIAL =
+      Pattern.compile("\\.layerscope-(\\d{1,10})-[\\w-]+\\.partial");
 
   private Io() {}
 
@@ -64,7 +66,8 @@ public final class Io {
     } catch (ClosedByInterruptException | FileLockInterruptionException e) {
       throw Job.cancelled();
     } catch (IOException e) {
-      throw new LayerscopeException("Cannot " + doing + ": " + reason(e) + "." + adviceOn(reason(e)), e);
+      throw new LayerscopeException(
+          "Cannot " + doing + ": " + reason(e) + "." + adviceOn(reason(e)), e);
     }
   }
 
@@ -95,7 +98,9 @@ public final class Io {
 
   /** What to do about a failure, if its text shows a full disk; or else nothing. */
   static String adviceOn(String failure) {
-    return FULL.matcher(failure).find() ? " The disk is full. Free some space and run it again, or set LAYERSCOPE_CACHE to a folder on a larger disk." : "";
+    return FULL.matcher(failure).find()
+        ? " The disk is full. Free some space and run it again, or set LAYERSCOPE_CACHE to a folder on a larger disk."
+        : "";
   }
 
   private static String reason(IOException failure) {
@@ -134,7 +139,13 @@ public final class Io {
           Path target = Files.exists(file) ? file.toRealPath() : file.toAbsolutePath();
           MoreFiles.createParentDirectories(target);
           sweepPartials(requireNonNull(target.getParent()));
-          Path partial = target.resolveSibling(".layerscope-" + ProcessHandle.current().pid() + "-" + UUID.randomUUID() + ".partial");
+          Path partial =
+              target.resolveSibling(
+                  ".layerscope-"
+                      + ProcessHandle.current().pid()
+                      + "-"
+                      + UUID.randomUUID()
+                      + ".partial");
           try {
             try (var channel =
                 FileChannel.open(
@@ -149,11 +160,17 @@ public final class Io {
         });
   }
 
-  /** Deletes what a process that was killed left of a file. A minute's wait spares those of other machines. */
+  /**
+   * Deletes what a process that was killed left of a file. A minute's wait spares those of other
+   * machines.
+   */
   private static void sweepPartials(Path folder) {
     for (String name : Objects.requireNonNullElse(folder.toFile().list(), new String[0])) {
       Matcher partial = PARTIAL.matcher(name);
-      if (partial.matches() && ProcessHandle.of(Long.parseLong(partial.group(1))).isEmpty() && folder.resolve(name).toFile().lastModified() < Instant.now().minus(Duration.ofMinutes(1)).toEpochMilli()) {
+      if (partial.matches()
+          && ProcessHandle.of(Long.parseLong(partial.group(1))).isEmpty()
+          && folder.resolve(name).toFile().lastModified()
+              < Instant.now().minus(Duration.ofMinutes(1)).toEpochMilli()) {
         deleteQuietly(folder.resolve(name));
       }
     }

@@ -28,7 +28,8 @@ record NodeRecipe(
     RecipeOptions whole = recipe.options();
     RecipeOptions own =
         whole.parts().reversed().stream()
-            .filter(part -> matches(part, node)).map(RecipeOptions.Part::options)
+            .filter(part -> matches(part, node))
+            .map(RecipeOptions.Part::options)
             .findFirst()
             .orElse(whole);
     boolean perChannel =
@@ -56,9 +57,12 @@ record NodeRecipe(
 
   static boolean matches(RecipeOptions.Part part, Node node) {
     if (part.isType()) {
-      return node.origin().types().stream().anyMatch(type -> ("." + type).endsWith("." + part.name()));
+      return node.origin().types().stream()
+          .anyMatch(type -> ("." + type).endsWith("." + part.name()));
     }
-    return part.isModule() ? ModulePaths.matches(part.name(), node.origin().module()) : part.name().equals(node.origin().atenNode());
+    return part.isModule()
+        ? ModulePaths.matches(part.name(), node.origin().module())
+        : part.name().equals(node.origin().atenNode());
   }
 
   /** Whether activations come out the same under both. */

@@ -1,25 +1,25 @@
 package dev.layerscope.repair;
 
-import java.util.ArrayList;
-import dev.layerscope.diagnose.Diagnosis;
-import dev.layerscope.graph.Graph;
-import dev.layerscope.io.Json;
-import tools.jackson.databind.JsonNode;
-import dev.layerscope.compare.Lab;
+import com.google.common.collect.Sets;
 import dev.layerscope.api.LayerscopeException;
-import java.util.List;
-import dev.layerscope.graph.Node;
-import dev.layerscope.io.Numbers;
 import dev.layerscope.api.Observer;
-import dev.layerscope.toolchain.Plan;
-import java.util.function.Predicate;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.api.Results;
+import dev.layerscope.compare.Lab;
+import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Json;
+import dev.layerscope.io.Numbers;
+import dev.layerscope.toolchain.Plan;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
-import com.google.common.collect.Sets;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 
 /**
  * A recipe's figure on the host, as {@link Forecast} predicts it.
@@ -29,29 +29,72 @@ import java.util.stream.Stream;
  */
 public record Preview(Recipe recipe, double figure, int samples) {
   private static final int MOST_SAMPLES = 8;
-  private static final Set<String> FORESEEN = Set.of("precision", "perChannelLinear", "perChannelConv", "observer", "headroom", "fitBiases", "parts", "unquantized");
+  private static final Set<String> FORESEEN =
+      Set.of(
+          "precision",
+          "perChannelLinear",
+          "perChannelConv",
+          "observer",
+          "headroom",
+          "fitBiases",
+          "parts",
+          "unquantized");
 
-  public static Preview of(Lab lab, Plan plan, Recipe recipe, List<Sample> samples, Results results, Diagnosis diagnosis) {
+  public static Preview of(
+      Lab lab,
+      Plan plan,
+      Recipe recipe,
+      List<Sample> samples,
+      Results results,
+      Diagnosis diagnosis) {
     requireForeseeable(lab.network().graph(), plan.recipe(), recipe);
-    Forecast.Prediction prediction = new Forecast(lab, plan.recipe(), Sample.spread(plan.calibration(), Tuning.MOST_RANGE_SAMPLES), false).of(recipe);
+    Forecast.Prediction prediction =
+        new Forecast(
+                lab,
+                plan.recipe(),
+                Sample.spread(plan.calibration(), Tuning.MOST_RANGE_SAMPLES),
+                false)
+            .of(recipe);
     // A mean of a task metric needs every sample.
-    List<Sample> tried = diagnosis.goal().metric().isPresent() ? samples : Stream.concat(Stream.of(samples.get(results.worstSample())), Sample.spread(samples, MOST_SAMPLES).stream()).distinct().limit(MOST_SAMPLES).toList();
-    boolean fits = prediction.widensWeights() || diagnosis.faults().stream().anyMatch(fault -> fault.cause().equals("bias-overflow"));
-    return new Preview(fits ? recipe.fitBiases() : recipe, lab.measure(prediction.variant(), tried), tried.size());
+    List<Sample> tried =
+        diagnosis.goal().metric().isPresent()
+            ? samples
+            : Stream.concat(
+                    Stream.of(samples.get(results.worstSample())),
+                    Sample.spread(samples, MOST_SAMPLES).stream())
+                .distinct()
+                .limit(MOST_SAMPLES)
+                .toList();
+    boolean fits =
+        prediction.widensWeights()
+            || diagnosis.faults().stream().anyMatch(fault -> fault.cause().equals("bias-overflow"));
+    return new Preview(
+        fits ? recipe.fitBiases() : recipe, lab.measure(prediction.variant(), tried), tried.size());
   }
 
   private static void requireForeseeable(Graph graph, Recipe from, Recipe to) {
     JsonNode before = Json.tree(from.options());
     var unforeseen = new ArrayList<String>();
-    Json.tree(to.options()).forEachEntry((option, value) -> {
-      if (!FORESEEN.contains(option) && !value.equals(before.path(option))) {
-        unforeseen.add(option);
-      }
-    });
+    Json.tree(to.options())
+        .forEachEntry(
+            (option, value) -> {
+              if (!FORESEEN.contains(option) && !value.equals(before.path(option))) {
+                unforeseen.add(option);
+              }
+            });
     for (Recipe recipe : List.of(from, to)) {
-      Stream.concat(Stream.of(recipe.options()), recipe.options().parts().stream().map(RecipeOptions.Part::options))
-          .filter(part -> part.precision().startsWith("fp") || part.blockSize().isPresent() || part.symmetric().orElse(false) || part.perChannelEmbedding().orElse(false) || part.training().isPresent())
-          .findAny().ifPresent(_ -> unforeseen.add("fp16, blocks, symmetry, embeddings or training"));
+      Stream.concat(
+              Stream.of(recipe.options()),
+              recipe.options().parts().stream().map(RecipeOptions.Part::options))
+          .filter(
+              part ->
+                  part.precision().startsWith("fp")
+                      || part.blockSize().isPresent()
+                      || part.symmetric().orElse(false)
+                      || part.perChannelEmbedding().orElse(false)
+                      || part.training().isPresent())
+          .findAny()
+          .ifPresent(_ -> unforeseen.add("fp16, blocks, symmetry, embeddings or training"));
     }
     for (Node node : graph.nodes()) {
       NodeRecipe was = NodeRecipe.of(from, node);
@@ -64,19 +107,27 @@ public record Preview(Recipe recipe, double figure, int samples) {
       }
     }
     if (!unforeseen.isEmpty()) {
-      throw new LayerscopeException("A what-if cannot foresee %s: it changes bits, granularity, observer and headroom on the graph that was lowered. Use quantize(%s).compare(target), which takes any recipe.".formatted(Numbers.some(unforeseen.stream().distinct().toList()), to));
+      throw new LayerscopeException(
+          "A what-if cannot foresee %s: it changes bits, granularity, observer and headroom on the graph that was lowered. Use quantize(%s).compare(target), which takes any recipe."
+              .formatted(Numbers.some(unforeseen.stream().distinct().toList()), to));
     }
-    for (RecipeOptions.Part part : Sets.difference(Set.copyOf(to.options().parts()), Set.copyOf(from.options().parts()))) {
+    for (RecipeOptions.Part part :
+        Sets.difference(Set.copyOf(to.options().parts()), Set.copyOf(from.options().parts()))) {
       requireMatch(graph, part.name(), node -> NodeRecipe.matches(part, node));
     }
-    for (String name : Sets.difference(Set.copyOf(to.options().unquantized()), Set.copyOf(from.options().unquantized()))) {
+    for (String name :
+        Sets.difference(
+            Set.copyOf(to.options().unquantized()), Set.copyOf(from.options().unquantized()))) {
       requireMatch(graph, name, node -> node.origin().atenNode().equals(name));
     }
   }
 
   private static void requireMatch(Graph graph, String name, Predicate<Node> matches) {
     if (graph.nodes().stream().noneMatch(matches)) {
-      throw new LayerscopeException("No layer belongs to '" + name + "', so the what-if would change nothing. Name a whole path of the column module, or a name of the column aten node.");
+      throw new LayerscopeException(
+          "No layer belongs to '"
+              + name
+              + "', so the what-if would change nothing. Name a whole path of the column module, or a name of the column aten node.");
     }
   }
 }

@@ -1,11 +1,9 @@
 package dev.layerscope.toolchain;
 
 import dev.layerscope.cache.Cache;
-
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import java.io.File;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -49,7 +47,9 @@ public record ExportedModel(
 
   /** Whether its files are still in the cache, and unchanged. */
   public boolean isStored() {
-    return Cache.isWhole(folder) && SampleStore.isWhole(calibration) && SampleStore.isWhole(evaluation);
+    return Cache.isWhole(folder)
+        && SampleStore.isWhole(calibration)
+        && SampleStore.isWhole(evaluation);
   }
 
   /** The size of its files, most of which is the weights. */

@@ -1,20 +1,19 @@
 package dev.layerscope.toolchain;
 
-import dev.layerscope.cache.Cache;
-import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-
 import com.google.common.collect.Maps;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cache.Cache;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Log;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * Where the tools are.
@@ -96,13 +95,22 @@ public record Installation(
   /** The cache, where and as large as the variables say. */
   public Cache cache() {
     String limit = variables.getOrDefault("LAYERSCOPE_CACHE_LIMIT", "");
-    Matcher size = Pattern.compile("(?i)(\\d{1,7}(?:[.,]\\d{1,2})?) ?([MGT])B?").matcher(limit.strip());
+    Matcher size =
+        Pattern.compile("(?i)(\\d{1,7}(?:[.,]\\d{1,2})?) ?([MGT])B?").matcher(limit.strip());
     if (!limit.isEmpty() && !size.matches()) {
-      throw new LayerscopeException("LAYERSCOPE_CACHE_LIMIT is '" + limit + "', which is no size. Set it to one such as 500MB or 20GB, or unset it.");
+      throw new LayerscopeException(
+          "LAYERSCOPE_CACHE_LIMIT is '"
+              + limit
+              + "', which is no size. Set it to one such as 500MB or 20GB, or unset it.");
     }
     return new Cache(
-        Io.path(variables.getOrDefault("LAYERSCOPE_CACHE", home.resolve("cache").toString())).toAbsolutePath(),
-        limit.isEmpty() ? Cache.DEFAULT_LIMIT : (long) (Double.parseDouble(size.group(1).replace(',', '.')) * Math.pow(1000, 2 + "MGT".indexOf(size.group(2).toUpperCase(Locale.ROOT)))));
+        Io.path(variables.getOrDefault("LAYERSCOPE_CACHE", home.resolve("cache").toString()))
+            .toAbsolutePath(),
+        limit.isEmpty()
+            ? Cache.DEFAULT_LIMIT
+            : (long)
+                (Double.parseDouble(size.group(1).replace(',', '.'))
+                    * Math.pow(1000, 2 + "MGT".indexOf(size.group(2).toUpperCase(Locale.ROOT)))));
   }
 
   public Log newLog(String kind) {

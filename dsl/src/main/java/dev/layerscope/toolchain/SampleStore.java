@@ -40,7 +40,9 @@ public final class SampleStore {
       throw new LayerscopeException(
           "There is no " + label.toLowerCase(Locale.ROOT) + ". Give at least one.");
     }
-    cache.requireRoom(samples.size() * inputs.stream().mapToLong(input -> padded(input.type())).sum(), "store the samples");
+    cache.requireRoom(
+        samples.size() * inputs.stream().mapToLong(input -> padded(input.type())).sum(),
+        "store the samples");
     try (Scratch.Folder draft = cache.newFolder()) {
       Path file = draft.path().resolve(FILE);
       var written = new ArrayList<Written>();
@@ -100,13 +102,19 @@ public final class SampleStore {
 
   /** Whether samples that this class stored are still as it stored them. */
   public static boolean isWhole(List<Sample> samples) {
-    return samples.stream().flatMap(sample -> sample.inputs().stream()).map(StoredTensor::file).distinct().filter(file -> file.endsWith(FILE)).allMatch(Cache::isWhole);
+    return samples.stream()
+        .flatMap(sample -> sample.inputs().stream())
+        .map(StoredTensor::file)
+        .distinct()
+        .filter(file -> file.endsWith(FILE))
+        .allMatch(Cache::isWhole);
   }
 
   /** What is computed from a damaged file would be cached under the key of the whole one. */
   public static void requireWhole(boolean whole) {
     if (!whole) {
-      throw new LayerscopeException("Cannot go on: the model or its samples have been deleted from the cache, or damaged there, since this report was made. Run the comparison again, which stores them anew.");
+      throw new LayerscopeException(
+          "Cannot go on: the model or its samples have been deleted from the cache, or damaged there, since this report was made. Run the comparison again, which stores them anew.");
     }
   }
 

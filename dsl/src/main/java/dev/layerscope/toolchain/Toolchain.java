@@ -135,7 +135,12 @@ public final class Toolchain {
         cache.get(
             "lower",
             plan.key(purpose),
-            folder -> job.stage(inspecting ? "inspect" : "lower", () -> callOn(plan,
+            folder ->
+                job.stage(
+                    inspecting ? "inspect" : "lower",
+                    () ->
+                        callOn(
+                            plan,
                             "Cannot lower the model for " + plan.target(),
                             inspecting ? "describe" : "lower",
                             Json.object(
@@ -239,10 +244,13 @@ public final class Toolchain {
         .folder();
   }
 
-  /** A call that reads a plan's files, and writes the weights in float, as codes, and in a program. */
+  /**
+   * A call that reads a plan's files, and writes the weights in float, as codes, and in a program.
+   */
   private JsonNode callOn(Plan plan, String failure, String function, ObjectNode arguments) {
     SampleStore.requireWhole(plan.model().isStored() && SampleStore.isWhole(plan.calibration()));
-    cache.requireRoom(Math.round(COPIES_OF_WEIGHTS * 1e6 * plan.model().megabytes()), function + " the model");
+    cache.requireRoom(
+        Math.round(COPIES_OF_WEIGHTS * 1e6 * plan.model().megabytes()), function + " the model");
     return call(failure, function, arguments);
   }
 

@@ -1,7 +1,5 @@
 package dev.layerscope.toolchain;
 
-import java.util.function.Supplier;
-
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
@@ -27,6 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -165,12 +164,16 @@ public final class Torch implements AutoCloseable {
     }
   }
 
-  /** Frees the tensors that {@code work} makes on the way to those it returns, as soon as it is done. */
+  /**
+   * Frees the tensors that {@code work} makes on the way to those it returns, as soon as it is
+   * done.
+   */
   @CanIgnoreReturnValue
   public List<Handle> briefly(Supplier<List<Handle>> work) {
     long first = IDS.get();
     List<Handle> results = work.get();
-    List<Handle> passing = unkept.stream().filter(handle -> handle.id() > first && !results.contains(handle)).toList();
+    List<Handle> passing =
+        unkept.stream().filter(handle -> handle.id() > first && !results.contains(handle)).toList();
     passing.forEach(unkept::remove);
     steps.add(Json.object("free", Lists.transform(passing, Handle::id)));
     return results;

@@ -1,7 +1,5 @@
 package dev.layerscope.toolchain;
 
-import java.util.Map;
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
@@ -14,6 +12,7 @@ import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -26,9 +25,11 @@ public final class Worker implements AutoCloseable {
   private static final String MAIN =
       "import sys; sys.path[0] = sys.argv.pop(); import layerscope_worker.__main__";
 
-  // Idle threads would spin on the cores that Java and the emulator need; and a large tensor in small pages
+  // Idle threads would spin on the cores that Java and the emulator need; and a large tensor in
+  // small pages
   // takes longer to get from the system than to compute.
-  private static final Map<String, String> TUNING = Map.of("OMP_WAIT_POLICY", "PASSIVE", "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+  private static final Map<String, String> TUNING =
+      Map.of("OMP_WAIT_POLICY", "PASSIVE", "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 
   private final Installation installation;
   private final Cache cache;
@@ -112,7 +113,8 @@ public final class Worker implements AutoCloseable {
     var variables = new HashMap<>(installation.sdk().variables());
     variables.put("PYTHONHASHSEED", "0");
     variables.put("PYTHONUTF8", "1");
-    TUNING.forEach((name, value) -> variables.put(name, installation.variables().getOrDefault(name, value)));
+    TUNING.forEach(
+        (name, value) -> variables.put(name, installation.variables().getOrDefault(name, value)));
     return new Running(
         new Child("the Python worker", command, variables, installation.newLog("worker")), code);
   }

@@ -143,7 +143,9 @@ public final class FoldedGraph {
     List<Fold> named = folds.stream().filter(fold -> fold.name().equals(name)).toList();
     List<Fold> matches =
         named.isEmpty()
-            ? folds.stream().filter(fold -> !fold.isStretch() && fold.name().endsWith("." + name)).toList()
+            ? folds.stream()
+                .filter(fold -> !fold.isStretch() && fold.name().endsWith("." + name))
+                .toList()
             : named;
     if (matches.stream().map(Fold::name).distinct().count() > 1) {
       throw new LayerscopeException(

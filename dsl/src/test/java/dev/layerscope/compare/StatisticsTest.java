@@ -57,7 +57,7 @@ class StatisticsTest {
     var seen =
         new LayerStatistics.Observation(
             new Sides(reference, null, device), Side.FLOAT, reference, null);
-    statistics.add(index, new Window(reference.shape(), 1), seen, BYTES);
+    statistics.add(index, 1, seen, BYTES);
     return statistics;
   }
 

@@ -4,7 +4,8 @@ import dev.layerscope.io.Numbers;
 
 /** A figure of ours over one to hold it against, and the most that this may be. */
 record Ratio(String work, double ours, double against, String unit, double target) {
-  static final String HEADING = "%-68s %11s %11s %7s %7s".formatted("Work", "Ours", "Against", "Ratio", "Target");
+  static final String HEADING =
+      "%-68s %11s %11s %7s %7s".formatted("Work", "Ours", "Against", "Ratio", "Target");
 
   boolean isMet() {
     return ours / against <= target;
@@ -12,6 +13,15 @@ record Ratio(String work, double ours, double against, String unit, double targe
 
   @Override
   public String toString() {
-    return "%-68s %8s %-2s %8s %-2s %7s %7s  %s".formatted(work, Numbers.fixed(ours, 2), unit, Numbers.fixed(against, 2), unit, Numbers.fixed(ours / against, 3), Numbers.brief(target), isMet() ? "met" : "MISSED");
+    return "%-68s %8s %-2s %8s %-2s %7s %7s  %s"
+        .formatted(
+            work,
+            Numbers.fixed(ours, 2),
+            unit,
+            Numbers.fixed(against, 2),
+            unit,
+            Numbers.fixed(ours / against, 3),
+            Numbers.brief(target),
+            isMet() ? "met" : "MISSED");
   }
 }

@@ -1,26 +1,29 @@
 package dev.layerscope.bench;
 
-import java.util.concurrent.ConcurrentSkipListMap;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
-import java.util.ArrayList;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.util.HashMap;
-import java.io.IOException;
-import dev.layerscope.io.Io;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Io;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
 import java.util.NavigableMap;
-import java.nio.file.Path;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import com.google.common.util.concurrent.Uninterruptibles;
-import static java.util.Objects.requireNonNull;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
-/** A process that has run to its end, with the time of each line {@code mark NAME} and its memory throughout. */
+/**
+ * A process that has run to its end, with the time of each line {@code mark NAME} and its memory
+ * throughout.
+ */
 final class Watched {
   private static final Duration PAUSE = Duration.ofMillis(50);
   private static final Pattern RESIDENT = Pattern.compile("VmRSS:\\s+(\\d+) kB");
@@ -32,28 +35,50 @@ final class Watched {
 
   private Watched() {}
 
-  /** The marks {@code start} and {@code end} are its own. An exit status of 1 is a report with findings. */
+  /**
+   * The marks {@code start} and {@code end} are its own. An exit status of 1 is a report with
+   * findings.
+   */
   static Watched run(Path folder, Map<String, String> variables, List<String> command) {
-    System.err.println("layerscope: running " + String.join(" ", command.subList(1, command.size())));
+    System.err.println(
+        "layerscope: running " + String.join(" ", command.subList(1, command.size())));
     var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
     builder.environment().putAll(variables);
     var watched = new Watched();
     Process process = Io.get("start " + command, builder::start);
-    Thread.ofPlatform().daemon().start(() -> {
-      for (; process.isAlive(); Uninterruptibles.sleepUninterruptibly(PAUSE)) {
-        watched.bytes.put(watched.now(), Stream.concat(Stream.of(process.toHandle()), process.descendants()).mapToLong(Watched::resident).sum());
-      }
-    });
-    process.inputReader(UTF_8).lines().forEach(line -> {
-      watched.lines.add(line);
-      if (line.startsWith("mark ")) {
-        watched.marks.putIfAbsent(line.substring("mark ".length()), watched.now());
-      }
-    });
+    Thread.ofPlatform()
+        .daemon()
+        .start(
+            () -> {
+              for (; process.isAlive(); Uninterruptibles.sleepUninterruptibly(PAUSE)) {
+                watched.bytes.put(
+                    watched.now(),
+                    Stream.concat(Stream.of(process.toHandle()), process.descendants())
+                        .mapToLong(Watched::resident)
+                        .sum());
+              }
+            });
+    process
+        .inputReader(UTF_8)
+        .lines()
+        .forEach(
+            line -> {
+              watched.lines.add(line);
+              if (line.startsWith("mark ")) {
+                watched.marks.putIfAbsent(line.substring("mark ".length()), watched.now());
+              }
+            });
     int status = process.onExit().join().exitValue();
     watched.marks.put("end", watched.now());
     if (status != 0 && !(status == 1 && command.contains("compare"))) {
-      throw new LayerscopeException("Cannot finish the benchmark: " + command + " failed.\n" + String.join("\n", watched.lines.subList(Math.max(0, watched.lines.size() - 30), watched.lines.size())));
+      throw new LayerscopeException(
+          "Cannot finish the benchmark: "
+              + command
+              + " failed.\n"
+              + String.join(
+                  "\n",
+                  watched.lines.subList(
+                      Math.max(0, watched.lines.size() - 30), watched.lines.size())));
     }
     return watched;
   }
@@ -64,7 +89,8 @@ final class Watched {
 
   private static long resident(ProcessHandle process) {
     try {
-      Matcher found = RESIDENT.matcher(Files.readString(Path.of("/proc/" + process.pid() + "/status")));
+      Matcher found =
+          RESIDENT.matcher(Files.readString(Path.of("/proc/" + process.pid() + "/status")));
       return found.find() ? 1024 * Long.parseLong(found.group(1)) : 0;
     } catch (IOException e) {
       return 0; // It has just ended.
@@ -77,7 +103,11 @@ final class Watched {
 
   /** The most that it and its descendants had resident together. */
   double gigabytes(String from, String to) {
-    return bytes.subMap(at(from), true, at(to), true).values().stream().mapToLong(Long::longValue).max().orElseThrow() / 1e9;
+    return bytes.subMap(at(from), true, at(to), true).values().stream()
+            .mapToLong(Long::longValue)
+            .max()
+            .orElseThrow()
+        / 1e9;
   }
 
   private double at(String mark) {
@@ -86,6 +116,10 @@ final class Watched {
 
   /** The rest of the last line that starts with {@code word}. */
   String said(String word) {
-    return lines.reversed().stream().filter(line -> line.startsWith(word + " ")).findFirst().orElseThrow().substring(word.length() + 1);
+    return lines.reversed().stream()
+        .filter(line -> line.startsWith(word + " "))
+        .findFirst()
+        .orElseThrow()
+        .substring(word.length() + 1);
   }
 }

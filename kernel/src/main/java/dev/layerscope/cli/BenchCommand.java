@@ -1,15 +1,19 @@
 package dev.layerscope.cli;
 
-import dev.layerscope.bench.ScaleCommand;
-import dev.layerscope.bench.SpeedCommand;
-
 import dev.layerscope.bench.FaultsCommand;
 import dev.layerscope.bench.OperatorsCommand;
+import dev.layerscope.bench.ScaleCommand;
+import dev.layerscope.bench.SpeedCommand;
 import picocli.CommandLine.Command;
 
 /** {@code layerscope bench}. */
 @Command(
     name = "bench",
     description = "Runs a benchmark.",
-    subcommands = {FaultsCommand.class, OperatorsCommand.class, SpeedCommand.class, ScaleCommand.class})
+    subcommands = {
+      FaultsCommand.class,
+      OperatorsCommand.class,
+      SpeedCommand.class,
+      ScaleCommand.class
+    })
 final class BenchCommand {}

@@ -31,7 +31,9 @@ final class InstallKernelCommand implements Runnable {
     ObjectNode variables = spec.putObject("env");
     for (String name :
         List.of(
-            "LAYERSCOPE_HOME", "LAYERSCOPE_CACHE", "LAYERSCOPE_CACHE_LIMIT",
+            "LAYERSCOPE_HOME",
+            "LAYERSCOPE_CACHE",
+            "LAYERSCOPE_CACHE_LIMIT",
             "LAYERSCOPE_PYTHON",
             "QNN_SDK_ROOT",
             "EXECUTORCH_BUILD",
