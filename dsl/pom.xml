@@ -34,6 +34,13 @@
       <artifactId>guava</artifactId>
     </dependency>
     <dependency>
+      <!-- The release that Tablesaw asks for makes Java 25 print a warning. -->
+      <groupId>io.github.classgraph</groupId>
+      <artifactId>classgraph</artifactId>
+      <version>4.8.200</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-csv</artifactId>
       <version>1.14.1</version>
@@ -121,6 +128,40 @@
   </build>
 
   <profiles>
+    <!-- Holds the public API against that of the last release. -->
+    <profile>
+      <id>checks</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <configuration>
+              <oldVersion>
+                <file><path>${project.basedir}/src/test/saved/api.jar</path></file>
+              </oldVersion>
+              <parameter>
+                <includes>
+                  <include>dev.layerscope</include>
+                  <include>dev.layerscope.api</include>
+                  <include>dev.layerscope.tensor</include>
+                </includes>
+                <includeExclusively>true</includeExclusively>
+                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+                <onlyModified>true</onlyModified>
+              </parameter>
+            </configuration>
+            <executions>
+              <execution>
+                <goals><goal>cmp</goal></goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- For `./layerscope bench kernels`. -->
     <profile>
       <id>jmh</id>

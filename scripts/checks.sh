@@ -46,13 +46,23 @@ lint() {
   "$linters/bin/clang-format" --dry-run --Werror native/src/* native/tests/device/*.cpp
 }
 
-# Arguments other than --fast go to Maven: `./layerscope test -Dtest=OracleTest` runs one class.
+# Makes today's public classes those that japicmp guards, once they have passed its check.
+record_api() {
+  maven -Pchecks -DskipTests --projects dsl --also-make clean verify
+  cd dsl/target/checked/classes || exit 2
+  "$env/lib/jvm/bin/jar" --create --no-manifest --date 2026-01-01T00:00:00Z \
+    --file "$root/dsl/src/test/saved/api.jar" dev/layerscope/{,api/,tensor/}*.class
+}
+
+# Other arguments go to Maven: `./layerscope test -Dtest=OracleTest` runs one class.
 run_test() {
   provide_linters
   cd "$root" || exit 2
   if [[ ${1:-} == --fast ]]; then
     lint
     maven -Pchecks -DexcludedGroups=slow "${@:2}" verify
+  elif [[ ${1:-} == --record-api ]]; then
+    record_api
   elif (($# > 0)); then
     provide_test_device
     provide_browser

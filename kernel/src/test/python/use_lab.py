@@ -20,7 +20,7 @@ import os, pathlib, time
 from executorch.exir.pass_base import ExportPass
 class Stuck(ExportPass):
     def call(self, module):
-        pathlib.Path("worker.pid").write_text(f"{os.getpid()}\\n")
+        pathlib.Path(__file__).with_name("worker.pid").write_text(f"{os.getpid()}\\n")
         time.sleep(600)
 """
 

@@ -1,6 +1,7 @@
 """Serves calls from Java: one JSON request a line, one JSON reply a line."""
 
 import ctypes
+import gc
 import importlib
 import json
 import os
@@ -18,6 +19,7 @@ SET_PARENT_DEATH_SIGNAL = 1
 CALLS = {
     "versions": "versions",
     "export": "exporting",
+    "finish": "exporting",
     "quantize": "quantizing",
     "describe": "lowering",
     "lower": "lowering",
@@ -64,6 +66,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)  # also within native code
+    gc.set_threshold(200_000, 10, 10)  # Each full collection would walk all of PyTorch.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Java decides what Ctrl-C ends.
     requests, replies = take_standard_streams()
     inbox: queue.SimpleQueue[str] = queue.SimpleQueue()

@@ -16,7 +16,7 @@ import torch
 from torch.export import ExportedProgram
 from torch.utils import _pytree as pytree
 
-from . import eager, examples, methods, sources, tensor_files, upstream
+from . import eager, examples, methods, sources, tensor_files, upstream, upstream_savings
 from .errors import Refusal, require_known
 from .tensor_files import Stored
 
@@ -24,14 +24,17 @@ TRAINING_LAYERS = (torch.nn.modules.batchnorm._BatchNorm, torch.nn.modules.dropo
 
 Axes = list[dict[str, Any]]  # DynamicAxis, as JSON
 
+unsaved: dict[str, dict[Path, ExportedProgram]] = {}
+
 
 def export(
     kind: str, file: str, name: str, dynamic: Axes, folder: str, samples_file: str
 ) -> dict[str, Any]:
-    """Writes each method, and the outputs for the first sample, into `folder`."""
-    upstream.prepare()
+    """Writes the outputs for the first sample into `folder`. `finish` adds the methods."""
+    upstream.prepare_torch()
     with open(samples_file, "wb") as samples:
         if kind == "pt2":
+            upstream.prepare()
             sources.reset()
             program = read_archive(file)
             assert program.example_inputs is not None
@@ -41,6 +44,13 @@ def export(
             return save({"forward": program}, module, example, dynamic, folder) | sample_sets
         with factory_module(kind, file) as module:
             return from_factory(module, name, dynamic, folder, samples)
+
+
+def finish(folder: str, wanted: bool) -> None:
+    """Writes the methods of an export, unless the cache has them."""
+    for file, program in unsaved.pop(folder).items():
+        if wanted:
+            torch.export.save(program, file)
 
 
 @contextlib.contextmanager
@@ -188,7 +198,7 @@ def save(
             f"The graph has a subgraph ({', '.join(sorted(control_flow))}), which QNN cannot run. "
             "Export each branch as a model of its own, and export under torch.no_grad()."
         )
-    upstream.look_up_operators.cache_clear()
+    upstream_savings.look_up_operators.cache_clear()
     results, state = eager.run(model, example)
     names = [programs[method].graph_signature.user_inputs for method, _ in example]
     steps = [(method, len(own)) for (method, _), own in zip(example, names, strict=True)]
@@ -197,6 +207,7 @@ def save(
         exported.dynamic = positions(dynamic, list(map(str, names[0])), example)
         programs = {m: trace(model, m, call, shapes_of(call, exported)) for m, call in example}
     graph, weights = hashlib.sha256(exported.write().encode()), hashlib.sha256()
+    files = {}
     for method, program in programs.items():
         program = functional(method, program, state) if state else program
         upstream.flatten_signature(program, tuple(pytree.tree_leaves(dict(example[::-1])[method])))
@@ -205,9 +216,12 @@ def save(
                 upstream.stamp(node, aten=node.name, **origin(node))
         graph.update(digest_of_graph(program))
         weights.update(digest_of_weights(program))
-        torch.export.save(program, exported.file(method))
+        files[exported.file(method)] = program
     with open(Path(folder, "outputs.bin"), "wb") as outputs:
         tensors = [tensor_files.append(outputs, result) for result in results]
+    for abandoned in [known for known in unsaved if not os.path.exists(known)]:
+        del unsaved[abandoned]
+    unsaved[folder] = files
     return {
         "hashes": {"graph": graph.hexdigest(), "weights": weights.hexdigest()},
         "seed": sources.SEED,
@@ -245,6 +259,7 @@ def shapes_of(call: sources.Call, exported: methods.Methods) -> Any:
 
 def functional(method: str, program: ExportedProgram, state: list[str]) -> ExportedProgram:
     """The quantizer would round a copy of a buffer, and what works in place would change that."""
+    upstream.prepare()
     program = program.run_decompositions({})
     signature = program.graph_signature
     inputs = program.graph.find_nodes(op="placeholder")

@@ -142,7 +142,7 @@ def write_lowered(
 
 @contextlib.contextmanager
 def working_elsewhere(parent: str) -> Iterator[None]:
-    """Lowering writes to the working folder and to the temporary one, and a kill would leave that."""
+    """Lowering writes to the working folder and the temporary one, and a kill would leave that."""
     before = os.getcwd()
     with (
         tempfile.TemporaryDirectory(dir=parent) as folder,

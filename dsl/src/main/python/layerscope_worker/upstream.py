@@ -3,71 +3,64 @@
 import contextlib
 import functools
 import gc
+import pkgutil
 from collections.abc import Callable, Iterator
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import torch
-from executorch import exir
-from executorch.backends.qualcomm import qnn_preprocess
-from executorch.backends.qualcomm.partition import qnn_partitioner
-from executorch.backends.qualcomm.serialization import qc_schema
-from executorch.backends.qualcomm.utils import utils as qnn
-from executorch.exir.program import _program
-from torch._export import utils as export_utils
 from torch.export import ExportedProgram
 from torch.fx import Node
 from torch.utils import _pytree as pytree
-from torchao.quantization.pt2e import qat_utils, quantize_pt2e
 
+from . import upstream_savings
 from .errors import Refusal
 
 PINNED = "1.5.1"
+QUALCOMM, PT2E = "executorch.backends.qualcomm", "torchao.quantization.pt2e"
+# By name, and imported inside functions: an export that is cached never waits for ExecuTorch.
 HOOKS = [
-    (exir.EdgeProgramManager, "to_backend"),
-    (qnn_preprocess.QnnBackend, "preprocess_multimethod"),
-    (qnn_preprocess, "get_qnn_pass_manager_cls"),
-    (qnn, "get_qnn_pass_manager_cls"),
-    (qnn, "disable_mkldnn_on_amd"),
-    (qnn, "flatbuffer_to_option"),
-    (qnn_partitioner.QnnPartitioner, "generate_partitions"),
-    (qnn_partitioner.QnnOperatorSupport, "is_node_supported"),
-    (_program, "_sanity_check_graph_for_non_decomp_ops"),
-    (qat_utils, "_fuse_conv_bn_qat_helper"),
-    (qat_utils, "_fold_conv_bn_qat_helper"),
-    (export_utils, "_materialize_cpp_cia_ops"),
-    (quantize_pt2e, "constant_fold"),
-    (quantize_pt2e, "_quant_node_constraint"),
+    "executorch.exir:EdgeProgramManager.to_backend",
+    f"{QUALCOMM}.qnn_preprocess:QnnBackend.preprocess_multimethod",
+    f"{QUALCOMM}.qnn_preprocess:get_qnn_pass_manager_cls",
+    f"{QUALCOMM}.utils.utils:get_qnn_pass_manager_cls",
+    f"{QUALCOMM}.utils.utils:flatbuffer_to_option",
+    f"{QUALCOMM}.partition.qnn_partitioner:QnnPartitioner.generate_partitions",
+    f"{QUALCOMM}.partition.qnn_partitioner:QnnOperatorSupport.is_node_supported",
+    "executorch.exir.program._program:_sanity_check_graph_for_non_decomp_ops",
+    f"{PT2E}.qat_utils:_fuse_conv_bn_qat_helper",
+    f"{PT2E}.qat_utils:_fold_conv_bn_qat_helper",
+    f"{PT2E}.quantize_pt2e:constant_fold",
+    f"{PT2E}.quantize_pt2e:_quant_node_constraint",
 ]
 BACKENDS = {"htp": "kHtpBackend", "lpai": "kLpaiBackend", "gpu": "kGpuBackend"}
 STAMP, HIDDEN_HANDLE = "layerscope_", "layerscope_handle"
 
 
-# A factory may define operators, so each export clears this.
-look_up_operators = functools.cache(getattr(export_utils, "_materialize_cpp_cia_ops", lambda: None))
+@functools.cache
+def prepare_torch() -> None:
+    """Call it before running any model."""
+    upstream_savings.install()
+    # Lowering does this anyway. Done first, results do not depend on what ran before.
+    is_amd = "AuthenticAMD" in Path("/proc/cpuinfo").read_text()
+    if is_amd:
+        torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
+    with contextlib.suppress(ImportError):  # Its own way to find that out takes a second.
+        vars(pkgutil.resolve_name(f"{QUALCOMM}.utils.qnn_sdk_setup"))["_vendor_is_amd"] = is_amd
 
 
 @functools.cache
 def prepare() -> None:
-    """Probes the hooks. Call it before running any model."""
-    missing = [name for owner, name in HOOKS if not hasattr(owner, name)]
-    if missing:
-        raise incompatible(f"it has no {', '.join(missing)}")
-    # Lowering does this anyway. Done first, results do not depend on what ran before.
-    qnn.disable_mkldnn_on_amd()
-    spare_work()
-
-
-def spare_work() -> None:
-    """Shortens a lowering. OracleTest holds the results against ExecuTorch's without this."""
-    # Each copy of a graph would copy the whole history of each node, which nothing changes.
-    torch.fx.traceback.NodeSource.__deepcopy__ = lambda self, _: self  # type: ignore[attr-defined]
-    # This looks up every operator, once for each of 40 namespaces and several times a lowering.
-    export_utils._materialize_cpp_cia_ops = look_up_operators
-    # Each full collection would walk all of PyTorch.
+    """Loads ExecuTorch with its operators, and probes the hooks."""
+    prepare_torch()
+    for hook in HOOKS:
+        try:
+            pkgutil.resolve_name(hook)
+        except AttributeError:
+            raise incompatible(f"it has no {hook.partition(':')[2]}") from None
     gc.freeze()
-    gc.set_threshold(200_000, 10, 10)
 
 
 def incompatible(finding: str) -> Refusal:
@@ -102,6 +95,8 @@ def add_outputs(module: torch.fx.GraphModule, nodes: list[Node]) -> None:
 @contextlib.contextmanager
 def after_preprocessing(passes: str, change: Callable[[torch.fx.Graph], None]) -> Iterator[None]:
     """Changes each partition's graph between the backend's last pass and its op builders."""
+    from executorch.backends.qualcomm.utils import utils as qnn
+
     manager = qnn.get_qnn_pass_manager_cls(backend_type(passes))
     pipeline = manager.transform_for_preprocess_pipeline
 
@@ -165,6 +160,8 @@ def annotations(node: Node) -> dict[str, Any]:
 
 
 def backend_type(backend: str) -> Any:
+    from executorch.backends.qualcomm.serialization import qc_schema
+
     return qc_schema.QnnExecuTorchBackendType[BACKENDS[backend]]
 
 
@@ -182,6 +179,8 @@ def fold_activation_encodings(program: ExportedProgram) -> None:
 
 def fold_quantized_constants(module: torch.fx.GraphModule) -> None:
     """The step that `convert_pt2e(fold_quantize=False)` leaves out."""
+    from torchao.quantization.pt2e import quantize_pt2e
+
     quantize_pt2e.constant_fold(module, quantize_pt2e._quant_node_constraint)
 
 
@@ -193,6 +192,7 @@ def mutated_buffers(program: ExportedProgram) -> list[str]:
 
 def with_handles(program: ExportedProgram) -> ExportedProgram:
     """The plain edge program. `program` gets its debug handles, as it does in the Inspector."""
+    from executorch import exir
     from executorch.devtools.inspector._inspector_utils import propagate_back_debug_handle
 
     config = exir.EdgeCompileConfig(_check_ir_validity=False)

@@ -12,9 +12,11 @@ from pathlib import Path
 
 from .errors import Refusal
 
-
 # People edit these in place to try a fix, and the package's version stays the same.
-EDITED = {"executorch": ("backends/qualcomm", "backends/transforms", "exir"), "torchao": ("quantization/pt2e",)}
+EDITED = {
+    "executorch": ("backends/qualcomm", "backends/transforms", "exir"),
+    "torchao": ("quantization/pt2e",),
+}
 
 
 def digest_of_tools(libraries: Path) -> str:

@@ -2,15 +2,24 @@ package dev.layerscope;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Source;
+import dev.layerscope.view.Plotly;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
 import java.util.Set;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.BeforeEach;
@@ -69,7 +78,7 @@ class CachingTest {
   void onlyWhatChangedIsRepeated() throws IOException {
     Exported exported = exported();
     assertThat(stages(exported, Recipe.A8W8, Bench.HTP))
-        .containsExactly("export", "quantize", "lower", "run", "compare", "check", "diagnose");
+        .containsExactly("export", "quantize", "lower", "check", "run", "compare", "diagnose");
     assertThat(stages(exported, Recipe.A8W8, Bench.HTP)).isEmpty();
     assertThat(stages(exported(), Recipe.A8W8, Bench.HTP)).containsExactly("export");
     assertThat(stages(exported, Recipe.A8W8.onCpu("aten_sigmoid_default"), Bench.HTP))
@@ -129,5 +138,111 @@ class CachingTest {
 
     assertThat(Bench.stagesOf(() -> report.layer("0").sample(1).codes()))
         .containsExactly("lower", "run");
+  }
+
+  /** The stages that a model takes once a piece of its source is replaced. */
+  private Set<String> after(String piece, String replacement) throws IOException {
+    Path file = folder.resolve("net.py");
+    String source = Files.readString(file);
+    assertThat(source).contains(piece);
+    Files.writeString(file, source.replace(piece, replacement));
+    return stages(exported(), Recipe.A8W8, Bench.HTP);
+  }
+
+  @Test
+  void eachPartOfAModelAndOfAComparisonIsInItsKey() throws IOException {
+    Run run = exported().quantize(Recipe.A8W8).lower(Bench.HTP).run(Layerscope.emulator());
+    assertThat(Bench.stagesOf(run::compare)).contains("lower");
+    assertThat(Bench.stagesOf(() -> run.compare(Layerscope.atLeast(50))))
+        .containsExactly("check", "diagnose");
+    assertThat(Bench.stagesOf(() -> run.compare(Layerscope.against(Side.WEIGHTS))))
+        .contains("compare")
+        .doesNotContain("lower");
+
+    assertThat(after("import torch", "import torch  # A comment changes nothing."))
+        .containsExactly("export");
+    assertThat(after("50, 1)", "50, 2)"))
+        .as("a sample to run")
+        .contains("run")
+        .doesNotContain("quantize", "lower");
+    assertThat(after("(1, 3,", "(1, 4,")).as("one to calibrate on").contains("quantize", "lower");
+    assertThat(after("Sigmoid()", "LeakyReLU(0.1)"))
+        .as("an operator")
+        .contains("quantize", "lower");
+    assertThat(after("(0.1)", "(0.2)")).as("a scalar").contains("quantize", "lower");
+  }
+
+  @Test
+  void theToolsAreKnownByTheirContent() throws Exception {
+    Path library = Files.writeString(folder.resolve("libQnnHtp.so"), "one");
+    Path pass =
+        Files.writeString(
+            Files.createDirectories(folder.resolve("executorch/exir")).resolve("a.py"), "one");
+    Files.createFile(folder.resolve("executorch/__init__.py"));
+    String script =
+        "import sys, pathlib; sys.path.append('%s'); from layerscope_worker import versions; print(versions.digest_of_tools(pathlib.Path()))"
+            .formatted(Path.of("src/main/python").toAbsolutePath());
+    var digests = new ArrayList<>(List.of(Bench.python(folder, "-c", script)));
+    for (Path edited : List.of(library, pass)) {
+      Files.writeString(edited, "two");
+      digests.add(Bench.python(folder, "-c", script));
+    }
+    assertThat(digests).doesNotHaveDuplicates();
+
+    Installation tools = workbench.installation();
+    Path bridge = Files.copy(tools.bridge(), folder.resolve("bridge"));
+    Files.writeString(bridge, "another build", StandardOpenOption.APPEND);
+    var other =
+        new Workbench(
+            new Installation(tools.home(), tools.python(), tools.sdk(), bridge, tools.variables()),
+            workbench.worker(),
+            workbench.cache());
+    assertThat(stages(exported(), Recipe.A8W8, Bench.HTP)).contains("lower");
+    assertThat(
+            stages(
+                new Model(() -> other, Source.parse(folder.resolve("net.py") + ":build")).export(),
+                Recipe.A8W8,
+                Bench.HTP))
+        .contains("run")
+        .doesNotContain("lower");
+  }
+
+  /** The samples that a run compares, if it is interrupted at the sample {@code stop}. */
+  private static List<Long> compared(Run run, long stop) {
+    var compared = new ArrayList<Long>();
+    Workbench.listen(
+        progress -> {
+          if (progress.stage().equals("compare") && progress.done() == stop) {
+            Thread.currentThread().interrupt();
+          } else if (progress.stage().equals("compare")) {
+            compared.add(progress.done());
+          }
+        });
+    try {
+      var _ = run.compare();
+    } catch (LayerscopeException e) {
+      assertThat(e).hasMessageContaining("Interrupted");
+    } finally {
+      Workbench.listen(_ -> {});
+    }
+    return compared;
+  }
+
+  @Test
+  void aRunResumesWhereItBrokeOffAndGivesTheSameNumbers() {
+    Program program = Bench.export("small").uncached().quantize(Recipe.A8W8).lower(Bench.HTP);
+    Samples samples =
+        Layerscope.samples(
+            Tensor.of(new Random(1).doubles(12 * 240, -2, 2).toArray(), 12, 3, 10, 8));
+    Run run = program.run(Layerscope.emulator(), samples);
+
+    assertThat(compared(program.run(Layerscope.emulator(), samples.first(2)), -1))
+        .containsExactly(0L, 1L);
+    assertThat(compared(run, 5)).containsExactly(2L, 3L, 4L);
+    assertThat(compared(run, -1)).containsExactly(5L, 6L, 7L, 8L, 9L, 10L, 11L);
+
+    Report whole = program.uncached().run(Layerscope.emulator(), samples).compare();
+    assertThat(run.compare().results()).isEqualTo(whole.results());
+    assertThat(Plotly.of(run.compare().heatMap())).isEqualTo(Plotly.of(whole.heatMap()));
   }
 }

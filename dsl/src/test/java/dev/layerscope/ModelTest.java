@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.FutureTask;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -207,5 +209,76 @@ class ModelTest {
     assertThatThrownBy(call::get).hasMessageContaining("Interrupted");
     assertThat(ProcessHandle.of(Long.parseLong(Files.readString(pid).strip()))).isEmpty();
     assertThat(Bench.compare(Bench.export("log"), Recipe.A8W8).findings()).isEmpty();
+  }
+
+  @Test
+  void aChannelsLastModelAndItsSamplesGiveThePlainResult() throws IOException {
+    Path file =
+        Files.writeString(
+            Files.createDirectory(folder.resolve("mon modèle")).resolve("réseau à part.py"),
+            """
+        import torch
+        def build(form=torch.contiguous_format):
+            net = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Flatten(), torch.nn.Linear(48, 2))
+            return net.to(memory_format=form), [torch.randn(1, 3, 6, 5).to(memory_format=form) for _ in "ab"]
+        def last():
+            return build(torch.channels_last)
+        """);
+    Function<String, Report> compare =
+        factory -> Bench.compare(Bench.model(file + ":" + factory).export(), Recipe.A8W8);
+
+    Report last = compare.apply("last");
+
+    Bench.assertFullReport(last);
+    assertThat(last.layer("2").codes().toArray())
+        .isEqualTo(compare.apply("build").layer("2").codes().toArray());
+  }
+
+  @Test
+  void float16ArraysAndAnInputListGiveTheSameReport() throws Exception {
+    Bench.python(
+        folder,
+        "-c",
+        """
+        import numpy as np
+        x = np.random.default_rng(0).normal(size=(2, 3, 10, 8)).astype('float16')
+        np.save('half.npy', x)
+        [x[i].astype('float32').tofile(f'{i}.raw') for i in range(2)]
+        open('input_list.txt', 'w', encoding='utf-8-sig').write('0.raw\\r\\n\\r\\n1.raw\\r\\n')
+        """);
+    Program program = Bench.export("small").quantize(Recipe.A8W8).lower(Bench.HTP);
+    Function<String, Results> results =
+        file ->
+            program
+                .run(Layerscope.emulator(), Layerscope.samples(folder.resolve(file).toString()))
+                .compare()
+                .results();
+
+    assertThat(results.apply("input_list.txt"))
+        .isEqualTo(results.apply("half.npy"))
+        .extracting(Results::samples)
+        .isEqualTo(2L);
+  }
+
+  @Test
+  void theFusedRoundingEqualsPyTorchs() throws Exception {
+    assertThat(
+            Bench.python(
+                Path.of("src/main/python"),
+                "-c",
+                """
+        import torch
+        from layerscope_worker.operators import fake_quantize, upstream
+        upstream.prepare()
+        ops = torch.ops.quantized_decomposed
+        torch.manual_seed(0)
+        odd = torch.tensor([float('nan'), float('inf'), -float('inf'), 0.25, -0.75, 3e38])
+        x = torch.cat([torch.randn(100_000) * 40, odd])
+        grids = [(0.5, 128, 0, 255), (0.0123, -7, -128, 127), (1e-3, 31000, 0, 65535)]
+        def theirs(grid):
+            return ops.dequantize_per_tensor(ops.quantize_per_tensor(x, *grid, torch.int32), *grid, torch.int32)
+        print([torch.equal(fake_quantize(x, *grid, torch.float32), theirs(grid)) for grid in grids])
+        """))
+        .contains("[True, True, True]");
   }
 }

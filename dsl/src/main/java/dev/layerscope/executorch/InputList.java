@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
+import com.google.common.base.Utf8;
 import com.google.common.collect.ImmutableMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
@@ -17,6 +18,7 @@ import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Numbers;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -115,13 +117,22 @@ public final class InputList {
     if (!Files.isRegularFile(list) || list.toFile().length() > LARGEST) {
       return List.of();
     }
-    String text = new String(Io.get("read " + list, () -> Files.readAllBytes(list)), UTF_8);
-    // A byte-order mark, and the rest of a text that was saved as UTF-16.
-    return text.replaceAll("[\\uFEFF\\uFFFD\\x00\\x1A]", "")
+    return decode(Io.get("read " + list, () -> Files.readAllBytes(list)))
+        .replaceAll("[\\uFEFF\\x00\\x1A]", "")
         .lines()
         .map(Splitter.onPattern("[\\s\\h]+").omitEmptyStrings()::splitToList)
         .filter(names -> !names.isEmpty())
         .toList();
+  }
+
+  /** Windows saves text as UTF-16 with a byte-order mark, or in its own code page. */
+  private static String decode(byte[] bytes) {
+    boolean marked = bytes.length > 1 && (bytes[0] & bytes[1] & 0xFE) == 0xFE;
+    return new String(
+        bytes,
+        marked
+            ? StandardCharsets.UTF_16
+            : Utf8.isWellFormed(bytes) ? UTF_8 : StandardCharsets.ISO_8859_1);
   }
 
   private static String end(String path) {

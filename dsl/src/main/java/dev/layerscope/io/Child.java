@@ -1,6 +1,7 @@
 package dev.layerscope.io;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.Uninterruptibles;
@@ -76,7 +77,8 @@ public final class Child implements AutoCloseable {
             "start " + command.getFirst(),
             () -> {
               try {
-                return Uninterruptibles.getUninterruptibly(STARTER.submit(builder::start));
+                return requireNonNull(
+                    Uninterruptibles.getUninterruptibly(STARTER.submit(builder::start)));
               } catch (ExecutionException e) {
                 throw new IOException(Throwables.getRootCause(e).getMessage(), e);
               }

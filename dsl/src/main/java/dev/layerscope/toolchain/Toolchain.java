@@ -13,6 +13,7 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Digest;
+import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
 import dev.layerscope.tensor.Tensor;
@@ -60,9 +61,11 @@ public final class Toolchain {
     try (Scratch.Folder draft = cache.newFolder();
         Scratch.Folder raw = cache.newFolder();
         Arena arena = Arena.ofConfined()) {
+      Worker.Session session = worker.new Session();
+      String failure = "Cannot export " + source;
       JsonNode reply =
-          worker.call(
-              "Cannot export " + source,
+          session.call(
+              failure,
               "export",
               source
                   .toJson()
@@ -86,10 +89,23 @@ public final class Toolchain {
               ? SampleStore.store(
                   cache, inputs, Json.list(reply.path("evaluation"), tensors), "Evaluation sample")
               : List.of();
+      // The outputs tell of code that the graph only names, such as an operator of the user's.
+      String outputs =
+          Io.get(
+              "read the model's outputs", () -> Digest.ofFile(draft.path().resolve("outputs.bin")));
       String key =
           Digest.of(
-              reply.path("hashes"), calibration.getFirst().digest(), versions, Worker.codeDigest());
-      Path folder = cache.publish("export", key, draft).folder();
+              reply.path("hashes"),
+              outputs,
+              calibration.getFirst().digest(),
+              versions,
+              Worker.codeDigest());
+      Optional<Cache.Entry> known = cache.find("export", key);
+      session.call(
+          failure,
+          "finish",
+          Json.object("folder", draft.path().toString(), "wanted", known.isEmpty()));
+      Path folder = known.orElseGet(() -> cache.publish("export", key, draft)).folder();
       return new ExportedModel(
           key,
           folder,

@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tech.tablesaw.api.StringColumn;
@@ -39,7 +40,12 @@ public final class FoldedGraph {
    * @param worst the position of its layer with the largest own error
    * @param findings the numbers of the findings that name a layer in it
    */
-  record Box(Fold fold, List<Layer> layers, int worst, List<Integer> findings) {
+  record Box(
+      Fold fold,
+      List<Layer> layers,
+      int worst,
+      List<Integer> findings,
+      UnaryOperator<String> shortening) {
     Layer worstLayer() {
       return layers.get(worst - fold.from());
     }
@@ -51,6 +57,11 @@ public final class FoldedGraph {
     String name() {
       String module = worstLayer().info().module();
       return fold.size() > 1 || module.isEmpty() ? fold.name() : module;
+    }
+
+    /** The name, without the start that the whole model has. */
+    String label() {
+      return fold.isStretch() ? name() : shortening.apply(name());
     }
 
     /** What it is: an operator, or how many layers. */
@@ -107,14 +118,17 @@ public final class FoldedGraph {
       }
       budget = BOXES;
     }
-    boxes = open.values().stream().map(this::box).toList();
+    UnaryOperator<String> shortening =
+        Modules.withoutSharedStart(
+            Lists.transform(document.results().layers(), layer -> layer.info().module()));
+    boxes = open.values().stream().map(fold -> box(fold, shortening)).toList();
   }
 
   private static void unfold(Map<Integer, Fold> open, Fold fold) {
     fold.parts().forEach(part -> open.put(part.from(), part));
   }
 
-  private Box box(Fold fold) {
+  private Box box(Fold fold, UnaryOperator<String> shortening) {
     List<Layer> layers = document.results().layers().subList(fold.from(), fold.to());
     List<Fault> faults = document.diagnosis().faults();
     return new Box(
@@ -127,7 +141,8 @@ public final class FoldedGraph {
                     layers.stream()
                         .anyMatch(layer -> layer.name().equals(faults.get(number - 1).at().name())))
             .boxed()
-            .toList());
+            .toList(),
+        shortening);
   }
 
   public static FoldedGraph whole(Document document) {

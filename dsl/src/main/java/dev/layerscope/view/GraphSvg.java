@@ -48,7 +48,7 @@ public final class GraphSvg {
   }
 
   private static String left(FoldedGraph.Box box) {
-    return Modules.tail(box.name(), NAME_LENGTH)
+    return Modules.tail(box.label(), NAME_LENGTH)
         + (box.kind().isEmpty() ? "" : " · " + Modules.tail(box.kind(), NAME_LENGTH / 2));
   }
 

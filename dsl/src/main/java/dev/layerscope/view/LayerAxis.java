@@ -27,7 +27,8 @@ final class LayerAxis {
         axis, Lists.transform(layers, LayerInfo::name), Lists.transform(layers, LayerInfo::module));
   }
 
-  static void label(ObjectNode axis, List<String> names, List<String> modules) {
+  static void label(ObjectNode axis, List<String> names, List<String> paths) {
+    List<String> modules = paths.stream().map(Modules.withoutSharedStart(paths)).toList();
     var ticks = new TreeMap<Integer, String>();
     if (names.size() <= MOST_LABELS) {
       for (int i = 0; i < names.size(); i++) {

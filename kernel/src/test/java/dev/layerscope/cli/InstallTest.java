@@ -104,7 +104,7 @@ class InstallTest {
           </dependency></dependencies>
         </project>
         """
-            .formatted(unpacked.resolve("maven").toUri(), version));
+            .formatted("file://" + unpacked.resolve("maven"), version));
     Files.writeString(
         folder.resolve("User.java"),
         """

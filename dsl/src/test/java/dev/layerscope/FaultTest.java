@@ -1,0 +1,195 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Whatever befalls a comparison, it ends in a clear error or the right result, and the next one is
+ * right.
+ */
+@Tag("slow")
+@Timeout(value = 60, unit = TimeUnit.MINUTES)
+class FaultTest {
+  private static final int ROUNDS = Integer.getInteger("kill.rounds", 3);
+  private static final long SEED = Long.getLong("kill.seed", 1);
+
+  @TempDir static Path folder;
+  private static OtherKernel kernel;
+  private static String right;
+  private static long milliseconds;
+
+  @BeforeAll
+  static void compareUndisturbed() throws Exception {
+    kernel = new OtherKernel(folder, Map.of());
+    right = kernel.call("compare");
+    assertThat(right).startsWith("result ");
+    kernel.call("forget");
+    long start = System.nanoTime();
+    assertThat(kernel.call("compare")).isEqualTo(right);
+    milliseconds = (System.nanoTime() - start) / 1_000_000;
+  }
+
+  @AfterAll
+  static void nothingIsLeft() throws Exception {
+    List<ProcessHandle> children = kernel.handle().descendants().toList();
+    kernel.close();
+    assertEnded(children);
+    for (String place : List.of("cache/scratch", "tmp")) {
+      try (Stream<Path> files = Files.walk(folder.resolve(place))) {
+        assertThat(files.filter(Files::isRegularFile))
+            .isSubsetOf(folder.resolve("cache/scratch/lock"));
+      }
+    }
+  }
+
+  /**
+   * An orphan has ended once it has no program, though nobody may have collected its status yet.
+   */
+  private static void assertEnded(List<ProcessHandle> processes) throws InterruptedException {
+    for (int wait = 0;
+        wait < 600 && processes.stream().anyMatch(process -> !program(process).isEmpty());
+        wait++) {
+      Thread.sleep(50);
+    }
+    assertThat(processes).extracting(FaultTest::program).allMatch(String::isEmpty);
+  }
+
+  private static String program(ProcessHandle process) {
+    return process.info().command().map(path -> Path.of(path).getFileName().toString()).orElse("");
+  }
+
+  private static List<ProcessHandle> children(String program) {
+    return kernel
+        .handle()
+        .descendants()
+        .filter(child -> program(child).startsWith(program))
+        .toList();
+  }
+
+  @Test
+  void aKillNeverGivesAWrongResult() throws Exception {
+    var random = new Random(SEED);
+    var outcomes = new TreeMap<String, Integer>();
+    for (int round = 0; round < ROUNDS; round++) {
+      String victim = List.of("python", "layerscope-bridge", "java").get(round % 3);
+      kernel.call("forget");
+      kernel.ask("compare");
+      while (victim.endsWith("bridge") && children(victim).isEmpty() && !kernel.hasAnswered()) {
+        Thread.sleep(2);
+      }
+      // The bridge lives through a small part of a comparison.
+      Thread.sleep(
+          (long) (random.nextDouble() * milliseconds / (victim.endsWith("bridge") ? 4 : 1)));
+      List<ProcessHandle> children = children("");
+      (victim.equals("java") ? List.of(kernel.handle()) : children(victim))
+          .forEach(ProcessHandle::destroyForcibly);
+
+      String answer = kernel.answer();
+      outcomes.merge(
+          victim + " " + answer.replaceAll("(?s)(error [^:\\d]*|result).*", "$1"), 1, Integer::sum);
+      if (victim.equals("java")) {
+        assertThat(answer).as("round %s", round).isIn(right, "ended");
+        assertEnded(children);
+        kernel.handle().onExit().join();
+        kernel = new OtherKernel(folder, Map.of());
+      } else if (!answer.equals(right)) {
+        assertThat(answer)
+            .as("round %s", round)
+            .startsWith("error Cannot")
+            .containsAnyOf(
+                "the Python worker was ended by signal 9", "the bridge was ended by signal 9");
+      }
+      assertThat(kernel.call("compare")).as("after round %s", round).isEqualTo(right);
+      assertThat(children(""))
+          .extracting(FaultTest::program)
+          .singleElement()
+          .asString()
+          .startsWith("python");
+    }
+    System.out.println("outcomes " + outcomes);
+    assertThat(outcomes.keySet()).anyMatch(outcome -> !outcome.endsWith("result"));
+  }
+
+  @Test
+  void aDamagedEntryOfAnyKindIsMadeAgain() throws Exception {
+    assertThat(kernel.call("compare")).isEqualTo(right);
+    var random = new Random(SEED);
+    var kinds = new TreeSet<String>();
+    try (Stream<Path> files = Files.walk(folder.resolve("cache"))) {
+      for (Path file :
+          files
+              .filter(
+                  file ->
+                      Files.isRegularFile(file)
+                          && !file.startsWith(folder.resolve("cache/scratch"))
+                          && !file.endsWith("manifest.json"))
+              .toList()) {
+        byte[] bytes = Files.readAllBytes(file);
+        bytes[random.nextInt(bytes.length)] ^= 1;
+        Files.write(file, bytes);
+        kinds.add(file.getParent().getParent().getFileName().toString());
+      }
+    }
+
+    assertThat(kinds)
+        .containsExactly(
+            "compare", "diagnose", "dump", "export", "lower", "quantize", "samples", "sums");
+    assertThat(kernel.call("compare")).isEqualTo(right);
+  }
+
+  @Test
+  void twoKernelsShareACacheAndNeitherEvictsWhatTheOtherHolds() throws Exception {
+    try (var other = new OtherKernel(folder, Map.of("LAYERSCOPE_CACHE_LIMIT", "0MB"))) {
+      assertThat(other.call("compare")).isEqualTo(right);
+      for (int round = 0; round < 2; round++) {
+        kernel.call("forget");
+        kernel.ask("compare");
+        assertThat(other.call("compare")).isEqualTo(right);
+        assertThat(kernel.answer()).isEqualTo(right);
+      }
+    }
+  }
+
+  @Test
+  @EnabledIfEnvironmentVariable(
+      named = "LAYERSCOPE_TEST_DEVICE",
+      matches = ".+",
+      disabledReason = "It needs root and unshare.")
+  void aFullDiskIsNamedAtEveryStage(@TempDir Path own) throws Exception {
+    try (var cramped =
+        new OtherKernel(
+            own,
+            Map.of(),
+            "unshare",
+            "--mount",
+            "sh",
+            "-c",
+            "mount -t tmpfs -o size=16m cache \"$LAYERSCOPE_CACHE\" && exec \"$@\"",
+            "sh")) {
+      for (String stage : List.of("export", "quantize", "lower", "check", "compare", "diagnose")) {
+        cramped.call("forget");
+        assertThat(cramped.call("compare with the disk full at " + stage))
+            .as(stage)
+            .startsWith("error Cannot")
+            .contains("Free some space");
+        assertThat(cramped.call("compare")).as("after " + stage).isEqualTo(right);
+      }
+    }
+  }
+}
