@@ -121,7 +121,7 @@ def main():
 
         type_in_new_cell(page, "net.export().")
         page.keyboard.press("Tab")
-        expect(page.locator(".jp-Completer")).to_contain_text("Recipe recipe, Samples calibration")
+        expect(page.locator(".jp-Completer")).to_contain_text("(recipe) or (recipe, calibration)")
         print("requests:", [problem for problem in problems if problem.startswith("request")])
 
 

@@ -154,7 +154,7 @@ class CachingTest {
     Run run = exported().quantize(Recipe.A8W8).lower(Bench.HTP).run(Layerscope.emulator());
     assertThat(Bench.stagesOf(run::compare)).contains("lower");
     assertThat(Bench.stagesOf(() -> run.compare(Layerscope.atLeast(50))))
-        .containsExactly("check", "diagnose");
+        .containsExactly("diagnose");
     assertThat(Bench.stagesOf(() -> run.compare(Layerscope.against(Side.WEIGHTS))))
         .contains("compare")
         .doesNotContain("lower");

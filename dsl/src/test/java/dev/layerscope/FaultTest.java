@@ -53,7 +53,7 @@ class FaultTest {
     for (String place : List.of("cache/scratch", "tmp")) {
       try (Stream<Path> files = Files.walk(folder.resolve(place))) {
         assertThat(files.filter(Files::isRegularFile))
-            .isSubsetOf(folder.resolve("cache/scratch/lock"));
+            .isSubsetOf(List.of(folder.resolve("cache/scratch/lock")));
       }
     }
   }
@@ -97,8 +97,9 @@ class FaultTest {
       Thread.sleep(
           (long) (random.nextDouble() * milliseconds / (victim.endsWith("bridge") ? 4 : 1)));
       List<ProcessHandle> children = children("");
-      (victim.equals("java") ? List.of(kernel.handle()) : children(victim))
-          .forEach(ProcessHandle::destroyForcibly);
+      List<ProcessHandle> victims = victim.equals("java") ? List.of(kernel.handle()) : children(victim);
+      victims.forEach(ProcessHandle::destroyForcibly);
+      victims.forEach(killed -> killed.onExit().join());
 
       String answer = kernel.answer();
       outcomes.merge(
@@ -106,7 +107,7 @@ class FaultTest {
       if (victim.equals("java")) {
         assertThat(answer).as("round %s", round).isIn(right, "ended");
         assertEnded(children);
-        kernel.handle().onExit().join();
+        
         kernel = new OtherKernel(folder, Map.of());
       } else if (!answer.equals(right)) {
         assertThat(answer)

@@ -23,7 +23,7 @@ class WhatIfTest {
       WhatIf forecast = report.whatIf(recipe);
       double real =
           model.quantize(forecast.recipe()).compare(Bench.HTP).results().outputs().stream()
-              .mapToDouble(output -> output.deviations().overall().orElseThrow().sqnr())
+              .mapToDouble(output -> output.deviations().worstSample().orElseThrow().sqnr())
               .min()
               .orElseThrow();
 
