@@ -50,8 +50,12 @@ lint() {
 record_api() {
   maven -Pchecks -DskipTests --projects dsl --also-make clean verify
   cd dsl/target/checked/classes || exit 2
-  "$env/lib/jvm/bin/jar" --create --no-manifest --date 2026-01-01T00:00:00Z \
-    --file "$root/dsl/src/test/saved/api.jar" dev/layerscope/{,api/,tensor/}*.class
+  # By the outer class: what is nested in a hidden interface calls itself public too.
+  "$env/lib/jvm/bin/javap" dev/layerscope/{,api/,tensor/}*.class |
+    sed -nE 's/^public ([a-z]+ )*(class|interface) ([A-Za-z0-9.]+)[ <].*/\3/p' | tr . / |
+    while read -r name; do compgen -G "${name}[.\$]*"; done | LC_ALL=C sort |
+    xargs "$env/lib/jvm/bin/jar" --create --no-manifest --date 2026-01-01T00:00:00Z \
+      --file "$root/dsl/src/test/saved/api.jar"
 }
 
 # Other arguments go to Maven: `./layerscope test -Dtest=OracleTest` runs one class.

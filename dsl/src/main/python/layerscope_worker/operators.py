@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import operator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
@@ -28,7 +29,7 @@ class Failure:
 
 def evaluate(steps: list[dict[str, Any]], exchange: str) -> list[Any]:
     """Runs the steps in order. Each `read` writes a tensor to `exchange` and adds to the reply."""
-    upstream.prepare()
+    upstream.prepare_torch()
     replies = []
     with torch.no_grad(), open(exchange, "r+b") as file:
         for step in steps:
@@ -84,7 +85,13 @@ def resolve(op: str) -> Any:
     if op == "layerscope.fake_quantize":
         return fake_quantize
     namespace, _, name = op.partition(".")
-    return getattr(operator, name) if namespace == "python" else operator.attrgetter(op)(torch.ops)
+    if namespace == "python":
+        return getattr(operator, name)
+    importlib.import_module("torch.ao.quantization.fx._decomposed")
+    with contextlib.suppress(AttributeError):
+        return operator.attrgetter(op)(torch.ops)
+    upstream.prepare()  # Only now is ExecuTorch worth its seconds.
+    return operator.attrgetter(op)(torch.ops)
 
 
 def positional(operators: list[str]) -> dict[str, list[str]]:

@@ -97,7 +97,8 @@ class FaultTest {
       Thread.sleep(
           (long) (random.nextDouble() * milliseconds / (victim.endsWith("bridge") ? 4 : 1)));
       List<ProcessHandle> children = children("");
-      List<ProcessHandle> victims = victim.equals("java") ? List.of(kernel.handle()) : children(victim);
+      List<ProcessHandle> victims =
+          victim.equals("java") ? List.of(kernel.handle()) : children(victim);
       victims.forEach(ProcessHandle::destroyForcibly);
       victims.forEach(killed -> killed.onExit().join());
 
@@ -107,7 +108,7 @@ class FaultTest {
       if (victim.equals("java")) {
         assertThat(answer).as("round %s", round).isIn(right, "ended");
         assertEnded(children);
-        
+
         kernel = new OtherKernel(folder, Map.of());
       } else if (!answer.equals(right)) {
         assertThat(answer)

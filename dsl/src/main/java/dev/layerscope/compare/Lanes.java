@@ -1,14 +1,16 @@
 package dev.layerscope.compare;
 
+import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Tensor;
 import java.util.Arrays;
 
 /**
- * The sums of a block of two tensors, in four lanes: value {@code i} goes to lane {@code i % 4}.
+ * The sums of a block of two tensors, in eight lanes: value {@code i} goes to lane {@code i % 8}.
  * The plain loop and the Vector API add in that same order, so they agree to the last bit, and
  * either may take any block.
  */
 final class Lanes {
-  static final int WIDTH = 4;
+  static final int WIDTH = 8;
 
   // Where the lanes of each sum start.
   static final int REFERENCE = 0;
@@ -65,13 +67,42 @@ final class Lanes {
     }
   }
 
+  /** The lanes of a window's values, which need no buffer if they are floats in files. */
+  static double[] of(Window window, Tensor reference, Tensor actual) {
+    int length = window.count();
+    if (isMappedFloats(reference)
+        && isMappedFloats(actual)
+        && length % WIDTH == 0
+        && Simd.isReady(length)) {
+      var lanes = new double[LARGEST + WIDTH];
+      long start = window.start() * Float.BYTES;
+      VectorLanes.fill(
+          reference.bytes().asSlice(start), actual.bytes().asSlice(start), length, lanes);
+      if (!Double.isNaN(sum(lanes, ABSOLUTE))) {
+        return lanes;
+      }
+    }
+    return of(window.of(reference), window.of(actual), length);
+  }
+
+  /** One kind of memory only, or the compiler would not inline the loads. */
+  private static boolean isMappedFloats(Tensor tensor) {
+    return tensor.dtype() == DType.FLOAT32 && tensor.bytes().isMapped();
+  }
+
   static double sum(double[] lanes, int start) {
-    return (lanes[start] + lanes[start + 1]) + (lanes[start + 2] + lanes[start + 3]);
+    double sum = 0;
+    for (int lane = 0; lane < WIDTH; lane++) {
+      sum += lanes[start + lane];
+    }
+    return sum;
   }
 
   static double largest(double[] lanes) {
-    return Math.max(
-        Math.max(lanes[LARGEST], lanes[LARGEST + 1]),
-        Math.max(lanes[LARGEST + 2], lanes[LARGEST + 3]));
+    double largest = 0;
+    for (int lane = 0; lane < WIDTH; lane++) {
+      largest = lanes[LARGEST + lane] > largest ? lanes[LARGEST + lane] : largest;
+    }
+    return largest;
   }
 }

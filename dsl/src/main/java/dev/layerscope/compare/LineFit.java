@@ -13,13 +13,32 @@ final class LineFit {
   private double sumXr;
   private double sumRr;
 
-  void add(double x, double r) {
-    count++;
-    sumX += x;
-    sumR += r;
-    sumXx += x * x;
-    sumXr += x * r;
-    sumRr += r * r;
+  /** Adds the pairs in which the device's result lies strictly between two ends. */
+  void add(double[] replays, double[] device, int length, double low, double high) {
+    double x1 = 0;
+    double r1 = 0;
+    double xx = 0;
+    double xr = 0;
+    double rr = 0;
+    int added = 0;
+    for (int i = 0; i < length; i++) {
+      double x = replays[i];
+      if (device[i] > low && device[i] < high && Double.isFinite(x)) {
+        double r = device[i] - x;
+        added++;
+        x1 += x;
+        r1 += r;
+        xx += x * x;
+        xr += x * r;
+        rr += r * r;
+      }
+    }
+    count += added;
+    sumX += x1;
+    sumR += r1;
+    sumXx += xx;
+    sumXr += xr;
+    sumRr += rr;
   }
 
   void merge(LineFit other) {

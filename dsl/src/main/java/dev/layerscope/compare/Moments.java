@@ -27,7 +27,7 @@ public final class Moments {
             window -> {
               var part = new Moments();
               while (window.advance()) {
-                part.add(window.of(reference), window.of(actual), window.count());
+                part.add(Lanes.of(window, reference, actual), window.count());
               }
               return part;
             })
@@ -36,7 +36,10 @@ public final class Moments {
   }
 
   void add(double[] references, double[] actuals, int length) {
-    double[] lanes = Lanes.of(references, actuals, length);
+    add(Lanes.of(references, actuals, length), length);
+  }
+
+  private void add(double[] lanes, int length) {
     double sum = Lanes.sum(lanes, Lanes.ABSOLUTE);
     count += length;
     reference += Lanes.sum(lanes, Lanes.REFERENCE);

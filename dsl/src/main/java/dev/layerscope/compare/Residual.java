@@ -99,34 +99,52 @@ final class Residual {
     double[] sums = residualAndCount.forChannels(window.channelCount());
     double low = grid.min() - grid.zeroPoint() + 0.5;
     double high = grid.max() - grid.zeroPoint() - 0.5;
-    for (int i = 0; i < window.count(); i++) {
-      double x = expected[i] / grid.scale();
-      double wanted = grid.code(expected[i]);
-      // Not clamped: a code outside the encoding is an error too.
-      double given =
-          // Under a mask of float32's lowest, the last code overflows as it is decoded.
+    int length = window.count();
+    // From here on both are in steps from zero. Several loops, so that the sums of each stay in
+    // registers.
+    for (int i = 0; i < length; i++) {
+      expected[i] /= grid.scale();
+      // Not clamped: a code outside the encoding is an error too. But under a mask of float32's
+      // lowest, the last code overflows as it is decoded.
+      device[i] =
           Double.isInfinite(device[i]) && (float) grid.value(grid.code(device[i])) == device[i]
-              ? grid.code(device[i])
-              : Math.rint(device[i] / grid.scale()) + grid.zeroPoint();
-      double r = given - wanted;
-      squares += r * r;
-      largest = Math.max(largest, Math.abs(r));
-      if (given > grid.min() && given < grid.max() && Double.isFinite(x)) {
-        line.add(x, given - grid.zeroPoint() - x);
-      }
+              ? grid.code(device[i]) - grid.zeroPoint()
+              : Math.rint(device[i] / grid.scale());
+    }
+    line.add(expected, device, length, low - 0.5, high + 0.5);
+    double rr = 0;
+    double most = 0;
+    double x1 = 0;
+    double xx = 0;
+    double r1 = 0;
+    double xr = 0;
+    int unclipped = 0;
+    for (int i = 0; i < length; i++) {
+      double x = expected[i];
+      double wanted = x < low - 0.5 ? low - 0.5 : x > high + 0.5 ? high + 0.5 : Math.rint(x);
+      double r = device[i] - wanted;
+      rr += r * r;
+      most = Math.abs(r) > most ? Math.abs(r) : most;
       if (x > low && x < high) {
-        inside++;
-        sumX += x;
-        sumXx += x * x;
-        sumR += r;
-        sumXr += x * r;
+        unclipped++;
+        x1 += x;
+        xx += x * x;
+        r1 += r;
+        xr += x * r;
         sums[2 * channels[i]] += r;
         sums[2 * channels[i] + 1]++;
       }
-      expected[i] = grid.value(wanted);
-      device[i] = grid.value(given);
+      expected[i] = wanted * grid.scale();
+      device[i] *= grid.scale();
     }
-    count += window.count();
+    squares += rr;
+    largest = Math.max(largest, Double.isNaN(rr) ? rr : most);
+    inside += unclipped;
+    sumX += x1;
+    sumXx += xx;
+    sumR += r1;
+    sumXr += xr;
+    count += length;
   }
 
   /** Adds {@code other} to this one, which it returns. */

@@ -47,7 +47,10 @@ final class ValueStatistics {
     for (int i = 0; i < window.count(); i++) {
       if (!Double.isNaN(values[i])) {
         int code = (int) (encoding.code(values[i]) - encoding.min());
-        codes[code / Long.SIZE] |= 1L << code;
+        // Nearly always set already, and then no value waits for the store of the one before it.
+        if ((codes[code >>> 6] & (1L << code)) == 0) {
+          codes[code >>> 6] |= 1L << code;
+        }
       }
     }
   }

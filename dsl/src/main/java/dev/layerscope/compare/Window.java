@@ -3,7 +3,11 @@ package dev.layerscope.compare;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Job;
+import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteOrder;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  * that fits the processor's cache, however many statistics read it.
  */
 final class Window {
+  private static final ValueLayout.OfFloat FLOAT =
+      ValueLayout.JAVA_FLOAT_UNALIGNED.withOrder(ByteOrder.LITTLE_ENDIAN);
   private static final int LENGTH = 1024;
   // The parts do not depend on the number of cores, so neither do the last digits of a sum.
   private static final long LEAST_PART = 1 << 16;
@@ -30,6 +36,7 @@ final class Window {
   private final @Nullable Thread caller;
   private final Map<Tensor, Buffer> buffers = new HashMap<>();
   private int[] channels = new int[0];
+  private float[] floats = new float[0];
   private long channelsAt = -1;
   private long start;
   private int count;
@@ -105,10 +112,32 @@ final class Window {
     requireSize(tensor, shape, size);
     Buffer buffer = buffers.computeIfAbsent(tensor, _ -> new Buffer((int) Math.min(LENGTH, size)));
     if (buffer.at != start) {
-      tensor.read(start, buffer.values, count);
+      read(tensor, buffer.values);
       buffer.at = start;
     }
     return buffer.values;
+  }
+
+  /** Floats are copied in bulk and then widened, both of which the compiler does in vectors. */
+  private void read(Tensor tensor, double[] into) {
+    if (tensor.dtype() != DType.FLOAT32) {
+      tensor.read(start, into, count);
+      return;
+    }
+    floats = floats.length < count ? new float[count] : floats;
+    MemorySegment.copy(tensor.bytes(), FLOAT, start * Float.BYTES, floats, 0, count);
+    widen(floats, into, count);
+  }
+
+  private static void widen(float[] from, double[] into, int count) {
+    for (int i = 0; i < count; i++) {
+      into[i] = from[i];
+    }
+  }
+
+  /** The position of the first value. */
+  long start() {
+    return start;
   }
 
   private static void requireSize(Tensor tensor, List<Long> shape, long size) {

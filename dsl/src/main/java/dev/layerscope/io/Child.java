@@ -11,6 +11,8 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,6 +24,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
@@ -30,6 +34,7 @@ import tools.jackson.databind.JsonNode;
  * "..."}}. What it prints goes to a log. An interrupt ends it, and so does the end of the JVM.
  */
 public final class Child implements AutoCloseable {
+  private static final Pattern RESIDENT = Pattern.compile("VmRSS:\\s+(\\d+) kB");
   private static final Set<Child> RUNNING = ConcurrentHashMap.newKeySet();
 
   // A child asks Linux to kill it when the thread that started it ends, so that is one which never
@@ -149,6 +154,21 @@ public final class Child implements AutoCloseable {
         "%s: %s %s%s. The next call starts a new one.%s"
             .formatted(failure, name, how, hint, log.tail()),
         new Death());
+  }
+
+  public ProcessHandle handle() {
+    return process.toHandle();
+  }
+
+  /** The memory that a process has resident; none, if it has ended. */
+  public static long residentBytes(ProcessHandle process) {
+    try {
+      Matcher found =
+          RESIDENT.matcher(Files.readString(Path.of("/proc/" + process.pid() + "/status")));
+      return found.find() ? 1024 * Long.parseLong(found.group(1)) : 0;
+    } catch (IOException e) {
+      return 0;
+    }
   }
 
   public boolean isAlive() {

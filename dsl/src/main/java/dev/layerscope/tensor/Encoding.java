@@ -26,7 +26,8 @@ public record Encoding(double scale, long zeroPoint, long min, long max) {
 
   /** The nearest code to {@code value}; NaN for NaN. */
   public double code(double value) {
-    return Math.clamp(Math.rint(value / scale) + zeroPoint, (double) min, (double) max);
+    double code = Math.rint(value / scale) + zeroPoint;
+    return code < (double) min ? (double) min : code > (double) max ? (double) max : code;
   }
 
   /** The value that {@code code} stands for. */

@@ -60,8 +60,8 @@ public final class Toolchain {
     JsonNode versions = worker.versions();
     try (Scratch.Folder draft = cache.newFolder();
         Scratch.Folder raw = cache.newFolder();
-        Arena arena = Arena.ofConfined()) {
-      Worker.Session session = worker.new Session();
+        Arena arena = Arena.ofConfined();
+        Worker.Session session = worker.new Session()) {
       String failure = "Cannot export " + source;
       JsonNode reply =
           session.call(
@@ -168,6 +168,7 @@ public final class Toolchain {
                                 "example", toJson(plan.model().example()),
                                 "options", plan.loweringOptions(purpose),
                                 "folder", folder.toString()))));
+    worker.shed();
     Network network = NetworkReader.read(entry.folder(), Demands.isHalf(plan.recipe()));
     if (!inspecting) {
       Limitations.checkAfter(plan, network);

@@ -236,7 +236,8 @@ public final class Torch implements AutoCloseable {
   @Override
   public void close() {
     unmap();
-    try (folder) {
+    try (folder;
+        worker) {
       if (worker.isRunning()) {
         unkept.addAll(keepers.keySet());
         sweep();

@@ -13,6 +13,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -31,9 +33,12 @@ public final class Worker implements AutoCloseable {
   private static final Map<String, String> TUNING =
       Map.of("OMP_WAIT_POLICY", "PASSIVE", "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 
+  private static final long BLOATED_BYTES = 1_400_000_000;
+
   private final Installation installation;
   private final Cache cache;
   private final ReentrantLock lock = new ReentrantLock();
+  private final Set<Session> sessions = ConcurrentHashMap.newKeySet();
   private @Nullable Running running;
 
   private record Running(Child child, Scratch.Folder code) {}
@@ -61,12 +66,36 @@ public final class Worker implements AutoCloseable {
   /** Calls a function of the worker. An error's message follows {@code failure}. */
   @CanIgnoreReturnValue
   JsonNode call(String failure, String function, ObjectNode arguments) {
-    return new Session().call(failure, function, arguments);
+    try (var session = new Session()) {
+      return session.call(failure, function, arguments);
+    }
+  }
+
+  /**
+   * Ends a process that a large lowering has left bloated, unless it holds someone's tensors. The
+   * next call starts another.
+   */
+  void shed() {
+    if (lock.tryLock()) {
+      try {
+        if (running != null
+            && sessions.isEmpty()
+            && Child.residentBytes(running.child().handle()) > BLOATED_BYTES) {
+          close();
+        }
+      } finally {
+        lock.unlock();
+      }
+    }
   }
 
   /** Calls that build on one another, and so must all reach the process that the first did. */
-  final class Session {
+  final class Session implements AutoCloseable {
     private @Nullable Child child;
+
+    Session() {
+      sessions.add(this);
+    }
 
     @CanIgnoreReturnValue
     JsonNode call(String failure, String function, ObjectNode arguments) {
@@ -87,6 +116,11 @@ public final class Worker implements AutoCloseable {
 
     boolean isRunning() {
       return child != null && child.isAlive();
+    }
+
+    @Override
+    public void close() {
+      sessions.remove(this);
     }
   }
 

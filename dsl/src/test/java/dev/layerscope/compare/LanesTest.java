@@ -4,9 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import com.google.common.primitives.Doubles;
+import com.google.common.primitives.Floats;
 import dev.layerscope.Layerscope;
 import dev.layerscope.api.Deviation;
 import dev.layerscope.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
 import java.util.Random;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
@@ -14,6 +17,10 @@ import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 
 class LanesTest {
+  private static MemorySegment floats(double[] values) {
+    return MemorySegment.ofArray(Floats.toArray(Doubles.asList(values)));
+  }
+
   @Test
   void vectorsAndThePlainLoopAgreeToTheLastBit() {
     Assumptions.assumeTrue(Simd.isAvailable(), "This processor has no vectors of 256 bits.");
@@ -40,6 +47,11 @@ class LanesTest {
           length,
           vectors);
 
+      assertThat(vectors).isEqualTo(plain);
+
+      int whole = length - length % Lanes.WIDTH;
+      VectorLanes.fill(floats(references), floats(actuals), whole, vectors);
+      Lanes.add(references, actuals, whole, length, vectors);
       assertThat(vectors).isEqualTo(plain);
     }
   }

@@ -79,6 +79,10 @@ public final class SpeedCommand implements Callable<Integer> {
 
   @CanIgnoreReturnValue
   private Watched launch(String cache, String... arguments) {
+    Watched.run(
+        folder,
+        Map.of(),
+        List.of("sync")); // No run pays for writing out what the one before it left.
     return Watched.run(
         folder,
         Map.of("LAYERSCOPE_CACHE", folder.resolve(cache).toString()),
@@ -135,7 +139,8 @@ public final class SpeedCommand implements Callable<Integer> {
   }
 
   private void loop() {
-    python("-c", "import subjects; subjects.resnet50()"); // Neither side pays for the download.
+    // Neither side pays for the download, or for the first use of the machine's memory.
+    launch("unused", "compare", RESNET, "--samples", "1");
     Watched theirs = python("executorch_flow.py", "resnet50", "8a8w", "16");
     profile("1 sample", theirs);
     double first = theirs.seconds("start", "compared 1");

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Child;
 import dev.layerscope.io.Io;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,8 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -26,7 +24,6 @@ import java.util.stream.Stream;
  */
 final class Watched {
   private static final Duration PAUSE = Duration.ofMillis(50);
-  private static final Pattern RESIDENT = Pattern.compile("VmRSS:\\s+(\\d+) kB");
 
   private final long started = System.nanoTime();
   private final Map<String, Double> marks = new HashMap<>(Map.of("start", 0.0));
@@ -39,9 +36,12 @@ final class Watched {
    * The marks {@code start} and {@code end} are its own. An exit status of 1 is a report with
    * findings.
    */
+  @CanIgnoreReturnValue
   static Watched run(Path folder, Map<String, String> variables, List<String> command) {
-    System.err.println(
-        "layerscope: running " + String.join(" ", command.subList(1, command.size())));
+    if (command.size() > 1) {
+      System.err.println(
+          "layerscope: running " + String.join(" ", command.subList(1, command.size())));
+    }
     var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
     builder.environment().putAll(variables);
     var watched = new Watched();
@@ -54,7 +54,7 @@ final class Watched {
                 watched.bytes.put(
                     watched.now(),
                     Stream.concat(Stream.of(process.toHandle()), process.descendants())
-                        .mapToLong(Watched::resident)
+                        .mapToLong(Child::residentBytes)
                         .sum());
               }
             });
@@ -85,16 +85,6 @@ final class Watched {
 
   private double now() {
     return (System.nanoTime() - started) / 1e9;
-  }
-
-  private static long resident(ProcessHandle process) {
-    try {
-      Matcher found =
-          RESIDENT.matcher(Files.readString(Path.of("/proc/" + process.pid() + "/status")));
-      return found.find() ? 1024 * Long.parseLong(found.group(1)) : 0;
-    } catch (IOException e) {
-      return 0; // It has just ended.
-    }
   }
 
   double seconds(String from, String to) {

@@ -10,12 +10,14 @@ import dev.layerscope.io.Job;
 import io.github.spencerpark.jupyter.kernel.display.DisplayData;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import org.jspecify.annotations.Nullable;
 
 /** Evaluates cells and renders their values, either of which an interrupt stops. */
 final class Cells {
+  private static final Set<String> IJAVA_HAS = Set.of("import java.io.*;", "import java.util.*;");
   private static final Duration INSISTENCE = Duration.ofMillis(50);
 
   private final IJava ijava;
@@ -47,7 +49,11 @@ final class Cells {
         Layerscope.onProgress(progress);
         Stamp.listen(reruns::check);
         try {
-          ijava.evaluate(Resources.toString(Resources.getResource("imports.jsh"), UTF_8));
+          // Before IJava's own start-up, whose printf() would be compiled again after each import.
+          Resources.readLines(Resources.getResource("imports.jsh"), UTF_8).stream()
+              .filter(line -> !IJAVA_HAS.contains(line))
+              .forEach(ijava.shell()::eval);
+          ijava.evaluate("");
         } catch (Exception e) {
           throw new IllegalStateException("Cannot load the kernel's imports", e);
         }

@@ -51,7 +51,8 @@ final class Completion {
                       names.size() <= MOST_DESCRIBED && name.endsWith("(")
                           ? parameters(code.substring(0, from) + name)
                           : "";
-                  // JupyterLab shows the type beside the name, in lower case, and not the signature.
+                  // JupyterLab shows the type beside the name, in lower case, and not the
+                  // signature.
                   return Map.<String, Object>of(
                       "text",
                       name,
@@ -62,7 +63,12 @@ final class Completion {
                       "signature",
                       parameters,
                       "type",
-                      name.contains("(") ? ("method " + parameters.replaceAll("[\\w.\\[\\]]+(<[^()]*?>+)?\\.* (?=\\w+[,)])", "")).strip() : "name");
+                      name.contains("(")
+                          ? ("method "
+                                  + parameters.replaceAll(
+                                      "[\\w.\\[\\]]+(<[^()]*?>+)?\\.* (?=\\w+[,)])", ""))
+                              .strip()
+                          : "name");
                 })
             .toList();
     return new CompleteReply(
