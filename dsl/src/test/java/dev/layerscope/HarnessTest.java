@@ -142,7 +142,7 @@ class HarnessTest {
                 timing.overviewHtml(),
                 layers.name(),
                 joined.name(),
-                timing.plot().getLayout().asJavascript()))
+                timing.plot().asJavascript("plot")))
         .allMatch(text -> text.contains("no estimate of a device"));
     assertThatThrownBy(timing::heap).hasMessageContaining("only a device's HTP");
     assertThatThrownBy(() -> RUN.profile(0, 0)).hasMessageContaining("Give at least 1");

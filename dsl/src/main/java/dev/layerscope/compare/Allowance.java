@@ -15,17 +15,17 @@ import java.util.stream.IntStream;
  *
  * @param steps HTP drops the low bits of a sum, which counts where an input's range is far wider
  *     than the result's. docs/method.md gives the sizes.
- * @param wideWeights whether the weights have 16 bits, which are applied less exactly
+ * @param inexactWeights whether the weights have more or fewer than 8 bits, and so are applied less exactly
  * @param leastDb the SQNR that a result in floats must have
  */
-record Allowance(double steps, boolean wideWeights, double leastDb) {
+record Allowance(double steps, boolean inexactWeights, double leastDb) {
   static final Allowance NONE = new Allowance(0, false);
 
   private static final double SUM_SUBSTEPS = 48;
   private static final double LEAST_FLOAT_DB = 50;
 
-  Allowance(double steps, boolean wideWeights) {
-    this(steps, wideWeights, LEAST_FLOAT_DB);
+  Allowance(double steps, boolean inexactWeights) {
+    this(steps, inexactWeights, LEAST_FLOAT_DB);
   }
 
   static Allowance of(Network network, Node node, Value value) {
@@ -53,6 +53,6 @@ record Allowance(double steps, boolean wideWeights, double leastDb) {
     }
     double span = Collections.max(weights.scales()) * (weights.max() - weights.min());
     return new Allowance(
-        Math.scalb(input.scale(), input.bits() - 16) * span / result.scale(), weights.bits() > 8);
+        Math.scalb(input.scale(), input.bits() - 16) * span / result.scale(), weights.bits() != 8);
   }
 }

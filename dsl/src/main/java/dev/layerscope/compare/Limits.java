@@ -62,7 +62,7 @@ final class Limits {
           new Test(
               "a channel's mean off by %s steps",
               residual.channelMean() * unit,
-              Math.max(narrow ? 2 : allowance.wideWeights() ? 128 : 32, 3 * dropped)));
+              Math.max(narrow ? 2 : allowance.inexactWeights() ? 128 : 32, 3 * dropped)));
     }
     if (many && narrow) {
       tests.add(
@@ -73,7 +73,7 @@ final class Limits {
           new Test(
               "gain off by %s steps",
               residual.gain() * residual.deviation(),
-              Math.max(allowance.wideWeights() ? 32 : 4, dropped)));
+              Math.max(allowance.inexactWeights() ? 32 : 4, dropped)));
     }
     Optional<String> alarm =
         tests.stream()

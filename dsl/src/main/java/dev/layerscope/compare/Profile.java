@@ -75,7 +75,7 @@ public record Profile(int format, SortedMap<String, Usual> operators) {
         Math.clamp(usual.sqnr() - 20 * Math.log10(MARGIN), LEAST_DB, allowance.leastDb());
     return Double.isNaN(steps + decibels)
         ? allowance
-        : new Allowance(Math.max(steps, allowance.steps()), allowance.wideWeights(), decibels);
+        : new Allowance(Math.max(steps, allowance.steps()), allowance.inexactWeights(), decibels);
   }
 
   private static String key(LayerInfo layer) {

@@ -38,10 +38,9 @@ final class Residual {
 
   /** {@code expected} is not rounded; {@code device} holds values, not codes. */
   static Residual of(Tensor expected, Tensor device, @Nullable Encoding encoding, int channelAxis) {
-    return Window.inParts(
-            List.of(device, expected),
-            channelAxis,
-            window -> of(window, expected, device, encoding))
+    // Each side's buffer is overwritten, so one tensor on both sides must have two.
+    Tensor given = Tensor.wrap(device.bytes(), device.dtype(), device.shape());
+    return Window.inParts(List.of(given, expected), channelAxis, window -> of(window, expected, given, encoding))
         .stream()
         .reduce(Residual::merge)
         .orElseThrow();
