@@ -1,5 +1,8 @@
 package dev.layerscope;
 
+import dev.layerscope.cache.Checksums;
+import dev.layerscope.io.Io;
+
 import com.google.common.collect.ImmutableMap;
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.Device;
@@ -159,7 +162,7 @@ sealed interface Venue {
     public String key() {
       Installation tools = workbench.installation();
       return Digest.of(
-          Binary.of(tools.bridge()).sha256(),
+          Io.get("read the bridge", () -> Checksums.of(tools.bridge())),
           tools.sdk().root().toString(),
           workbench.toolchain().versions());
     }

@@ -1,5 +1,7 @@
 package dev.layerscope.io;
 
+import java.util.concurrent.ConcurrentHashMap;
+
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Maps;
 import java.io.IOException;
@@ -19,6 +21,8 @@ public final class OwnCode {
   private static final Supplier<Map<String, byte[]>> FILES =
       Suppliers.memoize(() -> Io.get("read Layerscope's own jar", OwnCode::read));
 
+  private static final Map<String, String> DIGESTS = new ConcurrentHashMap<>();
+
   private OwnCode() {}
 
   /** The files whose paths start with {@code prefix}, by path. */
@@ -28,7 +32,7 @@ public final class OwnCode {
 
   /** Changes whenever one of {@link #files} does, so that a cache never outlives the code. */
   public static String digest(String prefix) {
-    return Digest.of(files(prefix));
+    return DIGESTS.computeIfAbsent(prefix, _ -> Digest.of(files(prefix)));
   }
 
   /** The release, and the start of the digest of this build of it. */
