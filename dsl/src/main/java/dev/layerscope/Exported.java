@@ -100,8 +100,8 @@ public final class Exported {
 
   ExportedModel resolve(Job job) {
     ExportedModel model = result;
-    // Users may empty the cache under a running kernel.
-    if (model == null || !model.isStored()) {
+    // Users may empty the cache, or change the tools, under a running kernel.
+    if (model == null || !model.isStored() || !workbench().toolchain().hasToolsOf(model)) {
       job.about(workbench().pace(name(), 0));
       model = job.stage("export", () -> workbench().toolchain().export(source, dynamic));
       result = model;

@@ -1,8 +1,5 @@
 package dev.layerscope;
 
-import dev.layerscope.cache.Checksums;
-import dev.layerscope.io.Io;
-
 import com.google.common.collect.ImmutableMap;
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.Device;
@@ -13,13 +10,13 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.cache.Checksums;
 import dev.layerscope.compare.HostRun;
 import dev.layerscope.compare.Profile;
 import dev.layerscope.device.AdbProgram;
 import dev.layerscope.device.Deployment;
 import dev.layerscope.device.Emulator;
 import dev.layerscope.device.Runner;
-import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.executorch.Environment;
@@ -27,6 +24,7 @@ import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Digest;
+import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
 import dev.layerscope.toolchain.Demands;
 import dev.layerscope.toolchain.Installation;

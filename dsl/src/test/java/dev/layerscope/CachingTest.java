@@ -1,15 +1,18 @@
 package dev.layerscope;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.io.Io;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Plan;
+import dev.layerscope.toolchain.Sdk;
 import dev.layerscope.toolchain.Source;
 import dev.layerscope.view.Plotly;
 import java.io.IOException;
@@ -205,6 +208,29 @@ class CachingTest {
                 Bench.HTP))
         .contains("run")
         .doesNotContain("lower");
+  }
+
+  @Test
+  void aWorkerThatStartsWithOtherToolsAddsNothingUnderTheOldKeys() throws IOException {
+    Path libraries = Files.createDirectories(folder.resolve("sdk/lib/x86_64-linux-clang"));
+    for (Path library : Io.list(workbench.installation().sdk().libraries())) {
+      Files.createSymbolicLink(libraries.resolve(library.getFileName()), library);
+    }
+    Workbench own = workbench.withSdk(new Sdk(folder.resolve("sdk"), false));
+    try (var _ = own.worker()) {
+      Quantized quantized =
+          new Model(() -> own, Source.parse(folder.resolve("net.py") + ":build"))
+              .export()
+              .quantize(Recipe.A8W8);
+      Report before = quantized.compare(Bench.HTP);
+      Files.writeString(libraries.resolve("libQnnAdded.so"), "new");
+      own.worker().close();
+
+      assertThatThrownBy(before::repair)
+          .hasMessageContaining("has changed since this report was made");
+      assertThat(Bench.stagesOf(() -> quantized.compare(Bench.HTP)))
+          .startsWith("export", "quantize", "lower");
+    }
   }
 
   /** The samples that a run compares, if it is interrupted at the sample {@code stop}. */

@@ -8,6 +8,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Tensor;
+import dev.layerscope.view.Html;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -280,5 +281,26 @@ class ModelTest {
         print([torch.equal(fake_quantize(x, *grid, torch.float32), theirs(grid)) for grid in grids])
         """))
         .contains("[True, True, True]");
+  }
+
+  @Test
+  void aModelThatMakesNanPassesItsSelfCheckAndItsTableShowsThat() throws IOException {
+    Path file =
+        Files.writeString(
+            folder.resolve("net.py"),
+            """
+        import torch
+        class Root(torch.nn.Module):
+            def forward(self, x):
+                return x.sqrt()
+        def build():
+            return Root(), [torch.randn(2, 8)]
+        """);
+
+    Report report = Bench.model(file + ":build").export().quantize(Recipe.FP16).compare(Bench.HTP);
+
+    assertThat(report.results().checks().floatSqnr().orElseThrow()).isGreaterThan(100);
+    assertThat(report.notes()).isEmpty();
+    assertThat(Html.table(report.worst(1))).contains(">NaN</td>");
   }
 }

@@ -15,7 +15,8 @@ import java.util.stream.IntStream;
  *
  * @param steps HTP drops the low bits of a sum, which counts where an input's range is far wider
  *     than the result's. docs/method.md gives the sizes.
- * @param inexactWeights whether the weights have more or fewer than 8 bits, and so are applied less exactly
+ * @param inexactWeights whether the weights have more or fewer than 8 bits, and so are applied less
+ *     exactly
  * @param leastDb the SQNR that a result in floats must have
  */
 record Allowance(double steps, boolean inexactWeights, double leastDb) {

@@ -40,7 +40,8 @@ final class Residual {
   static Residual of(Tensor expected, Tensor device, @Nullable Encoding encoding, int channelAxis) {
     // Each side's buffer is overwritten, so one tensor on both sides must have two.
     Tensor given = Tensor.wrap(device.bytes(), device.dtype(), device.shape());
-    return Window.inParts(List.of(given, expected), channelAxis, window -> of(window, expected, given, encoding))
+    return Window.inParts(
+            List.of(given, expected), channelAxis, window -> of(window, expected, given, encoding))
         .stream()
         .reduce(Residual::merge)
         .orElseThrow();

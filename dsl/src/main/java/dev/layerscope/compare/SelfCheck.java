@@ -47,8 +47,7 @@ public record SelfCheck(
         Streams.zip(
                 plain.all(Dump.Kind.OUTPUT).stream(),
                 dumping.all(Dump.Kind.OUTPUT).stream(),
-                (expected, found) ->
-                    Moments.of(expected.tensor().read(), found.tensor().read()).sqnr())
+                (expected, found) -> agreement(expected.tensor().read(), found.tensor().read()))
             .mapToDouble(Double::doubleValue)
             .min();
     return new SelfCheck(floatSqnr, quantizedSqnr, sqnr, inferredAxes);
@@ -82,11 +81,33 @@ public record SelfCheck(
               Torch.Reading reading = operators.torch().read(lane.get(value.name()));
               operators.torch().flush();
               Tensor found = reading.require(side.letter() + " of output " + i);
-              scores.add(Moments.of(expected.get(i).read(), found).sqnr());
+              scores.add(agreement(expected.get(i).read(), found));
             }
           }
           return true;
         });
     return scores.build().min();
+  }
+
+  /** The SQNR. Where both hold NaN, they do the same. */
+  private static double agreement(Tensor expected, Tensor found) {
+    double sqnr = Moments.of(expected, found).sqnr();
+    if (!Double.isNaN(sqnr)) {
+      return sqnr;
+    }
+    var moments = new Moments();
+    var window = new Window(expected.shape(), -1);
+    while (window.advance()) {
+      double[] one = window.of(expected);
+      double[] other = window.of(found);
+      for (int i = 0; i < window.count(); i++) {
+        if (Double.isNaN(one[i]) && Double.isNaN(other[i])) {
+          one[i] = 0;
+          other[i] = 0;
+        }
+      }
+      moments.add(one, other, window.count());
+    }
+    return moments.sqnr();
   }
 }

@@ -1,7 +1,5 @@
 package dev.layerscope.io;
 
-import java.util.concurrent.ConcurrentHashMap;
-
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Maps;
 import java.io.IOException;
@@ -13,6 +11,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 

@@ -23,6 +23,7 @@ import java.util.stream.Stream;
  * @param state the buffers that the model changes
  * @param hashes the digests of its graph and of its weights
  * @param seed what the random generators were seeded with
+ * @param tools the digest of the versions that are in the key
  */
 public record ExportedModel(
     String key,
@@ -35,7 +36,8 @@ public record ExportedModel(
     List<String> methods,
     List<String> state,
     Map<String, String> hashes,
-    long seed) {
+    long seed,
+    String tools) {
   /** Whether a sample is one call of {@code forward}, which leaves nothing behind. */
   public boolean isOneCall() {
     return methods.equals(List.of("forward")) && state.isEmpty();

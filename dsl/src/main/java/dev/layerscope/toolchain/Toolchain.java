@@ -117,8 +117,17 @@ public final class Toolchain {
           Json.list(reply.path("steps"), step -> step.path("method").asString()),
           Json.list(reply.path("state"), JsonNode::asString),
           strings(reply.path("hashes")),
-          reply.path("seed").asLong());
+          reply.path("seed").asLong(),
+          Digest.of(versions));
     }
+  }
+
+  /**
+   * Whether the worker has the tools that a model's key names. One that was started after an edit
+   * of them has not.
+   */
+  public boolean hasToolsOf(ExportedModel model) {
+    return model.tools().equals(Digest.of(worker.versions()));
   }
 
   private static List<Input> inputs(JsonNode reply) {
@@ -266,6 +275,11 @@ public final class Toolchain {
    */
   private JsonNode callOn(Plan plan, String failure, String function, ObjectNode arguments) {
     SampleStore.requireWhole(plan.model().isStored() && SampleStore.isWhole(plan.calibration()));
+    if (!hasToolsOf(plan.model())) {
+      throw new LayerscopeException(
+          failure
+              + ": ExecuTorch or the SDK has changed since this report was made. Run the comparison again.");
+    }
     cache.requireRoom(
         Math.round(COPIES_OF_WEIGHTS * 1e6 * plan.model().megabytes()), function + " the model");
     return call(failure, function, arguments);

@@ -49,7 +49,9 @@ public final class GraphSvg {
 
   private static String left(FoldedGraph.Box box) {
     return Modules.tail(box.label(), NAME_LENGTH)
-        + (box.kind().isEmpty() ? "" : " · " + Modules.tail(box.kind(), NAME_LENGTH / 2));
+        + (box.kind().isEmpty() || box.name().endsWith("." + box.kind())
+            ? ""
+            : " · " + Modules.tail(box.kind(), NAME_LENGTH / 2));
   }
 
   private static String right(FoldedGraph.Box box) {

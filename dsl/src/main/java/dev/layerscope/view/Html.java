@@ -8,7 +8,9 @@ import dev.layerscope.io.Numbers;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import tech.tablesaw.api.DoubleColumn;
 import tech.tablesaw.api.NumericColumn;
 import tech.tablesaw.api.Table;
@@ -18,6 +20,8 @@ import tech.tablesaw.columns.Column;
 public final class Html {
   private static final int MOST_ROWS = 300;
   private static final Pattern DECIBELS = Pattern.compile(" (SQNR|dB)$");
+  private static final Pattern PAIR = Pattern.compile("([FWQ])-([QD]) SQNR");
+  private static final int LONGEST_UNBROKEN_PATH = 32;
   private static final double TINTED_BELOW_DB = 25;
 
   private Html() {}
@@ -157,11 +161,31 @@ public final class Html {
       }
       html.append("<tr><th>").append(row).append("</th>");
       for (Column<?> column : table.columns()) {
-        html.append(cell(column, row, ""));
+        html.append(
+            isNan(table, column, row)
+                ? "<td%s>NaN</td>".formatted(filled(Grade.of(Double.NaN)))
+                : cell(column, row, ""));
       }
       html.append("</tr>");
     }
     return html + "</tbody></table></div>";
+  }
+
+  /** To a frame, NaN is an empty cell. The note of a table of layers tells the two apart. */
+  private static boolean isNan(Table table, Column<?> column, int row) {
+    Matcher pair = PAIR.matcher(column.name());
+    return pair.matches()
+        && column.isMissing(row)
+        && table.containsColumn("note")
+        && !(pair.group(2).equals("D")
+            && table.containsColumn("device")
+            && table.getString(row, "device").equals(Fields.UNMEASURED))
+        && Stream.of(pair.group(1), pair.group(2))
+            .anyMatch(side -> table.getString(row, "note").contains(side + " holds NaN"));
+  }
+
+  private static String filled(Grade grade) {
+    return " style=\"background-color:%s;color:%s\"".formatted(grade.fill(), grade.ink());
   }
 
   private static String content(String text) {
@@ -179,6 +203,12 @@ public final class Html {
     if (column.isMissing(row)) {
       return "<td" + attributes + "></td>";
     }
+    if (column.name().matches("module|fix")
+        && column.getString(row).length() > LONGEST_UNBROKEN_PATH) {
+      // A long path would push the figures out of sight.
+      return "<td style=\"text-align:left;min-width:16em\"%s>%s</td>"
+          .formatted(attributes, escape(column.getString(row)).replace(".", ".<wbr>"));
+    }
     String style = alignment(column);
     if (column instanceof DoubleColumn numbers && DECIBELS.matcher(column.name()).find()) {
       Grade grade = Grade.of(numbers.getDouble(row));
@@ -192,8 +222,7 @@ public final class Html {
                             Numbers.fixed(
                                 Math.min(0.6, 0.08 + (TINTED_BELOW_DB - grade.decibels()) / 50),
                                 2));
-            case BROKEN ->
-                " style=\"background-color:%s;color:%s\"".formatted(grade.fill(), grade.ink());
+            case BROKEN -> filled(grade);
             case EXACT, UNMEASURED -> " style=\"color:" + Palette.BLUE + ";font-style:italic\"";
           };
     }

@@ -76,7 +76,8 @@ class PlanTest {
         List.of(),
         List.of(),
         Map.of(),
-        0);
+        0,
+        "");
   }
 
   private static List<Sample> samples(String... digests) {

@@ -95,7 +95,9 @@ class NotebookTest {
   void trainingBringsTheOutputsNearerToTheFloatModels() throws IOException {
     List<List<JsonNode>> cells = run("qat.ipynb");
 
-    assertThat(html(cells.get(1).getFirst())).contains("weight-granularity").doesNotContain("backend-op");
+    assertThat(html(cells.get(1).getFirst()))
+        .contains("weight-granularity")
+        .doesNotContain("backend-op");
     assertThat(cells.get(2).toString()).contains("Training step");
     List<Double> differences =
         cells.get(3).stream()
