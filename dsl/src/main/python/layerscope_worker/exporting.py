@@ -61,9 +61,10 @@ def factory_module(kind: str, file: str) -> Iterator[Any]:
     working_folder = os.getcwd()
     try:
         with (
+            sources.own_runtimes(),
             contextlib.nullcontext(examples)
             if kind == "example"
-            else sources.users_file(file) as module
+            else sources.users_file(file) as module,
         ):
             yield module
     finally:

@@ -27,6 +27,22 @@ Steps = list[tuple[str, Call]]  # the method of each step of a sample, and its a
 
 
 @contextlib.contextmanager
+def own_runtimes() -> Iterator[None]:
+    """Binds the native modules that are imported meanwhile to the C++ runtime that they name.
+
+    QNN puts its own runtime before all others. A module that takes half of each, as sentencepiece
+    would, crashes the process at the next C++ exception.
+    """
+    flags = sys.getdlopenflags()
+    if not os.environ.get("LD_PRELOAD"):  # A preloaded malloc must stay the only one.
+        sys.setdlopenflags(flags | os.RTLD_DEEPBIND)
+    try:
+        yield
+    finally:
+        sys.setdlopenflags(flags)
+
+
+@contextlib.contextmanager
 def users_file(file: str) -> Iterator[Any]:
     """Imports a file afresh. Afterwards it and its helpers are forgotten, so that edits count."""
     modules, path = set(sys.modules), list(sys.path)
@@ -38,8 +54,9 @@ def users_file(file: str) -> Iterator[Any]:
     sys.modules[MODULE_NAME] = module = types.ModuleType(MODULE_NAME)
     module.__file__ = file
     try:
-        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
-        yield module
+        with own_runtimes():
+            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+            yield module
     finally:
         forgotten = [name for name in set(sys.modules) - modules if is_helper(sys.modules[name])]
         for name in forgotten:

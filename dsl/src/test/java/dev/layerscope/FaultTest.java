@@ -95,7 +95,9 @@ class FaultTest {
       }
       // The bridge lives through a small part of a comparison.
       Thread.sleep(
-          (long) (random.nextDouble() * milliseconds / (victim.endsWith("bridge") ? 4 : 1)));
+          (long) (random.nextDouble() * milliseconds / (victim.endsWith("bridge") ? 6 : 1)));
+      // A kill that comes too late shows nothing.
+      milliseconds -= kernel.hasAnswered() && !victim.endsWith("bridge") ? milliseconds / 8 : 0;
       List<ProcessHandle> children = children("");
       List<ProcessHandle> victims =
           victim.equals("java") ? List.of(kernel.handle()) : children(victim);

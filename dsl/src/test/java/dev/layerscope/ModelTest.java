@@ -303,4 +303,21 @@ class ModelTest {
     assertThat(report.notes()).isEmpty();
     assertThat(Html.table(report.worst(1))).contains(">NaN</td>");
   }
+
+  @Test
+  void aNativeModuleOfTheUsersSurvivesQnnsRuntime() throws IOException {
+    Path file =
+        Files.writeString(
+            folder.resolve("net.py"),
+            """
+        import contextlib, sentencepiece, torch
+        def build():
+            with contextlib.suppress(RuntimeError):  # An exception of C++'s, which every such module gets to see.
+                torch._C._dispatch_has_kernel_for_dispatch_key("no::such", "CPU")
+            return torch.nn.Linear(4, 2), [torch.randn(1, 4)]
+        """);
+
+    assertThat(Bench.compare(Bench.model(file + ":build").export(), Recipe.FP16).findings())
+        .isEmpty();
+  }
 }

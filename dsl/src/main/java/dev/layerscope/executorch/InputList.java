@@ -92,7 +92,13 @@ public final class InputList {
 
   /** Every sample of a list, or an error. */
   public static List<List<StoredTensor>> readAll(Path list, List<TensorType> types) {
-    List<List<StoredTensor>> samples = read(list, types);
+    List<List<StoredTensor>> samples =
+        Io.interpreting(
+            () -> read(list, types),
+            failure ->
+                new LayerscopeException(
+                    "Cannot read %s: it names a file that this system cannot (%s). Run Java in a UTF-8 locale, or rename the file."
+                        .formatted(list, failure)));
     List<List<String>> lines = lines(list);
     if (list.toFile().length() > LARGEST) {
       throw new LayerscopeException(
