@@ -216,6 +216,14 @@ class CachingTest {
     for (Path library : Io.list(workbench.installation().sdk().libraries())) {
       Files.createSymbolicLink(libraries.resolve(library.getFileName()), library);
     }
+    Files.createSymbolicLink(
+        libraries.resolveSibling("onnxruntime_qnn.libs"),
+        workbench
+            .installation()
+            .sdk()
+            .libraries()
+            .toRealPath()
+            .resolveSibling("onnxruntime_qnn.libs"));
     Workbench own = workbench.withSdk(new Sdk(folder.resolve("sdk"), false));
     try (var _ = own.worker()) {
       Quantized quantized =

@@ -301,7 +301,7 @@ class ModelTest {
 
     assertThat(report.results().checks().floatSqnr().orElseThrow()).isGreaterThan(100);
     assertThat(report.notes()).isEmpty();
-    assertThat(Html.table(report.worst(1))).contains(">NaN</td>");
+    assertThat(Html.table(report.layers())).contains(">NaN</td>");
   }
 
   @Test
