@@ -230,11 +230,12 @@ class CachingTest {
           new Model(() -> own, Source.parse(folder.resolve("net.py") + ":build"))
               .export()
               .quantize(Recipe.A8W8);
-      Report before = quantized.compare(Bench.HTP);
+      Plan before = Workbench.withJob(job -> quantized.plan(Bench.HTP, job));
       Files.writeString(libraries.resolve("libQnnAdded.so"), "new");
       own.worker().close();
 
-      assertThatThrownBy(before::repair)
+      assertThatThrownBy(
+              () -> Workbench.withJob(job -> own.toolchain().lower(before, Plan.Purpose.HOST, job)))
           .hasMessageContaining("has changed since this report was made");
       assertThat(Bench.stagesOf(() -> quantized.compare(Bench.HTP)))
           .startsWith("export", "quantize", "lower");
