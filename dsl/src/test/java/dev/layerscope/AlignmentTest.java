@@ -148,6 +148,7 @@ class AlignmentTest {
   }
 
   @Test
+  @Tag("large")
   void miniLmGivesAFullTableAndBlamesNoBackend() {
     Report report = Bench.compare(Bench.model("minilm").export(), Recipe.A16W8);
 

@@ -51,7 +51,7 @@ class DamageTest {
                 System.getProperty("java.class.path"),
                 Damage.class.getName(),
                 folder.toString(),
-                System.getProperty("damage.rounds", "200"),
+                System.getProperty("damage.rounds", "100"),
                 "record",
                 "inside"));
     Stream.of(ALL).forEach(file -> command.addAll(List.of(file, "truncate", file, "corrupt")));

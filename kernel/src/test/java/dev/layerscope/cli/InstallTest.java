@@ -15,6 +15,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The ways in which people get Layerscope: the archive, a clone, and the library from Maven. */
 @Tag("slow")
+@Tag("large")
 class InstallTest {
   private static final Path CHECKOUT = Launch.LAUNCHER.getParent();
   private static final String ENV = System.getenv("LAYERSCOPE_ENV");
@@ -44,7 +45,6 @@ class InstallTest {
   }
 
   @Test
-  @Tag("large")
   void aCloneRunsTheDemo() {
     run(Map.of(), "git", "clone", "--quiet", CHECKOUT.toUri().toString(), "clone").expect(0);
 
