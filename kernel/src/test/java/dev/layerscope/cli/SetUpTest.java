@@ -53,7 +53,7 @@ class SetUpTest {
     assertThat(
             bash("""
         build() { echo built >>count; sleep 0.5; mkdir "$1"; echo whole >"$1/part"; }
-        for _ in 1 2 3; do (provide "$LAYERSCOPE_HOME/x" x build; cat home/x/part) & done
+        for _ in 1 2 3; do (provide "$LAYERSCOPE_HOME/x" x build; echo "$(<home/x/part)") & done
         wait
         cat count
         """)
