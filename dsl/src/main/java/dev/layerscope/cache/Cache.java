@@ -149,19 +149,12 @@ public final class Cache {
   private static Optional<Entry> whole(Path folder) {
     try {
       Map<String, String> found = checksums(folder);
-      return Optional.of(new Entry(folder, found))
-          .filter(_ -> manifest(folder).equals(Optional.of(Json.MAPPER.writeValueAsString(found))));
+      return Files.readString(folder.resolve(MANIFEST))
+              .equals(Json.MAPPER.writeValueAsString(found))
+          ? Optional.of(new Entry(folder, found))
+          : Optional.empty();
     } catch (IOException e) {
       Job.checkInterrupt(); // Any other failure to read is damage.
-      return Optional.empty();
-    }
-  }
-
-  private static Optional<String> manifest(Path folder) {
-    try {
-      return Optional.of(Files.readString(folder.resolve(MANIFEST)));
-    } catch (IOException e) {
-      Job.checkInterrupt();
       return Optional.empty();
     }
   }

@@ -28,7 +28,6 @@ import tools.jackson.databind.JsonNode;
  * @param samples how many the figure is of
  */
 public record Preview(Recipe recipe, double figure, int samples) {
-  private static final int MOST_SAMPLES = 8;
   private static final Set<String> FORESEEN =
       Set.of(
           "precision",
@@ -61,9 +60,9 @@ public record Preview(Recipe recipe, double figure, int samples) {
             ? samples
             : Stream.concat(
                     Stream.of(samples.get(results.worstSample())),
-                    Sample.spread(samples, MOST_SAMPLES).stream())
+                    Sample.spread(samples, Tuning.MOST_SAMPLES).stream())
                 .distinct()
-                .limit(MOST_SAMPLES)
+                .limit(Tuning.MOST_SAMPLES)
                 .toList();
     boolean fits =
         prediction.widensWeights()

@@ -28,7 +28,7 @@ import java.util.stream.Stream;
 
 /** Tries recipes as what-ifs on one lowered network: first what is free, then what costs bits. */
 final class Tuning {
-  private static final int MOST_SAMPLES = 8;
+  static final int MOST_SAMPLES = 8;
   static final int MOST_RANGE_SAMPLES = 64;
   private static final int MOST_PRUNED = 48;
   private static final double WORTHWHILE_DB = 0.5;

@@ -121,9 +121,8 @@ public final class Tensor {
     if (dtype == DType.FLOAT64) {
       MemorySegment.copy(bytes, DOUBLE, start * Double.BYTES, into, 0, count);
     } else if (dtype == DType.FLOAT32) {
-      MemorySegment block = bytes.asSlice(start * Float.BYTES, (long) count * Float.BYTES);
       for (int i = 0; i < count; i++) {
-        into[i] = block.getAtIndex(FLOAT, i);
+        into[i] = bytes.getAtIndex(FLOAT, start + i);
       }
     } else {
       for (int i = 0; i < count; i++) {

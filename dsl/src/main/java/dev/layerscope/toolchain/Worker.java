@@ -28,8 +28,7 @@ public final class Worker implements AutoCloseable {
       "import sys; sys.path[0] = sys.argv.pop(); import layerscope_worker.__main__";
 
   // Idle threads would spin on the cores that Java and the emulator need; and a large tensor in
-  // small pages
-  // takes longer to get from the system than to compute.
+  // small pages takes longer to get from the system than to compute.
   private static final Map<String, String> TUNING =
       Map.of("OMP_WAIT_POLICY", "PASSIVE", "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 

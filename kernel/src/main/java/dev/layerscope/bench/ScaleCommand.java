@@ -52,7 +52,7 @@ import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** {@code layerscope bench scale}. docs/benchmark.md has the method. */
+/** {@code layerscope bench scale}. docs/speed.md has the method. */
 @Command(
     name = "scale",
     description =

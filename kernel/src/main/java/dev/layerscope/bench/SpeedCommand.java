@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** {@code layerscope bench speed}. docs/benchmark.md has the method. */
+/** {@code layerscope bench speed}. docs/speed.md has the method. */
 @Command(
     name = "speed",
     description = "Times Layerscope beside ExecuTorch's own debugger, and prints the ratios.",
@@ -79,10 +79,8 @@ public final class SpeedCommand implements Callable<Integer> {
 
   @CanIgnoreReturnValue
   private Watched launch(String cache, String... arguments) {
-    Watched.run(
-        folder,
-        Map.of(),
-        List.of("sync")); // No run pays for writing out what the one before it left.
+    // No run pays for writing out what the one before it left.
+    Io.get("sync the disk", new ProcessBuilder("sync")::start).onExit().join();
     return Watched.run(
         folder,
         Map.of("LAYERSCOPE_CACHE", folder.resolve(cache).toString()),

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Child;
 import dev.layerscope.io.Io;
@@ -36,12 +35,9 @@ final class Watched {
    * The marks {@code start} and {@code end} are its own. An exit status of 1 is a report with
    * findings.
    */
-  @CanIgnoreReturnValue
   static Watched run(Path folder, Map<String, String> variables, List<String> command) {
-    if (command.size() > 1) {
-      System.err.println(
-          "layerscope: running " + String.join(" ", command.subList(1, command.size())));
-    }
+    System.err.println(
+        "layerscope: running " + String.join(" ", command.subList(1, command.size())));
     var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
     builder.environment().putAll(variables);
     var watched = new Watched();
