@@ -30,7 +30,8 @@ class ArchitectureTest {
           List.of(".cache", ".graph"),
           List.of(".io"),
           List.of(".api"),
-          List.of(".tensor"));
+          List.of(".tensor"),
+          List.of(".disk"));
 
   private static final Set<String> PUBLIC = Set.of(ROOT, ROOT + ".api", ROOT + ".tensor");
   private static final JavaClasses CLASSES =

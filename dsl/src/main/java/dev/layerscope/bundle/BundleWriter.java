@@ -3,6 +3,7 @@ package dev.layerscope.bundle;
 import com.google.common.hash.Hashing;
 import com.google.common.hash.HashingOutputStream;
 import dev.layerscope.api.Include;
+import dev.layerscope.disk.WholeFile;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import dev.layerscope.tensor.Npy;
@@ -78,7 +79,7 @@ public final class BundleWriter {
     entry(name, Deflater.DEFAULT_COMPRESSION, out -> out.write(bytes));
   }
 
-  private void entry(String name, int compression, Io.Content content) {
+  private void entry(String name, int compression, WholeFile.Content content) {
     Io.run(
         "write " + file,
         () -> {

@@ -20,6 +20,7 @@ import dev.layerscope.io.Numbers;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Function;
@@ -70,7 +71,11 @@ public final class InputList {
 
   /** The samples of a list, up to the first whose files are missing or do not fit. */
   public static List<List<StoredTensor>> read(Path list, List<TensorType> types) {
-    List<List<String>> lines = lines(list);
+    return read(list, lines(list), types);
+  }
+
+  private static List<List<StoredTensor>> read(
+      Path list, List<List<String>> lines, List<TensorType> types) {
     Multiset<String> ends =
         lines.stream()
             .flatMap(List::stream)
@@ -92,19 +97,22 @@ public final class InputList {
 
   /** Every sample of a list, or an error. */
   public static List<List<StoredTensor>> readAll(Path list, List<TensorType> types) {
-    List<List<StoredTensor>> samples =
-        Io.interpreting(
-            () -> read(list, types),
-            failure ->
-                new LayerscopeException(
-                    "Cannot read %s: it names a file that this system cannot (%s). Run Java in a UTF-8 locale, or rename the file."
-                        .formatted(list, failure)));
-    List<List<String>> lines = lines(list);
+
     if (list.toFile().length() > LARGEST) {
       throw new LayerscopeException(
           "Cannot read %s: it has %s, and an input list may have %s. Give the list, not a tensor's file."
               .formatted(
                   list, Numbers.megabytes(list.toFile().length()), Numbers.megabytes(LARGEST)));
+    }
+    List<List<String>> lines = lines(list);
+    List<List<StoredTensor>> samples;
+    try {
+      samples = read(list, lines, types);
+    } catch (InvalidPathException e) {
+      throw new LayerscopeException(
+          "Cannot read %s: this system cannot name the file %s. Run Java in a UTF-8 locale, or rename the file."
+              .formatted(list, Ascii.truncate(e.getInput(), 200, "...")),
+          e);
     }
     if (samples.size() < lines.size()) {
       throw new LayerscopeException(

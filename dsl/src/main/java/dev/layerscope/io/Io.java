@@ -8,11 +8,9 @@ import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.disk.WholeFile;
 import java.io.IOException;
-import java.io.OutputStream;
-import java.nio.channels.Channels;
 import java.nio.channels.ClosedByInterruptException;
-import java.nio.channels.FileChannel;
 import java.nio.channels.FileLockInterruptionException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
@@ -20,16 +18,9 @@ import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
-import java.util.Objects;
-import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -45,16 +36,9 @@ public final class Io {
     void run() throws IOException;
   }
 
-  /** What a file is to hold. */
-  public interface Content {
-    void writeTo(OutputStream out) throws IOException;
-  }
-
   private static final Pattern FULL =
       Pattern.compile(
           "No space left on device|Disk quota exceeded|PytorchStreamWriter failed writing|unexpected pos \\d+ vs");
-  private static final Pattern PARTIAL =
-      Pattern.compile("\\.layerscope-(\\d{1,10})-[\\w-]+\\.partial");
 
   private Io() {}
 
@@ -126,54 +110,8 @@ public final class Io {
   }
 
   /** As {@link #writeText}, for any content. */
-  public static void write(Path file, Content content) {
-    run(
-        "write " + file,
-        () -> {
-          if (Files.exists(file) && !Files.isRegularFile(file)) {
-            try (OutputStream out = Files.newOutputStream(file)) {
-              content.writeTo(out);
-            }
-            return;
-          }
-          Path target = Files.exists(file) ? file.toRealPath() : file.toAbsolutePath();
-          MoreFiles.createParentDirectories(target);
-          sweepPartials(requireNonNull(target.getParent()));
-          Path partial =
-              target.resolveSibling(
-                  ".layerscope-"
-                      + ProcessHandle.current().pid()
-                      + "-"
-                      + UUID.randomUUID()
-                      + ".partial");
-          try {
-            try (var channel =
-                FileChannel.open(
-                    partial, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
-              content.writeTo(Channels.newOutputStream(channel));
-              channel.force(false);
-            }
-            Files.move(partial, target, StandardCopyOption.ATOMIC_MOVE);
-          } finally {
-            Files.deleteIfExists(partial);
-          }
-        });
-  }
-
-  /**
-   * Deletes what a process that was killed left of a file. A minute's wait spares those of other
-   * machines.
-   */
-  private static void sweepPartials(Path folder) {
-    for (String name : Objects.requireNonNullElse(folder.toFile().list(), new String[0])) {
-      Matcher partial = PARTIAL.matcher(name);
-      if (partial.matches()
-          && ProcessHandle.of(Long.parseLong(partial.group(1))).isEmpty()
-          && folder.resolve(name).toFile().lastModified()
-              < Instant.now().minus(Duration.ofMinutes(1)).toEpochMilli()) {
-        deleteQuietly(folder.resolve(name));
-      }
-    }
+  public static void write(Path file, WholeFile.Content content) {
+    run("write " + file, () -> WholeFile.write(file, content));
   }
 
   /** A path as users type it, where {@code ~/} is their home. */

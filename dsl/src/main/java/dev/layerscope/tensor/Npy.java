@@ -1,6 +1,7 @@
 package dev.layerscope.tensor;
 
 import com.google.common.primitives.Longs;
+import dev.layerscope.disk.WholeFile;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -10,13 +11,10 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.SequencedMap;
-import java.util.UUID;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
 import java.util.zip.ZipEntry;
@@ -144,15 +142,9 @@ public final class Npy {
 
   /** Replaces {@code file} only once the new one is whole. */
   static void write(Tensor tensor, Path file) {
-    Path partial = file.resolveSibling("." + UUID.randomUUID() + ".partial");
     try {
-      Files.createDirectories(file.toAbsolutePath().resolve("..").normalize());
-      try (OutputStream out = Files.newOutputStream(partial)) {
-        write(tensor, out);
-      }
-      Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
+      WholeFile.write(file, out -> write(tensor, out));
     } catch (IOException e) {
-      partial.toFile().delete();
       throw new UncheckedIOException("Cannot write " + file + ": " + e, e);
     }
   }

@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.base.Splitter;
+import dev.layerscope.io.Io;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
@@ -78,6 +80,21 @@ class NpyTest {
         assertThat(read.toArray()).as("%s%s", dtype, shape).isEqualTo(tensor.toArray());
       }
     }
+  }
+
+  @Test
+  void savingSweepsWhatAKilledProcessLeftButNotWhatALiveOneWrites() throws IOException {
+    Path dead = Files.createFile(folder.resolve(".layerscope-9999999999-a.partial"));
+    Path live =
+        Files.createFile(
+            folder.resolve(".layerscope-" + ProcessHandle.current().pid() + "-a.partial"));
+    for (Path partial : List.of(dead, live)) {
+      Files.setLastModifiedTime(partial, FileTime.fromMillis(0));
+    }
+
+    Path saved = Tensor.of(new float[] {1}).save(folder.resolve("x.npy").toString());
+
+    assertThat(Io.list(folder)).containsExactlyInAnyOrder(saved, live);
   }
 
   @ParameterizedTest
