@@ -1,6 +1,12 @@
 """Models, and users' own code, for the options that ExecuTorch's test harness has."""
 
+import functools
+import inspect
+from collections import OrderedDict
+from unittest import mock
+
 import torch
+from executorch.backends.qualcomm.builders.node_visitor_manager import _node_visitor_dict
 from executorch.backends.qualcomm.quantizer.qconfig import get_16a8w_qnn_ptq_config
 from executorch.backends.qualcomm.quantizer.quantizer import QuantDtype
 from executorch.exir.dialects._ops import ops
@@ -15,7 +21,7 @@ class Wide(nn.Module):
     def __init__(self):
         super().__init__()
         self.conv = nn.Conv2d(64, 64, 1)
-        self.linear = nn.Linear(64, 24)
+        self.linear = nn.Linear(64, 24, bias=False)  # With blocks, QNN may lose a linear's bias.
         self.head = nn.Linear(24, 8)
         self.conv.weight.data[:, :32] /= 5
 
@@ -29,6 +35,21 @@ def wide():
 
 def projection():
     return nn.Linear(64, 16), [torch.randn(8, 64)]
+
+
+def forgetful():
+    """QNN loses a bias only now and then, so here the builder withholds that of `forgets`."""
+    builder = _node_visitor_dict["aten.linear.default"]
+    define = inspect.unwrap(builder.define_node)
+
+    @functools.wraps(define)
+    def without_bias(visitor, node, wrappers):
+        marked = node.meta.get("custom", {}).get("layerscope_module") == "forgets"
+        with mock.patch.object(node, "_args", node.args[:2] if marked else node.args):
+            return define(visitor, node, wrappers)
+
+    builder.define_node = without_bias
+    return nn.Sequential(OrderedDict(forgets=nn.Linear(64, 16))), [torch.randn(8, 64)]
 
 
 class Tagger(nn.Module):

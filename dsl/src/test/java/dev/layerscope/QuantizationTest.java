@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import com.google.common.collect.Iterables;
 import dev.layerscope.api.Expect;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
@@ -15,6 +17,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -106,7 +109,25 @@ class QuantizationTest {
 
   @Test
   void oneBlockForEachChannel() {
-    Bench.assertFullReport(Bench.compare(PROJECTION, Recipe.A16W4.blocks(64)));
+    Program program =
+        PROJECTION.quantize(Recipe.A16W4.blocks(64)).lower(Bench.HTP.with(Lowering.linearAsConv()));
+
+    Bench.assertFullReport(Bench.compare(program));
+  }
+
+  @Test
+  void aLostBiasIsNamedWithFixesThatCompile() {
+    Exported model = export("forgetful");
+    Finding blocks =
+        Iterables.getOnlyElement(Bench.compare(model, Recipe.A16W4.blocks(32)).findings());
+    Finding plain = Iterables.getOnlyElement(Bench.compare(model, Recipe.A16W8).findings());
+
+    assertThat(List.of(blocks, plain)).extracting(Finding::cause).containsOnly("lost-bias");
+    assertThat(plain.fix()).contains("leave it on the CPU").doesNotContain("linearAsConv");
+    assertThat(blocks.fix()).contains("linearAsConv()");
+    assertThat(blocks.recipe()).contains(Recipe.A16W4.blocks(32).atenNodes(Recipe.A16W8, "linear"));
+    assertThatThrownBy(() -> Bench.compare(model, Recipe.A16W4.blocks(32).onCpu(blocks.layer())))
+        .hasMessageContaining("no CPU kernel for weights in blocks");
   }
 
   @Test

@@ -239,6 +239,11 @@ public final class Lab {
     return errors;
   }
 
+  /** Whether the device computed a value as if its layer had no bias. */
+  public boolean losesBias(Sample sample, MatchedDump dump, String value) {
+    return BiasProbe.isLost(operators, sample, dump, network.graph().producer(value));
+  }
+
   private Map<String, Handle> reference(Sample sample) {
     return references.computeIfAbsent(sample.digest(), _ -> run(reference, sample, results));
   }

@@ -21,9 +21,10 @@ public record Abilities(Target target, Recipe base) {
         && base.options().training().isEmpty();
   }
 
-  /** LPAI's lowering refuses an operator with weights on the CPU. */
+  /** The CPU has no kernel for blocks, and LPAI's lowering refuses any weights there. */
   public boolean canLeaveOnCpu(Network network, Node node) {
     return node.kind() == Node.Kind.OPERATOR
+        && !network.readsBlocks(node)
         && (target.backend() == Backend.HTP
             || node.inputs().stream().noneMatch(network::isQuantizedConstant));
   }

@@ -21,6 +21,11 @@ abstract class BackendCause implements Cause {
     return Set.of(value);
   }
 
+  /** What avoids the fault at a value outside the recipe, if that is known. */
+  Optional<String> workaround(Case study, String value) {
+    return Optional.empty();
+  }
+
   @Override
   public final List<Site> sites(Case study) {
     var sites = new ArrayList<Site>();
@@ -72,13 +77,17 @@ abstract class BackendCause implements Cause {
     List<String> values = Lists.transform(sites, Site::value);
     boolean narrow =
         study.encoding(top.value()).filter(encoding -> encoding.bits() <= 8).isPresent();
+    boolean blocks = study.network().readsBlocks(study.graph().producer(top.value()));
     List<Remedy> onCpu = Remedies.onCpu(study, values.stream());
     List<Remedy> remedies =
         Remedies.either(
-            onCpu, Remedies.withBits(study, narrow ? Recipe.A16W8 : Recipe.A8W8, values.stream()));
+            onCpu,
+            Remedies.withBits(
+                study, narrow || blocks ? Recipe.A16W8 : Recipe.A8W8, values.stream()));
     return Fix.of(
         Blame.BACKEND,
-        "finding.reproduce(folder) writes a bug report. Meanwhile, "
+        workaround(study, top.value()).map(text -> text + " ").orElse("")
+            + "finding.reproduce(folder) writes a bug report. Meanwhile, "
             + (onCpu.isEmpty() ? "use another precision." : "leave it on the CPU."),
         remedies);
   }

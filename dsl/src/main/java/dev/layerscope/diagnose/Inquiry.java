@@ -29,6 +29,7 @@ final class Inquiry {
           new Fp16Overflow(),
           new StaleState(),
           new LayoutMismatch(),
+          new LostBias(),
           new EncodingMismatch(),
           new BackendOp(),
           new MaskConstant(),

@@ -56,6 +56,15 @@ public record Network(
     return constants.get(name) instanceof Constant.Derived derived && derived.original() != null;
   }
 
+  /** Whether a node reads weights that have a scale for each block. */
+  public boolean readsBlocks(Node node) {
+    return node.inputs().stream()
+        .map(constants::get)
+        .anyMatch(
+            constant ->
+                constant instanceof Constant.Derived derived && Ops.hasBlocks(derived.node()));
+  }
+
   /** Whether both nodes are delegated, to the same partition. */
   public boolean together(Node one, Node other) {
     return partition(one).isPresent() && partition(one).equals(partition(other));

@@ -28,6 +28,9 @@ final class Advice {
               "was not decomposed or delegated",
               "ExecuTorch has no CPU form of that operator here. Take it out of onCpu, or write it with simpler operators."),
           new Known(
+              "torchao::dequantize_affine'}",
+              "ExecuTorch has no CPU kernel for weights in blocks. Take that layer out of onCpu, or give it a precision without blocks."),
+          new Known(
               "backend for kGpuBackend",
               "This SDK's x86 library cannot compile for the GPU, and the bundled one never can. Set QNN_SDK_ROOT to a QAIRT SDK that does."),
           new Known(
