@@ -55,6 +55,8 @@ def listen(requests: TextIO, inbox: "queue.SimpleQueue[str]") -> None:
 def answer(request: dict[str, Any]) -> dict[str, Any]:
     call = request.pop("call")
     try:
+        if CALLS[call] in ("quantizing", "lowering"):  # Their own imports would load it slowly.
+            importlib.import_module(f"{__package__}.upstream").prepare()
         module = importlib.import_module(f"{__package__}.{CALLS[call]}")
         return {"ok": getattr(module, call)(**request)}
     except (Exception, SystemExit) as error:

@@ -55,6 +55,8 @@ def prepare_torch() -> None:
 def prepare() -> None:
     """Loads ExecuTorch with its operators, and probes the hooks."""
     prepare_torch()
+    with upstream_savings.parsing_yaml_in_c():
+        pkgutil.resolve_name("executorch.exir")
     for hook in HOOKS:
         try:
             pkgutil.resolve_name(hook)

@@ -1,13 +1,16 @@
 """Spares work that changes no result. OracleTest holds ours against ExecuTorch's without this."""
 
+import contextlib
 import functools
 import operator
 import types
 import typing
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import torch
+import yaml
 from torch._dynamo import functional_export
 from torch._export import utils as export_utils
 from torch._export.serde import serialize
@@ -33,6 +36,13 @@ def install() -> None:
     ]
     for owner, name, replacement in replacements:
         setattr(owner, name, replacement(getattr(owner, name, None)))
+
+
+def parsing_yaml_in_c() -> contextlib.AbstractContextManager[Any]:
+    """Loading ExecuTorch reads its table of operators, which takes a second in pure Python."""
+    if not yaml.__with_libyaml__:
+        return contextlib.nullcontext()
+    return mock.patch("ruamel.yaml.YAML.load", lambda _, text: yaml.load(text, yaml.CSafeLoader))
 
 
 def unless_unchanged(recompile: Callable[[GraphModule], Any]) -> Callable[[GraphModule], Any]:

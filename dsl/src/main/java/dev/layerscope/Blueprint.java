@@ -21,7 +21,7 @@ interface Blueprint {
       try (var dumps = new Dumps(workbench.cache(), venue, program, samples)) {
         while (outputs.size() < samples.size()) {
           outputs.add(
-              dumps.get(outputs.size(), job).all(Dump.Kind.OUTPUT).stream()
+              dumps.get(outputs.size(), job, () -> {}).all(Dump.Kind.OUTPUT).stream()
                   .map(Dump.Entry::read)
                   .toList());
           dumps.settle(false, false);

@@ -73,9 +73,20 @@ final class Dumps implements AutoCloseable {
     }
   }
 
-  /** A sample's dump, which is good until {@link #settle}. A device runs those after it too. */
-  Dump get(int sample, Job job) {
-    return fetch(sample, samples.size(), job);
+  /**
+   * A sample's dump, which is good until {@link #settle}. A device runs those after it too. {@code
+   * meanwhile} runs if an emulator is still at work on it, and a core is free.
+   */
+  Dump get(int sample, Job job, Runnable meanwhile) {
+    RunAhead running = ahead;
+    if (running == null || !running.has(sample)) {
+      return fetch(sample, samples.size(), job);
+    }
+    current =
+        new Draft(
+            key(sample),
+            job.stage("run", sample, samples.size(), () -> running.take(sample, meanwhile)));
+    return Dump.read(current.folder().path());
   }
 
   /** A sample's dump, which stays. */
@@ -86,7 +97,7 @@ final class Dumps implements AutoCloseable {
   /** Every sample's dump. They all stay. */
   List<Dump> keepAll(Job job) {
     return IntStream.range(0, samples.size())
-        .mapToObj(sample -> kept(sample, get(sample, job)))
+        .mapToObj(sample -> kept(sample, get(sample, job, () -> {})))
         .toList();
   }
 
@@ -120,13 +131,7 @@ final class Dumps implements AutoCloseable {
     if (venue instanceof Venue.Given given) {
       return given.dumps().get(sample);
     }
-    RunAhead running = ahead;
-    if (running != null && running.has(sample)) {
-      current =
-          new Draft(
-              key(sample), job.stage("run", sample, samples.size(), () -> running.take(sample)));
-      return Dump.read(current.folder().path());
-    }
+
     return stored(sample)
         .orElseGet(() -> job.stage("run", sample, samples.size(), () -> run(sample, end)));
   }

@@ -45,7 +45,12 @@ record Measuring(Trial trial, Lowered lowered, Settings settings, Job job) {
       var scores = new ArrayList<TaskScore>();
       while (sums.done() < samples.size()) {
         int index = sums.done();
-        MatchedDump dump = dumps == null ? null : new MatchedDump(network, dumps.get(index, job));
+        MatchedDump dump =
+            dumps == null
+                ? null
+                : new MatchedDump(
+                    network,
+                    dumps.get(index, job, () -> comparison.begin(index, samples.get(index))));
         sums.add(
             job.stage(
                 "compare",

@@ -31,8 +31,6 @@ import java.util.function.Supplier;
  */
 final class RunAhead implements AutoCloseable {
   private static final int MOST_EMULATORS = 8;
-  // Loading a program takes about as long as running it.
-  private static final int SAMPLES_FOR_EACH = 4;
 
   private final Cache cache;
   private final List<Sample> samples;
@@ -80,7 +78,7 @@ final class RunAhead implements AutoCloseable {
         ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean())
             .getTotalMemorySize();
     return Math.clamp(
-        Math.min(memory / 2 / each, Math.ceilDiv(samples, SAMPLES_FOR_EACH)),
+        Math.min(memory / 2 / each, samples),
         1,
         Math.min(MOST_EMULATORS, Runtime.getRuntime().availableProcessors()));
   }
@@ -121,10 +119,17 @@ final class RunAhead implements AutoCloseable {
     return dumps.containsKey(position);
   }
 
-  /** Waits for a sample's dump, which is then the caller's to delete. */
-  Scratch.Folder take(int position) {
+  /**
+   * Waits for a sample's dump, which is then the caller's to delete. If a core is free, {@code
+   * meanwhile} uses the wait.
+   */
+  Scratch.Folder take(int position, Runnable meanwhile) {
+    CompletableFuture<Scratch.Folder> dump = requireNonNull(dumps.get(position));
+    if (!dump.isDone() && threads.size() < Runtime.getRuntime().availableProcessors()) {
+      meanwhile.run();
+    }
     try {
-      Scratch.Folder folder = requireNonNull(dumps.get(position)).get();
+      Scratch.Folder folder = dump.get();
       dumps.remove(position);
       room.release();
       return folder;

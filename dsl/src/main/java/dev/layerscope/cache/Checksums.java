@@ -17,7 +17,8 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 public final class Checksums {
   // A second write within one tick of the file system's clock would not show.
-  private static final Duration TICK = Duration.ofSeconds(2);
+  private static final Duration COARSE_TICK = Duration.ofSeconds(2);
+  private static final Duration FINE_TICK = Duration.ofMillis(50);
 
   private static final Map<Map<String, Object>, String> KNOWN = new ConcurrentHashMap<>();
 
@@ -28,11 +29,9 @@ public final class Checksums {
     Map<String, Object> status = Files.readAttributes(file, "unix:dev,ino,size,ctime");
     String sum = KNOWN.get(status);
     if (sum == null) {
-      boolean settled =
-          ((FileTime) requireNonNull(status.get("ctime")))
-              .toInstant()
-              .plus(TICK)
-              .isBefore(Instant.now());
+      Instant changed = ((FileTime) requireNonNull(status.get("ctime"))).toInstant();
+      boolean fine = changed.getNano() % 1_000_000 != 0;
+      boolean settled = changed.plus(fine ? FINE_TICK : COARSE_TICK).isBefore(Instant.now());
       sum = Digest.ofFile(file);
       if (settled) {
         KNOWN.put(status, sum);

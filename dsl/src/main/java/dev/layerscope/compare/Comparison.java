@@ -15,10 +15,13 @@ import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Torch;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +35,7 @@ public final class Comparison {
   private final Network network;
   private final Structure structure;
   private final Settings settings;
+  private final Map<Long, Statistics> begun = new HashMap<>();
 
   public Comparison(Torch torch, Network network, Settings settings) {
     this.operators = new Operators(torch, network);
@@ -52,7 +56,25 @@ public final class Comparison {
 
   /** The sums of the {@code index}th sample. Without a dump, there is no D. */
   public Statistics measure(long index, Sample sample, @Nullable MatchedDump dump) {
-    return new SampleWalk(operators, structure, settings, index, sample, dump).run();
+    Statistics early = begun.remove(index);
+    if (early == null) {
+      return walk(index, sample, dump, EnumSet.allOf(SampleWalk.Part.class));
+    }
+    early.merge(walk(index, sample, dump, EnumSet.of(SampleWalk.Part.SIDES)));
+    return early;
+  }
+
+  /**
+   * Takes the sums of a sample that need no dump, which {@link #measure} is then spared. It costs a
+   * second F.
+   */
+  public void begin(long index, Sample sample) {
+    begun.put(index, walk(index, sample, null, EnumSet.of(SampleWalk.Part.RECIPE)));
+  }
+
+  private Statistics walk(
+      long index, Sample sample, @Nullable MatchedDump dump, Set<SampleWalk.Part> parts) {
+    return new SampleWalk(operators, structure, settings, index, sample, dump).run(parts);
   }
 
   public Results results(

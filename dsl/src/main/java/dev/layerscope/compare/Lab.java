@@ -239,9 +239,9 @@ public final class Lab {
     return errors;
   }
 
-  /** Whether the device computed a value as if its layer had no bias. */
-  public boolean losesBias(Sample sample, MatchedDump dump, String value) {
-    return BiasProbe.isLost(operators, sample, dump, network.graph().producer(value));
+  /** Those of the values that the device computed as if their layers had no bias. */
+  public Set<String> withLostBias(Sample sample, MatchedDump dump, Set<String> names) {
+    return LostBiases.among(names, operators, sample, dump);
   }
 
   private Map<String, Handle> reference(Sample sample) {

@@ -33,29 +33,17 @@ final class LayerStatistics {
   private @Nullable String unmeasured;
 
   /**
-   * One sample's tensors of a layer.
-   *
-   * @param sides what is compared
-   * @param reference which side the reference is
-   * @param exact F, which the recipe's own error starts from
-   * @param withQuantizedWeights the layer from F's inputs and quantized constants
+   * Takes all sums over a sample's sides in one pass. {@code side} says which one the reference is.
    */
-  record Observation(
-      Sides sides, Side reference, @Nullable Tensor exact, @Nullable Tensor withQuantizedWeights) {}
-
-  /** Takes all sums of a sample in one pass. */
-  void add(long sample, int channelAxis, Observation seen, @Nullable Encoding encoding) {
+  void addSides(long sample, int channelAxis, Sides sides, Side side, @Nullable Encoding encoding) {
     List<Tensor> tensors =
-        Stream.of(
-                seen.exact(),
-                seen.sides().reference(),
-                seen.sides().quantized(),
-                seen.sides().device(),
-                seen.withQuantizedWeights())
+        Stream.of(sides.reference(), sides.quantized(), sides.device())
             .filter(Objects::nonNull)
             .toList();
     Window.inParts(
-            tensors, channelAxis, window -> new LayerStatistics().add(window, seen, encoding))
+            tensors,
+            channelAxis,
+            window -> new LayerStatistics().addSides(window, sides, side, encoding))
         .forEach(this::merge);
     pairs.endSample(sample);
     pairs
@@ -64,13 +52,13 @@ final class LayerStatistics {
         .ifPresent(only -> samples.add(Math.toIntExact(sample), only.sqnr()));
   }
 
-  private LayerStatistics add(Window window, Observation seen, @Nullable Encoding encoding) {
-    Sides sides = seen.sides();
+  private LayerStatistics addSides(
+      Window window, Sides sides, Side side, @Nullable Encoding encoding) {
     Tensor reference = sides.reference();
     Tensor actual = sides.actual();
     while (window.advance()) {
       pairs.add(window, sides);
-      values.addNonFinite(window, seen.reference(), reference);
+      values.addNonFinite(window, side, reference);
       values.addNonFinite(window, Side.QUANTIZED, sides.quantized());
       values.addNonFinite(window, Side.DEVICE, sides.device());
       if (reference != null && actual != null) {
@@ -79,17 +67,30 @@ final class LayerStatistics {
       if (actual != null && encoding != null) {
         values.addCodes(window, actual, encoding);
       }
-      if (seen.exact() != null) {
-        magnitudes.add(window, seen.exact(), encoding);
-      }
-      if (seen.exact() != null && encoding != null) {
-        recipe.addRange(window, seen.exact(), encoding);
-      }
-      if (seen.exact() != null && seen.withQuantizedWeights() != null) {
-        recipe.addWeights(window, seen.exact(), seen.withQuantizedWeights());
-      }
     }
     return this;
+  }
+
+  /** Takes the sums over F, and over the layer as it is from F's inputs and quantized constants. */
+  void addRecipe(Tensor exact, @Nullable Tensor withQuantizedWeights, @Nullable Encoding encoding) {
+    List<Tensor> tensors = Stream.of(exact, withQuantizedWeights).filter(Objects::nonNull).toList();
+    Window.inParts(
+            tensors,
+            -1,
+            window -> {
+              var part = new LayerStatistics();
+              while (window.advance()) {
+                part.magnitudes.add(window, exact, encoding);
+                if (encoding != null) {
+                  part.recipe.addRange(window, exact, encoding);
+                }
+                if (withQuantizedWeights != null) {
+                  part.recipe.addWeights(window, exact, withQuantizedWeights);
+                }
+              }
+              return part;
+            })
+        .forEach(this::merge);
   }
 
   void addHop(String consumer, Moments effect) {

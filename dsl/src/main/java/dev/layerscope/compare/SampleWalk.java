@@ -1,19 +1,30 @@
 package dev.layerscope.compare;
 
+import com.google.common.collect.Streams;
 import dev.layerscope.api.Side;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.toolchain.Torch;
 import dev.layerscope.toolchain.Torch.Reading;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Measures one sample: a batch of steps for each node, whose tensors are summed and let go. */
 final class SampleWalk {
+  /** The sums fall into two parts, which one walk may take together or two walks apart. */
+  enum Part {
+    /** What needs F alone: the recipe's own error, and the magnitudes. */
+    RECIPE,
+    /** The sides against one another, and the device's own error. */
+    SIDES
+  }
+
   private final Operators operators;
   private final Structure structure;
   private final Settings settings;
@@ -23,10 +34,9 @@ final class SampleWalk {
   private final HostLane reference;
   private final HostLane quantized;
   private final @Nullable DeviceLane device;
-  private final Statistics statistics;
+  private final Statistics statistics = new Statistics();
 
-  private record Readings(
-      Reading exact, Reading reference, Reading quantized, @Nullable DeviceProbe device) {}
+  private record Readings(Reading reference, Reading quantized, @Nullable DeviceProbe device) {}
 
   SampleWalk(
       Operators operators,
@@ -47,64 +57,87 @@ final class SampleWalk {
             : new HostLane(operators, sample, settings.reference(), false);
     quantized = new HostLane(operators, sample, Side.QUANTIZED, settings.foldsRelu());
     device = dump == null ? null : new DeviceLane(operators, sample, dump);
-    statistics = Statistics.ofOneSample(dump);
   }
 
-  Statistics run() {
+  Statistics run(Set<Part> parts) {
+    boolean sides = parts.contains(Part.SIDES);
     List<Lane> lanes =
-        Stream.<Lane>of(exact, reference, quantized, device)
-            .filter(Objects::nonNull)
-            .distinct()
-            .toList();
+        sides
+            ? Stream.<Lane>of(exact, reference, quantized, device)
+                .filter(Objects::nonNull)
+                .distinct()
+                .toList()
+            : List.of(exact);
     Lane.walk(
         operators,
         lanes,
         node -> {
-          measure(node);
+          measure(node, parts);
           return true;
         });
+    if (sides) {
+      statistics.countSample(dump);
+    }
     return statistics;
   }
 
-  private void measure(Node node) {
-    var recipe = new RecipeProbe(operators, structure, exact, node);
-    List<Readings> readings = node.outputs().stream().map(value -> queue(node, value)).toList();
-    operators.torch().flush();
-    for (int i = 0; i < readings.size(); i++) {
+  private void measure(Node node, Set<Part> parts) {
+    Torch torch = operators.torch();
+    RecipeProbe recipe =
+        parts.contains(Part.RECIPE) ? new RecipeProbe(operators, structure, exact, node) : null;
+    List<Reading> floats =
+        node.outputs().stream().map(value -> torch.read(exact.get(value.name()))).toList();
+    List<Readings> others =
+        parts.contains(Part.SIDES)
+            ? Streams.zip(
+                    node.outputs().stream(),
+                    floats.stream(),
+                    (value, read) -> queue(node, value, read))
+                .toList()
+            : List.of();
+    torch.flush();
+    for (int i = 0; i < floats.size(); i++) {
       Value value = node.outputs().get(i);
-      Readings read = readings.get(i);
       String what =
           "%s (%s) for sample %s".formatted(node.layerName(value), node.origin().source(), index);
-      Tensor floats = read.exact().require(what);
-      var sides =
-          new Sides(
-              read.reference().require(what),
-              read.quantized().require(what),
-              read.device() == null ? null : read.device().device());
-      int channelAxis = structure.channelAxis(value.name());
-      LayerStatistics layer = statistics.layer(value.name());
-      layer.add(
-          index,
-          channelAxis,
-          new LayerStatistics.Observation(
-              sides, settings.reference(), floats, recipe.withQuantizedWeights(i)),
-          operators.network().encoding(value).orElse(null));
-      if (i == 0) {
-        recipe.addHops(statistics, floats);
+      Tensor tensor = floats.get(i).require(what);
+      if (recipe != null) {
+        statistics
+            .layer(value.name())
+            .addRecipe(tensor, recipe.withQuantizedWeights(i), encoding(value));
+        if (i == 0) {
+          recipe.addHops(statistics, tensor);
+        }
       }
-      if (read.device() != null) {
-        read.device().addTo(layer, channelAxis, floats);
+      if (!others.isEmpty()) {
+        addSides(value, what, tensor, others.get(i));
       }
-      addOutputs(value, floats.shape(), sides, read.device());
-      UserMetrics.measure(settings, sides, what, layer::addMetric);
     }
   }
 
-  private Readings queue(Node node, Value value) {
+  private void addSides(Value value, String what, Tensor floats, Readings read) {
+    var sides =
+        new Sides(
+            read.reference().require(what),
+            read.quantized().require(what),
+            read.device() == null ? null : read.device().device());
+    int channelAxis = structure.channelAxis(value.name());
+    LayerStatistics layer = statistics.layer(value.name());
+    layer.addSides(index, channelAxis, sides, settings.reference(), encoding(value));
+    if (read.device() != null) {
+      read.device().addTo(layer, channelAxis, floats);
+    }
+    addOutputs(value, floats.shape(), sides, read.device());
+    UserMetrics.measure(settings, sides, what, layer::addMetric);
+  }
+
+  private @Nullable Encoding encoding(Value value) {
+    return operators.network().encoding(value).orElse(null);
+  }
+
+  private Readings queue(Node node, Value value, Reading floats) {
     Torch torch = operators.torch();
-    Reading floats = torch.read(exact.get(value.name()));
     return new Readings(
-        floats,
         settings.reference() == Side.FLOAT ? floats : torch.read(reference.get(value.name())),
         torch.read(quantized.get(value.name())),
         device == null || dump == null

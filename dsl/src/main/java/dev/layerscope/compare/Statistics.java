@@ -37,14 +37,13 @@ public final class Statistics {
   private long dumped;
   private long samples;
 
-  static Statistics ofOneSample(@Nullable MatchedDump dump) {
-    var statistics = new Statistics();
-    statistics.samples = 1;
+  /** Says that all that was added is of one sample. */
+  void countSample(@Nullable MatchedDump dump) {
+    samples = 1;
     if (dump != null) {
-      statistics.dumped = dump.dumped();
-      statistics.unmatched.addAll(dump.unmatched());
+      dumped = dump.dumped();
+      unmatched.addAll(dump.unmatched());
     }
-    return statistics;
   }
 
   public static Statistics read(Path file) {

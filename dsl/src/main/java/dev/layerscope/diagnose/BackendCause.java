@@ -28,9 +28,17 @@ abstract class BackendCause implements Cause {
 
   @Override
   public final List<Site> sites(Case study) {
+    return sites(study, Set.of());
+  }
+
+  @Override
+  public final List<Site> sites(Case study, Set<String> covered) {
     var sites = new ArrayList<Site>();
     for (String value :
-        study.values().filter(name -> study.layer(name).alarm().isPresent()).toList()) {
+        study
+            .values()
+            .filter(name -> study.layer(name).alarm().isPresent() && !covered.contains(name))
+            .toList()) {
       DeviceError error = study.layer(value).deviceError().orElseThrow();
       if (sites.stream().noneMatch(earlier -> earlier.covers().contains(value))) {
         explain(study, value, error)

@@ -60,6 +60,7 @@ public final class Case {
   private final @Nullable Device device;
   private final Map<String, Layer> layers = new LinkedHashMap<>();
   private final Supplier<List<Weights>> weights;
+  private final Supplier<Set<String>> lostBiases = Suppliers.memoize(this::findLostBiases);
 
   public Case(
       Making making, Lab lab, Results results, List<Sample> samples, @Nullable Device device) {
@@ -111,6 +112,21 @@ public final class Case {
 
   List<Weights> weights() {
     return weights.get();
+  }
+
+  /** Whether the device computed a value with an alarm as if its layer had no bias. */
+  boolean lostItsBias(String value) {
+    return lostBiases.get().contains(value);
+  }
+
+  private Set<String> findLostBiases() {
+    Set<String> alarmed =
+        values()
+            .filter(value -> layer(value).alarm().isPresent() && !isHandover(value))
+            .collect(toSet());
+    return device == null
+        ? Set.of()
+        : lab.withLostBias(worstSample(), device.worstDump().get(), alarmed);
   }
 
   /** The names of all values, in graph order. */

@@ -1,6 +1,7 @@
 package dev.layerscope.diagnose;
 
 import java.util.List;
+import java.util.Set;
 
 /** One way in which accuracy is lost. docs/causes.md describes each. */
 interface Cause {
@@ -9,6 +10,14 @@ interface Cause {
 
   /** The places that show this cause's sign, in graph order. */
   List<Site> sites(Case study);
+
+  /**
+   * As {@link #sites(Case)}, without those at {@code covered}. A cause whose signs are costly need
+   * not look there.
+   */
+  default List<Site> sites(Case study, Set<String> covered) {
+    return sites(study).stream().filter(site -> !covered.contains(site.value())).toList();
+  }
 
   /** What to do about the sites, of which {@code top} is the one that the finding names. */
   Fix fix(Case study, Site top, List<Site> sites);

@@ -133,10 +133,8 @@ final class Inquiry {
 
   private void ask(Cause cause) {
     var groups = new LinkedHashMap<String, List<Site>>();
-    for (Site site : cause.sites(study)) {
-      if (!covered.contains(site.value())) {
-        groups.computeIfAbsent(cause.group(study, site), _ -> new ArrayList<>()).add(site);
-      }
+    for (Site site : cause.sites(study, covered)) {
+      groups.computeIfAbsent(cause.group(study, site), _ -> new ArrayList<>()).add(site);
     }
     groups.values().forEach(sites -> weigh(cause, sites));
   }

@@ -14,12 +14,8 @@ final class LostBias extends BackendCause {
 
   @Override
   Optional<String> explain(Case study, String value, DeviceError error) {
-    return study
-        .device()
-        .filter(_ -> !study.isHandover(value))
-        .filter(
-            device -> study.lab().losesBias(study.worstSample(), device.worstDump().get(), value))
-        .map(_ -> " Replayed without its bias, it matches.");
+    return Optional.of(" Replayed without its bias, it matches.")
+        .filter(_ -> study.lostItsBias(value));
   }
 
   @Override

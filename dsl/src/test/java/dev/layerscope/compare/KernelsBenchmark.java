@@ -59,12 +59,8 @@ public class KernelsBenchmark {
   @Benchmark
   public Object allColumnsOfALayer() {
     var statistics = new LayerStatistics();
-    statistics.add(
-        0,
-        1,
-        new LayerStatistics.Observation(
-            new Sides(reference, actual, actual.copy()), Side.FLOAT, reference, null),
-        BYTES);
+    statistics.addSides(0, 1, new Sides(reference, actual, actual.copy()), Side.FLOAT, BYTES);
+    statistics.addRecipe(reference, null, BYTES);
     return statistics;
   }
 

@@ -54,10 +54,8 @@ class StatisticsTest {
 
   private static LayerStatistics sample(long index, Tensor reference, Tensor device) {
     var statistics = new LayerStatistics();
-    var seen =
-        new LayerStatistics.Observation(
-            new Sides(reference, null, device), Side.FLOAT, reference, null);
-    statistics.add(index, 1, seen, BYTES);
+    statistics.addSides(index, 1, new Sides(reference, null, device), Side.FLOAT, BYTES);
+    statistics.addRecipe(reference, null, BYTES);
     return statistics;
   }
 
