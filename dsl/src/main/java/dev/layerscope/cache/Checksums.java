@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -30,7 +31,7 @@ public final class Checksums {
     String sum = KNOWN.get(status);
     if (sum == null) {
       Instant changed = ((FileTime) requireNonNull(status.get("ctime"))).toInstant();
-      boolean fine = changed.getNano() % 1_000_000 != 0;
+      boolean fine = !changed.equals(changed.truncatedTo(ChronoUnit.MILLIS));
       boolean settled = changed.plus(fine ? FINE_TICK : COARSE_TICK).isBefore(Instant.now());
       sum = Digest.ofFile(file);
       if (settled) {
