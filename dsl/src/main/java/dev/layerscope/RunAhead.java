@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.Uninterruptibles;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.device.Runner;
@@ -121,18 +123,30 @@ final class RunAhead implements AutoCloseable {
 
   /**
    * Waits for a sample's dump, which is then the caller's to delete. If a core is free, {@code
-   * meanwhile} uses the wait.
+   * meanwhile} uses the wait. A sample on which both fail gives the emulator's reason, so that the
+   * error does not depend on who was first.
    */
   Scratch.Folder take(int position, Runnable meanwhile) {
     CompletableFuture<Scratch.Folder> dump = requireNonNull(dumps.get(position));
     if (!dump.isDone() && threads.size() < Runtime.getRuntime().availableProcessors()) {
-      meanwhile.run();
+      try {
+        meanwhile.run();
+      } catch (LayerscopeException failure) {
+        Job.rethrowIfCancelled(failure);
+        await(dump);
+        throw failure;
+      }
     }
+    Scratch.Folder folder = await(dump);
+    dumps.remove(position);
+    room.release();
+    return folder;
+  }
+
+  @CanIgnoreReturnValue
+  private static Scratch.Folder await(Future<Scratch.Folder> dump) {
     try {
-      Scratch.Folder folder = dump.get();
-      dumps.remove(position);
-      room.release();
-      return folder;
+      return dump.get();
     } catch (InterruptedException e) {
       throw Job.cancelled();
     } catch (ExecutionException e) {
