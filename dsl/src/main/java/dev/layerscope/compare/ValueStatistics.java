@@ -28,12 +28,21 @@ final class ValueStatistics {
     double[] actuals = window.of(actual);
     int[] channels = window.channels();
     double[] sums = signalAndNoise.forChannels(window.channelCount());
-    for (int i = 0; i < window.count(); i++) {
-      double a = references[i];
-      if (a != actuals[i] || Double.isFinite(a)) {
-        sums[2 * channels[i]] += a * a;
-        sums[2 * channels[i] + 1] += (a - actuals[i]) * (a - actuals[i]);
+    int length = window.count();
+    // A channel's run is summed in registers: in the array, each value would wait for the last.
+    for (int i = 0; i < length; ) {
+      int channel = channels[i];
+      double signal = sums[2 * channel];
+      double noise = sums[2 * channel + 1];
+      for (; i < length && channels[i] == channel; i++) {
+        double a = references[i];
+        if (a != actuals[i] || Double.isFinite(a)) {
+          signal += a * a;
+          noise += (a - actuals[i]) * (a - actuals[i]);
+        }
       }
+      sums[2 * channel] = signal;
+      sums[2 * channel + 1] = noise;
     }
   }
 

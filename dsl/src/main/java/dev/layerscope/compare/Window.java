@@ -30,6 +30,8 @@ final class Window {
   private final List<Long> shape;
   private final int channelAxis;
   private final long size;
+  // How many values in a row belong to one channel.
+  private final long run;
   private final long end;
   // A part ends at its caller's interrupt without a word, so that all have stopped when the caller
   // throws.
@@ -62,6 +64,7 @@ final class Window {
     this.end = end;
     this.caller = caller;
     size = TensorType.sizeOf(shape);
+    run = TensorType.sizeOf(shape.subList(this.channelAxis + 1, shape.size()));
   }
 
   /**
@@ -155,7 +158,6 @@ final class Window {
   int[] channels() {
     channels = channels.length < count ? new int[count] : channels;
     if (channelAxis >= 0 && channelsAt != start) {
-      long run = TensorType.sizeOf(shape.subList(channelAxis + 1, shape.size()));
       int total = channelCount();
       int channel = (int) (start / run % total);
       long left = run - start % run;
