@@ -28,8 +28,9 @@ final class DeviceLane implements Lane {
   private final MatchedDump dump;
   private final Iterator<StoredTensor> inputs;
   private final LiveValues values;
-  private final LiveValues replays;
+  private final LiveValues unrounded;
   private final Set<String> guessed = new HashSet<>();
+  private List<Handle> latest = List.of();
 
   DeviceLane(Operators operators, Sample sample, MatchedDump dump) {
     this.operators = operators;
@@ -37,20 +38,23 @@ final class DeviceLane implements Lane {
     this.dump = dump;
     inputs = sample.inputs().iterator();
     values = new LiveValues(operators.torch());
-    replays = new LiveValues(operators.torch());
+    unrounded = new LiveValues(operators.torch());
   }
 
   @Override
   public void evaluate(Node node) {
     boolean input = node.kind() == Node.Kind.INPUT;
-    List<Handle> results =
+    latest =
         operators
             .torch()
             .briefly(() -> operators.evaluate(node, inputs, slot -> operand(node, slot)));
-    for (int i = 0; i < results.size(); i++) {
+    for (int i = 0; i < latest.size(); i++) {
       Value value = node.outputs().get(i);
-      Handle replay = results.get(i);
-      replays.put(value.name(), replay);
+      Handle replay = latest.get(i);
+      if (network.graph().users(value.name()).stream()
+          .anyMatch(user -> FOLDABLE.contains(user.op()))) {
+        unrounded.put(value.name(), replay);
+      }
       if (dump.isTapped()
           && dump.own(value.name()).isEmpty()
           && !(knowsInputs(node) && (input || Ops.moves(node)))) {
@@ -132,9 +136,12 @@ final class DeviceLane implements Lane {
     return values.get(value.name());
   }
 
-  /** The unrounded results that would be right for a value: one, or two if it may be folded. */
+  /**
+   * The unrounded results that would be right for a value of the node that was evaluated last: one,
+   * or two if it may be folded.
+   */
   List<Handle> replays(Node node, Value value) {
-    Handle plain = replays.get(value.name());
+    Handle plain = latest.get(node.outputs().indexOf(value));
     String source = node.inputs().stream().findFirst().orElse("");
     if (!FOLDABLE.contains(node.op())
         || !network.graph().computes(source)
@@ -144,13 +151,13 @@ final class DeviceLane implements Lane {
     return List.of(
         plain,
         operators
-            .run(node, slot -> slot == 0 ? replays.get(source) : operand(node, slot))
+            .run(node, slot -> slot == 0 ? unrounded.get(source) : operand(node, slot))
             .getFirst());
   }
 
   @Override
   public void release(String value) {
     values.release(value);
-    replays.release(value);
+    unrounded.release(value);
   }
 }

@@ -36,6 +36,10 @@ final class HostLane implements Lane {
 
   @Override
   public void evaluate(Node node) {
+    operators.torch().tidily(() -> compute(node));
+  }
+
+  private void compute(Node node) {
     List<Handle> results = operators.evaluate(node, inputs, slot -> operand(node, slot));
     for (int i = 0; i < results.size(); i++) {
       Value value = node.outputs().get(i);

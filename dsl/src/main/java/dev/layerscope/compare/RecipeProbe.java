@@ -64,13 +64,11 @@ final class RecipeProbe {
     var readings = new ArrayList<Reading>();
     operators
         .torch()
-        .briefly(
-            () -> {
-              operators
-                  .run(node, operand)
-                  .forEach(result -> readings.add(operators.torch().read(result)));
-              return List.of();
-            });
+        .tidily(
+            () ->
+                operators
+                    .run(node, operand)
+                    .forEach(result -> readings.add(operators.torch().read(result))));
     return readings;
   }
 

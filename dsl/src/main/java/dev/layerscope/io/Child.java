@@ -34,7 +34,6 @@ import tools.jackson.databind.JsonNode;
  * "..."}}. What it prints goes to a log. An interrupt ends it, and so does the end of the JVM.
  */
 public final class Child implements AutoCloseable {
-  private static final Pattern RESIDENT = Pattern.compile("VmRSS:\\s+(\\d+) kB");
   private static final Set<Child> RUNNING = ConcurrentHashMap.newKeySet();
 
   // A child asks Linux to kill it when the thread that started it ends, so that is one which never
@@ -162,9 +161,19 @@ public final class Child implements AutoCloseable {
 
   /** The memory that a process has resident; none, if it has ended. */
   public static long residentBytes(ProcessHandle process) {
+    return statusBytes(process, "VmRSS");
+  }
+
+  /** The most memory that it has ever had resident; none, if it has ended. */
+  public long peakBytes() {
+    return statusBytes(process.toHandle(), "VmHWM");
+  }
+
+  private static long statusBytes(ProcessHandle process, String field) {
     try {
       Matcher found =
-          RESIDENT.matcher(Files.readString(Path.of("/proc/" + process.pid() + "/status")));
+          Pattern.compile(field + ":\\s+(\\d+) kB")
+              .matcher(Files.readString(Path.of("/proc/" + process.pid() + "/status")));
       return found.find() ? 1024 * Long.parseLong(found.group(1)) : 0;
     } catch (IOException e) {
       return 0;

@@ -175,8 +175,19 @@ public final class Torch implements AutoCloseable {
     List<Handle> passing =
         unkept.stream().filter(handle -> handle.id() > first && !results.contains(handle)).toList();
     passing.forEach(unkept::remove);
-    steps.add(Json.object("free", Lists.transform(passing, Handle::id)));
+    if (!passing.isEmpty()) {
+      steps.add(Json.object("free", Lists.transform(passing, Handle::id)));
+    }
     return results;
+  }
+
+  /** Frees the tensors that {@code work} makes and does not keep, as soon as it is done. */
+  public void tidily(Runnable work) {
+    briefly(
+        () -> {
+          work.run();
+          return List.of();
+        });
   }
 
   /** Frees, with the next batch, every tensor that is not kept. */

@@ -32,7 +32,7 @@ public final class Worker implements AutoCloseable {
   private static final Map<String, String> TUNING =
       Map.of("OMP_WAIT_POLICY", "PASSIVE", "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
 
-  private static final long BLOATED_BYTES = 1_400_000_000;
+  private static final long BLOATED_BYTES = 1_800_000_000;
 
   private final Installation installation;
   private final Cache cache;
@@ -72,14 +72,13 @@ public final class Worker implements AutoCloseable {
 
   /**
    * Ends a process that a large lowering has left bloated, unless it holds someone's tensors. The
-   * next call starts another.
+   * next call starts another. Its heap is full of holes, which tensors would fill and never give
+   * back.
    */
   void shed() {
     if (lock.tryLock()) {
       try {
-        if (running != null
-            && sessions.isEmpty()
-            && Child.residentBytes(running.child().handle()) > BLOATED_BYTES) {
+        if (running != null && sessions.isEmpty() && running.child().peakBytes() > BLOATED_BYTES) {
           close();
         }
       } finally {
