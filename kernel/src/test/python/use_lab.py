@@ -80,6 +80,18 @@ def run_in_new_cell(page, code):
     return cell
 
 
+def press_tab_on_a_slow_machine(page, kernel, code):
+    """The kernel answers after the one second for which JupyterLab would wait by itself."""
+    cell = type_in_new_cell(page, code)
+    expect(cell.locator(".jp-mod-completer-enabled")).to_be_attached()
+    kernel.suspend()
+    try:
+        page.keyboard.press("Tab")
+        page.wait_for_timeout(2000)
+    finally:
+        kernel.resume()
+
+
 def open_notebook(page, address, token, name):
     page.set_viewport_size(
         {"width": 1280, "height": 7000}
@@ -107,6 +119,7 @@ def main():
         lowering = run_in_new_cell(page, LOWERING)
         pid = Path("worker.pid")
         worker = int(eventually(lambda: pid.exists() and pid.read_text().strip()))
+        kernel = next(p for p in psutil.Process(worker).parents() if p.name() == "java")
         expect(lowering).to_contain_text(re.compile(r"lower \(at \d+ s\), (about|longer)"))
         queued = run_in_new_cell(page, '"queued" + " cell ran"')
         command(page, "notebook:interrupt-kernel")
@@ -119,8 +132,7 @@ def main():
         expect(run_in_new_cell(page, 'report.layer("head").codes()')).to_contain_text("uint8[")
         print("cancelled:", "queued cell ran" not in queued.inner_text())
 
-        type_in_new_cell(page, "net.export().")
-        page.keyboard.press("Tab")
+        press_tab_on_a_slow_machine(page, kernel, "net.export().")
         expect(page.locator(".jp-Completer")).to_contain_text("(recipe) or (recipe, calibration)")
         print("requests:", [problem for problem in problems if problem.startswith("request")])
 
