@@ -77,14 +77,23 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
-            <!-- Tests run in a comma-decimal locale, where careless formatting shows. -->
-            <argLine>--add-exports java.base/jdk.internal.module=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow -Djava.awt.headless=true -Duser.language=de -Duser.country=DE</argLine>
+            <!-- Tests run in a comma-decimal locale, where careless formatting shows. Only the
+                 hottest code is optimized, since the cores are needed for Python. -->
+            <argLine>
+              --add-exports java.base/jdk.internal.module=ALL-UNNAMED
+              --sun-misc-unsafe-memory-access=allow -Djava.awt.headless=true
+              -Duser.language=de -Duser.country=DE -XX:+UseSerialGC
+              -XX:Tier4InvocationThreshold=150000 -XX:Tier4MinInvocationThreshold=20000
+              -XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=1000000
+            </argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
-          <!-- Lowering uses one core, so two classes run side by side. -->
-          <forkCount>2</forkCount>
-          <environmentVariables>
-            <OMP_NUM_THREADS>1</OMP_NUM_THREADS>
-          </environmentVariables>
+            <!-- Lowering uses one core, so two classes run side by side. In this order the
+                 longest come early, and both cores are busy to the end. -->
+            <forkCount>2</forkCount>
+            <runOrder>reversealphabetical</runOrder>
+            <environmentVariables>
+              <OMP_NUM_THREADS>1</OMP_NUM_THREADS>
+            </environmentVariables>
           </configuration>
         </plugin>
         <plugin>

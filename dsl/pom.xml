@@ -122,6 +122,9 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <excludedGroups>adb,${excludedGroups}</excludedGroups>
+          <systemPropertyVariables>
+            <run.id>${maven.build.timestamp}</run.id>
+          </systemPropertyVariables>
         </configuration>
       </plugin>
     </plugins>
@@ -223,7 +226,7 @@
         </plugins>
       </build>
     </profile>
-    <!-- The tests that start adbd run in a Java of their own, cut off from every network. -->
+    <!-- Tests may start adbd, so all but those that download are cut off from every network. -->
     <profile>
       <id>adb</id>
       <activation>
@@ -237,14 +240,19 @@
             <artifactId>maven-surefire-plugin</artifactId>
             <executions>
               <execution>
-                <id>adb</id>
+                <id>default-test</id>
+                <configuration>
+                  <jvm>${project.basedir}/src/test/isolated/bin/java</jvm>
+                  <excludedGroups>large,${excludedGroups}</excludedGroups>
+                </configuration>
+              </execution>
+              <execution>
+                <id>online</id>
                 <goals>
                   <goal>test</goal>
                 </goals>
                 <configuration>
-                  <jvm>${project.basedir}/src/test/isolated/bin/java</jvm>
-                  <groups>adb</groups>
-                  <excludedGroups>${excludedGroups}</excludedGroups>
+                  <groups>large</groups>
                 </configuration>
               </execution>
             </executions>

@@ -46,6 +46,12 @@ lint() {
   "$linters/bin/clang-format" --dry-run --Werror native/src/* native/tests/device/*.cpp
 }
 
+check_all_but_java() {
+  lint
+  say "testing the bridge"
+  "$env/bin/python" -B -m pytest --quiet -p no:cacheprovider native/tests
+}
+
 # Makes today's public classes those that japicmp guards, once they have passed its check.
 record_api() {
   maven -Pchecks -DskipTests --projects dsl --also-make clean verify
@@ -72,12 +78,11 @@ run_test() {
     provide_browser
     maven -Dsurefire.failIfNoSpecifiedTests=false "$@" verify
   else
-    lint
     provide_test_device
     provide_browser
-    say "testing the bridge"
-    "$env/bin/python" -B -m pytest --quiet -p no:cacheprovider native/tests
-    maven -Pchecks -DexcludedGroups=large verify
+    # Each side takes one core. Unlike a background job, a pipeline ends whole on Ctrl-C.
+    check_all_but_java >&2 | maven -Pchecks --projects dsl --also-make test-compile
+    LAYERSCOPE_JAVA_OPTIONS=$BRIEF_JAVA maven -Pchecks -DexcludedGroups=large verify
   fi
 }
 

@@ -97,6 +97,7 @@ final class Bench {
     command.addAll(List.of(arguments));
     var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
     builder.environment().putAll(SHARED.installation().sdk().variables());
+    builder.environment().put("PYTHONPATH", PYTHON_SOURCES.resolve("site").toString());
     Process process = builder.start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     assertThat(process.waitFor()).as(output).isZero();

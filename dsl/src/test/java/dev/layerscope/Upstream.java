@@ -1,19 +1,25 @@
 package dev.layerscope;
 
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import com.google.common.base.Suppliers;
 import com.google.common.hash.Hashing;
+import com.google.common.io.MoreFiles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.io.Json;
 import dev.layerscope.toolchain.Installation;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.zip.ZipEntry;
@@ -30,29 +36,45 @@ final class Upstream {
   private static final Supplier<Path> FOLDER =
       Suppliers.memoize(
           () -> {
-            Path folder = Bench.SHARED.cache().newFolder().path();
             try {
-              Bench.python(
-                  folder,
-                  Bench.PYTHON_SOURCES.resolve("executorch_debugger.py").toString(),
-                  ".",
-                  "simple,8a8w,htp",
-                  "simple,fp16,htp",
-                  "topk,8a8w,htp",
-                  "topk,fp16,htp",
-                  "simple,8a8w,lpai",
-                  SPLIT,
-                  "cube,16a8w,htp",
-                  "recalibrated_cube,16a8w,htp",
-                  "cube,fp16,htp",
-                  "retrained_cube,fp16,htp");
+              return madeOncePerRun();
             } catch (IOException | InterruptedException e) {
               throw new AssertionError(e);
             }
-            return folder;
           });
 
   private Upstream() {}
+
+  /** The Java processes of one run of Maven share the files, and the next run makes its own. */
+  private static Path madeOncePerRun() throws IOException, InterruptedException {
+    Path folder = Files.createDirectories(Path.of("target")).toAbsolutePath().resolve("upstream");
+    Path done =
+        folder.resolve("done " + System.getProperty("run.id", UUID.randomUUID().toString()));
+    try (var lock = FileChannel.open(folder.resolveSibling("upstream.lock"), CREATE, WRITE);
+        var _ = lock.lock()) {
+      if (!Files.exists(done)) {
+        if (Files.exists(folder)) {
+          MoreFiles.deleteRecursively(folder);
+        }
+        Bench.python(
+            Files.createDirectory(folder),
+            Bench.PYTHON_SOURCES.resolve("executorch_debugger.py").toString(),
+            ".",
+            "simple,8a8w,htp",
+            "simple,fp16,htp",
+            "topk,8a8w,htp",
+            "topk,fp16,htp",
+            "simple,8a8w,lpai",
+            SPLIT,
+            "cube,16a8w,htp",
+            "recalibrated_cube,16a8w,htp",
+            "cube,fp16,htp",
+            "retrained_cube,fp16,htp");
+        Files.createFile(done);
+      }
+    }
+    return folder;
+  }
 
   /** A folder with the files pte, record, dump and buffer. */
   static Path files(String name) {

@@ -215,6 +215,30 @@ class CommandLineTest {
   }
 
   @Test
+  void javaTakesTheUsersOptions() throws IOException {
+    Files.writeString(
+        folder.resolve("s.jsh"), "System.getProperty(\"a\") + System.getProperty(\"b\")\n");
+
+    Launch launch =
+        Launch.of(
+            folder,
+            Map.of("LAYERSCOPE_JAVA_OPTIONS", " -Da=one  -Db=*"),
+            "",
+            List.of(Launch.LAUNCHER.toString(), "run", "s.jsh"));
+
+    assertThat(launch.expect(0)).contains("one*");
+  }
+
+  @Test
+  void pythonImportsQualcommsModuleBeforePyTorch() {
+    String imports = "import executorch.backends.qualcomm.python.PyQnnManagerAdaptor, torch";
+
+    assertThat(
+            Launch.of(folder, "python", "-c", imports + "; print(torch.ones(2).sum())").expect(0))
+        .contains("tensor(2.)");
+  }
+
+  @Test
   void aScriptChoosesItsStatus() throws IOException {
     Files.writeString(folder.resolve("s.jsh"), "int found = 3;\n/exit found > 0 ? 1 : 0\nfound");
 
