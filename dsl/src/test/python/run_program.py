@@ -1,12 +1,20 @@
-"""Runs a .pte on the first sample of an .npz with ExecuTorch alone, and saves its first output."""
+"""Runs a script that Layerscope wrote, then its program on one sample, and saves the output."""
 
+import runpy
 import sys
+from pathlib import Path
 
-import executorch.kernels.quantized  # noqa: F401 - registers the CPU's quantize and dequantize
-import numpy as np
-import torch
-from executorch.runtime import Runtime
+script, output = map(Path, sys.argv[1:])
+sys.argv = [str(script)]
+runpy.run_path(str(script), run_name="__main__")
 
-program, samples, output = sys.argv[1:]
-inputs = [torch.from_numpy(array[0]) for array in np.load(samples).values()]
-np.save(output, Runtime.get().load_program(program).load_method("forward").execute(inputs)[0])
+# Only now, so that the script had to import all that it needs.
+import executorch.kernels.quantized  # noqa: E402, F401 - registers quantize and dequantize
+import numpy as np  # noqa: E402
+import torch  # noqa: E402
+from executorch.runtime import Runtime  # noqa: E402
+
+samples = np.load(script.with_suffix(".calibration.npz"))
+inputs = [torch.from_numpy(array[0]) for array in samples.values()]
+method = Runtime.get().load_program(script.with_suffix(".pte")).load_method("forward")
+np.save(output, method.execute(inputs)[0])

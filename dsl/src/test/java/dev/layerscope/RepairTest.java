@@ -29,12 +29,10 @@ class RepairTest {
   private void assertScriptBuildsTheSameProgram(Repair repair) throws Exception {
     Path script = repair.writeScript(folder.resolve("build it.py").toString());
     assertThat(Files.readString(script)).doesNotContain("layerscope_worker", folder.toString());
-    Bench.python(folder, script.toString());
     Bench.python(
         folder,
         Bench.PYTHON_SOURCES.resolve("run_program.py").toString(),
-        "build it.pte",
-        "build it.calibration.npz",
+        script.toString(),
         "out.npy");
 
     Report first =
