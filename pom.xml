@@ -88,7 +88,7 @@
             </argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <!-- Lowering uses one core, so two classes run side by side. In this order the
-                 longest come early, and both cores are busy to the end. -->
+                 longest come early, so that neither core is idle for long. -->
             <forkCount>2</forkCount>
             <runOrder>reversealphabetical</runOrder>
             <environmentVariables>

@@ -5,9 +5,9 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import com.google.common.base.Suppliers;
 import com.google.common.hash.Hashing;
-import com.google.common.io.MoreFiles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import dev.layerscope.toolchain.Installation;
 import java.io.ByteArrayOutputStream;
@@ -53,9 +53,7 @@ final class Upstream {
     try (var lock = FileChannel.open(folder.resolveSibling("upstream.lock"), CREATE, WRITE);
         var _ = lock.lock()) {
       if (!Files.exists(done)) {
-        if (Files.exists(folder)) {
-          MoreFiles.deleteRecursively(folder);
-        }
+        Io.deleteQuietly(folder);
         Bench.python(
             Files.createDirectory(folder),
             Bench.PYTHON_SOURCES.resolve("executorch_debugger.py").toString(),
