@@ -1,5 +1,6 @@
 # Everything that Layerscope runs on. `./layerscope` builds this under LAYERSCOPE_HOME.
-# Qualcomm's libraries are pinned in scripts/setup.sh, because they install without dependencies.
+# Qualcomm's libraries, torchvision and timm are pinned in scripts/setup.sh, because they install
+# without dependencies.
 channels:
   - conda-forge
 dependencies:

@@ -55,6 +55,7 @@
         <directory>src/main/python</directory>
         <includes>
           <include>**/*.py</include>
+          <include>**/*.npy</include>
         </includes>
       </resource>
     </resources>

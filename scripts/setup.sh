@@ -10,6 +10,8 @@ declare -a java_options # The launcher fills it.
 
 # ExecuTorch 1.5.1 cannot create a device with the releases around this one (error 14001).
 QNN_WHEEL=onnxruntime-qnn==2.5.0
+# Their dependencies are here already. pip would add a second PyTorch, for CUDA.
+VISION_WHEELS=(torchvision==0.29.2 timm==1.0.32)
 
 # For a Java that ends before its optimizing compiler and concurrent collector would pay for themselves.
 BRIEF_JAVA="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
@@ -100,9 +102,18 @@ build_environment() {
   create_conda_environment "$root/environment.yml" "$prefix"
   mapfile -t wheels < <(packages "$root/environment.yml" 6)
   "$prefix/bin/python" -I -m pip install --no-compile "${wheels[@]}"
+  "$prefix/bin/python" -I -m pip install --no-compile --no-deps "${VISION_WHEELS[@]}"
+  cat "$root/scripts/torchvision_operators.py" >>"$(site_packages "$prefix")/torchvision/extension.py"
   # pip would compile on one core. Some packages hold files that are no Python 3, and are never run.
   "$prefix/bin/python" -I -m compileall -qq -j 0 "$(site_packages "$prefix")" || true
   "$prefix/bin/python" -I -m pip install --no-deps "$QNN_WHEEL"
+  "$prefix/bin/python" -I -m pip list --format freeze >"$prefix/pinned.txt"
+  # The user's own packages outlive this environment, and come after its packages on the path.
+  "$prefix/bin/python" -I - "$LAYERSCOPE_HOME/packages" >"$(site_packages "$prefix")/layerscope.pth" <<'PYTHON'
+import sys, sysconfig
+folder = sysconfig.get_path("purelib", vars={"base": sys.argv[1]})
+print(f"import site; site.addsitedir({folder!a})")
+PYTHON
   # conda writes the prefix into the compiler's specs unquoted, where a space would split it.
   "$prefix/bin/python" -I - "$prefix" "$prefix"/lib/gcc/*/*/*specs <<'PYTHON'
 import pathlib, sys
@@ -176,7 +187,8 @@ locate() {
   [[ $(locale charmap 2>/dev/null) == UTF-8 ]] || export LC_ALL=C.UTF-8
 
   local version
-  version=$({ fingerprint environment.yml && echo "$QNN_WHEEL"; } | sha256sum | cut -c1-12)
+  version=$({ fingerprint environment.yml scripts/torchvision_operators.py &&
+    echo "$QNN_WHEEL ${VISION_WHEELS[*]}"; } | sha256sum | cut -c1-12)
   env=$LAYERSCOPE_HOME/envs/env-$version
   jars=$root
   [[ ! -e $root/pom.xml ]] || jars=$LAYERSCOPE_HOME/builds/jars-$(fingerprint "${JAVA_SOURCES[@]}")

@@ -8,7 +8,7 @@ import torch
 from torch.fx import Interpreter, Node
 from torch.utils import _pytree as pytree
 
-from . import exporting, sources, tensor_files, upstream
+from . import adapting, exporting, labels, sources, tensor_files, upstream
 from .methods import Methods
 from .tensor_files import Stored
 
@@ -65,7 +65,8 @@ def modules(
     upstream.prepare()
     with exporting.factory_module(kind, file) as module, open(Path(folder, FILE), "wb") as out:
         model, samples, _ = sources.call_factory(module, name)
-        [(method, like)] = next(sources.calls(samples, "calibration"))
+        adapting.to_float32(model)
+        [(method, like)] = next(sources.calls(samples, "calibration", labels.Labels(model).without))
         args, kwargs = pytree.tree_unflatten(
             tensor_files.load_sample(sample), pytree.tree_structure(like)
         )
@@ -89,7 +90,10 @@ def modules(
         finally:
             for hook in hooks:
                 hook.remove()
-        return [*nodes, {"name": "output", "tensors": stored(result, out)}]
+        return [
+            *nodes,
+            {"name": "output", "tensors": stored(adapting.tensors_in(result, set()), out)},
+        ]
 
 
 def torchscript(exported: str, example: list[Stored], file: str) -> None:

@@ -85,6 +85,11 @@ def describe(node: Node) -> Described:
     }
 
 
+def identify(node: Node) -> Described:
+    """What names a node, even in a graph that a failed pass has left half changed."""
+    return {"name": node.name, "op": upstream.operator_name(node), "stamps": upstream.stamps(node)}
+
+
 def encode(argument: Any, inputs: list[str]) -> Any:
     """An argument as JSON. A tensor becomes its position in `inputs`. operators.decode inverts."""
     if isinstance(argument, Node):

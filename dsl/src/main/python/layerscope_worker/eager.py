@@ -1,39 +1,50 @@
 """Runs a model as PyTorch does, before any export."""
 
+import dataclasses
+from typing import Any
+
 import torch
 from torch.utils import _pytree as pytree
 
-from . import methods, sources, tensor_files
+from . import adapting, methods, sources, tensor_files
 from .errors import Refusal
 
 
-def run(model: torch.nn.Module, sample: sources.Steps) -> tuple[list[torch.Tensor], list[str]]:
-    """The outputs of all steps, and the names of the buffers that changed. Those are put back."""
+@dataclasses.dataclass
+class Outcome:
+    results: list[torch.Tensor]  # the tensors that all steps returned
+    state: list[str]  # the buffers that changed
+    dropped: set[str]  # the types of the other objects that they returned
+
+
+def run(model: torch.nn.Module, sample: sources.Steps) -> Outcome:
+    """Runs all steps, and puts back the buffers that they changed."""
     if len(sample) == 1:
         return once(model, sample)
     with torch.random.fork_rng(devices=[]):
-        first, _ = once(model, sample)
-    results, state = once(model, sample)
-    if list(map(tensor_files.bytes_of, first)) != list(map(tensor_files.bytes_of, results)):
+        first = once(model, sample)
+    second = once(model, sample)
+    if contents(first.results) != contents(second.results):
         raise Refusal(
             "The same steps give other outputs the second time, so the model has a state outside "
             "its buffers, which export would lose. Keep it in a tensor, with register_buffer."
         )
-    return results, state
+    return second
 
 
-def once(model: torch.nn.Module, sample: sources.Steps) -> tuple[list[torch.Tensor], list[str]]:
+def once(model: torch.nn.Module, sample: sources.Steps) -> Outcome:
     # A version counts the writes to a tensor, also those that leave its values as they are.
     before = {
         name: (own, own._version, own.clone()) for name, own in methods.buffers(model).items()
     }
     results = []
+    dropped: set[str] = set()
     with torch.no_grad():
         for method, call in sample:
             args, kwargs = pytree.tree_map(torch.clone, call)
             function = model if method == "forward" else getattr(model, method)
-            leaves = pytree.tree_leaves(function(*args, **kwargs))
-            results += [leaf.clone() for leaf in leaves if isinstance(leaf, torch.Tensor)]
+            tensors = adapting.tensors_in(function(*args, **kwargs), dropped)
+            results += [tensor.clone() for tensor in tensors]
             if contents(call) != contents((args, kwargs)):
                 raise Refusal("The model changes an input in place. Let it work on a clone.")
         after = methods.buffers(model)
@@ -48,8 +59,8 @@ def once(model: torch.nn.Module, sample: sources.Steps) -> tuple[list[torch.Tens
             setattr(model.get_submodule(owner), attribute, own.copy_(initial))
     if not results:
         raise Refusal("The model returns no tensor, so there is nothing to compare.")
-    return results, state
+    return Outcome(results, state, dropped)
 
 
-def contents(call: sources.Call) -> list[memoryview]:
-    return list(map(tensor_files.bytes_of, pytree.tree_leaves(call)))
+def contents(tensors: Any) -> list[memoryview]:
+    return list(map(tensor_files.bytes_of, pytree.tree_leaves(tensors)))

@@ -16,7 +16,19 @@ import torch
 from torch.export import ExportedProgram
 from torch.utils import _pytree as pytree
 
-from . import eager, examples, methods, sources, tensor_files, upstream, upstream_savings
+from . import (
+    adapting,
+    eager,
+    examples,
+    labels,
+    methods,
+    origins,
+    refusals,
+    sources,
+    tensor_files,
+    upstream,
+    upstream_savings,
+)
 from .errors import Refusal, require_known
 from .tensor_files import Stored
 
@@ -39,9 +51,11 @@ def export(
             program = read_archive(file)
             assert program.example_inputs is not None
             example = [("forward", sources.plain(program.example_inputs, "example input"))]
-            sample_sets = {"calibration": store([example], example, samples)}
+            program, types = adapting.archive_to_float32(program, example[0][1])
+            reply = {"calibration": store([example], example, samples), "floatTypes": types}
             module = program.module()
-            return save({"forward": program}, module, example, dynamic, folder) | sample_sets
+            outcome = eager.run(module, example)
+            return save({"forward": program}, module, example, outcome, dynamic, folder) | reply
         with factory_module(kind, file) as module:
             return from_factory(module, name, dynamic, folder, samples)
 
@@ -100,7 +114,8 @@ def from_factory(
     module: Any, name: str, dynamic: Axes, folder: str, samples: BinaryIO
 ) -> dict[str, Any]:
     model, calibration, evaluation = sources.call_factory(module, name)
-    calls = sources.calls(calibration, "calibration")
+    types, labelled = adapting.to_float32(model), labels.Labels(model)
+    calls = sources.calls(calibration, "calibration", labelled.without)
     example = next(calls, None)
     if example is None:
         raise Refusal(f"{name}() returned no samples. Export needs at least one.")
@@ -109,11 +124,17 @@ def from_factory(
         "wasTraining": any(m.training and isinstance(m, TRAINING_LAYERS) for m in model.modules()),
     }
     if evaluation is not None:
-        reply["evaluation"] = store(sources.calls(evaluation, "evaluation"), example, samples)
+        others = sources.calls(evaluation, "evaluation", labelled.without)
+        reply["evaluation"] = store(others, example, samples)
     with contextlib.suppress(NotImplementedError):  # A module that was exported has no modes.
         model.eval()
-    programs = {m: trace(model, m, call) for m, call in first_calls(model, example).items()}
-    return save(programs, model, example, dynamic, folder) | reply
+    first = first_calls(model, example)
+    outcome = eager.run(model, example)
+    with adapting.returning_tensors(model, set(first) if outcome.dropped else set()):
+        programs = {method: trace(model, method, call) for method, call in first.items()}
+        reply |= save(programs, model, example, outcome, dynamic, folder)
+    dropped = sorted(outcome.dropped - {"NoneType", adapting.CONTAINER})
+    return reply | {"floatTypes": types, "labelled": labelled.found, "dropped": dropped}
 
 
 def first_calls(model: torch.nn.Module, example: sources.Steps) -> dict[str, sources.Call]:
@@ -135,12 +156,21 @@ def first_calls(model: torch.nn.Module, example: sources.Steps) -> dict[str, sou
 
 
 def trace(model: Any, method: str, call: sources.Call, shapes: Any = None) -> ExportedProgram:
-    capture = functools.partial(torch.export.export, model, *call, dynamic_shapes=shapes)
+    def capture() -> ExportedProgram:
+        export = functools.partial(torch.export.export, model, *call, dynamic_shapes=shapes)
+        try:
+            return export(strict=False)
+        except Exception as error:
+            with contextlib.suppress(Exception):
+                return export(strict=True)
+            refusals.check_export_error(error)
+            raise
+
     with contextlib.nullcontext() if method == "forward" else as_forward(model, method):
-        program = capture(strict=False)
+        program = capture()
         if "wrap_with_set_grad_enabled" in subgraph_operators(program):
             with torch.no_grad():  # Now a no_grad block in the model changes nothing, and vanishes.
-                program = capture(strict=False)
+                program = capture()
     return program
 
 
@@ -190,6 +220,7 @@ def save(
     programs: dict[str, ExportedProgram],
     model: torch.nn.Module,
     example: sources.Steps,
+    outcome: eager.Outcome,
     dynamic: Axes,
     folder: str,
 ) -> dict[str, Any]:
@@ -199,8 +230,10 @@ def save(
             f"The graph has a subgraph ({', '.join(sorted(control_flow))}), which QNN cannot run. "
             "Export each branch as a model of its own, and export under torch.no_grad()."
         )
+    for program in programs.values():
+        refusals.check_graph(program)
     upstream_savings.look_up_operators.cache_clear()
-    results, state = eager.run(model, example)
+    state = outcome.state
     names = [programs[method].graph_signature.user_inputs for method, _ in example]
     steps = [(method, len(own)) for (method, _), own in zip(example, names, strict=True)]
     exported = methods.Methods(folder, steps, state, [])
@@ -214,12 +247,12 @@ def save(
         upstream.flatten_signature(program, tuple(pytree.tree_leaves(dict(example[::-1])[method])))
         for node in program.graph.nodes:
             if node.op == "call_function":
-                upstream.stamp(node, aten=node.name, **origin(node))
+                upstream.stamp(node, aten=node.name, **origins.of(node))
         graph.update(digest_of_graph(program))
         weights.update(digest_of_weights(program))
         files[exported.file(method)] = program
     with open(Path(folder, "outputs.bin"), "wb") as outputs:
-        tensors = [tensor_files.append(outputs, result) for result in results]
+        tensors = [tensor_files.append(outputs, result) for result in outcome.results]
     for abandoned in [known for known in unsaved if not os.path.exists(known)]:
         del unsaved[abandoned]
     unsaved[folder] = files
@@ -290,18 +323,6 @@ def is_read(node: torch.fx.Node) -> bool:
 def subgraph_operators(program: ExportedProgram) -> set[str]:
     targets = (node.target for node in program.graph.nodes)
     return {t.name() for t in targets if isinstance(t, torch._ops.HigherOrderOperator)}
-
-
-def origin(node: torch.fx.Node) -> dict[str, str]:
-    """The module that a node belongs to, and its innermost line of source outside PyTorch."""
-    modules = list((node.meta.get("nn_module_stack") or {}).values())
-    frames = re.findall(r'File "(.*)", line (\d+).*(?:\n {4}(.*))?', node.stack_trace or "")
-    outside = [frame for frame in frames if not frame[0].startswith(torch.__path__[0] + os.sep)]
-    found = {"module": modules[-1][0] if modules else ""}
-    found["types"] = " ".join(str(kind) for path, kind in modules if path)
-    for file, line, code in (outside or frames)[-1:]:
-        found |= {"source": f"{Path(file).name}:{line}", "code": code.strip()}
-    return found
 
 
 def digest_of_graph(program: ExportedProgram) -> bytes:

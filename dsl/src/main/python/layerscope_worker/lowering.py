@@ -13,8 +13,19 @@ from unittest import mock
 
 import torch
 from torch.export import ExportedProgram
+from torch.fx import Node
 
-from . import describing, quantizing, sources, tapping, upstream, upstream_lowering
+from . import (
+    describing,
+    failures,
+    quantizer_setup,
+    quantizing,
+    rewriting,
+    sources,
+    tapping,
+    upstream,
+    upstream_lowering,
+)
 from .errors import Refusal, require_known
 from .methods import Methods
 from .tensor_files import Stored
@@ -37,6 +48,9 @@ class Notes:
 
     def fallback(self, method: str, node: str, reason: str, said: list[str]) -> None:
         self.seen[method]["fallbacks"][node] = {"reason": reason, "said": said}
+
+    def validating(self, node: Node) -> contextlib.AbstractContextManager[None]:
+        return failures.in_case_of_a_crash(str(Path(self.constants.name).parent), node)
 
     def partition(self, method: str, program: ExportedProgram, preprocessed: bool) -> None:
         partitions = self.seen[method]["partitions"]
@@ -94,7 +108,8 @@ def describe(
 
 def lower(**arguments: Any) -> None:
     """A lowering leaves many copies of the graph, which the comparison after it must not carry."""
-    write_lowered(**arguments)
+    with failures.noting(arguments["folder"]):
+        write_lowered(**arguments)
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
 
@@ -116,7 +131,9 @@ def write_lowered(
     with contextlib.ExitStack() as held:
         load_passes(options, held)
         if quantized is None:
-            models = {m: quantizing.Converted(own, {}) for m, own in methods.load().items()}
+            loaded = methods.load()
+            quantizer_setup.rewrite(list(loaded.values()), options["rewriting"])
+            models = {m: quantizing.Converted(own, {}) for m, own in loaded.items()}
         else:
             models = quantizing.restore(exported=exported, example=example, **quantized)
         modules = {method: model.module for method, model in models.items()}
@@ -129,9 +146,15 @@ def write_lowered(
                     upstream.after_preprocessing(options["passes"], tapping.order_outputs)
                 )
         held.enter_context(working_elsewhere(folder))
-        compiled = upstream_lowering.lower(
-            modules, inputs, methods.dynamic_shapes(example), bool(methods.state), notes, options
-        )
+        shapes = methods.dynamic_shapes(example)
+        try:
+            with rewriting.keeping_origins():
+                compiled = upstream_lowering.lower(
+                    modules, inputs, shapes, bool(methods.state), notes, options
+                )
+        except Exception:
+            notes.write(methods, folder)
+            raise
     if compiled is not None:
         Path(folder, "program.pte").write_bytes(compiled.program)
         for method, own in notes.seen.items():

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import operator
+import re
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -16,6 +17,9 @@ INDEXED = ("aten.gather.", "aten.scatter.", "aten.scatter_add.", "aten.scatter_r
 
 # For half-precision activations with 8-bit weights, lowering gives these operands of two types.
 MIXED = ("aten.linear.", "aten.convolution.")
+
+# What these give is whatever the memory held. Zeros keep F and Q repeatable.
+UNINITIALISED = re.compile(r"\w+\.(_|new_)?empty")
 
 values: dict[int, Any] = {}
 
@@ -65,7 +69,8 @@ def apply(op: str, args: list[Any], kwargs: dict[str, Any], inputs: list[Any]) -
             positional[2] = positional[2].long()
         if op.startswith(MIXED) and positional[0].dtype != positional[1].dtype:
             positional[0] = positional[0].to(positional[1].dtype)
-        return resolve(op)(*positional, **{k: decode(v, inputs) for k, v in kwargs.items()})
+        result = resolve(op)(*positional, **{k: decode(v, inputs) for k, v in kwargs.items()})
+        return result.zero_() if UNINITIALISED.match(op) else result
     except Exception as error:
         if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
             raise  # That says nothing of the operator, and must not end up in a result.

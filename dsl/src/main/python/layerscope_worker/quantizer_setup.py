@@ -8,7 +8,7 @@ from typing import Any
 
 from torch.fx import GraphModule, Node
 
-from . import recipes, sources, upstream, upstream_quantizer
+from . import recipes, rewriting, sources, upstream, upstream_quantizer
 from .errors import Refusal, require_known
 from .upstream_quantizer import Settings
 
@@ -60,6 +60,21 @@ def types_of(model: GraphModule) -> dict[str, str]:
     return {path: str(kind) for stack in stacks for path, kind in stack.values() if path}
 
 
+def rewrite(models: list[GraphModule], recipe: Recipe) -> None:
+    """Makes the recipe's changes to the graph, which come before all else."""
+    present = [op_of(node) for model in models for node in operators(model)]
+    for op in recipe["rewrittenOps"]:
+        require_known(op, rewriting.exact_forms(), f"There is no exact rewrite of '{op}'.")
+        require_known(op, present, f"Cannot rewrite '{op}', which the model does not run.")
+    for model in models:
+        if recipe["rewrittenOps"]:
+            rewriting.rewrite_ops(model, recipe["rewrittenOps"])
+        if recipe["foldConstants"]:
+            rewriting.fold_constants(model)
+        if recipe.get("fitBiases"):
+            rewriting.separate_biases(model)
+
+
 def set_up(model: GraphModule, recipe: Recipe) -> Setup:
     types = types_of(model)
     parts: list[tuple[list[str], list[str], Settings]] = []
@@ -72,7 +87,11 @@ def set_up(model: GraphModule, recipe: Recipe) -> Setup:
             else:
                 (modules if part["isModule"] else nodes).append(part["name"])
         parts.insert(0, (modules, nodes, own))
-    discarded = [n.name for n in operators(model) if op_of(n) in recipe["unquantizedOps"]]
+    discarded = [
+        node.name
+        for node in operators(model)
+        if op_of(node) in recipe["unquantizedOps"] or recipes.is_in(node, [], recipe["unquantized"])
+    ]
     setup = Setup(settings(recipe), parts, {}, sorted({*recipe["unquantized"], *discarded}))
     add_blocks(model, setup)
     return setup

@@ -10,7 +10,17 @@ from typing import Any
 import torch
 from torch.fx import GraphModule
 
-from . import quantizer_setup, recipes, tensor_files, training, upstream, upstream_quantizer
+from . import (
+    failures,
+    quantizer_setup,
+    recipes,
+    refusals,
+    rewriting,
+    tensor_files,
+    training,
+    upstream,
+    upstream_quantizer,
+)
 from .methods import Methods
 from .tensor_files import Stored
 
@@ -27,7 +37,12 @@ class Converted:
 latest: dict[str, dict[str, Converted]] = {}
 
 
-def quantize(
+def quantize(**arguments: Any) -> dict[str, Any]:
+    with failures.noting(arguments["folder"]):
+        return write_quantized(**arguments)
+
+
+def write_quantized(
     exported: str,
     options: dict[str, Any],
     samples: list[list[Stored]],
@@ -38,6 +53,8 @@ def quantize(
     latest.clear()
     methods, recipe = Methods.read(exported), options["recipe"]
     prepared = calibrate(methods, options, samples)
+    if any(one.isnan().any() for model in prepared.values() for one in statistics(model).values()):
+        refusals.check_for_nan(methods, methods.load(), samples)
     reply: dict[str, Any] = {}
     with open(Path(folder, "outputs.bin"), "wb") as file:
 
@@ -93,8 +110,10 @@ def restore(
         return {method: Converted(own, kept[method]) for method, own in methods.load().items()}
     prepared = calibrate(methods, options, [example])  # gives the observers their shapes
     for method, model in prepared.items():
-        for name, buffer in statistics(model).items():
-            buffer.copy_(kept[method][name])
+        # Not in place: which observers of a concat hold the same tensors depends on the samples.
+        for name, value in kept[method].items():
+            owner, _, attribute = name.rpartition(".")
+            setattr(model.get_submodule(owner), attribute, value.clone())
     return {method: convert(model, options["recipe"]) for method, model in prepared.items()}
 
 
@@ -104,7 +123,9 @@ def calibrate(
     upstream.prepare()
     models, recipe = methods.load(), options["recipe"]
     quantizer_setup.refuse_misfits(list(models.values()), recipe)
+    quantizer_setup.rewrite(list(models.values()), recipe)
     with contextlib.ExitStack() as held:
+        held.enter_context(rewriting.keeping_origins())
         prepared = {
             method: upstream_quantizer.prepare(
                 model,
@@ -119,7 +140,8 @@ def calibrate(
 
 
 def statistics(prepared: GraphModule) -> dict[str, torch.Tensor]:
-    return {k: v for k, v in prepared.named_buffers() if k.startswith("activation_post_process")}
+    buffers = prepared.named_buffers(remove_duplicate=False)
+    return {k: v for k, v in buffers if k.startswith("activation_post_process")}
 
 
 def convert(prepared: torch.fx.GraphModule, recipe: quantizer_setup.Recipe) -> Converted:

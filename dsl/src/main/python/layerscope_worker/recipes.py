@@ -20,9 +20,11 @@ def matches(pattern: str, path: str) -> bool:
 
 
 def is_in(node: Node, modules: list[str], nodes: list[str]) -> bool:
-    """Whether an operator lies in one of these modules, or has one of these names."""
+    """Whether an operator lies in one of these modules, or comes from one of these nodes."""
     inside = any(matches(pattern, path) for pattern in modules for path in paths_of(node))
-    return inside or node.name in nodes
+    return (
+        inside or node.name in nodes or node.meta.get("custom", {}).get("layerscope_aten") in nodes
+    )
 
 
 def select(model: GraphModule, modules: list[str], nodes: list[str]) -> Callable[[Node], bool]:
@@ -35,7 +37,7 @@ def select(model: GraphModule, modules: list[str], nodes: list[str]) -> Callable
 
 
 def limit_masks(model: GraphModule, limit: float) -> None:
-    """Cuts huge constants on their way to a softmax, where -limit masks as well as -inf does."""
+    """Cuts huge constants on their way to a softmax or an exp, where -limit masks as -inf does."""
     arithmetic = "add|sub|rsub|mul|where|masked_fill|full|full_like|scalar_tensor"
     moves = (
         "div|neg|maximum|to|type_as|clone|contiguous|lift_fresh|detach|alias|view|reshape|expand|"
@@ -48,7 +50,7 @@ def limit_masks(model: GraphModule, limit: float) -> None:
     def cut(value: torch.Tensor) -> torch.Tensor:
         return torch.where(value >= 1000, limit, value.clamp(min=-limit))
 
-    pending = [n.args[0] for n in model.graph.nodes if is_one_of(n, "(safe_|log_)?softmax")]
+    pending = [n.args[0] for n in model.graph.nodes if is_one_of(n, "(safe_|log_)?softmax|exp")]
     seen = set()
     while pending:
         node = pending.pop()
@@ -88,7 +90,12 @@ def add_headroom(prepared: GraphModule, factor: float) -> None:
 
 
 def fit_biases(prepared: GraphModule) -> None:
-    """Widens channels of weights until bias / (input scale * weight scale) is within 2^30."""
+    """Widens scales until the codes of every bias are within 2^30."""
+    # A bias with a scale of its own would have its largest value on the code 2^31, which wraps.
+    for own in {observer_at(prepared, n) for n in prepared.graph.find_nodes(op="call_module")}:
+        if hasattr(own, "max_val") and own.quant_max == 2**31 - 1:
+            own.min_val, own.max_val = own.min_val * 2, own.max_val * 2
+    # Another has the scale of its layer's input times that of the weights, which can be widened.
     for node in prepared.graph.nodes:
         observed = [one for one in node.args[:3] if getattr(one, "op", "") == "call_module"]
         weighted = re.match(r"aten\.(conv|linear)", str(node.target)) and len(observed) == 3

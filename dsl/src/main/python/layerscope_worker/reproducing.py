@@ -45,11 +45,26 @@ def is_wrong(expected, actual):
             rms, largest = error.square().mean().sqrt() / step, error.abs().max() / step
             print(f"RMS error: {{rms:.1f}} steps (limit {{most_rms}})")
             print(f"Largest error: {{largest:.0f}} steps (limit {{most}})")
-            wrong |= bool(rms > most_rms or largest > most)
+            wrong |= bool(rms > most_rms or largest > most){bias_test}
         else:
             wrong |= bool(error.any() and not sqnr >= 50)
     return wrong
 """
+
+BIAS_TEST = """
+            x, r = want.double() / step, error / step
+            found = float({formula})
+            print(f"{measure} is off by {{found:.3g}} {unit} (limit {most})")
+            wrong |= abs(found) > {most}"""
+
+# x is the expected value and r the error, in steps.
+SLOPE = "((x - x.mean()) * r).mean() / x.var(correction=0)"
+FORMULAS = {
+    ("gain", "%"): f"100 * {SLOPE}",
+    ("gain", "steps"): f"{SLOPE} * x.std(correction=0)",
+    ("mean", "steps"): "r.mean()",
+    ("a channel's mean", "steps"): "r.movedim({axis}, 0)[..., None].flatten(1).mean(1).abs().max()",
+}
 
 MAIN = """
 if __name__ == "__main__":
@@ -161,8 +176,21 @@ def limits(encoding: dict[str, Any] | None) -> tuple[float, int, int]:
     return (encoding["scale"], 1, 4) if encoding["max"] <= 255 else (encoding["scale"], 64, 1024)
 
 
+def bias_test(limit: dict[str, Any] | None) -> str:
+    """The lines that test a OneOp.Limit."""
+    if not limit:
+        return ""
+    formula = FORMULAS[limit["measure"], limit["unit"]].format(axis=limit["channelAxis"])
+    return BIAS_TEST.format(formula=formula, **limit | {"measure": limit["measure"].capitalize()})
+
+
 def reproduction(
-    op: dict[str, Any], finding: str, unsigned: bool, options: dict[str, Any], stem: str
+    op: dict[str, Any],
+    limit: dict[str, Any] | None,
+    finding: str,
+    unsigned: bool,
+    options: dict[str, Any],
+    stem: str,
 ) -> str:
     """Returns the script's text, and writes its tensors to `stem`.npz."""
     arrays: dict[str, Any] = {}
@@ -184,7 +212,10 @@ def reproduction(
         ],
         [
             *models,
-            CHECKS.format(limits=[limits(one["encoding"]) for one in op["results"]]),
+            CHECKS.format(
+                limits=[limits(one["encoding"]) for one in op["results"]],
+                bias_test=bias_test(limit),
+            ),
             lower,
             MAIN.format(second_try=SECOND_TRY if chained else ""),
         ],

@@ -13,6 +13,7 @@ from . import upstream, upstream_options
 STANDARD = {
     "contextlib": "import contextlib",
     "functools": "import functools",
+    "itertools": "import itertools",
     "operator": "import operator",
     "re": "import re",
     "sys": "import sys",
@@ -35,6 +36,10 @@ INSTALLED = {
     "QuantDtype": f"{QUALCOMM}.quantizer.quantizer import QuantDtype",
     "qc_schema": f"{QUALCOMM}.serialization import qc_schema",
     "qnn": f"{QUALCOMM}.utils import utils as qnn",
+    "DecomposeScaledDotProductAttention": (
+        "from executorch.backends.transforms.decompose_sdpa "
+        "import DecomposeScaledDotProductAttention"
+    ),
     "MemoryPlanningPass": "from executorch.exir.passes import MemoryPlanningPass",
     "InitializedMutableBufferPass": (
         "from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass"
@@ -44,6 +49,8 @@ INSTALLED = {
     "Runtime": "from executorch.kernels import quantized\nfrom executorch.runtime import Runtime",
     "GraphModule": "from torch.fx import GraphModule",
     "Node": "from torch.fx import Node",
+    "make_fx": "from torch.fx.experimental.proxy_tensor import make_fx",
+    "pytree": "from torch.utils import _pytree as pytree",
     "Partition": "from torch.fx.passes.infra.partitioner import Partition",
     "pt2e": "from torchao.quantization import pt2e",
     "quantize_pt2e": "from torchao.quantization.pt2e import quantize_pt2e",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import quantizer_setup, recipes, script_parts, tensor_files
+from . import quantizer_setup, recipes, rewriting, script_parts, tensor_files
 from .methods import Methods
 from .tensor_files import Stored
 from .upstream_quantizer import Settings
@@ -43,9 +43,12 @@ def script(
     lower, helpers = script_parts.lowering(options)
     build = ['"""The .pte for a model from torch.export, and a list of tuples of tensors."""']
     build.append("module = exported.module(check_guards=False)")
-    parts = [lower]
+    rewrites, more = rewrites_of(recipe)
+    build, parts, helpers = build + rewrites, [lower], helpers + more
     if recipe["precision"] != "fp16":
-        setup = quantizer_setup.set_up(methods.load()["forward"], recipe)
+        module = methods.load()["forward"]
+        quantizer_setup.rewrite([module], recipe)
+        setup = quantizer_setup.set_up(module, recipe)
         quantize, more = quantizing(recipe, setup, options)
         build.append("module = quantize(module, samples)")
         parts, helpers = [quantize, lower], more + helpers
@@ -62,8 +65,25 @@ def script(
             *parts,
             MAIN.format(samples=calibration.name, names=names, model=model.name),
         ],
-        helpers,
+        list(dict.fromkeys(helpers)),
     )
+
+
+def rewrites_of(recipe: quantizer_setup.Recipe) -> tuple[list[str], list[Callable[..., Any]]]:
+    """The lines that change the graph before all else, and the helpers that they call."""
+    lines: list[str] = []
+    helpers: list[Callable[..., Any]] = []
+    if recipe["rewrittenOps"]:
+        lines.append(f"rewrite_ops(module, {recipe['rewrittenOps']!r})")
+        helpers += [rewriting.rewrite_ops, rewriting.exact_forms, rewriting.padded]
+        helpers += [rewriting.replace, rewriting.keeping_origins]
+    if recipe["foldConstants"]:
+        lines.append("fold_constants(module)")
+        helpers += [rewriting.fold_constants, rewriting.variable_nodes, rewriting.keeping_origins]
+    if recipe["fitBiases"]:
+        lines.append("separate_biases(module)")
+        helpers.append(rewriting.separate_biases)
+    return lines, helpers
 
 
 def quantizing(
@@ -94,6 +114,7 @@ def quantizing(
             lines.append("parts.append((select(module, modules, nodes), config))")
         arguments.append("submodule_qconfig_list=parts")
         helpers += [recipes.select, recipes.is_in, recipes.matches, recipes.paths_of]
+        helpers.append(rewriting.keeping_origins)
     lines += ["quantizer = make_quantizer(", *(f"    {one}," for one in arguments), ")"]
     if setup.blocks:
         lines.append(f"quantizer.set_block_size_map({setup.blocks!r})")
@@ -101,7 +122,8 @@ def quantizing(
         lines.append(f"quantizer.add_discard_nodes({setup.unquantized!r})")
     lines += [
         "qnn.disable_mkldnn_on_amd()  # as lowering does; it changes the last bit of some ranges",
-        "prepared = quantize_pt2e.prepare_pt2e(module, quantizer)",
+        ("with keeping_origins():\n    " if setup.parts else "")
+        + "prepared = quantize_pt2e.prepare_pt2e(module, quantizer)",
         "with torch.no_grad():",
         "    for sample in samples:",
         "        prepared(*sample)",

@@ -6,7 +6,7 @@ import os
 import random
 import sys
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +115,7 @@ def call_factory(module: Any, name: str) -> tuple[torch.nn.Module, Any, Any]:
     return parts[0], parts[1], parts[2] if len(parts) == 3 else None
 
 
-def calls(samples: Any, what: str) -> Iterator[Steps]:
+def calls(samples: Any, what: str, unlabelled: Callable[[Any], Any]) -> Iterator[Steps]:
     """Each sample as the calls of its steps, in plain tensors. Most are one call of forward."""
     if isinstance(samples, torch.Tensor | np.ndarray | Mapping) or not (
         hasattr(samples, "__iter__") or hasattr(samples, "__getitem__")
@@ -130,7 +130,7 @@ def calls(samples: Any, what: str) -> Iterator[Steps]:
         if isinstance(steps, tuple | list) and steps and all(map(is_step, steps)):
             yield [(method, plain(step_arguments(rest), label)) for method, *rest in steps]
         else:
-            yield [("forward", plain(arguments(sample), label))]
+            yield [("forward", plain(arguments(unlabelled(sample)), label))]
 
 
 def is_step(item: Any) -> bool:
@@ -148,17 +148,21 @@ def step_arguments(rest: list[Any]) -> Call:
     return arguments(rest[0] if len(rest) == 1 and isinstance(rest[0], Mapping) else rest)
 
 
+def as_input(leaf: Any) -> Any:
+    """An array as a tensor, and any float as float32."""
+    if isinstance(leaf, np.ndarray):
+        leaf = torch.tensor(leaf.astype(leaf.dtype.newbyteorder("="), order="C"))
+    return leaf.float() if isinstance(leaf, torch.Tensor) and leaf.is_floating_point() else leaf
+
+
 def plain(call: Call, label: str) -> Call:
     def convert(leaf: Any) -> torch.Tensor:
-        if isinstance(leaf, np.ndarray):
-            leaf = torch.tensor(leaf.astype(leaf.dtype.newbyteorder("="), order="C"))
+        leaf = as_input(leaf)
         if not isinstance(leaf, torch.Tensor):
             raise Refusal(
                 f"The {label} holds a {type(leaf).__name__}, but inputs must be tensors. "
                 "Fix other arguments in a module that wraps yours."
             )
-        if leaf.dtype == torch.float64:  # NumPy's default, which no NPU takes
-            leaf = leaf.float()
         # A copy, because export takes one tensor that is given twice for one input.
         copy: torch.Tensor = leaf.detach().cpu().clone(memory_format=torch.contiguous_format)
         return copy

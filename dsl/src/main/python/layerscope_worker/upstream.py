@@ -1,9 +1,12 @@
 """The uses of ExecuTorch's and PyTorch's internals. A new version touches only upstream*.py."""
 
 import contextlib
+import ctypes
 import functools
 import gc
+import os
 import pkgutil
+import re
 from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
@@ -70,6 +73,24 @@ def incompatible(finding: str) -> Refusal:
         f"Layerscope cannot follow ExecuTorch {metadata.version('executorch')}: {finding}. "
         f"Install executorch=={PINNED}, or unset LAYERSCOPE_PYTHON."
     )
+
+
+@contextlib.contextmanager
+def native_errors() -> Iterator[list[str]]:
+    """The errors that QNN prints meanwhile, which only the worker's log receives."""
+    said: list[str] = []
+    flush = ctypes.CDLL(None).fflush
+    flush(None)
+    start = os.fstat(2).st_size
+    try:
+        yield said
+    finally:
+        flush(None)
+        if os.fstat(2).st_size > start:
+            with open("/proc/self/fd/2", "rb") as log:
+                log.seek(start)
+                text = log.read().decode(errors="replace")
+            said += re.findall(r"\[ERROR] \[Qnn ExecuTorch]: *(?:<E> *)?(\S.*)", text)
 
 
 def flatten_signature(program: ExportedProgram, inputs: tuple[torch.Tensor, ...]) -> None:

@@ -1,9 +1,7 @@
 """ExecuTorch's own lowering, with the hooks that show its graphs and its decisions."""
 
 import contextlib
-import ctypes
 import dataclasses
-import os
 from collections.abc import Iterator
 from typing import Any, Protocol
 from unittest import mock
@@ -29,6 +27,9 @@ class Watcher(Protocol):
 
     def fallback(self, method: str, node: str, reason: str, said: list[str]) -> None:
         """A node that QNN does not get, and what QNN printed about it."""
+
+    def validating(self, node: Node) -> contextlib.AbstractContextManager[None]:
+        """Stands around QNN's test of whether it takes a node."""
 
     def partition(self, method: str, program: ExportedProgram, preprocessed: bool) -> None:
         """A partition, before preprocessing and after it."""
@@ -132,22 +133,6 @@ def dumping_several_methods() -> Iterator[None]:
         yield
 
 
-@contextlib.contextmanager
-def native_errors() -> Iterator[list[str]]:
-    """The errors that QNN prints meanwhile, which only the worker's log receives."""
-    said: list[str] = []
-    flush = ctypes.CDLL(None).fflush
-    flush(None)
-    start = os.fstat(2).st_size
-    yield said
-    flush(None)
-    if os.fstat(2).st_size > start:
-        with open("/proc/self/fd/2", "rb") as log:
-            log.seek(start)
-            lines = log.read().decode(errors="replace").splitlines()
-        said += [line.rpartition("<E>")[2].strip() for line in lines if "<E>" in line]
-
-
 def reason_for(support: Any, node: Node) -> str:
     """Which of the partitioner's tests a node failed."""
     op = getattr(node.target, "__name__", "")
@@ -181,7 +166,7 @@ def watching(watcher: Watcher, backend: Any, compiling: bool) -> Iterator[set[st
 
     # LPAI's passes ask first, and the partitioner then only sees that they have decided.
     def watch_support(support: Any, modules: Any, node: Node) -> bool:
-        with native_errors() as said:
+        with watcher.validating(node), upstream.native_errors() as said:
             supported: bool = is_supported(support, modules, node)
         if not supported and node.op == "call_function":
             reason = node.meta.setdefault(REASON, (reason_for(support, node), said))
@@ -202,9 +187,15 @@ def watching(watcher: Watcher, backend: Any, compiling: bool) -> Iterator[set[st
         result: dict[str, Any] = {}
         # Methods share their context binaries, which they can only if they have equally many.
         together = len({len(own) for own in programs.values()}) == 1
-        for group in [programs] if together else [{m: own} for m, own in programs.items()]:
-            if compiling:
+        groups = [programs] if together else [{m: own} for m, own in programs.items()]
+        try:
+            for group in groups if compiling else []:
                 result |= preprocess(group, {method: specs[method] for method in group})
+        except Exception:
+            for method, program in every:  # QNN's errors have the names that the nodes have now.
+                with contextlib.suppress(Exception):
+                    watcher.partition(method, program, True)
+            raise
         for method, program in every:
             if not compiling:
                 for node in program.graph.nodes:

@@ -1,5 +1,6 @@
 package dev.layerscope;
 
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.compare.SelfCheck;
@@ -9,7 +10,9 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Job;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.io.Pace;
+import dev.layerscope.repair.Workaround;
 import dev.layerscope.toolchain.Lowered;
+import dev.layerscope.toolchain.Obstacle;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Torch;
 import java.util.ArrayList;
@@ -22,6 +25,28 @@ import java.util.Optional;
 record Built(Quantized quantized, Plan plan, Plan.Purpose purpose) implements Origin {
   Built with(Recipe recipe) {
     return new Built(quantized.with(recipe), plan.with(recipe), purpose);
+  }
+
+  /** The nearest recipe that lowers, given the obstacle that this one meets. */
+  Optional<Workaround> around(Obstacle obstacle, Job job) {
+    return Workaround.find(
+        plan.recipe(),
+        plan.target(),
+        obstacle,
+        recipe -> {
+          job.announce("try a way round");
+          var _ = with(recipe).lower(job);
+        });
+  }
+
+  /** As {@link #lower}; but if the recipe does not lower, the error gives one that does. */
+  Lowered lowerExactly(Job job) {
+    try {
+      return lower(job);
+    } catch (LayerscopeException failure) {
+      Obstacle obstacle = Obstacle.behind(failure).orElseThrow(() -> failure);
+      throw obstacle.error(around(obstacle, job).orElseThrow(() -> failure).advice());
+    }
   }
 
   @Override
@@ -61,11 +86,8 @@ record Built(Quantized quantized, Plan plan, Plan.Purpose purpose) implements Or
 
   @Override
   public List<String> notes() {
-    var notes = new ArrayList<String>();
+    var notes = new ArrayList<>(plan.model().notes());
     RecipeOptions options = plan.recipe().options();
-    if (plan.model().wasTraining()) {
-      notes.add("The model was in training mode, and was switched to eval().");
-    }
     if (options.training().isPresent()) {
       notes.add(
           "F has the weights that training left. program.checkStages() says how far that is from the model before it.");

@@ -5,16 +5,22 @@ import dev.layerscope.api.Blame;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Results;
 import dev.layerscope.compare.Isolation;
+import dev.layerscope.compare.Limits;
 import dev.layerscope.compare.MatchedDump;
+import dev.layerscope.compare.Structure;
 import dev.layerscope.diagnose.Case;
 import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.diagnose.Fault;
 import dev.layerscope.diagnose.Remedy;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
 import dev.layerscope.io.Io;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.OneOp;
 import dev.layerscope.toolchain.Torch;
+import dev.layerscope.view.LayerFinder;
 import dev.layerscope.view.Text;
 import java.nio.file.Path;
 import java.util.List;
@@ -27,12 +33,12 @@ import java.util.OptionalDouble;
 public final class Finding {
   private final Fault fault;
   private final Basis basis;
-  private final int worstSample;
+  private final Results results;
 
-  Finding(Fault fault, Basis basis, int worstSample) {
+  Finding(Fault fault, Basis basis, Results results) {
     this.fault = fault;
     this.basis = basis;
-    this.worstSample = worstSample;
+    this.results = results;
   }
 
   /** The cause's id, such as {@code mask-constant}. */
@@ -96,6 +102,7 @@ public final class Finding {
               .formatted(cause(), layer(), fix()));
     }
     Trial trial = basis.trial();
+    int worstSample = results.worstSample();
     Case.Making made = trial.origin().making();
     Path script = Io.path(folder).toAbsolutePath().resolve("reproduce.py");
     Io.requireWritable(script);
@@ -118,9 +125,23 @@ public final class Finding {
                         .workbench()
                         .scripts()
                         .reproduction(
-                            made.recipe(), made.target(), op, cause() + ": " + evidence(), script));
+                            made.recipe(),
+                            made.target(),
+                            op,
+                            limit(lowered.network()),
+                            cause() + ": " + evidence(),
+                            script));
           }
         });
+  }
+
+  /** The script always tests the RMS and the maximum. This is any other limit that was passed. */
+  private Optional<OneOp.Limit> limit(Network network) {
+    Node node = network.graph().node(fault.at().node()).orElseThrow();
+    int channels = new Structure(network).channelAxis(node.outputs().getFirst().name());
+    return LayerFinder.find(results.layers(), layer())
+        .alarm()
+        .flatMap(alarm -> Limits.onBias(alarm, channels));
   }
 
   @Override

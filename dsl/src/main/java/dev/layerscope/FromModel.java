@@ -1,5 +1,6 @@
 package dev.layerscope;
 
+import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
@@ -71,10 +72,17 @@ record FromModel(Quantized quantized, Target target, Optional<List<String>> taps
     return shipped(place, job).binary().orElseThrow();
   }
 
+  /** Fails unless the recipe lowers as it is. A comparison on the emulator may have shown that. */
+  void requireLowers(Job job) {
+    if (!workbench().toolchain().hasLowered(quantized.plan(target, job), Plan.Purpose.DUMP)) {
+      var _ = shipped(Device.of(""), job);
+    }
+  }
+
   private Lowered shipped(Place place, Job job) {
     Plan plan =
         quantized.plan(target, job).with(new Form(Venue.environment(place), Optional.empty()));
-    return workbench().toolchain().lower(plan, Plan.Purpose.PLAIN, job);
+    return new Built(quantized, plan, Plan.Purpose.PLAIN).lowerExactly(job);
   }
 
   @Override

@@ -3,10 +3,12 @@ package dev.layerscope;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.TaskScore;
+import dev.layerscope.compare.Answers;
 import dev.layerscope.compare.Comparison;
 import dev.layerscope.compare.Detail;
 import dev.layerscope.compare.Lab;
 import dev.layerscope.compare.MatchedDump;
+import dev.layerscope.compare.Partitioning;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.executorch.Binary;
@@ -22,7 +24,8 @@ import java.util.Optional;
 /** Takes a trial's samples through the comparison. */
 record Measuring(Trial trial, Lowered lowered, Settings settings, Job job) {
   /** The rows of a report, and what its views need beside them. */
-  record Measured(Results results, List<Detail> details) {}
+  record Measured(
+      Results results, List<Detail> details, Partitioning partitioning, List<Answers> answers) {}
 
   /** {@code key} is for {@link Checkpoints}. */
   Measured run(Optional<String> key) {
@@ -77,7 +80,9 @@ record Measuring(Trial trial, Lowered lowered, Settings settings, Job job) {
               trial.ranOn(),
               trial.venue().profile(),
               scorer.map(_ -> mean(scores))),
-          comparison.details(sums.total()));
+          comparison.details(sums.total()),
+          Partitioning.of(network),
+          sums.total().answers());
     }
   }
 

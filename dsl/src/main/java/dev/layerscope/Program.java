@@ -181,6 +181,8 @@ public final class Program {
     return Workbench.withJob(
         job -> {
           Plan plan = model.quantized().plan(model.target(), job);
+          Scripts.requirePossible(plan, script);
+          model.requireLowers(job);
           return job.stage("script", () -> model.workbench().scripts().program(plan, script));
         });
   }

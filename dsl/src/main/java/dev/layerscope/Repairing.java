@@ -11,7 +11,6 @@ import dev.layerscope.repair.Search;
 import dev.layerscope.toolchain.Lowered;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.Torch;
-import dev.layerscope.view.Document;
 import dev.layerscope.view.RepairDocument;
 import java.util.List;
 import java.util.function.Function;
@@ -42,8 +41,7 @@ record Repairing(Trial trial, Settings settings, Goal goal, Job job) implements 
     // Users' own columns play no part in the search, and would keep its runs out of the cache.
     var plain =
         new Settings(settings.reference(), settings.foldsRelu(), List.of(), settings.task());
-    Document seen = onCalibration(recipe).report(plain, against, job).document();
-    return new Search.Probe(seen.results(), seen.diagnosis().faults());
+    return onCalibration(recipe).probe(plain, against, job);
   }
 
   @Override

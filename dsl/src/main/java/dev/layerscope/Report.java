@@ -13,6 +13,7 @@ import dev.layerscope.compare.Settings;
 import dev.layerscope.io.Io;
 import dev.layerscope.repair.Search;
 import dev.layerscope.toolchain.TaskMetric;
+import dev.layerscope.view.BudgetViews;
 import dev.layerscope.view.Csv;
 import dev.layerscope.view.DepthPlot;
 import dev.layerscope.view.Document;
@@ -124,8 +125,13 @@ public final class Report {
   /** What is wrong, worst first. Empty if nothing is. */
   public List<Finding> findings() {
     return document.diagnosis().faults().stream()
-        .map(fault -> new Finding(fault, basis, results().worstSample()))
+        .map(fault -> new Finding(fault, basis, results()))
         .toList();
+  }
+
+  /** The noise of the worst output, split by cause and by module. */
+  public LossBudget budget() {
+    return new LossBudget(BudgetViews.of(document));
   }
 
   /** Throws an {@link AssertionError} that lists the findings, if there are any. */

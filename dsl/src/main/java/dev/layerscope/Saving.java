@@ -36,7 +36,7 @@ final class Saving {
       throw new LayerscopeException(
           "Cannot save a program with dynamic axes: the folder's samples have one shape. program.writePte(file) writes the program alone.");
     }
-    Lowered lowered = built.lower(job);
+    Lowered lowered = built.lowerExactly(job);
     Harmless.requireArithmetic(lowered.network(), folder);
     Binary plain = built.plain(job).orElseThrow();
     SelfCheck check;

@@ -1,5 +1,7 @@
 package dev.layerscope;
 
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.base.Suppliers;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
@@ -19,12 +21,16 @@ import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
 import dev.layerscope.io.OwnCode;
 import dev.layerscope.repair.Preview;
+import dev.layerscope.repair.Search;
+import dev.layerscope.repair.Workaround;
 import dev.layerscope.toolchain.CompiledEncoding;
 import dev.layerscope.toolchain.Demands;
 import dev.layerscope.toolchain.Lowered;
+import dev.layerscope.toolchain.Obstacle;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.toolchain.SampleStore;
 import dev.layerscope.toolchain.Torch;
+import dev.layerscope.view.Coverage;
 import dev.layerscope.view.Document;
 import dev.layerscope.view.DumpFrame;
 import dev.layerscope.view.Provenance;
@@ -32,7 +38,8 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import tech.tablesaw.api.Table;
 
@@ -75,19 +82,26 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
 
   @Override
   public Report report(Request request, Job job) {
-    return report(request.settings(origin), request.goal(), job).stamped();
+    Settings settings = request.settings(origin);
+    try {
+      return report(settings, request.goal(), job).stamped();
+    } catch (LayerscopeException failure) {
+      Obstacle obstacle = Obstacle.behind(failure).orElseThrow(() -> failure);
+      Workaround way = built("lower").around(obstacle, job).orElseThrow(() -> failure);
+      return with(way.recipe(), samples)
+          .report(settings, request.goal(), Optional.of(way), job)
+          .stamped();
+    }
   }
 
   /** Compares and diagnoses. */
   Report report(Settings settings, Goal goal, Job job) {
+    return report(settings, goal, Optional.empty(), job);
+  }
+
+  private Report report(Settings settings, Goal goal, Optional<Workaround> way, Job job) {
     Supplier<Lowered> lowered = Suppliers.memoize(() -> lower(job));
-    Measuring.Measured measured =
-        cached(
-            "compare",
-            settings,
-            "",
-            Measuring.Measured.class,
-            () -> new Measuring(this, lowered.get(), settings, job).run(key(settings)));
+    Measuring.Measured measured = measure(lowered, settings, job);
     Results results = measured.results();
     Diagnosis diagnosis =
         cached(
@@ -95,18 +109,67 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
             settings,
             goal,
             Diagnosis.class,
-            () -> study(lowered.get(), settings, results, job, study -> Diagnosis.of(study, goal)));
+            () ->
+                study(
+                    lowered.get(),
+                    settings,
+                    results,
+                    job,
+                    (study, lab) ->
+                        Diagnosis.of(study, goal, Preview.forecaster(lab, origin.making()))));
     var document =
         new Document(
             model(),
             origin.recipe(),
             origin.making().target().toString(),
             results,
-            diagnosis.withNotes(origin.notes()),
+            way.map(taken -> diagnosis.withFirst(taken.fault(results.layers())))
+                .orElse(diagnosis)
+                .withNotes(origin.notes()),
             origin.hasFloats(),
             measured.details(),
-            provenance(job));
+            provenance(job),
+            Optional.of(measured.partitioning()),
+            Optional.of(new Coverage(onCalibration(), measured.answers())));
     return new Report(this, settings, document, job.seconds());
+  }
+
+  /** As much of a report as the search for a repair needs. */
+  Search.Probe probe(Settings settings, Goal goal, Job job) {
+    Supplier<Lowered> lowered = Suppliers.memoize(() -> lower(job));
+    Results results = measure(lowered, settings, job).results();
+    Diagnosis signs =
+        cached(
+            "diagnose",
+            settings,
+            "signs " + goal,
+            Diagnosis.class,
+            () ->
+                study(
+                    lowered.get(),
+                    settings,
+                    results,
+                    job,
+                    (study, _) -> Diagnosis.signs(study, goal)));
+    return new Search.Probe(results, signs.faults());
+  }
+
+  private Measuring.Measured measure(Supplier<Lowered> lowered, Settings settings, Job job) {
+    return cached(
+        "compare",
+        settings,
+        "",
+        Measuring.Measured.class,
+        () -> new Measuring(this, lowered.get(), settings, job).run(key(settings)));
+  }
+
+  /** How many of the samples helped to set the ranges. */
+  private long onCalibration() {
+    Case.Making making = origin.making();
+    Set<String> seen = making.calibration().stream().map(Sample::digest).collect(toSet());
+    return Demands.isHalf(making.recipe())
+        ? 0
+        : samples.stream().map(Sample::digest).filter(seen::contains).count();
   }
 
   private Provenance provenance(Job job) {
@@ -131,9 +194,10 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
     Lowered converted =
         workbench().toolchain().lower(built("inspect").plan(), Plan.Purpose.INSPECTION, job);
     Results results = new Measuring(this, converted, settings, job).run(Optional.empty()).results();
-    return study(converted, settings, results, job, study -> Diagnosis.early(study, request.goal()))
+    return study(
+            converted, settings, results, job, (study, _) -> Diagnosis.early(study, request.goal()))
         .stream()
-        .map(fault -> new Finding(fault, this, results.worstSample()))
+        .map(fault -> new Finding(fault, this, results))
         .toList();
   }
 
@@ -191,7 +255,7 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
   }
 
   private <T> T study(
-      Lowered lowered, Settings settings, Results results, Job job, Function<Case, T> work) {
+      Lowered lowered, Settings settings, Results results, Job job, BiFunction<Case, Lab, T> work) {
     Case.Device device =
         ranOn() == RanOn.HOST
             ? null
@@ -200,16 +264,10 @@ record Trial(Origin origin, Venue venue, List<Sample> samples) implements Basis,
                 Suppliers.memoize(() -> compiledEncodings(lowered)),
                 venue::doubt);
     try (Torch torch = workbench().torch()) {
+      var lab = new Lab(torch, lowered.network(), settings);
       return job.stage(
           "diagnose",
-          () ->
-              work.apply(
-                  new Case(
-                      origin.making(),
-                      new Lab(torch, lowered.network(), settings),
-                      results,
-                      samples,
-                      device)));
+          () -> work.apply(new Case(origin.making(), lab, results, samples, device), lab));
     }
   }
 

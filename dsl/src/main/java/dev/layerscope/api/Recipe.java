@@ -126,7 +126,10 @@ public final class Recipe {
     return quantizing("limitMasks", draft -> draft.maskLimit = OptionalDouble.of(limit));
   }
 
-  /** Widens the scale of each channel of weights whose bias would not fit into 32 bits. */
+  /**
+   * Makes every bias fit into 32 bits, by widening its scale or those of its layer's weights. A
+   * layer that is called several times gets a bias for each call.
+   */
   public Recipe fitBiases() {
     return quantizing("fitBiases", draft -> draft.fitBiases = true);
   }
@@ -235,6 +238,19 @@ public final class Recipe {
    */
   public Recipe stateOnCpu() {
     return changed(draft -> draft.stateOnCpu = true);
+  }
+
+  /** Computes ahead all that depends on no input, such as a causal mask, and stores it. */
+  public Recipe foldConstants() {
+    return changed(draft -> draft.foldConstants = true);
+  }
+
+  /**
+   * Replaces these ATen operators by simpler ones with the same results. It knows {@code lstm},
+   * {@code gru}, {@code rnn_tanh}, {@code rnn_relu}, {@code pad} and {@code stack}.
+   */
+  public Recipe rewriteOps(String... ops) {
+    return changed(draft -> draft.rewrittenOps.addAll(List.of(ops)));
   }
 
   /** ExecuTorch's name for the precision, such as {@code 16a8w}. */

@@ -20,6 +20,7 @@ final class RecipeDraft {
   boolean fitBiases;
   boolean unsignedCodes;
   boolean stateOnCpu;
+  boolean foldConstants;
   Optional<String> quantizer = Optional.empty();
   Optional<RecipeOptions.Training> training = Optional.empty();
   final List<RecipeOptions.Part> parts = new ArrayList<>();
@@ -28,6 +29,7 @@ final class RecipeDraft {
   final List<String> cpuNodes = new ArrayList<>();
   final List<String> cpuOps = new ArrayList<>();
   final List<String> annotations = new ArrayList<>();
+  final List<String> rewrittenOps = new ArrayList<>();
 
   RecipeDraft(String precision) {
     this.precision = precision;
@@ -52,6 +54,8 @@ final class RecipeDraft {
     draft.fitBiases = from.fitBiases();
     draft.unsignedCodes = from.unsignedCodes();
     draft.stateOnCpu = from.stateOnCpu();
+    draft.foldConstants = from.foldConstants();
+    draft.rewrittenOps.addAll(from.rewrittenOps());
     draft.quantizer = from.quantizer();
     draft.training = from.training();
     draft.parts.addAll(from.parts());
@@ -84,6 +88,8 @@ final class RecipeDraft {
         stateOnCpu,
         annotations,
         quantizer,
-        training);
+        training,
+        foldConstants,
+        rewrittenOps);
   }
 }

@@ -30,6 +30,8 @@ import java.util.OptionalInt;
  * @param annotations Python functions that annotate the graph, as {@code file.py:function}
  * @param quantizer a Python function that makes the quantizer
  * @param training how the model is trained with its roundings
+ * @param foldConstants whether what depends on no input is computed ahead
+ * @param rewrittenOps ATen operators that are replaced by simpler ones with the same results
  */
 public record RecipeOptions(
     String precision,
@@ -51,7 +53,9 @@ public record RecipeOptions(
     @JsonSetter(nulls = Nulls.AS_EMPTY) boolean stateOnCpu,
     @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> annotations,
     Optional<String> quantizer,
-    Optional<Training> training) {
+    Optional<Training> training,
+    @JsonSetter(nulls = Nulls.AS_EMPTY) boolean foldConstants,
+    @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> rewrittenOps) {
   /** A module's path, a module's class, or else an ATen node's name, with its recipe. */
   public record Part(
       boolean isModule,
@@ -77,6 +81,54 @@ public record RecipeOptions(
     unquantizedOps = inOrder(unquantizedOps);
     cpuOps = inOrder(cpuOps);
     annotations = List.copyOf(annotations);
+    rewrittenOps = inOrder(rewrittenOps);
+  }
+
+  /** Options that leave the graph as it was exported. */
+  public RecipeOptions(
+      String precision,
+      Optional<Boolean> perChannelLinear,
+      Optional<Boolean> perChannelConv,
+      Optional<Observer> observer,
+      OptionalDouble headroom,
+      OptionalDouble maskLimit,
+      boolean fitBiases,
+      boolean unsignedCodes,
+      List<Part> parts,
+      List<String> unquantized,
+      List<String> cpuNodes,
+      Optional<Boolean> perChannelEmbedding,
+      Optional<Boolean> symmetric,
+      OptionalInt blockSize,
+      List<String> unquantizedOps,
+      List<String> cpuOps,
+      boolean stateOnCpu,
+      List<String> annotations,
+      Optional<String> quantizer,
+      Optional<Training> training) {
+    this(
+        precision,
+        perChannelLinear,
+        perChannelConv,
+        observer,
+        headroom,
+        maskLimit,
+        fitBiases,
+        unsignedCodes,
+        parts,
+        unquantized,
+        cpuNodes,
+        perChannelEmbedding,
+        symmetric,
+        blockSize,
+        unquantizedOps,
+        cpuOps,
+        stateOnCpu,
+        annotations,
+        quantizer,
+        training,
+        false,
+        List.of());
   }
 
   /** Options that leave all after {@code cpuNodes} at its default. */

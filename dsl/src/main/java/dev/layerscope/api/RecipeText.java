@@ -19,6 +19,8 @@ final class RecipeText {
                 .replaceAll("(\\d+)a(\\d+)w.*", "a$1w$2")
                 .toUpperCase(Locale.ROOT));
     options.blockSize().ifPresent(size -> text.append(".blocks(" + size + ")"));
+    text.append(options.foldConstants() ? ".foldConstants()" : "");
+    text.append(call(".rewriteOps(", options.rewrittenOps()));
     options.perChannelLinear().ifPresent(_ -> text.append(".perChannelLinear()"));
     options.perChannelConv().ifPresent(each -> text.append(".perChannelConv(" + each + ")"));
     options.perChannelEmbedding().ifPresent(_ -> text.append(".perChannelEmbedding()"));

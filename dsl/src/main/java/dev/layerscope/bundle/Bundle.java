@@ -5,11 +5,13 @@ import dev.layerscope.api.Include;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Results;
 import dev.layerscope.compare.Detail;
+import dev.layerscope.compare.Partitioning;
 import dev.layerscope.compare.Portrait;
 import dev.layerscope.diagnose.Diagnosis;
 import dev.layerscope.io.Io;
 import dev.layerscope.repair.Outcome;
 import dev.layerscope.tensor.Tensor;
+import dev.layerscope.view.Coverage;
 import dev.layerscope.view.Document;
 import dev.layerscope.view.Provenance;
 import dev.layerscope.view.RepairDocument;
@@ -62,7 +64,9 @@ public final class Bundle {
       String target,
       boolean hasFloats,
       Provenance provenance,
-      Map<String, Double> seconds) {}
+      Map<String, Double> seconds,
+      Optional<Partitioning> partitioning,
+      Optional<Coverage> coverage) {}
 
   private final BundleFile file;
   private final Manifest manifest;
@@ -125,7 +129,9 @@ public final class Bundle {
                   diagnosis,
                   about.hasFloats(),
                   List.of(details),
-                  about.provenance());
+                  about.provenance(),
+                  about.partitioning(),
+                  about.coverage());
           Preconditions.checkArgument(
               details.length > 0 && portraits.length == (document.isListing() ? 0 : details.length),
               "the histograms do not fit the layers");

@@ -59,7 +59,9 @@ public final class BundleWriter {
             document.target(),
             document.hasFloats(),
             document.provenance(),
-            part.seconds()));
+            part.seconds(),
+            document.partitioning(),
+            document.coverage()));
     json(name + Bundle.RESULTS, document.results());
     json(name + Bundle.DIAGNOSIS, document.diagnosis());
     json(name + Bundle.GRAPH, document.details());

@@ -66,7 +66,7 @@ final class DeviceLane implements Lane {
               ? replay
               : dump.own(value.name())
                   .map(own -> own.decode(operators, value))
-                  .orElseGet(() -> standIn(node, value, replay)));
+                  .orElseGet(() -> rounded(node, value, replay)));
     }
   }
 
@@ -75,7 +75,8 @@ final class DeviceLane implements Lane {
     return node.inputs().stream().noneMatch(guessed::contains);
   }
 
-  private Handle standIn(Node node, Value value, Handle replay) {
+  /** A replay as the device would round it. */
+  Handle rounded(Node node, Value value, Handle replay) {
     DType dtype = value.type().dtype();
     if (network.isHalf(node, value.name())) {
       return operators.roundToHalf(replay, dtype);

@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -101,6 +102,51 @@ public final class Lab {
         .map(sqnr -> Double.isNaN(sqnr) ? Double.NEGATIVE_INFINITY : sqnr)
         .min()
         .orElse(Double.POSITIVE_INFINITY);
+  }
+
+  /**
+   * The power of a judged value's error over that of the value, with the samples taken together.
+   */
+  public double noise(Variant variant, List<Sample> samples, String name) {
+    var sums = new Moments();
+    for (Sample sample : samples) {
+      sums.merge(against(sample, name, () -> run(variant, sample, Set.of(name))));
+    }
+    return Math.pow(10, -sums.sqnr() / 10);
+  }
+
+  /**
+   * As {@link #noise}, of the device's own errors alone: how far each of its results, but for those
+   * in {@code except}, is from the rounded replay.
+   */
+  public double deviceNoise(Sample sample, MatchedDump dump, Set<String> except, String name) {
+    var changes = new HashMap<>(reference.tensors());
+    var device = new DeviceLane(operators, sample, dump);
+    var lane =
+        new VariantLane(operators, sample, new Variant(changes, Map.of()), false, this::constant);
+    Supplier<Map<String, Handle>> walk =
+        () -> {
+          Lane.walk(
+              operators,
+              List.of(device, new DeviceRounding(operators, device, except, changes), lane),
+              node -> !node.equals(network.graph().producer(name)));
+          torch.keep(lane.get(name));
+          return Map.of(name, lane.get(name));
+        };
+    return Math.pow(10, -against(sample, name, walk).sqnr() / 10);
+  }
+
+  private Moments against(Sample sample, String name, Supplier<Map<String, Handle>> pass) {
+    Reading expected = read(reference(sample), List.of(name)).getFirst();
+    Map<String, Handle> kept = pass.get();
+    Reading found = read(kept, List.of(name)).getFirst();
+    finish(kept);
+    return Moments.of(expected.require(name), found.require(name));
+  }
+
+  /** The worst element of each quantized constant. */
+  public List<ConstantError> constantErrors() {
+    return ConstantError.all(operators);
   }
 
   /** The figure that a goal is about: the task metric's mean if there is one, or else the SQNR. */

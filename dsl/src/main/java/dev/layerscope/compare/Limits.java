@@ -3,12 +3,15 @@ package dev.layerscope.compare;
 import dev.layerscope.api.DeviceError;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.tensor.Encoding;
+import dev.layerscope.toolchain.OneOp;
 import java.util.ArrayList;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** How much own error a healthy layer has on the HTP emulator. docs/method.md gives the table. */
-final class Limits {
+public final class Limits {
   // The limits that each step of an allowance gives.
   static final double RMS_PER_STEP = 1.5;
   static final double MAX_PER_STEP = 4;
@@ -18,7 +21,23 @@ final class Limits {
 
   private record Test(String what, double measured, double limit) {}
 
+  private static final Pattern BIAS =
+      Pattern.compile("(gain|mean|a channel's mean) off by \\S+?(%| steps) \\(limit (\\S+)\\)");
+
   private Limits() {}
+
+  /** The limit that an alarm is about, if that is one on a gain or a mean. */
+  public static Optional<OneOp.Limit> onBias(String alarm, int channelAxis) {
+    return Optional.of(BIAS.matcher(alarm))
+        .filter(Matcher::lookingAt)
+        .map(
+            found ->
+                new OneOp.Limit(
+                    found.group(1),
+                    found.group(2).strip(),
+                    Double.parseDouble(found.group(3)),
+                    channelAxis));
+  }
 
   static DeviceError judge(String op, Residual residual) {
     return judge(op, residual, Allowance.NONE);

@@ -62,8 +62,11 @@ final class LineFit {
     double whole = Math.sqrt(sumRr / count);
     double gain = 1 + slope;
     // A gain near 0 is a constant output, which no scale explains.
+    // Where the values inside the range are right, the error lies in others, and no line explains
+    // it.
     boolean fits =
-        left <= Math.max(0.1 * whole, Math.min(healthyRms, 0.8 * whole))
+        whole > healthyRms
+            && left <= Math.max(0.1 * whole, Math.min(healthyRms, 0.8 * whole))
             && gain > 0.05
             && gain < 20;
     return fits

@@ -11,6 +11,7 @@ import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Operand;
 import dev.layerscope.graph.Ops;
+import dev.layerscope.graph.Uninitialised;
 import dev.layerscope.graph.Value;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.tensor.DType;
@@ -22,6 +23,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** One sample's dump, with each tensor tied to the value that it holds. */
 public final class MatchedDump {
@@ -33,11 +35,13 @@ public final class MatchedDump {
   private final Map<String, String> problems = new HashMap<>();
   private final List<String> unmatched = new ArrayList<>();
   private final List<Dump.Entry> outputs;
+  private final Set<String> uninitialised;
   private long dumped;
 
   public MatchedDump(Network network, Dump dump) {
     this.network = network;
     outputs = dump.all(Dump.Kind.OUTPUT);
+    uninitialised = Uninitialised.in(network.graph());
     if (isTapped()) {
       matchTaps();
       return;
@@ -106,6 +110,7 @@ public final class MatchedDump {
       tensors.put(key, new DeviceTensor(key, meaning, entry.tensor()));
     } else if (!isTruncated(entry, meaning)) {
       add(new DeviceTensor(key, meaning, entry.tensor()));
+      addAsReturned(key, meaning, callArguments);
     } else if (meaning.outputFromEnd() >= 0 && meaning.outputFromEnd() < callArguments.size()) {
       add(
           new DeviceTensor(
@@ -114,6 +119,22 @@ public final class MatchedDump {
       problems.put(
           meaning.value(),
           "QNN dumps only a part of a " + network.type(meaning.value()).dtype() + " tensor");
+    }
+  }
+
+  /** Indices that leave a partition may reach the runtime in another tensor's place, or type. */
+  private void addAsReturned(DumpLayout.Key key, Meaning meaning, List<Dump.Entry> callArguments) {
+    Value value = network.graph().value(meaning.value());
+    int fromEnd = meaning.outputFromEnd();
+    if (!value.isFloat() && fromEnd >= 0 && fromEnd < callArguments.size()) {
+      var returned =
+          new DeviceTensor(
+              new DumpLayout.Key(CPU, key.name() + " as returned"),
+              new Meaning(value.name(), Role.CONVERT, null, meaning.axes(), fromEnd),
+              callArguments.reversed().get(fromEnd).tensor());
+      if (returned.fits(value) && byValue.containsKey(value.name())) {
+        byValue.get(value.name()).addFirst(returned);
+      }
     }
   }
 
@@ -157,6 +178,10 @@ public final class MatchedDump {
 
   private void add(DeviceTensor tensor) {
     Value value = network.graph().value(tensor.meaning().value());
+    if (uninitialised.contains(value.name()) && !isTapped()) {
+      problems.put(value.name(), "it may hold uninitialised memory");
+      return;
+    }
     boolean codesOfUnknownScale =
         value.isFloat() && !tensor.raw().type().dtype().isFloat() && !tensor.holdsCodes(value);
     if (!tensor.fits(value) || codesOfUnknownScale) {

@@ -47,9 +47,9 @@ final class Operators {
     this.compiled = compiled;
   }
 
-  /** With the constants of the converted model, where the compiler changes them. */
+  /** With the constants and the roundings of the converted model, where lowering changes them. */
   static Operators converted(Torch torch, Network network) {
-    return new Operators(torch, network, false);
+    return new Operators(torch, network.asConverted(), false);
   }
 
   Torch torch() {

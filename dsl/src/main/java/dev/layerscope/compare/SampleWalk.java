@@ -1,5 +1,7 @@
 package dev.layerscope.compare;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Streams;
 import dev.layerscope.api.Side;
 import dev.layerscope.graph.Node;
@@ -154,6 +156,10 @@ final class SampleWalk {
         statistics.output(i).add(window, returned);
       }
       statistics.output(i).endSample(index);
+      if (structure.looksLikeLogits(value)) {
+        statistics.addAnswers(
+            Answers.of(i, requireNonNull(returned.reference()), requireNonNull(returned.actual())));
+      }
     }
   }
 }

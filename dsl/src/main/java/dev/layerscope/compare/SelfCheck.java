@@ -6,6 +6,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
@@ -76,7 +77,8 @@ public record SelfCheck(
         operators,
         List.of(lane),
         node -> {
-          for (Value value : node.outputs()) {
+          // An input that is returned as it is shows nothing, and no quantizer rounds it.
+          for (Value value : node.kind() == Node.Kind.INPUT ? List.<Value>of() : node.outputs()) {
             for (int i : graph.outputPositions(value.name())) {
               Torch.Reading reading = operators.torch().read(lane.get(value.name()));
               operators.torch().flush();

@@ -11,6 +11,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.MapperFeature;
@@ -33,6 +34,7 @@ public final class Statistics {
 
   private final Map<String, LayerStatistics> layers = new HashMap<>();
   private final Map<Integer, PairStatistics> outputs = new HashMap<>();
+  private final Map<Integer, Answers> answers = new TreeMap<>();
   private final Set<String> unmatched = new LinkedHashSet<>();
   private long dumped;
   private long samples;
@@ -63,10 +65,20 @@ public final class Statistics {
     return outputs.computeIfAbsent(index, _ -> new PairStatistics());
   }
 
+  void addAnswers(Answers more) {
+    answers.merge(more.output(), more, Answers::plus);
+  }
+
+  /** Those of each output that looks like logits. */
+  public List<Answers> answers() {
+    return List.copyOf(answers.values());
+  }
+
   /** Takes over {@code other}, which must not be used again. */
   public void merge(Statistics other) {
     other.layers.forEach((value, statistics) -> layer(value).merge(statistics));
     other.outputs.forEach((index, statistics) -> output(index).merge(statistics));
+    other.answers.values().forEach(this::addAnswers);
     unmatched.addAll(other.unmatched);
     dumped = Math.max(dumped, other.dumped);
     samples += other.samples;

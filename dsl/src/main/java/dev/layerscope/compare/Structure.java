@@ -33,7 +33,7 @@ public final class Structure {
   private final Map<String, String> encodingOwners = new HashMap<>();
   private final Map<String, List<String>> sharers = new HashMap<>();
 
-  Structure(Network network) {
+  public Structure(Network network) {
     graph = network.graph();
     for (Node node : graph.nodes()) {
       for (Value value : node.outputs()) {
@@ -77,6 +77,30 @@ public final class Structure {
             name -> graph.value(name).isFloat() ? Stream.of(name) : floatsBefore(name).stream())
         .distinct()
         .toList();
+  }
+
+  /** Whether a value is a row of two or more scores, or rows of them, from a last linear layer. */
+  boolean looksLikeLogits(Value value) {
+    int rank = value.type().rank();
+    if (!value.isFloat() || rank < 1 || rank > 3 || value.type().shape().getLast() < 2) {
+      return false;
+    }
+    Node node = graph.producer(value.name());
+    while (Ops.moves(node) || Ops.isSoftmax(node) || addsConstant(node)) {
+      Optional<String> source = node.inputs().stream().filter(graph::computes).findFirst();
+      if (source.isEmpty()) {
+        return false;
+      }
+      node = graph.producer(source.get());
+    }
+    boolean hasWeights = !node.inputs().stream().allMatch(graph::computes);
+    boolean scores =
+        Ops.isLinear(node) || Ops.isMatrixProduct(node) || (Ops.isConvolution(node) && rank == 2);
+    return hasWeights && scores && channelAxis(value.name()) == (rank == 1 ? -1 : rank - 1);
+  }
+
+  private boolean addsConstant(Node node) {
+    return node.op().equals("add") && !node.inputs().stream().allMatch(graph::computes);
   }
 
   /** The nearest float values that an integer output is computed from. */

@@ -2,23 +2,45 @@ package dev.layerscope.diagnose;
 
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.executorch.Chips;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
-import java.util.Set;
+import dev.layerscope.graph.Ops;
 
 /** What a target can compile, starting from a recipe. No fix is offered that it cannot. */
 public record Abilities(Target target, Recipe base) {
-  // Hexagon V68 and V69 have no kernels for 16-bit weights.
-  private static final Set<Soc> NARROW_WEIGHTS =
-      Set.of(Soc.SA8295, Soc.SM8350, Soc.SM8450, Soc.SM8475, Soc.SXR2230P, Soc.QCM6490);
+  /** Hexagon V68 and V69 have no kernels for 16-bit weights, nor for a second 16-bit operand. */
+  private boolean isOldChip() {
+    return Chips.htpVersion(target.soc()) < 73;
+  }
 
-  /** ExecuTorch cannot train them either. */
+  /** Hexagon V68 has no fp16. */
+  public static boolean hasHalf(Target target) {
+    return target.backend() == Backend.HTP && Chips.htpVersion(target.soc()) > 68;
+  }
+
+  /** Whether a node compiles with 16-bit activations. */
+  boolean canWiden(Node node) {
+    return !isOldChip() || !(Ops.isMatrixProduct(node) || node.op().endsWith("layer_norm"));
+  }
+
+  /** The recipe with 16-bit activations wherever they compile. */
+  Recipe wideThroughout(Recipe recipe, Graph graph) {
+    Recipe wide = recipe.precision().startsWith("8a") ? recipe.withPrecision(Recipe.A16W8) : recipe;
+    String[] narrow =
+        graph.nodes().stream()
+            .filter(node -> !canWiden(node))
+            .map(node -> node.origin().atenNode())
+            .distinct()
+            .toArray(String[]::new);
+    return forWideCodes(narrow.length == 0 ? wide : wide.atenNodes(Recipe.A8W8, narrow));
+  }
+
+  /** Whether weights can have 16 bits. ExecuTorch cannot train those. */
   public boolean hasWideWeights() {
-    return target.backend() == Backend.HTP
-        && !NARROW_WEIGHTS.contains(target.soc())
-        && base.options().training().isEmpty();
+    return target.backend() == Backend.HTP && !isOldChip() && base.options().training().isEmpty();
   }
 
   /** The CPU has no kernel for blocks, and LPAI's lowering refuses any weights there. */

@@ -86,17 +86,34 @@ abstract class BackendCause implements Cause {
     boolean narrow =
         study.encoding(top.value()).filter(encoding -> encoding.bits() <= 8).isPresent();
     boolean blocks = study.network().readsBlocks(study.graph().producer(top.value()));
+    String report =
+        workaround(study, top.value()).map(text -> text + " ").orElse("")
+            + "finding.reproduce(folder) writes a bug report. Meanwhile, ";
     List<Remedy> onCpu = Remedies.onCpu(study, values.stream());
+    if (!study.recipe().options().foldConstants()
+        && values.stream().noneMatch(study::dependsOnAnInput)) {
+      return new Fix(
+          Blame.BACKEND,
+          report + "compute it ahead, since it depends on no input.",
+          Remedies.either(
+              List.of(
+                  new Remedy(
+                      "Compute ahead what depends on no input", study.recipe().foldConstants())),
+              onCpu));
+    }
     List<Remedy> remedies =
         Remedies.either(
             onCpu,
-            Remedies.withBits(
-                study, narrow || blocks ? Recipe.A16W8 : Recipe.A8W8, values.stream()));
-    return Fix.of(
+            study.encoding(top.value()).isEmpty()
+                ? List.of()
+                : Remedies.withBits(
+                    study, narrow || blocks ? Recipe.A16W8 : Recipe.A8W8, values.stream()));
+    return new Fix(
         Blame.BACKEND,
-        workaround(study, top.value()).map(text -> text + " ").orElse("")
-            + "finding.reproduce(folder) writes a bug report. Meanwhile, "
-            + (onCpu.isEmpty() ? "use another precision." : "leave it on the CPU."),
+        report
+            + (!onCpu.isEmpty()
+                ? "leave it on the CPU."
+                : remedies.isEmpty() ? "write it with other operators." : "use another precision."),
         remedies);
   }
 }

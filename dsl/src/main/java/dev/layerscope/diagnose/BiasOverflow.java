@@ -112,7 +112,7 @@ final class BiasOverflow implements Cause {
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
-    return Fix.of(
+    return new Fix(
         Blame.RECIPE,
         "Widen the weight scales of those channels.",
         List.of(new Remedy("Fit the biases into 32 bits", study.recipe().fitBiases())));

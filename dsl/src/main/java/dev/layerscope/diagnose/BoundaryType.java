@@ -62,7 +62,7 @@ final class BoundaryType implements Cause {
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
-    return Fix.of(
+    return new Fix(
         Blame.BACKEND,
         "Type the codes as uint16 on both sides.",
         List.of(new Remedy("uint16 codes at the CPU boundary", study.recipe().unsignedCodes())));

@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Suppliers;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Streams;
+import dev.layerscope.api.Blame;
 import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
@@ -13,32 +15,42 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Target;
 import dev.layerscope.compare.Change;
+import dev.layerscope.compare.ConstantError;
 import dev.layerscope.compare.Lab;
 import dev.layerscope.compare.MatchedDump;
 import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Grid;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Value;
 import dev.layerscope.graph.Weights;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.toolchain.CompiledEncoding;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A comparison that is being diagnosed, with the means to try what-ifs on it. */
 public final class Case {
   private static final int MOST_SAMPLES = 4;
+  private static final double ROUNDING_STEPS = 2;
+  private static final double FLOAT_PRECISION = 1e-5;
 
   /**
    * What only a run on a device can tell. Each part is fetched when a cause asks for it.
@@ -61,6 +73,13 @@ public final class Case {
   private final Map<String, Layer> layers = new LinkedHashMap<>();
   private final Supplier<List<Weights>> weights;
   private final Supplier<Set<String>> lostBiases = Suppliers.memoize(this::findLostBiases);
+
+  private final Supplier<List<ConstantError>> wrongConstants =
+      Suppliers.memoize(this::findWrongConstants);
+  private final Supplier<Double> quantizedSqnr =
+      Suppliers.memoize(() -> lab().sqnr(lab().quantized(), samples()));
+  private final Supplier<OptionalDouble> maskLimit =
+      Suppliers.memoize(() -> MaskConstant.safeLimit(this));
 
   public Case(
       Making making, Lab lab, Results results, List<Sample> samples, @Nullable Device device) {
@@ -112,6 +131,107 @@ public final class Case {
 
   List<Weights> weights() {
     return weights.get();
+  }
+
+  /** The quantized constants that are further from their float values than rounding takes them. */
+  List<ConstantError> wrongConstants() {
+    return wrongConstants.get();
+  }
+
+  private List<ConstantError> findWrongConstants() {
+    return lab.constantErrors().stream()
+        .filter(
+            error ->
+                Grid.of(network(), error.name())
+                    .filter(
+                        grid ->
+                            Math.abs(error.quantized() - error.exact())
+                                > ROUNDING_STEPS * Collections.max(grid.scales())
+                                    + FLOAT_PRECISION * Math.abs(error.exact()))
+                    .isPresent())
+        .toList();
+  }
+
+  /** Q's worst output on {@link #samples}. */
+  double quantizedSqnr() {
+    return quantizedSqnr.get();
+  }
+
+  /** A limit for the model's masks that leaves its float outputs as they are, if it has masks. */
+  OptionalDouble maskLimit() {
+    return maskLimit.get();
+  }
+
+  /** A finding at the value {@code top}, and about all of {@code values}. */
+  Fault fault(
+      String cause,
+      Fix fix,
+      String top,
+      List<String> values,
+      double alone,
+      String evidence,
+      boolean certain) {
+    return new Fault(
+        cause,
+        fix.blame(),
+        named(top, fix.blame()),
+        values.stream().map(value -> named(value, fix.blame()).name()).distinct().toList(),
+        alone == Double.POSITIVE_INFINITY ? OptionalDouble.empty() : OptionalDouble.of(alone),
+        evidence,
+        fix.advice(),
+        fix.remedies(),
+        certain);
+  }
+
+  /**
+   * The layer to name for a value. A reshape computes nothing, so it stands for the layer before
+   * it, unless the device is known to have had that one right.
+   */
+  LayerInfo named(String value, Blame blame) {
+    Node node = graph().producer(value);
+    if (!Ops.moves(node) || (blame == Blame.BACKEND && !Ops.reshapes(node))) {
+      return layer(value).info();
+    }
+    String source = node.inputs().getFirst();
+    if (!graph().computes(source)) {
+      return downstream(value, _ -> true).stream()
+          .filter(later -> !Ops.moves(graph().producer(later)))
+          .findFirst()
+          .map(this::layer)
+          .orElse(layer(value))
+          .info();
+    }
+    boolean measured =
+        layer(source).deviceError().isPresent() || graph().producer(source).isGiven();
+    return blame == Blame.BACKEND && measured ? layer(value).info() : named(source, blame);
+  }
+
+  boolean dependsOnAnInput(String value) {
+    return graph().nodes().stream()
+        .filter(node -> node.isGiven() || Ops.isRandom(node))
+        .anyMatch(node -> downstream(node.outputs().getFirst().name(), _ -> true).contains(value));
+  }
+
+  /** The encodings of a value: its own, and those in which other layers read it. */
+  List<Encoding> encodings(String value) {
+    Stream<Encoding> read =
+        lab.structure().sharers(value).stream()
+            .flatMap(
+                name ->
+                    graph().users(name).stream()
+                        .flatMap(
+                            user ->
+                                IntStream.range(0, user.inputs().size())
+                                    .filter(slot -> user.inputs().get(slot).equals(name))
+                                    .mapToObj(slot -> new Operand(user.name(), slot))))
+            .map(network().encodings().requantized()::get)
+            .filter(Objects::nonNull);
+    return Stream.concat(encoding(value).stream(), read).toList();
+  }
+
+  /** A value's place in graph order. */
+  int position(String value) {
+    return Iterables.indexOf(layers.keySet(), value::equals);
   }
 
   /** Whether the device computed a value with an alarm as if its layer had no bias. */

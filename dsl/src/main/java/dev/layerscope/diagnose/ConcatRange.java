@@ -1,7 +1,6 @@
 package dev.layerscope.diagnose;
 
 import static dev.layerscope.io.Numbers.brief;
-import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
@@ -135,12 +134,11 @@ final class ConcatRange implements Cause {
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
-    return Fix.of(
+    return new Fix(
         Blame.RECIPE,
         "Give the concat 16 bits or leave it on the CPU; or scale the slices alike, or return them apart.",
         Remedies.either(
-            Remedies.wider(
-                study, sites.stream().flatMap(site -> site.covers().stream()).collect(toSet())),
+            Remedies.wider(study, Site.covered(sites)),
             Remedies.inFloat(study, Lists.transform(sites, Site::value))));
   }
 }

@@ -30,7 +30,9 @@ final class EncodingMismatch extends BackendCause {
                 fit ->
                     " The device gives %s times the replay, plus %s steps, to within %s steps."
                         .formatted(
-                            brief(fit.gain()),
+                            Math.abs(fit.gain() - 1) < 0.01
+                                ? Numbers.fixed(fit.gain(), 5)
+                                : brief(fit.gain()),
                             Numbers.fixed(fit.offsetSteps(), 1),
                             Numbers.fixed(fit.rmsSteps(), 1)));
     return changed(study, value)

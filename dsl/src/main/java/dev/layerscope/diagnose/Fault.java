@@ -3,7 +3,9 @@ package dev.layerscope.diagnose;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.LayerInfo;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.stream.Stream;
 
 /**
  * A finding, as plain data.
@@ -17,6 +19,7 @@ import java.util.OptionalDouble;
  * @param advice what to do
  * @param remedies recipes to try, best first
  * @param certain whether it is a finding even if the goal is met
+ * @param followers later layers that read what it has ruined and raise alarms, if there are any
  */
 public record Fault(
     String cause,
@@ -27,4 +30,50 @@ public record Fault(
     String evidence,
     String advice,
     List<Remedy> remedies,
-    boolean certain) {}
+    boolean certain,
+    Optional<List<String>> followers) {
+  public static final String DOES_NOT_LOWER = "does-not-lower";
+  public static final String RANDOM_MODEL = "random-model";
+
+  /** A fault is harmless if it makes no more than a tenth of the noise that the goal allows. */
+  static final double HARMLESS_DB = 10;
+
+  public Fault(
+      String cause,
+      Blame blame,
+      LayerInfo at,
+      List<String> layers,
+      OptionalDouble alone,
+      String evidence,
+      String advice,
+      List<Remedy> remedies,
+      boolean certain) {
+    this(cause, blame, at, layers, alone, evidence, advice, remedies, certain, Optional.empty());
+  }
+
+  /** "in head (net.py:12), at aten_linear_default", as far as that is known. */
+  public static String place(LayerInfo layer) {
+    String source = layer.source().isEmpty() ? "" : " (" + layer.source() + ")";
+    return layer.module().isEmpty()
+        ? "at " + layer.name() + source
+        : "in " + layer.module() + source + ", at " + layer.name();
+  }
+
+  /** Whether it is known to cost next to nothing, where the goal is {@code least} dB. */
+  public boolean isHarmless(double least) {
+    return alone.isPresent() && alone.getAsDouble() >= least + HARMLESS_DB;
+  }
+
+  Fault with(List<Remedy> chosen, String moreAdvice) {
+    return new Fault(
+        cause, blame, at, layers, alone, evidence, advice + moreAdvice, chosen, certain, followers);
+  }
+
+  /** With the layers of {@code later} among its followers. */
+  Fault followedBy(Fault later) {
+    List<String> all =
+        Stream.concat(followers.orElse(List.of()).stream(), later.layers.stream()).toList();
+    return new Fault(
+        cause, blame, at, layers, alone, evidence, advice, remedies, certain, Optional.of(all));
+  }
+}

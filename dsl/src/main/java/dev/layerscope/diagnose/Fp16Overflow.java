@@ -75,7 +75,7 @@ final class Fp16Overflow implements Cause {
             .perChannelLinear()
             .observer(Observer.MIN_MAX)
             .onCpu(study.recipe().options().cpuNodes().toArray(String[]::new));
-    return Fix.of(
+    return new Fix(
         Blame.RECIPE,
         "Leave the large values on the CPU, or use 16-bit integers.",
         Remedies.either(

@@ -6,6 +6,8 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import dev.layerscope.api.Blame;
 import dev.layerscope.compare.Change;
+import dev.layerscope.compare.Variant;
+import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.tensor.Encoding;
 import java.util.HashMap;
@@ -52,9 +54,13 @@ final class MaskConstant implements Cause {
         local,
         false,
         () ->
-            "A mask of %s stretches the logits before a softmax to steps of %s, and one step changes a probability by a factor of %s."
+            "A mask of %s stretches the logits before %s to steps of %s, and one step changes a probability by a factor of %s."
                 .formatted(
                     brief(study.range(mask.applied()).low()),
+                    study.graph().users(mask.toSoftmax().getLast()).stream()
+                            .anyMatch(Ops::isSoftmax)
+                        ? "a softmax"
+                        : "an exp",
                     brief(encoding.scale()),
                     brief(Math.exp(encoding.scale()))),
         changes,
@@ -67,24 +73,48 @@ final class MaskConstant implements Cause {
     double limit = harmless.orElse(USUAL_LIMIT);
     if (Masks.in(study).stream()
         .anyMatch(mask -> mask.isInput() && mask.applied().equals(top.value()))) {
-      return Fix.of(
+      return new Fix(
           Blame.INPUT,
           "The mask comes with the samples. Give it as -%s, in calibration too."
               .formatted(brief(limit)),
           List.of());
     }
     if (limit >= -study.range(top.value()).low() / 2) {
-      return Fix.of(
+      return new Fix(
           Blame.RECIPE,
           "The mask cannot be much smaller, so the logits need more bits.",
-          Remedies.wider(study, top.covers()));
+          Remedies.wider(study, Site.covered(sites)));
     }
-    return Fix.of(
+    return new Fix(
         Blame.RECIPE,
         harmless.isPresent()
             ? "A mask of -%s does the same in float.".formatted(brief(limit))
             : "Any smaller mask changes the float outputs, as happens where a whole row is masked. Check that those rows do not matter.",
         List.of(new Remedy("Limit masks to -" + brief(limit), study.recipe().limitMasks(limit))));
+  }
+
+  /** See {@link Case#maskLimit}. */
+  static OptionalDouble safeLimit(Case study) {
+    List<Site> sites = new MaskConstant().sites(study);
+    return sites.isEmpty() || Masks.in(study).stream().anyMatch(Masks.Mask::isInput)
+        ? OptionalDouble.empty()
+        : limit(study, sites);
+  }
+
+  /** A what-if as it would be with the masks cut to {@code -limit}. */
+  static Variant limited(Case study, Variant variant, double limit) {
+    Variant result = variant;
+    for (Masks.Mask mask : Masks.in(study)) {
+      result = result.without(mask.carriers(), study.graph());
+      double span = limit + 2 * Math.max(0, study.range(mask.applied()).high());
+      for (String value : mask.toSoftmax()) {
+        if (variant.tensors().get(value) instanceof Change.Round(Encoding encoding)) {
+          result =
+              result.with(Map.of(value, Change.Round.toSteps(Math.scalb(span, -encoding.bits()))));
+        }
+      }
+    }
+    return result;
   }
 
   /** Twice the smallest power of two that leaves the float outputs as they are. */

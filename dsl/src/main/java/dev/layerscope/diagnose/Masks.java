@@ -20,7 +20,7 @@ import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
-/** Finds the huge constants that mask the input of a softmax. */
+/** Finds the huge constants that mask the input of a softmax or of an exp. */
 final class Masks {
   private static final Pattern APPLIES = Pattern.compile("add|sub|rsub|where|masked_fill");
   private static final Pattern CARRIES =
@@ -56,7 +56,7 @@ final class Masks {
   static List<Mask> in(Case study) {
     var masks = new Masks(study);
     return study.graph().nodes().stream()
-        .filter(Ops::isSoftmax)
+        .filter(node -> Ops.isSoftmax(node) || node.op().equals("exp"))
         .flatMap(softmax -> masks.before(softmax).stream())
         .toList();
   }

@@ -1,6 +1,9 @@
 package dev.layerscope.diagnose;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.layerscope.compare.Change;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -21,4 +24,8 @@ record Site(
     boolean certain,
     Supplier<String> evidence,
     Map<String, Change> changes,
-    Set<String> covers) {}
+    Set<String> covers) {
+  static Set<String> covered(List<Site> sites) {
+    return sites.stream().flatMap(site -> site.covers().stream()).collect(toSet());
+  }
+}

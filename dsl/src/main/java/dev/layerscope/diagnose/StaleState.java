@@ -111,17 +111,17 @@ final class StaleState implements Cause {
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
     if (!study.graph().outputPositions(top.value()).isEmpty()) {
-      return Fix.of(
+      return new Fix(
           Blame.BACKEND,
           "Lowering drops a clone, so the program returns the buffer itself, and then overwrites it. Return a value that is computed from it.",
           List.of());
     }
     return study.recipe().options().stateOnCpu()
-        ? Fix.of(
+        ? new Fix(
             Blame.BACKEND,
             "The runtime lost a write. Pass the state in and out of the model, and report the program with writePte(file).",
             List.of())
-        : Fix.of(
+        : new Fix(
             Blame.BACKEND,
             "A buffer inside QNN starts with arbitrary contents, and each method has its own. Let the runtime hold it.",
             List.of(new Remedy("Keep the state on the CPU", study.recipe().stateOnCpu())));

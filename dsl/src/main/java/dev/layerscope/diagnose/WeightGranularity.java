@@ -2,11 +2,10 @@ package dev.layerscope.diagnose;
 
 import static dev.layerscope.io.Numbers.decibels;
 
+import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
-import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Change;
-import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Weights;
 import dev.layerscope.io.Numbers;
 import java.util.List;
@@ -15,7 +14,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Weights whose steps are too coarse, mostly because all rows share the widest one's scale. */
 final class WeightGranularity implements Cause {
@@ -116,30 +114,18 @@ final class WeightGranularity implements Cause {
 
   @Override
   public Fix fix(Case study, Site top, List<Site> sites) {
-    Weights weights =
+    boolean oneScale =
         study.weights().stream()
-            .filter(one -> top.changes().containsKey(one.name()))
-            .findFirst()
-            .orElseThrow();
-    if (!weights.hasChannels() || weights.grid().isPerChannel()) {
-      return Fix.of(
-          Blame.RECIPE,
-          "These weights need more bits.",
-          Remedies.withBits(
-              study,
-              weights.hasChannels() && weights.grid().bits() >= Byte.SIZE
-                  ? Recipe.A16W16
-                  : Recipe.A16W8,
-              Stream.of(top.value())));
-    }
-    Remedy perChannel =
-        Ops.isLinear(weights.node())
-            ? new Remedy("Per-channel weights in linears", study.recipe().perChannelLinear())
-            : new Remedy(
-                "Per-channel weights in convolutions", study.recipe().perChannelConv(true));
-    return Fix.of(
+            .anyMatch(
+                one ->
+                    top.changes().containsKey(one.name())
+                        && one.hasChannels()
+                        && !one.grid().isPerChannel());
+    return new Fix(
         Blame.RECIPE,
-        "Give each channel its own scale and, if that is not enough, more bits.",
-        List.of(perChannel));
+        oneScale
+            ? "Give each channel its own scale and, if that is not enough, more bits."
+            : "These weights need more bits.",
+        Remedies.finerWeights(study, Lists.transform(sites, Site::value)));
   }
 }

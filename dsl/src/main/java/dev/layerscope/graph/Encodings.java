@@ -9,6 +9,15 @@ import java.util.Map;
  * @param values the encoding of each quantized value
  * @param requantized operands that are rounded again, to the encoding that their node wants
  * @param halfPrecision whether delegated nodes compute in fp16
+ * @param dropped the encodings that the converted model has, and that lowering dropped
  */
 public record Encodings(
-    Map<String, Encoding> values, Map<Operand, Encoding> requantized, boolean halfPrecision) {}
+    Map<String, Encoding> values,
+    Map<Operand, Encoding> requantized,
+    boolean halfPrecision,
+    Map<String, Encoding> dropped) {
+  public Encodings(
+      Map<String, Encoding> values, Map<Operand, Encoding> requantized, boolean halfPrecision) {
+    this(values, requantized, halfPrecision, Map.of());
+  }
+}

@@ -3,6 +3,7 @@ package dev.layerscope.graph;
 import static java.util.Objects.requireNonNull;
 
 import dev.layerscope.tensor.Encoding;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -34,6 +35,17 @@ public record Network(
       Map<String, Integer> partitions,
       DumpLayout layout) {
     this(graph, constants, encodings, partitions, layout, Placement.UNKNOWN);
+  }
+
+  Network with(Encodings others) {
+    return new Network(graph, constants, others, partitions, layout, placement);
+  }
+
+  /** With the roundings of the converted model, where lowering dropped them. */
+  public Network asConverted() {
+    var values = new HashMap<>(encodings.values());
+    values.putAll(encodings.dropped());
+    return with(new Encodings(values, encodings.requantized(), encodings.halfPrecision()));
   }
 
   /** How many partitions the methods have in all. */

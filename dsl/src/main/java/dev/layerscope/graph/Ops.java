@@ -17,9 +17,16 @@ public final class Ops {
 
   /** Whether a node only rearranges the values of its first input. */
   public static boolean moves(Node node) {
-    return node.kind() == Node.Kind.BOUNDARY
-        || reshapes(node)
-        || REORDERS.matcher(node.op()).matches();
+    return node.kind() == Node.Kind.BOUNDARY || moves(node.op());
+  }
+
+  public static boolean moves(String op) {
+    return RESHAPES.matcher(op).matches() || REORDERS.matcher(op).matches();
+  }
+
+  /** Whether a node multiplies two matrices, neither of which need be weights. */
+  public static boolean isMatrixProduct(Node node) {
+    return node.op().matches("matmul|b?mm|addmm");
   }
 
   public static boolean isSoftmax(Node node) {
@@ -39,7 +46,8 @@ public final class Ops {
   }
 
   public static boolean isRandom(Node node) {
-    return node.op().matches("rand(n|int|perm)?(_like)?|bernoulli|normal|uniform|multinomial");
+    return node.op().matches("rand(n|int|perm)?(_like)?|bernoulli|normal|uniform|multinomial")
+        || (node.op().equals("native_dropout") && node.call().args().path(2).asBoolean(true));
   }
 
   /** Whether a node dequantizes weights that have a scale for each block. */

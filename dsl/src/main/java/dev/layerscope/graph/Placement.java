@@ -3,6 +3,9 @@ package dev.layerscope.graph;
 import dev.layerscope.tensor.DType;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * What a lowering decided beside the graph.
@@ -17,9 +20,35 @@ public record Placement(
     Map<String, DType> coded) {
   public static final Placement UNKNOWN = new Placement(Map.of(), Map.of(), Map.of());
 
+  /** Why a node that is on the CPU is there. */
+  public String whyOnCpu(String node) {
+    return Optional.ofNullable(fallbacks.get(node))
+        .map(Fallback::explanation)
+        .orElse(
+            fallbacks.isEmpty()
+                ? "the saved program does not say"
+                : "QNN takes it, but the partitioner left it out");
+  }
+
   /** The test of the partitioner's that a node failed, and what QNN printed about it. */
   public record Fallback(String reason, List<String> said) {
+    private static final Pattern OLD_CHIP =
+        Pattern.compile("incorrect Value (\\d\\d), expected >= (\\d\\d)");
+
+    public boolean isAskedFor() {
+      return reason.startsWith("skipped");
+    }
+
+    public boolean needsNewerChip() {
+      return said.stream().anyMatch(OLD_CHIP.asPredicate());
+    }
+
     public String explanation() {
+      Matcher chips = OLD_CHIP.matcher(String.join("\n", said));
+      if (chips.find()) {
+        return "Hexagon V%s refuses it at these bits, which take V%s (QNN says: %s)"
+            .formatted(chips.group(1), chips.group(2), chips.group());
+      }
       return switch (reason) {
         case "skipped node" -> "the recipe's onCpu";
         case "skipped op" -> "the recipe's opsOnCpu";

@@ -34,6 +34,8 @@ import tools.jackson.databind.JsonNode;
  * "..."}}. What it prints goes to a log. An interrupt ends it, and so does the end of the JVM.
  */
 public final class Child implements AutoCloseable {
+  // SIGABRT, SIGFPE and SIGSEGV.
+  private static final Set<Integer> CRASHES = Set.of(6, 8, 11);
   private static final Set<Child> RUNNING = ConcurrentHashMap.newKeySet();
 
   // A child asks Linux to kill it when the thread that started it ends, so that is one which never
@@ -47,7 +49,13 @@ public final class Child implements AutoCloseable {
   }
 
   /** The cause of a failure that is the child's end, and not its answer. */
-  private static final class Death extends Exception {}
+  private static final class Death extends Exception {
+    private final int status;
+
+    Death(int status) {
+      this.status = status;
+    }
+  }
 
   /** Does nothing but initialize this class. */
   public static void load() {}
@@ -61,6 +69,12 @@ public final class Child implements AutoCloseable {
     if (Throwables.getCausalChain(failure).stream().anyMatch(Death.class::isInstance)) {
       throw failure;
     }
+  }
+
+  /** Whether a failure is a child's end by another hand than its own: no abort or bad address. */
+  public static boolean wasKilled(LayerscopeException failure) {
+    return Throwables.getCausalChain(failure).stream()
+        .anyMatch(cause -> cause instanceof Death death && !CRASHES.contains(death.status - 128));
   }
 
   private final String name;
@@ -152,7 +166,7 @@ public final class Child implements AutoCloseable {
     return new LayerscopeException(
         "%s: %s %s%s. The next call starts a new one.%s"
             .formatted(failure, name, how, hint, log.tail()),
-        new Death());
+        new Death(status));
   }
 
   public ProcessHandle handle() {

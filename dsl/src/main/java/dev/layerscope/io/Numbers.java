@@ -21,6 +21,11 @@ public final class Numbers {
         : exact(value);
   }
 
+  /** A share from 0 to 1 as "12%", or as "0.4%" if it is small. */
+  public static String percent(double share) {
+    return fixed(100 * share, share >= 0.0005 && share < 0.0095 ? 1 : 0) + "%";
+  }
+
   /** Four significant digits, and whole numbers in full. */
   public static String brief(double value) {
     if (!Double.isFinite(value)) {

@@ -1,6 +1,7 @@
 package dev.layerscope.repair;
 
 import com.google.common.base.Suppliers;
+import com.google.common.primitives.Doubles;
 import dev.layerscope.api.Range;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Change;
@@ -30,12 +31,15 @@ import java.util.function.Supplier;
  */
 final class Forecast {
   private static final double BIAS_STEPS = 0x1p30;
+  // At 16 bits, a smaller bias has the least scale that ExecuTorch allows, and so cannot wrap.
+  private static final double MAY_WRAP = 3;
 
   /**
    * A recipe's what-if.
    *
    * @param variant its roundings
-   * @param widensWeights whether a bias fits only with a wider scale for its weights
+   * @param widensWeights whether a bias fits only with a wider scale, its own or that of its
+   *     weights
    * @param bytes the size of all weights and activations, which one run must move
    */
   record Prediction(Variant variant, boolean widensWeights, long bytes) {}
@@ -159,13 +163,15 @@ final class Forecast {
       }
     }
 
-    /** Biases stay in float: they are exact enough once they fit. */
     private void readConstant(Node node, int slot, NodeRecipe wanted, NodeRecipe was) {
       String name = node.inputs().get(slot);
       Weights own = weights.get(node.name());
-      if (!network.isQuantizedConstant(name)
-          || wanted.isFloat()
-          || (own != null && own.bias().equals(Optional.of(name)))) {
+      if (!network.isQuantizedConstant(name) || wanted.isFloat()) {
+        return;
+      }
+      Optional<Grid> wide = Grid.of(network, name).filter(grid -> grid.bits() == Integer.SIZE);
+      if (wide.isPresent()) {
+        readBias(name, wide.get(), wanted, was);
         return;
       }
       if (own != null && own.name().equals(name)) {
@@ -182,6 +188,22 @@ final class Forecast {
           tensors.put(name, new Change.Lowered());
         }
         bytes += network.type(name).size() * wanted.activationBits() / Byte.SIZE;
+      }
+    }
+
+    /** A bias that fits is exact enough to stay in float. One with a scale of its own may wrap. */
+    private void readBias(String name, Grid grid, NodeRecipe wanted, NodeRecipe was) {
+      if (recipe.options().fitBiases() || wanted.perChannel()) {
+        return;
+      }
+      if (!grid.isPerChannel()
+          && wanted.activationBits() == was.activationBits()
+          && !lowered.options().fitBiases()) {
+        tensors.put(name, new Change.Lowered());
+      } else {
+        widens |=
+            Doubles.max(biases.computeIfAbsent(name, _ -> network.floats(name).read().toArray()))
+                > MAY_WRAP;
       }
     }
 

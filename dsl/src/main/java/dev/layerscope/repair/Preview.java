@@ -7,7 +7,9 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.api.Results;
 import dev.layerscope.compare.Lab;
+import dev.layerscope.diagnose.Case;
 import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.diagnose.Forecaster;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
@@ -16,6 +18,7 @@ import dev.layerscope.io.Numbers;
 import dev.layerscope.toolchain.Plan;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -71,7 +74,33 @@ public record Preview(Recipe recipe, double figure, int samples) {
         fits ? recipe.fitBiases() : recipe, lab.measure(prediction.variant(), tried), tried.size());
   }
 
-  private static void requireForeseeable(Graph graph, Recipe from, Recipe to) {
+  /** Forecasts for the findings of a report on {@code making}'s program. */
+  public static Forecaster forecaster(Lab lab, Case.Making making) {
+    if (making.calibration().isEmpty()) {
+      return Forecaster.NONE;
+    }
+    var forecast =
+        new Forecast(
+            lab,
+            making.recipe(),
+            Sample.spread(making.calibration(), Tuning.MOST_RANGE_SAMPLES),
+            false);
+    return recipe ->
+        Optional.of(recipe)
+            .filter(
+                _ ->
+                    Set.of("maskLimit", "unsignedCodes")
+                        .containsAll(unforeseen(lab.network().graph(), making.recipe(), recipe)))
+            .map(forecast::of)
+            .map(
+                prediction ->
+                    new Forecaster.Prediction(
+                        prediction.widensWeights() ? recipe.fitBiases() : recipe,
+                        prediction.variant()));
+  }
+
+  /** The differences between two recipes that a forecast cannot follow. */
+  private static List<String> unforeseen(Graph graph, Recipe from, Recipe to) {
     JsonNode before = Json.tree(from.options());
     var unforeseen = new ArrayList<String>();
     Json.tree(to.options())
@@ -105,6 +134,11 @@ public record Preview(Recipe recipe, double figure, int samples) {
         unforeseen.add("quantizing a node that was float");
       }
     }
+    return unforeseen;
+  }
+
+  private static void requireForeseeable(Graph graph, Recipe from, Recipe to) {
+    List<String> unforeseen = unforeseen(graph, from, to);
     if (!unforeseen.isEmpty()) {
       throw new LayerscopeException(
           "A what-if cannot foresee %s: it changes bits, granularity, observer and headroom on the graph that was lowered. Use quantize(%s).compare(target), which takes any recipe."

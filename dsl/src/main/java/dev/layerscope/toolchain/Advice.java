@@ -11,7 +11,7 @@ final class Advice {
       List.of(
           new Known(
               "No graph inputs present",
-              "A partition computes from constants alone, as a mask made inside the model does. Pass that tensor in as an input."),
+              "A partition computes from constants alone, as a mask made inside the model does. Add foldConstants() to the recipe."),
           new Known(
               "unexpected keyword argument 'ch_axis'",
               "ExecuTorch trains 4-bit weights only with a scale for each channel or block. Add perChannelLinear()."),
@@ -26,7 +26,7 @@ final class Advice {
               "QNN wants the second operand of a 16-bit matmul symmetric, but it shares its encoding with another use. Try another precision for that matmul."),
           new Known(
               "was not decomposed or delegated",
-              "ExecuTorch has no CPU form of that operator here. Take it out of onCpu, or write it with simpler operators."),
+              "ExecuTorch has no CPU form of that operator here. If the recipe names it in onCpu or opsOnCpu, take it out; or else write it with simpler operators."),
           new Known(
               "torchao::dequantize_affine'}",
               "ExecuTorch has no CPU kernel for weights in blocks. Take that layer out of onCpu, or give it a precision without blocks."),
@@ -58,11 +58,18 @@ final class Advice {
   private Advice() {}
 
   static LayerscopeException addTo(LayerscopeException failure) {
-    String message = String.valueOf(failure.getMessage());
+    String advice = on(String.valueOf(failure.getMessage()));
+    return advice.isEmpty()
+        ? failure
+        : new LayerscopeException(failure.getMessage() + "\n" + advice, failure);
+  }
+
+  /** What helps against an error, or an empty string. */
+  static String on(String error) {
     return KNOWN.stream()
-        .filter(known -> message.contains(known.sign()))
+        .filter(known -> error.contains(known.sign()))
         .findFirst()
-        .map(known -> new LayerscopeException(message + "\n" + known.advice(), failure))
-        .orElse(failure);
+        .map(Known::advice)
+        .orElse("");
   }
 }

@@ -3,6 +3,7 @@ package dev.layerscope.toolchain;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Streams;
+import com.google.common.graph.Traverser;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.Graph;
@@ -162,20 +163,26 @@ final class EdgeGraph {
     }
   }
 
-  /** A node that a pass added has no origin of its own. It borrows that of a user, or an input. */
+  /**
+   * A node that a pass added has no origin of its own. It borrows that of a user, or an input, or
+   * else of the nearest node after it.
+   */
   private Node.Origin origin(FxNode node) {
-    if (node.is("placeholder")) {
-      return Node.Origin.UNKNOWN;
-    }
     Stream<FxNode> sources =
         node.inputs().stream()
             .map(byName::get)
             .filter(input -> !constants.containsKey(input.name()));
-    return Stream.of(Stream.of(node), users(node).stream(), sources)
-        .flatMap(nodes -> nodes)
-        .flatMap(neighbour -> neighbour.origin().stream())
-        .findFirst()
-        .orElse(Node.Origin.UNKNOWN);
+    Stream<FxNode> later = Streams.stream(Traverser.forGraph(this::users).breadthFirst(node));
+    Node.Origin found =
+        Stream.of(Stream.of(node), users(node).stream(), sources, later)
+            .flatMap(nodes -> nodes)
+            .flatMap(neighbour -> neighbour.origin().stream())
+            .findFirst()
+            .orElse(Node.Origin.UNKNOWN);
+    // An input belongs to the model as a whole, and has the line that first reads it.
+    return node.is("placeholder")
+        ? new Node.Origin("", found.source(), found.code(), "", List.of())
+        : found;
   }
 
   private List<FxNode> users(FxNode node) {

@@ -18,7 +18,7 @@ import java.util.stream.Stream;
  * @param outputs what PyTorch gives for the example
  * @param calibration the model's own samples; the first is the example that it was exported with
  * @param evaluation those that it sets apart for evaluation, if any
- * @param wasTraining whether dropout or batch norm had to be switched to evaluation mode
+ * @param notes what had to be changed in the model or its samples to export it
  * @param methods the method of each step
  * @param state the buffers that the model changes
  * @param hashes the digests of its graph and of its weights
@@ -32,7 +32,7 @@ public record ExportedModel(
     List<StoredTensor> outputs,
     List<Sample> calibration,
     List<Sample> evaluation,
-    boolean wasTraining,
+    List<String> notes,
     List<String> methods,
     List<String> state,
     Map<String, String> hashes,

@@ -1,6 +1,7 @@
 package dev.layerscope.toolchain;
 
 import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
@@ -35,6 +36,11 @@ record FxNode(JsonNode json) {
 
   String operator() {
     return json.path("op").asString();
+  }
+
+  /** The operator without namespace or overload. */
+  String op() {
+    return Iterables.get(Splitter.on('.').split(operator()), 1, operator());
   }
 
   List<String> inputs() {

@@ -1,5 +1,6 @@
 package dev.layerscope.toolchain;
 
+import dev.layerscope.graph.CpuRounding;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.Encodings;
 import dev.layerscope.graph.Graph;
@@ -22,7 +23,13 @@ public final class NetworkReader {
   private NetworkReader() {}
 
   public static Network read(Path folder, boolean halfPrecision) {
-    JsonNode seen = Json.read(folder.resolve(Lowered.GRAPH));
+    Network network = read(Json.read(folder.resolve(Lowered.GRAPH)), folder, halfPrecision);
+    boolean partitioned =
+        !network.partitions().isEmpty() || !network.placement().fallbacks().isEmpty();
+    return partitioned ? CpuRounding.removedFrom(network) : network;
+  }
+
+  private static Network read(JsonNode seen, Path folder, boolean halfPrecision) {
     if (!seen.has("methods")) {
       return method(seen, folder, halfPrecision).network();
     }

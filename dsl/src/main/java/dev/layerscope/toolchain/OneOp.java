@@ -17,6 +17,11 @@ import java.util.Optional;
  */
 public record OneOp(
     Node.Call call, List<Argument> operands, List<Result> results, boolean several) {
+  /**
+   * A limit on the {@code gain}, the {@code mean} or {@code a channel's mean}, in % or in steps.
+   */
+  public record Limit(String measure, String unit, double most, int channelAxis) {}
+
   /** An operand. */
   public sealed interface Argument {}
 

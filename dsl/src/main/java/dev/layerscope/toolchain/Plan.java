@@ -73,6 +73,12 @@ public record Plan(
         recipe.options().stateOnCpu(),
         "cpu_nodes",
         recipe.options().cpuNodes(),
+        "rewriting",
+        Json.object(
+            "foldConstants",
+            recipe.options().foldConstants(),
+            "rewrittenOps",
+            recipe.options().rewrittenOps()),
         "compiling",
         compiling,
         "direct",

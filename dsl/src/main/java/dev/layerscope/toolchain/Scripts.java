@@ -74,8 +74,8 @@ public final class Scripts {
     return script.resolveSibling(MoreFiles.getNameWithoutExtension(script) + ending);
   }
 
-  /** Writes the script that builds a plan's program, with the model and the samples beside it. */
-  public Path program(Plan plan, Path script) {
+  /** Refuses a plan that no script can hold. */
+  public static void requirePossible(Plan plan, Path script) {
     if (!plan.model().isOneCall()
         || plan.model().isDynamic()
         || plan.recipe().options().training().isPresent()
@@ -85,6 +85,10 @@ public final class Scripts {
           "Cannot write %s: a script holds no state, steps, dynamic axes, training or code of yours, and this program has some. program.writePte(file) writes the program itself."
               .formatted(script));
     }
+  }
+
+  /** Writes the script that builds a plan's program, with the model and the samples beside it. */
+  public Path program(Plan plan, Path script) {
     return write(
         "script",
         script,
@@ -110,7 +114,13 @@ public final class Scripts {
   }
 
   /** Writes the script that lowers and runs one operator, with its tensors beside it. */
-  public Path reproduction(Recipe recipe, Target target, OneOp op, String finding, Path script) {
+  public Path reproduction(
+      Recipe recipe,
+      Target target,
+      OneOp op,
+      Optional<OneOp.Limit> limit,
+      String finding,
+      Path script) {
     requireOurs(script, sibling(script, ".npz"));
     return write(
         "reproduction",
@@ -119,6 +129,8 @@ public final class Scripts {
             Json.object(
                 "op",
                 toJson(op, scratch),
+                "limit",
+                limit,
                 "finding",
                 finding,
                 "unsigned",

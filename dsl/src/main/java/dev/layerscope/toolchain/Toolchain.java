@@ -12,6 +12,7 @@ import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Child;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Job;
@@ -26,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -33,6 +35,7 @@ import tools.jackson.databind.node.ObjectNode;
 /** ExecuTorch's export, quantization and lowering, each cached by the content of its inputs. */
 public final class Toolchain {
   private static final String REPLY = "reply.json";
+  private static final String OBSTACLE = "obstacle.json";
   private static final double COPIES_OF_WEIGHTS = 2.5;
 
   private final Worker worker;
@@ -113,13 +116,37 @@ public final class Toolchain {
           StoredTensor.listFromJson(reply.path("outputs"), folder),
           calibration,
           evaluation,
-          reply.path("wasTraining").asBoolean(false),
+          notes(reply),
           Json.list(reply.path("steps"), step -> step.path("method").asString()),
           Json.list(reply.path("state"), JsonNode::asString),
           strings(reply.path("hashes")),
           reply.path("seed").asLong(),
           Digest.of(versions));
     }
+  }
+
+  private static List<String> notes(JsonNode reply) {
+    var notes = new ArrayList<String>();
+    Function<String, String> listed =
+        key -> String.join(", ", Json.list(reply.path(key), JsonNode::asString));
+    if (reply.path("wasTraining").asBoolean(false)) {
+      notes.add("The model was in training mode, and was switched to eval().");
+    }
+    if (!reply.path("floatTypes").isEmpty()) {
+      notes.add(
+          "The model was in %s, and was converted to float32, which is what ExecuTorch quantizes. F is the float32 model."
+              .formatted(listed.apply("floatTypes")));
+    }
+    if (!reply.path("dropped").isEmpty()) {
+      notes.add(
+          "The model also returns objects that are no tensors (%s). They are left out of the program."
+              .formatted(listed.apply("dropped")));
+    }
+    if (reply.path("labelled").asBoolean(false)) {
+      notes.add(
+          "Each sample has an element that is no input of the model. It was taken as a label, and left out.");
+    }
+    return List.copyOf(notes);
   }
 
   /**
@@ -156,17 +183,19 @@ public final class Toolchain {
     Optional<Path> quantized =
         plan.recipe().isQuantized() ? Optional.of(quantize(plan, job)) : Optional.empty();
     boolean inspecting = purpose == Plan.Purpose.INSPECTION;
+    String failure = "Cannot lower the model for " + plan.target();
     Cache.Entry entry =
-        cache.get(
+        cached(
             "lower",
             plan.key(purpose),
+            failure,
             folder ->
                 job.stage(
                     inspecting ? "inspect" : "lower",
                     () ->
                         callOn(
                             plan,
-                            "Cannot lower the model for " + plan.target(),
+                            failure,
                             inspecting ? "describe" : "lower",
                             Json.object(
                                 "exported", plan.model().folder().toString(),
@@ -192,6 +221,41 @@ public final class Toolchain {
         Optional.ofNullable(entry.checksums().get(Lowered.PROGRAM))
             .map(sum -> new Binary(entry.file(Lowered.PROGRAM), sum)),
         quantized.flatMap(folder -> trained(reply, folder)));
+  }
+
+  /** Whether the cache has a plan's lowering, and that succeeded. */
+  public boolean hasLowered(Plan plan, Plan.Purpose purpose) {
+    return cache
+        .find("lower", plan.key(purpose))
+        .filter(entry -> !entry.checksums().containsKey(OBSTACLE))
+        .isPresent();
+  }
+
+  /** A stage's entry. A failure at an operator is cached as well, since it would only recur. */
+  private Cache.Entry cached(String stage, String key, String failure, Consumer<Path> fill) {
+    Cache.Entry entry =
+        cache.get(
+            stage,
+            key,
+            folder -> {
+              try {
+                fill.accept(folder);
+              } catch (LayerscopeException e) {
+                Job.rethrowIfCancelled(e);
+                Obstacle obstacle =
+                    (Child.wasKilled(e)
+                            ? Optional.<Obstacle>empty()
+                            : ObstacleReader.read(folder, failure, stage.equals("quantize")))
+                        .orElseThrow(() -> e);
+                Io.get("list " + folder, () -> Io.list(folder)).forEach(Io::deleteQuietly);
+                Json.write(folder.resolve(OBSTACLE), obstacle);
+              }
+            });
+    if (entry.checksums().containsKey(OBSTACLE)) {
+      Obstacle obstacle = Json.MAPPER.readValue(entry.file(OBSTACLE), Obstacle.class);
+      throw obstacle.error(obstacle.advice());
+    }
+    return entry;
   }
 
   /** What training leaves, if the plan has any. It takes no lowering. */
@@ -249,10 +313,11 @@ public final class Toolchain {
   }
 
   private Path quantize(Plan plan, Job job) {
-    return cache
-        .get(
+    String failure = "Cannot quantize the model for " + plan.target();
+    return cached(
             "quantize",
             plan.quantizationKey(),
+            failure,
             folder -> {
               SampleStore.requireNoNan(plan.model().inputs(), plan.calibration());
               ObjectNode arguments =
@@ -262,7 +327,6 @@ public final class Toolchain {
                               "exported", plan.model().folder().toString(),
                               "samples", Lists.transform(plan.calibration(), Toolchain::toJson),
                               "example", toJson(plan.model().example())));
-              String failure = "Cannot quantize the model for " + plan.target();
               Json.write(
                   folder.resolve(REPLY),
                   job.stage("quantize", () -> callOn(plan, failure, "quantize", arguments)));

@@ -1,11 +1,8 @@
 package dev.layerscope.view;
 
-import static java.util.stream.Collectors.joining;
-
 import com.google.common.base.Preconditions;
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.Deviations;
-import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Output;
@@ -13,13 +10,13 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.compare.Detail;
+import dev.layerscope.compare.Partitioning;
 import dev.layerscope.diagnose.Diagnosis;
-import dev.layerscope.diagnose.Fault;
 import dev.layerscope.io.Numbers;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
  * All that the views show of a report.
@@ -32,6 +29,8 @@ import java.util.stream.Stream;
  * @param hasFloats whether the weights are known as they were before quantization
  * @param details one for each layer
  * @param provenance what the figures rest on
+ * @param partitioning what runs on the NPU and what on the CPU, if that is known
+ * @param coverage what the samples can show, if that is known
  */
 public record Document(
     String model,
@@ -41,7 +40,9 @@ public record Document(
     Diagnosis diagnosis,
     boolean hasFloats,
     List<Detail> details,
-    Provenance provenance) {
+    Provenance provenance,
+    Optional<Partitioning> partitioning,
+    Optional<Coverage> coverage) {
   public Document {
     int layers = results.layers().size();
     Preconditions.checkArgument(
@@ -50,6 +51,28 @@ public record Document(
                 .flatMap(detail -> detail.inputs().stream())
                 .allMatch(input -> input >= 0 && input < layers),
         "the graph does not fit the layers");
+  }
+
+  public Document(
+      String model,
+      String recipe,
+      String target,
+      Results results,
+      Diagnosis diagnosis,
+      boolean hasFloats,
+      List<Detail> details,
+      Provenance provenance) {
+    this(
+        model,
+        recipe,
+        target,
+        results,
+        diagnosis,
+        hasFloats,
+        details,
+        provenance,
+        Optional.empty(),
+        Optional.empty());
   }
 
   /** Whether a dump's tensors are only listed, and not compared. */
@@ -97,59 +120,7 @@ public record Document(
   }
 
   public String verdict() {
-    Goal goal = diagnosis.goal();
-    List<Fault> faults = diagnosis.faults();
-    if (isListing()) {
-      return "Nothing was compared.";
-    }
-    if (faults.isEmpty()) {
-      String outputs =
-          results.outputs().stream().allMatch(output -> output.judgedBy().isEmpty())
-              ? "every output"
-              : "every float output, and every float layer behind an integer one,";
-      return "Nothing wrong: %s reaches %s%s."
-          .formatted(
-              goal.metric().isPresent() ? "the model" : outputs,
-              goal,
-              hasDevice() ? ", and " + ownError() : " on the host");
-    }
-    String whose =
-        faults.stream()
-            .map(Fault::blame)
-            .distinct()
-            .flatMap(
-                blame ->
-                    switch (blame) {
-                      case INPUT -> Stream.of("your input");
-                      case RECIPE -> Stream.of("your recipe");
-                      case BACKEND -> Stream.of("the backend");
-                      case UNKNOWN -> Stream.<String>empty();
-                    })
-            .collect(joining(" and "));
-    return "%s: %s. The %s is %s%s; the goal is %s."
-        .formatted(
-            whose.isEmpty() ? "Something is wrong" : "It is " + whose,
-            Numbers.count(faults.size(), "finding"),
-            goal.metric().isPresent() ? "score" : "worst output",
-            figure(results.figure()),
-            goal.metric().isEmpty() && results.samples() > 1
-                ? ", on sample " + results.worstSample()
-                : "",
-            goal);
-  }
-
-  /** Fusions leave a few layers unmeasured, and taps may leave most. */
-  private String ownError() {
-    List<Layer> delegated =
-        results.layers().stream().filter(layer -> layer.info().partition().isPresent()).toList();
-    long measured = delegated.stream().filter(layer -> layer.deviceError().isPresent()).count();
-    if (2 * measured >= delegated.size()) {
-      return "the device's own error is within its limits";
-    }
-    return measured == 0
-        ? "the device's own error was not measured"
-        : "the device's own error is within its limits in the %s of %s layers where it was measured"
-            .formatted(measured, delegated.size());
+    return new Verdict(this).headline();
   }
 
   /** A figure of the kind that the goal is about. */

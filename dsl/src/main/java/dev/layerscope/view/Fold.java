@@ -63,10 +63,10 @@ record Fold(String name, int from, int to, List<Fold> parts) {
       if (hasSteps) {
         path.add("step %s (%s)".formatted(info.step(), info.method()));
       }
-      IntStream.rangeClosed(1, Modules.names(info.module()).size())
-          .forEach(depth -> path.add(Modules.prefix(info.module(), depth)));
+      IntStream.rangeClosed(1, Modules.names(Modules.path(info)).size())
+          .forEach(depth -> path.add(Modules.prefix(Modules.path(info), depth)));
       paths.add(path);
-      if (!info.module().isEmpty()) {
+      if (!Modules.path(info).isEmpty()) {
         List<String> before = known < 0 ? List.of() : paths.get(known);
         List<String> shared =
             IntStream.range(0, Math.min(path.size(), before.size()))

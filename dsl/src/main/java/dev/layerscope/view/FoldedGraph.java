@@ -55,7 +55,7 @@ public final class FoldedGraph {
     }
 
     String name() {
-      String module = worstLayer().info().module();
+      String module = Modules.path(worstLayer().info());
       return fold.size() > 1 || module.isEmpty() ? fold.name() : module;
     }
 
@@ -68,7 +68,7 @@ public final class FoldedGraph {
     String kind() {
       return fold.size() > 1
           ? "+" + Numbers.count(fold.size(), "layer")
-          : worstLayer().info().module().isEmpty() ? "" : worstLayer().info().op();
+          : Modules.path(worstLayer().info()).isEmpty() ? "" : worstLayer().info().op();
     }
 
     /** The partition that holds all of it, if one does. */
@@ -120,7 +120,7 @@ public final class FoldedGraph {
     }
     UnaryOperator<String> shortening =
         Modules.withoutSharedStart(
-            Lists.transform(document.results().layers(), layer -> layer.info().module()));
+            Lists.transform(document.results().layers(), layer -> Modules.path(layer.info())));
     boxes = open.values().stream().map(fold -> box(fold, shortening)).toList();
   }
 

@@ -6,6 +6,7 @@ import dev.layerscope.diagnose.Ranking;
 import java.text.FieldPosition;
 import java.text.NumberFormat;
 import java.text.ParsePosition;
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.DoubleFunction;
 import java.util.stream.DoubleStream;
@@ -38,7 +39,11 @@ public final class Frames {
   }
 
   private static List<Field> brief(Document document) {
-    return Fields.of(document).stream().filter(Field::brief).toList();
+    return Fields.of(document).stream()
+        .filter(Field::brief)
+        .sorted(
+            Comparator.comparing(field -> !field.name().equals("module") || document.isListing()))
+        .toList();
   }
 
   static String name(Document document) {
@@ -72,8 +77,12 @@ public final class Frames {
   }
 
   static DoubleColumn numbers(String name, Field.Format format, DoubleStream values) {
+    return numbers(name, (DoubleFunction<String>) format::print, values);
+  }
+
+  static DoubleColumn numbers(String name, DoubleFunction<String> print, DoubleStream values) {
     DoubleColumn numbers = DoubleColumn.create(name, values);
-    numbers.setPrintFormatter(new Printer(format::print), "");
+    numbers.setPrintFormatter(new Printer(print), "");
     return numbers;
   }
 

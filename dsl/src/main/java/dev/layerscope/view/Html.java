@@ -32,6 +32,7 @@ public final class Html {
     html.append(
         "<p><b>%s</b><br>%s</p>".formatted(escape(document.title()), escape(document.subtitle())));
     html.append(openVerdict(document.diagnosis().faults().isEmpty(), document.verdict()));
+    new Verdict(document).caveats().forEach(line -> html.append("<br>").append(escape(line)));
     Overview.findings(document).forEach(finding -> html.append(finding(finding)));
     return wrap(html + "</div><p>" + lines(Overview.facts(document)) + "</p>");
   }

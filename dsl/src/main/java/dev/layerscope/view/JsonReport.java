@@ -12,6 +12,7 @@ import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.RecipeError;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
+import dev.layerscope.diagnose.Budget;
 import dev.layerscope.io.Json;
 import dev.layerscope.io.Numbers;
 import dev.layerscope.repair.Step;
@@ -121,7 +122,11 @@ public final class JsonReport {
                 "evidence",
                 fault.evidence(),
                 "fix",
-                fault.advice()));
+                fault.advice(),
+                "recipe",
+                fault.remedies().stream().findFirst().map(remedy -> remedy.recipe().toString()),
+                "followers",
+                fault.followers()));
   }
 
   private static ObjectNode tree(Document document, Map<String, Double> seconds) {
@@ -152,6 +157,18 @@ public final class JsonReport {
         Lists.transform(results.layers(), JsonReport::layer),
         "findings",
         findings(document),
+        "verdict",
+        document.verdict(),
+        "caveats",
+        new Verdict(document).caveats(),
+        "answers",
+        document.coverage().map(Coverage::answers),
+        "calibrationSamples",
+        document.coverage().map(Coverage::onCalibration),
+        "budget",
+        document.diagnosis().budget().map(JsonReport::budget),
+        "partitioning",
+        document.partitioning(),
         "notes",
         document.diagnosis().notes(),
         "checks",
@@ -170,6 +187,21 @@ public final class JsonReport {
             Optional.of(checks.inferredAxes()).filter(axes -> !axes.isEmpty())),
         "seconds",
         Maps.transformValues(seconds, time -> Math.round(time * 1000) / 1000.0));
+  }
+
+  private static ObjectNode budget(Budget budget) {
+    return object(
+        "layer",
+        budget.layer(),
+        "sqnr",
+        budget.sqnr(),
+        "causes",
+        Lists.transform(budget.causes(), one -> object("cause", one.name(), "share", one.share())),
+        "modules",
+        Lists.transform(
+            budget.modules(), one -> object("module", one.name(), "share", one.share())),
+        "remainder",
+        budget.remainder());
   }
 
   private static ObjectNode layer(Layer layer) {

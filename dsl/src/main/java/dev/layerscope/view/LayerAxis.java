@@ -23,8 +23,7 @@ final class LayerAxis {
   private LayerAxis() {}
 
   static void label(ObjectNode axis, List<LayerInfo> layers) {
-    label(
-        axis, Lists.transform(layers, LayerInfo::name), Lists.transform(layers, LayerInfo::module));
+    label(axis, Lists.transform(layers, LayerInfo::name), Lists.transform(layers, Modules::path));
   }
 
   static void label(ObjectNode axis, List<String> names, List<String> paths) {

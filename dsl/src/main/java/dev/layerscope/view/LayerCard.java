@@ -28,7 +28,7 @@ public final class LayerCard {
   private LayerCard() {}
 
   static String title(LayerInfo info) {
-    return info.name() + (info.module().isEmpty() ? "" : " (" + info.module() + ")");
+    return info.name() + (Modules.path(info).isEmpty() ? "" : " (" + info.module() + ")");
   }
 
   /** The source line, the findings and the main figures. */

@@ -3,6 +3,8 @@ package dev.layerscope.view;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.compare.LayerInfos;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -18,6 +20,11 @@ final class Modules {
   private static final double NEARLY_ALL = 0.85;
 
   private Modules() {}
+
+  /** The path of a layer's module, which is empty for the model itself. */
+  static String path(LayerInfo layer) {
+    return layer.module().equals(LayerInfos.ROOT) ? "" : layer.module();
+  }
 
   static List<String> names(String path) {
     return path.isEmpty() ? List.of() : Splitter.on('.').splitToList(path);

@@ -2,9 +2,11 @@ package dev.layerscope.view;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Iterables;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
+import dev.layerscope.compare.Partitioning;
 import dev.layerscope.diagnose.Fault;
 import dev.layerscope.io.Numbers;
 import java.util.ArrayList;
@@ -18,6 +20,7 @@ final class Overview {
 
   static final int MOST_FINDINGS = 5;
   private static final int MOST_OUTPUTS = 6;
+  private static final int MOST_CPU_OPERATORS = 6;
 
   private Overview() {}
 
@@ -48,20 +51,25 @@ final class Overview {
   /** A heading, then further lines. */
   static List<String> finding(Fault fault) {
     LayerInfo at = fault.at();
-    String place =
-        Stream.of(at.module(), at.source()).filter(part -> !part.isEmpty()).collect(joining(", "));
     int others = fault.layers().size() - 1;
     var lines = new ArrayList<String>();
     lines.add(
         fault.cause()
-            + " at "
-            + at.name()
-            + (place.isEmpty() ? "" : " (" + place + ")")
+            + " "
+            + Fault.place(at)
             + (others == 0 ? "" : " and " + Numbers.count(others, "more layer")));
     if (!at.code().isEmpty()) {
       lines.add(CODE + at.code());
     }
     lines.add("  " + fault.evidence());
+    fault
+        .followers()
+        .ifPresent(
+            later ->
+                lines.add(
+                    "  Later layers that read what it has ruined raise alarms too, to be judged once it is mended: "
+                        + Numbers.some(later)
+                        + "."));
     if (fault.blame() != Blame.UNKNOWN) {
       fault
           .alone()
@@ -76,7 +84,7 @@ final class Overview {
     return lines;
   }
 
-  /** The outputs, the self-check and the notes. */
+  /** The outputs, the budget, the partitions, the self-check and the notes. */
   static List<String> facts(Document document) {
     List<String> outputs = document.outputs();
     var lines = new ArrayList<>(outputs.subList(0, Math.min(MOST_OUTPUTS, outputs.size())));
@@ -94,10 +102,47 @@ final class Overview {
                         + score.device().stream()
                             .mapToObj(device -> ", D " + Numbers.brief(device))
                             .collect(joining())));
+    document
+        .diagnosis()
+        .budget()
+        .ifPresent(budget -> lines.addAll(new BudgetViews(document, budget).sentences()));
+    document.partitioning().ifPresent(known -> lines.addAll(partitioning(known)));
     if (!document.isListing()) {
       lines.add(document.checks());
     }
     document.diagnosis().notes().forEach(note -> lines.add("Note: " + note));
+    return lines;
+  }
+
+  private static List<String> partitioning(Partitioning known) {
+    List<Partitioning.CpuOperator> onCpu = known.onCpu();
+    long nodes = onCpu.stream().mapToLong(operator -> operator.nodes().size()).sum();
+    var lines = new ArrayList<String>();
+    lines.add(
+        "%s on the NPU, and %s"
+            .formatted(
+                Numbers.count(known.partitions(), "partition"),
+                nodes == 0
+                    ? "no node on the CPU."
+                    : Numbers.count(nodes, "node") + " on the CPU:"));
+    for (Partitioning.CpuOperator operator : Iterables.limit(onCpu, MOST_CPU_OPERATORS)) {
+      String place =
+          Stream.of(operator.module(), operator.source())
+              .filter(part -> !part.isEmpty())
+              .collect(joining(", "));
+      lines.add(
+          "  %s %s%s: %s"
+              .formatted(
+                  operator.nodes().size(),
+                  operator.op(),
+                  place.isEmpty()
+                      ? ""
+                      : (operator.nodes().size() > 1 ? ", first in " : " in ") + place,
+                  operator.reason()));
+    }
+    if (onCpu.size() > MOST_CPU_OPERATORS) {
+      lines.add("  and more, in program.partitions()");
+    }
     return lines;
   }
 }

@@ -72,6 +72,12 @@ public final class Page {
     page.section(
         "Verdict",
         Html.overview(document) + (compared ? page.figure(DepthPlot.deviations(document)) : ""));
+    document
+        .diagnosis()
+        .budget()
+        .ifPresent(
+            budget ->
+                page.section("Budget", page.figure(new BudgetViews(document, budget).plot())));
     repair.ifPresent(page::addRepair);
     page.section("Layers", PageTable.of(document));
     page.section("One layer", "<div id=\"layer-card\"></div><div id=\"layer-plot\"></div>");

@@ -3,14 +3,11 @@ package dev.layerscope.view;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.compare.LayerInfos;
 import dev.layerscope.graph.Network;
-import dev.layerscope.graph.Placement;
 import dev.layerscope.graph.Steps;
 import dev.layerscope.io.Numbers;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import tech.tablesaw.api.LongColumn;
@@ -48,7 +45,11 @@ public final class PartitionFrame {
                 LongColumn.create("nodes", rows.stream().mapToLong(List::size)),
                 ofFirst.apply("first node", layer -> Steps.plain(layer.node())),
                 ofFirst.apply(
-                    "reason", layer -> layer.partition().isPresent() ? "" : reason(network, layer)),
+                    "reason",
+                    layer ->
+                        layer.partition().isPresent()
+                            ? ""
+                            : network.placement().whyOnCpu(layer.node())),
                 StringColumn.create(
                     "ops",
                     rows.stream()
@@ -62,15 +63,5 @@ public final class PartitionFrame {
     return steps.methods().size() > 1
         ? table.insertColumn(0, ofFirst.apply("method", LayerInfo::method))
         : table;
-  }
-
-  private static String reason(Network network, LayerInfo layer) {
-    Map<String, Placement.Fallback> fallbacks = network.placement().fallbacks();
-    return Optional.ofNullable(fallbacks.get(layer.node()))
-        .map(Placement.Fallback::explanation)
-        .orElse(
-            fallbacks.isEmpty()
-                ? "the saved program does not say"
-                : "QNN takes it, but the partitioner left it out");
   }
 }

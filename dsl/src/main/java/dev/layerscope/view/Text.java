@@ -36,6 +36,7 @@ public final class Text {
   private static List<String> head(Document document) {
     var lines =
         new ArrayList<>(List.of(document.title(), document.subtitle(), "", document.verdict()));
+    lines.addAll(new Verdict(document).caveats());
     Overview.findings(document).forEach(finding -> finding.forEach(line -> lines.add("  " + line)));
     return lines;
   }

@@ -3,17 +3,13 @@ package dev.layerscope.bench;
 import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
 import com.google.common.io.MoreFiles;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.Exported;
-import dev.layerscope.Finding;
 import dev.layerscope.Layerscope;
 import dev.layerscope.Report;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.io.Io;
-import dev.layerscope.io.Tool;
-import dev.layerscope.toolchain.Installation;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,7 +40,7 @@ public final class OperatorsCommand implements Callable<Integer> {
     Layerscope.onProgress(_ -> {});
     try (var sources = Unpacked.of("operators", "catalog.py", "suspects.py")) {
       Path folder = sources.folder();
-      python(
+      PythonScripts.run(
           folder.resolve("catalog.py"),
           Lists.asList(folder.toString(), only.toArray(String[]::new)));
       List<String> models =
@@ -78,15 +74,10 @@ public final class OperatorsCommand implements Callable<Integer> {
               .lower(Layerscope.htp(Soc.SM8850))
               .run(Layerscope.emulator())
               .compare();
-      return Verdict.of(name, recipe, report, finding -> reproduces(finding, folder));
+      return Verdict.of(name, recipe, report, finding -> PythonScripts.reproduces(finding, folder));
     } catch (RuntimeException failure) {
       return Verdict.failed(name, recipe, failure);
     }
-  }
-
-  private static boolean reproduces(Finding finding, Path folder) {
-    Path script = finding.reproduce(folder.resolve("reproduction").toString());
-    return python(script, List.of()).contains("REPRODUCED");
   }
 
   private boolean summarize(List<Verdict> verdicts) {
@@ -108,20 +99,5 @@ public final class OperatorsCommand implements Callable<Integer> {
     }
     return (whole >= LEAST_MODELS || !only.isEmpty())
         && verdicts.stream().noneMatch(Verdict::isOurFault);
-  }
-
-  /** Runs a script as {@code layerscope python} does, and returns what it printed. */
-  @CanIgnoreReturnValue
-  private static String python(Path script, List<String> arguments) {
-    Installation tools = Installation.from(System.getenv());
-    var command = new ArrayList<>(tools.python());
-    command.add(script.toString());
-    command.addAll(arguments);
-    return Tool.run(
-        "Cannot run " + script.getFileName(),
-        command,
-        tools.sdk().variables(),
-        script.resolveSibling("."),
-        tools.newLog("script"));
   }
 }

@@ -22,6 +22,7 @@ import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.Statistics;
 import dev.layerscope.diagnose.Case;
 import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.diagnose.Forecaster;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
@@ -219,7 +220,7 @@ public final class ScaleCommand implements Callable<Integer> {
           "A8W8",
           "htp(SM8850)",
           results,
-          Diagnosis.of(study, Diagnosis.DEFAULT_GOAL),
+          Diagnosis.of(study, Diagnosis.DEFAULT_GOAL, Forecaster.NONE),
           true,
           details,
           Provenance.of(Map.of(), Map.of(), Map.of()));

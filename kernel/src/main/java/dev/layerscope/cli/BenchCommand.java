@@ -1,6 +1,7 @@
 package dev.layerscope.cli;
 
 import dev.layerscope.bench.FaultsCommand;
+import dev.layerscope.bench.ModelsCommand;
 import dev.layerscope.bench.OperatorsCommand;
 import dev.layerscope.bench.ScaleCommand;
 import dev.layerscope.bench.SpeedCommand;
@@ -11,6 +12,7 @@ import picocli.CommandLine.Command;
     name = "bench",
     description = "Runs a benchmark.",
     subcommands = {
+      ModelsCommand.class,
       FaultsCommand.class,
       OperatorsCommand.class,
       SpeedCommand.class,

@@ -2,7 +2,6 @@ package dev.layerscope.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.Maps;
 import dev.layerscope.Exported;
 import dev.layerscope.Layerscope;
 import dev.layerscope.Model;
@@ -56,7 +55,8 @@ final class CompareCommand implements Callable<Integer> {
   @Option(
       names = "--recipe",
       paramLabel = "RECIPE",
-      description = "8a8w (default), 16a8w, 16a16w, 16a4w, 16a2w, 8a4w, fp16 or fp16a8w.")
+      description =
+          "8a8w (default), 16a8w, 16a16w, 16a4w, 16a2w, 8a4w, fp16 or fp16a8w; or any recipe as reports print it, such as 'A16W8.observer(MIN_MAX)'.")
   String recipe = "8a8w";
 
   @Option(
@@ -228,20 +228,7 @@ final class CompareCommand implements Callable<Integer> {
 
   private Quantized quantized() {
     Recipe chosen =
-        Choices.choose(
-                "--recipe",
-                recipe,
-                Maps.uniqueIndex(
-                    List.of(
-                        Recipe.A8W8,
-                        Recipe.A16W8,
-                        Recipe.A16W16,
-                        Recipe.A16W4,
-                        Recipe.A16W2,
-                        Recipe.A8W4,
-                        Recipe.FP16,
-                        Recipe.FP16W8),
-                    Recipe::precision))
+        RecipeParser.parse(recipe)
             .onCpu(
                 skipped.stream()
                     .map(String::strip)

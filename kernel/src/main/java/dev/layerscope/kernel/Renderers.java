@@ -4,6 +4,7 @@ import dev.layerscope.Capture;
 import dev.layerscope.Checkup;
 import dev.layerscope.GraphView;
 import dev.layerscope.LayerView;
+import dev.layerscope.LossBudget;
 import dev.layerscope.Losses;
 import dev.layerscope.Repair;
 import dev.layerscope.Report;
@@ -64,6 +65,7 @@ final class Renderers {
         Timing.class,
         (timing, output) -> all.overview(timing.overviewHtml(), timing.plot(), output));
     all.add(GraphView.class, Renderers::graph);
+    all.add(LossBudget.class, (budget, output) -> figure(budget.plot(), output));
     all.add(Losses.class, (losses, output) -> figure(losses.plot(), output));
     all.add(Capture.class, (capture, output) -> table(capture.table(), output));
     all.add(Checkup.class, (checkup, output) -> output.putHTML(checkup.toHtml()));

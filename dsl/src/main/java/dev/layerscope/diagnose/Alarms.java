@@ -1,0 +1,55 @@
+package dev.layerscope.diagnose;
+
+import dev.layerscope.api.Deviation;
+import java.util.Optional;
+
+/** Tells the alarms that are faults from those that follow from one, or that hardly matter. */
+final class Alarms {
+  // Under this, the device has little in common with the host's tensor.
+  private static final double UNRELATED_DB = 10;
+
+  // Four times the limits on the RMS.
+  private static final double MARGINAL_NARROW_STEPS = 4;
+  private static final double MARGINAL_WIDE_STEPS = 256;
+  private static final double MARGINAL_DB = 38;
+
+  private Alarms() {}
+
+  /** Whether a value's own error on the device is close to the limits. */
+  static boolean isMarginal(Case study, String value) {
+    boolean narrow = study.encoding(value).filter(encoding -> encoding.bits() <= 8).isPresent();
+    return study
+        .layer(value)
+        .deviceError()
+        .filter(
+            error ->
+                error
+                    .steps()
+                    .map(
+                        steps ->
+                            steps.rms() <= (narrow ? MARGINAL_NARROW_STEPS : MARGINAL_WIDE_STEPS))
+                    .orElse(error.sqnr() >= MARGINAL_DB))
+        .isPresent();
+  }
+
+  /**
+   * Whether an alarm that comes after a fault may be that fault's doing: the layer read what the
+   * host never has; or it read a ruined signal, and is only a little off, or gives integers, whose
+   * error no what-if can weigh.
+   */
+  static boolean mayFollow(Case study, String value) {
+    boolean slight = isMarginal(study, value) || !study.graph().value(value).isFloat();
+    return study.graph().producer(value).inputs().stream()
+        .filter(study.graph()::computes)
+        .map(input -> study.layer(input).deviations())
+        .anyMatch(
+            read ->
+                isUnrelated(read.quantizedToDevice()) || (slight && isUnrelated(read.device())));
+  }
+
+  private static boolean isUnrelated(Optional<Deviation> deviation) {
+    return deviation
+        .filter(found -> Double.isNaN(found.sqnr()) || found.sqnr() < UNRELATED_DB)
+        .isPresent();
+  }
+}

@@ -1,0 +1,166 @@
+package dev.layerscope.view;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Range;
+import dev.layerscope.diagnose.Budget;
+import dev.layerscope.io.Json;
+import dev.layerscope.io.Numbers;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import tech.tablesaw.api.StringColumn;
+import tech.tablesaw.api.Table;
+import tech.tablesaw.plotly.components.Figure;
+
+/** A report's loss budget as frames, as a plot and as sentences. */
+public record BudgetViews(Document document, Budget budget) {
+  private static final String REMAINDER = "remainder";
+  private static final double WORTH_NAMING = 0.005;
+  private static final int MOST_NAMED = 5;
+  private static final int LABEL_LENGTH = 36;
+
+  public static BudgetViews of(Document document) {
+    document.requireCompared("a loss budget");
+    return new BudgetViews(
+        document,
+        document
+            .diagnosis()
+            .budget()
+            .orElseThrow(
+                () ->
+                    new LayerscopeException(
+                        "This report has no loss budget: its outputs have no noise or no meaning, or an earlier Layerscope saved it. See its findings, or compare the model again.")));
+  }
+
+  public Table byCause() {
+    return table("cause", budget.causes());
+  }
+
+  public Table byModule() {
+    return table("module", budget.modules());
+  }
+
+  private List<Budget.Share> withRemainder(List<Budget.Share> shares) {
+    return Stream.concat(
+            shares.stream(), Stream.of(new Budget.Share(REMAINDER, budget.remainder())))
+        .toList();
+  }
+
+  private Table table(String by, List<Budget.Share> shares) {
+    List<Budget.Share> rows = withRemainder(shares);
+    return new TextTable(title() + ", by " + by)
+        .addColumns(
+            StringColumn.create(by, Lists.transform(rows, Budget.Share::name)),
+            Frames.numbers(
+                "share", Numbers::percent, rows.stream().mapToDouble(Budget.Share::share)),
+            Frames.numbers(
+                "SQNR of that share",
+                Field.Format.DECIBELS,
+                rows.stream().mapToDouble(row -> budget.sqnr() - 10 * Math.log10(row.share()))));
+  }
+
+  private String title() {
+    return "The noise of " + budget.layer() + " (" + Numbers.decibels(budget.sqnr()) + ")";
+  }
+
+  public Figure plot() {
+    var chart =
+        new Chart(
+            document.title() + ": loss budget",
+            150 + 24 * (shown(budget.modules()).size() + shown(budget.causes()).size()) + 90);
+    double split =
+        (shown(budget.modules()).size() + 1.0)
+            / (shown(budget.modules()).size() + shown(budget.causes()).size() + 2);
+    double gap = 1.6 / (shown(budget.modules()).size() + shown(budget.causes()).size() + 2);
+    bars(
+        chart,
+        new Range(Math.min(0.9, split + gap), 1),
+        "By cause",
+        "",
+        budget.causes(),
+        Palette.BLUE);
+    bars(
+        chart,
+        new Range(0, Math.max(0.1, split - gap)),
+        "By module",
+        "Share of the noise, in %, at " + Numbers.decibels(budget.sqnr()),
+        budget.modules(),
+        Palette.GREEN);
+    return chart.figure(toString());
+  }
+
+  /** From the lowest bar to the highest. */
+  private List<Budget.Share> shown(List<Budget.Share> shares) {
+    return withRemainder(shares.stream().filter(one -> one.share() >= WORTH_NAMING).toList())
+        .reversed();
+  }
+
+  private void bars(
+      Chart chart,
+      Range height,
+      String heading,
+      String across,
+      List<Budget.Share> shares,
+      String colour) {
+    List<Budget.Share> rows = shown(shares);
+    List<Integer> places = IntStream.range(0, rows.size()).boxed().toList();
+    Chart.Panel panel = chart.panel(new Range(0.22, 1), height, across, "");
+    panel.heading(heading);
+    panel.across.set("range", Json.tree(List.of(0, 100)));
+    panel.up.set("range", Json.tree(List.of(-0.6, rows.size() - 0.4)));
+    panel.up.put("showgrid", false).set("tickvals", Json.tree(places));
+    panel.up.set(
+        "ticktext",
+        Json.tree(
+            Lists.transform(rows, row -> Chart.text(Modules.tail(row.name(), LABEL_LENGTH)))));
+    panel.add(
+        "bar",
+        "",
+        Json.object(
+            "orientation",
+            "h",
+            "x",
+            Lists.transform(rows, row -> (float) (100 * row.share())),
+            "y",
+            places,
+            "marker",
+            Json.object("color", colour),
+            "hoverinfo",
+            "text",
+            "hovertext",
+            Lists.transform(rows, row -> Chart.text(describe(row)))));
+  }
+
+  /** A line for each split. */
+  List<String> sentences() {
+    return List.of(
+        "Noise by cause: "
+            + largest(budget.causes())
+            + "; "
+            + describe(new Budget.Share(REMAINDER, budget.remainder()))
+            + ".",
+        "Noise by module: " + largest(budget.modules()) + ".");
+  }
+
+  private static String largest(List<Budget.Share> shares) {
+    String named =
+        shares.stream()
+            .filter(one -> one.share() >= WORTH_NAMING)
+            .limit(MOST_NAMED)
+            .map(BudgetViews::describe)
+            .collect(joining(", "));
+    return named.isEmpty() ? "none" : named;
+  }
+
+  private static String describe(Budget.Share share) {
+    return share.name() + " " + Numbers.percent(share.share());
+  }
+
+  @Override
+  public String toString() {
+    return byCause() + "\n\n" + byModule();
+  }
+}

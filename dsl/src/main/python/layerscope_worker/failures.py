@@ -1,0 +1,67 @@
+"""Notes what is known when ExecuTorch fails on a model, so that Java can find the operator."""
+
+import contextlib
+import json
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from types import FrameType
+
+from torch.fx import GraphModule, Node
+
+from . import describing, errors, upstream
+
+FILE = "failure.json"
+
+
+@contextlib.contextmanager
+def noting(folder: str) -> Iterator[None]:
+    """Leaves FILE in `folder` if the work fails, unless the input or the machine is at fault."""
+    said: list[str] = []
+    try:
+        with upstream.native_errors() as said:
+            yield
+    except (errors.Refusal, OSError, MemoryError):
+        raise
+    except Exception as error:
+        frames = list(frames_of(error))
+        if not any(errors.is_users(frame.f_code.co_filename) for frame, _ in frames):
+            nodes = (node for frame in reversed(frames) for node in nodes_in(*frame))
+            write(folder, errors.describe_alone(error), said, next(nodes, None))
+        raise
+
+
+def write(folder: str, error: str, said: list[str], node: Node | None) -> None:
+    found = {"error": error, "said": said, "node": node and describing.identify(node)}
+    Path(folder, FILE).write_text(json.dumps(found))
+
+
+@contextlib.contextmanager
+def in_case_of_a_crash(folder: str, node: Node) -> Iterator[None]:
+    """A crash in QNN leaves no time to write anything, so the note is written first."""
+    write(folder, "QNN's library crashes when it is given this operator.", [], node)
+    try:
+        yield
+    finally:
+        Path(folder, FILE).unlink()
+
+
+def frames_of(error: BaseException) -> Iterator[tuple[FrameType, int]]:
+    """From the outermost frame to the one in which the first cause was raised."""
+    yield from traceback.walk_tb(error.__traceback__)
+    if error.__cause__:
+        yield from frames_of(error.__cause__)
+
+
+def nodes_in(frame: FrameType, line: int) -> Iterator[Node]:
+    """The operators that a frame of ExecuTorch's or PyTorch's was working on."""
+    file, owner = frame.f_code.co_filename, frame.f_locals.get("self")
+    if "eval_with_key" in file and isinstance(owner, GraphModule):
+        source = traceback.FrameSummary(file, line, "").line or ""
+        found = [node for node in owner.graph.nodes if source.startswith(f"{node.name} = ")]
+        found += [source for node in found for source in node.all_input_nodes]
+    elif Path(file).parent != Path(__file__).parent:
+        found = [frame.f_locals.get(name) for name in ("node", "n")]
+    else:
+        found = []
+    return (node for node in found if isinstance(node, Node) and node.op == "call_function")
