@@ -159,7 +159,8 @@ def trace(model: Any, method: str, call: sources.Call, shapes: Any = None) -> Ex
     def capture() -> ExportedProgram:
         export = functools.partial(torch.export.export, model, *call, dynamic_shapes=shapes)
         try:
-            return export(strict=False)
+            with upstream.recording_frames(origins.is_model):
+                return export(strict=False)
         except Exception as error:
             with contextlib.suppress(Exception):
                 return export(strict=True)

@@ -4,9 +4,11 @@ import contextlib
 import ctypes
 import functools
 import gc
+import itertools
 import os
 import pkgutil
 import re
+import traceback
 from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
@@ -91,6 +93,19 @@ def native_errors() -> Iterator[list[str]]:
                 log.seek(start)
                 text = log.read().decode(errors="replace")
             said += re.findall(r"\[ERROR] \[Qnn ExecuTorch]: *(?:<E> *)?(\S.*)", text)
+
+
+def recording_frames(keep: Callable[[str], bool]) -> contextlib.AbstractContextManager[Any]:
+    """Export records only functions named `forward`. This adds those in the files to `keep`."""
+
+    def chosen(_: Any, stack: traceback.StackSummary) -> traceback.StackSummary:
+        started = itertools.dropwhile(lambda frame: frame.name != "forward", stack)
+        calls = itertools.takewhile(lambda frame: not frame.name.startswith("__torch_"), started)
+        return traceback.StackSummary.from_list(
+            [frame for frame in calls if frame.name == "forward" or keep(frame.filename)]
+        )
+
+    return mock.patch("torch.fx.proxy.TracerBase._filter_traceback_frames", chosen, create=True)
 
 
 def flatten_signature(program: ExportedProgram, inputs: tuple[torch.Tensor, ...]) -> None:

@@ -1,7 +1,6 @@
 package dev.layerscope.toolchain;
 
 import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
@@ -40,7 +39,7 @@ record FxNode(JsonNode json) {
 
   /** The operator without namespace or overload. */
   String op() {
-    return Iterables.get(Splitter.on('.').split(operator()), 1, operator());
+    return Splitter.on('.').splitToStream(operator()).skip(1).findFirst().orElse(operator());
   }
 
   List<String> inputs() {
