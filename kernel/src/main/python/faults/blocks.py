@@ -103,6 +103,64 @@ def bias_overflow(shape: Architecture, chance: random.Random) -> nn.Module:
     return Wired(lambda m, x: m.guilty(x), guilty=guilty)
 
 
+def bias_wrap(shape: Architecture, chance: random.Random) -> nn.Module:
+    """One channel of a linear or of a layer norm has a large bias, which is taken off again."""
+    guilty = chance.choice([nn.Linear(shape.width, shape.width), nn.LayerNorm(shape.width)])
+    offset = torch.zeros(shape.width)
+    offset[chance.randrange(shape.width)] = chance.choice([4, 8, 16])
+    guilty.get_parameter("bias").data.copy_(offset)
+    return Wired(
+        lambda m, x: x + shape.from_tokens(m.undo(m.guilty(shape.tokens(x)))),
+        guilty=guilty,
+        undo=Op(torch.sub, offset),
+    )
+
+
+def shared_bias(shape: Architecture, chance: random.Random) -> nn.Module:
+    """One layer is called on two tensors of very different sizes."""
+    guilty, gain = shape.mix(), between(chance, 5, 20)
+    nn.init.uniform_(guilty.get_parameter("bias"), -1, 1)
+    return Wired(lambda m, x: m.guilty(x) + m.guilty(x * gain) / gain, guilty=guilty)
+
+
+def weight_rounding(shape: Architecture, chance: random.Random) -> nn.Module:
+    """Ordinary weights carry a large pattern too. That is taken off, and their error stays."""
+    guilty, pattern = shape.mix(), between(chance, 60, 150) * torch.randn(shape.shape)
+    guilty.get_parameter("bias").data.zero_()
+    add, undo = Op(torch.add, pattern), Op(torch.sub, guilty(pattern).detach())
+    return Wired(lambda m, x: m.undo(m.guilty(m.add(x))), add=add, guilty=guilty, undo=undo)
+
+
+def activation_rounding(shape: Architecture, chance: random.Random) -> nn.Module:
+    """Many sums, each of which is rounded as usual. What they add comes to nothing."""
+    ramp = 3 * torch.linspace(-1, 1, shape.width)
+    terms = [0.2 * torch.randn(shape.width) for _ in range(chance.randint(40, 60))]
+    terms = [ramp, ramp, *terms, *(-term for term in terms), -ramp, -ramp]
+    guilty = Op(lambda x, *parts: sum(parts, x), *map(shape.per_channel, terms))
+    return Wired(lambda m, x: m.guilty(x), guilty=guilty)
+
+
+def channel_imbalance(shape: Architecture, chance: random.Random) -> nn.Module:
+    """A few channels are far smaller than the rest. This block comes last."""
+    guilty = shape.mix()
+    with torch.no_grad():
+        for channel in chance.sample(range(shape.width), chance.randint(1, 3)):
+            guilty.get_parameter("weight")[channel] *= between(chance, 0.002, 0.005)
+            guilty.get_parameter("bias")[channel] = 0
+    return Wired(lambda m, x: m.guilty(x), guilty=guilty)
+
+
+def does_not_lower(shape: Architecture, chance: random.Random) -> nn.Module:
+    """ExecuTorch's builder fails on a padding that repeats the edge."""
+    width = chance.randint(1, 3)
+
+    def wiring(m: Wired, x: Tensor) -> Tensor:
+        padded: Tensor = m.get_submodule("guilty")(x.reshape(1, 4, 4, -1))
+        return padded[:, :, width:, width:].reshape(shape.shape)
+
+    return Wired(wiring, guilty=nn.ReplicationPad2d((0, width, 0, width)))
+
+
 def fp16_overflow(shape: Architecture, chance: random.Random) -> nn.Module:
     gain = between(chance, 300, 900)
     guilty = shape.mix(kernel=3)

@@ -14,13 +14,20 @@ CALIBRATION, EVALUATION = 16, 2
 
 
 def build(kind: str, architecture: str, seed: int) -> Case:
-    """`kind` is a cause's id, or the name of a control."""
+    """`kind` is a cause's id, two of them joined by +, or the name of a control."""
     chance = random.Random(f"{kind} {architecture} {seed}")
     torch.manual_seed(chance.getrandbits(32))
     shape = Architecture(architecture, chance.choice([16, 24, 32]))
     depth = chance.randint(10, 14) if kind == "deep" else chance.randint(2, 5)
-    block = CONTROLS.get(kind) or getattr(blocks, kind.replace("-", "_"))
-    model = Network(shape, depth, chance.randint(0, depth), block(shape, chance)).eval()
+    parts = {name: block(name)(shape, chance) for name in kind.split("+")}
+    first, *others = (named(name, part) for name, part in parts.items())
+    model: nn.Module
+    if kind == "channel-imbalance":
+        model = nn.Sequential(Network(shape, depth, 0, nn.Identity()), first)
+    else:
+        extra = nn.Sequential(first, shape.block(), *others) if others else first
+        model = Network(shape, depth, chance.randint(0, depth), extra)
+    model.eval()
     samples = noise(shape, CALIBRATION + EVALUATION)
     if kind == "clipping":
         samples = [(*one, blocks.levels(shape, i == 0)) for i, one in enumerate(samples)]
@@ -29,6 +36,16 @@ def build(kind: str, architecture: str, seed: int) -> Case:
     if kind == "default-observer":  # It keeps the first sample's range, and clips others.
         return model, samples[:CALIBRATION], samples[:1]
     return model, samples[:CALIBRATION], samples[CALIBRATION:]
+
+
+def block(name: str) -> Block:
+    return CONTROLS.get(name) or getattr(blocks, name.replace("-", "_"))
+
+
+def named(cause: str, part: nn.Module) -> nn.Module:
+    """Puts the cause into the paths of the block's modules, which tells two faults apart."""
+    name = cause.replace("-", "_")
+    return Wired(lambda m, *inputs: getattr(m, name)(*inputs), **{name: part})
 
 
 def nothing(shape: Architecture, chance: random.Random) -> nn.Module:

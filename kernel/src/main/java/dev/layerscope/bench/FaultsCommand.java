@@ -41,7 +41,8 @@ public final class FaultsCommand implements Callable<Integer> {
       names = "--only",
       paramLabel = "NAME",
       split = ",",
-      description = "Only these causes, controls or architectures; 'controls' is all controls.")
+      description =
+          "Only these causes, controls or architectures; 'controls' is all controls, and 'pairs' the models with two faults.")
   List<String> only = new ArrayList<>();
 
   @Option(names = "--no-repair", description = "Score the findings alone, which is faster.")
@@ -72,7 +73,10 @@ public final class FaultsCommand implements Callable<Integer> {
   private List<Subject> subjects() {
     List<Subject> all = Subject.all();
     Function<Subject, List<String>> kinds =
-        subject -> subject.faulty() ? List.of(subject.kind()) : List.of(subject.kind(), "controls");
+        subject ->
+            !subject.faulty()
+                ? List.of(subject.kind(), "controls")
+                : List.of(subject.causes().size() == 1 ? subject.kind() : "pairs");
     Set<String> knownKinds =
         all.stream()
             .flatMap(subject -> kinds.apply(subject).stream())

@@ -1,20 +1,25 @@
 package dev.layerscope.bench;
 
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.collect.Lists;
 import dev.layerscope.Finding;
 import dev.layerscope.Repair;
 import dev.layerscope.Report;
 import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Numbers;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.Set;
 import java.util.function.Predicate;
 
 /**
  * How one model of the benchmark went. For a control, "right" means that nothing was blamed.
  *
- * @param found the top finding, in words
+ * @param found the top findings, as many as it has faults, in words
  * @param before the worst output, in dB
  * @param after the same after a repair, if one was made
  */
@@ -29,18 +34,32 @@ record Score(
     OptionalDouble after,
     boolean reached) {
   static Score of(Subject subject, Report report, Optional<Repair> repair) {
-    Optional<Finding> top = report.findings().stream().findFirst();
+    List<String> causes = subject.causes();
+    List<Finding> top = report.findings().stream().limit(Math.max(1, causes.size())).toList();
+    List<LayerInfo> named =
+        Lists.transform(top, finding -> report.layer(finding.layer()).result().info());
     List<Layer> layers = report.results().layers();
+    // A baseline names one layer, and is right if that has any of the faults.
     Predicate<Optional<Layer>> isRight =
         blamed ->
-            subject.faulty()
-                ? blamed.filter(layer -> subject.isGuilty(layer.info())).isPresent()
-                : blamed.isEmpty();
+            blamed
+                .map(
+                    layer ->
+                        causes.stream().anyMatch(cause -> Subject.isGuilty(layer.info(), cause)))
+                .orElse(causes.isEmpty());
     return new Score(
         subject,
-        top.map(finding -> finding.cause() + " at " + finding.layer()).orElse("nothing"),
-        isRight.test(top.map(finding -> report.layer(finding.layer()).result())),
-        top.map(finding -> finding.cause().equals(subject.kind())).orElse(!subject.faulty()),
+        top.isEmpty()
+            ? "nothing"
+            : top.stream()
+                .map(finding -> finding.cause() + " at " + finding.layer())
+                .collect(joining(", ")),
+        causes.isEmpty()
+            ? top.isEmpty()
+            : causes.stream()
+                .allMatch(
+                    cause -> named.stream().anyMatch(layer -> Subject.isGuilty(layer, cause))),
+        Set.copyOf(Lists.transform(top, Finding::cause)).equals(Set.copyOf(causes)),
         isRight.test(Baselines.firstUnderCosineLimit(layers)),
         isRight.test(Baselines.largestDrop(layers)),
         report.results().worstSqnr(),
@@ -64,7 +83,7 @@ record Score(
 
   @Override
   public String toString() {
-    return "%-5s %-20s %-12s %-6s %6s dB%s  %s"
+    return "%-5s %-37s %-12s %-6s %6s dB%s  %s"
         .formatted(
             rightLayer && rightCause ? "ok" : "WRONG",
             subject.kind(),

@@ -1,5 +1,6 @@
 package dev.layerscope.bench;
 
+import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import dev.layerscope.Layerscope;
 import dev.layerscope.Model;
@@ -16,7 +17,7 @@ import java.util.stream.Stream;
 /**
  * One model of the fault benchmark.
  *
- * @param kind the cause that it has, or the name of a control
+ * @param kind the cause that it has, two causes joined by +, or the name of a control
  * @param architecture one of backbones.py, or empty if {@code kind} is a bundled example
  * @param faulty whether it has a fault
  */
@@ -41,6 +42,13 @@ record Subject(String kind, String architecture, Recipe recipe, Target target, b
             withFault("boundary-type", WIDE, LPAI),
             withFault("layout-mismatch", WIDE, HTP),
             withFault("backend-op", WIDE, HTP),
+            withFault("bias-wrap", WIDE, HTP),
+            withFault("shared-bias", WIDE.perChannelLinear(), HTP),
+            withFault("weight-rounding", WIDE.perChannelLinear(), HTP),
+            withFault("activation-rounding", NARROW, HTP),
+            withFault("channel-imbalance", NARROW.perChannelLinear(), HTP),
+            withFault("does-not-lower", Recipe.FP16, HTP),
+            withTwoFaults(),
             controls())
         .flatMap(List::stream)
         .toList();
@@ -49,6 +57,19 @@ record Subject(String kind, String architecture, Recipe recipe, Target target, b
   private static List<Subject> withFault(String cause, Recipe recipe, Target target) {
     return Lists.transform(
         ARCHITECTURES, architecture -> new Subject(cause, architecture, recipe, target, true));
+  }
+
+  private static List<Subject> withTwoFaults() {
+    return List.of(
+        new Subject("bias-wrap+backend-op", "cnn", WIDE, HTP, true),
+        new Subject("concat-range+activation-outliers", "cnn", NARROW, HTP, true),
+        new Subject("backend-op+bias-overflow", "tcn", WIDE, HTP, true),
+        new Subject("encoding-mismatch+activation-outliers", "tcn", NARROW, HTP, true),
+        new Subject("weight-granularity+bias-wrap", "mlp", WIDE, HTP, true),
+        new Subject("mask-constant+layout-mismatch", "mlp", WIDE, HTP, true),
+        new Subject("bias-wrap+mask-constant", "transformer", WIDE, HTP, true),
+        new Subject(
+            "weight-rounding+mask-constant", "transformer", WIDE.perChannelLinear(), HTP, true));
   }
 
   private static List<Subject> controls() {
@@ -88,11 +109,20 @@ record Subject(String kind, String architecture, Recipe recipe, Target target, b
     return Layerscope.model(file + ":build");
   }
 
-  /** Whether a layer is the one at fault. At a boundary, that is the quantize or the dequantize. */
-  boolean isGuilty(LayerInfo layer) {
-    return kind.equals("boundary-type")
+  /** The causes that it has. */
+  List<String> causes() {
+    return faulty ? Splitter.on('+').splitToList(kind) : List.of();
+  }
+
+  /**
+   * Whether a layer is the one with this cause. At a boundary, that is the quantize or the
+   * dequantize.
+   */
+  static boolean isGuilty(LayerInfo layer, String cause) {
+    return cause.equals("boundary-type")
         ? layer.op().endsWith("quantize_per_tensor")
-        : layer.module().endsWith(".guilty")
+        : layer.module().contains(cause.replace('-', '_'))
+            && layer.module().endsWith(".guilty")
             && !layer.op().matches("(view|squeeze|unsqueeze)_copy");
   }
 }
