@@ -153,6 +153,90 @@ def pool_inside():
     return model, repeated(1, 3, 32, 32)
 
 
+def large_bias(part=None):
+    model = nn.Sequential(part or nn.Linear(12, 12), nn.Hardtanh(-9, 9))
+    model[0].bias.data[7] = 4
+    return model, repeated(24, 12)
+
+
+def large_bias_in_a_norm():
+    return large_bias(nn.LayerNorm(12))
+
+
+def one_layer_twice():
+    conv = nn.Conv2d(6, 6, 1)
+    nn.init.uniform_(conv.bias, 1, 2)
+    return Function(lambda conv, x: conv(x) + conv(x * 10) / 10, conv), repeated(1, 6, 8, 8)
+
+
+def amplified_weights():
+    """The first layer carries a large offset. That is taken off, and the weights' error stays."""
+    linear, offset = nn.Linear(32, 32, bias=False), 100 * torch.randn(32)
+    carried = linear(offset).detach()
+    model = Function(lambda linear, x: linear(x + offset) - carried, linear)
+    return model, repeated(64, 32)
+
+
+def many_roundings():
+    terms = torch.randn(12, 16) / 4
+
+    def forward(x):
+        for term in terms:
+            x = x + term.clone()
+        return x
+
+    return Function(forward), repeated(64, 16)
+
+
+def faint_channel():
+    conv = nn.Conv2d(4, 8, 1, bias=False)
+    conv.weight.data[5] /= 400
+    return conv, repeated(1, 4, 12, 12)
+
+
+def two_noises():
+    """Two independent branches, of which the first has steps 3 times as large as the second's."""
+    parts = nn.Hardswish(), nn.Hardswish()
+    model = Function(lambda a, b, x, y: 3 * a(x) + b(y), *parts)
+    return model, [(torch.rand(64, 64) * 4, torch.rand(64, 64) * 4)]
+
+
+def clips_a_weight(graph):
+    """An annotation, and a quantizer's bug of a new kind: the weights' range is far too small."""
+    import dataclasses
+
+    from torchao.quantization.pt2e import FixedQParamsObserver
+
+    for node in graph.graph.find_nodes(op="call_function", target=torch.ops.aten.linear.default):
+        specs, weight = node.meta["quantization_annotation"].input_qspec_map, node.args[1]
+        observer = FixedQParamsObserver.with_args(scale=5e-4, zero_point=0)
+        specs[weight] = dataclasses.replace(specs[weight], observer_or_fake_quant_ctr=observer)
+
+
+def masked_decay():
+    """A mask in front of `exp`, as in a state-space model's scan."""
+    later = torch.ones(12, 12, dtype=torch.bool).triu(1)
+
+    def forward(x, values):
+        return (-x.abs()).masked_fill(later, float("-inf")).exp() @ values
+
+    return Function(forward), [(torch.randn(1, 12, 12), torch.randn(1, 12, 8))]
+
+
+def uneven_resize():
+    model = nn.Sequential(nn.Conv2d(2, 4, 1), nn.Upsample(size=(11, 7)), nn.Conv2d(4, 4, 1))
+    return model, repeated(1, 2, 6, 4)
+
+
+def close_classes():
+    """Logits whose largest two are often closer than a step."""
+    linear = nn.Linear(16, 10)
+    linear.weight.data[1] = linear.weight.data[0] + 0.002 * torch.randn(16)
+    linear.bias.data[:2] = 1
+    samples = [torch.randn(1, 16) for _ in range(40)]
+    return linear, samples, samples[:20] + [sample * 0.9 for sample in samples[20:]]
+
+
 def closeness(reference, actual):
     return 1 - (reference - actual).abs().mean() / reference.abs().mean()
 

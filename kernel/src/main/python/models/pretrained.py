@@ -84,9 +84,9 @@ def detr() -> Case:
     name = "facebook/detr-resnet-50"
     model = hf.AutoModelForObjectDetection.from_pretrained(name, encoder_layers=1, decoder_layers=1)
     for module in list(model.modules()):  # Each stage of its ResNet keeps the first block.
-        for name, stage in module.named_children():
-            if re.fullmatch(r"layer\d", name):
-                setattr(module, name, stage[:1])
+        for child, stage in module.named_children():
+            if re.fullmatch(r"layer\d", child):
+                setattr(module, child, stage[:1])
     return split(model, images(name, size={"height": 128, "width": 128}))
 
 

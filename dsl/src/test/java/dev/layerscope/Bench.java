@@ -2,6 +2,7 @@ package dev.layerscope;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -9,11 +10,14 @@ import dev.layerscope.api.Checks;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.tensor.Npy;
 import dev.layerscope.toolchain.Installation;
 import dev.layerscope.toolchain.Source;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -85,6 +89,15 @@ final class Bench {
     return model(PYTHON_SOURCES.resolve("faults.py") + ":" + factory).export();
   }
 
+  /** A factory of as_written.py. */
+  static Exported asWritten(String factory) {
+    return model(PYTHON_SOURCES.resolve("as_written.py") + ":" + factory).export();
+  }
+
+  static List<String> causes(Report report) {
+    return Lists.transform(report.findings(), Finding::cause);
+  }
+
   static Report compare(Exported exported, Recipe recipe, CompareOption... options) {
     return exported.quantize(recipe).lower(HTP).run(Layerscope.emulator()).compare(options);
   }
@@ -102,6 +115,20 @@ final class Bench {
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     assertThat(process.waitFor()).as(output).isZero();
     return output;
+  }
+
+  /** The program's script, run by ExecuTorch alone, gives what the program gives. */
+  static void assertScriptBuildsTheSame(Program program, Path folder) throws Exception {
+    Path script = program.writeScript(folder.resolve("build it.py").toString());
+    assertThat(Files.readString(script)).doesNotContain("layerscope_worker", folder.toString());
+    python(
+        folder, PYTHON_SOURCES.resolve("run_program.py").toString(), script.toString(), "out.npy");
+    Samples calibration = Layerscope.samples(folder.resolve("build it.calibration.npz").toString());
+    Report first = program.run(Layerscope.emulator(), calibration.first(1)).compare();
+    assertThat(Npy.read(folder.resolve("out.npy")).toArray())
+        .containsExactly(
+            first.layer(first.results().outputs().getFirst().layer()).values(Side.DEVICE).toArray(),
+            within(1e-5));
   }
 
   /** Runs the launcher, requires an exit status, and returns what it printed. */

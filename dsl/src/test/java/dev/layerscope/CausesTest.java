@@ -3,17 +3,21 @@ package dev.layerscope;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 import java.util.function.ToDoubleFunction;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -35,7 +39,11 @@ class CausesTest {
     "dead_channel, 16, bias-overflow, convolution, RECIPE",
     "dead_linear, 16, bias-overflow, linear, RECIPE",
     "quiet_start, 16, clipping, input, RECIPE",
-    "massive_channel, 8, activation-outliers, convolution, RECIPE"
+    "massive_channel, 8, activation-outliers, convolution, RECIPE",
+    "large_bias, 16, bias-wrap, linear, RECIPE",
+    "large_bias_in_a_norm, 16, bias-wrap, native_layer_norm, RECIPE",
+    "amplified_weights, 16, weight-rounding, linear, RECIPE",
+    "faint_channel, 8, channel-imbalance, convolution, RECIPE"
   })
   void theCauseIsNamedAndItsRecipeRemovesIt(
       String factory, int bits, String cause, String op, Blame blame) {
@@ -95,7 +103,8 @@ class CausesTest {
   @CsvSource({
     "mask_in_a_buffer, 16, mask-constant",
     "detector, 8, concat-range",
-    "dead_channel, 16, bias-overflow"
+    "dead_channel, 16, bias-overflow",
+    "large_bias, 16, bias-wrap"
   })
   void whatTheEncodingsShowNeedsNoLowering(String factory, int bits, String cause) {
     Quantized quantized = Bench.faulty(factory).quantize(bits == 8 ? Recipe.A8W8 : Recipe.A16W8);
@@ -108,17 +117,51 @@ class CausesTest {
   }
 
   @Test
-  void lossThatNoCauseExplainsIsNeverNothingWrong() {
-    Recipe sound = Recipe.A8W8.observer(Observer.MIN_MAX);
-    Report met = onHost("pool_inside", sound);
-    Report missed =
-        onHost("pool_inside", sound, Layerscope.atLeast(met.results().worstSqnr() + 0.1));
+  void aGoalThatOrdinaryRoundingMissesIsNeverNothingWrong() {
+    Report met = onHost("many_roundings", Recipe.A8W8);
+    Goal goal = Layerscope.atLeast(met.results().worstSqnr() + 0.1);
+    Report missed = onHost("many_roundings", Recipe.A8W8, goal);
 
     met.assertHealthy();
-    assertThat(causes(missed.findings())).contains("unexplained");
-    assertThat(missed.toString())
-        .contains("own error is largest at")
-        .doesNotContain("Nothing wrong");
+    Finding finding = Iterables.getOnlyElement(missed.findings());
+    assertThat(finding.cause()).isEqualTo("activation-rounding");
+    assertThat(finding.layers()).hasSizeGreaterThan(6);
+    assertThat(finding.fix())
+        .contains("is forecast to take")
+        .endsWith("Try: " + finding.recipe().orElseThrow());
+    onHost("many_roundings", finding.recipe().orElseThrow(), goal).assertHealthy();
+  }
+
+  @Test
+  void aBiasThatServesTwoInputScalesIsNotTheBackendsFault(@TempDir Path folder) throws Exception {
+    Exported model = Bench.faulty("one_layer_twice");
+    Finding finding = Iterables.getOnlyElement(Bench.compare(model, Recipe.A8W8).findings());
+
+    assertThat(finding.cause()).isEqualTo("shared-bias");
+    assertThat(finding.evidence()).contains("one bias serves two input scales");
+    Program mended = model.quantize(finding.recipe().orElseThrow()).lower(Bench.HTP);
+    Bench.assertFullReport(Bench.compare(mended));
+    Bench.assertScriptBuildsTheSame(mended, folder);
+  }
+
+  @Test
+  void aConstantThatTheQuantizerGetsWrongIsNamed() {
+    Recipe clipping =
+        Recipe.A16W8.annotatedBy(Bench.PYTHON_SOURCES.resolve("faults.py") + ":clips_a_weight");
+    Finding finding = onHost("close_classes", clipping).findings().getFirst();
+
+    assertThat(finding.cause()).isEqualTo("constant-mismatch");
+    assertThat(finding.evidence()).containsPattern("the quantized model has -?0.0635");
+  }
+
+  @Test
+  void aMaskedValueThatExpGetsWrongIsTheBackendsFaultAndNoOutlier() {
+    Report report = Bench.compare(Bench.faulty("masked_decay"), Recipe.A16W8);
+
+    assertThat(report.findings())
+        .extracting(found -> found.cause() + " " + found.layer())
+        .contains("backend-op aten_exp_default");
+    assertThat(Bench.causes(report)).containsOnly("backend-op", "mask-constant");
   }
 
   @Test

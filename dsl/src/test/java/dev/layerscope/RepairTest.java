@@ -6,10 +6,8 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.io.Json;
-import dev.layerscope.tensor.Npy;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,29 +22,6 @@ import tools.jackson.databind.JsonNode;
 @Tag("slow")
 class RepairTest {
   @TempDir Path folder;
-
-  /** The script's program, run by ExecuTorch alone, gives what the repaired one gave. */
-  private void assertScriptBuildsTheSameProgram(Repair repair) throws Exception {
-    Path script = repair.writeScript(folder.resolve("build it.py").toString());
-    assertThat(Files.readString(script)).doesNotContain("layerscope_worker", folder.toString());
-    Bench.python(
-        folder,
-        Bench.PYTHON_SOURCES.resolve("run_program.py").toString(),
-        script.toString(),
-        "out.npy");
-
-    Report first =
-        repair
-            .program()
-            .run(
-                Layerscope.emulator(),
-                Layerscope.samples(folder.resolve("build it.calibration.npz").toString()).first(1))
-            .compare();
-    assertThat(Npy.read(folder.resolve("out.npy")).toArray())
-        .containsExactly(
-            first.layer(first.results().outputs().getFirst().layer()).values(Side.DEVICE).toArray(),
-            within(1e-5));
-  }
 
   @Test
   @Tag("large")
@@ -77,7 +52,7 @@ class RepairTest {
         .as("the forecast")
         .isCloseTo(repair.after().results().worstSqnr(), within(2.0));
     assertThat(repair.plot().getTraces()).hasSize(3);
-    assertScriptBuildsTheSameProgram(repair);
+    Bench.assertScriptBuildsTheSame(repair.program(), folder);
   }
 
   @Test
@@ -124,7 +99,7 @@ class RepairTest {
 
     assertThat(repair.reached()).isTrue();
     assertThat(repair.recipe().toString()).contains(method);
-    assertScriptBuildsTheSameProgram(repair);
+    Bench.assertScriptBuildsTheSame(repair.program(), folder);
   }
 
   @Test
@@ -146,7 +121,7 @@ class RepairTest {
         .allMatch(name -> name.contains("dequantize_per_tensor"));
     assertThat(repair.recipe()).isEqualTo(Recipe.A16W8.unsignedCodes());
     repair.after().assertHealthy();
-    assertScriptBuildsTheSameProgram(repair);
+    Bench.assertScriptBuildsTheSame(repair.program(), folder);
     assertThat(
             Bench.python(
                 folder, report.findings().getFirst().reproduce(folder.toString()).toString()))

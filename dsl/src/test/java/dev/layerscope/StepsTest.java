@@ -68,7 +68,7 @@ class StepsTest {
     Report report = Bench.compare(Bench.stateful("decoder"), DELEGATED);
 
     assertThat(Bench.alarms(report)).contains("b_keys@1").doesNotContain("b_keys@2", "b_keys@3");
-    assertThat(report.findings().getFirst().cause()).isEqualTo("stale-state");
+    assertThat(Bench.causes(report)).containsExactly("stale-state");
     assertThat(report.findings().getFirst().recipe()).hasValue(HELD);
   }
 

@@ -97,7 +97,11 @@ class CommandLineTest {
           """
       compare                                | Missing required parameter
       compare simpel                         | is not a model
-      compare simple --recipe 4a4w           | It takes one of 16a16w, 16a2w, 16a4w, 16a8w
+      compare simple --recipe 4a4w           | it takes one of 8a8w, 16a8w
+          compare simple --recipe A8W8.exit(1)   | Where it has 'exit', it takes one of
+          pip uninstall Torch                    | Layerscope needs it
+          pip download x                         | usage: ./layerscope pip
+          bench models --only gpt3               | It takes some of distilbert
           compare simple --metric top1           | needs a --goal
           compare simple --goal 1 --metric top5  | is not a task metric
           compare simple --script s.txt          | ends in .py
