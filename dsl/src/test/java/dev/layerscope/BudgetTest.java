@@ -61,7 +61,8 @@ class BudgetTest {
             });
     assertThat(budget.plot().getTraces()).hasSize(2);
 
-    JsonNode json = Json.read(report.writeJson(folder.resolve("r.json").toString()));
+    report.writeJson(folder.resolve("r.json").toString());
+    JsonNode json = Json.read(folder.resolve("r.json"));
     assertThat(json.at("/budget/causes/0/cause").asString()).isEqualTo("backend-op");
     assertThat(json.at("/budget/modules/0/share").asDouble())
         .isEqualTo(share(budget.byModule(), "1"));

@@ -60,6 +60,8 @@ class PlanTest {
           BASE.annotatedBy(CODE + "f"),
           BASE.quantizer(CODE + "f"),
           BASE.trainedBy(CODE + "f"),
+          BASE.foldConstants(),
+          BASE.rewriteOps("pad"),
           BASE.trained(1, 0.1),
           BASE.trained(2, 0.1),
           BASE.trained(1, 0.2));
@@ -72,7 +74,7 @@ class PlanTest {
         List.of(),
         List.of(),
         List.of(),
-        false,
+        List.of(),
         List.of(),
         List.of(),
         Map.of(),
