@@ -178,11 +178,11 @@ def amplified_weights():
 
 
 def many_roundings():
-    terms = torch.randn(12, 16) / 4
+    terms = [torch.randn(16) / 4 for _ in range(12)]
 
     def forward(x):
         for term in terms:
-            x = x + term.clone()
+            x = x + term
         return x
 
     return Function(forward), repeated(64, 16)
@@ -209,7 +209,9 @@ def clips_a_weight(graph):
 
     for node in graph.graph.find_nodes(op="call_function", target=torch.ops.aten.linear.default):
         specs, weight = node.meta["quantization_annotation"].input_qspec_map, node.args[1]
-        observer = FixedQParamsObserver.with_args(scale=5e-4, zero_point=0)
+        observer = FixedQParamsObserver.with_args(
+            scale=5e-4, zero_point=0, dtype=torch.int8, quant_min=-127, quant_max=127
+        )
         specs[weight] = dataclasses.replace(specs[weight], observer_or_fake_quant_ctr=observer)
 
 

@@ -16,11 +16,12 @@ def causal_attention():
 
 
 def recurrent():
-    def forward(lstm, x, hidden, cell):
-        return lstm(x, (hidden, cell))[0]
+    def forward(lstm, linear, x, hidden, cell):
+        outputs, state = lstm(x.tanh(), (hidden, cell))
+        return linear(outputs), *state
 
     sample = torch.randn(3, 1, 4), torch.randn(1, 1, 6), torch.randn(1, 1, 6)
-    return Function(forward, nn.LSTM(4, 6)), [sample]
+    return Function(forward, nn.LSTM(4, 6), nn.Linear(6, 2)), [sample]
 
 
 def repeats_the_edge():
@@ -31,3 +32,15 @@ def repeats_the_edge():
 def normalises():
     """Hexagon V68 has no layer norm of 16 bits."""
     return nn.Sequential(nn.Linear(8, 8), nn.LayerNorm(8), nn.Linear(8, 4)), [torch.randn(1, 6, 8)]
+
+
+def loops_over_a_constant():
+    """One of ExecuTorch's passes takes the constant for an operator."""
+    offsets = torch.randn(2, 8)
+
+    def forward(x):
+        for offset in offsets:
+            x = (x + offset).tanh()
+        return x
+
+    return Function(forward), [torch.randn(4, 8)]

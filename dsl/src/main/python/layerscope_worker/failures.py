@@ -1,7 +1,9 @@
 """Notes what is known when ExecuTorch fails on a model, so that Java can find the operator."""
 
 import contextlib
+import itertools
 import json
+import os
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,8 +28,11 @@ def noting(folder: str) -> Iterator[None]:
     except Exception as error:
         frames = list(frames_of(error))
         if not any(errors.is_users(frame.f_code.co_filename) for frame, _ in frames):
-            nodes = (node for frame in reversed(frames) for node in nodes_in(*frame))
-            write(folder, errors.describe_alone(error), said, next(nodes, None))
+            nodes = itertools.chain(
+                (node for frame in reversed(frames) for node in nodes_in(*frame)),
+                (node for frame, _ in reversed(frames) for node in nodes_near(frame)),
+            )
+            write(folder, errors.describe(error), said, next(nodes, None))
         raise
 
 
@@ -65,3 +70,18 @@ def nodes_in(frame: FrameType, line: int) -> Iterator[Node]:
     else:
         found = []
     return (node for node in found if isinstance(node, Node) and node.op == "call_function")
+
+
+def nodes_near(frame: FrameType) -> Iterator[Node]:
+    """For a pass with other names for its nodes: the first operator of the model after each."""
+    if f"{os.sep}executorch{os.sep}" in frame.f_code.co_filename:
+        for node in frame.f_locals.values():
+            while isinstance(node, Node) and not is_models_operator(node):
+                node = next(iter(node.users), None)
+            if isinstance(node, Node):
+                yield node
+
+
+def is_models_operator(node: Node) -> bool:
+    rounds = upstream.is_quantize(node) or upstream.is_dequantize(node)
+    return node.op == "call_function" and bool(upstream.stamps(node)) and not rounds

@@ -1,4 +1,5 @@
 package dev.layerscope;
+import dev.layerscope.toolchain.Obstacle;
 
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerInfo;
@@ -72,10 +73,20 @@ record FromModel(Quantized quantized, Target target, Optional<List<String>> taps
     return shipped(place, job).binary().orElseThrow();
   }
 
-  /** Fails unless the recipe lowers as it is. A comparison on the emulator may have shown that. */
-  void requireLowers(Job job) {
-    if (!workbench().toolchain().hasLowered(quantized.plan(target, job), Plan.Purpose.DUMP)) {
-      var _ = shipped(Device.of(""), job);
+  /**
+   * Fails if an operator keeps the recipe from lowering. Any other failure may be this machine's
+   * alone, and a script is often run on another.
+   */
+  void requireNoObstacle(Job job) {
+    try {
+      if (!workbench().toolchain().hasLowered(quantized.plan(target, job), Plan.Purpose.DUMP)) {
+        var _ = shipped(Device.of(""), job);
+      }
+    } catch (LayerscopeException failure) {
+      Job.rethrowIfCancelled(failure);
+      if (Obstacle.behind(failure).isPresent()) {
+        throw failure;
+      }
     }
   }
 

@@ -182,7 +182,7 @@ public final class Program {
         job -> {
           Plan plan = model.quantized().plan(model.target(), job);
           Scripts.requirePossible(plan, script);
-          model.requireLowers(job);
+          model.requireNoObstacle(job);
           return job.stage("script", () -> model.workbench().scripts().program(plan, script));
         });
   }

@@ -145,7 +145,7 @@ class AsWrittenTest {
     Report returned = Bench.compare(Bench.asWritten("passes_its_input_on"), Recipe.A8W8);
     Report padded = Bench.compare(Bench.asWritten("wraps_around"), Recipe.FP16);
 
-    assertThat(rows(padded)).extracting(LayerInfo::op).contains("empty");
+    assertThat(rows(padded)).extracting(LayerInfo::op).contains("_empty_dim_order");
     assertThat(List.of(returned, padded))
         .allSatisfy(
             report -> {

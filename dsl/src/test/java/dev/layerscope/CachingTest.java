@@ -101,9 +101,9 @@ class CachingTest {
   void keptCalibrationGivesTheSameModelAgain() {
     Exported exported = exported();
     Report first = Bench.compare(exported, Recipe.A8W8);
-    Report second = Bench.compare(exported, Recipe.A8W8.onCpu("aten_linear_default_1"));
+    Report second = Bench.compare(exported, Recipe.A8W8.onCpu("aten_sigmoid_default"));
 
-    Bench.assertSelfChecksPass(second);
+ Bench.assertSelfChecksPass(second);
     assertThat(second.layers().stringColumn("encoding").asList())
         .isEqualTo(first.layers().stringColumn("encoding").asList());
   }

@@ -31,7 +31,7 @@ class WorkaroundTest {
       textBlock =
           """
           causal_attention | A8W8.foldConstants()      | (model) | No graph inputs present
-          recurrent        | A8W8.rewriteOps("lstm")   | parts.0 | ExecuTorch fails with
+          recurrent        | A8W8.rewriteOps("lstm")   | parts.0 | QNN rejects it
           """)
   void theReportIsOfTheWayRoundAndItsScriptBuildsIt(
       String factory, String recipe, String module, String reason) throws Exception {
@@ -69,6 +69,15 @@ class WorkaroundTest {
           .hasMessageEndingWith("Try: FP16.rewriteOps(\"pad\")");
     }
     assertThat(folder).isEmptyDirectory();
+  }
+
+  @Test
+  void aPassThatFailsIsTracedToItsOperator() {
+    Report report = Bench.compare(export("loops_over_a_constant"), Recipe.A8W8);
+
+    Finding finding = Iterables.getOnlyElement(report.findings());
+    assertThat(finding.toString()).contains("> for offset in offsets:", "ExecuTorch fails with");
+    assertThat(finding.recipe()).hasValue(Recipe.A8W8.foldConstants());
   }
 
   @Test

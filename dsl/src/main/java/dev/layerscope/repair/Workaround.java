@@ -91,7 +91,9 @@ public record Workaround(
       return List.of();
     }
     var ways = new ArrayList<Workaround>();
-    if (kind == Obstacle.Kind.CONSTANT) {
+    // A pass that fails before partitioning leaves no edge graph to tell what is constant.
+    boolean inAPass = kind == Obstacle.Kind.LOWERING && operators.getFirst().node().isEmpty();
+    if (kind == Obstacle.Kind.CONSTANT || inAPass) {
       ways.add(then("compute ahead what depends on no input", recipe.foldConstants()));
     }
     String[] rewritable = names(operators, Obstacle.Operator::atenOp, REWRITABLE::contains);
@@ -108,6 +110,9 @@ public record Workaround(
         ways.add(then("leave " + some(nodes) + " on the CPU", recipe.onCpu(nodes)));
       }
       ways.add(then("leave all nodes of " + some(ops) + " on the CPU", recipe.opsOnCpu(ops)));
+    }
+    if (inAPass && recipe.isQuantized()) {
+      ways.add(then("leave " + some(atenNodes) + " unquantized", recipe.unquantized(atenNodes)));
     }
     for (Recipe bits : List.of(Recipe.A8W8, Recipe.A16W8)) {
       if (recipe.isQuantized() && !recipe.precision().equals(bits.precision())) {

@@ -64,6 +64,14 @@ final class Advice {
         : new LayerscopeException(failure.getMessage() + "\n" + advice, failure);
   }
 
+  /** For a failure of the user's own code, to which none of the other advice applies. */
+  static LayerscopeException addToExport(LayerscopeException failure) {
+    return String.valueOf(failure.getMessage()).contains("ModuleNotFoundError")
+        ? new LayerscopeException(
+            failure.getMessage() + "\nIf that is a package, add it with ./layerscope pip install NAME.", failure)
+        : failure;
+  }
+
   /** What helps against an error, or an empty string. */
   static String on(String error) {
     return KNOWN.stream()
