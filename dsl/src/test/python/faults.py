@@ -225,6 +225,23 @@ def masked_decay():
     return Function(forward), [(torch.randn(1, 12, 12), torch.randn(1, 12, 8))]
 
 
+def scaled_by_a_count():
+    """The NPU's cast takes the integers for codes. In float, the norm would undo that."""
+
+    def forward(linear, norm, x, present):
+        return norm(linear(x) * present.float())
+
+    parts = nn.Linear(16, 16), nn.LayerNorm(16, eps=1e-12)
+    return Function(forward, *parts), [(torch.randn(24, 16), torch.ones(24, 1).long())]
+
+
+def rare_row():
+    """No sample has the token with the largest value, so the observer clips that a little."""
+    table = nn.Embedding(64, 16)
+    table.weight.data[63, 0] = 9
+    return table, [torch.arange(40)[None]] * 8
+
+
 def uneven_resize():
     model = nn.Sequential(nn.Conv2d(2, 4, 1), nn.Upsample(size=(11, 7)), nn.Conv2d(4, 4, 1))
     return model, repeated(1, 2, 6, 4)

@@ -44,3 +44,22 @@ def loops_over_a_constant():
         return x
 
     return Function(forward), [torch.randn(4, 8)]
+
+
+def logarithm_of_zero():
+    """As in T5's relative positions. The observer of the logarithm ends up with NaN."""
+
+    def forward(x):
+        distance = torch.arange(8.0)
+        return x + torch.where(distance < 2, distance, distance.log())
+
+    return Function(forward), [torch.randn(4, 8), torch.randn(4, 8)]
+
+
+def largest_token():
+    """As in CLIP's pooling. The quantizer takes the input of `argmax` for floats."""
+
+    def forward(linear, x, tokens):
+        return linear(x).index_select(0, tokens.int().argmax(-1))
+
+    return Function(forward, nn.Linear(8, 8)), [(torch.randn(4, 8), torch.tensor([[1, 7, 2, 0]]))]

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import FrameType
 
+from torch import Tensor
 from torch.fx import GraphModule, Node
 
 from . import describing, errors, upstream
@@ -32,7 +33,8 @@ def noting(folder: str) -> Iterator[None]:
                 (node for frame in reversed(frames) for node in nodes_in(*frame)),
                 (node for frame, _ in reversed(frames) for node in nodes_near(frame)),
             )
-            write(folder, errors.describe(error), said, next(nodes, None))
+            operators = map(operator_of, nodes)
+            write(folder, errors.describe(error), said, next(filter(None, operators), None))
         raise
 
 
@@ -59,29 +61,39 @@ def frames_of(error: BaseException) -> Iterator[tuple[FrameType, int]]:
 
 
 def nodes_in(frame: FrameType, line: int) -> Iterator[Node]:
-    """The operators that a frame of ExecuTorch's or PyTorch's was working on."""
+    """The nodes that a frame of ExecuTorch's or PyTorch's was working on."""
     file, owner = frame.f_code.co_filename, frame.f_locals.get("self")
     if "eval_with_key" in file and isinstance(owner, GraphModule):
         source = traceback.FrameSummary(file, line, "").line or ""
         found = [node for node in owner.graph.nodes if source.startswith(f"{node.name} = ")]
-        found += [source for node in found for source in node.all_input_nodes]
     elif Path(file).parent != Path(__file__).parent:
         found = [frame.f_locals.get(name) for name in ("node", "n")]
     else:
         found = []
-    return (node for node in found if isinstance(node, Node) and node.op == "call_function")
+    return (node for node in found if isinstance(node, Node))
 
 
 def nodes_near(frame: FrameType) -> Iterator[Node]:
-    """For a pass with other names for its nodes: the first operator of the model after each."""
+    """For a pass that has other names for its nodes."""
     if f"{os.sep}executorch{os.sep}" in frame.f_code.co_filename:
-        for node in frame.f_locals.values():
-            while isinstance(node, Node) and not is_models_operator(node):
-                node = next(iter(node.users), None)
-            if isinstance(node, Node):
-                yield node
+        yield from (node for node in frame.f_locals.values() if isinstance(node, Node))
 
 
-def is_models_operator(node: Node) -> bool:
-    rounds = upstream.is_quantize(node) or upstream.is_dequantize(node)
-    return node.op == "call_function" and bool(upstream.stamps(node)) and not rounds
+def operator_of(node: Node) -> Node | None:
+    """The operator that a node is, or whose floats it rounds; or else the first to read it."""
+
+    def rounds(node: Node) -> bool:
+        is_observer = node.op == "call_module" and "activation_post_process" in str(node.target)
+        return is_observer or upstream.is_quantize(node) or upstream.is_dequantize(node)
+
+    source = node
+    while rounds(source) and source.all_input_nodes:
+        source = source.all_input_nodes[0]
+    value = source.meta.get("val")
+    if not isinstance(value, Tensor) or value.is_floating_point():
+        node = source
+    while node.op != "call_function" or rounds(node):
+        if not node.users:
+            return None
+        node = next(iter(node.users))
+    return node

@@ -1,5 +1,4 @@
 package dev.layerscope;
-import dev.layerscope.toolchain.Obstacle;
 
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerInfo;
@@ -15,6 +14,7 @@ import dev.layerscope.io.Job;
 import dev.layerscope.toolchain.Demands;
 import dev.layerscope.toolchain.Form;
 import dev.layerscope.toolchain.Lowered;
+import dev.layerscope.toolchain.Obstacle;
 import dev.layerscope.toolchain.Plan;
 import dev.layerscope.view.LayerFinder;
 import java.util.List;

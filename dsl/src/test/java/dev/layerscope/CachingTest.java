@@ -103,7 +103,7 @@ class CachingTest {
     Report first = Bench.compare(exported, Recipe.A8W8);
     Report second = Bench.compare(exported, Recipe.A8W8.onCpu("aten_sigmoid_default"));
 
- Bench.assertSelfChecksPass(second);
+    Bench.assertSelfChecksPass(second);
     assertThat(second.layers().stringColumn("encoding").asList())
         .isEqualTo(first.layers().stringColumn("encoding").asList());
   }

@@ -155,6 +155,24 @@ class CausesTest {
   }
 
   @Test
+  void aClippedConstantThatNoSampleReadsHasNoShare() {
+    assertThat(onHost("rare_row", Recipe.A8W8).budget().byCause().stringColumn("cause").asList())
+        .contains("weight-rounding")
+        .doesNotContain("constant-mismatch");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"scaled_by_a_count, _to_dim_order_copy", "uneven_resize, upsample_nearest2d"})
+  void knownFaultsOfTheBackendAreInTheHeadline(String factory, String op) {
+    Report report = Bench.compare(Bench.faulty(factory), Recipe.A8W8);
+
+    Finding finding = Iterables.getOnlyElement(report.findings());
+    assertThat(report.layer(finding.layer()).result().info().op()).isEqualTo(op);
+    assertThat(finding.sqnrAlone().orElseThrow()).isLessThan(20);
+    assertThat(report.toString()).contains("It is the backend");
+  }
+
+  @Test
   void aMaskedValueThatExpGetsWrongIsTheBackendsFaultAndNoOutlier() {
     Report report = Bench.compare(Bench.faulty("masked_decay"), Recipe.A16W8);
 

@@ -71,13 +71,22 @@ class WorkaroundTest {
     assertThat(folder).isEmptyDirectory();
   }
 
-  @Test
-  void aPassThatFailsIsTracedToItsOperator() {
-    Report report = Bench.compare(export("loops_over_a_constant"), Recipe.A8W8);
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          loops_over_a_constant | for offset in offsets | A8W8.foldConstants()
+          logarithm_of_zero     | At log (              | A8W8.foldConstants()
+          largest_token         | At argmax (           | A8W8.unquantized("argmax")
+          """)
+  void aFailureInAPassOrInTheQuantizerIsTracedToItsOperator(
+      String factory, String place, String recipe) {
+    Finding finding =
+        Iterables.getOnlyElement(Bench.compare(export(factory), Recipe.A8W8).findings());
 
-    Finding finding = Iterables.getOnlyElement(report.findings());
-    assertThat(finding.toString()).contains("> for offset in offsets:", "ExecuTorch fails with");
-    assertThat(finding.recipe()).hasValue(Recipe.A8W8.foldConstants());
+    assertThat(finding.toString()).contains(place, "ExecuTorch fails with");
+    assertThat(finding.recipe().orElseThrow()).hasToString(recipe);
   }
 
   @Test

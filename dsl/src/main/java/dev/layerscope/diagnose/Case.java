@@ -50,6 +50,8 @@ import org.jspecify.annotations.Nullable;
 public final class Case {
   private static final int MOST_SAMPLES = 4;
   private static final double ROUNDING_STEPS = 2;
+  // Two independent errors together are at most 3 dB under the larger.
+  private static final double AMPLIFIED_DB = 4;
   private static final double FLOAT_PRECISION = 1e-5;
 
   /**
@@ -329,7 +331,13 @@ public final class Case {
       return results.worstSqnr();
     }
     Map<String, Change> errors = lab.deviceErrors(worstSample(), run.worstDump().get(), alarmed);
-    return lab.sqnr(lab.reference().with(errors), List.of(worstSample()));
+    List<Sample> worst = List.of(worstSample());
+    double inFloat = lab.sqnr(lab.reference().with(errors), worst);
+    // A wrong scale that a norm takes out again in float leaves a quantized tensor with few codes.
+    double quantized = lab.sqnr(lab.quantized().with(errors), worst);
+    return quantized < Math.min(inFloat, lab.sqnr(lab.quantized(), worst)) - AMPLIFIED_DB
+        ? quantized
+        : inFloat;
   }
 
   /** Whether a value's own error arises as it is handed on, and not as it is computed. */

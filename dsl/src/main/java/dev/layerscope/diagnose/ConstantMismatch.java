@@ -7,13 +7,17 @@ import dev.layerscope.api.Blame;
 import dev.layerscope.api.Observer;
 import dev.layerscope.compare.Change;
 import dev.layerscope.compare.ConstantError;
+import dev.layerscope.graph.Grid;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.ToDoubleFunction;
 
 /** A quantized constant that is further from its float value than rounding explains. */
 final class ConstantMismatch implements Cause {
+  private static final double TWICE_DB = 3;
+
   @Override
   public String id() {
     return "constant-mismatch";
@@ -22,9 +26,23 @@ final class ConstantMismatch implements Cause {
   @Override
   public List<Site> sites(Case study) {
     return study.wrongConstants().stream()
+        .filter(error -> outweighsRounding(study, error.name()))
         .flatMap(
             error -> study.readers(error.name()).limit(1).map(value -> site(study, error, value)))
         .toList();
+  }
+
+  /** The moving average clips the rarest rows of an embedding a little, which costs nothing. */
+  private static boolean outweighsRounding(Case study, String constant) {
+    Grid grid = Grid.of(study.network(), constant).orElseThrow();
+    ToDoubleFunction<Change> alone =
+        change ->
+            study
+                .lab()
+                .sqnr(study.lab().reference().with(Map.of(constant, change)), study.samples());
+    return grid.isPerChannel()
+        || alone.applyAsDouble(new Change.Lowered())
+            < alone.applyAsDouble(Change.Round.toSteps(grid.scale(0))) - TWICE_DB;
   }
 
   private static Site site(Case study, ConstantError error, String value) {
@@ -48,8 +66,7 @@ final class ConstantMismatch implements Cause {
             List.of(new Remedy("Min-max observer", study.recipe().observer(Observer.MIN_MAX)))
                 .stream()
                 .filter(
-                    _ ->
-                        study.recipe().options().observer().equals(Optional.of(Observer.HISTOGRAM)))
+                    _ -> !study.recipe().options().observer().equals(Optional.of(Observer.MIN_MAX)))
                 .toList(),
             Remedies.inFloat(study, Lists.transform(sites, Site::value))));
   }

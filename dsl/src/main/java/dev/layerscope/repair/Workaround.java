@@ -91,9 +91,9 @@ public record Workaround(
       return List.of();
     }
     var ways = new ArrayList<Workaround>();
-    // A pass that fails before partitioning leaves no edge graph to tell what is constant.
-    boolean inAPass = kind == Obstacle.Kind.LOWERING && operators.getFirst().node().isEmpty();
-    if (kind == Obstacle.Kind.CONSTANT || inAPass) {
+    // A failure before partitioning leaves no edge graph to tell what is constant.
+    boolean early = operators.getFirst().node().isEmpty();
+    if (kind == Obstacle.Kind.CONSTANT || early) {
       ways.add(then("compute ahead what depends on no input", recipe.foldConstants()));
     }
     String[] rewritable = names(operators, Obstacle.Operator::atenOp, REWRITABLE::contains);
@@ -101,9 +101,7 @@ public record Workaround(
       ways.add(then("rewrite " + some(rewritable) + " exactly", recipe.rewriteOps(rewritable)));
     }
     String[] atenNodes = names(operators, one -> one.origin().atenNode(), _ -> true);
-    if (kind == Obstacle.Kind.QUANTIZER) {
-      ways.add(then("leave " + some(atenNodes) + " unquantized", recipe.unquantized(atenNodes)));
-    } else {
+    if (kind != Obstacle.Kind.QUANTIZER) {
       String[] nodes = names(operators, Obstacle.Operator::node, _ -> true);
       String[] ops = names(operators, Obstacle.Operator::op, _ -> true);
       if (!operators.stream().allMatch(Obstacle.Operator::everywhere)) {
@@ -111,7 +109,7 @@ public record Workaround(
       }
       ways.add(then("leave all nodes of " + some(ops) + " on the CPU", recipe.opsOnCpu(ops)));
     }
-    if (inAPass && recipe.isQuantized()) {
+    if (early && recipe.isQuantized()) {
       ways.add(then("leave " + some(atenNodes) + " unquantized", recipe.unquantized(atenNodes)));
     }
     for (Recipe bits : List.of(Recipe.A8W8, Recipe.A16W8)) {

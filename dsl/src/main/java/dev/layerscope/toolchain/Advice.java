@@ -68,7 +68,9 @@ final class Advice {
   static LayerscopeException addToExport(LayerscopeException failure) {
     return String.valueOf(failure.getMessage()).contains("ModuleNotFoundError")
         ? new LayerscopeException(
-            failure.getMessage() + "\nIf that is a package, add it with ./layerscope pip install NAME.", failure)
+            failure.getMessage()
+                + "\nIf that is a package, add it with ./layerscope pip install NAME.",
+            failure)
         : failure;
   }
 

@@ -121,7 +121,10 @@ public final class Toolchain {
           Json.list(reply.path("state"), JsonNode::asString),
           strings(reply.path("hashes")),
           reply.path("seed").asLong(),
-          Digest.of(versions)); } catch (LayerscopeException failure) { throw Advice.addToExport(failure); }
+          Digest.of(versions));
+    } catch (LayerscopeException failure) {
+      throw Advice.addToExport(failure);
+    }
   }
 
   private static List<String> notes(JsonNode reply) {

@@ -27,7 +27,7 @@ class BrowserTest {
 
     assertThat(Launch.python(folder, "use_lab.py").expect(0))
         .containsSubsequence(
-            "1. mask-constant at aten_add_tensor (attention, net.py:13)",
+            "1. mask-constant in attention (net.py:13), at aten_add_tensor",
             "legend:",
             "F-D, what users get",
             "recipe's own error",

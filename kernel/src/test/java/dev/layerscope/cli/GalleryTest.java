@@ -73,7 +73,7 @@ class GalleryTest {
   void aBugOfTheBackendIsNamedReproducedAndAvoided() throws IOException {
     assertThat(run("backend-bug.ipynb").toString())
         .containsSubsequence(
-            "1. backend-op at aten_log_default",
+            "1. backend-op in (model) (front.py:13), at aten_log_default",
             "D against Q",
             "executorch",
             "Repaired: ",
