@@ -201,6 +201,10 @@ def two_noises():
     return model, [(torch.rand(64, 64) * 4, torch.rand(64, 64) * 4)]
 
 
+def linear():
+    return nn.Linear(16, 16), repeated(32, 16)
+
+
 def clips_a_weight(graph):
     """An annotation, and a quantizer's bug of a new kind: the weights' range is far too small."""
     import dataclasses
@@ -229,10 +233,10 @@ def scaled_by_a_count():
     """The NPU's cast takes the integers for codes. In float, the norm would undo that."""
 
     def forward(linear, norm, x, present):
-        return norm(linear(x) * present.float())
+        return norm(linear(x) * present[:, None].float())
 
     parts = nn.Linear(16, 16), nn.LayerNorm(16, eps=1e-12)
-    return Function(forward, *parts), [(torch.randn(24, 16), torch.ones(24, 1).long())]
+    return Function(forward, *parts), [(torch.randn(24, 16), torch.ones(24).long())]
 
 
 def rare_row():

@@ -147,8 +147,8 @@ class CausesTest {
   @Test
   void aConstantThatTheQuantizerGetsWrongIsNamed() {
     Recipe clipping =
-        Recipe.A16W8.annotatedBy(Bench.PYTHON_SOURCES.resolve("faults.py") + ":clips_a_weight");
-    Finding finding = onHost("close_classes", clipping).findings().getFirst();
+        Recipe.A8W8.annotatedBy(Bench.PYTHON_SOURCES.resolve("faults.py") + ":clips_a_weight");
+    Finding finding = Iterables.getOnlyElement(onHost("linear", clipping).findings());
 
     assertThat(finding.cause()).isEqualTo("constant-mismatch");
     assertThat(finding.evidence()).containsPattern("the quantized model has -?0.0635");

@@ -300,10 +300,12 @@ public final class Case {
 
   /** The samples of what-ifs: the worst, and the first few. */
   List<Sample> samples() {
-    return Stream.concat(Stream.of(worstSample()), samples.stream())
-        .distinct()
-        .limit(MOST_SAMPLES)
-        .toList();
+    return samples(MOST_SAMPLES);
+  }
+
+  /** The worst sample, and then the first others. */
+  List<Sample> samples(int most) {
+    return Stream.concat(Stream.of(worstSample()), samples.stream()).distinct().limit(most).toList();
   }
 
   /** The worst output's SQNR if these sites were all that is wrong. */

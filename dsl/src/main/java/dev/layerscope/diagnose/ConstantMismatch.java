@@ -54,7 +54,7 @@ final class ConstantMismatch implements Cause {
             "Element %s of a constant that this layer reads is %s, and the quantized model has %s. Rounding does not explain that: the quantizer clipped it, or gave it a wrong code."
                 .formatted(error.index(), brief(error.exact()), brief(error.quantized())),
         Map.of(error.name(), new Change.Lowered()),
-        Set.of());
+        Set.of(value));
   }
 
   @Override

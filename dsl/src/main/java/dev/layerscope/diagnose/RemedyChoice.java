@@ -1,4 +1,5 @@
 package dev.layerscope.diagnose;
+import dev.layerscope.graph.Sample;
 
 import static dev.layerscope.io.Numbers.decibels;
 
@@ -22,6 +23,8 @@ final class RemedyChoice {
   private static final double HELPS_DB = 2;
   private static final double HARMS_DB = 1;
   private static final double HEADROOM = 2;
+  // A recipe that mends the worst sample can ruin another, so a gain is confirmed on more of them.
+  private static final int CONFIRMING_SAMPLES = 8;
 
   private record Forecast(Remedy remedy, Variant variant, double sqnr) {}
 
@@ -29,6 +32,7 @@ final class RemedyChoice {
   private final Forecaster forecaster;
   private final Map<Recipe, Optional<Forecaster.Prediction>> predictions = new HashMap<>();
   private final Map<Recipe, Double> figures = new HashMap<>();
+  private final Map<Variant, Double> confirmations = new HashMap<>();
 
   RemedyChoice(Case study, Forecaster forecaster) {
     this.study = study;
@@ -57,7 +61,10 @@ final class RemedyChoice {
     List<Remedy> all =
         Stream.concat(remedies.stream(), remedies.stream().map(this::withFreeFixes)).toList();
     Supplier<Optional<Forecast>> atOnce =
-        () -> forecasts(all).filter(one -> one.sqnr() >= now + HELPS_DB).findFirst();
+        () -> forecasts(all)
+            .filter(one -> one.sqnr() >= now + HELPS_DB)
+            .filter(one -> confirmed(one) >= confirmedNow() + HELPS_DB)
+            .findFirst();
     Supplier<Optional<Forecast>> afterTheOthers =
         () ->
             forecasts(all)
@@ -72,9 +79,8 @@ final class RemedyChoice {
     if (chosen.isPresent()) {
       Forecast best = chosen.get();
       String gain =
-          best.sqnr() >= now + HELPS_DB
-              ? " On the host, the next recipe is forecast to take %s to %s."
-                  .formatted(decibels(now), decibels(best.sqnr()))
+          best.sqnr() >= now + HELPS_DB && confirmed(best) >= confirmedNow() + HELPS_DB ? " On the host, the next recipe is forecast to take %s to %s."
+                  .formatted(decibels(confirmedNow()), decibels(confirmed(best)))
               : " The next recipe is forecast to help once the other findings are mended.";
       return fault.with(inFront(best.remedy(), remedies), gain + " Try: " + best.remedy().recipe());
     }
@@ -86,7 +92,23 @@ final class RemedyChoice {
             () ->
                 fault.with(
                     List.of(),
-                    " No recipe that does so is forecast to help by itself; report.repair() searches further."));
+                    " No recipe is forecast to help with this alone; report.repair() searches further."));
+  }
+
+  private double confirmedNow() {
+    return Math.min(study.quantizedSqnr(), onOtherSamples(study.lab().quantized()));
+  }
+
+  private double confirmed(Forecast forecast) {
+    return Math.min(forecast.sqnr(), onOtherSamples(forecast.variant()));
+  }
+
+  /** The worst output on the confirming samples that no what-if has used yet. */
+  private double onOtherSamples(Variant variant) {
+    List<Sample> others = study.samples(CONFIRMING_SAMPLES).stream().skip(study.samples().size()).toList();
+    return others.isEmpty()
+        ? Double.POSITIVE_INFINITY
+        : confirmations.computeIfAbsent(variant, _ -> study.lab().sqnr(variant, others));
   }
 
   private static List<Remedy> inFront(Remedy first, List<Remedy> all) {

@@ -1,4 +1,5 @@
 package dev.layerscope.bench;
+import dev.layerscope.api.Goal;
 
 import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
@@ -26,6 +27,7 @@ import picocli.CommandLine.Option;
         "%nExit status: 0 if 100 models get a report, with no crash, no unmatched tensor and no alarm that is not reproduced; or else 1.")
 public final class OperatorsCommand implements Callable<Integer> {
   private static final int LEAST_MODELS = 100;
+  private static final Goal NO_ALARM_IS_HARMLESS = Layerscope.atLeast(200);
   private static final List<Recipe> RECIPES = List.of(Recipe.A8W8, Recipe.A16W8);
 
   @Option(
@@ -73,7 +75,7 @@ public final class OperatorsCommand implements Callable<Integer> {
               .quantize(recipe.stateOnCpu())
               .lower(Layerscope.htp(Soc.SM8850))
               .run(Layerscope.emulator())
-              .compare();
+              .compare(NO_ALARM_IS_HARMLESS);
       return Verdict.of(name, recipe, report, finding -> PythonScripts.reproduces(finding, folder));
     } catch (RuntimeException failure) {
       return Verdict.failed(name, recipe, failure);
