@@ -239,6 +239,38 @@ def scaled_by_a_count():
     return Function(forward, *parts), [(torch.randn(24, 16), torch.ones(24).long())]
 
 
+def reshapes_after_dropout():
+    """The observers on the two sides of the dropout drift apart, so a reshape converts codes."""
+
+    def forward(linear, dropout, x):
+        windows = dropout(linear(x)).view(4, 2, 4, 16).view(1, 2, 2, 2, 4, 16)
+        return windows.transpose(2, 3).reshape(4, 8, 16).tanh()
+
+    (sample, *_), parts = repeated(4, 8, 16), (nn.Linear(16, 16), nn.Dropout(0))
+    return Function(forward, *parts), [sample, *[3 * sample] * 6], [3 * sample]
+
+
+def small_divisor():
+    """The smallest divisors round to zero."""
+    divisors = torch.logspace(-3, 0, 16)
+    return Function(lambda x, y: (x / y).tanh()), [(torch.randn(32, 16) * divisors, divisors)]
+
+
+def counts_pixels():
+    """As in DETR's positions. The cast to bool keeps the code of 1.0, which is 255."""
+
+    def forward(x, mask):
+        present = nn.functional.avg_pool2d(mask, 2).bool()
+        return x + present[0].float().cumsum(1)
+
+    return Function(forward), [(torch.randn(1, 4, 4), torch.ones(1, 1, 8, 8))]
+
+
+def flattens_a_mask():
+    """The NPU rounds before it casts to bool, which shows only after the reshape."""
+    return Function(lambda x: x.sigmoid().bool().flatten()), [torch.randn(4, 4)]
+
+
 def rare_row():
     """No sample has the token with the largest value, so the observer clips that a little."""
     table = nn.Embedding(64, 16)

@@ -30,7 +30,10 @@ def rounded(x, scale, zero_point, low, high, dtype):
 def on_emulator(model):
     module = torch.export.export(model.eval(), model.inputs).module()
     program = Runtime.get().load_program(lower(module, model.inputs))
-    return [result.clone() for result in program.load_method("forward").execute(model.inputs)]
+    method = program.load_method("forward")
+    # QNN may give True as another byte than 1, which the copy in `execute` would hide.
+    results = method._method(model.inputs, clone_outputs=False)
+    return [(r.view(torch.uint8) if r.dtype == torch.bool else r).clone() for r in results]
 
 
 def is_wrong(expected, actual):
@@ -79,7 +82,7 @@ SECOND_TRY = """
     if not wrong:
         print("Alone, it is right. Now behind its producer, and held against what that gave:")
         operand, *actual = on_emulator(AfterItsProducer(arrays))
-        wrong = is_wrong(alone(operand, *alone.inputs[1:]), actual)"""
+        wrong = is_wrong(alone(operand.to(alone.inputs[0].dtype), *alone.inputs[1:]), actual)"""
 
 
 class Writer:

@@ -2,6 +2,7 @@ package dev.layerscope;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Blame;
+import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
@@ -26,6 +27,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.stream.Stream;
 
 /**
  * One thing that is wrong: where, why, at what cost, and what to do. docs/causes.md has them all.
@@ -115,7 +117,7 @@ public final class Finding {
                 Isolation.of(
                     torch,
                     lowered.network(),
-                    fault.at().node(),
+                    alarmed().info().node(),
                     trial.samples().get(worstSample),
                     dump);
             return job.stage(
@@ -135,13 +137,20 @@ public final class Finding {
         });
   }
 
+  /** The layer to reproduce. A reshape's finding bears the name of a layer that has no alarm. */
+  private Layer alarmed() {
+    return Stream.concat(Stream.of(layer()), layers().stream())
+        .map(name -> LayerFinder.find(results.layers(), name))
+        .filter(found -> found.alarm().isPresent())
+        .findFirst()
+        .orElseGet(() -> LayerFinder.find(results.layers(), layer()));
+  }
+
   /** The script always tests the RMS and the maximum. This is any other limit that was passed. */
   private Optional<OneOp.Limit> limit(Network network) {
-    Node node = network.graph().node(fault.at().node()).orElseThrow();
+    Node node = network.graph().node(alarmed().info().node()).orElseThrow();
     int channels = new Structure(network).channelAxis(node.outputs().getFirst().name());
-    return LayerFinder.find(results.layers(), layer())
-        .alarm()
-        .flatMap(alarm -> Limits.onBias(alarm, channels));
+    return alarmed().alarm().flatMap(alarm -> Limits.onBias(alarm, channels));
   }
 
   @Override

@@ -173,6 +173,49 @@ class CausesTest {
   }
 
   @Test
+  void aReshapeThatIsFoldedIntoItsProducerRaisesNoAlarm() {
+    Report report = Bench.compare(Bench.faulty("reshapes_after_dropout"), Recipe.A16W8);
+
+    assertThat(report.layer("aten_view_copy_default_2").result().info().encoding())
+        .isNotEqualTo(report.layer("aten_linear_default").result().info().encoding());
+    assertThat(Bench.alarms(report)).isEmpty();
+    assertThat(Bench.causes(report)).containsExactly("clipping");
+  }
+
+  @Test
+  void anAlarmAtAReshapeIsNamedAtTheLayerBeforeIt(@TempDir Path folder) throws Exception {
+    Report report = Bench.compare(Bench.faulty("flattens_a_mask"), Recipe.A8W8);
+
+    Finding finding = Iterables.getOnlyElement(report.findings());
+    assertThat(Bench.alarms(report)).containsExactly("aten_view_copy_default");
+    assertThat(finding.layer()).contains("_to_dim_order_copy");
+    assertThat(finding.evidence()).contains("the reshape aten_view_copy_default");
+    assertThat(Bench.python(folder, finding.reproduce(folder.toString()).toString()))
+        .contains("REPRODUCED");
+  }
+
+  @Test
+  void aDivisorThatRoundsToZeroHasAFiniteCost() {
+    Report report = onHost("small_divisor", Recipe.A8W8);
+
+    assertThat(report.findings())
+        .isNotEmpty()
+        .allMatch(finding -> finding.sqnrAlone().orElseThrow() > -10);
+  }
+
+  @Test
+  void aBooleanWithAWrongByteIsBlamedAndNotItsReaders(@TempDir Path folder) throws Exception {
+    Report report = Bench.compare(Bench.faulty("counts_pixels"), Recipe.A8W8);
+
+    Finding finding = Iterables.getOnlyElement(report.findings());
+    assertThat(Bench.alarms(report)).contains("aten_cumsum_default");
+    assertThat(finding.evidence()).contains("in place of 1 for True");
+    assertThat(Bench.python(folder, finding.reproduce(folder.toString()).toString()))
+        .contains("REPRODUCED");
+    Bench.compare(Bench.faulty("counts_pixels"), finding.recipe().orElseThrow()).assertHealthy();
+  }
+
+  @Test
   void aMaskedValueThatExpGetsWrongIsTheBackendsFaultAndNoOutlier() {
     Report report = Bench.compare(Bench.faulty("masked_decay"), Recipe.A16W8);
 

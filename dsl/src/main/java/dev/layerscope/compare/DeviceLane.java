@@ -51,9 +51,8 @@ final class DeviceLane implements Lane {
     for (int i = 0; i < latest.size(); i++) {
       Value value = node.outputs().get(i);
       Handle replay = latest.get(i);
-      if (network.graph().users(value.name()).stream()
-          .anyMatch(user -> FOLDABLE.contains(user.op()))) {
-        unrounded.put(value.name(), replay);
+      if (network.graph().users(value.name()).stream().anyMatch(this::mayReadUnrounded)) {
+        unrounded.put(value.name(), Ops.reshapes(node) ? replays(node, value).getLast() : replay);
       }
       if (dump.isTapped()
           && dump.own(value.name()).isEmpty()
@@ -68,6 +67,22 @@ final class DeviceLane implements Lane {
                   .map(own -> own.decode(operators, value))
                   .orElseGet(() -> rounded(node, value, replay)));
     }
+  }
+
+  /**
+   * Reshapes that lead to another encoding may be folded too, and then nothing is clipped twice.
+   */
+  private boolean mayReadUnrounded(Node node) {
+    if (!Ops.reshapes(node)) {
+      return FOLDABLE.contains(node.op());
+    }
+    Value result = node.outputs().getFirst();
+    String source = node.inputs().getFirst();
+    return network.graph().computes(source)
+        && (!network.encoding(result).equals(network.encoding(network.graph().value(source)))
+            || network.graph().users(result.name()).stream()
+                .filter(Ops::reshapes)
+                .anyMatch(this::mayReadUnrounded));
   }
 
   /** Whether a node's replay starts from what the device had. Between taps, that is not known. */
@@ -144,7 +159,7 @@ final class DeviceLane implements Lane {
   List<Handle> replays(Node node, Value value) {
     Handle plain = latest.get(node.outputs().indexOf(value));
     String source = node.inputs().stream().findFirst().orElse("");
-    if (!FOLDABLE.contains(node.op())
+    if (!mayReadUnrounded(node)
         || !network.graph().computes(source)
         || !network.together(node, network.graph().producer(source))) {
       return List.of(plain);

@@ -273,8 +273,7 @@ public final class Lab {
         node -> {
           for (Value value : node.outputs()) {
             if (names.contains(value.name()) && value.isFloat()) {
-              Handle replay =
-                  operators.cast(lane.replays(node, value).getLast(), value.type().dtype());
+              Handle replay = lane.rounded(node, value, lane.replays(node, value).getLast());
               Handle error = torch.apply("aten.sub.Tensor", lane.get(value), replay);
               torch.keep(error);
               errors.put(value.name(), new Change.Add(error));

@@ -5,11 +5,13 @@ import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Operand;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.toolchain.Torch.Handle;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** Runs a what-if. */
 final class VariantLane implements Lane {
@@ -17,6 +19,9 @@ final class VariantLane implements Lane {
   interface Constants {
     Handle get(String name, Optional<Change> change);
   }
+
+  private static final Set<String> WITH_A_POLE =
+      Set.of("div", "reciprocal", "rsqrt", "sqrt", "log", "pow");
 
   private final Operators operators;
   private final Network network;
@@ -44,12 +49,33 @@ final class VariantLane implements Lane {
       String name = node.outputs().get(i).name();
       Change change = variant.tensors().get(name);
       boolean folded = foldsRelu && network.onlyFeedsRelu(name) && !(change instanceof Change.Add);
-      values.put(
-          name,
+      Handle result =
           change == null || folded
               ? results.get(i)
-              : operators.change(name, results.get(i), change));
+              : operators.change(name, results.get(i), change);
+      values.put(name, saturated(node, node.outputs().get(i), result));
     }
+  }
+
+  /**
+   * A rounded divisor may be zero. The program's result then saturates, so a what-if that leaves
+   * that result in float must not go on with an infinity.
+   */
+  private Handle saturated(Node node, Value value, Handle result) {
+    return network
+        .encoding(value)
+        .filter(_ -> !variant.tensors().isEmpty() && WITH_A_POLE.contains(node.op()))
+        .map(
+            grid ->
+                operators
+                    .torch()
+                    .apply(
+                        "aten.nan_to_num.default",
+                        result,
+                        grid.value((double) grid.min()),
+                        grid.value((double) grid.max()),
+                        grid.value((double) grid.min())))
+        .orElse(result);
   }
 
   /** A value that is still live, or a constant. */

@@ -59,6 +59,10 @@ abstract class BackendCause implements Cause {
 
   private static String alarm(Case study, String value) {
     Layer layer = study.layer(value);
+    String subject =
+        study.named(value, Blame.BACKEND).equals(layer.info())
+            ? "this " + layer.info().op()
+            : "the reshape " + layer.name() + " beside it";
     return study
             .device()
             .map(device -> device.doubt().apply(layer.info()))
@@ -67,8 +71,8 @@ abstract class BackendCause implements Cause {
             .orElse("")
         + (study.isHandover(value)
             ? "This tensor changes as it is handed on"
-            : "Replayed from the device's own inputs, this "
-                + layer.info().op()
+            : "Replayed from the device's own inputs, "
+                + subject
                 + " differs from what the device gave")
         + ": "
         + layer.alarm().orElseThrow()

@@ -86,7 +86,7 @@ final class Budgeting {
     double ofFaults = faults.stream().mapToDouble(fault -> noise(fault.alone())).sum();
     double rounding = beyondHost - ofFaults < NEGLIGIBLE * whole ? 0 : deviceRounding(faults);
     double alone = ofFaults + Math.min(rounding, Math.max(0, beyondHost - ofFaults));
-    double together = alone == 0 ? 0 : (alone + beyondHost) / 2 / alone;
+    double together = alone == 0 ? 0 : (Math.min(alone, whole) + beyondHost) / 2 / alone;
     for (DeviceFault fault : faults) {
       causes.merge(fault.cause(), together * noise(fault.alone()), Double::sum);
       modules.merge(fault.module(), together * noise(fault.alone()), Double::sum);

@@ -27,6 +27,7 @@ import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Value;
 import dev.layerscope.graph.Weights;
+import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.toolchain.CompiledEncoding;
 import java.util.Collections;
@@ -177,7 +178,13 @@ public final class Case {
         cause,
         fix.blame(),
         named(top, fix.blame()),
-        values.stream().map(value -> named(value, fix.blame()).name()).distinct().toList(),
+        values.stream()
+            .map(
+                value ->
+                    fix.blame() == Blame.BACKEND ? layer(value).info() : named(value, fix.blame()))
+            .map(LayerInfo::name)
+            .distinct()
+            .toList(),
         alone == Double.POSITIVE_INFINITY ? OptionalDouble.empty() : OptionalDouble.of(alone),
         evidence,
         fix.advice(),
@@ -186,8 +193,8 @@ public final class Case {
   }
 
   /**
-   * The layer to name for a value. A reshape computes nothing, so it stands for the layer before
-   * it, unless the device is known to have had that one right.
+   * The layer to name for a value. A reshape computes nothing, so the layer before it stands for
+   * it.
    */
   LayerInfo named(String value, Blame blame) {
     Node node = graph().producer(value);
@@ -203,9 +210,7 @@ public final class Case {
           .orElse(layer(value))
           .info();
     }
-    boolean measured =
-        layer(source).deviceError().isPresent() || graph().producer(source).isGiven();
-    return blame == Blame.BACKEND && measured ? layer(value).info() : named(source, blame);
+    return named(source, blame);
   }
 
   boolean dependsOnAnInput(String value) {
@@ -305,7 +310,10 @@ public final class Case {
 
   /** The worst sample, and then the first others. */
   List<Sample> samples(int most) {
-    return Stream.concat(Stream.of(worstSample()), samples.stream()).distinct().limit(most).toList();
+    return Stream.concat(Stream.of(worstSample()), samples.stream())
+        .distinct()
+        .limit(most)
+        .toList();
   }
 
   /** The worst output's SQNR if these sites were all that is wrong. */
@@ -329,7 +337,7 @@ public final class Case {
    * A wrong copy cannot be planted, since the host has none. Then the run itself is the measure.
    */
   private double withErrorsOf(Device run, Set<String> alarmed) {
-    if (alarmed.stream().anyMatch(this::isHandover)) {
+    if (alarmed.stream().anyMatch(value -> isHandover(value) && !holdsCodesForTrue(value))) {
       return results.worstSqnr();
     }
     Map<String, Change> errors = lab.deviceErrors(worstSample(), run.worstDump().get(), alarmed);
@@ -346,5 +354,14 @@ public final class Case {
   boolean isHandover(String value) {
     return layer(value).deviceError().filter(DeviceError::inCopy).isPresent()
         || graph().producer(value).kind() != Node.Kind.OPERATOR;
+  }
+
+  /** Whether a boolean's bytes are far from 0 and 1. Only a cast back to numbers shows that. */
+  boolean holdsCodesForTrue(String value) {
+    return graph().value(value).type().dtype() == DType.BOOL
+        && layer(value)
+            .deviceError()
+            .filter(error -> error.inCopy() && error.sqnr() < -20)
+            .isPresent();
   }
 }

@@ -1,5 +1,4 @@
 package dev.layerscope.diagnose;
-import dev.layerscope.graph.Sample;
 
 import static dev.layerscope.io.Numbers.decibels;
 
@@ -8,6 +7,7 @@ import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Variant;
 import dev.layerscope.graph.Ops;
+import dev.layerscope.graph.Sample;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,10 +61,11 @@ final class RemedyChoice {
     List<Remedy> all =
         Stream.concat(remedies.stream(), remedies.stream().map(this::withFreeFixes)).toList();
     Supplier<Optional<Forecast>> atOnce =
-        () -> forecasts(all)
-            .filter(one -> one.sqnr() >= now + HELPS_DB)
-            .filter(one -> confirmed(one) >= confirmedNow() + HELPS_DB)
-            .findFirst();
+        () ->
+            forecasts(all)
+                .filter(one -> one.sqnr() >= now + HELPS_DB)
+                .filter(one -> confirmed(one) >= confirmedNow() + HELPS_DB)
+                .findFirst();
     Supplier<Optional<Forecast>> afterTheOthers =
         () ->
             forecasts(all)
@@ -79,7 +80,8 @@ final class RemedyChoice {
     if (chosen.isPresent()) {
       Forecast best = chosen.get();
       String gain =
-          best.sqnr() >= now + HELPS_DB && confirmed(best) >= confirmedNow() + HELPS_DB ? " On the host, the next recipe is forecast to take %s to %s."
+          best.sqnr() >= now + HELPS_DB && confirmed(best) >= confirmedNow() + HELPS_DB
+              ? " On the host, the next recipe is forecast to take %s to %s."
                   .formatted(decibels(confirmedNow()), decibels(confirmed(best)))
               : " The next recipe is forecast to help once the other findings are mended.";
       return fault.with(inFront(best.remedy(), remedies), gain + " Try: " + best.remedy().recipe());
@@ -105,7 +107,8 @@ final class RemedyChoice {
 
   /** The worst output on the confirming samples that no what-if has used yet. */
   private double onOtherSamples(Variant variant) {
-    List<Sample> others = study.samples(CONFIRMING_SAMPLES).stream().skip(study.samples().size()).toList();
+    List<Sample> others =
+        study.samples(CONFIRMING_SAMPLES).stream().skip(study.samples().size()).toList();
     return others.isEmpty()
         ? Double.POSITIVE_INFINITY
         : confirmations.computeIfAbsent(variant, _ -> study.lab().sqnr(variant, others));

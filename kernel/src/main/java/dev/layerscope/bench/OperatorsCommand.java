@@ -1,5 +1,4 @@
 package dev.layerscope.bench;
-import dev.layerscope.api.Goal;
 
 import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
@@ -7,6 +6,7 @@ import com.google.common.io.MoreFiles;
 import dev.layerscope.Exported;
 import dev.layerscope.Layerscope;
 import dev.layerscope.Report;
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
