@@ -54,6 +54,26 @@ def optional_input():
     return Gated(), [(rows(), torch.arange(8))]
 
 
+class Conditional(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Embedding(6, 8)
+
+    def forward(self, x, labels=None):
+        return x.tanh() if labels is None else x + self.table(labels)
+
+
+def conditional():
+    return Conditional(), [{"x": rows(), "labels": torch.arange(6)}]
+
+
+def casts_by_itself():
+    def forward(linear, x):
+        return linear(x.half()) + torch.ones(4, dtype=torch.float16)
+
+    return Function(forward, nn.Linear(8, 4).half()), [rows()]
+
+
 @dataclasses.dataclass
 class Prediction:
     scores: torch.Tensor
@@ -82,8 +102,9 @@ def language_model():
     from transformers import LlamaConfig, LlamaForCausalLM
 
     sizes = {"hidden_size": 16, "intermediate_size": 16, "vocab_size": 40}
+    tokens = torch.arange(6)[None]
     config = LlamaConfig(num_hidden_layers=1, num_attention_heads=2, **sizes)
-    return LlamaForCausalLM(config).bfloat16(), [{"input_ids": torch.arange(6)[None]}]
+    return LlamaForCausalLM(config).bfloat16(), [{"input_ids": tokens, "labels": tokens}]
 
 
 def from_timm():

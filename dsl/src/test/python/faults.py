@@ -224,7 +224,7 @@ def masked_decay():
     later = torch.ones(12, 12, dtype=torch.bool).triu(1)
 
     def forward(x, values):
-        return (-x.abs()).masked_fill(later, float("-inf")).exp() @ values
+        return (-100 * (x / 100).abs()).masked_fill(later, float("-inf")).exp() @ values
 
     return Function(forward), [(torch.randn(1, 12, 12), torch.randn(1, 12, 8))]
 

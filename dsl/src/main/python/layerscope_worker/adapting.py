@@ -9,6 +9,7 @@ from unittest import mock
 
 import torch
 from torch.export import ExportedProgram
+from torch.overrides import TorchFunctionMode
 from torch.utils import _pytree as pytree
 
 OTHER_FLOATS = (torch.float16, torch.bfloat16, torch.float64)
@@ -31,6 +32,38 @@ def to_float32(model: torch.nn.Module) -> list[str]:
     return others
 
 
+def retyped(dtype: torch.dtype) -> torch.dtype:
+    return torch.float32 if dtype in OTHER_FLOATS else dtype
+
+
+class CastsToFloat32(TorchFunctionMode):
+    """For a converted model whose code casts to its former type."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (torch.Tensor.half, torch.Tensor.bfloat16, torch.Tensor.double):
+            func = torch.Tensor.float
+        args, kwargs = pytree.tree_map_only(torch.dtype, retyped, (args, kwargs or {}))
+        return func(*args, **kwargs)
+
+
+@contextlib.contextmanager
+def casting_to_float32(model: Any, methods: set[str]) -> Iterator[None]:
+    """Runs the methods under `CastsToFloat32`."""
+
+    def casting(own: Any) -> Any:
+        @functools.wraps(own)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with CastsToFloat32():
+                return own(*args, **kwargs)
+
+        return call
+
+    with contextlib.ExitStack() as patches:
+        for method in methods:
+            patches.enter_context(mock.patch.object(model, method, casting(getattr(model, method))))
+        yield
+
+
 def archive_to_float32(program: ExportedProgram, call: Any) -> tuple[ExportedProgram, list[str]]:
     """As `to_float32`, for a graph. That has the types of its casts written into it."""
     module = program.module(check_guards=False)
@@ -38,9 +71,6 @@ def archive_to_float32(program: ExportedProgram, call: Any) -> tuple[ExportedPro
     others = to_float32(module)
     if not others and given.isdisjoint(OTHER_FLOATS):
         return program, []
-
-    def retyped(dtype: torch.dtype) -> torch.dtype:
-        return torch.float32 if dtype in OTHER_FLOATS else dtype
 
     for node in module.graph.nodes:
         node.args, node.kwargs = pytree.tree_map_only(

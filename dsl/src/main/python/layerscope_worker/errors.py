@@ -2,6 +2,7 @@
 
 import difflib
 import site
+import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ LIBRARY_FOLDERS = [
     for folder in (
         *site.getsitepackages(),
         site.getusersitepackages(),
+        *(folder for folder in sys.path if Path(folder).name == "site-packages"),
         sysconfig.get_path("stdlib"),
         str(Path(__file__).parent),
     )

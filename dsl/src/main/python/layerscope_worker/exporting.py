@@ -129,10 +129,11 @@ def from_factory(
     with contextlib.suppress(NotImplementedError):  # A module that was exported has no modes.
         model.eval()
     first = first_calls(model, example)
-    outcome = eager.run(model, example)
-    with adapting.returning_tensors(model, set(first) if outcome.dropped else set()):
-        programs = {method: trace(model, method, call) for method, call in first.items()}
-        reply |= save(programs, model, example, outcome, dynamic, folder)
+    with adapting.casting_to_float32(model, set(first) if types else set()):
+        outcome = eager.run(model, example)
+        with adapting.returning_tensors(model, set(first) if outcome.dropped else set()):
+            programs = {method: trace(model, method, call) for method, call in first.items()}
+            reply |= save(programs, model, example, outcome, dynamic, folder)
     dropped = sorted(outcome.dropped - {"NoneType", adapting.CONTAINER})
     return reply | {"floatTypes": types, "labelled": labelled.found, "dropped": dropped}
 

@@ -24,11 +24,10 @@ def noting(folder: str) -> Iterator[None]:
     try:
         with upstream.native_errors() as said:
             yield
-    except (errors.Refusal, OSError, MemoryError):
-        raise
     except Exception as error:
         frames = list(frames_of(error))
-        if not any(errors.is_users(frame.f_code.co_filename) for frame, _ in frames):
+        users = any(errors.is_users(frame.f_code.co_filename) for frame, _ in frames)
+        if not users and may_be_an_operators(error):
             nodes = itertools.chain(
                 (node for frame in reversed(frames) for node in nodes_in(*frame)),
                 (node for frame, _ in reversed(frames) for node in nodes_near(frame)),
@@ -36,6 +35,14 @@ def noting(folder: str) -> Iterator[None]:
             operators = map(operator_of, nodes)
             write(folder, errors.describe(error), said, next(filter(None, operators), None))
         raise
+
+
+def may_be_an_operators(error: BaseException) -> bool:
+    """Whether neither the input nor the machine is known to be behind an error."""
+    others = errors.Refusal | OSError | MemoryError
+    if isinstance(error, others) or "can't allocate memory" in str(error):
+        return False
+    return error.__cause__ is None or may_be_an_operators(error.__cause__)
 
 
 def write(folder: str, error: str, said: list[str], node: Node | None) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from . import sources
+from . import adapting, sources
 
 NAMES = ("label", "labels")
 
@@ -21,11 +21,14 @@ class Labels:
         self.model = model
         self.parameters = inspect.signature(model.forward).parameters
         self.inputs: int | None = None
+        self.keys: set[Any] | None = None
         self.found = False
 
     def without(self, sample: Any) -> Any:
         if isinstance(sample, Mapping):
-            kept = {key: value for key, value in sample.items() if not self.is_label(key)}
+            if self.keys is None:
+                self.keys = self.label_keys(sample)
+            kept = {key: value for key, value in sample.items() if key not in self.keys}
             self.found |= len(kept) < len(sample)
             return kept
         if not isinstance(sample, tuple | list) or len(sample) < 2:
@@ -38,10 +41,12 @@ class Labels:
         keywords = self.inputs == 1 and self.are_keywords(sample[0])
         return self.without(sample[0]) if keywords else sample[: self.inputs]
 
-    def is_label(self, name: Any) -> bool:
-        """Whether the model can do without an argument that is named like a label."""
-        parameter = self.parameters.get(name)
-        return name in NAMES and (parameter is None or parameter.default is not parameter.empty)
+    def label_keys(self, sample: Mapping[Any, Any]) -> set[Any]:
+        named = sample.keys() & NAMES
+        if not named:
+            return set()
+        rest = {key: value for key, value in sample.items() if key not in named}
+        return named if adds_only_a_loss(self.outputs(**sample), self.outputs(**rest)) else set()
 
     def are_keywords(self, item: Any) -> bool:
         return isinstance(item, Mapping) and not self.parameters.keys().isdisjoint(item)
@@ -56,18 +61,31 @@ class Labels:
         if len(sample) > len(places):
             return len(places) if len(sample) == len(places) + 1 else len(sample)
         last = places[len(sample) - 1]
-        optional = last.default is not last.empty
-        is_label = self.is_label(last.name) or (optional and self.is_refused(sample))
-        return len(sample) - is_label
+        if last.default is last.empty:
+            return len(sample)
+        if last.name in NAMES:
+            return len(sample) - adds_only_a_loss(self.outputs(*sample), self.outputs(*sample[:-1]))
+        return len(sample) - self.is_refused(sample)
 
     def is_refused(self, sample: tuple[Any, ...] | list[Any]) -> bool:
-        """Whether the last element holds class numbers, and the model fails when it gets them."""
+        """Whether the last element holds class numbers, and the model runs only without them."""
         *inputs, last = sample
         if not isinstance(last, torch.Tensor):
             return isinstance(last, int | str)
         if last.dim() > 1 or last.is_floating_point():
             return False
+        return self.outputs(*sample) is None and self.outputs(*inputs) is not None
+
+    def outputs(self, /, *args: Any, **kwargs: Any) -> list[torch.Tensor] | None:
+        """What a copy of the model returns, or None if it fails."""
         with contextlib.suppress(Exception), torch.no_grad():
-            copy.deepcopy(self.model).eval()(*pytree.tree_map(sources.as_input, inputs), last)
-            return False
-        return True
+            args, kwargs = pytree.tree_map(sources.as_input, (args, kwargs))
+            return adapting.tensors_in(copy.deepcopy(self.model).eval()(*args, **kwargs), set())
+        return None
+
+
+def adds_only_a_loss(given: list[torch.Tensor] | None, without: list[torch.Tensor] | None) -> bool:
+    """Whether an argument makes a model fail, or changes none of its outputs but for scalars."""
+    return without is not None and all(
+        one.dim() == 0 or any(torch.equal(one, other) for other in without) for one in given or []
+    )

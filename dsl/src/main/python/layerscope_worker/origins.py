@@ -9,7 +9,7 @@ from torch.fx import Node
 
 from . import upstream
 
-# Their functions stand around the model's own while it is exported.
+# These files wrap the model's methods during export, so their frames show in its stack traces.
 WRAPPERS = {str(Path(__file__).with_name(name)) for name in ("adapting.py", "exporting.py")}
 
 

@@ -50,7 +50,21 @@ def limit_masks(model: GraphModule, limit: float) -> None:
     def cut(value: torch.Tensor) -> torch.Tensor:
         return torch.where(value >= 1000, limit, value.clamp(min=-limit))
 
-    pending = [n.args[0] for n in model.graph.nodes if is_one_of(n, "(safe_|log_)?softmax|exp")]
+    def cut_scalars(node: Node) -> None:
+        for index, argument in enumerate(node.args):
+            if isinstance(argument, int | float) and not -limit <= argument < 1000:
+                node.update_arg(index, limit if argument > 0 else -limit)
+
+    pending = [n.args[0] for n in model.graph.nodes if is_one_of(n, "(safe_|log_)?softmax")]
+    # Before an exp, a large constant is as often a rate. Only what is put in last is a mask.
+    for node in (n.args[0] for n in model.graph.nodes if is_one_of(n, "exp")):
+        if is_one_of(node, "where|masked_fill"):
+            cut_scalars(node)
+        if is_one_of(node, "where|masked_fill|add"):
+            fills = "full|full_like|scalar_tensor"
+            pending += [
+                n for n in node.all_input_nodes if n.op == "get_attr" or is_one_of(n, fills)
+            ]
     seen = set()
     while pending:
         node = pending.pop()
@@ -62,11 +76,9 @@ def limit_masks(model: GraphModule, limit: float) -> None:
             if constant.is_floating_point():
                 constant.data = cut(constant.data)
         elif is_one_of(node, f"{arithmetic}|{moves}") and node.meta["val"].is_floating_point():
-            pending += node.all_input_nodes
-            for index, argument in enumerate(node.args):
-                scalar = is_one_of(node, arithmetic) and type(argument) in (int, float)
-                if scalar and not -limit <= argument < 1000:
-                    node.update_arg(index, limit if argument > 0 else -limit)
+            pending += [] if is_one_of(node, "full_like") else node.all_input_nodes
+            if is_one_of(node, arithmetic):
+                cut_scalars(node)
     model.recompile()
 
 

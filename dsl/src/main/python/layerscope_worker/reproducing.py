@@ -48,13 +48,13 @@ def is_wrong(expected, actual):
             rms, largest = error.square().mean().sqrt() / step, error.abs().max() / step
             print(f"RMS error: {{rms:.1f}} steps (limit {{most_rms}})")
             print(f"Largest error: {{largest:.0f}} steps (limit {{most}})")
-            wrong |= bool(rms > most_rms or largest > most){bias_test}
+            wrong |= bool(rms > most_rms or largest > most){gain_or_mean_test}
         else:
             wrong |= bool(error.any() and not sqnr >= 50)
     return wrong
 """
 
-BIAS_TEST = """
+GAIN_OR_MEAN_TEST = """
             x, r = want.double() / step, error / step
             found = float({formula})
             print(f"{measure} is off by {{found:.3g}} {unit} (limit {most})")
@@ -179,12 +179,14 @@ def limits(encoding: dict[str, Any] | None) -> tuple[float, int, int]:
     return (encoding["scale"], 1, 4) if encoding["max"] <= 255 else (encoding["scale"], 64, 1024)
 
 
-def bias_test(limit: dict[str, Any] | None) -> str:
+def gain_or_mean_test(limit: dict[str, Any] | None) -> str:
     """The lines that test a OneOp.Limit."""
     if not limit:
         return ""
     formula = FORMULAS[limit["measure"], limit["unit"]].format(axis=limit["channelAxis"])
-    return BIAS_TEST.format(formula=formula, **limit | {"measure": limit["measure"].capitalize()})
+    return GAIN_OR_MEAN_TEST.format(
+        formula=formula, **limit | {"measure": limit["measure"].capitalize()}
+    )
 
 
 def reproduction(
@@ -217,7 +219,7 @@ def reproduction(
             *models,
             CHECKS.format(
                 limits=[limits(one["encoding"]) for one in op["results"]],
-                bias_test=bias_test(limit),
+                gain_or_mean_test=gain_or_mean_test(limit),
             ),
             lower,
             MAIN.format(second_try=SECOND_TRY if chained else ""),

@@ -150,7 +150,7 @@ public final class Finding {
   private Optional<OneOp.Limit> limit(Network network) {
     Node node = network.graph().node(alarmed().info().node()).orElseThrow();
     int channels = new Structure(network).channelAxis(node.outputs().getFirst().name());
-    return alarmed().alarm().flatMap(alarm -> Limits.onBias(alarm, channels));
+    return alarmed().alarm().flatMap(alarm -> Limits.onGainOrMean(alarm, channels));
   }
 
   @Override

@@ -74,11 +74,12 @@ class AsWrittenTest {
     assertThat(report.notes()).singleElement().asString().contains("float16");
   }
 
-  @Test
-  void anOptionalInputIsNoLabel() {
-    Report report = onHost("optional_input");
+  @ParameterizedTest
+  @CsvSource({"optional_input, gate", "conditional, labels"})
+  void anOptionalInputIsNoLabel(String factory, String input) {
+    Report report = onHost(factory);
 
-    assertThat(rows(report)).extracting(LayerInfo::name).contains("gate");
+    assertThat(rows(report)).extracting(LayerInfo::name).contains(input);
     assertThat(report.notes()).isEmpty();
   }
 
@@ -94,8 +95,8 @@ class AsWrittenTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"strict_only", "from_timm", "from_torchvision"})
-  void strictExportAndTheVisionLibrariesNeedNoSetUp(String factory) {
+  @ValueSource(strings = {"strict_only", "casts_by_itself", "from_timm", "from_torchvision"})
+  void strictExportOwnCastsAndTheVisionLibrariesNeedNoSetUp(String factory) {
     Report report = onHost(factory);
 
     assertThat(report.results().checks().floatSqnr().orElseThrow()).isGreaterThan(100);
@@ -109,7 +110,7 @@ class AsWrittenTest {
     Bench.assertSelfChecksPass(report);
     assertThat(report.results().outputs()).hasSize(1);
     assertThat(report.results().worstSqnr()).isGreaterThan(25);
-    assertThat(String.join("\n", report.notes())).contains("bfloat16", "DynamicCache");
+    assertThat(String.join("\n", report.notes())).contains("bfloat16", "DynamicCache", "label");
     assertThat(report.toString()).contains("of 6 answers changed");
     assertThat(rows(report)).allMatch(row -> !row.module().isEmpty() && !row.source().isEmpty());
   }

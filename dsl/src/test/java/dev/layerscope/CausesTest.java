@@ -11,6 +11,7 @@ import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Side;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
@@ -195,6 +196,14 @@ class CausesTest {
   }
 
   @Test
+  void halfPrecisionThatMissesAGoalHasAFinding() {
+    Report report =
+        Bench.compare(Bench.faulty("many_roundings"), Recipe.FP16, Layerscope.atLeast(90));
+
+    assertThat(Bench.causes(report)).contains("activation-rounding").doesNotContain("unexplained");
+  }
+
+  @Test
   void aDivisorThatRoundsToZeroHasAFiniteCost() {
     Report report = onHost("small_divisor", Recipe.A8W8);
 
@@ -223,6 +232,11 @@ class CausesTest {
         .extracting(found -> found.cause() + " " + found.layer())
         .contains("backend-op aten_exp_default");
     assertThat(Bench.causes(report)).containsOnly("backend-op", "mask-constant");
+    Report limited = onHost("masked_decay", Recipe.A16W8.limitMasks(32));
+    assertThat(limited.layer("aten_where_self").values(Side.FLOAT).toArray()).contains(-32);
+    assertThat(limited.results().checks().floatSqnr().orElseThrow())
+        .as("the rate is kept")
+        .isGreaterThan(100);
   }
 
   @Test

@@ -70,7 +70,8 @@ final class DeviceLane implements Lane {
   }
 
   /**
-   * Reshapes that lead to another encoding may be folded too, and then nothing is clipped twice.
+   * Whether HTP may fold a node into its producer: a ReLU, or reshapes that lead to another
+   * encoding.
    */
   private boolean mayReadUnrounded(Node node) {
     if (!Ops.reshapes(node)) {

@@ -21,14 +21,14 @@ public final class Limits {
 
   private record Test(String what, double measured, double limit) {}
 
-  private static final Pattern BIAS =
+  private static final Pattern ON_GAIN_OR_MEAN =
       Pattern.compile("(gain|mean|a channel's mean) off by \\S+?(%| steps) \\(limit (\\S+)\\)");
 
   private Limits() {}
 
   /** The limit that an alarm is about, if that is one on a gain or a mean. */
-  public static Optional<OneOp.Limit> onBias(String alarm, int channelAxis) {
-    return Optional.of(BIAS.matcher(alarm))
+  public static Optional<OneOp.Limit> onGainOrMean(String alarm, int channelAxis) {
+    return Optional.of(ON_GAIN_OR_MEAN.matcher(alarm))
         .filter(Matcher::lookingAt)
         .map(
             found ->

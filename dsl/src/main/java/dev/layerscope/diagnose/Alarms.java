@@ -33,9 +33,9 @@ final class Alarms {
   }
 
   /**
-   * Whether an alarm that comes after a fault may be that fault's doing: the layer read what the
-   * host never has; or it read a ruined signal, and is only a little off, or gives integers, whose
-   * error no what-if can weigh.
+   * Whether an alarm that comes after a fault may be that fault's doing: the layer's input has
+   * little in common with Q's; or it read a ruined signal, and is only a little off, or gives
+   * integers, whose error no what-if can weigh.
    */
   static boolean mayFollow(Case study, String value) {
     boolean slight = isMarginal(study, value) || !study.graph().value(value).isFloat();

@@ -29,7 +29,8 @@ final class BackendOp extends BackendCause {
   }
 
   /**
-   * The dump shows such a boolean and its casts as right, and the layers that read them as wrong.
+   * A boolean that holds codes looks right in the dump, so the alarms are at the layers that read
+   * it.
    */
   @Override
   Set<String> covers(Case study, String value) {

@@ -4,7 +4,7 @@ import java.util.List;
 
 /**
  * The noise of the worst output, split by cause and by module. In each split, the shares and the
- * remainder sum to 1. docs/causes.md gives the method.
+ * remainder sum to 1. docs/budget.md gives the method.
  *
  * @param layer the output, or the float layer that an output of integers is judged by
  * @param sqnr its SQNR over all samples, in dB

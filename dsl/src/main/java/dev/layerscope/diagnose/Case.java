@@ -185,7 +185,9 @@ public final class Case {
             .map(LayerInfo::name)
             .distinct()
             .toList(),
-        alone == Double.POSITIVE_INFINITY ? OptionalDouble.empty() : OptionalDouble.of(alone),
+        alone == Double.POSITIVE_INFINITY && !isPlanted(fix.blame(), values)
+            ? OptionalDouble.empty()
+            : OptionalDouble.of(alone),
         evidence,
         fix.advice(),
         fix.remedies(),
@@ -363,5 +365,18 @@ public final class Case {
             .deviceError()
             .filter(error -> error.inCopy() && error.sqnr() < -20)
             .isPresent();
+  }
+
+  /**
+   * Whether a what-if has the device's errors at these values, so that no loss in it means none.
+   */
+  private boolean isPlanted(Blame blame, List<String> values) {
+    return blame == Blame.BACKEND
+        && device != null
+        && values.stream()
+            .allMatch(
+                value ->
+                    layer(value).alarm().isPresent()
+                        && (graph().value(value).isFloat() || holdsCodesForTrue(value)));
   }
 }

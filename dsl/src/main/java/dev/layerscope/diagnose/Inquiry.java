@@ -117,7 +117,7 @@ final class Inquiry {
     Optional<Budget> budget = Budgeting.of(study, roundings, deviceFaults());
     if (missed) {
       budget.ifPresent(shares -> addLargeShares(shares, plain));
-      if (found.isEmpty() || budget.filter(this::leavesMuch).isPresent()) {
+      if (!isExplained() || budget.filter(this::leavesMuch).isPresent()) {
         addUnexplained(Unexplained.loss(study, goal, budget));
       }
     }
@@ -183,7 +183,7 @@ final class Inquiry {
               boolean contributes = alone < bar + CONTRIBUTES_DB && share.share() >= NOTABLE_SHARE;
               if (contributes
                   || alone < bar
-                  || (found.isEmpty() && share.share() >= NOTABLE_SHARE)) {
+                  || (!isExplained() && share.share() >= NOTABLE_SHARE)) {
                 Set<String> tensors = parts.stream().map(Roundings.Part::name).collect(toSet());
                 found.add(
                     new Ranked(
@@ -194,7 +194,7 @@ final class Inquiry {
       minor.stream()
           .filter(
               group ->
-                  found.isEmpty()
+                  !isExplained()
                       && share.share() >= NOTABLE_SHARE
                       && group.cause().id().equals(share.name()))
           .findFirst()
@@ -226,6 +226,10 @@ final class Inquiry {
                 .filter(_ -> goal.metric().isPresent())
                 .map(TaskScore::quantized)
                 .orElseGet(study::quantizedSqnr));
+  }
+
+  private boolean isExplained() {
+    return found.stream().anyMatch(this::costsAccuracy);
   }
 
   private boolean costsAccuracy(Ranked ranked) {

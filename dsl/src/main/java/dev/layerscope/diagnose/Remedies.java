@@ -42,7 +42,9 @@ final class Remedies {
             remedy ->
                 new Remedy(
                     remedy.description() + ", in float",
-                    remedy.recipe().unquantized(atenNodes(study, values.stream()))))
+                    study.recipe().isQuantized()
+                        ? remedy.recipe().unquantized(atenNodes(study, values.stream()))
+                        : remedy.recipe()))
         .toList();
   }
 

@@ -80,12 +80,15 @@ final class Roundings {
               } else if (change instanceof Change.Clip) {
                 parts.add(new Part(owner(name), Kind.CLIPPING));
               } else {
-                // Steps without an end clip nothing.
+                // A site that rounds with `toSteps` has no range, and leaves clipping to another
+                // cause.
                 boolean clips =
                     change instanceof Change.Round round && round.encoding().bits() <= 16;
                 for (String value : Sets.union(Set.of(name), site.covers())) {
                   parts.add(new Part(owner(value), Kind.ROUNDING));
-                  parts.add(new Part(owner(value), clips ? Kind.CLIPPING : Kind.ROUNDING));
+                  if (clips) {
+                    parts.add(new Part(owner(value), Kind.CLIPPING));
+                  }
                 }
               }
             });

@@ -31,6 +31,7 @@ final class Unexplained {
         .map(
             info ->
                 fault(
+                    ID,
                     Blame.INPUT,
                     info,
                     OptionalDouble.empty(),
@@ -44,6 +45,16 @@ final class Unexplained {
     double remainder = budget.map(Budget::remainder).orElse(1.0);
     double device = budget.map(shares -> shares.shareOf(Budget.DEVICE_ROUNDING)).orElse(0.0);
     double sqnr = budget.map(Budget::sqnr).orElse(study.results().worstSqnr());
+    if (device > remainder) {
+      return fault(
+          Budget.DEVICE_ROUNDING,
+          Blame.UNKNOWN,
+          lastLayer(study.results()),
+          OptionalDouble.of(sqnr - 10 * Math.log10(device)),
+          "The device's own errors, each within its limits, add up to %s of the noise."
+              .formatted(Numbers.percent(device)),
+          "They shrink with the steps, so more bits help. report.repair() searches for the modules that need them.");
+    }
     return atOutput(
         study.results(),
         sqnr - 10 * Math.log10(Math.max(remainder + device, 1e-3)),
@@ -92,17 +103,25 @@ final class Unexplained {
   }
 
   private static Fault atOutput(Results results, double sqnr, String evidence, String advice) {
+    return fault(ID, Blame.UNKNOWN, lastLayer(results), OptionalDouble.of(sqnr), evidence, advice);
+  }
+
+  private static LayerInfo lastLayer(Results results) {
     List<LayerInfo> layers = Lists.transform(results.layers(), Layer::info);
-    LayerInfo last =
-        layers.reversed().stream()
-            .filter(layer -> !Ops.moves(layer.op()))
-            .findFirst()
-            .orElse(layers.getLast());
-    return fault(Blame.UNKNOWN, last, OptionalDouble.of(sqnr), evidence, advice);
+    return layers.reversed().stream()
+        .filter(layer -> !Ops.moves(layer.op()))
+        .findFirst()
+        .orElse(layers.getLast());
   }
 
   private static Fault fault(
-      Blame blame, LayerInfo at, OptionalDouble alone, String evidence, String advice) {
-    return new Fault(ID, blame, at, List.of(at.name()), alone, evidence, advice, List.of(), false);
+      String cause,
+      Blame blame,
+      LayerInfo at,
+      OptionalDouble alone,
+      String evidence,
+      String advice) {
+    return new Fault(
+        cause, blame, at, List.of(at.name()), alone, evidence, advice, List.of(), false);
   }
 }

@@ -71,7 +71,7 @@ public final class Child implements AutoCloseable {
     }
   }
 
-  /** Whether a failure is a child's end by another hand than its own: no abort or bad address. */
+  /** Whether a failure is that a child was killed from outside, and did not crash by itself. */
   public static boolean wasKilled(LayerscopeException failure) {
     return Throwables.getCausalChain(failure).stream()
         .anyMatch(cause -> cause instanceof Death death && !CRASHES.contains(death.status - 128));

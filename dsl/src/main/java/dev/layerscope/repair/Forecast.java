@@ -38,11 +38,11 @@ final class Forecast {
    * A recipe's what-if.
    *
    * @param variant its roundings
-   * @param widensWeights whether a bias fits only with a wider scale, its own or that of its
+   * @param needsFittedBiases whether a bias fits only with a wider scale, its own or that of its
    *     weights
    * @param bytes the size of all weights and activations, which one run must move
    */
-  record Prediction(Variant variant, boolean widensWeights, long bytes) {}
+  record Prediction(Variant variant, boolean needsFittedBiases, long bytes) {}
 
   private final Lab lab;
   private final Network network;

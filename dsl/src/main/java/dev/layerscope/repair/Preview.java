@@ -68,7 +68,7 @@ public record Preview(Recipe recipe, double figure, int samples) {
                 .limit(Tuning.MOST_SAMPLES)
                 .toList();
     boolean fits =
-        prediction.widensWeights()
+        prediction.needsFittedBiases()
             || diagnosis.faults().stream().anyMatch(fault -> fault.cause().equals("bias-overflow"));
     return new Preview(
         fits ? recipe.fitBiases() : recipe, lab.measure(prediction.variant(), tried), tried.size());
@@ -95,7 +95,7 @@ public record Preview(Recipe recipe, double figure, int samples) {
             .map(
                 prediction ->
                     new Forecaster.Prediction(
-                        prediction.widensWeights() ? recipe.fitBiases() : recipe,
+                        prediction.needsFittedBiases() ? recipe.fitBiases() : recipe,
                         prediction.variant()));
   }
 

@@ -138,7 +138,7 @@ final class Tuning {
 
   /** Adds what the fixes need in order to work. */
   private void complete() {
-    if (forecast.of(recipe).widensWeights() && !recipe.options().fitBiases()) {
+    if (forecast.of(recipe).needsFittedBiases() && !recipe.options().fitBiases()) {
       recipe = recipe.fitBiases();
       extendLastStep(", with the biases fitted into 32 bits");
     }

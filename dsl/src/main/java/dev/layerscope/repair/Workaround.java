@@ -9,6 +9,7 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.api.Target;
 import dev.layerscope.compare.LayerInfos;
 import dev.layerscope.diagnose.Abilities;
@@ -121,9 +122,21 @@ public record Workaround(
       }
     }
     if (target.backend() == Backend.HTP && changes.isEmpty() && Abilities.hasHalf(target)) {
-      ways.add(then("compute in half precision", Recipe.FP16));
+      ways.add(then("compute in half precision", inHalfPrecision()));
     }
     return ways;
+  }
+
+  /** FP16, with those of the recipe's options that are not about quantization. */
+  private Recipe inHalfPrecision() {
+    RecipeOptions own = recipe.options();
+    Recipe half =
+        Recipe.FP16
+            .onCpu(own.cpuNodes().toArray(String[]::new))
+            .opsOnCpu(own.cpuOps().toArray(String[]::new))
+            .rewriteOps(own.rewrittenOps().toArray(String[]::new));
+    half = own.foldConstants() ? half.foldConstants() : half;
+    return own.stateOnCpu() ? half.stateOnCpu() : half;
   }
 
   private static String[] names(
