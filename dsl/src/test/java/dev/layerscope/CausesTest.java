@@ -221,7 +221,9 @@ class CausesTest {
     assertThat(finding.evidence()).contains("in place of 1 for True");
     assertThat(Bench.python(folder, finding.reproduce(folder.toString()).toString()))
         .contains("REPRODUCED");
-    Bench.compare(Bench.faulty("counts_pixels"), finding.recipe().orElseThrow()).assertHealthy();
+    Report mended = Bench.compare(Bench.faulty("counts_pixels"), finding.recipe().orElseThrow());
+    assertThat(mended.results().worstSqnr()).isGreaterThan(40);
+    assertThat(mended.toString()).as("a dump that the outputs refute").contains("at little cost");
   }
 
   @Test

@@ -53,6 +53,7 @@ public final class Case {
   private static final double ROUNDING_STEPS = 2;
   // Two independent errors together are at most 3 dB under the larger.
   private static final double AMPLIFIED_DB = 4;
+  private static final double REFUTED_DB = 10;
   private static final double FLOAT_PRECISION = 1e-5;
 
   /**
@@ -347,9 +348,9 @@ public final class Case {
     double inFloat = lab.sqnr(lab.reference().with(errors), worst);
     // A wrong scale that a norm takes out again in float leaves a quantized tensor with few codes.
     double quantized = lab.sqnr(lab.quantized().with(errors), worst);
-    return quantized < Math.min(inFloat, lab.sqnr(lab.quantized(), worst)) - AMPLIFIED_DB
-        ? quantized
-        : inFloat;
+    double cost = quantized < Math.min(inFloat, lab.sqnr(lab.quantized(), worst)) - AMPLIFIED_DB ? quantized : inFloat;
+    // If the run is far better than that, the device did not go on with the tensor that it dumped.
+    return cost < results.worstSqnr() - REFUTED_DB ? results.worstSqnr() : cost;
   }
 
   /** Whether a value's own error arises as it is handed on, and not as it is computed. */
