@@ -56,6 +56,7 @@ class StepsTest {
     Finding finding = Iterables.getOnlyElement(report.findings());
     assertThat(List.of(finding.cause(), finding.layer(), finding.module()))
         .containsExactly("stale-state", "b_values@2", "values");
+    assertThat(finding.source()).startsWith("stateful.py:");
     assertThat(finding.evidence())
         .startsWith("At step 2 (decode), the buffer values is not what step 1 (decode) wrote");
     assertThat(Bench.alarms(report)).containsExactly("b_values@2", "b_values@3");

@@ -348,7 +348,10 @@ public final class Case {
     double inFloat = lab.sqnr(lab.reference().with(errors), worst);
     // A wrong scale that a norm takes out again in float leaves a quantized tensor with few codes.
     double quantized = lab.sqnr(lab.quantized().with(errors), worst);
-    double cost = quantized < Math.min(inFloat, lab.sqnr(lab.quantized(), worst)) - AMPLIFIED_DB ? quantized : inFloat;
+    double cost =
+        quantized < Math.min(inFloat, lab.sqnr(lab.quantized(), worst)) - AMPLIFIED_DB
+            ? quantized
+            : inFloat;
     // If the run is far better than that, the device did not go on with the tensor that it dumped.
     return cost < results.worstSqnr() - REFUTED_DB ? results.worstSqnr() : cost;
   }

@@ -95,9 +95,13 @@ final class EdgeGraph {
     return writes;
   }
 
-  /** A state copies its first value, and has its buffer's name in place of a module's. */
+  /**
+   * A state copies its first value, and has its buffer's name in place of a module's. Its line is
+   * the first that reads it.
+   */
   private Node state(FxNode fx, Path folder) {
     String initial = fx.name() + ".initial";
+    Node.Origin reader = origin(fx);
     constants.put(initial, new Constant.Stored(fx.tensor("stored", folder).orElseThrow()));
     return new Node(
         fx.name(),
@@ -106,7 +110,7 @@ final class EdgeGraph {
         List.of(initial),
         outputs(fx),
         false,
-        new Node.Origin(fx.buffer(), "", "", "", List.of()));
+        new Node.Origin(fx.buffer(), reader.source(), reader.code(), "", List.of()));
   }
 
   /** The operator, or the derived constant, that has a debug handle. */
