@@ -169,7 +169,7 @@ final class EdgeGraph {
 
   /**
    * A node that a pass added has no origin of its own. It borrows that of a user, or an input, or
-   * else of the nearest node after it.
+   * else of the nearest node after it or before it.
    */
   private Node.Origin origin(FxNode node) {
     Stream<FxNode> sources =
@@ -177,8 +177,12 @@ final class EdgeGraph {
             .map(byName::get)
             .filter(input -> !constants.containsKey(input.name()));
     Stream<FxNode> later = Streams.stream(Traverser.forGraph(this::users).breadthFirst(node));
+    Stream<FxNode> earlier =
+        Streams.stream(
+            Traverser.<FxNode>forGraph(one -> one.inputs().stream().map(byName::get).toList())
+                .breadthFirst(node));
     Node.Origin found =
-        Stream.of(Stream.of(node), users(node).stream(), sources, later)
+        Stream.of(Stream.of(node), users(node).stream(), sources, later, earlier)
             .flatMap(nodes -> nodes)
             .flatMap(neighbour -> neighbour.origin().stream())
             .findFirst()
