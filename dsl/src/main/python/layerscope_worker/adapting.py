@@ -3,7 +3,8 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 from unittest import mock
 
@@ -47,7 +48,17 @@ class CastsToFloat32(TorchFunctionMode):
 
 
 @contextlib.contextmanager
-def casting_to_float32(model: Any, methods: set[str]) -> Iterator[None]:
+def wrapping(model: Any, methods: set[str], decorator: Callable[[Any], Any]) -> Iterator[None]:
+    """Applies a decorator to some of a model's methods, and restores them afterwards."""
+    with contextlib.ExitStack() as patches:
+        for method in methods:
+            patches.enter_context(
+                mock.patch.object(model, method, decorator(getattr(model, method)))
+            )
+        yield
+
+
+def casting_to_float32(model: Any, methods: set[str]) -> AbstractContextManager[None]:
     """Runs the methods under `CastsToFloat32`."""
 
     def casting(own: Any) -> Any:
@@ -58,10 +69,7 @@ def casting_to_float32(model: Any, methods: set[str]) -> Iterator[None]:
 
         return call
 
-    with contextlib.ExitStack() as patches:
-        for method in methods:
-            patches.enter_context(mock.patch.object(model, method, casting(getattr(model, method))))
-        yield
+    return wrapping(model, methods, casting)
 
 
 def archive_to_float32(program: ExportedProgram, call: Any) -> tuple[ExportedProgram, list[str]]:
@@ -95,19 +103,16 @@ def tensors_in(outputs: Any, dropped: set[str]) -> list[torch.Tensor]:
     return found
 
 
-@contextlib.contextmanager
-def returning_tensors(model: Any, methods: set[str]) -> Iterator[None]:
+def returning_tensors(model: Any, methods: set[str]) -> AbstractContextManager[None]:
     """Makes the methods return a tuple of tensors."""
-    running: list[str] = []
+    running: list[Any] = []
 
-    def filtered(method: str) -> Any:
-        own = getattr(model, method)
-
+    def filtered(own: Any) -> Any:
         @functools.wraps(own)
         def call(*args: Any, **kwargs: Any) -> Any:
             if running:  # One method calls another, and needs its outputs as they are.
                 return own(*args, **kwargs)
-            running.append(method)
+            running.append(own)
             try:
                 return tuple(tensors_in(own(*args, **kwargs), set()))
             finally:
@@ -115,7 +120,4 @@ def returning_tensors(model: Any, methods: set[str]) -> Iterator[None]:
 
         return call
 
-    with contextlib.ExitStack() as patches:
-        for method in methods:
-            patches.enter_context(mock.patch.object(model, method, filtered(method)))
-        yield
+    return wrapping(model, methods, filtered)
