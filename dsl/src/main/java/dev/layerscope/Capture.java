@@ -3,14 +3,14 @@ package dev.layerscope;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.compare.StageDiff;
-import dev.layerscope.device.Check;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Snapshot;
 import dev.layerscope.graph.StoredTensor;
-import dev.layerscope.io.Numbers;
 import dev.layerscope.tensor.Tensor;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.text.Suggestions;
+import dev.layerscope.verify.StageCapture;
 import dev.layerscope.view.StageViews;
-import dev.layerscope.view.Suggestions;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.function.Predicate;
@@ -23,10 +23,10 @@ public final class Capture {
   private final Sample sample;
   private final Snapshot snapshot;
 
-  Capture(String model, Sample sample, Snapshot snapshot) {
-    this.model = model;
-    this.sample = sample;
-    this.snapshot = snapshot;
+  Capture(StageCapture captured) {
+    model = captured.model();
+    sample = captured.sample();
+    snapshot = captured.snapshot();
   }
 
   /**
@@ -92,11 +92,6 @@ public final class Capture {
           "Cannot diff the captures: they are of other samples. Capture both stages of one model on one sample.");
     }
     return StageViews.table(
-        snapshot.stage(), later.snapshot.stage(), StageDiff.of(snapshot, later.snapshot));
-  }
-
-  Check check(Capture later) {
-    return StageViews.check(
         snapshot.stage(), later.snapshot.stage(), StageDiff.of(snapshot, later.snapshot));
   }
 

@@ -1,7 +1,8 @@
 package dev.layerscope;
 
-import dev.layerscope.device.Check;
+import dev.layerscope.check.Check;
 import dev.layerscope.view.CheckViews;
+import dev.layerscope.view.html.Html;
 import java.util.List;
 import tech.tablesaw.api.Table;
 
@@ -35,7 +36,7 @@ public final class Checkup {
 
   /** A fragment of HTML. */
   public String toHtml() {
-    return CheckViews.html(checks);
+    return Html.checks(checks);
   }
 
   @Override

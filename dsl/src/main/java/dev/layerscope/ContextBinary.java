@@ -5,18 +5,23 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Soc;
-import dev.layerscope.device.Check;
+import dev.layerscope.check.Check;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.Pte;
-import dev.layerscope.graph.Steps;
+import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.io.Io;
-import dev.layerscope.io.Numbers;
-import dev.layerscope.toolchain.Contexts;
+import dev.layerscope.pipeline.Contexts;
+import dev.layerscope.program.PteProgram;
+import dev.layerscope.run.CheckedEmulator;
+import dev.layerscope.run.Executable;
+import dev.layerscope.session.Session;
+import dev.layerscope.text.Numbers;
 import dev.layerscope.view.ContextFrame;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.function.Supplier;
 import tech.tablesaw.api.Table;
 
@@ -24,13 +29,13 @@ import tech.tablesaw.api.Table;
  * What QNN's compiler made of one partition, without ExecuTorch's program around it. It is code.
  */
 public final class ContextBinary {
-  private final Workbench workbench;
+  private final Session session;
   private final Path file;
   private final Soc soc;
   private final Supplier<List<Contexts.Port>> ports;
 
-  ContextBinary(Workbench workbench, Path file, Soc soc) {
-    this.workbench = workbench;
+  ContextBinary(Session session, Path file, Soc soc) {
+    this.session = session;
     this.file = file;
     this.soc = soc;
     ports = Suppliers.memoize(this::read);
@@ -42,7 +47,7 @@ public final class ContextBinary {
           "%s is a DLC, which the device compiles, and no context binary. Lower without onlinePrepare(), or save it for the SDK's qairt-dlc-info."
               .formatted(name()));
     }
-    return workbench.contexts().ports(file, soc);
+    return session.contexts().ports(file, soc);
   }
 
   /**
@@ -75,7 +80,7 @@ public final class ContextBinary {
     if (!checks.getFirst().hasFailed()) {
       graphs().forEach(graph -> checks.add(Check.of("graph " + graph, () -> load(graph))));
     }
-    Contexts contexts = workbench.contexts();
+    Contexts contexts = session.contexts();
     checks.add(
         contexts.hasUtility()
             ? Check.of(
@@ -94,11 +99,13 @@ public final class ContextBinary {
   private String load(String graph) {
     var program =
         new Executable(
-            Binary.of(workbench.contexts().program(file, soc, graph)),
-            Steps.of(graph),
+            Binary.of(session.contexts().program(file, soc, graph)),
+            SampleSteps.of(graph),
             0,
             Optional.empty());
-    new Venue.Emulated(workbench, soc, RanOn.HTP_EMULATOR).start(program).close();
+    new CheckedEmulator(session, soc, RanOn.HTP_EMULATOR)
+        .start(program, OptionalInt.empty())
+        .close();
     return "loads on the emulator";
   }
 
@@ -119,7 +126,7 @@ public final class ContextBinary {
           "%s has no graph '%s'. It has %s.".formatted(name(), graph, graphs()));
     }
     return new Program(
-        new ForeignProgram(workbench, Pte.read(workbench.contexts().program(file, soc, graph))),
+        new PteProgram(session, Pte.read(session.contexts().program(file, soc, graph))),
         this + ".program(\"" + graph + "\")");
   }
 

@@ -1,46 +1,28 @@
 package dev.layerscope;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.analysis.ReportData;
+import dev.layerscope.analysis.Reproduction;
 import dev.layerscope.api.Blame;
-import dev.layerscope.api.Layer;
-import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.api.Results;
-import dev.layerscope.compare.Isolation;
-import dev.layerscope.compare.Limits;
-import dev.layerscope.compare.MatchedDump;
-import dev.layerscope.compare.Structure;
-import dev.layerscope.diagnose.Case;
-import dev.layerscope.diagnose.Diagnosis;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.diagnose.Remedy;
-import dev.layerscope.graph.Network;
-import dev.layerscope.graph.Node;
-import dev.layerscope.io.Io;
-import dev.layerscope.toolchain.Lowered;
-import dev.layerscope.toolchain.OneOp;
-import dev.layerscope.toolchain.Torch;
-import dev.layerscope.view.LayerFinder;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.finding.Remedy;
 import dev.layerscope.view.Text;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
-import java.util.stream.Stream;
 
 /**
  * One thing that is wrong: where, why, at what cost, and what to do. docs/causes.md has them all.
  */
 public final class Finding {
-  private final Fault fault;
-  private final Basis basis;
-  private final Results results;
+  private final FindingData fault;
+  private final ReportData report;
 
-  Finding(Fault fault, Basis basis, Results results) {
+  Finding(FindingData fault, ReportData report) {
     this.fault = fault;
-    this.basis = basis;
-    this.results = results;
+    this.report = report;
   }
 
   /** The cause's id, such as {@code mask-constant}. */
@@ -98,59 +80,7 @@ public final class Finding {
    */
   @CanIgnoreReturnValue
   public Path reproduce(String folder) {
-    if (!Diagnosis.isOneOperators(fault) || basis.trial().ranOn() == RanOn.HOST) {
-      throw new LayerscopeException(
-          "Cannot reproduce %s at %s: only a fault of the backend in one operator, from a run on a device, has a reproduction. %s"
-              .formatted(cause(), layer(), fix()));
-    }
-    Trial trial = basis.trial();
-    int worstSample = results.worstSample();
-    Case.Making made = trial.origin().making();
-    Path script = Io.path(folder).toAbsolutePath().resolve("reproduce.py");
-    Io.requireWritable(script);
-    return Workbench.withJob(
-        job -> {
-          Lowered lowered = trial.lower(job);
-          MatchedDump dump = trial.dump(lowered, worstSample, job);
-          try (Torch torch = trial.workbench().torch()) {
-            OneOp op =
-                Isolation.of(
-                    torch,
-                    lowered.network(),
-                    alarmed().info().node(),
-                    trial.samples().get(worstSample),
-                    dump);
-            return job.stage(
-                "reproduce",
-                () ->
-                    trial
-                        .workbench()
-                        .scripts()
-                        .reproduction(
-                            made.recipe(),
-                            made.target(),
-                            op,
-                            limit(lowered.network()),
-                            cause() + ": " + evidence(),
-                            script));
-          }
-        });
-  }
-
-  /** The layer to reproduce. A reshape's finding bears the name of a layer that has no alarm. */
-  private Layer alarmed() {
-    return Stream.concat(Stream.of(layer()), layers().stream())
-        .map(name -> LayerFinder.find(results.layers(), name))
-        .filter(found -> found.alarm().isPresent())
-        .findFirst()
-        .orElseGet(() -> LayerFinder.find(results.layers(), layer()));
-  }
-
-  /** The script always tests the RMS and the maximum. This is any other limit that was passed. */
-  private Optional<OneOp.Limit> limit(Network network) {
-    Node node = network.graph().node(alarmed().info().node()).orElseThrow();
-    int channels = new Structure(network).channelAxis(node.outputs().getFirst().name());
-    return alarmed().alarm().flatMap(alarm -> Limits.onGainOrMean(alarm, channels));
+    return Reproduction.write(fault, report, folder);
   }
 
   @Override

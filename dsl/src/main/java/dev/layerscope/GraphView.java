@@ -3,8 +3,8 @@ package dev.layerscope;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Io;
-import dev.layerscope.view.FoldedGraph;
-import dev.layerscope.view.GraphSvg;
+import dev.layerscope.view.diagram.FoldedGraph;
+import dev.layerscope.view.diagram.GraphSvg;
 import java.nio.file.Path;
 import java.util.Locale;
 

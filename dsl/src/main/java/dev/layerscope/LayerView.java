@@ -1,23 +1,26 @@
 package dev.layerscope;
 
+import dev.layerscope.analysis.ReportData;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
-import dev.layerscope.compare.Portrait;
+import dev.layerscope.compare.LayerHistograms;
+import dev.layerscope.graph.Sample;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.view.LayerCard;
 import dev.layerscope.view.LayerPlot;
+import dev.layerscope.view.html.Html;
 import java.util.List;
 import java.util.OptionalInt;
 import tech.tablesaw.plotly.components.Figure;
 
 /** One layer of a report: its figures over all samples, and its tensors for one of them. */
 public final class LayerView {
-  private final Report report;
+  private final ReportData report;
   private final int position;
   private final OptionalInt sample;
 
-  LayerView(Report report, int position, OptionalInt sample) {
+  LayerView(ReportData report, int position, OptionalInt sample) {
     this.report = report;
     this.position = position;
     this.sample = sample;
@@ -30,22 +33,23 @@ public final class LayerView {
 
   /** This layer with the tensors of another sample than the first. It is run again if need be. */
   public LayerView sample(long index) {
-    return new LayerView(report, position, OptionalInt.of(report.basis().index(index)));
+    return new LayerView(
+        report, position, OptionalInt.of(Sample.checkIndex(index, report.results().samples())));
   }
 
   /** The layer's values as a side has them, in PyTorch's order of axes. */
   public Tensor values(Side side) {
-    return report.tensors().values(result(), sample.orElse(0), side);
+    return report.source().values(result(), sample.orElse(0), side);
   }
 
   /** The tensor as the device wrote it: raw codes, in the device's order of axes. */
   public Tensor codes() {
-    return report.tensors().codes(result(), sample.orElse(0));
+    return report.source().codes(result(), sample.orElse(0));
   }
 
   /** The constants that the layer reads, such as weight and bias: quantized on every side but F. */
   public List<Tensor> constants(Side side) {
-    return report.tensors().constants(result(), side);
+    return report.source().constants(result(), side);
   }
 
   /**
@@ -54,19 +58,19 @@ public final class LayerView {
    */
   public Figure plot() {
     int shown = sample.orElse(report.results().worstSample());
-    List<Portrait> portraits = report.tensors().portraits(shown);
-    if (portraits.isEmpty()) {
+    List<LayerHistograms> histograms = report.source().histograms(shown);
+    if (histograms.isEmpty()) {
       throw new LayerscopeException(
           "There is nothing to plot for "
               + result().name()
               + ": this report only lists a dump. Its finding says which files a comparison needs.");
     }
-    return LayerPlot.of(report.document(), position, shown, portraits.get(position));
+    return LayerPlot.of(report.document(), position, shown, histograms.get(position));
   }
 
   /** Its source line, findings and main figures, as a fragment of HTML. */
   public String overviewHtml() {
-    return LayerCard.html(report.document(), result());
+    return Html.layer(report.document(), result());
   }
 
   @Override

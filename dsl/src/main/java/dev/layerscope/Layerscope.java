@@ -18,14 +18,20 @@ import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.bundle.Bundle;
-import dev.layerscope.compare.Moments;
+import dev.layerscope.bundle.BundledReport;
+import dev.layerscope.compare.stats.Moments;
 import dev.layerscope.device.AdbServer;
+import dev.layerscope.device.DeviceSummary;
+import dev.layerscope.importer.DumpImporter;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.OwnCode;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.samples.SampleSource;
+import dev.layerscope.session.Session;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Installation;
-import dev.layerscope.toolchain.Source;
+import dev.layerscope.verify.Doctor;
 import dev.layerscope.view.DeviceFrame;
+import dev.layerscope.worker.Installation;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -45,8 +51,8 @@ import tech.tablesaw.api.Table;
  * Each stage is an immutable description. Work starts when a result is asked for, and is cached.
  */
 public final class Layerscope {
-  private static final Supplier<Workbench> WORKBENCH =
-      Suppliers.memoize(() -> new Workbench(Installation.from(System.getenv())));
+  private static final Supplier<Session> SESSION =
+      Suppliers.memoize(() -> new Session(Installation.from(System.getenv())));
 
   private static final String HELP = "dev/layerscope/help.txt";
 
@@ -54,7 +60,7 @@ public final class Layerscope {
 
   /** A model from {@code file.py:factory}, a {@code .pt2} file or an example's name. It is code. */
   public static Model model(String source) {
-    return new Model(WORKBENCH, Source.parse(source));
+    return new Model(SESSION, ModelSource.parse(source));
   }
 
   /**
@@ -62,7 +68,7 @@ public final class Layerscope {
    * which download.
    */
   public static Model example(String name) {
-    return new Model(WORKBENCH, Source.example(name));
+    return new Model(SESSION, ModelSource.example(name));
   }
 
   public static Target htp(Soc soc) {
@@ -89,7 +95,7 @@ public final class Layerscope {
 
   /** A context binary for that chip's HTP, from any compiler. */
   public static ContextBinary context(String file, Soc soc) {
-    return new ContextBinary(WORKBENCH.get(), Io.existingFile(file, "context binary"), soc);
+    return new ContextBinary(SESSION.get(), Io.existingFile(file, "context binary"), soc);
   }
 
   public static Place emulator() {
@@ -108,12 +114,12 @@ public final class Layerscope {
 
   /** The adb server's devices: serial, chip, versions of HTP and LPAI, and state. */
   public static Table devices() {
-    return DeviceFrame.of(AdbServer.of(Optional.empty(), System.getenv()));
+    return DeviceFrame.of(DeviceSummary.all(AdbServer.of(Optional.empty(), System.getenv())));
   }
 
   /** As {@link #devices()}, for the adb server at {@code host} or {@code host:port}. */
   public static Table devices(String server) {
-    return DeviceFrame.of(AdbServer.of(Optional.of(server), Map.of()));
+    return DeviceFrame.of(DeviceSummary.all(AdbServer.of(Optional.of(server), Map.of())));
   }
 
   /**
@@ -121,7 +127,7 @@ public final class Layerscope {
    * file.pte:method} chooses a method; the default is {@code forward}, or else the first.
    */
   public static Program program(String path) {
-    return Program.read(WORKBENCH, path);
+    return Program.read(SESSION, path);
   }
 
   /**
@@ -129,9 +135,10 @@ public final class Layerscope {
    * debug buffer, ETRecord and .pte in a folder, or on as many of them as it has.
    */
   public static Report open(String folder, CompareOption... options) {
-    return Bundle.isOne(folder)
-        ? Unbundled.open(folder, options)
-        : Opening.report(WORKBENCH, folder, Optional.empty(), options);
+    return new Report(
+        Bundle.isOne(folder)
+            ? BundledReport.open(folder, options)
+            : DumpImporter.report(SESSION, folder, Optional.empty(), options));
   }
 
   /** As {@link #open(String, CompareOption...)}, with the model that was lowered, which gives F. */
@@ -142,12 +149,13 @@ public final class Layerscope {
               + folder
               + "' with a model: a bundle holds a finished report. Leave the model out, or run it and use beside(...).");
     }
-    return Opening.report(WORKBENCH, folder, Optional.of(model), options);
+    return new Report(
+        DumpImporter.report(SESSION, folder, Optional.of(model.export().model()), options));
   }
 
   /** Checks the tools by lowering and running one operator, and says what a device would lack. */
   public static Checkup doctor() {
-    return new Doctor(WORKBENCH.get()).checkHost(device());
+    return new Checkup(new Doctor(SESSION.get()).checkHost(device()));
   }
 
   /**
@@ -155,12 +163,12 @@ public final class Layerscope {
    * error.
    */
   public static Checkup doctor(Device device) {
-    return new Doctor(WORKBENCH.get()).checkDevice(device, Optional.empty());
+    return new Checkup(new Doctor(SESSION.get()).checkDevice(device, Optional.empty()));
   }
 
   /** As {@link #doctor(Device)}, for a device whose name for its chip ExecuTorch does not know. */
   public static Checkup doctor(Device device, Soc soc) {
-    return new Doctor(WORKBENCH.get()).checkDevice(device, Optional.of(soc));
+    return new Checkup(new Doctor(SESSION.get()).checkDevice(device, Optional.of(soc)));
   }
 
   /**
@@ -169,12 +177,14 @@ public final class Layerscope {
    * is ExecuTorch's input list.
    */
   public static Samples samples(String file, String... moreFiles) {
-    return Samples.ofFiles(Lists.asList(file, moreFiles));
+    return new Samples(SampleSource.ofFiles(Lists.asList(file, moreFiles)));
   }
 
   /** Samples for a model with one input, each as its values in row-major order. */
   public static Samples samples(float[]... samples) {
-    return Samples.ofTensors(Stream.of(samples).map(values -> List.of(Tensor.of(values))).toList());
+    return new Samples(
+        SampleSource.ofTensors(
+            Stream.of(samples).map(values -> List.of(Tensor.of(values))).toList()));
   }
 
   /**
@@ -182,7 +192,7 @@ public final class Layerscope {
    * axis.
    */
   public static Samples samples(Tensor input, Tensor... moreInputs) {
-    return Samples.ofTensors(List.of(Lists.asList(input, moreInputs)));
+    return new Samples(SampleSource.ofTensors(List.of(Lists.asList(input, moreInputs))));
   }
 
   /**
@@ -239,6 +249,6 @@ public final class Layerscope {
 
   /** Sends progress to {@code listener} instead of standard error. */
   public static void onProgress(Progress.Listener listener) {
-    Workbench.listen(listener);
+    Session.listen(listener);
   }
 }

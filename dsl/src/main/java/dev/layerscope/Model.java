@@ -4,8 +4,10 @@ import com.google.common.base.Suppliers;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.DynamicAxis;
 import dev.layerscope.io.Io;
-import dev.layerscope.toolchain.Sdk;
-import dev.layerscope.toolchain.Source;
+import dev.layerscope.model.ModelExport;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.session.Session;
+import dev.layerscope.worker.Sdk;
 import java.util.List;
 import java.util.function.Supplier;
 
@@ -13,14 +15,14 @@ import java.util.function.Supplier;
  * A PyTorch model. Its code runs once, when a result first needs it; make a new one after an edit.
  */
 public final class Model {
-  private final Supplier<Workbench> workbench;
-  private final Source source;
+  private final Supplier<Session> session;
+  private final ModelSource source;
   private final Exported exported;
 
-  Model(Supplier<Workbench> workbench, Source source) {
-    this.workbench = workbench;
+  Model(Supplier<Session> session, ModelSource source) {
+    this.session = session;
     this.source = source;
-    exported = new Exported(workbench, source, List.of());
+    exported = new Exported(new ModelExport(session, source, List.of()));
   }
 
   /** The model as {@code torch.export} captures it. */
@@ -30,12 +32,12 @@ public final class Model {
 
   /** With axes that may be shorter than in the first sample. QNN takes few operators so. */
   public Exported export(DynamicAxis axis, DynamicAxis... more) {
-    return new Exported(workbench, source, List.copyOf(Lists.asList(axis, more)));
+    return new Exported(new ModelExport(session, source, List.copyOf(Lists.asList(axis, more))));
   }
 
   /** This model, with every later stage neither read from the cache nor written to it. */
   public Model uncached() {
-    return new Model(Suppliers.memoize(() -> workbench.get().uncached()), source);
+    return new Model(Suppliers.memoize(() -> session.get().uncached()), source);
   }
 
   /**
@@ -43,7 +45,7 @@ public final class Model {
    */
   public Model withSdk(String folder) {
     var sdk = new Sdk(Io.path(folder).toAbsolutePath().normalize(), false);
-    return new Model(Suppliers.memoize(() -> workbench.get().withSdk(sdk)), source);
+    return new Model(Suppliers.memoize(() -> session.get().withSdk(sdk)), source);
   }
 
   @Override

@@ -9,12 +9,17 @@ import dev.layerscope.api.Place;
 import dev.layerscope.api.Stage;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.io.Io;
-import dev.layerscope.toolchain.Plan;
-import dev.layerscope.toolchain.Scripts;
+import dev.layerscope.model.StageCaptures;
+import dev.layerscope.pipeline.Plan;
+import dev.layerscope.program.ModelProgram;
+import dev.layerscope.program.ProgramSource;
+import dev.layerscope.program.PteProgram;
+import dev.layerscope.program.SavedProgram;
+import dev.layerscope.script.Scripts;
+import dev.layerscope.session.Session;
 import dev.layerscope.view.PartitionFrame;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import tech.tablesaw.api.Table;
@@ -23,39 +28,39 @@ import tech.tablesaw.api.Table;
  * A model lowered for a target, which is compiled when it is first run; or a program from a file.
  */
 public final class Program {
-  private final Blueprint blueprint;
+  private final ProgramSource source;
   private final String expression;
 
-  Program(Blueprint blueprint, String expression) {
-    this.blueprint = blueprint;
+  Program(ProgramSource source, String expression) {
+    this.source = source;
     this.expression = expression;
   }
 
   /**
    * A saved program, by its folder or its .pte; or else a .pte that was built without Layerscope.
    */
-  static Program read(Supplier<Workbench> workbench, String name) {
+  static Program read(Supplier<Session> session, String name) {
     Path path = Io.path(name).toAbsolutePath().normalize();
-    Blueprint blueprint =
+    ProgramSource source =
         SavedProgram.folderOf(path)
-            .<Blueprint>map(folder -> SavedProgram.read(workbench.get(), folder))
-            .orElseGet(() -> ForeignProgram.read(workbench.get(), name));
-    return new Program(blueprint, "program(\"" + path.getFileName() + "\")");
+            .<ProgramSource>map(folder -> SavedProgram.read(session.get(), folder))
+            .orElseGet(() -> PteProgram.read(session.get(), name));
+    return new Program(source, "program(\"" + path.getFileName() + "\")");
   }
 
   /** The samples that a run takes by default. */
   public Samples samples() {
-    return blueprint.samples();
+    return new Samples(source.samples());
   }
 
   /** A run on the model's evaluation samples or, if it has none, on those of calibration. */
   public Run run(Place place) {
-    return new Run(blueprint, place, blueprint.samples(), this + ".run(" + place + ")");
+    return new Run(source, place, source.samples(), this + ".run(" + place + ")");
   }
 
   /** A run on the given samples. */
   public Run run(Place place, Samples samples) {
-    return new Run(blueprint, place, samples, this + ".run(" + place + ", " + samples + ")");
+    return new Run(source, place, samples.source(), this + ".run(" + place + ", " + samples + ")");
   }
 
   /**
@@ -63,11 +68,8 @@ public final class Program {
    * can be dumped. Layers are named as for {@link Report#layer}, and {@code "*"} stands for all.
    */
   public Program taps(String... layers) {
-    FromModel model = FromModel.of(blueprint, "tap");
-    List<String> all =
-        Stream.concat(model.taps().stream().flatMap(List::stream), Stream.of(layers)).toList();
     return new Program(
-        new FromModel(model.quantized(), model.target(), Optional.of(all)),
+        source.fromModel("tap").withTaps(layers),
         this
             + Stream.of(layers)
                 .map(name -> "\"" + name + "\"")
@@ -76,24 +78,24 @@ public final class Program {
 
   /** This program, with nothing read from the cache or written to it: every sample runs again. */
   public Program uncached() {
-    return new Program(blueprint.uncached(), expression);
+    return new Program(source.uncached(), expression);
   }
 
   /**
    * A row for each partition, and one for each operator on the CPU with the reason why it is there.
    */
   public Table partitions() {
-    return Workbench.withJob(job -> PartitionFrame.of(blueprint.title(), blueprint.network(job)));
+    return Session.withJob(job -> PartitionFrame.of(source.title(), source.network(job)));
   }
 
   /** The losses of the recipe's training. */
   public Losses losses() {
-    FromModel model = FromModel.of(blueprint, "show the training of");
+    ModelProgram model = source.fromModel("show the training of");
     List<Double> losses =
-        Workbench.withJob(
+        Session.withJob(
                 job ->
                     model
-                        .workbench()
+                        .session()
                         .toolchain()
                         .train(model.quantized().plan(model.target(), job), job))
             .orElseThrow(
@@ -117,8 +119,11 @@ public final class Program {
 
   /** As {@link #capture(Stage)}, for the first of the given samples. */
   public Capture capture(Stage stage, Samples samples) {
-    return Workbench.withJob(
-        job -> new Stages(FromModel.of(blueprint, "capture"), samples, job).capture(stage));
+    return Session.withJob(
+        job ->
+            new Capture(
+                new StageCaptures(source.fromModel("capture"), samples.source(), job)
+                    .capture(stage)));
   }
 
   /**
@@ -126,25 +131,23 @@ public final class Program {
    * layer that one changes.
    */
   public Checkup checkStages() {
-    return Workbench.withJob(
-        job -> new Stages(FromModel.of(blueprint, "check the stages of"), samples(), job).check());
+    return Session.withJob(
+        job ->
+            new Checkup(
+                new StageCaptures(source.fromModel("check the stages of"), source.samples(), job)
+                    .check()));
   }
 
   /** The context binary of each partition, as it ships. */
   public List<ContextBinary> contexts() {
-    return Workbench.withJob(
+    return Session.withJob(
         job -> {
-          Path file =
-              blueprint instanceof ForeignProgram foreign
-                  ? foreign.program().file()
-                  : blueprint.binary(Device.of(""), job).file();
+          Path file = source.anyBinary(job);
           return Pte.read(file).spec().stream()
               .flatMap(
                   spec ->
-                      blueprint.workbench().contexts().extract(file).stream()
-                          .map(
-                              context ->
-                                  new ContextBinary(blueprint.workbench(), context, spec.soc())))
+                      source.session().contexts().extract(file).stream()
+                          .map(context -> new ContextBinary(source.session(), context, spec.soc())))
               .toList();
         });
   }
@@ -161,7 +164,7 @@ public final class Program {
   @CanIgnoreReturnValue
   public Path writePte(String file, Place place) {
     Io.requireWritable(Io.path(file));
-    return Workbench.withJob(job -> Io.copy(blueprint.binary(place, job).file(), Io.path(file)));
+    return Session.withJob(job -> Io.copy(source.binary(place, job).file(), Io.path(file)));
   }
 
   /** As {@link Run#save}, for a device that is not in direct mode and with the default samples. */
@@ -176,14 +179,14 @@ public final class Program {
    */
   @CanIgnoreReturnValue
   public Path writeScript(String file) {
-    FromModel model = FromModel.of(blueprint, "write a script for");
+    ModelProgram model = source.fromModel("write a script for");
     Path script = Scripts.requireWritable(file);
-    return Workbench.withJob(
+    return Session.withJob(
         job -> {
           Plan plan = model.quantized().plan(model.target(), job);
           Scripts.requirePossible(plan, script);
           model.requireNoObstacle(job);
-          return job.stage("script", () -> model.workbench().scripts().program(plan, script));
+          return job.stage("script", () -> model.session().scripts().program(plan, script));
         });
   }
 

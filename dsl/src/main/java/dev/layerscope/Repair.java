@@ -1,23 +1,22 @@
 package dev.layerscope;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.analysis.BuiltProgram;
+import dev.layerscope.analysis.RepairData;
 import dev.layerscope.api.Include;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.bundle.Bundle;
+import dev.layerscope.bundle.BundleWriter;
 import dev.layerscope.io.Io;
-import dev.layerscope.view.Html;
+import dev.layerscope.report.RepairDocument;
 import dev.layerscope.view.JsonReport;
-import dev.layerscope.view.RepairDocument;
 import dev.layerscope.view.RepairPlot;
 import dev.layerscope.view.RepairViews;
 import dev.layerscope.view.Text;
+import dev.layerscope.view.html.Html;
+import dev.layerscope.view.html.Page;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
-import java.util.Map;
 import java.util.Optional;
-import java.util.function.Supplier;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
 
@@ -25,22 +24,14 @@ import tech.tablesaw.plotly.components.Figure;
 public final class Repair {
   private final Report before;
   private final Report after;
-  private final Supplier<Program> program;
+  private final RepairData data;
   private final RepairDocument document;
-  private final Map<String, Double> seconds;
 
-  Repair(
-      Report before,
-      Report after,
-      Supplier<Program> program,
-      RepairDocument document,
-      double repairing) {
+  Repair(Report before, RepairData data) {
     this.before = before;
-    this.after = after;
-    this.program = program;
-    this.document = document;
-    seconds = new LinkedHashMap<>(before.seconds());
-    seconds.put("repair", repairing);
+    this.data = data;
+    after = new Report(data.after());
+    document = data.document();
   }
 
   /** The repaired recipe, which prints as DSL. It is the old one if nothing helped. */
@@ -50,7 +41,8 @@ public final class Repair {
 
   /** The model with the repaired recipe, for the same target. */
   public Program program() {
-    return program.get();
+    BuiltProgram built = data.after().source().analysis().run().built("repair");
+    return new Quantized(built.quantized()).lower(built.plan().target());
   }
 
   public Report before() {
@@ -97,13 +89,15 @@ public final class Repair {
 
   /** Writes the report from before as JSON, with the repair under {@code "repaired"}. */
   public void writeJson(String file) {
+    var seconds = new LinkedHashMap<>(before.data().seconds());
+    seconds.put("repair", data.seconds());
     Io.writeText(Io.path(file), JsonReport.of(document, seconds));
   }
 
   /** As {@link Report#writeHtml} for the report from before, with the repair and its effect. */
   @CanIgnoreReturnValue
   public Path writeHtml(String file) {
-    return Sharing.page(file, before, Optional.of(document));
+    return Page.write(file, document.before(), before.data()::histograms, Optional.of(document));
   }
 
   /**
@@ -111,15 +105,7 @@ public final class Repair {
    */
   @CanIgnoreReturnValue
   public Path save(String file, Include... included) {
-    return Sharing.bundle(file, before, Optional.of(this), included);
-  }
-
-  Bundle.Repaired stored() {
-    return new Bundle.Repaired(
-        document.outcome(),
-        document.sizeBefore(),
-        document.sizeAfter(),
-        requireNonNull(seconds.get("repair")));
+    return BundleWriter.write(file, before.data(), Optional.of(data), included);
   }
 
   /** The verdict, the recipe and both tables, as a fragment of HTML. */

@@ -2,33 +2,35 @@ package dev.layerscope;
 
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.analysis.RepairRun;
+import dev.layerscope.analysis.ReportData;
+import dev.layerscope.analysis.ReportDiff;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Include;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
-import dev.layerscope.bundle.Stamp;
-import dev.layerscope.compare.Settings;
+import dev.layerscope.bundle.BundleWriter;
 import dev.layerscope.io.Io;
 import dev.layerscope.repair.Search;
-import dev.layerscope.toolchain.TaskMetric;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.LayerFinder;
+import dev.layerscope.session.Session;
 import dev.layerscope.view.BudgetViews;
 import dev.layerscope.view.Csv;
 import dev.layerscope.view.DepthPlot;
-import dev.layerscope.view.Document;
-import dev.layerscope.view.FoldedGraph;
 import dev.layerscope.view.Frames;
 import dev.layerscope.view.HeatMap;
-import dev.layerscope.view.Html;
 import dev.layerscope.view.JsonReport;
-import dev.layerscope.view.LayerFinder;
 import dev.layerscope.view.ModuleFrame;
 import dev.layerscope.view.PairDocument;
 import dev.layerscope.view.Text;
+import dev.layerscope.view.diagram.FoldedGraph;
+import dev.layerscope.view.html.Html;
+import dev.layerscope.view.html.Page;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import tech.tablesaw.api.Table;
@@ -37,18 +39,12 @@ import tech.tablesaw.plotly.components.Figure;
 /** The result of a comparison, and its views. Tensors, repairs and diffs need the tools again. */
 public final class Report {
 
-  private final Basis basis;
-  private final Settings settings;
+  private final ReportData data;
   private final Document document;
-  private final Tensors tensors;
-  private final Map<String, Double> seconds;
 
-  Report(Basis basis, Settings settings, Document document, Map<String, Double> seconds) {
-    this.basis = basis;
-    this.settings = settings;
-    this.document = document;
-    tensors = basis.tensors(settings);
-    this.seconds = seconds;
+  Report(ReportData data) {
+    this.data = data;
+    document = data.document();
   }
 
   /** One row for each layer, in graph order, with every column. */
@@ -108,7 +104,7 @@ public final class Report {
 
   /** The versions, seeds and content hashes that the figures rest on. */
   public Table provenance() {
-    return document.provenance().table();
+    return Frames.provenance(document.provenance());
   }
 
   /**
@@ -117,16 +113,14 @@ public final class Report {
    */
   public LayerView layer(String name) {
     return new LayerView(
-        this,
+        data,
         LayerFinder.position(Lists.transform(results().layers(), Layer::info), name),
         OptionalInt.empty());
   }
 
   /** What is wrong, worst first. Empty if nothing is. */
   public List<Finding> findings() {
-    return document.diagnosis().faults().stream()
-        .map(fault -> new Finding(fault, basis, results()))
-        .toList();
+    return document.diagnosis().faults().stream().map(fault -> new Finding(fault, data)).toList();
   }
 
   /** The noise of the worst output, split by cause and by module. */
@@ -146,30 +140,25 @@ public final class Report {
    * bundle gives the repair that was saved in it.
    */
   public Repair repair() {
-    if (basis instanceof Unbundled bundled) {
-      return bundled.repair(this);
-    }
     Goal own = document.diagnosis().goal();
-    return repair(
+    Goal goal =
         own.metric().isPresent() || own.least() > Search.DEFAULT_GOAL.least()
             ? own
-            : Search.DEFAULT_GOAL);
+            : Search.DEFAULT_GOAL;
+    return data.source()
+        .savedRepair()
+        .map(saved -> new Repair(this, saved))
+        .orElseGet(() -> repair(goal));
   }
 
   /** Searches for a better recipe on the calibration samples, and confirms it on this report's. */
   public Repair repair(Goal goal) {
-    Trial trial = trial();
-    var _ = trial.built("repair");
-    var aimed =
-        new Settings(
-            settings.reference(),
-            settings.foldsRelu(),
-            settings.metrics(),
-            goal.metric().map(TaskMetric::parse));
-    return Workbench.withJob(
-        job ->
-            new Repairing(trial, aimed, goal, job)
-                .run(aimed.equals(settings) ? this : trial.report(aimed, goal, job)));
+    return Session.withJob(
+        job -> {
+          RepairRun run = RepairRun.of(data.source().analysis(), goal, job);
+          ReportData before = run.before(data);
+          return new Repair(before.equals(data) ? this : new Report(before), run.run(before));
+        });
   }
 
   /**
@@ -177,47 +166,21 @@ public final class Report {
    * lowering.
    */
   public WhatIf whatIf(Recipe recipe) {
-    return Workbench.withJob(
+    return Session.withJob(
         job ->
             new WhatIf(
-                trial().preview(recipe, settings, document, job),
+                data.source().analysis().preview(recipe, document, job),
                 document.diagnosis().goal(),
                 results().figure()));
   }
 
   /** Compares this run's tensors with another's, to find the layer at which they part. */
   public Diff diff(Report other) {
-    return Workbench.withJob(job -> Diff.between(this, other, job));
+    return Session.withJob(job -> new Diff(ReportDiff.between(data, other.data, job)));
   }
 
-  Trial trial() {
-    return basis.trial();
-  }
-
-  Basis basis() {
-    return basis;
-  }
-
-  Tensors tensors() {
-    return tensors;
-  }
-
-  /** Tells a notebook's kernel, which holds it against the outputs that were saved. */
-  Report stamped() {
-    Stamp.announce(document);
-    return this;
-  }
-
-  Settings settings() {
-    return settings;
-  }
-
-  Map<String, Double> seconds() {
-    return seconds;
-  }
-
-  Document document() {
-    return document;
+  ReportData data() {
+    return data;
   }
 
   /** What else is worth knowing, such as a failed self-check. */
@@ -232,7 +195,7 @@ public final class Report {
 
   /** Writes the report as strict JSON. */
   public void writeJson(String file) {
-    Io.writeText(Io.path(file), JsonReport.of(document, seconds));
+    Io.writeText(Io.path(file), JsonReport.of(document, data.seconds()));
   }
 
   /** Writes {@link #layers} as CSV, with every digit. */
@@ -243,13 +206,13 @@ public final class Report {
   /** Writes one page with every view, which needs no network. */
   @CanIgnoreReturnValue
   public Path writeHtml(String file) {
-    return Sharing.page(file, this, Optional.empty());
+    return Page.write(file, document, data::histograms, Optional.empty());
   }
 
   /** Writes a {@code .scope} bundle, which {@link Layerscope#open} reads with Java alone. */
   @CanIgnoreReturnValue
   public Path save(String file, Include... included) {
-    return Sharing.bundle(file, this, Optional.empty(), included);
+    return BundleWriter.write(file, data, Optional.empty(), included);
   }
 
   /** The verdict, the findings and the outputs, as a fragment of HTML. */

@@ -8,7 +8,14 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.device.Timed;
 import dev.layerscope.io.Io;
+import dev.layerscope.program.ModelProgram;
+import dev.layerscope.program.ProgramSource;
+import dev.layerscope.program.ProgramWriter;
+import dev.layerscope.run.PlainRun;
+import dev.layerscope.samples.SampleSource;
+import dev.layerscope.session.Session;
 import dev.layerscope.tensor.Tensor;
+import dev.layerscope.verify.Verifier;
 import dev.layerscope.view.TimingDocument;
 import java.nio.file.Path;
 import java.util.List;
@@ -16,13 +23,13 @@ import tech.tablesaw.api.Table;
 
 /** A program with its samples and a place to run them. */
 public final class Run {
-  private final Blueprint blueprint;
+  private final ProgramSource source;
   private final Place place;
-  private final Samples samples;
+  private final SampleSource samples;
   private final String expression;
 
-  Run(Blueprint blueprint, Place place, Samples samples, String expression) {
-    this.blueprint = blueprint;
+  Run(ProgramSource source, Place place, SampleSource samples, String expression) {
+    this.source = source;
     this.place = place;
     this.samples = samples;
     this.expression = expression;
@@ -30,8 +37,7 @@ public final class Run {
 
   /** Runs every sample, and compares every layer. */
   public Report compare(CompareOption... options) {
-    Request request = Request.of(options);
-    return Workbench.withJob(job -> blueprint.resolve(place, samples, job).report(request, job));
+    return new Report(source.compare(place, samples, options));
   }
 
   /**
@@ -39,8 +45,7 @@ public final class Run {
    * codes.
    */
   public List<List<Tensor>> outputs() {
-    return Workbench.withJob(
-        job -> blueprint.plain(place, samples, job).outputs(blueprint.workbench(), job));
+    return Session.withJob(job -> source.plain(place, samples, job).outputs(job));
   }
 
   /**
@@ -48,12 +53,12 @@ public final class Run {
    * it ships.
    */
   public Checkup verify(Expect expected, Expect... more) {
-    return Workbench.withJob(
+    return Session.withJob(
         job -> {
-          var verifying = new Verifying(blueprint, place, samples, job);
+          var verifier = new Verifier(source, place, samples, job);
           return new Checkup(
               Lists.asList(expected, more).stream()
-                  .flatMap(one -> verifying.check(one).stream())
+                  .flatMap(one -> verifier.check(one).stream())
                   .toList());
         });
   }
@@ -73,15 +78,15 @@ public final class Run {
               .formatted(iterations, warmUp));
     }
     var rounds = new Timed.Rounds(warmUp, iterations);
-    return Workbench.withJob(
+    return Session.withJob(
         job -> {
-          Blueprint.Plain plain = blueprint.plain(place, samples.first(1), job);
+          PlainRun plain = source.plain(place, samples.first(1), job);
           return new Timing(
               TimingDocument.of(
-                  blueprint.title(),
-                  plain.venue().ranOn(),
+                  source.title(),
+                  plain.place().ranOn(),
                   rounds,
-                  plain.time(rounds, blueprint.workbench(), job),
+                  plain.time(rounds, job),
                   plain.program().network()));
         });
   }
@@ -92,13 +97,13 @@ public final class Run {
    */
   @CanIgnoreReturnValue
   public Path save(String folder) {
-    FromModel model = FromModel.of(blueprint, "save");
+    ModelProgram model = source.fromModel("save");
     model.requireVisible(place);
-    var saving = new Saving(Io.path(folder));
-    return Workbench.withJob(
+    var writer = new ProgramWriter(Io.path(folder));
+    return Session.withJob(
         job ->
-            saving.save(
-                model.build(place, job), samples.resolve(model.quantized().exported(), job), job));
+            writer.save(
+                model.build(place, job), model.quantized().export().fit(samples, job), job));
   }
 
   /** As {@link #dump(String, long)}, for the first sample. */
@@ -112,8 +117,8 @@ public final class Run {
    */
   public Table dump(String folder, long sample) {
     Io.requireWritable(Io.path(folder).resolve("tensor.npy"));
-    return Workbench.withJob(
-        job -> blueprint.resolve(place, samples, job).dump(Io.path(folder), sample, job));
+    return Session.withJob(
+        job -> source.resolve(place, samples, job).saveDump(Io.path(folder), sample, job));
   }
 
   @Override

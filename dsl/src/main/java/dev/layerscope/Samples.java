@@ -1,133 +1,33 @@
 package dev.layerscope;
 
-import static java.util.stream.Collectors.joining;
-
-import com.google.common.collect.Lists;
-import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.cache.Cache;
-import dev.layerscope.executorch.InputList;
-import dev.layerscope.graph.Sample;
-import dev.layerscope.graph.StoredTensor;
-import dev.layerscope.io.Io;
-import dev.layerscope.io.Job;
-import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Input;
-import dev.layerscope.toolchain.SampleFiles;
-import dev.layerscope.toolchain.SampleStore;
-import java.nio.file.Path;
-import java.util.Collections;
-import java.util.List;
-import java.util.Locale;
-import java.util.function.Function;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
+import dev.layerscope.samples.SampleSource;
 
 /**
  * Inputs for a model. Files are read when a result needs them, and are fitted to the model then.
  */
 public final class Samples {
-  private interface Reader {
-    List<List<Tensor>> read(List<Input> inputs, Job job);
-  }
+  private final SampleSource source;
 
-  private final String expression;
-  private final Reader reader;
-
-  private Samples(String expression, Reader reader) {
-    this.expression = expression;
-    this.reader = reader;
-  }
-
-  static Samples ofStored(String expression, Function<Job, List<Sample>> stored) {
-    return new Samples(
-        expression,
-        (_, job) ->
-            Lists.transform(
-                stored.apply(job), sample -> Lists.transform(sample.inputs(), StoredTensor::read)));
-  }
-
-  /** Samples in files of raw bytes. */
-  static Samples ofRaw(String expression, Supplier<List<List<StoredTensor>>> stored) {
-    return ofRawFor(expression, _ -> stored.get());
-  }
-
-  /** As {@link #ofRaw}, for files whose types are those of the inputs that they are read for. */
-  static Samples ofRawFor(
-      String expression, Function<List<Input>, List<List<StoredTensor>>> stored) {
-    return new Samples(
-        expression,
-        (inputs, _) ->
-            Lists.transform(
-                stored.apply(inputs), sample -> Lists.transform(sample, StoredTensor::read)));
-  }
-
-  /** Each group has a tensor for each input, which holds one sample or several. */
-  static Samples ofTensors(List<List<Tensor>> groups) {
-    return new Samples(
-        "samples(...)",
-        (inputs, _) ->
-            groups.stream()
-                .flatMap(
-                    group ->
-                        SampleFiles.unstack(
-                            inputs, group, Collections.nCopies(group.size(), "The tensor"))
-                            .stream())
-                .toList());
-  }
-
-  static Samples ofFiles(List<String> names) {
-    List<Path> files = names.stream().map(name -> Io.existingFile(name, "sample")).toList();
-    String expression =
-        files.stream()
-            .map(file -> "\"" + file.getFileName() + "\"")
-            .collect(joining(", ", "samples(", ")"));
-    if (files.size() == 1 && names.getFirst().toLowerCase(Locale.ROOT).endsWith(".txt")) {
-      return ofRawFor(
-          expression,
-          inputs -> InputList.readAll(files.getFirst(), Lists.transform(inputs, Input::type)));
-    }
-    return new Samples(expression, (inputs, _) -> SampleFiles.read(inputs, files));
+  Samples(SampleSource source) {
+    this.source = source;
   }
 
   /** The first {@code count} of these samples. There must be as many. */
   public Samples first(long count) {
-    if (count < 1) {
-      throw new LayerscopeException(
-          "Cannot take the first " + count + " samples. Ask for 1 or more.");
-    }
-    return new Samples(
-        expression + ".first(" + count + ")",
-        (inputs, job) -> {
-          List<List<Tensor>> all = reader.read(inputs, job);
-          if (count > all.size()) {
-            throw new LayerscopeException(
-                "Cannot take %s samples: %s has %s. Ask for fewer, or give more."
-                    .formatted(count, expression, all.size()));
-          }
-          return all.subList(0, (int) count);
-        });
+    return new Samples(source.first(count));
   }
 
   /** These samples, then {@code more}. */
   public Samples and(Samples more) {
-    return new Samples(
-        expression + ".and(" + more + ")",
-        (inputs, job) ->
-            Stream.of(reader, more.reader)
-                .flatMap(part -> part.read(inputs, job).stream())
-                .toList());
+    return new Samples(source.and(more.source));
   }
 
-  List<Sample> resolve(Exported exported, Job job) {
-    return resolve(exported.workbench().cache(), exported.resolve(job).inputs(), job);
-  }
-
-  List<Sample> resolve(Cache cache, List<Input> inputs, Job job) {
-    return SampleStore.store(cache, inputs, reader.read(inputs, job), "Sample");
+  SampleSource source() {
+    return source;
   }
 
   @Override
   public String toString() {
-    return expression;
+    return source.toString();
   }
 }

@@ -1,7 +1,7 @@
 package dev.layerscope;
 
-import dev.layerscope.view.Html;
 import dev.layerscope.view.PairDocument;
+import dev.layerscope.view.html.Html;
 import java.util.List;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;

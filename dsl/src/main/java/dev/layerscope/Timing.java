@@ -1,8 +1,8 @@
 package dev.layerscope;
 
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.view.Html;
 import dev.layerscope.view.TimingDocument;
+import dev.layerscope.view.html.Html;
 import java.util.List;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
@@ -33,7 +33,7 @@ public final class Timing {
 
   /** {@link Report#layers}, with the cost of each layer beside its errors. */
   public Table join(Report report) {
-    return document.join(report.document());
+    return document.join(report.data().document());
   }
 
   /** Every event of the profile, under QNN's name or the runtime's. */

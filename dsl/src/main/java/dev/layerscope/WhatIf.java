@@ -2,8 +2,8 @@ package dev.layerscope;
 
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.io.Numbers;
-import dev.layerscope.repair.Preview;
+import dev.layerscope.forecast.Preview;
+import dev.layerscope.text.Numbers;
 import java.util.function.DoubleFunction;
 
 /** What another recipe would give on the host. It is a forecast: only a lowering confirms it. */
@@ -25,7 +25,7 @@ public final class WhatIf {
 
   /** The worst output's SQNR in dB, or the score if the report's goal is a task metric. */
   public double figure() {
-    return preview.figure();
+    return preview.accuracy();
   }
 
   /** Whether that meets the report's goal. */

@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class AlignmentTest {
   @Test
   void everyRowOfSimpleIsWithinTheLimits() {
-    Report report = Bench.compare(Bench.model("simple").export(), Recipe.A8W8);
+    Report report = Tools.compare(Tools.model("simple").export(), Recipe.A8W8);
 
     assertThat(report.results().layers())
         .hasSize(16)
@@ -40,10 +40,10 @@ class AlignmentTest {
   @Test
   void threePartitionsWithCpuOperatorsBetweenThem() {
     Report report =
-        Bench.compare(
-            Bench.model("simple").export(), Recipe.A8W8.onCpu("aten_add_tensor", "aten_mean_dim"));
+        Tools.compare(
+            Tools.model("simple").export(), Recipe.A8W8.onCpu("aten_add_tensor", "aten_mean_dim"));
 
-    Bench.assertSelfChecksPass(report);
+    Tools.assertSelfChecksPass(report);
     assertThat(report.results().checks().dumped()).isEqualTo(26);
     assertThat(report.layers().stringColumn("where").asList().subList(9, 16))
         .containsExactly("npu 0", "cpu", "npu 1", "cpu", "npu 2", "npu 2", "npu 2");
@@ -54,11 +54,11 @@ class AlignmentTest {
   @Test
   void layersWithWeightsRunOnTheCpuToo() {
     Report report =
-        Bench.compare(
-            Bench.model("simple").export(),
+        Tools.compare(
+            Tools.model("simple").export(),
             Recipe.A8W8.onCpu("aten_convolution_default_1", "aten_linear_default"));
 
-    Bench.assertSelfChecksPass(report);
+    Tools.assertSelfChecksPass(report);
     assertThat(List.of("conv2", "linear"))
         .allMatch(name -> report.layer(name).result().info().where().equals("cpu"));
     assertThat(report.layers().stringColumn("device").asList()).containsOnly("within limits");
@@ -67,8 +67,8 @@ class AlignmentTest {
 
   @Test
   void sixteenBitLogIsTheBackendsFault() {
-    Exported log = Bench.export("log");
-    Report report = Bench.compare(log, Recipe.A16W8);
+    Exported log = Tools.export("log");
+    Report report = Tools.compare(log, Recipe.A16W8);
 
     Layer layer = report.layer("aten_log_default").result();
     assertThat(layer.deviceError().orElseThrow().steps().orElseThrow().rms()).isGreaterThan(1000);
@@ -77,13 +77,13 @@ class AlignmentTest {
     assertThat(report.findings())
         .extracting(f -> f.cause() + " " + f.layer())
         .containsExactly("backend-op aten_log_default");
-    assertThat(Bench.compare(log, Recipe.A8W8).findings()).isEmpty();
-    assertThat(Bench.compare(log, Recipe.A16W8.onCpu("aten_log_default")).findings()).isEmpty();
+    assertThat(Tools.compare(log, Recipe.A8W8).findings()).isEmpty();
+    assertThat(Tools.compare(log, Recipe.A16W8.onCpu("aten_log_default")).findings()).isEmpty();
   }
 
   @Test
   void outputsThatTheRuntimeSwapsAreFoundThoughEveryLayerIsRight() {
-    Report report = Bench.compare(Bench.export("swapped_outputs"), Recipe.FP16);
+    Report report = Tools.compare(Tools.export("swapped_outputs"), Recipe.FP16);
 
     assertThat(report.layers().doubleColumn("F-D SQNR").min()).isGreaterThan(60);
     assertThat(report.results().outputs())
@@ -108,17 +108,17 @@ class AlignmentTest {
         "no_grad_inside"
       })
   void healthyModelsRaiseNoAlarm(String factory) {
-    Exported exported = Bench.export(factory);
+    Exported exported = Tools.export(factory);
     for (Recipe recipe : List.of(Recipe.A8W8, Recipe.FP16)) {
-      Report report = Bench.compare(exported, recipe);
-      Bench.assertSelfChecksPass(report);
-      assertThat(Bench.alarms(report)).isEmpty();
+      Report report = Tools.compare(exported, recipe);
+      Tools.assertSelfChecksPass(report);
+      assertThat(Tools.alarms(report)).isEmpty();
     }
   }
 
   @Test
   void eachOutputOfANodeHasARow() {
-    Report report = Bench.compare(Bench.export("ties"), Recipe.A8W8);
+    Report report = Tools.compare(Tools.export("ties"), Recipe.A8W8);
 
     assertThat(
             report.results().layers().stream()
@@ -132,7 +132,7 @@ class AlignmentTest {
 
   @Test
   void aFusedLayerHasARowThatSaysSo() {
-    Report report = Bench.compare(Bench.export("layouts"), Recipe.A8W8);
+    Report report = Tools.compare(Tools.export("layouts"), Recipe.A8W8);
 
     assertThat(report.results().layers().stream().filter(layer -> layer.unmeasured().isPresent()))
         .isNotEmpty()
@@ -150,9 +150,9 @@ class AlignmentTest {
   @Test
   @Tag("large")
   void miniLmGivesAFullTableAndBlamesNoBackend() {
-    Report report = Bench.compare(Bench.model("minilm").export(), Recipe.A16W8);
+    Report report = Tools.compare(Tools.model("minilm").export(), Recipe.A16W8);
 
-    Bench.assertSelfChecksPass(report);
+    Tools.assertSelfChecksPass(report);
     assertThat(report.layers().stringColumn("where").asSet())
         .containsExactlyInAnyOrder("input", "cpu", "npu 0", "npu 1");
     assertThat(report.results().layers())

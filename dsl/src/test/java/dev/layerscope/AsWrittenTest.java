@@ -27,7 +27,7 @@ class AsWrittenTest {
   private static final Supplier<Report> PLAIN = Suppliers.memoize(() -> onHost("float32"));
 
   private static Report onHost(String factory) {
-    return Bench.asWritten(factory).quantize(Recipe.A8W8).compare(Bench.HTP);
+    return Tools.asWritten(factory).quantize(Recipe.A8W8).compare(Tools.HTP);
   }
 
   private static List<LayerInfo> rows(Report report) {
@@ -52,7 +52,7 @@ class AsWrittenTest {
 
   @Test
   void aPt2InHalfPrecisionGivesThePlainFigures(@TempDir Path folder) throws Exception {
-    Bench.python(
+    Tools.python(
         folder,
         "-c",
         """
@@ -63,12 +63,12 @@ class AsWrittenTest {
         model, samples = as_written.float16()
         torch.export.save(torch.export.export(model, tuple(samples)), 'half.pt2')
         """,
-        Bench.PYTHON_SOURCES.toString());
+        Tools.PYTHON_SOURCES.toString());
     Report report =
-        Bench.model(folder.resolve("half.pt2").toString())
+        Tools.model(folder.resolve("half.pt2").toString())
             .export()
             .quantize(Recipe.A8W8)
-            .compare(Bench.HTP);
+            .compare(Tools.HTP);
 
     assertThat(report.results().outputs()).isEqualTo(PLAIN.get().results().outputs());
     assertThat(report.notes()).singleElement().asString().contains("float16");
@@ -105,9 +105,9 @@ class AsWrittenTest {
 
   @Test
   void aStockLanguageModelIsReportedOnItsLogits() {
-    Report report = Bench.compare(Bench.asWritten("language_model"), Recipe.A16W8);
+    Report report = Tools.compare(Tools.asWritten("language_model"), Recipe.A16W8);
 
-    Bench.assertSelfChecksPass(report);
+    Tools.assertSelfChecksPass(report);
     assertThat(report.results().outputs()).hasSize(1);
     assertThat(report.results().worstSqnr()).isGreaterThan(25);
     assertThat(String.join("\n", report.notes())).contains("bfloat16", "DynamicCache", "label");
@@ -132,7 +132,7 @@ class AsWrittenTest {
 
   @Test
   void theHostRoundsOnlyWhatTheProgramRounds() {
-    Report report = Bench.compare(Bench.asWritten("counts_on_the_cpu"), Recipe.A8W8);
+    Report report = Tools.compare(Tools.asWritten("counts_on_the_cpu"), Recipe.A8W8);
 
     assertThat(report.results().layers().getLast().info().where()).isEqualTo("cpu");
     assertThat(report.layer("aten_add_tensor").values(Side.QUANTIZED).toArray())
@@ -143,8 +143,8 @@ class AsWrittenTest {
 
   @Test
   void anInputThatIsReturnedAndMemoryThatIsUnwrittenAreNoFaults() {
-    Report returned = Bench.compare(Bench.asWritten("passes_its_input_on"), Recipe.A8W8);
-    Report padded = Bench.compare(Bench.asWritten("wraps_around"), Recipe.FP16);
+    Report returned = Tools.compare(Tools.asWritten("passes_its_input_on"), Recipe.A8W8);
+    Report padded = Tools.compare(Tools.asWritten("wraps_around"), Recipe.FP16);
 
     assertThat(rows(padded)).extracting(LayerInfo::op).contains("_empty_dim_order");
     assertThat(List.of(returned, padded))
@@ -157,7 +157,7 @@ class AsWrittenTest {
 
   @Test
   void aHealthyReportStatesItsPartitionsAndWhyNodesAreOnTheCpu() {
-    Report report = Bench.compare(Bench.asWritten("six_axes"), Recipe.A16W8);
+    Report report = Tools.compare(Tools.asWritten("six_axes"), Recipe.A16W8);
 
     assertThat(report.toString())
         .contains("Nothing wrong", "2 partitions on the NPU, and 3 nodes on the CPU")
@@ -166,9 +166,9 @@ class AsWrittenTest {
 
   @Test
   void aRandomModelHasThatOneFinding() {
-    Report report = Bench.compare(Bench.asWritten("always_drops"), Recipe.A8W8);
+    Report report = Tools.compare(Tools.asWritten("always_drops"), Recipe.A8W8);
 
-    assertThat(Bench.causes(report)).containsExactly("random-model");
+    assertThat(Tools.causes(report)).containsExactly("random-model");
     assertThat(report.toString()).contains("The model is random", "> return torch.dropout(");
   }
 

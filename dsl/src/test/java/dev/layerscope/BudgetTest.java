@@ -36,7 +36,7 @@ class BudgetTest {
 
   @Test
   void theSharesOfModulesAreThoseThatTheirStepsPredict() {
-    Report report = Bench.faulty("two_noises").quantize(Recipe.A8W8).compare(Bench.HTP);
+    Report report = Tools.faulty("two_noises").quantize(Recipe.A8W8).compare(Tools.HTP);
     Table modules = report.budget().byModule();
 
     assertThat(share(modules, "parts.0") / share(modules, "parts.1"))
@@ -46,7 +46,7 @@ class BudgetTest {
 
   @Test
   void aFaultOfTheBackendHasItsShareInFramesPlotsFilesAndBundles() throws IOException {
-    Report report = Bench.compare(Bench.faulty("pool_inside"), Recipe.A8W8);
+    Report report = Tools.compare(Tools.faulty("pool_inside"), Recipe.A8W8);
     LossBudget budget = report.budget();
 
     assertThat(share(budget.byCause(), "backend-op")).isGreaterThan(0.6);
@@ -76,9 +76,9 @@ class BudgetTest {
   @Test
   void theVerdictCountsChangedAnswersAndSaysHowThinItIs() {
     Quantized quantized =
-        Bench.faulty("close_classes").quantize(Recipe.A8W8.observer(Observer.MIN_MAX));
-    Report all = quantized.compare(Bench.HTP);
-    Report few = quantized.compare(Bench.HTP, quantized.samples().first(2));
+        Tools.faulty("close_classes").quantize(Recipe.A8W8.observer(Observer.MIN_MAX));
+    Report all = quantized.compare(Tools.HTP);
+    Report few = quantized.compare(Tools.HTP, quantized.samples().first(2));
 
     long changed =
         IntStream.range(0, 40)

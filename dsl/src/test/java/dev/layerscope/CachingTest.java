@@ -9,12 +9,13 @@ import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.io.Io;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.pipeline.Plan;
+import dev.layerscope.session.Session;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Installation;
-import dev.layerscope.toolchain.Plan;
-import dev.layerscope.toolchain.Sdk;
-import dev.layerscope.toolchain.Source;
-import dev.layerscope.view.Plotly;
+import dev.layerscope.view.chart.Plotly;
+import dev.layerscope.worker.Installation;
+import dev.layerscope.worker.Sdk;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +35,7 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("slow")
 class CachingTest {
   @TempDir Path folder;
-  private final Workbench workbench = Bench.SHARED.uncached();
+  private final Session session = Tools.SHARED.uncached();
 
   @BeforeEach
   void writeModel() throws IOException {
@@ -54,23 +55,24 @@ class CachingTest {
   }
 
   private Exported exported() {
-    return new Model(() -> workbench, Source.parse(folder.resolve("net.py") + ":build")).export();
+    return new Model(() -> session, ModelSource.parse(folder.resolve("net.py") + ":build"))
+        .export();
   }
 
   private static Set<String> stages(Exported exported, Recipe recipe, Target target) {
-    return Bench.stagesOf(
+    return Tools.stagesOf(
         () -> exported.quantize(recipe).lower(target).run(Layerscope.emulator()).compare());
   }
 
   @Test
   void describingAndPrintingDoNoWork() {
     assertThat(
-            Bench.stagesOf(
+            Tools.stagesOf(
                 () ->
                     assertThat(
                             exported()
                                 .quantize(Recipe.A16W8.onCpu("b", "a"))
-                                .lower(Bench.HTP)
+                                .lower(Tools.HTP)
                                 .run(Layerscope.emulator()))
                         .hasToString(
                             "model(\"net.py:build\").export().quantize(A16W8.onCpu(\"a\", \"b\")).lower(htp(SM8850)).run(emulator())")))
@@ -80,39 +82,39 @@ class CachingTest {
   @Test
   void onlyWhatChangedIsRepeated() throws IOException {
     Exported exported = exported();
-    assertThat(stages(exported, Recipe.A8W8, Bench.HTP))
+    assertThat(stages(exported, Recipe.A8W8, Tools.HTP))
         .containsExactly("export", "quantize", "lower", "check", "run", "compare", "diagnose");
-    assertThat(stages(exported, Recipe.A8W8, Bench.HTP)).isEmpty();
-    assertThat(stages(exported(), Recipe.A8W8, Bench.HTP)).containsExactly("export");
-    assertThat(stages(exported, Recipe.A8W8.onCpu("aten_sigmoid_default"), Bench.HTP))
+    assertThat(stages(exported, Recipe.A8W8, Tools.HTP)).isEmpty();
+    assertThat(stages(exported(), Recipe.A8W8, Tools.HTP)).containsExactly("export");
+    assertThat(stages(exported, Recipe.A8W8.onCpu("aten_sigmoid_default"), Tools.HTP))
         .startsWith("lower");
-    assertThat(stages(exported, Recipe.A16W8, Bench.HTP)).startsWith("quantize");
+    assertThat(stages(exported, Recipe.A16W8, Tools.HTP)).startsWith("quantize");
     assertThat(stages(exported, Recipe.A8W8, Layerscope.htp(Soc.SM8650))).startsWith("quantize");
 
     // The model's own file is untouched, and the helper keeps its size and its time.
     FileTime time = Files.getLastModifiedTime(folder.resolve("parts/helper.py"));
     Files.setLastModifiedTime(
         Files.writeString(folder.resolve("parts/helper.py"), "GAIN = 2\n"), time);
-    assertThat(stages(exported(), Recipe.A8W8, Bench.HTP))
+    assertThat(stages(exported(), Recipe.A8W8, Tools.HTP))
         .startsWith("export", "quantize", "lower");
   }
 
   @Test
   void keptCalibrationGivesTheSameModelAgain() {
     Exported exported = exported();
-    Report first = Bench.compare(exported, Recipe.A8W8);
-    Report second = Bench.compare(exported, Recipe.A8W8.onCpu("aten_sigmoid_default"));
+    Report first = Tools.compare(exported, Recipe.A8W8);
+    Report second = Tools.compare(exported, Recipe.A8W8.onCpu("aten_sigmoid_default"));
 
-    Bench.assertSelfChecksPass(second);
+    Tools.assertSelfChecksPass(second);
     assertThat(second.layers().stringColumn("encoding").asList())
         .isEqualTo(first.layers().stringColumn("encoding").asList());
   }
 
   @Test
   void tensorsAreKeptForTheFirstAndTheWorstSample() {
-    Report report = Bench.compare(exported(), Recipe.A8W8);
+    Report report = Tools.compare(exported(), Recipe.A8W8);
     IntFunction<Set<String>> fetching =
-        sample -> Bench.stagesOf(() -> report.layer("0").sample(sample).codes());
+        sample -> Tools.stagesOf(() -> report.layer("0").sample(sample).codes());
 
     assertThat(
             report.results().outputs().getFirst().deviations().worstSample().orElseThrow().index())
@@ -125,13 +127,13 @@ class CachingTest {
   @Test
   void aDamagedProgramIsLoweredAgain() throws IOException {
     Quantized quantized = exported().quantize(Recipe.A8W8);
-    Report report = quantized.lower(Bench.HTP).run(Layerscope.emulator()).compare();
+    Report report = quantized.lower(Tools.HTP).run(Layerscope.emulator()).compare();
     Path program =
-        Workbench.withJob(
+        Session.withJob(
                 job ->
-                    workbench
+                    session
                         .toolchain()
-                        .lower(quantized.plan(Bench.HTP, job), Plan.Purpose.DUMP, job))
+                        .lower(quantized.plan(Tools.HTP, job), Plan.Purpose.DUMP, job))
             .binary()
             .orElseThrow()
             .file();
@@ -139,7 +141,7 @@ class CachingTest {
     bytes[bytes.length / 2] ^= 1;
     Files.write(program, bytes);
 
-    assertThat(Bench.stagesOf(() -> report.layer("0").sample(1).codes()))
+    assertThat(Tools.stagesOf(() -> report.layer("0").sample(1).codes()))
         .containsExactly("lower", "run");
   }
 
@@ -149,16 +151,16 @@ class CachingTest {
     String source = Files.readString(file);
     assertThat(source).contains(piece);
     Files.writeString(file, source.replace(piece, replacement));
-    return stages(exported(), Recipe.A8W8, Bench.HTP);
+    return stages(exported(), Recipe.A8W8, Tools.HTP);
   }
 
   @Test
   void eachPartOfAModelAndOfAComparisonIsInItsKey() throws IOException {
-    Run run = exported().quantize(Recipe.A8W8).lower(Bench.HTP).run(Layerscope.emulator());
-    assertThat(Bench.stagesOf(run::compare)).contains("lower");
-    assertThat(Bench.stagesOf(() -> run.compare(Layerscope.atLeast(50))))
+    Run run = exported().quantize(Recipe.A8W8).lower(Tools.HTP).run(Layerscope.emulator());
+    assertThat(Tools.stagesOf(run::compare)).contains("lower");
+    assertThat(Tools.stagesOf(() -> run.compare(Layerscope.atLeast(50))))
         .containsExactly("diagnose");
-    assertThat(Bench.stagesOf(() -> run.compare(Layerscope.against(Side.WEIGHTS))))
+    assertThat(Tools.stagesOf(() -> run.compare(Layerscope.against(Side.WEIGHTS))))
         .contains("compare")
         .doesNotContain("lower");
 
@@ -185,27 +187,28 @@ class CachingTest {
     String script =
         "import sys, pathlib; sys.path.append('%s'); from layerscope_worker import versions; print(versions.digest_of_tools(pathlib.Path()))"
             .formatted(Path.of("src/main/python").toAbsolutePath());
-    var digests = new ArrayList<>(List.of(Bench.python(folder, "-c", script)));
+    var digests = new ArrayList<>(List.of(Tools.python(folder, "-c", script)));
     for (Path edited : List.of(library, pass)) {
       Files.writeString(edited, "two");
-      digests.add(Bench.python(folder, "-c", script));
+      digests.add(Tools.python(folder, "-c", script));
     }
     assertThat(digests).doesNotHaveDuplicates();
 
-    Installation tools = workbench.installation();
+    Installation tools = session.installation();
     Path bridge = Files.copy(tools.bridge(), folder.resolve("bridge"));
     Files.writeString(bridge, "another build", StandardOpenOption.APPEND);
     var other =
-        new Workbench(
+        new Session(
             new Installation(tools.home(), tools.python(), tools.sdk(), bridge, tools.variables()),
-            workbench.worker(),
-            workbench.cache());
-    assertThat(stages(exported(), Recipe.A8W8, Bench.HTP)).contains("lower");
+            session.worker(),
+            session.cache());
+    assertThat(stages(exported(), Recipe.A8W8, Tools.HTP)).contains("lower");
     assertThat(
             stages(
-                new Model(() -> other, Source.parse(folder.resolve("net.py") + ":build")).export(),
+                new Model(() -> other, ModelSource.parse(folder.resolve("net.py") + ":build"))
+                    .export(),
                 Recipe.A8W8,
-                Bench.HTP))
+                Tools.HTP))
         .contains("run")
         .doesNotContain("lower");
   }
@@ -213,31 +216,31 @@ class CachingTest {
   @Test
   void aWorkerThatStartsWithOtherToolsAddsNothingUnderTheOldKeys() throws IOException {
     Path libraries = Files.createDirectories(folder.resolve("sdk/lib/x86_64-linux-clang"));
-    for (Path library : Io.list(workbench.installation().sdk().libraries())) {
+    for (Path library : Io.list(session.installation().sdk().libraries())) {
       Files.createSymbolicLink(libraries.resolve(library.getFileName()), library);
     }
     Files.createSymbolicLink(
         libraries.resolveSibling("onnxruntime_qnn.libs"),
-        workbench
+        session
             .installation()
             .sdk()
             .libraries()
             .toRealPath()
             .resolveSibling("onnxruntime_qnn.libs"));
-    Workbench own = workbench.withSdk(new Sdk(folder.resolve("sdk"), false));
+    Session own = session.withSdk(new Sdk(folder.resolve("sdk"), false));
     try (var _ = own.worker()) {
       Quantized quantized =
-          new Model(() -> own, Source.parse(folder.resolve("net.py") + ":build"))
+          new Model(() -> own, ModelSource.parse(folder.resolve("net.py") + ":build"))
               .export()
               .quantize(Recipe.A8W8);
-      Plan before = Workbench.withJob(job -> quantized.plan(Bench.HTP, job));
+      Plan before = Session.withJob(job -> quantized.plan(Tools.HTP, job));
       Files.writeString(libraries.resolve("libQnnAdded.so"), "new");
       own.worker().close();
 
       assertThatThrownBy(
-              () -> Workbench.withJob(job -> own.toolchain().lower(before, Plan.Purpose.HOST, job)))
+              () -> Session.withJob(job -> own.toolchain().lower(before, Plan.Purpose.HOST, job)))
           .hasMessageContaining("has changed since this report was made");
-      assertThat(Bench.stagesOf(() -> quantized.compare(Bench.HTP)))
+      assertThat(Tools.stagesOf(() -> quantized.compare(Tools.HTP)))
           .startsWith("export", "quantize", "lower");
     }
   }
@@ -245,7 +248,7 @@ class CachingTest {
   /** The samples that a run compares, if it is interrupted at the sample {@code stop}. */
   private static List<Long> compared(Run run, long stop) {
     var compared = new ArrayList<Long>();
-    Workbench.listen(
+    Session.listen(
         progress -> {
           if (progress.stage().equals("compare") && progress.done() == stop) {
             Thread.currentThread().interrupt();
@@ -258,14 +261,14 @@ class CachingTest {
     } catch (LayerscopeException e) {
       assertThat(e).hasMessageContaining("Interrupted");
     } finally {
-      Workbench.listen(_ -> {});
+      Session.listen(_ -> {});
     }
     return compared;
   }
 
   @Test
   void aRunResumesWhereItBrokeOffAndGivesTheSameNumbers() {
-    Program program = Bench.export("small").uncached().quantize(Recipe.A8W8).lower(Bench.HTP);
+    Program program = Tools.export("small").uncached().quantize(Recipe.A8W8).lower(Tools.HTP);
     Samples samples =
         Layerscope.samples(
             Tensor.of(new Random(1).doubles(12 * 240, -2, 2).toArray(), 12, 3, 10, 8));

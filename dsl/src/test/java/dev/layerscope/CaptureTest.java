@@ -21,13 +21,13 @@ import tech.tablesaw.api.Table;
 /** Every intermediate on the host, and one stage against the next. */
 @Tag("slow")
 class CaptureTest {
-  private static final Exported STAGED = Bench.model(Bench.harness("staged")).export();
+  private static final Exported STAGED = Tools.model(Tools.harness("staged")).export();
 
   @TempDir Path folder;
 
   @Test
   void bothProgramsGiveWhatExecuTorchsCapturerGives() throws Exception {
-    Bench.python(folder, Bench.PYTHON_SOURCES.resolve("executorch_capturer.py").toString());
+    Tools.python(folder, Tools.PYTHON_SOURCES.resolve("executorch_capturer.py").toString());
 
     var names = new ArrayList<String>();
     for (Stage stage : List.of(Stage.EXPORTED, Stage.EDGE)) {
@@ -58,7 +58,7 @@ class CaptureTest {
     Program program =
         STAGED
             .quantize(Recipe.A8W8)
-            .lower(Bench.HTP, Lowering.pass(Bench.harness("Saturate"), "broken", true));
+            .lower(Tools.HTP, Lowering.pass(Tools.harness("Saturate"), "broken", true));
 
     Table checks = program.checkStages().table();
 
@@ -80,13 +80,13 @@ class CaptureTest {
 
   @Test
   void aFaultOfExportIsFoundAndHeadsTheReport() {
-    Quantized model = Bench.model(Bench.harness("two_faced")).export().quantize(Recipe.FP16);
+    Quantized model = Tools.model(Tools.harness("two_faced")).export().quantize(Recipe.FP16);
 
-    Table checks = model.lower(Bench.HTP).checkStages().table();
+    Table checks = model.lower(Tools.HTP).checkStages().table();
 
     assertThat(checks.stringColumn("status").asList()).containsExactly("FAILED", "ok", "ok");
     assertThat(checks.getString(0, "found")).contains("relu (act, harness.py:");
-    assertThat(model.compare(Bench.HTP).findings().getFirst().fix()).contains("checkStages()");
+    assertThat(model.compare(Tools.HTP).findings().getFirst().fix()).contains("checkStages()");
   }
 
   @Test

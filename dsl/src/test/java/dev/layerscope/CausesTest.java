@@ -29,7 +29,7 @@ class CausesTest {
   }
 
   private static Report onHost(String factory, Recipe recipe, CompareOption... options) {
-    return Bench.faulty(factory).quantize(recipe).compare(Bench.HTP, options);
+    return Tools.faulty(factory).quantize(recipe).compare(Tools.HTP, options);
   }
 
   @ParameterizedTest
@@ -48,8 +48,8 @@ class CausesTest {
   })
   void theCauseIsNamedAndItsRecipeRemovesIt(
       String factory, int bits, String cause, String op, Blame blame) {
-    Exported model = Bench.faulty(factory);
-    Report report = model.quantize(bits == 8 ? Recipe.A8W8 : Recipe.A16W8).compare(Bench.HTP);
+    Exported model = Tools.faulty(factory);
+    Report report = model.quantize(bits == 8 ? Recipe.A8W8 : Recipe.A16W8).compare(Tools.HTP);
 
     assertThat(causes(report.findings())).containsExactly(cause);
     Finding finding = report.findings().getFirst();
@@ -59,14 +59,14 @@ class CausesTest {
     assertThatThrownBy(report::assertHealthy)
         .isInstanceOf(AssertionError.class)
         .hasMessageContaining(finding.evidence());
-    finding.recipe().ifPresent(fixed -> model.quantize(fixed).compare(Bench.HTP).assertHealthy());
+    finding.recipe().ifPresent(fixed -> model.quantize(fixed).compare(Tools.HTP).assertHealthy());
   }
 
   @Test
   void healthyAttentionAndCoarseInputsRaiseNoAlarm() {
-    Bench.compare(Bench.faulty("padding_mask"), Recipe.FP16).assertHealthy();
-    Bench.compare(Bench.faulty("stock_encoder"), Recipe.A8W8).assertHealthy();
-    Bench.compare(Bench.faulty("massive_channel"), Recipe.A16W8).assertHealthy();
+    Tools.compare(Tools.faulty("padding_mask"), Recipe.FP16).assertHealthy();
+    Tools.compare(Tools.faulty("stock_encoder"), Recipe.A8W8).assertHealthy();
+    Tools.compare(Tools.faulty("massive_channel"), Recipe.A16W8).assertHealthy();
   }
 
   @Test
@@ -93,9 +93,9 @@ class CausesTest {
 
   @Test
   void anOverflowInFp16IsTheRecipesFaultAndNotTheBackends() {
-    Report report = Bench.compare(Bench.faulty("large_square"), Recipe.FP16);
+    Report report = Tools.compare(Tools.faulty("large_square"), Recipe.FP16);
 
-    assertThat(Bench.alarms(report)).isNotEmpty();
+    assertThat(Tools.alarms(report)).isNotEmpty();
     assertThat(causes(report.findings())).containsExactly("fp16-overflow");
     assertThat(report.repair().after().results().worstSqnr()).isGreaterThan(50);
   }
@@ -108,11 +108,11 @@ class CausesTest {
     "large_bias, 16, bias-wrap"
   })
   void whatTheEncodingsShowNeedsNoLowering(String factory, int bits, String cause) {
-    Quantized quantized = Bench.faulty(factory).quantize(bits == 8 ? Recipe.A8W8 : Recipe.A16W8);
+    Quantized quantized = Tools.faulty(factory).quantize(bits == 8 ? Recipe.A8W8 : Recipe.A16W8);
 
     Set<String> stages =
-        Bench.stagesOf(
-            () -> assertThat(causes(quantized.inspect(Bench.HTP))).containsExactly(cause));
+        Tools.stagesOf(
+            () -> assertThat(causes(quantized.inspect(Tools.HTP))).containsExactly(cause));
 
     assertThat(stages).contains("inspect").doesNotContain("lower", "run");
   }
@@ -135,20 +135,20 @@ class CausesTest {
 
   @Test
   void aBiasThatServesTwoInputScalesIsNotTheBackendsFault(@TempDir Path folder) throws Exception {
-    Exported model = Bench.faulty("one_layer_twice");
-    Finding finding = Iterables.getOnlyElement(Bench.compare(model, Recipe.A8W8).findings());
+    Exported model = Tools.faulty("one_layer_twice");
+    Finding finding = Iterables.getOnlyElement(Tools.compare(model, Recipe.A8W8).findings());
 
     assertThat(finding.cause()).isEqualTo("shared-bias");
     assertThat(finding.evidence()).contains("one bias serves two input scales");
-    Program mended = model.quantize(finding.recipe().orElseThrow()).lower(Bench.HTP);
-    Bench.assertFullReport(Bench.compare(mended));
-    Bench.assertScriptBuildsTheSame(mended, folder);
+    Program mended = model.quantize(finding.recipe().orElseThrow()).lower(Tools.HTP);
+    Tools.assertFullReport(Tools.compare(mended));
+    Tools.assertScriptBuildsTheSame(mended, folder);
   }
 
   @Test
   void aConstantThatTheQuantizerGetsWrongIsNamed() {
     Recipe clipping =
-        Recipe.A8W8.annotatedBy(Bench.PYTHON_SOURCES.resolve("faults.py") + ":clips_a_weight");
+        Recipe.A8W8.annotatedBy(Tools.PYTHON_SOURCES.resolve("faults.py") + ":clips_a_weight");
     Finding finding = Iterables.getOnlyElement(onHost("linear", clipping).findings());
 
     assertThat(finding.cause()).isEqualTo("constant-mismatch");
@@ -165,7 +165,7 @@ class CausesTest {
   @ParameterizedTest
   @CsvSource({"scaled_by_a_count, _to_dim_order_copy", "uneven_resize, upsample_nearest2d"})
   void knownFaultsOfTheBackendAreInTheHeadline(String factory, String op) {
-    Report report = Bench.compare(Bench.faulty(factory), Recipe.A8W8);
+    Report report = Tools.compare(Tools.faulty(factory), Recipe.A8W8);
 
     Finding finding = Iterables.getOnlyElement(report.findings());
     assertThat(report.layer(finding.layer()).result().info().op()).isEqualTo(op);
@@ -175,32 +175,32 @@ class CausesTest {
 
   @Test
   void aReshapeThatIsFoldedIntoItsProducerRaisesNoAlarm() {
-    Report report = Bench.compare(Bench.faulty("reshapes_after_dropout"), Recipe.A16W8);
+    Report report = Tools.compare(Tools.faulty("reshapes_after_dropout"), Recipe.A16W8);
 
     assertThat(report.layer("aten_view_copy_default_2").result().info().encoding())
         .isNotEqualTo(report.layer("aten_linear_default").result().info().encoding());
-    assertThat(Bench.alarms(report)).isEmpty();
-    assertThat(Bench.causes(report)).containsExactly("clipping");
+    assertThat(Tools.alarms(report)).isEmpty();
+    assertThat(Tools.causes(report)).containsExactly("clipping");
   }
 
   @Test
   void anAlarmAtAReshapeIsNamedAtTheLayerBeforeIt(@TempDir Path folder) throws Exception {
-    Report report = Bench.compare(Bench.faulty("flattens_a_mask"), Recipe.A8W8);
+    Report report = Tools.compare(Tools.faulty("flattens_a_mask"), Recipe.A8W8);
 
     Finding finding = Iterables.getOnlyElement(report.findings());
-    assertThat(Bench.alarms(report)).containsExactly("aten_view_copy_default");
+    assertThat(Tools.alarms(report)).containsExactly("aten_view_copy_default");
     assertThat(finding.layer()).contains("_to_dim_order_copy");
     assertThat(finding.evidence()).contains("the reshape aten_view_copy_default");
-    assertThat(Bench.python(folder, finding.reproduce(folder.toString()).toString()))
+    assertThat(Tools.python(folder, finding.reproduce(folder.toString()).toString()))
         .contains("REPRODUCED");
   }
 
   @Test
   void halfPrecisionThatMissesAGoalHasAFinding() {
     Report report =
-        Bench.compare(Bench.faulty("many_roundings"), Recipe.FP16, Layerscope.atLeast(90));
+        Tools.compare(Tools.faulty("many_roundings"), Recipe.FP16, Layerscope.atLeast(90));
 
-    assertThat(Bench.causes(report)).contains("activation-rounding").doesNotContain("unexplained");
+    assertThat(Tools.causes(report)).contains("activation-rounding").doesNotContain("unexplained");
   }
 
   @Test
@@ -214,26 +214,26 @@ class CausesTest {
 
   @Test
   void aBooleanWithAWrongByteIsBlamedAndNotItsReaders(@TempDir Path folder) throws Exception {
-    Report report = Bench.compare(Bench.faulty("counts_pixels"), Recipe.A8W8);
+    Report report = Tools.compare(Tools.faulty("counts_pixels"), Recipe.A8W8);
 
     Finding finding = Iterables.getOnlyElement(report.findings());
-    assertThat(Bench.alarms(report)).contains("aten_cumsum_default");
+    assertThat(Tools.alarms(report)).contains("aten_cumsum_default");
     assertThat(finding.evidence()).contains("in place of 1 for True");
-    assertThat(Bench.python(folder, finding.reproduce(folder.toString()).toString()))
+    assertThat(Tools.python(folder, finding.reproduce(folder.toString()).toString()))
         .contains("REPRODUCED");
-    Report mended = Bench.compare(Bench.faulty("counts_pixels"), finding.recipe().orElseThrow());
+    Report mended = Tools.compare(Tools.faulty("counts_pixels"), finding.recipe().orElseThrow());
     assertThat(mended.results().worstSqnr()).isGreaterThan(40);
     assertThat(mended.toString()).as("a dump that the outputs refute").contains("at little cost");
   }
 
   @Test
   void aMaskedValueThatExpGetsWrongIsTheBackendsFaultAndNoOutlier() {
-    Report report = Bench.compare(Bench.faulty("masked_decay"), Recipe.A16W8);
+    Report report = Tools.compare(Tools.faulty("masked_decay"), Recipe.A16W8);
 
     assertThat(report.findings())
         .extracting(found -> found.cause() + " " + found.layer())
         .contains("backend-op aten_exp_default");
-    assertThat(Bench.causes(report)).containsOnly("backend-op", "mask-constant");
+    assertThat(Tools.causes(report)).containsOnly("backend-op", "mask-constant");
     Report limited = onHost("masked_decay", Recipe.A16W8.limitMasks(32));
     assertThat(limited.layer("aten_where_self").values(Side.FLOAT).toArray()).contains(-32);
     assertThat(limited.results().checks().floatSqnr().orElseThrow())
@@ -243,20 +243,20 @@ class CausesTest {
 
   @Test
   void integerOutputsAreJudgedByTheFloatsBeforeThem() {
-    Quantized quantized = Bench.export("integers").quantize(Recipe.A8W8);
+    Quantized quantized = Tools.export("integers").quantize(Recipe.A8W8);
 
-    assertThat(quantized.compare(Bench.HTP).toString())
+    assertThat(quantized.compare(Tools.HTP).toString())
         .contains("Nothing wrong: every float output");
-    assertThat(quantized.compare(Bench.HTP, Layerscope.atLeast(90)).findings()).isNotEmpty();
+    assertThat(quantized.compare(Tools.HTP, Layerscope.atLeast(90)).findings()).isNotEmpty();
   }
 
   @Test
   void theGoalMayBeATaskMetric() {
-    String file = Bench.PYTHON_SOURCES.resolve("faults.py").toString();
+    String file = Tools.PYTHON_SOURCES.resolve("faults.py").toString();
     Run run =
-        Bench.faulty("quiet_start")
+        Tools.faulty("quiet_start")
             .quantize(Recipe.A16W8)
-            .lower(Bench.HTP)
+            .lower(Tools.HTP)
             .run(Layerscope.emulator());
 
     Report strict = run.compare(Layerscope.atLeast(0.95, file + ":closeness"));
@@ -272,12 +272,12 @@ class CausesTest {
 
   @Test
   void eachObserverFindsItsOwnRange() {
-    Exported model = Bench.faulty("quiet_start");
+    Exported model = Tools.faulty("quiet_start");
     ToDoubleFunction<Recipe> step =
         recipe ->
             model
                 .quantize(recipe)
-                .compare(Bench.HTP)
+                .compare(Tools.HTP)
                 .layer("input_1")
                 .result()
                 .info()

@@ -1,7 +1,9 @@
 package dev.layerscope;
 
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.importer.RunFiles;
 import dev.layerscope.io.Io;
+import dev.layerscope.session.Session;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -69,7 +71,7 @@ final class Damage {
    */
   private static List<String> contents(Path folder) {
     Report report = Upstream.openWithoutPython(folder);
-    Recording recording = Recording.in(folder);
+    RunFiles recording = RunFiles.in(folder);
     var found = new ArrayList<>(recording.missing());
     report.results().layers().forEach(layer -> found.add(layer.toString()));
     recording.program().ifPresent(program -> found.add(program.toString() + program.sdkVersion()));
@@ -103,7 +105,7 @@ final class Damage {
    * refused.
    */
   public static void main(String[] arguments) throws IOException {
-    Workbench.listen(_ -> {});
+    Session.listen(_ -> {});
     Path folder = Path.of(arguments[0]);
     List<String> right = contents(folder);
     for (int i = 2; i < arguments.length; i += 2) {

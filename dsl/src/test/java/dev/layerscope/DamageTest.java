@@ -8,6 +8,7 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.executorch.DumpFiles;
 import dev.layerscope.io.Io;
+import dev.layerscope.program.Manifest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -97,7 +98,7 @@ class DamageTest {
     Path saved = SavedProgramTest.copyOfFormatOne(folder);
     Supplier<double[]> outputs =
         () ->
-            Program.read(() -> Bench.SHARED, saved.toString())
+            Program.read(() -> Tools.SHARED, saved.toString())
                 .run(Layerscope.emulator())
                 .outputs()
                 .getFirst()

@@ -6,10 +6,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.analysis.ProgramRun;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.Soc;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.io.Io;
+import dev.layerscope.run.CheckedPlace;
+import dev.layerscope.run.Dumps;
+import dev.layerscope.run.Executable;
+import dev.layerscope.session.Session;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,9 +38,9 @@ class DeviceContractTest extends OnPhone {
   /** No LPAI or GPU program can be compiled here, so one for HTP goes their way. */
   @CanIgnoreReturnValue
   private Path run(Device on, Engine engine, boolean dumping) throws IOException {
-    Workbench.withJob(
+    Session.withJob(
         job -> {
-          Trial trial = small.run(Layerscope.emulator()).compare().trial();
+          ProgramRun trial = small.run(Layerscope.emulator()).compare().trial();
           Executable program =
               dumping
                   ? Executable.of(trial.lower(job))
@@ -43,8 +48,8 @@ class DeviceContractTest extends OnPhone {
                       trial.origin().plain(job).orElseThrow(), trial.lower(job).network());
           try (var dumps =
               new Dumps(
-                  phone.workbench.cache().throwaway(),
-                  Venue.of(phone.workbench, on, engine, Soc.SM8850, false, job),
+                  phone.session.cache().throwaway(),
+                  CheckedPlace.of(phone.session, on, engine, Soc.SM8850, false, job),
                   program,
                   trial.samples())) {
             return dumps.keep(0, job);
@@ -180,7 +185,7 @@ class DeviceContractTest extends OnPhone {
             "tcp:" + Phone.SERVER);
 
     String report =
-        Bench.launch(
+        Tools.launch(
             0,
             sdk,
             "compare",
@@ -198,8 +203,8 @@ class DeviceContractTest extends OnPhone {
     assertThat(report)
         .contains("an LPAI rehearsal (a device's HTP)", "D equals the program that ships");
     assertThat(phone.words().getLast()).startsWith("--log_level=");
-    assertThat(Bench.launch(0, sdk, "devices")).contains(Phone.SERIAL, "SM8850");
-    assertThat(Bench.launch(0, sdk, "doctor"))
+    assertThat(Tools.launch(0, sdk, "devices")).contains(Phone.SERIAL, "SM8850");
+    assertThat(Tools.launch(0, sdk, "doctor"))
         .containsPattern("ok +one operator on HTP")
         .containsPattern("ok +chip +SM8850")
         .containsPattern("warning +runner .*EXECUTORCH_BUILD");

@@ -162,11 +162,11 @@ class DeviceFailureTest extends OnPhone {
 
   @Test
   void whatCanBeKnownIsSaidBeforeAnySlowWork() throws IOException {
-    Program program = model("topk").quantize(Recipe.A8W8).lower(Bench.HTP);
+    Program program = model("topk").quantize(Recipe.A8W8).lower(Tools.HTP);
     phone.set("ro.soc.model", "SM8750");
 
     Set<String> stages =
-        Bench.stagesOf(
+        Tools.stagesOf(
             () -> {
               assertThatThrownBy(() -> program.run(device.build("nowhere")).compare())
                   .hasMessageContainingAll(
@@ -189,7 +189,7 @@ class DeviceFailureTest extends OnPhone {
     Path skel = phone.root.resolve("sdk/lib/lpai-v6/signed/libQnnLpaiSkel.so");
     Path aside = Files.move(skel, phone.root.resolve("aside"));
     try {
-      assertThatThrownBy(() -> phone.workbench.preflight(device, Engine.LPAI, Soc.SM8850).require())
+      assertThatThrownBy(() -> phone.session.preflight(device, Engine.LPAI, Soc.SM8850).require())
           .hasMessageContainingAll("adb root", "sign_library.sh --lpai_arch v6");
     } finally {
       Files.move(aside, skel);

@@ -3,12 +3,17 @@ package dev.layerscope;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.layerscope.analysis.ProgramRun;
 import dev.layerscope.api.Expect;
 import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Target;
 import dev.layerscope.executorch.Pte;
-import dev.layerscope.toolchain.Source;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.run.CheckedPlace;
+import dev.layerscope.run.Executable;
+import dev.layerscope.run.PlainRun;
+import dev.layerscope.session.Session;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -17,11 +22,11 @@ import org.junit.jupiter.api.io.TempDir;
 /** Steps, profiles and the options that need a device: what is sent to one, and what comes back. */
 class DeviceHarnessTest extends OnPhone {
   private static Exported harness(String factory) {
-    return model(Bench.harness(factory));
+    return model(Tools.harness(factory));
   }
 
   private static Exported stateful(String factory) {
-    return model(Bench.PYTHON_SOURCES.resolve("stateful.py") + ":" + factory);
+    return model(Tools.PYTHON_SOURCES.resolve("stateful.py") + ":" + factory);
   }
 
   @Test
@@ -52,19 +57,19 @@ class DeviceHarnessTest extends OnPhone {
 
   @Test
   void eachSampleOfAStreamGetsOneStartOfTheRunner() throws IOException {
-    Program program = stateful("stream").quantize(StepsTest.HELD).lower(Bench.HTP);
+    Program program = stateful("stream").quantize(StepsTest.HELD).lower(Tools.HTP);
 
     Report report = program.run(device).compare();
 
     assertThat(phone.batches()).containsExactly(3, 3, 3);
-    assertThat(report.results().layers()).isEqualTo(Bench.compare(program).results().layers());
+    assertThat(report.results().layers()).isEqualTo(Tools.compare(program).results().layers());
     assertThatThrownBy(() -> program.run(device.flags("--warm_up", "1")).outputs())
         .hasMessageContaining("would advance the model's state");
   }
 
   @Test
   void eachMethodGetsAStartOfItsOwn() throws IOException {
-    Run run = stateful("pair").quantize(Recipe.A8W8).lower(Bench.HTP).run(device);
+    Run run = stateful("pair").quantize(Recipe.A8W8).lower(Tools.HTP).run(device);
 
     run.verify(Expect.close(0.02, 0)).assertPassed();
 
@@ -77,10 +82,10 @@ class DeviceHarnessTest extends OnPhone {
     phone.behave(
         "real \"$@\" && cat run-*-input_shape.txt run-*-output_shape.txt > \"$control/shapes\"");
     Run run =
-        new Model(() -> phone.workbench, Source.parse(Bench.harness("sum_of_two")))
+        new Model(() -> phone.session, ModelSource.parse(Tools.harness("sum_of_two")))
             .export(Layerscope.dynamic("inputs_0", 3), Layerscope.dynamic("inputs_1", 3))
             .quantize(Recipe.FP16.opsOnCpu("add"))
-            .lower(Bench.HTP)
+            .lower(Tools.HTP)
             .run(device, LoweringTest.shortened());
 
     run.verify(Expect.close(0, 0)).assertPassed();
@@ -94,7 +99,7 @@ class DeviceHarnessTest extends OnPhone {
     Program program =
         harness("tagger")
             .quantize(Recipe.A8W8)
-            .lower(Bench.HTP, Lowering.onlinePrepare(), Lowering.sharedBuffers());
+            .lower(Tools.HTP, Lowering.onlinePrepare(), Lowering.sharedBuffers());
 
     assertThatThrownBy(() -> program.run(device).compare()).hasMessageContaining("status 7");
 
@@ -109,18 +114,18 @@ class DeviceHarnessTest extends OnPhone {
   @Test
   void anOpPackagesLibrariesArePushed(@TempDir Path folder) throws IOException {
     Target target =
-        Bench.HTP.with(
+        Tools.HTP.with(
             Lowering.opPackage(
                 LoweringTest.opPackage(folder).toString(), "mine.triple.default", "Triple"));
 
-    Workbench.withJob(
+    Session.withJob(
         job -> {
-          Trial trial = Bench.compare(small).trial();
-          return new Blueprint.Plain(
-                  Venue.of(phone.workbench, device, target, job),
+          ProgramRun trial = Tools.compare(small).trial();
+          return new PlainRun(
+                  CheckedPlace.of(phone.session, device, target, job),
                   Executable.of(trial.lower(job)),
                   trial.samples().subList(0, 1))
-              .outputs(phone.workbench, job);
+              .outputs(phone.session, job);
         });
 
     assertThat(storage.resolve("layerscope/htp/libQnnTriple_CPU.so")).hasContent("aarch64-android");

@@ -9,9 +9,11 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
-import dev.layerscope.compare.Profile;
-import dev.layerscope.device.Check;
+import dev.layerscope.check.Check;
+import dev.layerscope.compare.DeviceErrorTable;
 import dev.layerscope.executorch.Engine;
+import dev.layerscope.verify.DeviceAcceptance;
+import dev.layerscope.verify.Doctor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -111,9 +113,9 @@ class DeviceTest extends OnPhone {
     Path saved = small.save(folder.resolve("saved").toString());
     Path foreign = Files.copy(saved.resolve("program.pte"), folder.resolve("mine.pte"));
 
-    Report report = Program.read(() -> phone.workbench, saved.toString()).run(device).compare();
+    Report report = Program.read(() -> phone.session, saved.toString()).run(device).compare();
     Report listed =
-        Program.read(() -> phone.workbench, foreign.toString())
+        Program.read(() -> phone.session, foreign.toString())
             .run(device.flags("--log_level=1"), small.samples())
             .compare();
 
@@ -144,21 +146,21 @@ class DeviceTest extends OnPhone {
   @Test
   void theDoctorRunsTheDumpTestsAndStoresAProfile() {
     Program log =
-        model(Bench.PYTHON_SOURCES.resolve("models.py") + ":log")
+        model(Tools.PYTHON_SOURCES.resolve("models.py") + ":log")
             .quantize(Recipe.A16W8)
-            .lower(Bench.HTP);
+            .lower(Tools.HTP);
     assertThat(log.run(device).compare().findings().getFirst().evidence())
         .contains("Suspected", "doctor --device");
     phone
-        .workbench
-        .profiles()
+        .session
+        .errorTables()
         .store(
-            phone.workbench.preflight(device, Engine.HTP, Soc.SM8850).require(),
-            new Profile(0, new TreeMap<>()));
+            phone.session.preflight(device, Engine.HTP, Soc.SM8850).require(),
+            new DeviceErrorTable(0, new TreeMap<>()));
     assertThatThrownBy(() -> log.run(device).compare())
         .hasMessageContaining("Cannot read the device's profile");
 
-    Checkup checkup = new Doctor(phone.workbench).checkDevice(device, Optional.empty());
+    Checkup checkup = new Doctor(phone.session).checkDevice(device, Optional.empty());
 
     assertThat(checkup.passed()).as(checkup.toString()).isTrue();
     assertThat(checkup.toString())
@@ -179,7 +181,7 @@ class DeviceTest extends OnPhone {
         real "$@"
         for buffer in run-*-debug_output.bin; do [ ! -e "$buffer" ] || { tr '\\1-\\377' '\\200-\\377\\1-\\177' < "$buffer" > x; mv x "$buffer"; }; done""");
 
-    List<Check> checks = new Acceptance(phone.workbench, device).onHtp(Soc.SM8850);
+    List<Check> checks = new DeviceAcceptance(phone.session, device).onHtp(Soc.SM8850);
 
     assertThat(checks)
         .hasSize(2)

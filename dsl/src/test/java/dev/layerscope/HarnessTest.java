@@ -11,10 +11,11 @@ import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.session.Session;
 import dev.layerscope.tensor.Encoding;
-import dev.layerscope.toolchain.Installation;
-import dev.layerscope.toolchain.Sdk;
-import dev.layerscope.toolchain.Source;
+import dev.layerscope.worker.Installation;
+import dev.layerscope.worker.Sdk;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,7 +34,7 @@ import tech.tablesaw.api.Table;
 @Tag("slow")
 class HarnessTest {
   private static final Program SIMPLE =
-      Bench.model("simple").export().quantize(Recipe.A8W8).lower(Bench.HTP);
+      Tools.model("simple").export().quantize(Recipe.A8W8).lower(Tools.HTP);
   private static final Run RUN = SIMPLE.run(Layerscope.emulator());
 
   @TempDir Path folder;
@@ -93,10 +94,10 @@ class HarnessTest {
   @Test
   void booleansMustBeEqual() {
     Run run =
-        Bench.model(Bench.harness("above_zero"))
+        Tools.model(Tools.harness("above_zero"))
             .export()
             .quantize(Recipe.A8W8)
-            .lower(Bench.HTP)
+            .lower(Tools.HTP)
             .run(Layerscope.emulator());
 
     Table checks = run.verify(Expect.close(9, 9).to(Side.FLOAT)).table();
@@ -153,7 +154,7 @@ class HarnessTest {
     Path file =
         Iterables.getOnlyElement(SIMPLE.contexts())
             .save(folder.resolve("my context.bin").toString());
-    var context = new ContextBinary(Bench.SHARED, file, Soc.SM8850);
+    var context = new ContextBinary(Tools.SHARED, file, Soc.SM8850);
 
     assertThat(
             context.describe().stream()
@@ -183,16 +184,16 @@ class HarnessTest {
   @Test
   void itsEncodingsAreThoseOfTheReportAndLoadingItBreaksNoLowering() {
     Program coded =
-        Bench.model(Bench.harness("projection"))
+        Tools.model(Tools.harness("projection"))
             .export()
             .quantize(Recipe.A8W8)
-            .lower(Bench.HTP, Lowering.integerIo());
+            .lower(Tools.HTP, Lowering.integerIo());
     ContextBinary context = coded.contexts().getFirst();
     assertThat(context.program()).isNotNull();
 
-    Report report = Bench.compare(coded);
+    Report report = Tools.compare(coded);
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     List<Encoding> encodings =
         Lists.transform(report.results().layers(), layer -> layer.info().encoding().orElseThrow());
     assertThat(context.describe().doubleColumn("scale").asList())
@@ -206,7 +207,7 @@ class HarnessTest {
     Path file = SIMPLE.contexts().getFirst().save(folder.resolve("cut.bin").toString());
     Files.write(file, Arrays.copyOf(Files.readAllBytes(file), 200));
 
-    assertThat(new ContextBinary(Bench.SHARED, file, Soc.SM8850).validate().passed()).isFalse();
+    assertThat(new ContextBinary(Tools.SHARED, file, Soc.SM8850).validate().passed()).isFalse();
   }
 
   /** Each tool notes its words, and the last gives a binary that ExecuTorch compiled. */
@@ -216,7 +217,7 @@ class HarnessTest {
     Path tools = Files.createDirectories(sdk.resolve("bin/x86_64-linux-clang"));
     Files.createSymbolicLink(
         Files.createDirectory(sdk.resolve("lib")).resolve("x86_64-linux-clang"),
-        Bench.SHARED.installation().sdk().libraries().toRealPath());
+        Tools.SHARED.installation().sdk().libraries().toRealPath());
     Files.writeString(sdk.resolve("bin/envsetup.sh"), "export PREPARED=prepared$#\n");
     SIMPLE.contexts().getFirst().save(sdk.resolve("real.bin").toString());
     for (var tool :
@@ -235,20 +236,22 @@ class HarnessTest {
                   + "\n");
       assertThat(file.toFile().setExecutable(true)).isTrue();
     }
-    Installation usual = Bench.SHARED.installation();
+    Installation usual = Tools.SHARED.installation();
     var full =
-        new Workbench(
+        new Session(
             new Installation(
                 usual.home(),
                 usual.python(),
                 new Sdk(sdk, false),
                 usual.bridge(),
                 Map.of("ANDROID_NDK_ROOT", "ndk")),
-            Bench.SHARED.worker(),
-            Bench.SHARED.cache());
+            Tools.SHARED.worker(),
+            Tools.SHARED.cache());
 
     ContextBinary generated =
-        new Model(() -> full, Source.example("simple")).export().generateContext(Soc.SM8850, true);
+        new Model(() -> full, ModelSource.example("simple"))
+            .export()
+            .generateContext(Soc.SM8850, true);
 
     assertThat(generated.validate().table().stringColumn("status").asList())
         .containsExactly("ok", "ok", "ok");
@@ -259,7 +262,7 @@ class HarnessTest {
             "prepared0 qnn-model-lib-generator -c model.cpp -t x86_64-linux-clang -l model -o libs -b model.bin",
             "prepared0 qnn-context-binary-generator --model libs/x86_64-linux-clang/libmodel.so --backend SDK/lib/x86_64-linux-clang/libQnnHtp.so --binary_file context --output_dir .",
             "qnn-context-binary-utility --context_binary context.bin --json_file context.json");
-    assertThatThrownBy(() -> Bench.model("simple").export().generateContext(Soc.SM8850, true))
+    assertThatThrownBy(() -> Tools.model("simple").export().generateContext(Soc.SM8850, true))
         .hasMessageContainingAll("has no qnn-pytorch-converter", "program.contexts()");
   }
 }

@@ -17,10 +17,11 @@ import dev.layerscope.api.Target;
 import dev.layerscope.executorch.Environment;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.io.Json;
+import dev.layerscope.pipeline.BuildMode;
+import dev.layerscope.pipeline.Plan;
+import dev.layerscope.session.Session;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Form;
-import dev.layerscope.toolchain.Plan;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -44,13 +45,13 @@ class LoweringTest {
   private static final Exported WIDE = export("wide");
   private static final Exported PROJECTION = export("projection");
   private static final Exported DYNAMIC =
-      Bench.model(Bench.harness("sum_of_two"))
+      Tools.model(Tools.harness("sum_of_two"))
           .export(Layerscope.dynamic("inputs_0", 3), Layerscope.dynamic("inputs_1", -1));
 
   @TempDir Path folder;
 
   private static Exported export(String factory) {
-    return Bench.model(Bench.harness(factory)).export();
+    return Tools.model(Tools.harness(factory)).export();
   }
 
   static Samples shortened() {
@@ -63,11 +64,11 @@ class LoweringTest {
   void optionsComposeAndASavedProgramAndAScriptKeepThem() throws Exception {
     Program program =
         WIDE.quantize(Recipe.A16W8)
-            .lower(Bench.HTP, Lowering.split(3), Lowering.linearAsConv(), Lowering.integerIo());
+            .lower(Tools.HTP, Lowering.split(3), Lowering.linearAsConv(), Lowering.integerIo());
 
-    Report report = Bench.compare(program);
+    Report report = Tools.compare(program);
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     report.assertHealthy();
     assertThat(report.layers().stringColumn("where").unique().asList())
         .containsExactlyInAnyOrder("input", "npu 0", "npu 1", "npu 2");
@@ -80,17 +81,17 @@ class LoweringTest {
     Tensor codes = run.outputs().getFirst().getFirst();
     assertThat(codes.dtype()).isEqualTo(DType.UINT16);
     run.verify(Expect.close(1e-3, 0), Expect.partitions(3)).assertPassed();
-    Run inFloat = WIDE.quantize(Recipe.A16W8).lower(Bench.HTP).run(Layerscope.emulator());
+    Run inFloat = WIDE.quantize(Recipe.A16W8).lower(Tools.HTP).run(Layerscope.emulator());
     assertThatThrownBy(() -> inFloat.verify(Expect.close(1e-3, 0).to(run.outputs())))
         .hasMessageContaining("against a reference of uint16");
 
     Program saved =
-        Program.read(() -> Bench.SHARED, run.save(folder.resolve("saved").toString()).toString());
-    assertThat(Bench.compare(saved).results()).isEqualTo(report.results());
+        Program.read(() -> Tools.SHARED, run.save(folder.resolve("saved").toString()).toString());
+    assertThat(Tools.compare(saved).results()).isEqualTo(report.results());
     assertThat(saved.partitions().name())
         .endsWith("htp(SM8850).with(split(3), linearAsConv(), integerIo())");
 
-    Bench.python(folder, program.writeScript(folder.resolve("ship.py").toString()).toString());
+    Tools.python(folder, program.writeScript(folder.resolve("ship.py").toString()).toString());
     Pte shipped = Pte.read(program.writePte(folder.resolve("own.pte").toString()));
     Pte scripted = Pte.read(folder.resolve("ship.pte"));
     assertThat(shipped.dumps()).isFalse();
@@ -103,7 +104,7 @@ class LoweringTest {
     Program program =
         export("with_fallbacks")
             .quantize(Recipe.A8W8.opsOnCpu("linear").onCpu("aten_view_copy_default_1"))
-            .lower(Bench.HTP);
+            .lower(Tools.HTP);
 
     Table partitions = program.partitions();
 
@@ -128,9 +129,9 @@ class LoweringTest {
 
   @Test
   void skippedOperatorsKeepTheirWeightsAndAreCompared() {
-    Report report = Bench.compare(WIDE, Recipe.A8W8.opsOnCpu("linear"));
+    Report report = Tools.compare(WIDE, Recipe.A8W8.opsOnCpu("linear"));
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     assertThat(report.layer("head").result().info().where()).isEqualTo("cpu");
   }
 
@@ -152,7 +153,7 @@ class LoweringTest {
 
     assertThat(
             tagger
-                .compare(Bench.HTP.with(Lowering.withoutPass("FixedLinearKeepDim")))
+                .compare(Tools.HTP.with(Lowering.withoutPass("FixedLinearKeepDim")))
                 .layers()
                 .stringColumn("op")
                 .asList())
@@ -161,7 +162,7 @@ class LoweringTest {
     assertThat(
             PROJECTION
                 .quantize(Recipe.A8W8)
-                .compare(Bench.HTP.with(Lowering.pass("ConvertLinearToConv2d")))
+                .compare(Tools.HTP.with(Lowering.pass("ConvertLinearToConv2d")))
                 .layers()
                 .stringColumn("op")
                 .asList())
@@ -178,7 +179,7 @@ class LoweringTest {
             Recipe.A8W8,
             Lowering.pass("FoldQDQ", "forced", true),
             "FoldQDQ has no setting 'forced'"),
-        Arguments.of(Recipe.A8W8, Lowering.pass(Bench.harness("fit")), "is no class"),
+        Arguments.of(Recipe.A8W8, Lowering.pass(Tools.harness("fit")), "is no class"),
         Arguments.of(Recipe.A8W8, Lowering.split(2), "split(2) needs as many operators; QNN has 1"),
         Arguments.of(Recipe.A8W8.opsOnCpu("lineer"), Lowering.split(1), "nearest names are linear"),
         Arguments.of(Recipe.FP16, Lowering.integerIo(), "needs quantized activations"),
@@ -207,16 +208,16 @@ class LoweringTest {
   @ParameterizedTest
   @MethodSource
   void misfitsAreExplained(Recipe recipe, Lowering option, String message) {
-    assertThatThrownBy(() -> Bench.compare(PROJECTION.quantize(recipe).lower(Bench.HTP, option)))
+    assertThatThrownBy(() -> Tools.compare(PROJECTION.quantize(recipe).lower(Tools.HTP, option)))
         .isInstanceOf(LayerscopeException.class)
         .hasMessageContaining(message);
   }
 
   @Test
   void dynamicShapesWhereQnnTakesThem() {
-    Program program = DYNAMIC.quantize(Recipe.A16W16).lower(Bench.HTP, Lowering.integerIo());
+    Program program = DYNAMIC.quantize(Recipe.A16W16).lower(Tools.HTP, Lowering.integerIo());
 
-    Bench.assertFullReport(Bench.compare(program));
+    Tools.assertFullReport(Tools.compare(program));
     assertThatThrownBy(() -> program.run(Layerscope.emulator(), shortened()).compare())
         .hasMessageContaining("verify(...) and outputs() take shorter ones");
     assertThatThrownBy(() -> program.run(Layerscope.emulator(), shortened()).outputs())
@@ -228,16 +229,16 @@ class LoweringTest {
     Run onCpu =
         DYNAMIC
             .quantize(Recipe.A8W8.opsOnCpu("add"))
-            .lower(Bench.HTP)
+            .lower(Tools.HTP)
             .run(Layerscope.emulator(), shortened());
 
-    assertThatThrownBy(() -> DYNAMIC.quantize(Recipe.A8W8).lower(Bench.HTP).partitions())
+    assertThatThrownBy(() -> DYNAMIC.quantize(Recipe.A8W8).lower(Tools.HTP).partitions())
         .hasMessageContaining("QNN takes aten_add_tensor only with fixed shapes");
     assertThat(onCpu.outputs().getFirst().getFirst().shape()).containsExactly(1L, 2L, 3L, 3L);
     onCpu.verify(Expect.close(0, 0).to(Side.FLOAT)).assertPassed();
     assertThatThrownBy(
             () ->
-                Bench.model(Bench.harness("sum_of_two"))
+                Tools.model(Tools.harness("sum_of_two"))
                     .export(Layerscope.dynamic("inputs_0", 0))
                     .capture(Stage.EDGE))
         .hasMessageContaining("Name an axis longer than 1");
@@ -248,7 +249,7 @@ class LoweringTest {
     Program program =
         PROJECTION
             .quantize(Recipe.A8W8)
-            .lower(Bench.HTP, Lowering.onlinePrepare(), Lowering.sharedBuffers());
+            .lower(Tools.HTP, Lowering.onlinePrepare(), Lowering.sharedBuffers());
 
     Path file = program.writePte(folder.resolve("online.pte").toString());
 
@@ -263,7 +264,7 @@ class LoweringTest {
     assertThat(Path.of("forward.dlc")).doesNotExist();
     assertThatThrownBy(
             () ->
-                Program.read(() -> Bench.SHARED, file.toString())
+                Program.read(() -> Tools.SHARED, file.toString())
                     .run(Layerscope.emulator(), program.samples())
                     .outputs())
         .hasMessageContaining("Run it on a device()");
@@ -287,21 +288,21 @@ class LoweringTest {
         Lowering.opPackage(opPackage(folder).toString(), "mine.triple.default", "Triple");
     Function<Target, String> options =
         target ->
-            Workbench.withJob(
+            Session.withJob(
                 job ->
                     PROJECTION
                         .quantize(Recipe.FP16)
                         .plan(target, job)
-                        .with(new Form(Environment.ARM, Optional.empty()))
-                        .loweringOptions(Plan.Purpose.PLAIN)
+                        .with(new BuildMode(Environment.ARM, Optional.empty()))
+                        .loweringRequest(Plan.Purpose.PLAIN)
                         .toString());
 
     List<JsonNode> specs =
-        Bench.python(
+        Tools.python(
                 folder,
-                Bench.PYTHON_SOURCES.resolve("compile_spec.py").toString(),
+                Tools.PYTHON_SOURCES.resolve("compile_spec.py").toString(),
                 options.apply(
-                    Bench.HTP.with(custom, Lowering.performance(Performance.LOW_POWER_SAVER))),
+                    Tools.HTP.with(custom, Lowering.performance(Performance.LOW_POWER_SAVER))),
                 options.apply(Layerscope.gpu(Soc.SM8850)))
             .lines()
             .filter(line -> line.startsWith("spec: "))
@@ -328,7 +329,7 @@ class LoweringTest {
 
     assertThatThrownBy(() -> PROJECTION.quantize(Recipe.A8W8).lower(gpu))
         .hasMessageContaining("Use FP16");
-    assertThatThrownBy(() -> Bench.compare(PROJECTION.quantize(Recipe.FP16).lower(gpu)))
+    assertThatThrownBy(() -> Tools.compare(PROJECTION.quantize(Recipe.FP16).lower(gpu)))
         .hasMessageContaining("no emulator");
     assertThatThrownBy(() -> PROJECTION.quantize(Recipe.FP16).lower(gpu).partitions())
         .hasMessageContaining("cannot compile for the GPU");

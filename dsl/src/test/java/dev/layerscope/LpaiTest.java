@@ -7,8 +7,10 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.executorch.Environment;
-import dev.layerscope.toolchain.Source;
-import dev.layerscope.toolchain.Worker;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.program.ModelProgram;
+import dev.layerscope.session.Session;
+import dev.layerscope.worker.Worker;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -32,7 +34,7 @@ class LpaiTest {
   /** An SDK with the real HTP libraries, and empty files in place of LPAI's. */
   private Path libraries() throws IOException {
     Path libraries = Files.createDirectories(sdk.resolve("lib/x86_64-linux-clang"));
-    Path real = Bench.SHARED.installation().sdk().libraries().toRealPath();
+    Path real = Tools.SHARED.installation().sdk().libraries().toRealPath();
     for (String name : List.of("libQnnHtp.so", "libQnnSystem.so", "../onnxruntime_qnn.libs")) {
       Files.createSymbolicLink(libraries.resolve(name), real.resolve(name));
     }
@@ -42,19 +44,19 @@ class LpaiTest {
     return libraries;
   }
 
-  private static Quantized simple(Workbench workbench) {
-    return new Model(() -> workbench, Source.example("simple")).export().quantize(Recipe.A8W8);
+  private static Quantized simple(Session session) {
+    return new Model(() -> session, ModelSource.example("simple")).export().quantize(Recipe.A8W8);
   }
 
-  private Workbench withSdk() {
-    return Bench.with(Map.of("QNN_SDK_ROOT", sdk.toString()));
+  private Session withSdk() {
+    return Tools.with(Map.of("QNN_SDK_ROOT", sdk.toString()));
   }
 
   @Test
   void withoutTheSdkBothWaysOnAreNamed() {
-    assertThatThrownBy(() -> simple(Bench.SHARED).lower(LPAI))
+    assertThatThrownBy(() -> simple(Tools.SHARED).lower(LPAI))
         .hasMessageContainingAll(BOTH_WAYS_ON);
-    assertThatThrownBy(() -> simple(Bench.SHARED).compare(LPAI))
+    assertThatThrownBy(() -> simple(Tools.SHARED).compare(LPAI))
         .hasMessageContainingAll(BOTH_WAYS_ON);
   }
 
@@ -67,7 +69,7 @@ class LpaiTest {
   @Test
   void lpaiHasNoFp16() {
     assertThatThrownBy(
-            () -> Bench.model("simple").export().quantize(Recipe.FP16).lower(LPAI.rehearsal()))
+            () -> Tools.model("simple").export().quantize(Recipe.FP16).lower(LPAI.rehearsal()))
         .hasMessageContaining("LPAI has no fp16");
   }
 
@@ -93,7 +95,7 @@ class LpaiTest {
 
   @Test
   void aFolderThatIsNoSdkIsRefusedForHtpToo() {
-    assertThatThrownBy(() -> simple(withSdk()).lower(Bench.HTP))
+    assertThatThrownBy(() -> simple(withSdk()).lower(Tools.HTP))
         .hasMessageContainingAll("has no libQnnHtp.so", "unset it");
   }
 
@@ -101,9 +103,9 @@ class LpaiTest {
   @Tag("slow")
   void withAnSdkLoweringGoesToLpaisOwnLibraryAndNeverFallsBack() throws IOException {
     libraries();
-    Workbench workbench = withSdk();
-    try (Worker _ = workbench.worker()) {
-      assertThatThrownBy(() -> simple(workbench).lower(LPAI).run(Layerscope.emulator()).compare())
+    Session session = withSdk();
+    try (Worker _ = session.worker()) {
+      assertThatThrownBy(() -> simple(session).lower(LPAI).run(Layerscope.emulator()).compare())
           .hasMessageContainingAll(
               "Cannot lower the model for lpai(SM8850)", "kLpaiBackend", "libQnnLpai.so");
     }
@@ -113,27 +115,25 @@ class LpaiTest {
   @Tag("slow")
   void itsOptionsReachExecuTorchAndItsEnvironmentFollowsThePlace() throws Exception {
     libraries();
-    Workbench workbench = withSdk();
+    Session session = withSdk();
     Target tuned = LPAI.fps(30).ftrtRatio(20).nonRealTime().hardAffinity().cores(0, 2);
-    try (Worker _ = workbench.worker()) {
-      Quantized quantized = simple(workbench);
+    try (Worker _ = session.worker()) {
+      Quantized quantized = simple(session);
       Path script = quantized.lower(tuned).writeScript(sdk.resolve("ship.py").toString());
-      var model = new FromModel(quantized, tuned, Optional.empty());
+      var model = new ModelProgram(quantized, tuned, Optional.empty());
 
       assertThat(
-              Bench.python(
+              Tools.python(
                   sdk,
-                  Bench.PYTHON_SOURCES.resolve("lpai_options.py").toString(),
+                  Tools.PYTHON_SOURCES.resolve("lpai_options.py").toString(),
                   script.toString()))
           .contains("options: 30 20 kNonRealTime kHard 5 kArm");
       assertThat(
               Stream.of(
                   Layerscope.emulator(), Layerscope.device(), Layerscope.device().direct("dsp")))
-          .map(
-              place ->
-                  Workbench.withJob(job -> model.build(place, job)).plan().form().environment())
+          .map(place -> Session.withJob(job -> model.build(place, job)).plan().mode().environment())
           .containsExactly(Environment.X86, Environment.ARM, Environment.ADSP);
     }
-    assertThatThrownBy(() -> Bench.HTP.fps(30)).hasMessageContaining("Only LPAI");
+    assertThatThrownBy(() -> Tools.HTP.fps(30)).hasMessageContaining("Only LPAI");
   }
 }

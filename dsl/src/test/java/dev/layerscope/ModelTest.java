@@ -8,7 +8,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.view.Html;
+import dev.layerscope.view.html.Html;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,8 +29,8 @@ class ModelTest {
 
   @Test
   void aPt2FileGivesWhatItsFactoryGives() throws Exception {
-    Files.copy(Bench.PYTHON_SOURCES.resolve("models.py"), folder.resolve("models.py"));
-    Bench.python(
+    Files.copy(Tools.PYTHON_SOURCES.resolve("models.py"), folder.resolve("models.py"));
+    Tools.python(
         folder,
         "-c",
         """
@@ -42,10 +42,10 @@ class ModelTest {
         np.save('evaluation.npy', np.asfortranarray(torch.cat(evaluation).numpy().astype('>f8')))
         """);
     Report fromFile =
-        Bench.model(folder.resolve("my modèle.pt2").toString())
+        Tools.model(folder.resolve("my modèle.pt2").toString())
             .export()
             .quantize(Recipe.A8W8, Layerscope.samples(folder.resolve("calibration.npz").toString()))
-            .lower(Bench.HTP)
+            .lower(Tools.HTP)
             .run(
                 Layerscope.emulator(),
                 Layerscope.samples(folder.resolve("evaluation.npy").toString()))
@@ -53,8 +53,8 @@ class ModelTest {
 
     assertThat(fromFile.results().layers())
         .hasSize(5)
-        .isEqualTo(Bench.compare(Bench.export("small"), Recipe.A8W8).results().layers());
-    Bench.assertSelfChecksPass(fromFile);
+        .isEqualTo(Tools.compare(Tools.export("small"), Recipe.A8W8).results().layers());
+    Tools.assertSelfChecksPass(fromFile);
   }
 
   @Test
@@ -66,9 +66,9 @@ class ModelTest {
             .and(Layerscope.samples(Tensor.of(ramp, 3, 10, 8)));
 
     Report report =
-        Bench.export("small")
+        Tools.export("small")
             .quantize(Recipe.A8W8)
-            .lower(Bench.HTP)
+            .lower(Tools.HTP)
             .run(Layerscope.emulator(), samples)
             .compare();
 
@@ -79,9 +79,9 @@ class ModelTest {
 
   @Test
   void keywordsDictOutputsAndTrainingMode() {
-    Report report = Bench.compare(Bench.export("keywords"), Recipe.A16W8);
+    Report report = Tools.compare(Tools.export("keywords"), Recipe.A16W8);
 
-    Bench.assertSelfChecksPass(report);
+    Tools.assertSelfChecksPass(report);
     assertThat(report.notes()).singleElement().asString().contains("training mode");
     assertThat(report.layer("left").sample(1).values(Side.FLOAT).toArray())
         .isEqualTo(report.layer("left").values(Side.FLOAT).toArray());
@@ -89,13 +89,13 @@ class ModelTest {
 
   @Test
   void aPythonErrorShowsTheUsersFramesAlone() {
-    assertThatThrownBy(() -> Bench.compare(Bench.export("broken"), Recipe.A8W8))
+    assertThatThrownBy(() -> Tools.compare(Tools.export("broken"), Recipe.A8W8))
         .isInstanceOf(LayerscopeException.class)
         .hasMessageContainingAll(
             "in broken", "in read_settings", "KeyError: 'no such checkpoint'", "Log: ")
         .message()
         .doesNotContain("layerscope_worker", "noise on stdout");
-    assertThatThrownBy(() -> Bench.compare(Bench.export("wrong_width"), Recipe.A8W8))
+    assertThatThrownBy(() -> Tools.compare(Tools.export("wrong_width"), Recipe.A8W8))
         .hasMessageContainingAll("models.py", "in forward", "RuntimeError")
         .message()
         .doesNotContain("site-packages");
@@ -114,14 +114,14 @@ class ModelTest {
       crash      | the Python worker was ended by signal 6
       """)
   void badModelsAreExplained(String factory, String message) {
-    assertThatThrownBy(() -> Bench.compare(Bench.export(factory), Recipe.FP16))
+    assertThatThrownBy(() -> Tools.compare(Tools.export(factory), Recipe.FP16))
         .isInstanceOf(LayerscopeException.class)
         .hasMessageContaining(message);
   }
 
   @Test
   void anUnknownCpuNodeIsRefused() {
-    assertThatThrownBy(() -> Bench.compare(Bench.export("small"), Recipe.A8W8.onCpu("aten_tanh")))
+    assertThatThrownBy(() -> Tools.compare(Tools.export("small"), Recipe.A8W8.onCpu("aten_tanh")))
         .hasMessageContainingAll("'aten_tanh'", "The nearest names are aten_tanh_default");
   }
 
@@ -132,9 +132,9 @@ class ModelTest {
 
     assertThatThrownBy(
             () ->
-                Bench.export("small")
+                Tools.export("small")
                     .quantize(Recipe.A8W8, Layerscope.samples(new float[image.length], image))
-                    .compare(Bench.HTP))
+                    .compare(Tools.HTP))
         .hasMessageContaining("Calibration sample 1 holds NaN in the input 'image'");
   }
 
@@ -144,9 +144,9 @@ class ModelTest {
     image[7] = Float.NaN;
 
     Report report =
-        Bench.export("small")
+        Tools.export("small")
             .quantize(Recipe.A8W8)
-            .lower(Bench.HTP)
+            .lower(Tools.HTP)
             .run(Layerscope.emulator(), Layerscope.samples(image))
             .compare();
 
@@ -159,21 +159,21 @@ class ModelTest {
 
   @Test
   void aPt2InTrainingModeIsRefused() throws Exception {
-    Bench.python(
+    Tools.python(
         folder,
         "-c",
         "import torch; torch.export.save(torch.export.export(torch.nn.BatchNorm1d(2), (torch.rand(4, 2),)), 'm.pt2')");
 
     assertThatThrownBy(
             () ->
-                Bench.compare(
-                    Bench.model(folder.resolve("m.pt2").toString()).export(), Recipe.FP16))
+                Tools.compare(
+                    Tools.model(folder.resolve("m.pt2").toString()).export(), Recipe.FP16))
         .hasMessageContaining("Call eval() before");
   }
 
   @Test
   void aSampleThatTheDeviceRefusesGivesItsReason() {
-    Program program = Bench.export("lookup").quantize(Recipe.A8W8).lower(Bench.HTP);
+    Program program = Tools.export("lookup").quantize(Recipe.A8W8).lower(Tools.HTP);
 
     assertThatThrownBy(
             () ->
@@ -190,17 +190,17 @@ class ModelTest {
   void aDamagedPt2IsRefused() throws IOException {
     Path file = Files.writeString(folder.resolve("weights.pt2"), "not an archive");
 
-    assertThatThrownBy(() -> Bench.compare(Bench.model(file.toString()).export(), Recipe.FP16))
+    assertThatThrownBy(() -> Tools.compare(Tools.model(file.toString()).export(), Recipe.FP16))
         .hasMessageContaining("torch.export.save");
   }
 
   @Test
   @Timeout(300)
   void anInterruptEndsTheWorkerAndTheNextCallWorks() throws Exception {
-    Path file = Files.copy(Bench.PYTHON_SOURCES.resolve("models.py"), folder.resolve("models.py"));
+    Path file = Files.copy(Tools.PYTHON_SOURCES.resolve("models.py"), folder.resolve("models.py"));
     Path pid = folder.resolve("worker.pid");
     var call =
-        new FutureTask<>(() -> Bench.compare(Bench.model(file + ":hang").export(), Recipe.FP16));
+        new FutureTask<>(() -> Tools.compare(Tools.model(file + ":hang").export(), Recipe.FP16));
     Thread thread = Thread.ofPlatform().start(call);
     while (!Files.exists(pid) || !Files.readString(pid).endsWith("\n")) {
       Thread.sleep(50);
@@ -209,7 +209,7 @@ class ModelTest {
 
     assertThatThrownBy(call::get).hasMessageContaining("Interrupted");
     assertThat(ProcessHandle.of(Long.parseLong(Files.readString(pid).strip()))).isEmpty();
-    assertThat(Bench.compare(Bench.export("log"), Recipe.A8W8).findings()).isEmpty();
+    assertThat(Tools.compare(Tools.export("log"), Recipe.A8W8).findings()).isEmpty();
   }
 
   @Test
@@ -226,18 +226,18 @@ class ModelTest {
             return build(torch.channels_last)
         """);
     Function<String, Report> compare =
-        factory -> Bench.compare(Bench.model(file + ":" + factory).export(), Recipe.A8W8);
+        factory -> Tools.compare(Tools.model(file + ":" + factory).export(), Recipe.A8W8);
 
     Report last = compare.apply("last");
 
-    Bench.assertFullReport(last);
+    Tools.assertFullReport(last);
     assertThat(last.layer("2").codes().toArray())
         .isEqualTo(compare.apply("build").layer("2").codes().toArray());
   }
 
   @Test
   void float16ArraysAndAnInputListGiveTheSameReport() throws Exception {
-    Bench.python(
+    Tools.python(
         folder,
         "-c",
         """
@@ -247,7 +247,7 @@ class ModelTest {
         [x[i].astype('float32').tofile(f'{i}.raw') for i in range(2)]
         open('input_list.txt', 'w', encoding='utf-8-sig').write('0.raw\\r\\n\\r\\n1.raw\\r\\n')
         """);
-    Program program = Bench.export("small").quantize(Recipe.A8W8).lower(Bench.HTP);
+    Program program = Tools.export("small").quantize(Recipe.A8W8).lower(Tools.HTP);
     Function<String, Results> results =
         file ->
             program
@@ -264,7 +264,7 @@ class ModelTest {
   @Test
   void theFusedRoundingEqualsPyTorchs() throws Exception {
     assertThat(
-            Bench.python(
+            Tools.python(
                 Path.of("src/main/python"),
                 "-c",
                 """
@@ -297,7 +297,7 @@ class ModelTest {
             return Root(), [torch.randn(2, 8)]
         """);
 
-    Report report = Bench.model(file + ":build").export().quantize(Recipe.FP16).compare(Bench.HTP);
+    Report report = Tools.model(file + ":build").export().quantize(Recipe.FP16).compare(Tools.HTP);
 
     assertThat(report.results().checks().floatSqnr().orElseThrow()).isGreaterThan(100);
     assertThat(report.notes()).isEmpty();
@@ -317,7 +317,7 @@ class ModelTest {
             return torch.nn.Linear(4, 2), [torch.randn(1, 4)]
         """);
 
-    assertThat(Bench.compare(Bench.model(file + ":build").export(), Recipe.FP16).findings())
+    assertThat(Tools.compare(Tools.model(file + ":build").export(), Recipe.FP16).findings())
         .isEmpty();
   }
 }

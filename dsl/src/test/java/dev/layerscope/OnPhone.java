@@ -3,7 +3,7 @@ package dev.layerscope;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.io.Io;
-import dev.layerscope.toolchain.Source;
+import dev.layerscope.pipeline.ModelSource;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeAll;
@@ -28,14 +28,14 @@ abstract class OnPhone {
       Runtime.getRuntime()
           .addShutdownHook(new Thread(() -> Io.run("put the phone away", phone::close)));
       small =
-          model(Bench.PYTHON_SOURCES.resolve("models.py") + ":small")
+          model(Tools.PYTHON_SOURCES.resolve("models.py") + ":small")
               .quantize(Recipe.A8W8)
-              .lower(Bench.HTP);
+              .lower(Tools.HTP);
     }
   }
 
   static Exported model(String source) {
-    return new Model(() -> phone.workbench, Source.parse(source)).export();
+    return new Model(() -> phone.session, ModelSource.parse(source)).export();
   }
 
   @BeforeEach

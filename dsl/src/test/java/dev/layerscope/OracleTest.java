@@ -29,17 +29,17 @@ class OracleTest {
     String name = String.join(",", model, precision, backend);
     JsonNode theirs = Upstream.sqnrByNode(name);
     Report report =
-        Bench.model(model)
+        Tools.model(model)
             .export()
             .quantize(precision.equals("fp16") ? Recipe.FP16 : Recipe.A8W8)
-            .lower(backend.equals("lpai") ? Layerscope.lpai(Soc.SM8850).rehearsal() : Bench.HTP)
+            .lower(backend.equals("lpai") ? Layerscope.lpai(Soc.SM8850).rehearsal() : Tools.HTP)
             .run(Layerscope.emulator())
             .compare(Layerscope.against(Side.WEIGHTS));
 
     Report opened = Upstream.open(Upstream.files(name), Layerscope.against(Side.WEIGHTS));
 
     assertThat(theirs.size()).isEqualTo(rows);
-    Bench.assertSelfChecksPass(report);
+    Tools.assertSelfChecksPass(report);
     assertAgrees(report, theirs, quantizeRows);
     assertAgrees(opened, theirs, quantizeRows);
   }

@@ -8,6 +8,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.device.AdbServer;
+import dev.layerscope.session.Session;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,7 +39,7 @@ final class Phone implements AutoCloseable {
           "hexagon/Tools/target/hexagon/lib/v81/G0/pic/libc++{,abi}.so.1");
 
   final Path root;
-  final Workbench workbench;
+  final Session session;
 
   private final Process server;
   private Process adbd;
@@ -57,7 +58,7 @@ final class Phone implements AutoCloseable {
             + "; do mkdir -p ${file%/*} && echo $file > $file; done");
     Files.createSymbolicLink(
         root.resolve("sdk/lib/x86_64-linux-clang"),
-        Bench.SHARED.installation().sdk().libraries().toRealPath());
+        Tools.SHARED.installation().sdk().libraries().toRealPath());
     script("bin/getprop", "cat \"$control/$1\"");
     script("bin/id", "cat \"$control/user\"");
     for (String runner :
@@ -76,8 +77,8 @@ final class Phone implements AutoCloseable {
           . "$control/behaviour"
           """);
     }
-    workbench =
-        Bench.with(
+    session =
+        Tools.with(
             Map.of(
                 "QNN_SDK_ROOT",
                 root.resolve("sdk").toString(),
@@ -237,7 +238,7 @@ final class Phone implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
-    workbench.worker().close();
+    session.worker().close();
     Stream.of(adbd, server).forEach(process -> process.destroyForcibly().onExit().join());
     shell("umount --lazy env tools && rm -rf --one-file-system \"$PWD\"");
   }

@@ -11,7 +11,7 @@ import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
-import dev.layerscope.diagnose.Abilities;
+import dev.layerscope.pipeline.TargetCapabilities;
 import dev.layerscope.tensor.Encoding;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -36,7 +36,7 @@ class QuantizationTest {
   @TempDir Path folder;
 
   private static Exported export(String factory) {
-    return Bench.model(Bench.harness(factory)).export();
+    return Tools.model(Tools.harness(factory)).export();
   }
 
   private static Encoding encoding(Report report, String layer) {
@@ -57,9 +57,9 @@ class QuantizationTest {
   @ParameterizedTest
   @MethodSource
   void narrowWeights(Recipe recipe, int activationBits, int mostLevels) {
-    Report report = Bench.compare(PROJECTION, recipe.perChannelLinear());
+    Report report = Tools.compare(PROJECTION, recipe.perChannelLinear());
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     assertThat(encoding(report, "aten_linear_default").bits()).isEqualTo(activationBits);
     double[] weights =
         report.layer("aten_linear_default").constants(Side.QUANTIZED).getFirst().toArray();
@@ -68,7 +68,7 @@ class QuantizationTest {
 
   @Test
   void halfActivationsWithEightBitWeights() {
-    Report report = Bench.compare(PROJECTION, Recipe.FP16W8.perChannelLinear());
+    Report report = Tools.compare(PROJECTION, Recipe.FP16W8.perChannelLinear());
 
     report.assertHealthy();
     assertThat(report.results().checks().unmatched()).isEmpty();
@@ -79,9 +79,9 @@ class QuantizationTest {
 
   @Test
   void blocksInAConvolutionAndALinearGiveAFullReport() {
-    Report report = Bench.compare(WIDE, Recipe.A16W4.blocks(32));
+    Report report = Tools.compare(WIDE, Recipe.A16W4.blocks(32));
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     // With the scales of the converted model, and not QNN's rounded ones, this would be tens of
     // steps.
     assertThat(
@@ -102,41 +102,42 @@ class QuantizationTest {
   void aRepairMayTakeAllBlocksAwayButNotTrainWideWeights() {
     Recipe promoted = Recipe.A16W4.blocks(64).atenNodes(Recipe.A16W8, "linear");
 
-    assertThat(PROJECTION.quantize(promoted).lower(Bench.HTP).partitions().rowCount()).isOne();
-    assertThat(new Abilities(Bench.HTP, Recipe.A8W8).hasWideWeights()).isTrue();
-    assertThat(new Abilities(Bench.HTP, Recipe.A8W8.trained(1, 0.1)).hasWideWeights()).isFalse();
+    assertThat(PROJECTION.quantize(promoted).lower(Tools.HTP).partitions().rowCount()).isOne();
+    assertThat(new TargetCapabilities(Tools.HTP, Recipe.A8W8).hasWideWeights()).isTrue();
+    assertThat(new TargetCapabilities(Tools.HTP, Recipe.A8W8.trained(1, 0.1)).hasWideWeights())
+        .isFalse();
   }
 
   @Test
   void oneBlockForEachChannel() {
     Program program =
-        PROJECTION.quantize(Recipe.A16W4.blocks(64)).lower(Bench.HTP.with(Lowering.linearAsConv()));
+        PROJECTION.quantize(Recipe.A16W4.blocks(64)).lower(Tools.HTP.with(Lowering.linearAsConv()));
 
-    Bench.assertFullReport(Bench.compare(program));
+    Tools.assertFullReport(Tools.compare(program));
   }
 
   @Test
   void aLostBiasIsNamedWithFixesThatCompile() {
     Exported model = export("forgetful");
     Finding blocks =
-        Iterables.getOnlyElement(Bench.compare(model, Recipe.A16W4.blocks(32)).findings());
-    Finding plain = Iterables.getOnlyElement(Bench.compare(model, Recipe.A16W8).findings());
+        Iterables.getOnlyElement(Tools.compare(model, Recipe.A16W4.blocks(32)).findings());
+    Finding plain = Iterables.getOnlyElement(Tools.compare(model, Recipe.A16W8).findings());
 
     assertThat(List.of(blocks, plain)).extracting(Finding::cause).containsOnly("lost-bias");
     assertThat(plain.fix()).contains("leave it on the CPU").doesNotContain("linearAsConv");
     assertThat(blocks.fix()).contains("linearAsConv()");
     assertThat(blocks.recipe()).contains(Recipe.A16W4.blocks(32).atenNodes(Recipe.A16W8, "linear"));
-    assertThatThrownBy(() -> Bench.compare(model, Recipe.A16W4.blocks(32).onCpu(blocks.layer())))
+    assertThatThrownBy(() -> Tools.compare(model, Recipe.A16W4.blocks(32).onCpu(blocks.layer())))
         .hasMessageContaining("no CPU kernel for weights in blocks");
   }
 
   @Test
   void anEmbeddingWithAScaleForEachRow() {
     Report report =
-        Bench.compare(
+        Tools.compare(
             export("tagger"), Recipe.A16W8.perChannelEmbedding().observer(Observer.HISTOGRAM));
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     // Its first row is a hundred times smaller than its last.
     double[] exact = report.layer("embedding").constants(Side.FLOAT).getFirst().toArray();
     double[] rounded = report.layer("embedding").constants(Side.QUANTIZED).getFirst().toArray();
@@ -145,26 +146,26 @@ class QuantizationTest {
 
   @Test
   void partsByTypeAndDiscardedOperators() {
-    Report report = Bench.compare(WIDE, Recipe.A8W8.moduleTypes(Recipe.A16W8, "Conv2d"));
-    Report discarded = Bench.compare(export("tagger"), Recipe.A8W8.unquantizedOps("tanh"));
+    Report report = Tools.compare(WIDE, Recipe.A8W8.moduleTypes(Recipe.A16W8, "Conv2d"));
+    Report discarded = Tools.compare(export("tagger"), Recipe.A8W8.unquantizedOps("tanh"));
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     assertThat(Stream.of("conv", "linear").map(layer -> encoding(report, layer).bits()))
         .containsExactly(16, 8);
-    Bench.assertFullReport(discarded);
+    Tools.assertFullReport(discarded);
     assertThat(discarded.layer("aten_tanh_default").result().info().encoding()).isEmpty();
   }
 
   @Test
   void symmetricActivationsWorkAtEightBitsAndAreNamedAtSixteen() {
-    Report narrow = Bench.compare(PROJECTION, Recipe.A8W8.symmetric());
+    Report narrow = Tools.compare(PROJECTION, Recipe.A8W8.symmetric());
 
-    Bench.assertFullReport(narrow);
+    Tools.assertFullReport(narrow);
     assertThat(encoding(narrow, "aten_linear_default").zeroPoint()).isEqualTo(128);
     assertThat(
             PROJECTION
                 .quantize(Recipe.A16W8.symmetric())
-                .compare(Bench.HTP)
+                .compare(Tools.HTP)
                 .findings()
                 .getFirst()
                 .fix())
@@ -177,17 +178,17 @@ class QuantizationTest {
         Files.writeString(
             folder.resolve("mine.py"),
             "import sys\nsys.path.append('%s')\nfrom harness import widen_linear as annotate\n"
-                .formatted(Bench.PYTHON_SOURCES));
+                .formatted(Tools.PYTHON_SOURCES));
     Recipe recipe = Recipe.A8W8.annotatedBy(file + ":annotate");
-    Report widened = Bench.compare(PROJECTION, recipe);
+    Report widened = Tools.compare(PROJECTION, recipe);
     Files.writeString(file, "def annotate(module): pass\n");
-    Report edited = PROJECTION.quantize(recipe).compare(Bench.HTP);
+    Report edited = PROJECTION.quantize(recipe).compare(Tools.HTP);
     Report own =
         PROJECTION
-            .quantize(Recipe.A16W8.quantizer(Bench.harness("with_symmetric_activations")))
-            .compare(Bench.HTP);
+            .quantize(Recipe.A16W8.quantizer(Tools.harness("with_symmetric_activations")))
+            .compare(Tools.HTP);
 
-    Bench.assertFullReport(widened);
+    Tools.assertFullReport(widened);
     assertThat(
             Stream.of(widened, edited, own)
                 .map(report -> encoding(report, "aten_linear_default").bits()))
@@ -200,11 +201,11 @@ class QuantizationTest {
     Program program =
         export("normed")
             .quantize(Recipe.A16W4.perChannelLinear().trained(60, 0.01))
-            .lower(Bench.HTP);
+            .lower(Tools.HTP);
 
-    Report report = Bench.compare(program);
+    Report report = Tools.compare(program);
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     assertThat(report.results().layers())
         .extracting(layer -> layer.info().op())
         .containsExactly("input", "convolution", "tanh", "mean", "linear");
@@ -221,12 +222,12 @@ class QuantizationTest {
     Program program =
         PROJECTION
             .quantize(
-                Recipe.A8W8.observer(Observer.MIN_MAX).fitBiases().trainedBy(Bench.harness("fit")))
-            .lower(Bench.HTP);
+                Recipe.A8W8.observer(Observer.MIN_MAX).fitBiases().trainedBy(Tools.harness("fit")))
+            .lower(Tools.HTP);
 
-    Report report = Bench.compare(program);
+    Report report = Tools.compare(program);
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     report.assertHealthy();
     DoubleColumn losses = program.losses().table().doubleColumn("loss");
     assertThat(losses.size()).isEqualTo(12);
@@ -243,7 +244,7 @@ class QuantizationTest {
         Arguments.of(Recipe.A16W4.blocks(48), "multiple of the block size"),
         Arguments.of(Recipe.A8W8.moduleTypes(Recipe.A16W8, "Conv2D"), "nearest names are Conv2d"),
         Arguments.of(Recipe.A8W8.unquantizedOps("sigmod"), "nearest names are sigmoid"),
-        Arguments.of(Recipe.A8W8.quantizer(Bench.harness("no_quantizer")), "returned int"),
+        Arguments.of(Recipe.A8W8.quantizer(Tools.harness("no_quantizer")), "returned int"),
         Arguments.of(Recipe.A8W8.annotatedBy("nowhere.py:annotate"), "Cannot find the Python file"),
         Arguments.of(Recipe.A16W16.trained(1, 0.1), "cannot train at 16a16w"),
         Arguments.of(Recipe.A16W4.trained(1, 0.1), "Add perChannelLinear()"),
@@ -256,16 +257,16 @@ class QuantizationTest {
   @ParameterizedTest
   @MethodSource
   void misfitsAreExplained(Recipe recipe, String message) {
-    assertThatThrownBy(() -> WIDE.quantize(recipe).compare(Bench.HTP))
+    assertThatThrownBy(() -> WIDE.quantize(recipe).compare(Tools.HTP))
         .isInstanceOf(LayerscopeException.class)
         .hasMessageContaining(message);
   }
 
   @Test
   void aComputedBiasAndARandomOperatorRaiseNoAlarm() {
-    Report report = Bench.compare(export("split_bias"), Recipe.A8W8);
+    Report report = Tools.compare(export("split_bias"), Recipe.A8W8);
 
-    assertThat(Bench.alarms(report)).isEmpty();
+    assertThat(Tools.alarms(report)).isEmpty();
     assertThat(report.layer("aten_linear_default").result().deviceError()).isPresent();
     assertThat(report.layer("aten_rand_like_default").result().unmeasured())
         .hasValue("it is random, so no replay can match it");
@@ -273,20 +274,20 @@ class QuantizationTest {
 
   @Test
   void anUnroundedOutputAndAMaskThatOverflowsRaiseNoAlarm() {
-    Report masked = Bench.compare(export("lowest_mask"), Recipe.A16W8);
+    Report masked = Tools.compare(export("lowest_mask"), Recipe.A16W8);
 
-    assertThat(Bench.alarms(Bench.compare(export("unbound"), Recipe.A8W8))).isEmpty();
-    assertThat(Bench.alarms(masked)).isEmpty();
+    assertThat(Tools.alarms(Tools.compare(export("unbound"), Recipe.A8W8))).isEmpty();
+    assertThat(Tools.alarms(masked)).isEmpty();
     assertThat(masked.findings().getFirst().cause()).isEqualTo("mask-constant");
   }
 
   @Test
   void aFaultThatNeedsItsProducerIsReproducedWithIt() throws Exception {
     Finding finding =
-        Bench.compare(export("tanh_after_a_linear"), Recipe.A16W8).findings().getFirst();
+        Tools.compare(export("tanh_after_a_linear"), Recipe.A16W8).findings().getFirst();
 
     assertThat(finding.layer()).isEqualTo("aten_tanh_default");
-    assertThat(Bench.python(folder, finding.reproduce(folder.toString()).toString()))
+    assertThat(Tools.python(folder, finding.reproduce(folder.toString()).toString()))
         .containsSubsequence("Alone, it is right", "REPRODUCED");
   }
 }

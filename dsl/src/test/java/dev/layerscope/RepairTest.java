@@ -26,7 +26,7 @@ class RepairTest {
   @Test
   @Tag("large")
   void minilmIsRepaired() {
-    Report report = Bench.compare(Bench.model("minilm").export(), Recipe.A16W8);
+    Report report = Tools.compare(Tools.model("minilm").export(), Recipe.A16W8);
 
     Repair repair = report.repair();
 
@@ -37,7 +37,7 @@ class RepairTest {
 
   @Test
   void onlyTheModulesThatNeedBitsGetThem() throws Exception {
-    Repair repair = Bench.compare(Bench.faulty("massive_channel"), Recipe.A8W8).repair();
+    Repair repair = Tools.compare(Tools.faulty("massive_channel"), Recipe.A8W8).repair();
 
     assertThat(repair.before().results().worstSqnr()).isLessThan(20);
     assertThat(repair.reached()).isTrue();
@@ -52,13 +52,13 @@ class RepairTest {
         .as("the forecast")
         .isCloseTo(repair.after().results().worstSqnr(), within(2.0));
     assertThat(repair.plot().getTraces()).hasSize(3);
-    Bench.assertScriptBuildsTheSame(repair.program(), folder);
+    Tools.assertScriptBuildsTheSame(repair.program(), folder);
   }
 
   @Test
   void theSearchSeesNoEvaluationSampleAndSaysWhenTheGoalIsOutOfReach() {
     Repair repair =
-        Bench.faulty("unseen_loudness").quantize(Recipe.A8W8).compare(Bench.HTP).repair();
+        Tools.faulty("unseen_loudness").quantize(Recipe.A8W8).compare(Tools.HTP).repair();
 
     assertThat(repair.recipe()).hasToString("A8W8.modules(A16W8, \"2\", \"3\")");
     assertThat(repair.reached()).isFalse();
@@ -70,19 +70,19 @@ class RepairTest {
   @ParameterizedTest
   @CsvSource({"loud_before_relu, activation-outliers", "sliced_concat, concat-range"})
   void foldedRelusAndSlicesArePromotedWithTheirNeighbours(String factory, String cause) {
-    Repair repair = Bench.compare(Bench.faulty(factory), Recipe.A8W8).repair();
+    Repair repair = Tools.compare(Tools.faulty(factory), Recipe.A8W8).repair();
 
     assertThat(repair.before().findings().getFirst().cause()).isEqualTo(cause);
     assertThat(repair.reached()).isTrue();
     assertThat(repair.toString()).doesNotContain("Tried and dropped");
     Recipe advised = repair.before().findings().getFirst().recipe().orElseThrow();
-    assertThat(Bench.compare(Bench.faulty(factory), advised).results().worstSqnr())
+    assertThat(Tools.compare(Tools.faulty(factory), advised).results().worstSqnr())
         .isGreaterThan(25);
   }
 
   @Test
   void aHealthyProgramIsLeftAlone() {
-    Repair repair = Bench.compare(Bench.model("simple").export(), Recipe.A8W8).repair();
+    Repair repair = Tools.compare(Tools.model("simple").export(), Recipe.A8W8).repair();
 
     assertThat(repair.recipe()).isEqualTo(Recipe.A8W8);
     assertThat(repair.toString()).contains("Nothing to repair");
@@ -95,17 +95,17 @@ class RepairTest {
     "varying_loudness, headroom"
   })
   void scriptsCarryWhatExecutorchLacks(String factory, String method) throws Exception {
-    Repair repair = Bench.compare(Bench.faulty(factory), Recipe.A16W8).repair();
+    Repair repair = Tools.compare(Tools.faulty(factory), Recipe.A16W8).repair();
 
     assertThat(repair.reached()).isTrue();
     assertThat(repair.recipe().toString()).contains(method);
-    Bench.assertScriptBuildsTheSame(repair.program(), folder);
+    Tools.assertScriptBuildsTheSame(repair.program(), folder);
   }
 
   @Test
   void lpaisBoundaryIsNamedAndRepaired() throws Exception {
     Report report =
-        Bench.model("simple")
+        Tools.model("simple")
             .export()
             .quantize(Recipe.A16W8)
             .lower(Layerscope.lpai(Soc.SM8850).rehearsal())
@@ -116,14 +116,14 @@ class RepairTest {
 
     assertThat(report.findings()).extracting(Finding::cause).containsExactly("boundary-type");
     assertThat(report.toString()).contains("LPAI rehearsal");
-    assertThat(Bench.alarms(report))
+    assertThat(Tools.alarms(report))
         .hasSize(3)
         .allMatch(name -> name.contains("dequantize_per_tensor"));
     assertThat(repair.recipe()).isEqualTo(Recipe.A16W8.unsignedCodes());
     repair.after().assertHealthy();
-    Bench.assertScriptBuildsTheSame(repair.program(), folder);
+    Tools.assertScriptBuildsTheSame(repair.program(), folder);
     assertThat(
-            Bench.python(
+            Tools.python(
                 folder, report.findings().getFirst().reproduce(folder.toString()).toString()))
         .contains("REPRODUCED");
   }
@@ -131,7 +131,7 @@ class RepairTest {
   @Test
   void lpaiIsOfferedNoWideWeightsAndNoWeightsOnTheCpu() {
     Repair repair =
-        Bench.faulty("massive_channel")
+        Tools.faulty("massive_channel")
             .quantize(Recipe.A8W8)
             .compare(Layerscope.lpai(Soc.SM8850).rehearsal())
             .repair(Layerscope.atLeast(70));
@@ -148,20 +148,20 @@ class RepairTest {
   @CsvSource({"log_inside, 16, aten_log_default", "pool_inside, 8, aten_avg_pool2d_default"})
   void faultsOfTheBackendAreReproducedDiffedAndAvoided(String factory, int bits, String layer)
       throws Exception {
-    Quantized quantized = Bench.faulty(factory).quantize(bits == 8 ? Recipe.A8W8 : Recipe.A16W8);
-    Report report = quantized.lower(Bench.HTP).run(Layerscope.emulator()).compare();
+    Quantized quantized = Tools.faulty(factory).quantize(bits == 8 ? Recipe.A8W8 : Recipe.A16W8);
+    Report report = quantized.lower(Tools.HTP).run(Layerscope.emulator()).compare();
 
     assertThat(report.findings())
         .extracting(found -> found.blame() + " " + found.cause() + " " + found.layer())
         .containsExactly("BACKEND backend-op " + layer);
     Path script = report.findings().getFirst().reproduce(folder.resolve("bug report").toString());
-    assertThat(Bench.python(folder, script.toString())).contains("REPRODUCED");
+    assertThat(Tools.python(folder, script.toString())).contains("REPRODUCED");
 
     Repair repair = report.repair();
     assertThat(repair.recipe().options().cpuNodes()).containsExactly(layer);
     assertThat(repair.reached()).isTrue();
     assertThat(report.diff(repair.after()).firstLayer()).hasValue(layer);
-    assertThat(report.diff(quantized.compare(Bench.HTP)).firstLayer()).hasValue(layer);
+    assertThat(report.diff(quantized.compare(Tools.HTP)).firstLayer()).hasValue(layer);
     assertThat(report.diff(report).firstLayer()).isEmpty();
     repair.writeJson(folder.resolve("r.json").toString());
     JsonNode json = Json.read(folder.resolve("r.json"));
@@ -173,32 +173,32 @@ class RepairTest {
 
   @Test
   void twoSdksAreDiffedInOneProcess() throws IOException {
-    Model model = Bench.model("topk");
+    Model model = Tools.model("topk");
     Path sdk =
         Files.createSymbolicLink(
-            folder.resolve("other sdk"), Bench.SHARED.installation().sdk().root());
+            folder.resolve("other sdk"), Tools.SHARED.installation().sdk().root());
 
     Diff diff =
-        Bench.compare(model.export(), Recipe.A8W8)
-            .diff(Bench.compare(model.withSdk(sdk.toString()).export(), Recipe.A8W8));
+        Tools.compare(model.export(), Recipe.A8W8)
+            .diff(Tools.compare(model.withSdk(sdk.toString()).export(), Recipe.A8W8));
 
     assertThat(diff.layers().rowCount()).isGreaterThan(2);
     assertThat(diff.toString()).contains("They do not part");
-    assertThatThrownBy(() -> Bench.compare(model.withSdk(folder.toString()).export(), Recipe.A8W8))
+    assertThatThrownBy(() -> Tools.compare(model.withSdk(folder.toString()).export(), Recipe.A8W8))
         .hasMessageContainingAll(folder.toString(), "has no libQnnHtp.so");
   }
 
   @Test
   void runsOfOtherSamplesAreNotDiffed() {
-    Report one = Bench.faulty("pool_inside").quantize(Recipe.A8W8).compare(Bench.HTP);
-    Report other = Bench.faulty("detector").quantize(Recipe.A8W8).compare(Bench.HTP);
+    Report one = Tools.faulty("pool_inside").quantize(Recipe.A8W8).compare(Tools.HTP);
+    Report other = Tools.faulty("detector").quantize(Recipe.A8W8).compare(Tools.HTP);
 
     assertThatThrownBy(() -> one.diff(other)).hasMessageContaining("no sample in common");
   }
 
   @Test
   void aScriptReplacesItselfButNoFileOfTheUsers() throws Exception {
-    Program program = Bench.faulty("detector").quantize(Recipe.FP16).lower(Bench.HTP);
+    Program program = Tools.faulty("detector").quantize(Recipe.FP16).lower(Tools.HTP);
     Path own = Files.writeString(folder.resolve("net.py"), "mine");
     String script = folder.resolve("ship.py").toString();
 

@@ -43,8 +43,8 @@ class ReportTest {
 
   @BeforeAll
   static void compareEightSamples() {
-    quantized = Bench.export("small").quantize(Recipe.A8W8);
-    run = quantized.lower(Bench.HTP).run(Layerscope.emulator());
+    quantized = Tools.export("small").quantize(Recipe.A8W8);
+    run = quantized.lower(Tools.HTP).run(Layerscope.emulator());
     report = run.compare();
   }
 
@@ -198,7 +198,7 @@ class ReportTest {
     assertThat(folder.resolve("dump").toFile().list())
         .hasSize((int) report.results().checks().dumped())
         .hasSize(dump.rowCount());
-    Bench.python(
+    Tools.python(
         folder,
         "-c",
         """
@@ -246,7 +246,7 @@ class ReportTest {
   @Test
   void theHostAloneGivesTheSameQuantizedSide() {
     var host = new AtomicReference<Report>();
-    assertThat(Bench.stagesOf(() -> host.set(quantized.compare(Bench.HTP)))).doesNotContain("run");
+    assertThat(Tools.stagesOf(() -> host.set(quantized.compare(Tools.HTP)))).doesNotContain("run");
 
     Function<Layer, List<Object>> hostSide =
         layer -> List.of(layer.info(), layer.deviations().quantized(), layer.recipeError());

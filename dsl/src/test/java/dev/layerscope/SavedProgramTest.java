@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.io.Io;
+import dev.layerscope.program.Manifest;
 import dev.layerscope.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -30,12 +31,12 @@ class SavedProgramTest {
   }
 
   private static Program read(Path path) {
-    return Program.read(() -> Bench.SHARED, path.toString());
+    return Program.read(() -> Tools.SHARED, path.toString());
   }
 
   @Test
   void aSavedProgramGivesTheSameReportElsewhere() throws IOException {
-    Program program = Bench.export("small").quantize(Recipe.A8W8).lower(Bench.HTP);
+    Program program = Tools.export("small").quantize(Recipe.A8W8).lower(Tools.HTP);
     Report here = program.run(Layerscope.emulator()).compare();
     Path moved =
         Files.move(
@@ -66,7 +67,7 @@ class SavedProgramTest {
         .extracting(Layer::name)
         .contains("aten_convolution_default");
     assertThat(report.results().worstSqnr()).isBetween(35.0, 60.0);
-    Bench.assertSelfChecksPass(report);
+    Tools.assertSelfChecksPass(report);
   }
 
   @Test
@@ -96,9 +97,9 @@ class SavedProgramTest {
             Tensor.of(
                 IntStream.range(0, 4096).mapToDouble(i -> 1 + i / 1024.0).toArray(), 2, 1, 32, 64));
     Path saved =
-        Bench.export("log")
+        Tools.export("log")
             .quantize(Recipe.A16W8)
-            .lower(Bench.HTP)
+            .lower(Tools.HTP)
             .run(Layerscope.emulator(), two)
             .save(folder.resolve("saved").toString());
     Report report = read(saved).run(Layerscope.emulator()).compare();
@@ -107,9 +108,9 @@ class SavedProgramTest {
     assertThat(report.findings().getFirst().reproduce(folder.resolve("bug").toString()))
         .content()
         .contains("aten.log");
-    assertThat(Bench.stagesOf(() -> read(saved).run(Layerscope.emulator()).compare()))
+    assertThat(Tools.stagesOf(() -> read(saved).run(Layerscope.emulator()).compare()))
         .doesNotContain("run");
-    assertThat(Bench.stagesOf(() -> read(saved).uncached().run(Layerscope.emulator()).compare()))
+    assertThat(Tools.stagesOf(() -> read(saved).uncached().run(Layerscope.emulator()).compare()))
         .contains("run");
   }
 }

@@ -10,6 +10,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
+import dev.layerscope.program.PteProgram;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -29,9 +30,9 @@ class StepsTest {
 
   @Test
   void aDecoderWithTwoMethodsIsComparedOverFourSteps() {
-    Report report = Bench.compare(Bench.stateful("decoder"), HELD);
+    Report report = Tools.compare(Tools.stateful("decoder"), HELD);
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     report.assertHealthy();
     assertThat(
             report.layers().stream()
@@ -51,7 +52,7 @@ class StepsTest {
 
   @Test
   void aPlantedStaleCacheIsNamedWithItsStep() {
-    Report report = Bench.compare(Bench.stateful("forgetful_decoder"), HELD);
+    Report report = Tools.compare(Tools.stateful("forgetful_decoder"), HELD);
 
     Finding finding = Iterables.getOnlyElement(report.findings());
     assertThat(List.of(finding.cause(), finding.layer(), finding.module()))
@@ -59,42 +60,42 @@ class StepsTest {
     assertThat(finding.source()).startsWith("stateful.py:");
     assertThat(finding.evidence())
         .startsWith("At step 2 (decode), the buffer values is not what step 1 (decode) wrote");
-    assertThat(Bench.alarms(report)).containsExactly("b_values@2", "b_values@3");
+    assertThat(Tools.alarms(report)).containsExactly("b_values@2", "b_values@3");
     assertThatThrownBy(() -> finding.reproduce(folder.toString()))
         .hasMessageContaining("in one operator");
   }
 
   @Test
   void methodsDoNotShareABufferInsideQnn() {
-    Report report = Bench.compare(Bench.stateful("decoder"), DELEGATED);
+    Report report = Tools.compare(Tools.stateful("decoder"), DELEGATED);
 
-    assertThat(Bench.alarms(report)).contains("b_keys@1").doesNotContain("b_keys@2", "b_keys@3");
-    assertThat(Bench.causes(report)).containsExactly("stale-state");
+    assertThat(Tools.alarms(report)).contains("b_keys@1").doesNotContain("b_keys@2", "b_keys@3");
+    assertThat(Tools.causes(report)).containsExactly("stale-state");
     assertThat(report.findings().getFirst().recipe()).hasValue(HELD);
   }
 
   @Test
   void aStreamIsVerifiedProfiledAndSaved() {
-    Run run = Bench.stateful("stream").quantize(HELD).lower(Bench.HTP).run(Layerscope.emulator());
+    Run run = Tools.stateful("stream").quantize(HELD).lower(Tools.HTP).run(Layerscope.emulator());
 
     Report report = run.compare();
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     assertThat(report.layer("b_history@0").values(Side.DEVICE).toArray())
         .containsOnly(new double[] {0.5}, within(1e-3));
     run.verify(Expect.close(1e-3, 0), Expect.partitions(1)).assertPassed();
     assertThat(run.profile(0, 1).layers().stringColumn("layer").asList())
         .contains("aten_convolution_default@0", "aten_convolution_default@2");
     Path saved = run.save(folder.resolve("stream").toString());
-    assertThat(Bench.compare(Program.read(() -> Bench.SHARED, saved.toString())).results())
+    assertThat(Tools.compare(Program.read(() -> Tools.SHARED, saved.toString())).results())
         .isEqualTo(report.results());
   }
 
   @Test
   void aPlainSampleIsOneStepAndFp16NeedsNoCopyOfTheState() {
-    Report report = Bench.compare(Bench.export("stateful"), Recipe.FP16.stateOnCpu());
+    Report report = Tools.compare(Tools.export("stateful"), Recipe.FP16.stateOnCpu());
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     assertThat(report.layer("b_total").result().info().where()).isEqualTo("state");
     assertThat(report.notes()).singleElement().asString().contains("each sample is one step");
   }
@@ -102,11 +103,11 @@ class StepsTest {
   @Test
   void methodsMayHaveOtherNumbersOfPartitions() {
     Program program =
-        Bench.stateful("pair").quantize(Recipe.A8W8.onCpu("aten_tanh_default@0")).lower(Bench.HTP);
+        Tools.stateful("pair").quantize(Recipe.A8W8.onCpu("aten_tanh_default@0")).lower(Tools.HTP);
 
-    Report report = Bench.compare(program);
+    Report report = Tools.compare(program);
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     assertThat(
             report.layers().stream()
                 .map(row -> row.getString("method") + " " + row.getString("where")))
@@ -117,7 +118,7 @@ class StepsTest {
             "encode npu 1",
             "score input",
             "score npu 0");
-    assertThatThrownBy(() -> Bench.compare(program.taps("first")))
+    assertThatThrownBy(() -> Tools.compare(program.taps("first")))
         .hasMessageContaining("Cannot tap a model that has state, steps");
     assertThatThrownBy(() -> program.writeScript(folder.resolve("ship.py").toString()))
         .hasMessageContaining("writePte");
@@ -126,9 +127,9 @@ class StepsTest {
 
   @Test
   void aMethodMayCallForwardAndResetTheStateWithKeysInAnyOrder() {
-    Report report = Bench.compare(Bench.stateful("mixer"), HELD);
+    Report report = Tools.compare(Tools.stateful("mixer"), HELD);
 
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
     assertThat(report.notes()).noneMatch(note -> note.contains("from the PyTorch model"));
     assertThat(report.layer("b_history@3").values(Side.DEVICE).toArray())
         .containsOnly(new double[] {0}, within(1e-3));
@@ -137,12 +138,12 @@ class StepsTest {
 
   @Test
   void aPteStartsEachSampleFromItsInitialState() {
-    Program program = Bench.stateful("chunks").quantize(HELD).lower(Bench.HTP);
+    Program program = Tools.stateful("chunks").quantize(HELD).lower(Tools.HTP);
     Path file = program.writePte(folder.resolve("stream.pte").toString());
     var expected = program.run(Layerscope.emulator()).outputs();
 
     assertThat(expected).hasSizeGreaterThan(1);
-    Program.read(() -> Bench.SHARED, file.toString())
+    Program.read(() -> Tools.SHARED, file.toString())
         .run(Layerscope.emulator(), program.samples())
         .verify(Expect.close(0, 0).to(expected))
         .assertPassed();
@@ -151,28 +152,27 @@ class StepsTest {
   @Test
   void aMethodOfAPteIsChosenByName() {
     Path file =
-        Bench.stateful("pair")
+        Tools.stateful("pair")
             .quantize(Recipe.A8W8)
-            .lower(Bench.HTP)
+            .lower(Tools.HTP)
             .writePte(folder.resolve("pair.pte").toString());
 
-    assertThat(ForeignProgram.read(Bench.SHARED, file.toString()).title())
-        .isEqualTo("pair.pte:encode");
+    assertThat(PteProgram.read(Tools.SHARED, file.toString()).title()).isEqualTo("pair.pte:encode");
     assertThat(
-            ForeignProgram.read(Bench.SHARED, file + ":score")
+            PteProgram.read(Tools.SHARED, file + ":score")
                 .program()
                 .inputs()
                 .getFirst()
                 .type()
                 .shape())
         .containsExactly(2L, 8L);
-    assertThatThrownBy(() -> ForeignProgram.read(Bench.SHARED, file + ":decode"))
+    assertThatThrownBy(() -> PteProgram.read(Tools.SHARED, file + ":decode"))
         .hasMessageEndingWith("has no method 'decode'. Name one of encode, score.");
   }
 
   @Test
   void anOutputThatIsOverwrittenIsExplained() {
-    Finding finding = Bench.compare(Bench.stateful("delay"), HELD).findings().getFirst();
+    Finding finding = Tools.compare(Tools.stateful("delay"), HELD).findings().getFirst();
 
     assertThat(finding.toString()).contains("stale-state", "returns the buffer itself");
   }
@@ -190,7 +190,7 @@ class StepsTest {
           hidden_state   | Keep it in a tensor, with register_buffer
       """)
   void badStepsAreExplained(String factory, String message) {
-    assertThatThrownBy(() -> Bench.compare(Bench.stateful(factory), HELD))
+    assertThatThrownBy(() -> Tools.compare(Tools.stateful(factory), HELD))
         .isInstanceOf(LayerscopeException.class)
         .hasMessageContaining(message);
   }

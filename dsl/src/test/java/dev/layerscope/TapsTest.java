@@ -24,8 +24,8 @@ class TapsTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void tapsGiveWhatADumpGives(boolean lpai) {
-    Quantized quantized = Bench.export("small").quantize(Recipe.A8W8);
-    Program program = quantized.lower(lpai ? Layerscope.lpai(Soc.SM8850).rehearsal() : Bench.HTP);
+    Quantized quantized = Tools.export("small").quantize(Recipe.A8W8);
+    Program program = quantized.lower(lpai ? Layerscope.lpai(Soc.SM8850).rehearsal() : Tools.HTP);
     Report dumped = compare(program);
 
     Report tapped = compare(program.taps("*"));
@@ -45,7 +45,7 @@ class TapsTest {
 
   @Test
   void betweenTapsNoLayerIsJudged() {
-    Program program = Bench.export("small").quantize(Recipe.A8W8).lower(Bench.HTP);
+    Program program = Tools.export("small").quantize(Recipe.A8W8).lower(Tools.HTP);
 
     Report report = compare(program.taps("aten_tanh_default"));
     assertThat(program.taps().run(Layerscope.emulator()).compare(Layerscope.atLeast(1)).toString())
@@ -64,7 +64,7 @@ class TapsTest {
 
   @Test
   void aFaultOfTheBackendShowsThroughTaps() {
-    Report report = compare(Bench.export("log").quantize(Recipe.A16W8).lower(Bench.HTP).taps("*"));
+    Report report = compare(Tools.export("log").quantize(Recipe.A16W8).lower(Tools.HTP).taps("*"));
 
     assertThat(report.findings()).extracting(Finding::cause).containsExactly("backend-op");
   }
@@ -74,10 +74,10 @@ class TapsTest {
   void permutedAndIntegerResultsRaiseNoAlarm(String example, boolean quantized) {
     Report report =
         compare(
-            Bench.model(example)
+            Tools.model(example)
                 .export()
                 .quantize(quantized ? Recipe.A8W8 : Recipe.FP16)
-                .lower(Bench.HTP)
+                .lower(Tools.HTP)
                 .taps("*"));
 
     assertThat(report.findings()).isEmpty();
@@ -88,7 +88,7 @@ class TapsTest {
   @Test
   void anOperatorThatLoweringWrapsInReshapesIsJudged() {
     Report report =
-        compare(Bench.export("reshaped_kernels").quantize(Recipe.A8W8).lower(Bench.HTP).taps("*"));
+        compare(Tools.export("reshaped_kernels").quantize(Recipe.A8W8).lower(Tools.HTP).taps("*"));
 
     assertThat(report.results().layers())
         .filteredOn(layer -> layer.info().op().equals("convolution"))

@@ -7,9 +7,11 @@ import com.google.common.base.Suppliers;
 import com.google.common.hash.Hashing;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.importer.DumpImporter;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
-import dev.layerscope.toolchain.Installation;
+import dev.layerscope.session.Session;
+import dev.layerscope.worker.Installation;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -54,9 +56,9 @@ final class Upstream {
         var _ = lock.lock()) {
       if (!Files.exists(done)) {
         Io.deleteQuietly(folder);
-        Bench.python(
+        Tools.python(
             Files.createDirectory(folder),
-            Bench.PYTHON_SOURCES.resolve("executorch_debugger.py").toString(),
+            Tools.PYTHON_SOURCES.resolve("executorch_debugger.py").toString(),
             ".",
             "simple,8a8w,htp",
             "simple,fp16,htp",
@@ -95,12 +97,12 @@ final class Upstream {
   }
 
   static Report open(Path folder, CompareOption... options) {
-    return Opening.report(() -> Bench.SHARED, folder.toString(), Optional.empty(), options);
+    return DumpImporter.report(() -> Tools.SHARED, folder.toString(), Optional.empty(), options);
   }
 
   static Report openWithoutPython(Path folder) {
-    return Opening.report(
-        () -> new Workbench(Installation.from(Map.of())), folder.toString(), Optional.empty());
+    return DumpImporter.report(
+        () -> new Session(Installation.from(Map.of())), folder.toString(), Optional.empty());
   }
 
   /** Writes a zip again, uncompressed and with right checksums, after a change to each entry. */

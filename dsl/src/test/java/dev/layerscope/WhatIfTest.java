@@ -12,17 +12,17 @@ import org.junit.jupiter.api.Test;
 
 @Tag("slow")
 class WhatIfTest {
-  private final Exported model = Bench.export("small");
-  private final Report report = Bench.compare(model, Recipe.A8W8);
+  private final Exported model = Tools.export("small");
+  private final Report report = Tools.compare(model, Recipe.A8W8);
 
   @Test
   void aForecastTakesNoLoweringAndIsNearWhatOneGives() {
     for (Recipe recipe :
         List.of(Recipe.A8W8, Recipe.A16W8.observer(Observer.MIN_MAX), Recipe.A8W4)) {
-      assertThat(Bench.stagesOf(() -> report.whatIf(recipe))).containsExactly("what-if");
+      assertThat(Tools.stagesOf(() -> report.whatIf(recipe))).containsExactly("what-if");
       WhatIf forecast = report.whatIf(recipe);
       double real =
-          model.quantize(forecast.recipe()).compare(Bench.HTP).results().outputs().stream()
+          model.quantize(forecast.recipe()).compare(Tools.HTP).results().outputs().stream()
               .mapToDouble(output -> output.deviations().worstSample().orElseThrow().sqnr())
               .min()
               .orElseThrow();

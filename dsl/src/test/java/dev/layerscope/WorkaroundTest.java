@@ -22,7 +22,7 @@ class WorkaroundTest {
   @TempDir Path folder;
 
   private static Exported export(String factory) {
-    return Bench.model(Bench.PYTHON_SOURCES.resolve("obstacles.py") + ":" + factory).export();
+    return Tools.model(Tools.PYTHON_SOURCES.resolve("obstacles.py") + ":" + factory).export();
   }
 
   @ParameterizedTest
@@ -36,7 +36,7 @@ class WorkaroundTest {
   void theReportIsOfTheWayRoundAndItsScriptBuildsIt(
       String factory, String recipe, String module, String reason) throws Exception {
     Exported model = export(factory);
-    Report report = Bench.compare(model, Recipe.A8W8);
+    Report report = Tools.compare(model, Recipe.A8W8);
 
     Finding finding = report.findings().getFirst();
     assertThat(List.of(finding.cause(), finding.module()))
@@ -45,17 +45,17 @@ class WorkaroundTest {
     assertThat(finding.evidence()).contains(reason);
     assertThat(finding.recipe().orElseThrow()).hasToString(recipe);
     assertThat(report.toString()).contains("so this report is of the nearest that does");
-    Bench.assertSelfChecksPass(report);
-    Bench.assertScriptBuildsTheSame(
-        model.quantize(finding.recipe().orElseThrow()).lower(Bench.HTP), folder);
+    Tools.assertSelfChecksPass(report);
+    Tools.assertScriptBuildsTheSame(
+        model.quantize(finding.recipe().orElseThrow()).lower(Tools.HTP), folder);
   }
 
   @Test
   void whatShipsIsTheRecipeAskedForOrAnErrorWithTheOneThatWorks() {
-    Program program = export("repeats_the_edge").quantize(Recipe.FP16).lower(Bench.HTP);
-    Report report = Bench.compare(program);
+    Program program = export("repeats_the_edge").quantize(Recipe.FP16).lower(Tools.HTP);
+    Report report = Tools.compare(program);
 
-    assertThat(Bench.causes(report)).containsExactly("does-not-lower");
+    assertThat(Tools.causes(report)).containsExactly("does-not-lower");
     assertThat(report.results().worstSqnr()).isGreaterThan(50);
     assertThat(report.toString()).contains("no node on the CPU");
     for (ThrowingCallable shipping :
@@ -83,7 +83,7 @@ class WorkaroundTest {
   void aFailureInAPassOrInTheQuantizerIsTracedToItsOperator(
       String factory, String place, String recipe) {
     Finding finding =
-        Iterables.getOnlyElement(Bench.compare(export(factory), Recipe.A8W8).findings());
+        Iterables.getOnlyElement(Tools.compare(export(factory), Recipe.A8W8).findings());
 
     assertThat(finding.toString()).contains(place, "ExecuTorch fails with");
     assertThat(finding.recipe().orElseThrow()).hasToString(recipe);
@@ -92,23 +92,23 @@ class WorkaroundTest {
   @Test
   void anOldChipGetsOtherBitsWhereItRefusesThese() {
     Report report =
-        Bench.compare(
+        Tools.compare(
             export("normalises").quantize(Recipe.A16W8).lower(Layerscope.htp(Soc.SA8295)));
 
     Finding finding = Iterables.getOnlyElement(report.findings());
     assertThat(finding.evidence()).contains("native_layer_norm in 1", "V68");
     assertThat(report.results().worstSqnr()).isGreaterThan(30);
-    Bench.assertFullReport(report);
+    Tools.assertFullReport(report);
   }
 
   @Test
   void everyRewriteKeepsTheOutputs() throws Exception {
     String printed =
-        Bench.python(
+        Tools.python(
             Path.of("src/main/python"),
             "-c",
             "import runpy, sys; sys.path.append(sys.argv[1]); runpy.run_module('rewritten')",
-            Bench.PYTHON_SOURCES.toString());
+            Tools.PYTHON_SOURCES.toString());
 
     assertThat(printed.lines().filter(line -> line.endsWith(" changed exact")))
         .as(printed)

@@ -1,5 +1,7 @@
 package dev.layerscope.api;
 
+import dev.layerscope.options.Expressions;
+
 /** An axis of an input that may be shorter than in the model's first sample. */
 public record DynamicAxis(String input, int axis) {
   @Override

@@ -1,9 +1,9 @@
 package dev.layerscope.api;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import dev.layerscope.options.Expressions;
+import dev.layerscope.options.LoweringKind;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -13,18 +13,18 @@ import org.jspecify.annotations.Nullable;
  * it.
  */
 public final class Lowering {
-  private final String kind;
+  private final LoweringKind kind;
   private final List<Object> arguments;
 
   @JsonCreator
   private Lowering(
       @JsonProperty("kind") String kind, @JsonProperty("arguments") List<Object> arguments) {
-    this.kind = requireNonNull(kind);
+    this.kind = LoweringKind.of(kind);
     this.arguments = List.copyOf(arguments);
   }
 
-  private static Lowering of(String kind, Object... arguments) {
-    return new Lowering(kind, List.of(arguments));
+  private static Lowering of(LoweringKind kind, Object... arguments) {
+    return new Lowering(kind.method(), List.of(arguments));
   }
 
   /** Cuts the delegated operators, in their order, into this many partitions of about one size. */
@@ -33,17 +33,17 @@ public final class Lowering {
       throw new LayerscopeException(
           "Cannot split a graph into " + parts + " parts. Give 1 or more.");
     }
-    return of("split", parts);
+    return of(LoweringKind.SPLIT, parts);
   }
 
   /** Runs each linear as a convolution. */
   public static Lowering linearAsConv() {
-    return of("linearAsConv");
+    return of(LoweringKind.LINEAR_AS_CONV);
   }
 
   /** The program takes and returns codes, where the model has floats. */
   public static Lowering integerIo() {
-    return of("integerIo");
+    return of(LoweringKind.INTEGER_IO);
   }
 
   /**
@@ -51,7 +51,7 @@ public final class Lowering {
    * file.py:Class}.
    */
   public static Lowering pass(String name) {
-    return of("pass", name.contains(":") ? Expressions.python(name) : name);
+    return of(LoweringKind.PASS, name.contains(":") ? Recipe.requirePythonName(name) : name);
   }
 
   /**
@@ -67,27 +67,27 @@ public final class Lowering {
           "Cannot give %s to a pass. Give a String, a boolean, an int or a finite double."
               .formatted(value));
     }
-    return of("pass", pass(name).arguments.getFirst(), setting, value);
+    return of(LoweringKind.PASS, pass(name).arguments.getFirst(), setting, value);
   }
 
   /** Switches off one of ExecuTorch's passes. */
   public static Lowering withoutPass(String name) {
-    return of("withoutPass", name);
+    return of(LoweringKind.WITHOUT_PASS, name);
   }
 
   /** Leaves compiling to the device, at each load. Such a program cannot dump, and is tapped. */
   public static Lowering onlinePrepare() {
-    return of("onlinePrepare");
+    return of(LoweringKind.ONLINE_PREPARE);
   }
 
   /** Puts inputs and outputs into memory that the CPU shares with the NPU. */
   public static Lowering sharedBuffers() {
-    return of("sharedBuffers");
+    return of(LoweringKind.SHARED_BUFFERS);
   }
 
   /** HTP's mode on a device. */
   public static Lowering performance(Performance mode) {
-    return of("performance", mode.name());
+    return of(LoweringKind.PERFORMANCE, mode.name());
   }
 
   /**
@@ -105,13 +105,27 @@ public final class Lowering {
               + operator
               + "' is not an operator's name. Give namespace.name.overload, such as my_ops.mul3.default.");
     }
-    return of("opPackage", folder, operator, type);
+    return of(LoweringKind.OP_PACKAGE, folder, operator, type);
   }
 
   /** The name of the call that made this option. */
   @JsonProperty
   public String kind() {
-    return kind;
+    return kind.method();
+  }
+
+  boolean suits(Backend backend) {
+    return switch (kind) {
+      case PERFORMANCE, OP_PACKAGE -> backend == Backend.HTP;
+      case ONLINE_PREPARE -> backend != Backend.LPAI;
+      default -> true;
+    };
+  }
+
+  boolean replaces(Lowering earlier) {
+    return equals(earlier)
+        || (kind == earlier.kind
+            && (kind == LoweringKind.SPLIT || kind == LoweringKind.PERFORMANCE));
   }
 
   /** The arguments of that call. A constant is its name. */
@@ -122,20 +136,18 @@ public final class Lowering {
 
   @Override
   public boolean equals(@Nullable Object other) {
-    return other instanceof Lowering that
-        && kind.equals(that.kind)
-        && arguments.equals(that.arguments);
+    return other instanceof Lowering that && kind == that.kind && arguments.equals(that.arguments);
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(kind, arguments);
+    return Objects.hash(kind(), arguments);
   }
 
   @Override
   public String toString() {
-    return kind.equals("performance")
+    return kind == LoweringKind.PERFORMANCE
         ? "performance(Performance." + arguments.getFirst() + ")"
-        : Expressions.call(kind, arguments.toArray());
+        : Expressions.call(kind(), arguments.toArray());
   }
 }

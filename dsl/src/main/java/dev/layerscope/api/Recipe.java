@@ -2,11 +2,12 @@ package dev.layerscope.api;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
+import dev.layerscope.options.Precision;
+import dev.layerscope.options.RecipeOption;
+import dev.layerscope.options.RecipeValues;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
-import java.util.OptionalInt;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -17,28 +18,28 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Recipe {
   /** 8-bit activations and 8-bit weights. */
-  public static final Recipe A8W8 = plain("8a8w");
+  public static final Recipe A8W8 = plain(Precision.A8W8);
 
   /** 8-bit activations and 4-bit weights. */
-  public static final Recipe A8W4 = plain("8a4w");
+  public static final Recipe A8W4 = plain(Precision.A8W4);
 
   /** 16-bit activations and 8-bit weights. */
-  public static final Recipe A16W8 = plain("16a8w");
+  public static final Recipe A16W8 = plain(Precision.A16W8);
 
   /** 16-bit activations and 4-bit weights, which may have {@link #blocks}. */
-  public static final Recipe A16W4 = plain("16a4w");
+  public static final Recipe A16W4 = plain(Precision.A16W4);
 
   /** 16-bit activations and 2-bit weights. */
-  public static final Recipe A16W2 = plain("16a2w");
+  public static final Recipe A16W2 = plain(Precision.A16W2);
 
   /** 16-bit activations and 16-bit weights. */
-  public static final Recipe A16W16 = plain("16a16w");
+  public static final Recipe A16W16 = plain(Precision.A16W16);
 
   /** No quantization: the NPU computes in half precision. */
-  public static final Recipe FP16 = plain("fp16");
+  public static final Recipe FP16 = plain(Precision.FP16);
 
   /** Activations in half precision, and 8-bit weights. */
-  public static final Recipe FP16W8 = plain("fp16a8w");
+  public static final Recipe FP16W8 = plain(Precision.FP16W8);
 
   private final RecipeOptions options;
 
@@ -47,19 +48,32 @@ public final class Recipe {
     this.options = options;
   }
 
-  private static Recipe plain(String precision) {
-    return new Recipe(new RecipeDraft(precision).options());
+  private static Recipe plain(Precision precision) {
+    return new Recipe(
+        new RecipeOptions(
+            precision.id(),
+            Optional.empty(),
+            Optional.empty(),
+            Optional.empty(),
+            OptionalDouble.empty(),
+            OptionalDouble.empty(),
+            false,
+            false,
+            List.of(),
+            List.of(),
+            List.of()));
   }
 
   /** This recipe's options with the bits of {@code other}. */
   public Recipe withPrecision(Recipe other) {
     other.requireQuantized("withPrecision");
-    return quantizing(
-        "withPrecision",
-        draft -> {
-          draft.precision = other.precision();
-          draft.blockSize = other.options.blockSize();
-        });
+    requireQuantized("withPrecision");
+    RecipeValues changed =
+        values().with(other.values().precision()).only(option -> option != RecipeOption.BLOCKS);
+    return of(
+        other.options.blockSize().isEmpty()
+            ? changed
+            : changed.with(RecipeOption.BLOCKS, other.options.blockSize()));
   }
 
   /**
@@ -67,42 +81,37 @@ public final class Recipe {
    * needs {@link #A16W4}.
    */
   public Recipe blocks(int size) {
-    if (size < 1 || !precision().startsWith(A16W4.precision())) {
+    if (size < 1 || !Precision.of(precision()).allowsBlocks()) {
       throw new LayerscopeException(
           "%s cannot have blocks of %s. ExecuTorch has them for A16W4 alone, as in A16W4.blocks(32)."
               .formatted(this, size));
     }
-    return changed(
-        draft -> {
-          draft.precision = A16W4.precision() + "_block";
-          draft.blockSize = OptionalInt.of(size);
-        });
+    return of(values().with(Precision.A16W4_BLOCKS).with(RecipeOption.BLOCKS, size));
   }
 
   /** Gives each row of an embedding a scale of its own. */
   public Recipe perChannelEmbedding() {
-    return quantizing(
-        "perChannelEmbedding", draft -> draft.perChannelEmbedding = Optional.of(true));
+    return with(RecipeOption.PER_CHANNEL_EMBEDDING, true);
   }
 
   /** Makes the range of each activation symmetric about zero. */
   public Recipe symmetric() {
-    return quantizing("symmetric", draft -> draft.symmetric = Optional.of(true));
+    return with(RecipeOption.SYMMETRIC, true);
   }
 
   /** Gives each row of a linear's weights a scale of its own. */
   public Recipe perChannelLinear() {
-    return quantizing("perChannelLinear", draft -> draft.perChannelLinear = Optional.of(true));
+    return with(RecipeOption.PER_CHANNEL_LINEAR, true);
   }
 
   /** Whether each filter of a convolution has a scale of its own, as it does by default. */
   public Recipe perChannelConv(boolean perChannel) {
-    return quantizing("perChannelConv", draft -> draft.perChannelConv = Optional.of(perChannel));
+    return with(RecipeOption.PER_CHANNEL_CONV, perChannel);
   }
 
   /** Chooses how calibration finds ranges. */
   public Recipe observer(Observer observer) {
-    return quantizing("observer", draft -> draft.observer = Optional.of(observer));
+    return with(RecipeOption.OBSERVER, observer.name());
   }
 
   /**
@@ -114,7 +123,7 @@ public final class Recipe {
       throw new LayerscopeException(
           "A headroom of " + factor + " widens no range. Give a factor of 1 or more, such as 2.");
     }
-    return quantizing("headroom", draft -> draft.headroom = OptionalDouble.of(factor));
+    return with(RecipeOption.HEADROOM, factor);
   }
 
   /** Cuts the constants that mask a softmax's input, such as minus infinity, to {@code -limit}. */
@@ -123,7 +132,7 @@ public final class Recipe {
       throw new LayerscopeException(
           "Cannot limit masks to " + limit + ". Give a positive magnitude, such as 64.");
     }
-    return quantizing("limitMasks", draft -> draft.maskLimit = OptionalDouble.of(limit));
+    return with(RecipeOption.LIMIT_MASKS, limit);
   }
 
   /**
@@ -131,12 +140,12 @@ public final class Recipe {
    * layer that is called several times gets a bias for each call.
    */
   public Recipe fitBiases() {
-    return quantizing("fitBiases", draft -> draft.fitBiases = true);
+    return with(RecipeOption.FIT_BIASES, true);
   }
 
   /** Types 16-bit codes as uint16, not int32, as LPAI's boundary with the CPU needs. */
   public Recipe unsignedCodes() {
-    return quantizing("unsignedCodes", draft -> draft.unsignedCodes = true);
+    return with(RecipeOption.UNSIGNED_CODES, true);
   }
 
   /**
@@ -165,7 +174,7 @@ public final class Recipe {
 
   /** Hides operators from the quantizer. They are named as in a report's "aten node" column. */
   public Recipe unquantized(String... names) {
-    return quantizing("unquantized", draft -> draft.unquantized.addAll(List.of(names)));
+    return with(RecipeOption.UNQUANTIZED, List.of(names));
   }
 
   /**
@@ -173,18 +182,17 @@ public final class Recipe {
    * quantizer.
    */
   public Recipe unquantizedOps(String... ops) {
-    return quantizing("unquantizedOps", draft -> draft.unquantizedOps.addAll(List.of(ops)));
+    return with(RecipeOption.UNQUANTIZED_OPS, List.of(ops));
   }
 
   /** Calls {@code file.py:function} with the graph module, after ExecuTorch has annotated it. */
   public Recipe annotatedBy(String function) {
-    return quantizing("annotatedBy", draft -> draft.annotations.add(Expressions.python(function)));
+    return with(RecipeOption.ANNOTATED_BY, requirePythonName(function));
   }
 
   /** Uses what {@code file.py:function} returns when it is given this recipe's quantizer. */
   public Recipe quantizer(String function) {
-    return quantizing(
-        "quantizer", draft -> draft.quantizer = Optional.of(Expressions.python(function)));
+    return with(RecipeOption.QUANTIZER, requirePythonName(function));
   }
 
   /**
@@ -197,11 +205,8 @@ public final class Recipe {
           "Cannot train for %s steps at a rate of %s. Give positive numbers, as in trained(100, 0.01)."
               .formatted(steps, learningRate));
     }
-    return quantizing(
-        "trained",
-        draft ->
-            draft.training =
-                Optional.of(new RecipeOptions.Training(Optional.empty(), steps, learningRate)));
+    return with(
+        RecipeOption.TRAINING, new RecipeOptions.Training(Optional.empty(), steps, learningRate));
   }
 
   /**
@@ -209,8 +214,9 @@ public final class Recipe {
    * samples)} and yields its losses.
    */
   public Recipe trainedBy(String function) {
-    var training = new RecipeOptions.Training(Optional.of(Expressions.python(function)), 0, 0);
-    return quantizing("trainedBy", draft -> draft.training = Optional.of(training));
+    var training = new RecipeOptions.Training(Optional.of(requirePythonName(function)), 0, 0);
+    requireQuantized("trainedBy");
+    return with(RecipeOption.TRAINING, training);
   }
 
   /**
@@ -218,18 +224,16 @@ public final class Recipe {
    * every step.
    */
   public Recipe onCpu(String... nodes) {
-    return changed(
-        draft ->
-            Stream.of(nodes)
-                .map(name -> name.replaceFirst("@\\d+$", ""))
-                .forEach(draft.cpuNodes::add));
+    return with(
+        RecipeOption.ON_CPU,
+        Stream.of(nodes).map(name -> name.replaceFirst("@\\d+$", "")).toList());
   }
 
   /**
    * This recipe with every node of these operators on the CPU, named as in a report's "op" column.
    */
   public Recipe opsOnCpu(String... ops) {
-    return changed(draft -> draft.cpuOps.addAll(List.of(ops)));
+    return with(RecipeOption.OPS_ON_CPU, List.of(ops));
   }
 
   /**
@@ -237,12 +241,12 @@ public final class Recipe {
    * their values, and methods share them.
    */
   public Recipe stateOnCpu() {
-    return changed(draft -> draft.stateOnCpu = true);
+    return with(RecipeOption.STATE_ON_CPU, true);
   }
 
   /** Computes ahead all that depends on no input, such as a causal mask, and stores it. */
   public Recipe foldConstants() {
-    return changed(draft -> draft.foldConstants = true);
+    return with(RecipeOption.FOLD_CONSTANTS, true);
   }
 
   /**
@@ -250,7 +254,7 @@ public final class Recipe {
    * {@code gru}, {@code rnn_tanh}, {@code rnn_relu}, {@code pad} and {@code stack}.
    */
   public Recipe rewriteOps(String... ops) {
-    return changed(draft -> draft.rewrittenOps.addAll(List.of(ops)));
+    return with(RecipeOption.REWRITE_OPS, List.of(ops));
   }
 
   /** ExecuTorch's name for the precision, such as {@code 16a8w}. */
@@ -260,7 +264,7 @@ public final class Recipe {
 
   /** Whether tensors become integer codes. */
   public boolean isQuantized() {
-    return !precision().equals(FP16.precision());
+    return !precision().equals(Precision.FP16.id());
   }
 
   /** Everything that the recipe sets, as plain data. */
@@ -272,34 +276,38 @@ public final class Recipe {
   private Recipe parts(
       String method, Recipe recipe, String[] names, Function<String, RecipeOptions.Part> named) {
     if (!recipe.isQuantized()
-        || !RecipeDraft.local(recipe.options).options().equals(recipe.options)) {
+        || recipe.values().values().keySet().stream()
+            .anyMatch(option -> option.scope() != RecipeOption.Scope.PART)) {
       throw new LayerscopeException(
           "%s cannot take %s. A part has integer bits, an observer and a granularity; set the rest on the whole recipe."
               .formatted(method, recipe));
     }
-    return quantizing(
-        method,
-        draft -> {
-          for (RecipeOptions.Part part : Stream.of(names).map(named).toList()) {
-            draft.parts.removeIf(
-                old ->
-                    old.isModule() == part.isModule()
-                        && old.isType() == part.isType()
-                        && old.name().equals(part.name()));
-            draft.parts.add(part);
-          }
-        });
-  }
-
-  private Recipe quantizing(String method, Consumer<RecipeDraft> change) {
     requireQuantized(method);
-    return changed(change);
+    return with(RecipeOption.PARTS, Stream.of(names).map(named).toList());
   }
 
-  private Recipe changed(Consumer<RecipeDraft> change) {
-    RecipeDraft draft = RecipeDraft.whole(options);
-    change.accept(draft);
-    return new Recipe(draft.options());
+  private Recipe with(RecipeOption option, Object value) {
+    if (option.scope().needsQuantization()) {
+      requireQuantized(option.method());
+    }
+    return of(values().with(option, value));
+  }
+
+  private RecipeValues values() {
+    return RecipeValues.of(options);
+  }
+
+  private static Recipe of(RecipeValues values) {
+    return new Recipe(values.as(RecipeOptions.class));
+  }
+
+  /** Requires the form {@code file.py:name}. */
+  static String requirePythonName(String reference) {
+    if (!reference.matches("(?is).+\\.py:[^:/]+")) {
+      throw new LayerscopeException(
+          "'" + reference + "' names nothing in a Python file. Give file.py:name.");
+    }
+    return reference;
   }
 
   private void requireQuantized(String method) {
@@ -321,6 +329,6 @@ public final class Recipe {
 
   @Override
   public String toString() {
-    return RecipeText.of(options);
+    return values().toString();
   }
 }

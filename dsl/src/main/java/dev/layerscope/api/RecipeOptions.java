@@ -1,8 +1,13 @@
 package dev.layerscope.api;
 
+import com.fasterxml.jackson.annotation.JsonAnyGetter;
+import com.fasterxml.jackson.annotation.JsonAnySetter;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import com.google.common.collect.ImmutableSortedMap;
+import com.google.common.collect.Maps;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
@@ -30,8 +35,7 @@ import java.util.OptionalInt;
  * @param annotations Python functions that annotate the graph, as {@code file.py:function}
  * @param quantizer a Python function that makes the quantizer
  * @param training how the model is trained with its roundings
- * @param foldConstants whether what depends on no input is computed ahead
- * @param rewrittenOps ATen operators that are replaced by simpler ones with the same results
+ * @param others every further option that is set, by the name under which it is stored
  */
 public record RecipeOptions(
     String precision,
@@ -54,8 +58,7 @@ public record RecipeOptions(
     @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> annotations,
     Optional<String> quantizer,
     Optional<Training> training,
-    @JsonSetter(nulls = Nulls.AS_EMPTY) boolean foldConstants,
-    @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> rewrittenOps) {
+    @JsonAnyGetter @JsonAnySetter Map<String, Object> others) {
   /** A module's path, a module's class, or else an ATen node's name, with its recipe. */
   public record Part(
       boolean isModule,
@@ -81,10 +84,14 @@ public record RecipeOptions(
     unquantizedOps = inOrder(unquantizedOps);
     cpuOps = inOrder(cpuOps);
     annotations = List.copyOf(annotations);
-    rewrittenOps = inOrder(rewrittenOps);
+    others =
+        ImmutableSortedMap.copyOf(
+            Maps.filterValues(
+                others,
+                value -> value != null && !value.equals(false) && !value.equals(List.of())));
   }
 
-  /** Options that leave the graph as it was exported. */
+  /** Options without any {@code others}. */
   public RecipeOptions(
       String precision,
       Optional<Boolean> perChannelLinear,
@@ -127,8 +134,7 @@ public record RecipeOptions(
         annotations,
         quantizer,
         training,
-        false,
-        List.of());
+        Map.of());
   }
 
   /** Options that leave all after {@code cpuNodes} at its default. */

@@ -1,5 +1,6 @@
 package dev.layerscope.api;
 
+import dev.layerscope.options.Expressions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -42,20 +43,11 @@ public final class Target {
   public Target with(Lowering... more) {
     var all = new ArrayList<>(options);
     for (Lowering option : more) {
-      boolean suits =
-          switch (option.kind()) {
-            case "performance", "opPackage" -> backend == Backend.HTP;
-            case "onlinePrepare" -> backend != Backend.LPAI;
-            default -> true;
-          };
-      if (!suits) {
+      if (!option.suits(backend)) {
         throw new LayerscopeException(
             "%s has no %s. Leave it out, or lower for htp(%s).".formatted(backend, option, soc));
       }
-      all.removeIf(
-          old ->
-              old.equals(option)
-                  || (old.kind().equals(option.kind()) && old.kind().matches("split|performance")));
+      all.removeIf(option::replaces);
       all.add(option);
     }
     return new Target(backend, soc, rehearsal, lpai, all);

@@ -4,17 +4,18 @@ import com.google.common.base.Preconditions;
 import dev.layerscope.api.Include;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Results;
-import dev.layerscope.compare.Detail;
-import dev.layerscope.compare.Partitioning;
-import dev.layerscope.compare.Portrait;
-import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.compare.LayerDetail;
+import dev.layerscope.compare.LayerHistograms;
+import dev.layerscope.finding.Diagnosis;
+import dev.layerscope.graph.Partitioning;
 import dev.layerscope.io.Io;
-import dev.layerscope.repair.Outcome;
+import dev.layerscope.repair.SearchResult;
+import dev.layerscope.report.Coverage;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Provenance;
+import dev.layerscope.report.RepairDocument;
+import dev.layerscope.report.TensorName;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.view.Coverage;
-import dev.layerscope.view.Document;
-import dev.layerscope.view.Provenance;
-import dev.layerscope.view.RepairDocument;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -46,11 +47,12 @@ public final class Bundle {
   private static final String SUFFIX = ".scope";
 
   /** One report, with the portraits of its worst sample. */
-  public record Part(Document document, Map<String, Double> seconds, List<Portrait> portraits) {}
+  public record Part(
+      Document document, Map<String, Double> seconds, List<LayerHistograms> histograms) {}
 
   /** What a repair adds to its two reports. */
   public record Repaired(
-      Outcome outcome,
+      SearchResult outcome,
       RepairDocument.Size sizeBefore,
       RepairDocument.Size sizeAfter,
       double seconds) {}
@@ -116,8 +118,8 @@ public final class Bundle {
     About about = json(part + ABOUT, About.class);
     Diagnosis diagnosis = json(part + DIAGNOSIS, Diagnosis.class);
     Results results = json(part + RESULTS, Results.class);
-    Detail[] details = json(part + GRAPH, Detail[].class);
-    Portrait[] portraits = json(part + HISTOGRAMS, Portrait[].class);
+    LayerDetail[] details = json(part + GRAPH, LayerDetail[].class);
+    LayerHistograms[] histograms = json(part + HISTOGRAMS, LayerHistograms[].class);
     return Io.interpreting(
         () -> {
           var document =
@@ -133,9 +135,10 @@ public final class Bundle {
                   about.partitioning(),
                   about.coverage());
           Preconditions.checkArgument(
-              details.length > 0 && portraits.length == (document.isListing() ? 0 : details.length),
+              details.length > 0
+                  && histograms.length == (document.isListing() ? 0 : details.length),
               "the histograms do not fit the layers");
-          return new Part(document, about.seconds(), List.of(portraits));
+          return new Part(document, about.seconds(), List.of(histograms));
         },
         file::damaged);
   }

@@ -1,21 +1,24 @@
 package dev.layerscope.bundle;
 
+import com.google.common.collect.ImmutableSet;
 import com.google.common.hash.Hashing;
 import com.google.common.hash.HashingOutputStream;
+import dev.layerscope.analysis.RepairData;
+import dev.layerscope.analysis.ReportData;
 import dev.layerscope.api.Include;
 import dev.layerscope.disk.WholeFile;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.RepairDocument;
 import dev.layerscope.tensor.Npy;
-import dev.layerscope.tensor.Tensor;
-import dev.layerscope.view.Document;
 import java.io.BufferedOutputStream;
 import java.nio.file.Path;
 import java.time.LocalDateTime;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 import java.util.zip.Deflater;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
@@ -33,13 +36,29 @@ public final class BundleWriter {
     this.file = file;
   }
 
-  public static void write(Path file, Set<Include> includes, Consumer<BundleWriter> fill) {
+  /** Writes a report, with any repair of it, and returns the file. */
+  public static Path write(
+      String name, ReportData report, Optional<RepairData> repair, Include... included) {
+    Path file = Bundle.requireWritable(name);
+    Set<Include> includes = ImmutableSet.copyOf(included);
     Io.write(
         file,
         out -> {
           var zip = new ZipOutputStream(new BufferedOutputStream(out, 1 << 16));
           var writer = new BundleWriter(zip, file);
-          fill.accept(writer);
+          writer.add(Bundle.REPORT, report, includes);
+          repair.ifPresent(
+              done -> {
+                writer.add(Bundle.REPAIRED, done.after(), includes);
+                RepairDocument document = done.document();
+                writer.json(
+                    Bundle.REPAIR,
+                    new Bundle.Repaired(
+                        document.outcome(),
+                        document.sizeBefore(),
+                        document.sizeAfter(),
+                        done.seconds()));
+              });
           writer.json(
               Bundle.MANIFEST,
               new Bundle.Manifest(
@@ -47,9 +66,10 @@ public final class BundleWriter {
           zip.finish();
           zip.flush();
         });
+    return file;
   }
 
-  public void add(String name, Bundle.Part part) {
+  private void add(String name, ReportData part, Set<Include> includes) {
     Document document = part.document();
     json(
         name + Bundle.ABOUT,
@@ -65,15 +85,18 @@ public final class BundleWriter {
     json(name + Bundle.RESULTS, document.results());
     json(name + Bundle.DIAGNOSIS, document.diagnosis());
     json(name + Bundle.GRAPH, document.details());
-    json(name + Bundle.HISTOGRAMS, part.portraits());
-  }
-
-  public void add(Bundle.Repaired repaired) {
-    json(Bundle.REPAIR, repaired);
-  }
-
-  public void add(String part, TensorName name, Tensor tensor) {
-    entry(part + "/" + name.path(), Deflater.BEST_SPEED, out -> Npy.write(tensor, out));
+    json(name + Bundle.HISTOGRAMS, part.histograms());
+    if (!includes.isEmpty()) {
+      part.source()
+          .export(
+              ImmutableSet.of(0, part.results().worstSample()),
+              includes,
+              (place, tensor) ->
+                  entry(
+                      name + "/" + place.path(),
+                      Deflater.BEST_SPEED,
+                      out -> Npy.write(tensor, out)));
+    }
   }
 
   private void json(String name, Object value) {

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
-import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -154,7 +154,7 @@ public final class Cache {
           ? Optional.of(new Entry(folder, found))
           : Optional.empty();
     } catch (IOException e) {
-      Job.checkInterrupt(); // Any other failure to read is damage.
+      Cancellation.check(); // Any other failure to read is damage.
       return Optional.empty();
     }
   }

@@ -1,9 +1,9 @@
 package dev.layerscope.cache;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import dev.layerscope.io.Child;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
-import dev.layerscope.io.Job;
+import dev.layerscope.io.process.Child;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
@@ -68,7 +68,7 @@ public final class Scratch {
       return own.root();
     }
     if (ended) {
-      throw Job.cancelled();
+      throw Cancellation.exception();
     }
     own =
         exclusively(

@@ -3,7 +3,7 @@ package dev.layerscope.compare;
 import dev.layerscope.graph.Grid;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
-import dev.layerscope.graph.Ops;
+import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import java.util.Collections;
@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
  *     exactly
  * @param leastDb the SQNR that a result in floats must have
  */
-record Allowance(double steps, boolean inexactWeights, double leastDb) {
+public record Allowance(double steps, boolean inexactWeights, double leastDb) {
   static final Allowance NONE = new Allowance(0, false);
 
   private static final double SUM_SUBSTEPS = 48;
@@ -29,8 +29,8 @@ record Allowance(double steps, boolean inexactWeights, double leastDb) {
     this(steps, inexactWeights, LEAST_FLOAT_DB);
   }
 
-  static Allowance of(Network network, Node node, Value value) {
-    if (node.op().matches("add|sub")) {
+  public static Allowance of(Network network, Node node, Value value) {
+    if (node.is(OpKind.ADD, OpKind.SUBTRACT)) {
       double coarsest =
           IntStream.range(0, node.inputs().size())
               .mapToObj(slot -> network.encoding(node, slot))
@@ -43,7 +43,7 @@ record Allowance(double steps, boolean inexactWeights, double leastDb) {
           .map(result -> new Allowance(coarsest / SUM_SUBSTEPS / result.scale(), false))
           .orElse(NONE);
     }
-    if (!Ops.isConvolution(node) && !Ops.isLinear(node)) {
+    if (!node.is(OpKind.CONVOLUTION, OpKind.LINEAR)) {
       return NONE;
     }
     Grid weights = Grid.of(network, node.inputs().get(1)).orElse(null);

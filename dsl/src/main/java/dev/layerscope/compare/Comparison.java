@@ -7,13 +7,20 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.TaskScore;
+import dev.layerscope.compare.walk.DeviceTensor;
+import dev.layerscope.compare.walk.GraphEvaluator;
+import dev.layerscope.compare.walk.HostEvaluator;
+import dev.layerscope.compare.walk.MatchedDump;
+import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.LayerInfos;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Structure;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Torch;
+import dev.layerscope.worker.Torch;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -81,7 +88,7 @@ public final class Comparison {
       Statistics statistics,
       SelfCheck check,
       RanOn ranOn,
-      Profile profile,
+      DeviceErrorTable errorTable,
       Optional<TaskScore> task) {
     Graph graph = network.graph();
     var layers = new ArrayList<Layer>();
@@ -97,7 +104,7 @@ public final class Comparison {
                     info,
                     structure.channelAxis(value.name()),
                     ownsEncoding,
-                    profile.widen(Allowance.of(network, node, value), info)));
+                    errorTable.widen(Allowance.of(network, node, value), info)));
       }
     }
     List<Output> outputs =
@@ -122,7 +129,7 @@ public final class Comparison {
   }
 
   /** One for each row of {@link #results}. */
-  public List<Detail> details(Statistics statistics) {
+  public List<LayerDetail> details(Statistics statistics) {
     Graph graph = network.graph();
     var positions = new HashMap<String, Integer>();
     graph.values().forEach(value -> positions.put(value.name(), positions.size()));
@@ -149,9 +156,9 @@ public final class Comparison {
 
   /** A value as a host side has it. The graph is run again, as far as is needed. */
   public Tensor onHost(Sample sample, Side side, Value value) {
-    var lane = new HostLane(operators, sample, side, settings.foldsRelu());
-    Lane.walk(operators, List.of(lane), node -> !node.outputs().contains(value));
-    return fetch(lane.get(value.name()), value.name());
+    var evaluator = new HostEvaluator(operators, sample, side, settings.foldsRelu());
+    GraphEvaluator.walk(operators, List.of(evaluator), node -> !node.outputs().contains(value));
+    return fetch(evaluator.get(value.name()), value.name());
   }
 
   /** A dumped tensor's values, in PyTorch's order. */

@@ -2,15 +2,19 @@ package dev.layerscope.compare;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.layerscope.compare.stats.Residual;
+import dev.layerscope.compare.walk.DeviceReplay;
+import dev.layerscope.compare.walk.DeviceTensor;
+import dev.layerscope.compare.walk.MatchedDump;
+import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.Node;
-import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Torch;
-import dev.layerscope.toolchain.Torch.Handle;
-import dev.layerscope.toolchain.Torch.Reading;
+import dev.layerscope.worker.Torch;
+import dev.layerscope.worker.Torch.Handle;
+import dev.layerscope.worker.Torch.Reading;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -34,29 +38,30 @@ final class DeviceProbe {
   private final Map<Integer, Reading> outputs = new HashMap<>();
 
   /** Queues the readings. The other methods may be called after the next flush. */
-  DeviceProbe(Operators operators, DeviceLane lane, MatchedDump dump, Node node, Value value) {
+  DeviceProbe(
+      Operators operators, DeviceReplay evaluator, MatchedDump dump, Node node, Value value) {
     this.value = value;
     this.dump = dump;
-    random = Ops.isRandom(node);
+    random = node.isRandom();
     Torch torch = operators.torch();
     own = dump.own(value.name()).orElse(null);
-    held = torch.read(lane.get(value));
+    held = torch.read(evaluator.get(value));
     device =
         own != null && node.kind() == Node.Kind.INPUT
-            ? torch.read(lane.decode(own, value.name()))
+            ? torch.read(evaluator.decode(own, value.name()))
             : held;
 
     boolean indices = Indices.areIndices(node, value);
     UnaryOperator<Handle> comparable =
         result ->
             indices
-                ? Indices.select(operators, node, value, lane.operand(node, 0), result)
+                ? Indices.select(operators, node, value, evaluator.operand(node, 0), result)
                 : result;
-    judged = indices ? torch.read(comparable.apply(lane.get(value))) : device;
+    judged = indices ? torch.read(comparable.apply(evaluator.get(value))) : device;
     replays =
-        own == null || !lane.knowsInputs(node)
+        own == null || !evaluator.knowsInputs(node)
             ? List.of()
-            : lane.replays(node, value).stream().map(comparable).map(torch::read).toList();
+            : evaluator.replays(node, value).stream().map(comparable).map(torch::read).toList();
 
     for (DeviceTensor tensor : dump.holders(value.name())) {
       if (!tensor.equals(own)) {

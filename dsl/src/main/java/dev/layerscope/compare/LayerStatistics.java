@@ -5,6 +5,15 @@ import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Side;
+import dev.layerscope.compare.stats.Magnitudes;
+import dev.layerscope.compare.stats.Moments;
+import dev.layerscope.compare.stats.PairStatistics;
+import dev.layerscope.compare.stats.RecipeStatistics;
+import dev.layerscope.compare.stats.Residual;
+import dev.layerscope.compare.stats.Sides;
+import dev.layerscope.compare.stats.SqnrSeries;
+import dev.layerscope.compare.stats.ValueStatistics;
+import dev.layerscope.compare.stats.Window;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
 import java.util.DoubleSummaryStatistics;
@@ -21,7 +30,7 @@ final class LayerStatistics {
   private static final int KEPT_SAMPLES = 64;
   private static final int KEPT_CHANNELS = 256;
 
-  private final Strip.Builder samples = new Strip.Builder(KEPT_SAMPLES);
+  private final SqnrSeries.Builder samples = new SqnrSeries.Builder(KEPT_SAMPLES);
   private final PairStatistics pairs = new PairStatistics();
   private final ValueStatistics values = new ValueStatistics();
   private final RecipeStatistics recipe = new RecipeStatistics();
@@ -147,12 +156,12 @@ final class LayerStatistics {
         Optional.ofNullable(unmeasured));
   }
 
-  Detail detail(List<Integer> inputs, int channelAxis) {
-    var channels = new Strip.Builder(KEPT_CHANNELS);
+  LayerDetail detail(List<Integer> inputs, int channelAxis) {
+    var channels = new SqnrSeries.Builder(KEPT_CHANNELS);
     values
         .channels(channelAxis)
         .forEach(channel -> channels.add(Math.toIntExact(channel.index()), channel.sqnr()));
-    return new Detail(inputs, samples.build(), channels.build());
+    return new LayerDetail(inputs, samples.build(), channels.build());
   }
 
   /** The layer's own error; or that of a copy, if only the copy is beyond the limits. */

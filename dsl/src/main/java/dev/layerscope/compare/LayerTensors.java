@@ -2,12 +2,16 @@ package dev.layerscope.compare;
 
 import com.google.common.collect.Maps;
 import dev.layerscope.api.Side;
+import dev.layerscope.compare.walk.GraphEvaluator;
+import dev.layerscope.compare.walk.HostEvaluator;
+import dev.layerscope.compare.walk.MatchedDump;
+import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Torch;
+import dev.layerscope.worker.Torch;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -37,9 +41,9 @@ public record LayerTensors(
       Consumer<LayerTensors> visitor) {
     Torch torch = operators.torch();
     Network network = operators.network();
-    var reference = new HostLane(operators, sample, settings.reference(), false);
-    var quantized = new HostLane(operators, sample, Side.QUANTIZED, settings.foldsRelu());
-    Lane.walk(
+    var reference = new HostEvaluator(operators, sample, settings.reference(), false);
+    var quantized = new HostEvaluator(operators, sample, Side.QUANTIZED, settings.foldsRelu());
+    GraphEvaluator.walk(
         operators,
         List.of(reference, quantized),
         node -> {

@@ -1,12 +1,13 @@
 package dev.layerscope.compare;
 
 import dev.layerscope.api.DeviceError;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.compare.stats.Residual;
+import dev.layerscope.graph.OneOp;
+import dev.layerscope.graph.OpKind;
 import dev.layerscope.tensor.Encoding;
-import dev.layerscope.toolchain.OneOp;
+import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -16,8 +17,6 @@ public final class Limits {
   static final double RMS_PER_STEP = 1.5;
   static final double MAX_PER_STEP = 4;
   private static final int LEAST_VALUES = 256;
-  private static final Set<String> WEIGHTED =
-      Set.of("convolution", "linear", "addmm", "mm", "bmm", "matmul");
 
   private record Test(String what, double measured, double limit) {}
 
@@ -43,7 +42,7 @@ public final class Limits {
     return judge(op, residual, Allowance.NONE);
   }
 
-  static DeviceError judge(String op, Residual residual, Allowance allowance) {
+  public static DeviceError judge(String op, Residual residual, Allowance allowance) {
     double sqnr = residual.sqnr();
     Encoding encoding = residual.encoding().orElse(null);
     if (encoding == null) {
@@ -57,7 +56,8 @@ public final class Limits {
           sqnr, Optional.empty(), alarm, false, Optional.empty(), residual.axes());
     }
     // Softmax is as exact as a range of 0..1 allows, however small the range of its encoding is.
-    boolean softmax = op.matches("(_safe)?_softmax");
+    boolean softmax = OpKind.is(op, OpKind.SOFTMAX) && !OpKind.is(op, OpKind.LOG_SOFTMAX);
+    boolean product = OpKind.is(op, OpKind.CONVOLUTION, OpKind.LINEAR, OpKind.MATRIX_PRODUCT);
     double unit = softmax ? Math.min(1, Math.scalb(encoding.scale(), encoding.bits())) : 1;
     boolean narrow = encoding.bits() <= 8;
     boolean many = residual.unclipped() >= LEAST_VALUES;
@@ -76,7 +76,7 @@ public final class Limits {
     if (many && residual.deviation() >= 4) {
       tests.add(new Test("gain off by %s%%", 100 * residual.gain() * unit, 1));
     }
-    if (narrow || WEIGHTED.contains(op)) {
+    if (narrow || product) {
       tests.add(
           new Test(
               "a channel's mean off by %s steps",
@@ -87,7 +87,7 @@ public final class Limits {
       tests.add(
           new Test("mean off by %s steps", residual.mean() * unit, Math.max(1, 1.5 * dropped)));
     }
-    if (many && !narrow && WEIGHTED.contains(op)) {
+    if (many && !narrow && product) {
       tests.add(
           new Test(
               "gain off by %s steps",

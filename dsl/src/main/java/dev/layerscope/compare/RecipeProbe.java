@@ -1,12 +1,16 @@
 package dev.layerscope.compare;
 
+import dev.layerscope.compare.stats.Moments;
+import dev.layerscope.compare.walk.HostEvaluator;
+import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Structure;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Torch.Handle;
-import dev.layerscope.toolchain.Torch.Reading;
+import dev.layerscope.worker.Torch.Handle;
+import dev.layerscope.worker.Torch.Reading;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,7 +26,7 @@ final class RecipeProbe {
   private final Map<String, Reading> hops = new LinkedHashMap<>();
 
   /** Queues the readings. The other methods may be called after the next flush. */
-  RecipeProbe(Operators operators, Structure structure, HostLane exact, Node node) {
+  RecipeProbe(Operators operators, Structure structure, HostEvaluator exact, Node node) {
     this.node = node;
     Network network = operators.network();
 
@@ -64,7 +68,7 @@ final class RecipeProbe {
     var readings = new ArrayList<Reading>();
     operators
         .torch()
-        .tidily(
+        .scopedRun(
             () ->
                 operators
                     .run(node, operand)

@@ -4,13 +4,22 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Streams;
 import dev.layerscope.api.Side;
+import dev.layerscope.compare.stats.Answers;
+import dev.layerscope.compare.stats.Sides;
+import dev.layerscope.compare.stats.Window;
+import dev.layerscope.compare.walk.DeviceReplay;
+import dev.layerscope.compare.walk.GraphEvaluator;
+import dev.layerscope.compare.walk.HostEvaluator;
+import dev.layerscope.compare.walk.MatchedDump;
+import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Structure;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Torch;
-import dev.layerscope.toolchain.Torch.Reading;
+import dev.layerscope.worker.Torch;
+import dev.layerscope.worker.Torch.Reading;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -32,10 +41,10 @@ final class SampleWalk {
   private final Settings settings;
   private final long index;
   private final @Nullable MatchedDump dump;
-  private final HostLane exact;
-  private final HostLane reference;
-  private final HostLane quantized;
-  private final @Nullable DeviceLane device;
+  private final HostEvaluator exact;
+  private final HostEvaluator reference;
+  private final HostEvaluator quantized;
+  private final @Nullable DeviceReplay device;
   private final Statistics statistics = new Statistics();
 
   private record Readings(Reading reference, Reading quantized, @Nullable DeviceProbe device) {}
@@ -52,27 +61,27 @@ final class SampleWalk {
     this.settings = settings;
     this.index = index;
     this.dump = dump;
-    exact = new HostLane(operators, sample, Side.FLOAT, false);
+    exact = new HostEvaluator(operators, sample, Side.FLOAT, false);
     reference =
         settings.reference() == Side.FLOAT
             ? exact
-            : new HostLane(operators, sample, settings.reference(), false);
-    quantized = new HostLane(operators, sample, Side.QUANTIZED, settings.foldsRelu());
-    device = dump == null ? null : new DeviceLane(operators, sample, dump);
+            : new HostEvaluator(operators, sample, settings.reference(), false);
+    quantized = new HostEvaluator(operators, sample, Side.QUANTIZED, settings.foldsRelu());
+    device = dump == null ? null : new DeviceReplay(operators, sample, dump);
   }
 
   Statistics run(Set<Part> parts) {
     boolean sides = parts.contains(Part.SIDES);
-    List<Lane> lanes =
+    List<GraphEvaluator> evaluators =
         sides
-            ? Stream.<Lane>of(exact, reference, quantized, device)
+            ? Stream.<GraphEvaluator>of(exact, reference, quantized, device)
                 .filter(Objects::nonNull)
                 .distinct()
                 .toList()
             : List.of(exact);
-    Lane.walk(
+    GraphEvaluator.walk(
         operators,
-        lanes,
+        evaluators,
         node -> {
           measure(node, parts);
           return true;

@@ -4,16 +4,21 @@ import com.google.common.collect.Streams;
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
+import dev.layerscope.compare.stats.Moments;
+import dev.layerscope.compare.stats.Window;
+import dev.layerscope.compare.walk.GraphEvaluator;
+import dev.layerscope.compare.walk.HostEvaluator;
+import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Lowered;
-import dev.layerscope.toolchain.Torch;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.worker.Torch;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
@@ -71,16 +76,16 @@ public record SelfCheck(
               .formatted(Numbers.count(expected.size(), "tensor"), outputs.size()));
     }
     // The converted model rounds before every ReLU, so this Q must too.
-    var lane = new HostLane(operators, sample, side, false);
+    var evaluator = new HostEvaluator(operators, sample, side, false);
     DoubleStream.Builder scores = DoubleStream.builder();
-    Lane.walk(
+    GraphEvaluator.walk(
         operators,
-        List.of(lane),
+        List.of(evaluator),
         node -> {
           // An input that is returned as it is shows nothing, and no quantizer rounds it.
           for (Value value : node.kind() == Node.Kind.INPUT ? List.<Value>of() : node.outputs()) {
             for (int i : graph.outputPositions(value.name())) {
-              Torch.Reading reading = operators.torch().read(lane.get(value.name()));
+              Torch.Reading reading = operators.torch().read(evaluator.get(value.name()));
               operators.torch().flush();
               Tensor found = reading.require(side.letter() + " of output " + i);
               scores.add(agreement(expected.get(i).read(), found));

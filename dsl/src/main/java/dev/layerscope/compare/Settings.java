@@ -2,7 +2,7 @@ package dev.layerscope.compare;
 
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Side;
-import dev.layerscope.toolchain.TaskMetric;
+import dev.layerscope.worker.TaskMetric;
 import java.util.List;
 import java.util.Optional;
 

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toMap;
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.Streams;
 import dev.layerscope.api.Stage;
+import dev.layerscope.compare.stats.Moments;
 import dev.layerscope.graph.Snapshot;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.tensor.Tensor;

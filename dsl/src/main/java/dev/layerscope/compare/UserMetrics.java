@@ -3,6 +3,7 @@ package dev.layerscope.compare;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
+import dev.layerscope.compare.stats.Sides;
 import dev.layerscope.tensor.Tensor;
 import java.util.LinkedHashMap;
 import java.util.Optional;

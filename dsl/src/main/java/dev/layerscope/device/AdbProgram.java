@@ -8,11 +8,11 @@ import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.graph.Sample;
-import dev.layerscope.graph.Steps;
+import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Io;
-import dev.layerscope.io.Log;
+import dev.layerscope.io.process.Log;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -35,21 +35,21 @@ public final class AdbProgram implements Runner {
    * @param libraries further files for the workspace, by their names there
    * @param shortenedOutputs the types of the outputs, for a sample that makes use of dynamic axes
    */
-  public record Cargo(
+  public record Spec(
       Binary binary,
-      Steps steps,
+      SampleSteps steps,
       long qnnBytes,
       SortedMap<String, Path> libraries,
       Function<Sample, Optional<List<TensorType>>> shortenedOutputs) {}
 
   private final Deployment on;
-  private final Cargo cargo;
-  private final Steps steps;
+  private final Spec cargo;
+  private final SampleSteps steps;
   private final Cache cache;
   private final Log log;
   private final Map<String, AdbRunner> runners = new HashMap<>();
 
-  public AdbProgram(Deployment on, Cargo cargo, Cache cache, Log log) {
+  public AdbProgram(Deployment on, Spec cargo, Cache cache, Log log) {
     this.on = on;
     this.cargo = cargo;
     this.steps = cargo.steps();
@@ -74,7 +74,7 @@ public final class AdbProgram implements Runner {
   }
 
   private void runSteps(Sample sample, int index, Sink sink) {
-    List<Steps.Call> calls = steps.split(sample);
+    List<SampleSteps.Call> calls = steps.split(sample);
     try (Scratch.Folder parts = cache.newFolder()) {
       var dumps = new ArrayList<Dump>();
       Sink collect =
@@ -87,7 +87,7 @@ public final class AdbProgram implements Runner {
       if (steps.stateful()) {
         requireOneProcess();
         runner(steps.methods().getFirst())
-            .runTogether(Lists.transform(calls, Steps.Call::sample), index, collect);
+            .runTogether(Lists.transform(calls, SampleSteps.Call::sample), index, collect);
       } else {
         calls.forEach(
             call -> runner(call.method()).runTogether(List.of(call.sample()), index, collect));

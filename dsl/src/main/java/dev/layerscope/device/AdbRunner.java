@@ -18,8 +18,8 @@ import dev.layerscope.executorch.Pte;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.io.Io;
-import dev.layerscope.io.Log;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.io.process.Log;
+import dev.layerscope.text.Numbers;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -58,7 +58,7 @@ final class AdbRunner implements AutoCloseable {
    * told them.
    */
   AdbRunner(
-      Deployment on, Pte program, boolean shortened, AdbProgram.Cargo cargo, Cache cache, Log log) {
+      Deployment on, Pte program, boolean shortened, AdbProgram.Spec cargo, Cache cache, Log log) {
     this.on = on;
     this.shortened = shortened;
     libraries =

@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.base.Splitter;
 import com.google.common.net.HostAndPort;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.io.Job;
+import dev.layerscope.io.Cancellation;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.Socket;
@@ -129,7 +129,7 @@ public record AdbServer(String host, int port) {
           .filter(state -> !state.equals(READY))
           .map(AdbServer::trouble);
     } catch (LayerscopeException e) {
-      Job.rethrowIfCancelled(e);
+      Cancellation.rethrow(e);
       return Optional.of("the adb server at " + this + " is gone. Start it again");
     }
   }

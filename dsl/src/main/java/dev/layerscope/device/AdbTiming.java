@@ -2,7 +2,7 @@ package dev.layerscope.device;
 
 import com.google.common.primitives.Doubles;
 import dev.layerscope.executorch.ProfileEvent;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

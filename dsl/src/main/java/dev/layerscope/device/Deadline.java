@@ -1,8 +1,8 @@
 package dev.layerscope.device;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
-import dev.layerscope.io.Job;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.ExecutionException;
@@ -33,7 +33,7 @@ final class Deadline {
     } catch (TimeoutException e) {
       throw new Passed(limit);
     } catch (InterruptedException e) {
-      throw Job.cancelled();
+      throw Cancellation.exception();
     } catch (ExecutionException e) {
       // dadb answers a garbled stream with unchecked exceptions.
       throw e.getCause() instanceof IOException failure ? failure : new IOException(e.getCause());

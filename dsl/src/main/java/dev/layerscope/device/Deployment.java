@@ -3,7 +3,7 @@ package dev.layerscope.device;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Device;
 import dev.layerscope.io.Digest;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.util.List;
 
 /** A device that has passed its checks, with what is to be pushed to it. */

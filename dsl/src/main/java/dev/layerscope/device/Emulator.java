@@ -8,12 +8,12 @@ import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.ProfileEvent;
 import dev.layerscope.executorch.ScalarTypes;
 import dev.layerscope.graph.Sample;
-import dev.layerscope.graph.Steps;
-import dev.layerscope.io.Child;
+import dev.layerscope.graph.SampleSteps;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
-import dev.layerscope.io.Job;
 import dev.layerscope.io.Json;
-import dev.layerscope.io.Log;
+import dev.layerscope.io.process.Child;
+import dev.layerscope.io.process.Log;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -26,7 +26,7 @@ import tools.jackson.databind.node.ObjectNode;
 /** Runs a program through the native bridge, on Qualcomm's x86 emulator or simulator. */
 public final class Emulator implements Runner {
   private final Child bridge;
-  private final Steps steps;
+  private final SampleSteps steps;
   private final Predicate<Sample> isShortened;
 
   /**
@@ -39,7 +39,7 @@ public final class Emulator implements Runner {
       Log log,
       Binary program,
       Soc soc,
-      Steps steps,
+      SampleSteps steps,
       Predicate<Sample> isShortened) {
     this.steps = steps;
     this.isShortened = isShortened;
@@ -63,14 +63,14 @@ public final class Emulator implements Runner {
   }
 
   private void run(String failure, Sample sample, Path folder) {
-    List<Steps.Call> calls = steps.split(sample);
+    List<SampleSteps.Call> calls = steps.split(sample);
     if (steps.isOneCall()) {
       dump(failure, request(calls.getFirst()), folder);
       return;
     }
     Path parts = folder.resolve("steps");
     var dumps = new ArrayList<Dump>();
-    for (Steps.Call call : calls) {
+    for (SampleSteps.Call call : calls) {
       Path own = parts.resolve(Integer.toString(dumps.size()));
       Io.get("create " + own, () -> Files.createDirectories(own));
       dump(
@@ -121,7 +121,7 @@ public final class Emulator implements Runner {
     return replies;
   }
 
-  private ObjectNode request(Steps.Call call) {
+  private ObjectNode request(SampleSteps.Call call) {
     return Json.object(
         "method", call.method(),
         "dynamic", steps.count() == 1 && isShortened.test(call.sample()),
@@ -136,7 +136,7 @@ public final class Emulator implements Runner {
     try {
       return bridge.call(failure, request);
     } catch (LayerscopeException e) {
-      Job.rethrowIfCancelled(e);
+      Cancellation.rethrow(e);
       throw request.path("dynamic").asBoolean()
           ? new LayerscopeException(
               e.getMessage()

@@ -5,11 +5,12 @@ import static java.util.stream.Collectors.joining;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Soc;
+import dev.layerscope.check.Check;
 import dev.layerscope.executorch.Chips;
 import dev.layerscope.executorch.Engine;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
-import dev.layerscope.io.Job;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -40,7 +41,7 @@ public final class Preflight {
       adb = connect(device, variables);
       hardware = Hardware.of(adb);
     } catch (LayerscopeException e) {
-      Job.rethrowIfCancelled(e);
+      Cancellation.rethrow(e);
       checks.add(Check.failed("device", String.valueOf(e.getMessage())));
       return;
     }

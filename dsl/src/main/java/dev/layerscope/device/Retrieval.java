@@ -6,7 +6,7 @@ import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.EtDump;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.graph.StoredTensor;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

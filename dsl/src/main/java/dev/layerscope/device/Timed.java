@@ -2,7 +2,7 @@ package dev.layerscope.device;
 
 import dev.layerscope.executorch.ProfileEvent;
 import dev.layerscope.graph.Sample;
-import dev.layerscope.graph.Steps;
+import dev.layerscope.graph.SampleSteps;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -20,7 +20,7 @@ public record Timed(double milliseconds, List<ProfileEvent> events, List<Long> h
   public record Rounds(int warmUp, int iterations) {}
 
   /** Times each step alone, and adds them up. */
-  static Timed of(Steps steps, Sample sample, Function<Steps.Call, Timed> timer) {
+  static Timed of(SampleSteps steps, Sample sample, Function<SampleSteps.Call, Timed> timer) {
     List<Timed> each = steps.split(sample).stream().map(timer).toList();
     return new Timed(
         each.stream().mapToDouble(Timed::milliseconds).sum(),

@@ -4,7 +4,7 @@ import dev.layerscope.api.Checks;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Output;
 import dev.layerscope.api.Results;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

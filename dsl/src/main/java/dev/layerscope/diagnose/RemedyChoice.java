@@ -1,13 +1,21 @@
 package dev.layerscope.diagnose;
 
-import static dev.layerscope.io.Numbers.decibels;
+import static dev.layerscope.text.Numbers.decibels;
 
+import com.google.common.base.Suppliers;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.compare.Variant;
-import dev.layerscope.graph.Ops;
+import dev.layerscope.diagnose.causes.Causes;
+import dev.layerscope.diagnose.causes.DiagnosisContext;
+import dev.layerscope.diagnose.causes.MaskConstant;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.finding.Remedy;
+import dev.layerscope.forecast.Forecaster;
+import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.options.Precision;
+import dev.layerscope.whatif.GraphEdits;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,59 +34,61 @@ final class RemedyChoice {
   // A recipe that mends the worst sample can ruin another, so a gain is confirmed on more of them.
   private static final int CONFIRMING_SAMPLES = 8;
 
-  private record Forecast(Remedy remedy, Variant variant, double sqnr) {}
+  private record Candidate(Remedy remedy, GraphEdits edits, double sqnr) {}
 
-  private final Case study;
+  private final DiagnosisContext context;
   private final Forecaster forecaster;
+  private final Supplier<OptionalDouble> maskLimit;
   private final Map<Recipe, Optional<Forecaster.Prediction>> predictions = new HashMap<>();
-  private final Map<Recipe, Double> figures = new HashMap<>();
-  private final Map<Variant, Double> confirmations = new HashMap<>();
+  private final Map<Recipe, Double> sqnrs = new HashMap<>();
+  private final Map<GraphEdits, Double> confirmations = new HashMap<>();
 
-  RemedyChoice(Case study, Forecaster forecaster) {
-    this.study = study;
+  RemedyChoice(DiagnosisContext context, Forecaster forecaster) {
+    this.context = context;
     this.forecaster = forecaster;
+    maskLimit = Suppliers.memoize(() -> MaskConstant.safeLimit(context));
   }
 
   /** {@code others} are the tensors of the other findings, which may hide what a remedy gains. */
-  Fault withTry(Fault fault, boolean isFirst, Set<String> others) {
+  FindingData withTry(FindingData fault, boolean isFirst, Set<String> others) {
     List<Remedy> remedies =
         fault.remedies().stream()
-            .filter(remedy -> !remedy.recipe().equals(study.recipe()))
+            .filter(remedy -> !remedy.recipe().equals(context.recipe()))
             .toList();
     if (remedies.isEmpty()) {
       return fault.with(List.of(), "");
     }
-    Optional<Forecast> smallest =
+    Optional<Candidate> smallest =
         fault.blame() == Blame.BACKEND ? Optional.empty() : forecast(remedies.getFirst());
-    double now = study.quantizedSqnr();
+    double now = context.quantizedSqnr();
     boolean removesIt =
-        Diagnosis.needsLowering(fault)
+        Causes.needsLowering(fault)
             && smallest.filter(one -> one.sqnr() < now - HARMS_DB).isEmpty();
     if (smallest.isEmpty() || removesIt) {
-      Remedy first = smallest.map(Forecast::remedy).orElse(remedies.getFirst());
+      Remedy first = smallest.map(Candidate::remedy).orElse(remedies.getFirst());
       return fault.with(inFront(first, remedies), " Try: " + first.recipe());
     }
     List<Remedy> all =
         Stream.concat(remedies.stream(), remedies.stream().map(this::withFreeFixes)).toList();
-    Supplier<Optional<Forecast>> atOnce =
+    Supplier<Optional<Candidate>> atOnce =
         () ->
             forecasts(all)
                 .filter(one -> one.sqnr() >= now + HELPS_DB)
                 .filter(one -> confirmed(one) >= confirmedNow() + HELPS_DB)
                 .findFirst();
-    Supplier<Optional<Forecast>> afterTheOthers =
+    Supplier<Optional<Candidate>> afterTheOthers =
         () ->
             forecasts(all)
                 .filter(one -> !others.isEmpty() && one.sqnr() >= now - HARMS_DB)
                 .filter(
                     one ->
-                        without(one.variant(), others)
-                            >= without(study.lab().quantized(), others) + HELPS_DB)
+                        without(one.edits(), others)
+                            >= without(context.whatIfs().quantized(), others) + HELPS_DB)
                 .findFirst();
-    Optional<Forecast> chosen =
+    Optional<Candidate> chosen =
         isFirst ? atOnce.get().or(afterTheOthers) : afterTheOthers.get().or(atOnce);
     if (chosen.isPresent()) {
-      Forecast best = chosen.get();
+      Candidate best = chosen.get();
       String gain =
           best.sqnr() >= now + HELPS_DB && confirmed(best) >= confirmedNow() + HELPS_DB
               ? " On the host, the next recipe is forecast to take %s to %s."
@@ -98,32 +108,32 @@ final class RemedyChoice {
   }
 
   private double confirmedNow() {
-    return Math.min(study.quantizedSqnr(), onOtherSamples(study.lab().quantized()));
+    return Math.min(context.quantizedSqnr(), onOtherSamples(context.whatIfs().quantized()));
   }
 
-  private double confirmed(Forecast forecast) {
-    return Math.min(forecast.sqnr(), onOtherSamples(forecast.variant()));
+  private double confirmed(Candidate forecast) {
+    return Math.min(forecast.sqnr(), onOtherSamples(forecast.edits()));
   }
 
   /** The worst output on the confirming samples that no what-if has used yet. */
-  private double onOtherSamples(Variant variant) {
+  private double onOtherSamples(GraphEdits edits) {
     List<Sample> others =
-        study.samples(CONFIRMING_SAMPLES).stream().skip(study.samples().size()).toList();
+        context.samples(CONFIRMING_SAMPLES).stream().skip(context.samples().size()).toList();
     return others.isEmpty()
         ? Double.POSITIVE_INFINITY
-        : confirmations.computeIfAbsent(variant, _ -> study.lab().sqnr(variant, others));
+        : confirmations.computeIfAbsent(edits, _ -> context.whatIfs().sqnr(edits, others));
   }
 
   private static List<Remedy> inFront(Remedy first, List<Remedy> all) {
     return Stream.concat(Stream.of(first), all.stream()).distinct().toList();
   }
 
-  private Stream<Forecast> forecasts(List<Remedy> remedies) {
+  private Stream<Candidate> forecasts(List<Remedy> remedies) {
     return remedies.stream().flatMap(remedy -> forecast(remedy).stream());
   }
 
-  private double without(Variant variant, Set<String> tensors) {
-    return study.lab().sqnr(variant.without(tensors, study.graph()), study.samples());
+  private double without(GraphEdits edits, Set<String> tensors) {
+    return context.whatIfs().sqnr(edits.without(tensors, context.graph()), context.samples());
   }
 
   /** One cause hides another, so a fix may show its worth only beside those that cost nothing. */
@@ -133,14 +143,17 @@ final class RemedyChoice {
       return remedy;
     }
     recipe = withLimitedMasks(recipe.observer(Observer.MIN_MAX));
-    if (study.weights().stream()
-        .anyMatch(one -> Ops.isLinear(one.node()) && !one.grid().isPerChannel())) {
+    if (context.weights().stream()
+        .anyMatch(one -> one.node().is(OpKind.LINEAR) && !one.grid().isPerChannel())) {
       recipe = recipe.perChannelLinear();
     }
-    if (recipe.precision().startsWith("16a") && recipe.options().headroom().isEmpty()) {
+    Precision precision = Precision.of(recipe.precision());
+    if (precision.activationBits() == 16
+        && !precision.isHalf()
+        && recipe.options().headroom().isEmpty()) {
       recipe = recipe.headroom(HEADROOM);
     }
-    boolean hasWrongBias = !study.wrongConstants().isEmpty();
+    boolean hasWrongBias = !context.wrongConstants().isEmpty();
     return new Remedy(
         remedy.description() + ", with the fixes that cost nothing",
         hasWrongBias ? recipe.fitBiases() : recipe);
@@ -149,14 +162,14 @@ final class RemedyChoice {
   private Recipe withLimitedMasks(Recipe recipe) {
     return recipe.options().maskLimit().isPresent()
         ? recipe
-        : study.maskLimit().stream().mapToObj(recipe::limitMasks).findFirst().orElse(recipe);
+        : maskLimit.get().stream().mapToObj(recipe::limitMasks).findFirst().orElse(recipe);
   }
 
-  private Optional<Forecast> forecast(Remedy remedy) {
+  private Optional<Candidate> forecast(Remedy remedy) {
     // ExecuTorch cuts an infinite mask to the number of codes, so more bits make it larger.
     Recipe wanted =
         remedy.recipe().isQuantized()
-                && !remedy.recipe().precision().equals(study.recipe().precision())
+                && !remedy.recipe().precision().equals(context.recipe().precision())
             ? withLimitedMasks(remedy.recipe())
             : remedy.recipe();
     return predictions
@@ -164,14 +177,15 @@ final class RemedyChoice {
         .map(
             prediction -> {
               OptionalDouble limit = prediction.recipe().options().maskLimit();
-              Variant variant =
-                  limit.equals(study.recipe().options().maskLimit())
-                      ? prediction.variant()
-                      : MaskConstant.limited(study, prediction.variant(), limit.orElseThrow());
-              return new Forecast(
+              GraphEdits edits =
+                  limit.equals(context.recipe().options().maskLimit())
+                      ? prediction.edits()
+                      : MaskConstant.limited(context, prediction.edits(), limit.orElseThrow());
+              return new Candidate(
                   new Remedy(remedy.description(), prediction.recipe()),
-                  variant,
-                  figures.computeIfAbsent(wanted, _ -> study.lab().sqnr(variant, study.samples())));
+                  edits,
+                  sqnrs.computeIfAbsent(
+                      wanted, _ -> context.whatIfs().sqnr(edits, context.samples())));
             });
   }
 }

@@ -1,6 +1,6 @@
 package dev.layerscope.diagnose;
 
-import static dev.layerscope.io.Numbers.decibels;
+import static dev.layerscope.text.Numbers.decibels;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
@@ -8,8 +8,12 @@ import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Results;
-import dev.layerscope.graph.Ops;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.diagnose.causes.DiagnosisContext;
+import dev.layerscope.finding.Budget;
+import dev.layerscope.finding.Diagnosis;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.graph.OpKind;
+import dev.layerscope.text.Numbers;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
@@ -22,7 +26,7 @@ final class Unexplained {
   private Unexplained() {}
 
   /** The first layer with NaN in the reference, if an output has lost all meaning. */
-  static Optional<Fault> nan(Results results) {
+  static Optional<FindingData> nan(Results results) {
     return results.layers().stream()
         .filter(layer -> layer.nonFinite().getOrDefault(results.reference(), NONE).nan() > 0)
         .findFirst()
@@ -41,22 +45,22 @@ final class Unexplained {
   }
 
   /** The part of a missed goal that is not the recipe's and not a fault of the backend. */
-  static Fault loss(Case study, Goal goal, Optional<Budget> budget) {
+  static FindingData loss(DiagnosisContext context, Goal goal, Optional<Budget> budget) {
     double remainder = budget.map(Budget::remainder).orElse(1.0);
     double device = budget.map(shares -> shares.shareOf(Budget.DEVICE_ROUNDING)).orElse(0.0);
-    double sqnr = budget.map(Budget::sqnr).orElse(study.results().worstSqnr());
+    double sqnr = budget.map(Budget::sqnr).orElse(context.results().worstSqnr());
     if (device > remainder) {
       return fault(
           Budget.DEVICE_ROUNDING,
           Blame.UNKNOWN,
-          lastLayer(study.results()),
+          lastLayer(context.results()),
           OptionalDouble.of(sqnr - 10 * Math.log10(device)),
           "The device's own errors, each within its limits, add up to %s of the noise."
               .formatted(Numbers.percent(device)),
           "They shrink with the steps, so more bits help. report.repair() searches for the modules that need them.");
     }
     return atOutput(
-        study.results(),
+        context.results(),
         sqnr - 10 * Math.log10(Math.max(remainder + device, 1e-3)),
         "The goal of %s is missed. No what-if reproduces %s of the noise%s."
             .formatted(
@@ -70,7 +74,7 @@ final class Unexplained {
   }
 
   /** Agreement with F is worth nothing if F is not the user's model. */
-  static Optional<Fault> changedModel(Results results, Goal goal) {
+  static Optional<FindingData> changedModel(Results results, Goal goal) {
     return results.checks().floatSqnr().stream()
         .filter(sqnr -> !Diagnosis.isFaithful(results, goal) && nan(results).isEmpty())
         .mapToObj(
@@ -86,7 +90,7 @@ final class Unexplained {
   }
 
   /** A healthy dump says nothing about the program that ships, if that gives other outputs. */
-  static Optional<Fault> changedByDumping(Results results, Goal goal) {
+  static Optional<FindingData> changedByDumping(Results results, Goal goal) {
     double least = Diagnosis.leastDecibels(goal);
     return results.checks().undumpedSqnr().stream()
         .filter(sqnr -> Double.isNaN(sqnr) || sqnr < least)
@@ -102,26 +106,27 @@ final class Unexplained {
         .findFirst();
   }
 
-  private static Fault atOutput(Results results, double sqnr, String evidence, String advice) {
+  private static FindingData atOutput(
+      Results results, double sqnr, String evidence, String advice) {
     return fault(ID, Blame.UNKNOWN, lastLayer(results), OptionalDouble.of(sqnr), evidence, advice);
   }
 
   private static LayerInfo lastLayer(Results results) {
     List<LayerInfo> layers = Lists.transform(results.layers(), Layer::info);
     return layers.reversed().stream()
-        .filter(layer -> !Ops.moves(layer.op()))
+        .filter(layer -> !OpKind.moves(layer.op()))
         .findFirst()
         .orElse(layers.getLast());
   }
 
-  private static Fault fault(
+  private static FindingData fault(
       String cause,
       Blame blame,
       LayerInfo at,
       OptionalDouble alone,
       String evidence,
       String advice) {
-    return new Fault(
+    return new FindingData(
         cause, blame, at, List.of(at.name()), alone, evidence, advice, List.of(), false);
   }
 }

@@ -1,7 +1,7 @@
 package dev.layerscope.executorch;
 
 import com.google.common.collect.Comparators;
-import dev.layerscope.graph.Steps;
+import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Io;
@@ -67,7 +67,7 @@ public record Dump(List<Entry> entries) {
   }
 
   /** The dumps of a sample's steps as one, as its network has them. */
-  public static Dump join(Steps steps, List<Dump> dumps) {
+  public static Dump join(SampleSteps steps, List<Dump> dumps) {
     var entries = new ArrayList<Entry>();
     for (int step = 0; step < dumps.size(); step++) {
       // A method returns its new state ahead of its outputs.

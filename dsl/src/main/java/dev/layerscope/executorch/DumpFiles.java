@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
-import dev.layerscope.io.Job;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -84,7 +84,7 @@ public record DumpFiles(
                       try {
                         return fits.test(file);
                       } catch (LayerscopeException e) {
-                        Job.rethrowIfCancelled(e);
+                        Cancellation.rethrow(e);
                         return false;
                       }
                     })

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 
 /** Operators in the order of execution, and their wiring. It knows nothing of quantization. */
 public final class Graph {
-  private final Steps steps;
+  private final SampleSteps steps;
   private final List<Node> nodes;
   private final List<String> outputs;
   private final Map<String, Node> byName = new HashMap<>();
@@ -21,7 +21,7 @@ public final class Graph {
   private final Map<String, Value> values = new HashMap<>();
   private final Map<String, List<Node>> users = new HashMap<>();
 
-  public Graph(Steps steps, List<Node> nodes, List<String> outputs) {
+  public Graph(SampleSteps steps, List<Node> nodes, List<String> outputs) {
     this.steps = steps;
     this.nodes = List.copyOf(nodes);
     this.outputs = List.copyOf(outputs);
@@ -37,7 +37,7 @@ public final class Graph {
     }
   }
 
-  public Steps steps() {
+  public SampleSteps steps() {
     return steps;
   }
 

@@ -25,11 +25,11 @@ public record Grid(List<Double> scales, long min, long max) {
     }
     Node node = derived.node();
     JsonNode args = node.call().args();
-    if (node.op().equals("dequantize_per_tensor") && args.path(1).isNumber()) {
+    if (node.is(OpKind.PER_TENSOR) && args.path(1).isNumber()) {
       return Optional.of(
           new Grid(List.of(args.get(1).asDouble()), args.get(3).asLong(), args.get(4).asLong()));
     }
-    if (Ops.hasBlocks(node)
+    if (node.is(OpKind.PER_BLOCK)
         && network.constants().get(node.inputs().get(1)) instanceof Constant.Stored blocks) {
       List<Double> all = Doubles.asList(blocks.tensor().read().toArray());
       int perChannel = (int) (all.size() / network.type(name).shape().getFirst());
@@ -39,7 +39,7 @@ public record Grid(List<Double> scales, long min, long max) {
               args.path(5).asLong(-7),
               args.path(6).asLong(7)));
     }
-    if (node.op().equals("dequantize_per_channel")
+    if (node.is(OpKind.PER_CHANNEL)
         && network.constants().get(node.inputs().get(1)) instanceof Constant.Stored scales) {
       return Optional.of(
           new Grid(

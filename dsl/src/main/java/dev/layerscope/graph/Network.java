@@ -50,7 +50,7 @@ public record Network(
 
   /** How many partitions the methods have in all. */
   public long partitionCount() {
-    Steps steps = graph.steps();
+    SampleSteps steps = graph.steps();
     return partitions.entrySet().stream()
         .map(member -> Map.entry(steps.methodOf(member.getKey()), steps.own(member.getValue())))
         .distinct()
@@ -74,7 +74,8 @@ public record Network(
         .map(constants::get)
         .anyMatch(
             constant ->
-                constant instanceof Constant.Derived derived && Ops.hasBlocks(derived.node()));
+                constant instanceof Constant.Derived derived
+                    && derived.node().is(OpKind.PER_BLOCK));
   }
 
   /** Whether both nodes are delegated, to the same partition. */
@@ -117,7 +118,7 @@ public record Network(
     List<Node> users = graph.users(value);
     return node.kind() == Node.Kind.OPERATOR
         && users.size() == 1
-        && users.getFirst().op().equals("relu")
+        && users.getFirst().is(OpKind.RELU)
         && together(node, users.getFirst())
         && !encodings.requantized().containsKey(new Operand(users.getFirst().name(), 0))
         && !returned().contains(value);

@@ -53,6 +53,25 @@ public record Node(
         : Splitter.on('.').splitToList(call.operator()).get(1);
   }
 
+  /** Whether its operator is of any of these kinds. */
+  public boolean is(OpKind... kinds) {
+    return OpKind.is(op(), kinds);
+  }
+
+  /** Whether it only rearranges the values of its first input. */
+  public boolean moves() {
+    return kind == Kind.BOUNDARY || OpKind.moves(op());
+  }
+
+  public boolean isRandom() {
+    return is(OpKind.RANDOM) || (is(OpKind.DROPOUT) && call.args().path(2).asBoolean(true));
+  }
+
+  boolean isTransposedConvolution() {
+    return op().startsWith("conv_transpose")
+        || (op().equals("convolution") && call.args().path(6).asBoolean(false));
+  }
+
   /** Whether it is an input or a state, which a step does not compute. */
   public boolean isGiven() {
     return kind == Kind.INPUT || kind == Kind.STATE;

@@ -1,9 +1,11 @@
 package dev.layerscope.graph;
 
 import com.google.common.collect.Lists;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Digest;
 import java.util.List;
 import java.util.stream.IntStream;
+import tools.jackson.databind.node.ObjectNode;
 
 /** The inputs of one execution, and the digest of their content. */
 public record Sample(List<StoredTensor> inputs, String digest) {
@@ -19,5 +21,19 @@ public record Sample(List<StoredTensor> inputs, String digest) {
   /** The digest of all their contents, in order. */
   public static String digest(List<Sample> samples) {
     return Digest.of(Lists.transform(samples, Sample::digest));
+  }
+
+  /** Its inputs, as the worker reads them. */
+  public List<ObjectNode> toJson() {
+    return Lists.transform(inputs, StoredTensor::toJson);
+  }
+
+  /** A position among {@code count} samples, as the user gave it. */
+  public static int checkIndex(long index, long count) {
+    if (index < 0 || index >= count) {
+      throw new LayerscopeException(
+          "There is no sample %s. The samples are 0 to %s.".formatted(index, count - 1));
+    }
+    return (int) index;
   }
 }

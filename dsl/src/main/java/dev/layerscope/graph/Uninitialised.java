@@ -11,13 +11,13 @@ public final class Uninitialised {
   public static Set<String> in(Graph graph) {
     var found = new HashSet<String>();
     for (Node node : graph.nodes()) {
-      boolean writesPart = node.op().matches("(slice|select)_scatter|index_put");
+      boolean writesPart = node.is(OpKind.SCATTER);
       // A copy takes only its shape from its first input.
       Stream<String> sources =
-          node.op().equals("copy")
+          node.is(OpKind.COPY_INTO)
               ? node.inputs().stream().skip(1)
-              : node.inputs().stream().filter(_ -> writesPart || Ops.moves(node));
-      if (node.op().matches("(_|new_)?empty.*") || sources.anyMatch(found::contains)) {
+              : node.inputs().stream().filter(_ -> writesPart || node.moves());
+      if (node.is(OpKind.EMPTY) || sources.anyMatch(found::contains)) {
         node.outputs().forEach(value -> found.add(value.name()));
       }
     }

@@ -27,8 +27,7 @@ public final class Weights {
     return network.graph().nodes().stream()
         .filter(
             node -> node.inputs().size() > 1 && network.isQuantizedConstant(node.inputs().get(1)))
-        .filter(
-            node -> Ops.isConvolution(node) || Ops.isLinear(node) || node.op().endsWith("_norm"))
+        .filter(node -> node.is(OpKind.CONVOLUTION, OpKind.LINEAR, OpKind.NORM))
         .flatMap(
             node ->
                 Grid.of(network, node.inputs().get(1))
@@ -56,12 +55,12 @@ public final class Weights {
 
   /** Whether the quantizer can give each channel a scale. It cannot for a norm. */
   public boolean hasChannels() {
-    return Ops.isConvolution(node) || Ops.isLinear(node);
+    return node.is(OpKind.CONVOLUTION, OpKind.LINEAR);
   }
 
   /** The axis of the output's channels. */
   public int axis() {
-    return Ops.isTransposed(node) ? 1 : 0;
+    return node.isTransposedConvolution() ? 1 : 0;
   }
 
   /** The largest float magnitude in each channel. */

@@ -48,7 +48,7 @@ public final class Io {
     try {
       return work.get();
     } catch (ClosedByInterruptException | FileLockInterruptionException e) {
-      throw Job.cancelled();
+      throw Cancellation.exception();
     } catch (IOException e) {
       throw new LayerscopeException(
           "Cannot " + doing + ": " + reason(e) + "." + adviceOn(reason(e)), e);
@@ -81,7 +81,7 @@ public final class Io {
   }
 
   /** What to do about a failure, if its text shows a full disk; or else nothing. */
-  static String adviceOn(String failure) {
+  public static String adviceOn(String failure) {
     return FULL.matcher(failure).find()
         ? " The disk is full. Free some space and run it again, or set LAYERSCOPE_CACHE to a folder on a larger disk."
         : "";
@@ -130,6 +130,16 @@ public final class Io {
                   kind, name, file, Files.exists(file) ? "is not a file" : "does not exist"));
     }
     return file;
+  }
+
+  /**
+   * A {@code file.py:name} with the absolute path of its file. A bare name is returned as it is.
+   */
+  public static String existingFunction(String reference) {
+    int colon = reference.lastIndexOf(':');
+    return colon < 0
+        ? reference
+        : existingFile(reference.substring(0, colon), "Python") + reference.substring(colon);
   }
 
   /** Fails now, and not after a long run, if {@link #writeText} could not write {@code file}. */

@@ -4,19 +4,21 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Maps;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.compare.Change;
-import dev.layerscope.compare.Lab;
-import dev.layerscope.compare.Variant;
-import dev.layerscope.diagnose.Abilities;
+import dev.layerscope.forecast.Forecast;
+import dev.layerscope.forecast.ModulePaths;
+import dev.layerscope.forecast.NodeRecipe;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Operand;
-import dev.layerscope.graph.Ops;
 import dev.layerscope.graph.Value;
 import dev.layerscope.graph.Weights;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.pipeline.TargetCapabilities;
 import dev.layerscope.tensor.Encoding;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.whatif.GraphEdits;
+import dev.layerscope.whatif.TensorEdit;
+import dev.layerscope.whatif.WhatIfRunner;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -53,7 +55,7 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
 
   /** All that the target can compile and the recipe does not have yet. */
   static List<Promotion> candidates(
-      Network network, Forecast forecast, Recipe recipe, Abilities abilities) {
+      Network network, Forecast forecast, Recipe recipe, TargetCapabilities capabilities) {
     Set<String> modules = modules(network);
     Predicate<String> isLeaf =
         path ->
@@ -79,9 +81,9 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
             boolean compiles =
                 switch (kind) {
                   case ACTIVATIONS -> true;
-                  case WEIGHTS -> abilities.hasWideWeights();
+                  case WEIGHTS -> capabilities.hasWideWeights();
                   case CPU ->
-                      nodes.stream().allMatch(node -> abilities.canLeaveOnCpu(network, node));
+                      nodes.stream().allMatch(node -> capabilities.canLeaveOnCpu(network, node));
                 };
             if (compiles && nodes.stream().anyMatch(gains)) {
               candidates.add(new Promotion(kind, unit.getKey(), unit.getValue(), nodes));
@@ -92,7 +94,7 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
   }
 
   private static boolean gains(Kind kind, Node node, NodeRecipe now, Forecast forecast) {
-    if (now.isFloat() || Ops.moves(node) || node.outputs().stream().noneMatch(Value::isFloat)) {
+    if (now.isFloat() || node.moves() || node.outputs().stream().noneMatch(Value::isFloat)) {
       return false;
     }
     return switch (kind) {
@@ -152,7 +154,7 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
     Graph graph = network.graph();
     Set<String> computing =
         graph.nodes().stream()
-            .filter(node -> !Ops.moves(node))
+            .filter(node -> !node.moves())
             .map(node -> node.origin().atenNode())
             .collect(toSet());
     var wide = new HashSet<String>();
@@ -161,7 +163,7 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
       String name = node.origin().atenNode();
       boolean isWide = NodeRecipe.of(recipe, node).activationBits() == 16;
       boolean follows =
-          Ops.moves(node) && wide.contains(node.inputs().getFirst()) && !computing.contains(name);
+          node.moves() && wide.contains(node.inputs().getFirst()) && !computing.contains(name);
       if (follows && !isWide && !name.isEmpty()) {
         moves.add(name);
       }
@@ -183,14 +185,14 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
   }
 
   /** The part of {@code whole} that this promotion would take away, with all else in float. */
-  Variant share(Variant whole, Forecast forecast, Lab lab) {
-    var tensors = new HashMap<String, Change>();
+  GraphEdits share(GraphEdits whole, Forecast forecast, WhatIfRunner whatIfs) {
+    var tensors = new HashMap<String, TensorEdit>();
     var operands = new HashMap<Operand, Encoding>();
     for (Node node : nodes) {
       Optional<String> weights = forecast.weights(node).map(Weights::name);
       Stream.concat(
               node.inputs().stream(),
-              node.outputs().stream().map(value -> afterFolding(value.name(), lab)))
+              node.outputs().stream().map(value -> afterFolding(value.name(), whatIfs)))
           .filter(
               name ->
                   kind == Kind.CPU || (kind == Kind.WEIGHTS) == weights.equals(Optional.of(name)))
@@ -203,13 +205,13 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
             Maps.filterKeys(whole.operands(), operand -> operand.node().equals(node.name())));
       }
     }
-    return new Variant(tensors, operands);
+    return new GraphEdits(tensors, operands);
   }
 
   /** A node and the ReLU that is folded into it gain only together. */
-  private static String afterFolding(String value, Lab lab) {
-    return lab.folds(value)
-        ? lab.network().graph().users(value).getFirst().outputs().getFirst().name()
+  private static String afterFolding(String value, WhatIfRunner whatIfs) {
+    return whatIfs.folds(value)
+        ? whatIfs.network().graph().users(value).getFirst().outputs().getFirst().name()
         : value;
   }
 

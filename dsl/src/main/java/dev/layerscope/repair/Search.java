@@ -8,13 +8,13 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
-import dev.layerscope.compare.Lab;
-import dev.layerscope.diagnose.Abilities;
-import dev.layerscope.diagnose.Diagnosis;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.diagnose.Remedy;
-import dev.layerscope.io.Job;
-import dev.layerscope.toolchain.Plan;
+import dev.layerscope.diagnose.causes.Causes;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.finding.Remedy;
+import dev.layerscope.io.Cancellation;
+import dev.layerscope.pipeline.BuildSpec;
+import dev.layerscope.pipeline.TargetCapabilities;
+import dev.layerscope.whatif.WhatIfRunner;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashSet;
@@ -39,34 +39,34 @@ public final class Search {
   private static final double NOISE_DB = 1;
 
   /** The slow steps, which the search asks for. */
-  public interface Workshop {
+  public interface Trials {
     /** Lowers a recipe, and compares and diagnoses it on a few calibration samples. */
     Probe probe(Recipe recipe, Goal goal);
 
     /** Lends a lab with the network of a recipe that has been probed. */
-    Outcome inLab(Recipe recipe, Function<Lab, Outcome> work);
+    SearchResult withWhatIfs(Recipe recipe, Function<WhatIfRunner, SearchResult> work);
 
     /** Tells the user what the search is at. */
     void announce(String activity);
   }
 
   /** What a run of a recipe showed. */
-  public record Probe(Results results, List<Fault> faults) {
+  public record Probe(Results results, List<FindingData> faults) {
     double sqnr() {
       return results.worstSqnr();
     }
   }
 
-  private record State(Recipe recipe, Probe probe, List<Step> steps, List<Point> curve) {
+  private record State(Recipe recipe, Probe probe, List<AppliedFix> steps, List<CurvePoint> curve) {
     double figure() {
       return probe.results().figure();
     }
 
     long certainFaults() {
-      return probe.faults().stream().filter(Fault::certain).count();
+      return probe.faults().stream().filter(FindingData::certain).count();
     }
 
-    State then(Recipe next, Probe seen, List<Step> more, List<Point> points) {
+    State then(Recipe next, Probe seen, List<AppliedFix> more, List<CurvePoint> points) {
       return new State(
           next,
           seen,
@@ -75,14 +75,14 @@ public final class Search {
     }
 
     /** A later curve starts at the point that the earlier one chose. */
-    private List<Point> continued(List<Point> later) {
-      int taken = curve.stream().filter(Point::chosen).mapToInt(Point::promotions).sum();
+    private List<CurvePoint> continued(List<CurvePoint> later) {
+      int taken = curve.stream().filter(CurvePoint::chosen).mapToInt(CurvePoint::promotions).sum();
       return Stream.concat(
               curve.stream().takeWhile(point -> !point.chosen()),
               later.stream()
                   .map(
                       point ->
-                          new Point(
+                          new CurvePoint(
                               taken + point.promotions(),
                               point.cost(),
                               point.accuracy(),
@@ -91,10 +91,10 @@ public final class Search {
     }
   }
 
-  private final Plan plan;
+  private final BuildSpec spec;
   private final Goal goal;
   private final Goal probeGoal;
-  private final Workshop workshop;
+  private final Trials trials;
   private final Set<Recipe> tried = new HashSet<>();
   private final Set<Recipe> failed = new HashSet<>();
   private final Set<Promotion.Kind> allowed = EnumSet.allOf(Promotion.Kind.class);
@@ -102,18 +102,18 @@ public final class Search {
   private List<String> limits = List.of();
   private int tunings;
 
-  public Search(Plan plan, Goal goal, Workshop workshop) {
-    this.plan = plan;
+  public Search(BuildSpec spec, Goal goal, Trials trials) {
+    this.spec = spec;
     this.goal = goal;
     // The few samples of a probe say little about a task metric, so probes are judged in dB.
     probeGoal = goal.metric().isPresent() ? DEFAULT_GOAL : goal;
-    this.workshop = workshop;
+    this.trials = trials;
   }
 
-  public Outcome run() {
-    tried.add(plan.recipe());
+  public SearchResult run() {
+    tried.add(spec.recipe());
     var now =
-        new State(plan.recipe(), workshop.probe(plan.recipe(), probeGoal), List.of(), List.of());
+        new State(spec.recipe(), trials.probe(spec.recipe(), probeGoal), List.of(), List.of());
     State best = now;
     for (int round = 0; round < MOST_ROUNDS; round++) {
       State from = now;
@@ -124,7 +124,7 @@ public final class Search {
       now = next.get();
       best = isWorse(now, best) ? best : now;
     }
-    return new Outcome(
+    return new SearchResult(
         best.recipe(),
         best.steps(),
         best.curve(),
@@ -146,7 +146,8 @@ public final class Search {
    * Takes the first remedy that compiles, does no harm, and removes its fault or raises the SQNR.
    */
   private Optional<State> remedied(State from) {
-    for (Fault fault : from.probe().faults().stream().filter(Diagnosis::needsLowering).toList()) {
+    for (FindingData fault :
+        from.probe().faults().stream().filter(Causes::needsLowering).toList()) {
       for (Remedy remedy : fault.remedies()) {
         Optional<Probe> helped =
             attempt(remedy.description(), remedy.recipe())
@@ -158,7 +159,7 @@ public final class Search {
         if (helped.isPresent()) {
           Results results = helped.get().results();
           var step =
-              new Step(
+              new AppliedFix(
                   remedy.description(),
                   from.figure(),
                   results.figure(),
@@ -170,7 +171,7 @@ public final class Search {
     return Optional.empty();
   }
 
-  private static boolean isSame(Fault one, Fault other) {
+  private static boolean isSame(FindingData one, FindingData other) {
     return one.cause().equals(other.cause()) && one.at().atenNode().equals(other.at().atenNode());
   }
 
@@ -184,16 +185,18 @@ public final class Search {
         goal.metric().isPresent()
             ? goal
             : new Goal(goal.least() + MARGIN_DB * (tunings + 1), Optional.empty());
-    Outcome outcome =
-        workshop.inLab(
+    SearchResult outcome =
+        trials.withWhatIfs(
             from.recipe(),
-            lab -> new Tuning(lab, plan, from.recipe(), aim, allowed, workshop::announce).run());
+            whatIfs ->
+                new Tuning(whatIfs, spec, from.recipe(), aim, allowed, trials::announce).run());
     limits = outcome.notes();
     if (tried.contains(outcome.recipe()) && !failed.contains(outcome.recipe())) {
       return Optional.empty();
     }
     Optional<Probe> seen =
-        attempt(outcome.steps().stream().map(Step::fix).collect(joining("; ")), outcome.recipe());
+        attempt(
+            outcome.steps().stream().map(AppliedFix::fix).collect(joining("; ")), outcome.recipe());
     if (seen.isEmpty()) {
       return forbidRiskiest() ? tuned(from) : Optional.empty();
     }
@@ -210,7 +213,7 @@ public final class Search {
     }
     String fix = "16-bit activations throughout";
     Recipe wide =
-        new Abilities(plan.target(), plan.recipe())
+        new TargetCapabilities(spec.target(), spec.recipe())
             .forWideCodes(from.recipe().withPrecision(Recipe.A16W8));
     return attempt(fix, wide)
         .map(
@@ -221,7 +224,7 @@ public final class Search {
                   wide,
                   seen,
                   List.of(
-                      new Step(
+                      new AppliedFix(
                           fix,
                           from.figure(),
                           seen.results().figure(),
@@ -241,13 +244,11 @@ public final class Search {
     if (!tried.add(recipe)) {
       return Optional.empty();
     }
-    workshop.announce("check a fix");
+    trials.announce("check a fix");
     try {
-      return Optional.of(workshop.probe(recipe, probeGoal));
+      return Optional.of(trials.probe(recipe, probeGoal));
     } catch (LayerscopeException failure) {
-      if (Job.isCancellation(failure)) {
-        throw failure;
-      }
+      Cancellation.rethrow(failure);
       failed.add(recipe);
       failures.add(
           "Tried and dropped: %s. %s"

@@ -5,13 +5,15 @@ import com.google.common.collect.Maps;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.compare.Lab;
-import dev.layerscope.compare.Variant;
-import dev.layerscope.diagnose.Abilities;
+import dev.layerscope.forecast.Forecast;
+import dev.layerscope.forecast.NodeRecipe;
 import dev.layerscope.graph.Sample;
-import dev.layerscope.io.Bisection;
-import dev.layerscope.io.Numbers;
-import dev.layerscope.toolchain.Plan;
+import dev.layerscope.pipeline.BuildSpec;
+import dev.layerscope.pipeline.TargetCapabilities;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.whatif.Bisection;
+import dev.layerscope.whatif.GraphEdits;
+import dev.layerscope.whatif.WhatIfRunner;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -28,8 +30,6 @@ import java.util.stream.Stream;
 
 /** Tries recipes as what-ifs on one lowered network: first what is free, then what costs bits. */
 final class Tuning {
-  static final int MOST_SAMPLES = 8;
-  static final int MOST_RANGE_SAMPLES = 64;
   private static final int MOST_PRUNED = 48;
   private static final double WORTHWHILE_DB = 0.5;
   // Where the goal is out of reach, the last decibel would take most of the promotions.
@@ -50,46 +50,46 @@ final class Tuning {
                       : recipe.perChannelConv(true)),
           new Free("Min-max observer", recipe -> recipe.observer(Observer.MIN_MAX)));
 
-  private final Lab lab;
-  private final Plan plan;
+  private final WhatIfRunner whatIfs;
+  private final BuildSpec spec;
   private final Recipe lowered;
   private final Goal goal;
   private final Set<Promotion.Kind> allowed;
   private final Consumer<String> progress;
-  private final Abilities abilities;
+  private final TargetCapabilities capabilities;
   private final Forecast forecast;
   private final List<Sample> samples;
   private final Map<Recipe, Double> figures = new HashMap<>();
-  private final List<Step> steps = new ArrayList<>();
+  private final List<AppliedFix> steps = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
-  private List<Point> curve = List.of();
+  private List<CurvePoint> curve = List.of();
   private Recipe recipe;
 
   /** {@code lab} holds the network of {@code lowered}; costs are relative to the plan's recipe. */
   Tuning(
-      Lab lab,
-      Plan plan,
+      WhatIfRunner whatIfs,
+      BuildSpec spec,
       Recipe lowered,
       Goal goal,
       Set<Promotion.Kind> allowed,
       Consumer<String> progress) {
     this.progress = progress;
-    this.lab = lab;
-    this.plan = plan;
+    this.whatIfs = whatIfs;
+    this.spec = spec;
     this.lowered = lowered;
     this.goal = goal;
     this.allowed = allowed;
-    abilities = new Abilities(plan.target(), plan.recipe());
-    forecast =
-        new Forecast(lab, lowered, Sample.spread(plan.calibration(), MOST_RANGE_SAMPLES), false);
+    capabilities = new TargetCapabilities(spec.target(), spec.recipe());
+    forecast = new Forecast(whatIfs, lowered, spec.calibration(), false);
     // A mean of a task metric needs more samples than a worst SQNR does.
     samples =
         Sample.spread(
-            plan.calibration(), goal.metric().isPresent() ? MOST_RANGE_SAMPLES : MOST_SAMPLES);
+            spec.calibration(),
+            goal.metric().isPresent() ? Forecast.MOST_RANGE_SAMPLES : Forecast.MOST_SAMPLES);
     recipe = lowered;
   }
 
-  Outcome run() {
+  SearchResult run() {
     if (!goal.isMetBy(figure(recipe)) && recipe.isQuantized()) {
       takeFreeFixes();
     }
@@ -102,7 +102,7 @@ final class Tuning {
     if (!steps.isEmpty() && recipe.isQuantized()) {
       complete();
     }
-    return new Outcome(recipe, steps, curve, notes);
+    return new SearchResult(recipe, steps, curve, notes);
   }
 
   /**
@@ -110,19 +110,19 @@ final class Tuning {
    * ranges here, and the others stand for samples yet to come.
    */
   private void addHeadroom() {
-    List<Sample> all = Sample.spread(plan.calibration(), 2 * MOST_SAMPLES);
+    List<Sample> all = Sample.spread(spec.calibration(), 2 * Forecast.MOST_SAMPLES);
     if (all.size() < 2 || !hasWideActivations()) {
       return;
     }
     List<Sample> unseen = all.subList(all.size() / 2, all.size());
-    var fromHalf = new Forecast(lab, lowered, all.subList(0, all.size() / 2), true);
+    var fromHalf = new Forecast(whatIfs, lowered, all.subList(0, all.size() / 2), true);
     Recipe roomy = recipe.observer(Observer.MIN_MAX).headroom(HEADROOM);
-    double without = lab.measure(fromHalf.of(recipe).variant(), unseen);
-    double with = lab.measure(fromHalf.of(roomy).variant(), unseen);
+    double without = whatIfs.measure(fromHalf.of(recipe).edits(), unseen);
+    double with = whatIfs.measure(fromHalf.of(roomy).edits(), unseen);
     double slack = goal.metric().isPresent() ? 0 : WORTHWHILE_DB;
     if (!goal.isMetBy(without - 4 * slack) && with > without + slack) {
       steps.add(
-          new Step(
+          new AppliedFix(
               "Twice the min-max range at 16 bits, judged on samples held out of calibration",
               without,
               with,
@@ -132,7 +132,7 @@ final class Tuning {
   }
 
   private boolean hasWideActivations() {
-    return lab.network().graph().nodes().stream()
+    return whatIfs.network().graph().nodes().stream()
         .anyMatch(node -> NodeRecipe.of(recipe, node).activationBits() == 16);
   }
 
@@ -142,15 +142,15 @@ final class Tuning {
       recipe = recipe.fitBiases();
       extendLastStep(", with the biases fitted into 32 bits");
     }
-    if (hasWideActivations() && !abilities.forWideCodes(recipe).equals(recipe)) {
-      recipe = abilities.forWideCodes(recipe);
+    if (hasWideActivations() && !capabilities.forWideCodes(recipe).equals(recipe)) {
+      recipe = capabilities.forWideCodes(recipe);
       extendLastStep(", with uint16 codes");
     }
   }
 
   private void extendLastStep(String words) {
-    Step last = steps.removeLast();
-    steps.add(new Step(last.fix() + words, last.before(), last.after(), false));
+    AppliedFix last = steps.removeLast();
+    steps.add(new AppliedFix(last.fix() + words, last.before(), last.after(), false));
   }
 
   /** Causes hide one another, so a fix is dropped only if it is useless beside all the others. */
@@ -163,8 +163,8 @@ final class Tuning {
                     free ->
                         !forecast
                             .of(free.edit().apply(recipe))
-                            .variant()
-                            .equals(forecast.of(recipe).variant()))
+                            .edits()
+                            .equals(forecast.of(recipe).edits()))
                 .toList());
     for (Free free : List.copyOf(kept)) {
       List<Free> others = kept.stream().filter(other -> !other.equals(free)).toList();
@@ -189,16 +189,16 @@ final class Tuning {
 
   /** How good a recipe is now, plus how good more bits could make it, as far as that is of use. */
   private double promise(Recipe tried) {
-    List<Sample> some = Sample.spread(samples, MOST_SAMPLES);
-    double now = lab.sqnr(forecast.of(tried).variant(), some);
+    List<Sample> some = Sample.spread(samples, Forecast.MOST_SAMPLES);
+    double now = whatIfs.sqnr(forecast.of(tried).edits(), some);
     double atBest =
-        lab.sqnr(
-            forecast.of(Promotion.apply(tried, moreBits(tried), lab.network())).variant(), some);
+        whatIfs.sqnr(
+            forecast.of(Promotion.apply(tried, moreBits(tried), whatIfs.network())).edits(), some);
     return now + (goal.metric().isPresent() ? atBest : Math.min(atBest, goal.least() + 10));
   }
 
   private List<Promotion> candidates(Recipe from) {
-    return Promotion.candidates(lab.network(), forecast, from, abilities).stream()
+    return Promotion.candidates(whatIfs.network(), forecast, from, capabilities).stream()
         .filter(promotion -> allowed.contains(promotion.kind()))
         .toList();
   }
@@ -219,7 +219,7 @@ final class Tuning {
       notes.add(
           "With every promotion that %s can compile, the calibration samples reach %s on the host."
               .formatted(
-                  plan.target(), Numbers.brief(best) + (goal.metric().isPresent() ? "" : " dB")));
+                  spec.target(), Numbers.brief(best) + (goal.metric().isPresent() ? "" : " dB")));
     }
     if (wanted <= figure(recipe) + (goal.isMetBy(best) ? 0 : slack)) {
       return;
@@ -239,7 +239,7 @@ final class Tuning {
     for (Promotion.Kind kind : Promotion.Kind.values()) {
       List<Promotion> own = chosen.stream().filter(promotion -> promotion.kind() == kind).toList();
       if (!own.isEmpty()) {
-        take(Promotion.describe(own, lab.network()), promoted(own));
+        take(Promotion.describe(own, whatIfs.network()), promoted(own));
       }
     }
   }
@@ -248,16 +248,16 @@ final class Tuning {
   private List<Promotion> ranked() {
     List<Promotion> bits = moreBits(recipe);
     boolean enough = goal.isMetBy(figure(promoted(bits)));
-    Variant whole = forecast.of(recipe).variant();
+    GraphEdits whole = forecast.of(recipe).edits();
     Sample worst =
         Collections.min(
-            Sample.spread(samples, MOST_SAMPLES),
-            Comparator.comparingDouble(sample -> lab.sqnr(whole, List.of(sample))));
-    double now = lab.sqnr(whole, List.of(worst));
+            Sample.spread(samples, Forecast.MOST_SAMPLES),
+            Comparator.comparingDouble(sample -> whatIfs.sqnr(whole, List.of(sample))));
+    double now = whatIfs.sqnr(whole, List.of(worst));
     Map<Promotion, Double> alone =
         Maps.toMap(
             enough ? bits : candidates(recipe),
-            promotion -> lab.sqnr(promotion.share(whole, forecast, lab), List.of(worst)));
+            promotion -> whatIfs.sqnr(promotion.share(whole, forecast, whatIfs), List.of(worst)));
     double notable = (goal.metric().isPresent() ? now : goal.least()) + 6;
     return alone.entrySet().stream()
         .filter(
@@ -295,16 +295,16 @@ final class Tuning {
   }
 
   /** The chosen promotions one after another, and then the rest, in ever longer strides. */
-  private List<Point> curve(List<Promotion> chosen, List<Promotion> ranked) {
+  private List<CurvePoint> curve(List<Promotion> chosen, List<Promotion> ranked) {
     List<Promotion> order = Stream.concat(chosen.stream(), ranked.stream()).distinct().toList();
     var counts = new TreeSet<>(List.of(0, chosen.size(), order.size()));
     IntStream.iterate(1, count -> count < order.size(), count -> 2 * count).forEach(counts::add);
-    double original = (double) forecast.of(plan.recipe()).bytes();
+    double original = (double) forecast.of(spec.recipe()).bytes();
     return counts.stream()
         .map(
             count -> {
               Recipe tried = promoted(order.subList(0, count));
-              return new Point(
+              return new CurvePoint(
                   count,
                   forecast.of(tried).bytes() / original,
                   figure(tried),
@@ -314,16 +314,17 @@ final class Tuning {
   }
 
   private Recipe promoted(List<Promotion> promotions) {
-    return Promotion.apply(recipe, promotions, lab.network());
+    return Promotion.apply(recipe, promotions, whatIfs.network());
   }
 
   private void take(String description, Recipe next) {
-    steps.add(new Step(description, figure(recipe), figure(next), false));
+    steps.add(new AppliedFix(description, figure(recipe), figure(next), false));
     recipe = next;
   }
 
   private double figure(Recipe tried) {
-    return figures.computeIfAbsent(tried, _ -> lab.measure(forecast.of(tried).variant(), samples));
+    return figures.computeIfAbsent(
+        tried, _ -> whatIfs.measure(forecast.of(tried).edits(), samples));
   }
 
   /** An SQNR is settled by the first sample that misses it. */
@@ -331,7 +332,7 @@ final class Tuning {
     if (goal.metric().isPresent() || figures.containsKey(tried)) {
       return figure(tried) >= wanted;
     }
-    Variant variant = forecast.of(tried).variant();
-    return samples.stream().allMatch(sample -> lab.sqnr(variant, List.of(sample)) >= wanted);
+    GraphEdits edits = forecast.of(tried).edits();
+    return samples.stream().allMatch(sample -> whatIfs.sqnr(edits, List.of(sample)) >= wanted);
   }
 }

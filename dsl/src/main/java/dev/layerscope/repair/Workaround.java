@@ -1,33 +1,24 @@
 package dev.layerscope.repair;
 
-import static java.util.stream.Collectors.joining;
-
-import com.google.common.collect.Lists;
 import dev.layerscope.api.Backend;
-import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
-import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.api.Target;
-import dev.layerscope.compare.LayerInfos;
-import dev.layerscope.diagnose.Abilities;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.diagnose.Remedy;
-import dev.layerscope.graph.Node;
-import dev.layerscope.graph.Ops;
-import dev.layerscope.io.Job;
-import dev.layerscope.io.Numbers;
-import dev.layerscope.toolchain.Obstacle;
+import dev.layerscope.diagnose.causes.DoesNotLower;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.finding.Remedy;
+import dev.layerscope.io.Cancellation;
+import dev.layerscope.options.Precision;
+import dev.layerscope.options.RecipeValues;
+import dev.layerscope.pipeline.Obstacle;
+import dev.layerscope.pipeline.TargetCapabilities;
+import dev.layerscope.text.Numbers;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -66,7 +57,7 @@ public record Workaround(
           return Optional.of(way);
         }
       } catch (LayerscopeException failure) {
-        Job.rethrowIfCancelled(failure);
+        Cancellation.rethrow(failure);
         Obstacle.behind(failure)
             .filter(way::isNew)
             .ifPresent(next -> way.meeting(next).ways(target).reversed().forEach(waiting::push));
@@ -118,10 +109,13 @@ public record Workaround(
         ways.add(
             then(
                 "give " + some(atenNodes) + " the bits of " + bits,
-                new Abilities(target, recipe).forWideCodes(recipe.atenNodes(bits, atenNodes))));
+                new TargetCapabilities(target, recipe)
+                    .forWideCodes(recipe.atenNodes(bits, atenNodes))));
       }
     }
-    if (target.backend() == Backend.HTP && changes.isEmpty() && Abilities.hasHalf(target)) {
+    if (target.backend() == Backend.HTP
+        && changes.isEmpty()
+        && TargetCapabilities.hasHalf(target)) {
       ways.add(then("compute in half precision", inHalfPrecision()));
     }
     return ways;
@@ -129,14 +123,10 @@ public record Workaround(
 
   /** FP16, with those of the recipe's options that are not about quantization. */
   private Recipe inHalfPrecision() {
-    RecipeOptions own = recipe.options();
-    Recipe half =
-        Recipe.FP16
-            .onCpu(own.cpuNodes().toArray(String[]::new))
-            .opsOnCpu(own.cpuOps().toArray(String[]::new))
-            .rewriteOps(own.rewrittenOps().toArray(String[]::new));
-    half = own.foldConstants() ? half.foldConstants() : half;
-    return own.stateOnCpu() ? half.stateOnCpu() : half;
+    return RecipeValues.of(recipe.options())
+        .only(option -> !option.scope().needsQuantization())
+        .with(Precision.FP16)
+        .as(Recipe.class);
   }
 
   private static String[] names(
@@ -165,33 +155,9 @@ public record Workaround(
   }
 
   /** The finding, in a report of {@link #recipe} that has these layers. */
-  public Fault fault(List<Layer> layers) {
-    List<Obstacle.Operator> operators =
-        obstacles.stream().flatMap(obstacle -> obstacle.operators().stream()).toList();
-    List<LayerInfo> nearest = Lists.transform(operators, one -> nearest(layers, one.origin()));
-    return new Fault(
-        Fault.DOES_NOT_LOWER,
-        Blame.RECIPE,
-        LayerInfos.at(nearest.getFirst(), operators.getFirst().origin()),
-        nearest.stream().map(LayerInfo::name).distinct().toList(),
-        OptionalDouble.empty(),
-        asked
-            + " does not lower. "
-            + obstacles.stream().map(Obstacle::description).collect(joining(" After that: ")),
-        advice(),
-        List.of(new Remedy(String.join("; ", changes), recipe)),
-        true);
-  }
-
-  /** The operator at fault may be gone from the graph, so the layer most like it stands for it. */
-  private static LayerInfo nearest(List<Layer> layers, Node.Origin origin) {
-    return Collections.max(
-        Lists.transform(layers, Layer::info),
-        Comparator.comparing(
-                (LayerInfo layer) -> !Ops.moves(layer.op()) && !layer.where().equals("input"))
-            .thenComparing(layer -> layer.atenNode().equals(origin.atenNode()))
-            .thenComparing(layer -> layer.source().equals(origin.source()))
-            .thenComparing(layer -> layer.module().startsWith(origin.module()))
-            .thenComparing(layer -> layer.partition().isPresent()));
+  public FindingData fault(List<Layer> layers) {
+    return new DoesNotLower()
+        .finding(
+            asked, obstacles, advice(), new Remedy(String.join("; ", changes), recipe), layers);
   }
 }

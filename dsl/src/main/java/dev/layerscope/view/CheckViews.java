@@ -3,15 +3,16 @@ package dev.layerscope.view;
 import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Streams;
-import dev.layerscope.device.Check;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.check.Check;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.text.Terminal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import tech.tablesaw.api.StringColumn;
 import tech.tablesaw.api.Table;
 
-/** The doctor's checks, as a frame, as text and as HTML. */
+/** Checks as a frame and as text. */
 public final class CheckViews {
   private static final int SUBJECT_WIDTH = 26;
 
@@ -37,24 +38,17 @@ public final class CheckViews {
           .forEach(lines::add);
     }
     lines.addAll(List.of("", verdict(checks)));
-    return Text.join(lines);
+    return Terminal.join(lines);
   }
 
-  public static String html(List<Check> checks) {
-    return Html.checks(
-        checks.stream().noneMatch(Check::hasFailed),
-        verdict(checks),
-        Lists.transform(checks, check -> List.of(status(check), check.subject(), check.found())));
-  }
-
-  private static String verdict(List<Check> checks) {
+  public static String verdict(List<Check> checks) {
     long failed = checks.stream().filter(Check::hasFailed).count();
     long warned = checks.stream().filter(check -> check.status() == Check.Status.WARNING).count();
     return (failed == 0 ? "No check failed" : Numbers.count(failed, "check") + " failed")
         + (warned == 0 ? "." : "; " + Numbers.count(warned, "warning") + ".");
   }
 
-  private static String status(Check check) {
+  public static String status(Check check) {
     return check.hasFailed() ? "FAILED" : check.status().name().toLowerCase(Locale.ROOT);
   }
 }

@@ -1,6 +1,6 @@
 package dev.layerscope.view;
 
-import dev.layerscope.toolchain.Contexts;
+import dev.layerscope.pipeline.Contexts;
 import java.util.List;
 import tech.tablesaw.api.StringColumn;
 import tech.tablesaw.api.Table;

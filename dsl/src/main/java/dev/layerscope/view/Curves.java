@@ -1,6 +1,10 @@
 package dev.layerscope.view;
 
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.view.chart.Chart;
+import dev.layerscope.view.chart.Palette;
+import dev.layerscope.view.chart.Series;
+import dev.layerscope.view.chart.Sparklines;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;

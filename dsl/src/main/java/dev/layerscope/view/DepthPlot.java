@@ -5,9 +5,19 @@ import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Range;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.diagnose.Ranking;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Pair;
+import dev.layerscope.report.Ranking;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.text.Suggestions;
+import dev.layerscope.view.chart.Chart;
+import dev.layerscope.view.chart.Grade;
+import dev.layerscope.view.chart.GradePanel;
+import dev.layerscope.view.chart.LayerAxis;
+import dev.layerscope.view.chart.Palette;
+import dev.layerscope.view.chart.Series;
+import dev.layerscope.view.chart.Sparklines;
 import java.util.ArrayList;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
@@ -25,7 +35,7 @@ public final class DepthPlot {
 
   private final Document document;
   private final List<Layer> layers;
-  private final List<Fault> faults;
+  private final List<FindingData> faults;
   private final double dot;
   private final List<Series> printed = new ArrayList<>();
 

@@ -1,7 +1,9 @@
 package dev.layerscope.view;
 
-import dev.layerscope.compare.Divergence;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.compare.RunDiff;
+import dev.layerscope.report.Document;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.text.Terminal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -14,40 +16,40 @@ import tech.tablesaw.api.Table;
  *
  * @param sample the sample's position in the first run
  */
-public record DiffDocument(Document one, Document other, int sample, List<Divergence.Row> rows) {
+public record DiffDocument(Document one, Document other, int sample, List<RunDiff.Row> rows) {
   private static final double APART_DB = 20;
   // Roundings differ wherever recipes do. The runs part where the error gets near its worst.
   private static final double NEAR_DB = 15;
 
   /** The first tensor that is far apart, or that is nearly as far apart as any. */
-  public Optional<Divergence.Row> parting() {
+  public Optional<RunDiff.Row> parting() {
     double worst =
         rows.stream().mapToDouble(DiffDocument::sqnr).min().orElse(Double.POSITIVE_INFINITY);
     return rows.stream().filter(row -> sqnr(row) < Math.max(APART_DB, worst + NEAR_DB)).findFirst();
   }
 
-  private static double sqnr(Divergence.Row row) {
+  private static double sqnr(RunDiff.Row row) {
     return Double.isNaN(row.sqnr()) ? Double.NEGATIVE_INFINITY : row.sqnr();
   }
 
   public Table table() {
     return new TextTable("B against A, on sample " + sample)
         .addColumns(
-            column("layer", Divergence.Row::layer),
-            column("module", Divergence.Row::module),
-            column("op", Divergence.Row::op),
+            column("layer", RunDiff.Row::layer),
+            column("module", RunDiff.Row::module),
+            column("op", RunDiff.Row::op),
             Frames.numbers(
                 "SQNR", Field.Format.DECIBELS, rows.stream().mapToDouble(DiffDocument::sqnr)),
-            column("layer in B", Divergence.Row::otherLayer));
+            column("layer in B", RunDiff.Row::otherLayer));
   }
 
-  private StringColumn column(String name, Function<Divergence.Row, String> cell) {
+  private StringColumn column(String name, Function<RunDiff.Row, String> cell) {
     return StringColumn.create(name, rows.stream().map(cell));
   }
 
   public String text() {
     var lines = new ArrayList<>(List.of("A: " + name(one), "B: " + name(other), ""));
-    Optional<Divergence.Row> parting = parting();
+    Optional<RunDiff.Row> parting = parting();
     lines.add(
         parting
             .map(row -> "They part at " + describe(row) + ".")
@@ -60,14 +62,14 @@ public record DiffDocument(Document one, Document other, int sample, List<Diverg
     lines.add(
         "%s compared, on sample %s. The last is %s."
             .formatted(Numbers.count(rows.size(), "tensor"), sample, describe(rows.getLast())));
-    return Text.join(lines);
+    return Terminal.join(lines);
   }
 
   private static String name(Document document) {
     return document.title() + ", on " + document.results().ranOn().description();
   }
 
-  private static String describe(Divergence.Row row) {
+  private static String describe(RunDiff.Row row) {
     return row.layer()
         + " ("
         + (row.module().isEmpty() ? "" : row.module() + ", ")

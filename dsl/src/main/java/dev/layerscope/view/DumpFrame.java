@@ -2,8 +2,8 @@ package dev.layerscope.view;
 
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
-import dev.layerscope.compare.DeviceTensor;
-import dev.layerscope.compare.MatchedDump;
+import dev.layerscope.compare.walk.DeviceTensor;
+import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.tensor.Encoding;

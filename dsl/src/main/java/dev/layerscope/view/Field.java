@@ -1,7 +1,7 @@
 package dev.layerscope.view;
 
 import dev.layerscope.api.Layer;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  * @param brief whether the short table has it too
  * @param reader a layer's cell: a string, a number, or null if it has none
  */
-record Field(String name, Format format, boolean brief, Function<Layer, @Nullable Object> reader) {
+public record Field(
+    String name, Format format, boolean brief, Function<Layer, @Nullable Object> reader) {
   /** What a column holds. */
   enum Format {
     TEXT,
@@ -23,7 +24,7 @@ record Field(String name, Format format, boolean brief, Function<Layer, @Nullabl
     COSINE,
     NUMBER;
 
-    String print(double value) {
+    public String print(double value) {
       return switch (this) {
         case DECIBELS -> Numbers.fixed(value, 1);
         case COSINE -> Numbers.fixed(value, 6);
@@ -33,11 +34,11 @@ record Field(String name, Format format, boolean brief, Function<Layer, @Nullabl
     }
   }
 
-  Optional<Object> of(Layer layer) {
+  public Optional<Object> of(Layer layer) {
     return Optional.ofNullable(reader.apply(layer));
   }
 
-  String print(Layer layer) {
+  public String print(Layer layer) {
     return of(layer)
         .map(
             cell ->

@@ -14,8 +14,10 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Range;
 import dev.layerscope.api.Side;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Pair;
 import dev.layerscope.tensor.Encoding;
+import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -28,9 +30,9 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The columns of a report's table, in order. docs/report.md describes them. */
-final class Fields {
-  static final String BEYOND_LIMITS = "BEYOND LIMITS";
-  static final String UNMEASURED = "unmeasured";
+public final class Fields {
+  public static final String BEYOND_LIMITS = "BEYOND LIMITS";
+  public static final String UNMEASURED = "unmeasured";
 
   private final Document document;
   private final List<Field> fields = new ArrayList<>();
@@ -39,7 +41,7 @@ final class Fields {
     this.document = document;
   }
 
-  static List<Field> of(Document document) {
+  public static List<Field> of(Document document) {
     var all = new Fields(document);
     all.addIdentity();
     all.addErrors();
@@ -152,13 +154,13 @@ final class Fields {
     return info.encoding().map(Encoding::toString).orElse(info.dtype().toString());
   }
 
-  static String where(LayerInfo info) {
+  public static String where(LayerInfo info) {
     return info.where()
         + info.partition().stream().mapToObj(partition -> " " + partition).collect(joining());
   }
 
   /** The places of several layers, such as "cpu, npu 0". */
-  static String where(List<Layer> layers) {
+  public static String where(List<Layer> layers) {
     return Numbers.some(layers.stream().map(layer -> where(layer.info())).distinct().toList());
   }
 

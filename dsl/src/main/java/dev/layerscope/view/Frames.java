@@ -2,12 +2,15 @@ package dev.layerscope.view;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
-import dev.layerscope.diagnose.Ranking;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Provenance;
+import dev.layerscope.report.Ranking;
 import java.text.FieldPosition;
 import java.text.NumberFormat;
 import java.text.ParsePosition;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.function.DoubleFunction;
 import java.util.stream.DoubleStream;
 import tech.tablesaw.api.DoubleColumn;
@@ -109,5 +112,13 @@ public final class Frames {
     public Number parse(String source, ParsePosition position) {
       throw new UnsupportedOperationException("This format only prints");
     }
+  }
+
+  public static Table provenance(Provenance provenance) {
+    Map<String, String> entries = provenance.entries();
+    return new TextTable("What the figures rest on")
+        .addColumns(
+            StringColumn.create("name", entries.keySet()),
+            StringColumn.create("value", entries.values()));
   }
 }

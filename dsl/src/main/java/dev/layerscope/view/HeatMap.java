@@ -2,10 +2,18 @@ package dev.layerscope.view;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
-import dev.layerscope.compare.Detail;
-import dev.layerscope.compare.Strip;
+import dev.layerscope.compare.LayerDetail;
+import dev.layerscope.compare.stats.SqnrSeries;
 import dev.layerscope.io.Json;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Pair;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.view.chart.Chart;
+import dev.layerscope.view.chart.Grade;
+import dev.layerscope.view.chart.LayerAxis;
+import dev.layerscope.view.chart.Palette;
+import dev.layerscope.view.chart.Series;
+import dev.layerscope.view.chart.Sparklines;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -26,7 +34,7 @@ public final class HeatMap {
 
   private HeatMap(Document document) {
     this.document = document;
-    List<Detail> details = document.details();
+    List<LayerDetail> details = document.details();
     span = details.stream().mapToInt(detail -> detail.samples().span()).max().orElse(1);
     layersPerColumn = Math.ceilDiv(details.size(), MOST_COLUMNS);
     for (long first = 0; first < document.results().samples(); first += span) {
@@ -36,7 +44,7 @@ public final class HeatMap {
                   Math.ceilDiv(details.size(), layersPerColumn), Grade.UNMEASURED)));
     }
     for (int layer = 0; layer < details.size(); layer++) {
-      Strip strip = details.get(layer).samples();
+      SqnrSeries strip = details.get(layer).samples();
       for (int i = 0; i < strip.size(); i++) {
         List<Grade> row = rows.get(Math.min(rows.size() - 1, strip.positions()[i] / span));
         Grade grade = Grade.of(strip.decibels()[i]);

@@ -12,10 +12,14 @@ import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.RecipeError;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
-import dev.layerscope.diagnose.Budget;
+import dev.layerscope.finding.Budget;
 import dev.layerscope.io.Json;
-import dev.layerscope.io.Numbers;
-import dev.layerscope.repair.Step;
+import dev.layerscope.repair.AppliedFix;
+import dev.layerscope.report.Coverage;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.RepairDocument;
+import dev.layerscope.report.Verdict;
+import dev.layerscope.text.Numbers;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -45,7 +49,7 @@ public final class JsonReport {
             "reached",
             repair.reached(),
             "fixes",
-            Lists.transform(repair.outcome().steps(), Step::fix),
+            Lists.transform(repair.outcome().steps(), AppliedFix::fix),
             "steps",
             Lists.transform(
                 repair.outcome().steps(),

@@ -5,9 +5,11 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.base.Strings;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Modules;
+import dev.layerscope.text.Terminal;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -27,14 +29,14 @@ public final class LayerCard {
 
   private LayerCard() {}
 
-  static String title(LayerInfo info) {
+  public static String title(LayerInfo info) {
     return info.name() + (Modules.path(info).isEmpty() ? "" : " (" + info.module() + ")");
   }
 
-  /** The source line, the findings and the main figures. */
-  public static String html(Document document, Layer layer) {
+  /** The title, what the layer is, its source line and any note. */
+  public static List<String> head(Layer layer) {
     LayerInfo info = layer.info();
-    var lines = new ArrayList<String>();
+    var lines = new ArrayList<>(List.of(title(info)));
     lines.add(
         Stream.of(
                 info.op(),
@@ -49,19 +51,18 @@ public final class LayerCard {
     if (!Fields.note(layer).isEmpty()) {
       lines.add("Note: " + Fields.note(layer) + ".");
     }
-    List<Field> figures =
-        Fields.of(document).stream()
-            .filter(
-                field ->
-                    (field.brief() || BESIDE_BRIEF.contains(field.name()))
-                        && !IN_HEADING.contains(field.name())
-                        && !field.print(layer).isEmpty())
-            .toList();
-    return Html.card(
-        title(info),
-        lines,
-        findings(document, layer),
-        figures.stream().map(field -> Map.entry(field.name(), field.print(layer))).toList());
+    return lines;
+  }
+
+  /** The columns that a card shows under its head. */
+  public static List<Field> mainFields(Document document, Layer layer) {
+    return Fields.of(document).stream()
+        .filter(
+            field ->
+                (field.brief() || BESIDE_BRIEF.contains(field.name()))
+                    && !IN_HEADING.contains(field.name())
+                    && !field.print(layer).isEmpty())
+        .toList();
   }
 
   /** Every figure, a line each, and then the findings. */
@@ -79,10 +80,10 @@ public final class LayerCard {
               lines.add("");
               lines.addAll(finding);
             });
-    return Text.join(lines);
+    return Terminal.join(lines);
   }
 
-  private static List<List<String>> findings(Document document, Layer layer) {
+  public static List<List<String>> findings(Document document, Layer layer) {
     return document.diagnosis().faults().stream()
         .filter(fault -> !document.isListing() && Overview.touches(fault, layer))
         .map(Overview::finding)

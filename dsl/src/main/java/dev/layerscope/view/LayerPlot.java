@@ -4,15 +4,23 @@ import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Range;
 import dev.layerscope.api.Side;
-import dev.layerscope.compare.Bins;
-import dev.layerscope.compare.Departure;
-import dev.layerscope.compare.Detail;
-import dev.layerscope.compare.Histograms;
-import dev.layerscope.compare.Portrait;
-import dev.layerscope.compare.Strip;
+import dev.layerscope.compare.LayerDetail;
+import dev.layerscope.compare.LayerHistograms;
+import dev.layerscope.compare.stats.Bins;
+import dev.layerscope.compare.stats.ErrorByValue;
+import dev.layerscope.compare.stats.Histograms;
+import dev.layerscope.compare.stats.SqnrSeries;
 import dev.layerscope.io.Json;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Pair;
 import dev.layerscope.tensor.Encoding;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.view.chart.Chart;
+import dev.layerscope.view.chart.Grade;
+import dev.layerscope.view.chart.GradePanel;
+import dev.layerscope.view.chart.Palette;
+import dev.layerscope.view.chart.Series;
+import dev.layerscope.view.chart.Sparklines;
 import java.util.ArrayList;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
@@ -48,9 +56,9 @@ public final class LayerPlot {
     printed.add(title);
   }
 
-  public static Figure of(Document document, int position, int sample, Portrait portrait) {
+  public static Figure of(Document document, int position, int sample, LayerHistograms portrait) {
     Layer layer = document.results().layers().get(position);
-    Detail detail = document.details().get(position);
+    LayerDetail detail = document.details().get(position);
     String of = document.results().samples() > 1 ? " in sample " + sample : "";
     var parts = new ArrayList<Consumer<LayerPlot>>();
     parts.add(plot -> plot.histograms("Values" + of, portrait.values(), layer.info().encoding()));
@@ -178,7 +186,7 @@ public final class LayerPlot {
   /**
    * The difference stands upright, since one side against the other would be a diagonal to the eye.
    */
-  private void departure(Departure departure, String of) {
+  private void departure(ErrorByValue departure, String of) {
     String from = departure.from().letter();
     String to = departure.to().letter();
     double step = layer.info().encoding().map(Encoding::scale).orElse(1.0);
@@ -186,7 +194,8 @@ public final class LayerPlot {
         to + " − " + from + (layer.info().encoding().isPresent() ? ", in steps" : "");
     Chart.Panel panel = panel(to + " against " + from + of, from, difference);
     double most =
-        Math.log(2.0 + departure.cells().stream().mapToLong(Departure.Cell::count).max().orElse(0));
+        Math.log(
+            2.0 + departure.cells().stream().mapToLong(ErrorByValue.Cell::count).max().orElse(0));
     List<Chart.Dot> dots =
         departure.cells().stream()
             .map(
@@ -225,7 +234,7 @@ public final class LayerPlot {
     }
   }
 
-  private void strip(String unit, Strip strip) {
+  private void strip(String unit, SqnrSeries strip) {
     String pair =
         (layer.deviations().device().isPresent() ? Pair.DEVICE : Pair.QUANTIZED).name(document);
     String heading =

@@ -4,8 +4,12 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.diagnose.Ranking;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Modules;
+import dev.layerscope.report.Pair;
+import dev.layerscope.report.Ranking;
+import dev.layerscope.view.chart.Grade;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -66,7 +70,7 @@ public final class ModuleFrame {
   private static String causes(Document document, List<Layer> layers) {
     return document.diagnosis().faults().stream()
         .filter(fault -> layers.stream().anyMatch(layer -> Overview.touches(fault, layer)))
-        .map(Fault::cause)
+        .map(FindingData::cause)
         .distinct()
         .collect(joining(", "));
   }

@@ -6,17 +6,18 @@ import com.google.common.collect.Iterables;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
-import dev.layerscope.compare.Partitioning;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.graph.Partitioning;
+import dev.layerscope.report.Document;
+import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
 /** The sentences at the head of a report, for text and HTML alike. */
-final class Overview {
+public final class Overview {
   /** Opens a line that quotes the model's source. */
-  static final String CODE = "  > ";
+  public static final String CODE = "  > ";
 
   static final int MOST_FINDINGS = 5;
   private static final int MOST_OUTPUTS = 6;
@@ -25,15 +26,15 @@ final class Overview {
   private Overview() {}
 
   /** For each finding a heading, then further lines. */
-  static List<List<String>> findings(Document document) {
-    List<Fault> all = document.diagnosis().faults();
+  public static List<List<String>> findings(Document document) {
+    List<FindingData> all = document.diagnosis().faults();
     if (document.isListing()) {
       return all.stream()
           .map(fault -> List.of(fault.cause(), "  " + fault.evidence(), "  " + fault.advice()))
           .toList();
     }
     var shown = new ArrayList<List<String>>();
-    for (Fault fault : all.subList(0, Math.min(MOST_FINDINGS, all.size()))) {
+    for (FindingData fault : all.subList(0, Math.min(MOST_FINDINGS, all.size()))) {
       var lines = new ArrayList<>(finding(fault));
       lines.set(0, (shown.size() + 1) + ". " + lines.getFirst());
       shown.add(lines);
@@ -44,19 +45,19 @@ final class Overview {
     return shown;
   }
 
-  static boolean touches(Fault fault, Layer layer) {
+  static boolean touches(FindingData fault, Layer layer) {
     return fault.at().name().equals(layer.name()) || fault.layers().contains(layer.name());
   }
 
   /** A heading, then further lines. */
-  static List<String> finding(Fault fault) {
+  static List<String> finding(FindingData fault) {
     LayerInfo at = fault.at();
     int others = fault.layers().size() - 1;
     var lines = new ArrayList<String>();
     lines.add(
         fault.cause()
             + " "
-            + Fault.place(at)
+            + FindingData.place(at)
             + (others == 0 ? "" : " and " + Numbers.count(others, "more layer")));
     if (!at.code().isEmpty()) {
       lines.add(CODE + at.code());
@@ -85,7 +86,7 @@ final class Overview {
   }
 
   /** The outputs, the budget, the partitions, the self-check and the notes. */
-  static List<String> facts(Document document) {
+  public static List<String> facts(Document document) {
     List<String> outputs = document.outputs();
     var lines = new ArrayList<>(outputs.subList(0, Math.min(MOST_OUTPUTS, outputs.size())));
     if (outputs.size() > MOST_OUTPUTS) {

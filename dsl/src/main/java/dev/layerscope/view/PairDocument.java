@@ -6,9 +6,18 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Range;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.diagnose.Ranking;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Ranking;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.text.Terminal;
+import dev.layerscope.view.chart.Chart;
+import dev.layerscope.view.chart.Grade;
+import dev.layerscope.view.chart.GradePanel;
+import dev.layerscope.view.chart.LayerAxis;
+import dev.layerscope.view.chart.Palette;
+import dev.layerscope.view.chart.Series;
+import dev.layerscope.view.chart.Sparklines;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -43,9 +52,9 @@ public final class PairDocument {
   }
 
   record Titled(String title, Document document) {
-    List<String> verdict() {
+    public List<String> verdict() {
       List<String> causes =
-          document.diagnosis().faults().stream().map(Fault::cause).distinct().toList();
+          document.diagnosis().faults().stream().map(FindingData::cause).distinct().toList();
       return List.of(
           document.verdict(),
           causes.isEmpty()
@@ -96,7 +105,7 @@ public final class PairDocument {
     return layers;
   }
 
-  List<Titled> sides() {
+  public List<Titled> sides() {
     return List.of(
         new Titled("A: " + Frames.name(first), first),
         new Titled("B: " + Frames.name(second), second));
@@ -106,7 +115,7 @@ public final class PairDocument {
     return first.provenance().differences(second.provenance());
   }
 
-  List<String> facts() {
+  public List<String> facts() {
     return List.of(
         "They have %s in common, of %s in A and %s in B."
             .formatted(
@@ -123,7 +132,7 @@ public final class PairDocument {
   }
 
   /** Only the low figures matter, so a change counts by the noise that it adds or takes away. */
-  Table largestChanges() {
+  public Table largestChanges() {
     ToDoubleFunction<Layer> noise =
         layer ->
             Math.pow(
@@ -223,6 +232,6 @@ public final class PairDocument {
     lines.addAll(facts());
     lines.addAll(List.of("", largestChanges().name() + ":"));
     lines.addAll(TextTable.lines(largestChanges(), Integer.MAX_VALUE));
-    return Text.join(lines);
+    return Terminal.join(lines);
   }
 }

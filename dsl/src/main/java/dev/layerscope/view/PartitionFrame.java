@@ -1,10 +1,10 @@
 package dev.layerscope.view;
 
 import dev.layerscope.api.LayerInfo;
-import dev.layerscope.compare.LayerInfos;
+import dev.layerscope.graph.LayerInfos;
 import dev.layerscope.graph.Network;
-import dev.layerscope.graph.Steps;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.graph.SampleSteps;
+import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,7 +19,7 @@ public final class PartitionFrame {
   private PartitionFrame() {}
 
   public static Table of(String title, Network network) {
-    Steps steps = network.graph().steps();
+    SampleSteps steps = network.graph().steps();
     var groups = new LinkedHashMap<String, List<LayerInfo>>();
     for (LayerInfo layer : LayerInfos.of(network)) {
       if (layer.name().equals(layer.node())
@@ -43,7 +43,7 @@ public final class PartitionFrame {
             .addColumns(
                 ofFirst.apply("where", Fields::where),
                 LongColumn.create("nodes", rows.stream().mapToLong(List::size)),
-                ofFirst.apply("first node", layer -> Steps.plain(layer.node())),
+                ofFirst.apply("first node", layer -> SampleSteps.plain(layer.node())),
                 ofFirst.apply(
                     "reason",
                     layer ->
@@ -59,7 +59,8 @@ public final class PartitionFrame {
                 ofFirst.apply("module", LayerInfo::module),
                 ofFirst.apply("source", LayerInfo::source),
                 StringColumn.create(
-                    "last node", rows.stream().map(row -> Steps.plain(row.getLast().node()))));
+                    "last node",
+                    rows.stream().map(row -> SampleSteps.plain(row.getLast().node()))));
     return steps.methods().size() > 1
         ? table.insertColumn(0, ofFirst.apply("method", LayerInfo::method))
         : table;

@@ -2,8 +2,11 @@ package dev.layerscope.view;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.io.Numbers;
-import dev.layerscope.repair.Point;
+import dev.layerscope.repair.CurvePoint;
+import dev.layerscope.report.RepairDocument;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.view.chart.Chart;
+import dev.layerscope.view.chart.Palette;
 import java.util.List;
 import tech.tablesaw.plotly.components.Figure;
 
@@ -12,7 +15,7 @@ public final class RepairPlot {
   private RepairPlot() {}
 
   public static Figure of(RepairDocument repair) {
-    List<Point> points =
+    List<CurvePoint> points =
         repair.outcome().curve().stream()
             .filter(point -> Double.isFinite(point.accuracy()))
             .toList();
@@ -33,7 +36,7 @@ public final class RepairPlot {
     panel.draw(
         "chosen",
         Chart.Pen.marks(Palette.ORANGE, "diamond", 14),
-        points.stream().filter(Point::chosen).map(RepairPlot::dot).toList());
+        points.stream().filter(CurvePoint::chosen).map(RepairPlot::dot).toList());
     panel.draw(
         "goal",
         Chart.Pen.line(Palette.INK, 1).dashed(),
@@ -43,7 +46,7 @@ public final class RepairPlot {
     return chart.figure(RepairViews.curve(repair).toString());
   }
 
-  private static Chart.Dot dot(Point point) {
+  private static Chart.Dot dot(CurvePoint point) {
     return new Chart.Dot(
         point.cost(),
         point.accuracy(),

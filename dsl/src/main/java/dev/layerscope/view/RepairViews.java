@@ -1,8 +1,10 @@
 package dev.layerscope.view;
 
 import com.google.common.collect.Lists;
-import dev.layerscope.repair.Point;
-import dev.layerscope.repair.Step;
+import dev.layerscope.repair.AppliedFix;
+import dev.layerscope.repair.CurvePoint;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.RepairDocument;
 import java.util.List;
 import java.util.function.ToDoubleFunction;
 import tech.tablesaw.api.DoubleColumn;
@@ -43,24 +45,26 @@ public final class RepairViews {
   }
 
   public static Table fixes(RepairDocument repair) {
-    List<Step> steps = repair.outcome().steps();
+    List<AppliedFix> steps = repair.outcome().steps();
     return new TextTable("What each fix gained, on calibration samples")
         .addColumns(
             figures(repair, "gain", steps, step -> step.after() - step.before()),
-            figures(repair, repair.accuracy(), steps, Step::after),
+            figures(repair, repair.accuracy(), steps, AppliedFix::after),
             StringColumn.create(
                 "measured on", Lists.transform(steps, step -> step.onDevice() ? "device" : "host")),
-            StringColumn.create("fix", Lists.transform(steps, Step::fix)));
+            StringColumn.create("fix", Lists.transform(steps, AppliedFix::fix)));
   }
 
   public static Table curve(RepairDocument repair) {
-    List<Point> points = repair.outcome().curve();
+    List<CurvePoint> points = repair.outcome().curve();
     return new TextTable("Accuracy against cost, on calibration samples on the host")
         .addColumns(
-            LongColumn.create("promotions", points.stream().mapToLong(Point::promotions)),
+            LongColumn.create("promotions", points.stream().mapToLong(CurvePoint::promotions)),
             Frames.numbers(
-                "relative bytes", Field.Format.NUMBER, points.stream().mapToDouble(Point::cost)),
-            figures(repair, repair.accuracy(), points, Point::accuracy),
+                "relative bytes",
+                Field.Format.NUMBER,
+                points.stream().mapToDouble(CurvePoint::cost)),
+            figures(repair, repair.accuracy(), points, CurvePoint::accuracy),
             StringColumn.create(
                 "chosen", Lists.transform(points, point -> point.chosen() ? "chosen" : "")));
   }

@@ -4,11 +4,11 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Stage;
+import dev.layerscope.check.Check;
 import dev.layerscope.compare.StageDiff;
-import dev.layerscope.device.Check;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Snapshot;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.util.List;
 import java.util.stream.Stream;
 import tech.tablesaw.api.LongColumn;

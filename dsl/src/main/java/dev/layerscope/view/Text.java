@@ -1,8 +1,11 @@
 package dev.layerscope.view;
 
-import static java.util.stream.Collectors.joining;
-
-import dev.layerscope.diagnose.Fault;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Pair;
+import dev.layerscope.report.RepairDocument;
+import dev.layerscope.report.Verdict;
+import dev.layerscope.text.Terminal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -26,11 +29,11 @@ public final class Text {
 
   /** The title, the verdict and the findings. */
   public static String verdict(Document document) {
-    return join(head(document));
+    return Terminal.join(head(document));
   }
 
-  public static String finding(Fault fault) {
-    return join(Overview.finding(fault));
+  public static String finding(FindingData fault) {
+    return Terminal.join(Overview.finding(fault));
   }
 
   private static List<String> head(Document document) {
@@ -46,7 +49,7 @@ public final class Text {
     lines.add("");
     if (document.isListing()) {
       lines.addAll(TextTable.lines(Frames.listing(document), Integer.MAX_VALUE));
-      return join(lines);
+      return Terminal.join(lines);
     }
     lines.addAll(Overview.facts(document));
     lines.addAll(List.of("", "Layers with the largest own error:"));
@@ -57,7 +60,7 @@ public final class Text {
             .filter(name -> name.equals(overall) || NARROW_COLUMNS.contains(name))
             .toArray(String[]::new);
     lines.addAll(TextTable.lines(worst.selectColumns(columns), Integer.MAX_VALUE));
-    return join(lines);
+    return Terminal.join(lines);
   }
 
   public static String repair(RepairDocument repair) {
@@ -73,13 +76,6 @@ public final class Text {
         lines.addAll(TextTable.lines(table, Integer.MAX_VALUE));
       }
     }
-    return join(lines);
-  }
-
-  /** Names come from users' models, and must not steer the terminal. */
-  static String join(List<String> lines) {
-    return lines.stream()
-        .map(line -> line.replaceAll("\\p{Cc}", "?").stripTrailing())
-        .collect(joining("\n"));
+    return Terminal.join(lines);
   }
 }

@@ -1,7 +1,8 @@
 package dev.layerscope.view;
 
 import com.google.common.base.Strings;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.text.Terminal;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -12,19 +13,19 @@ import tech.tablesaw.api.Table;
 import tech.tablesaw.columns.Column;
 
 /** A frame that prints within a terminal's width. Tablesaw would print every column. */
-final class TextTable extends Table {
+public final class TextTable extends Table {
   private static final int WIDTH = 140;
   private static final int MODULE_WIDTH = 36;
   private static final int MOST_ROWS = 40;
 
-  TextTable(String name) {
+  public TextTable(String name) {
     super(name, List.of());
   }
 
   /**
    * The heading and the rows, with as many columns as fit in {@code width}, then what is left out.
    */
-  static List<String> lines(Table table, int width) {
+  public static List<String> lines(Table table, int width) {
     int hidden = Math.max(0, table.rowCount() - MOST_ROWS);
     int[] rows =
         IntStream.range(0, table.rowCount() - hidden)
@@ -71,6 +72,6 @@ final class TextTable extends Table {
 
   @Override
   public String toString() {
-    return Text.join(Stream.concat(Stream.of(name()), lines(this, WIDTH).stream()).toList());
+    return Terminal.join(Stream.concat(Stream.of(name()), lines(this, WIDTH).stream()).toList());
   }
 }

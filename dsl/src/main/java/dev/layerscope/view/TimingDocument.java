@@ -8,12 +8,19 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
-import dev.layerscope.compare.LayerInfos;
 import dev.layerscope.device.Timed;
 import dev.layerscope.executorch.ProfileEvent;
+import dev.layerscope.graph.LayerInfos;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.report.Document;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.text.Terminal;
+import dev.layerscope.view.chart.Chart;
+import dev.layerscope.view.chart.LayerAxis;
+import dev.layerscope.view.chart.Palette;
+import dev.layerscope.view.chart.Series;
+import dev.layerscope.view.chart.Sparklines;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -249,7 +256,7 @@ public record TimingDocument(
   }
 
   public String text() {
-    return Text.join(
+    return Terminal.join(
         Stream.of(
                 summary(),
                 List.of("", "The costliest layers:"),

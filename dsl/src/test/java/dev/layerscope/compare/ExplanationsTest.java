@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.layerscope.api.DeviceError;
+import dev.layerscope.compare.stats.Residual;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
 import java.util.List;

@@ -2,6 +2,7 @@ package dev.layerscope.compare;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.layerscope.compare.stats.Residual;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
 import java.util.Optional;

@@ -16,11 +16,11 @@ import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
-import dev.layerscope.compare.Lab;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.diagnose.Remedy;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.finding.Remedy;
+import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.tensor.DType;
-import dev.layerscope.toolchain.Plan;
+import dev.layerscope.whatif.WhatIfRunner;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -60,7 +60,7 @@ class SearchTest {
             List.of(),
             Optional.empty());
     var fault =
-        new Fault(
+        new FindingData(
             "backend-op",
             Blame.BACKEND,
             layer,
@@ -83,14 +83,15 @@ class SearchTest {
   }
 
   /** Recipes without a probe do not compile. Each tuning gives the next of {@code tunings}. */
-  private static Outcome search(Map<Recipe, Search.Probe> probes, Recipe... tunings) {
+  private static SearchResult search(Map<Recipe, Search.Probe> probes, Recipe... tunings) {
     return search(START, probes, tunings);
   }
 
-  private static Outcome search(Recipe start, Map<Recipe, Search.Probe> probes, Recipe... tunings) {
+  private static SearchResult search(
+      Recipe start, Map<Recipe, Search.Probe> probes, Recipe... tunings) {
     Iterator<Recipe> next = List.of(tunings).iterator();
-    var workshop =
-        new Search.Workshop() {
+    var trials =
+        new Search.Trials() {
           @Override
           public Search.Probe probe(Recipe recipe, Goal goal) {
             return Optional.ofNullable(probes.get(recipe))
@@ -98,8 +99,9 @@ class SearchTest {
           }
 
           @Override
-          public Outcome inLab(Recipe recipe, Function<Lab, Outcome> work) {
-            return new Outcome(
+          public SearchResult withWhatIfs(
+              Recipe recipe, Function<WhatIfRunner, SearchResult> work) {
+            return new SearchResult(
                 next.hasNext() ? next.next() : recipe, List.of(), List.of(), List.of());
           }
 
@@ -107,9 +109,9 @@ class SearchTest {
           public void announce(String activity) {}
         };
     return new Search(
-            new Plan(null, start, List.of(), Target.of(Backend.HTP, Soc.SM8850)),
+            new BuildSpec(start, Target.of(Backend.HTP, Soc.SM8850), List.of()),
             Search.DEFAULT_GOAL,
-            workshop)
+            trials)
         .run();
   }
 
@@ -123,10 +125,10 @@ class SearchTest {
             new Remedy("broken", Recipe.A16W16),
             new Remedy("good", good));
 
-    Outcome outcome = search(Map.of(START, first, Recipe.A8W8, probe(10), good, probe(40)));
+    SearchResult outcome = search(Map.of(START, first, Recipe.A8W8, probe(10), good, probe(40)));
 
     assertThat(outcome.recipe()).isEqualTo(good);
-    assertThat(outcome.steps()).containsExactly(new Step("good", 28, 40, true));
+    assertThat(outcome.steps()).containsExactly(new AppliedFix("good", 28, 40, true));
     assertThat(outcome.notes()).containsExactly("Tried and dropped: broken. Cannot lower");
   }
 
@@ -150,7 +152,7 @@ class SearchTest {
   void whereNoMixtureCompilesEveryActivationIsWidened() {
     Recipe mixed = Recipe.A8W8.atenNodes(Recipe.A16W8, "y");
 
-    Outcome outcome =
+    SearchResult outcome =
         search(
             Recipe.A8W8,
             Map.of(Recipe.A8W8, probe(10), Recipe.A16W8, probe(40)),
@@ -160,6 +162,6 @@ class SearchTest {
 
     assertThat(outcome.recipe()).isEqualTo(Recipe.A16W8);
     assertThat(outcome.steps())
-        .containsExactly(new Step("16-bit activations throughout", 10, 40, true));
+        .containsExactly(new AppliedFix("16-bit activations throughout", 10, 40, true));
   }
 }

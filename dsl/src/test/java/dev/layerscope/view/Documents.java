@@ -14,15 +14,17 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeError;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
-import dev.layerscope.compare.Bins;
-import dev.layerscope.compare.Departure;
-import dev.layerscope.compare.Detail;
-import dev.layerscope.compare.Histograms;
-import dev.layerscope.compare.Portrait;
-import dev.layerscope.compare.Strip;
-import dev.layerscope.diagnose.Diagnosis;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.diagnose.Remedy;
+import dev.layerscope.compare.LayerDetail;
+import dev.layerscope.compare.LayerHistograms;
+import dev.layerscope.compare.stats.Bins;
+import dev.layerscope.compare.stats.ErrorByValue;
+import dev.layerscope.compare.stats.Histograms;
+import dev.layerscope.compare.stats.SqnrSeries;
+import dev.layerscope.finding.Diagnosis;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.finding.Remedy;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Provenance;
 import dev.layerscope.tensor.DType;
 import java.util.List;
 import java.util.Map;
@@ -99,12 +101,12 @@ public final class Documents {
             List.of(layers),
             checks,
             Optional.empty());
-    List<Fault> faults =
+    List<FindingData> faults =
         Stream.of(layers)
             .limit(outputSqnr < 20 ? 2 : 0)
             .map(
                 layer ->
-                    new Fault(
+                    new FindingData(
                         "backend-op",
                         Blame.BACKEND,
                         layer.info(),
@@ -125,7 +127,7 @@ public final class Documents {
         IntStream.range(0, layers.length)
             .mapToObj(
                 i ->
-                    new Detail(
+                    new LayerDetail(
                         IntStream.of(i - 1, i % 5 == 4 ? i - 4 : -1)
                             .filter(input -> input >= 0)
                             .boxed()
@@ -136,8 +138,8 @@ public final class Documents {
         new Provenance(Map.of(MARKUP, FORMULA), Map.of(), Map.of("weights", "abc")));
   }
 
-  private static Strip strip(Layer layer) {
-    return new Strip(
+  private static SqnrSeries strip(Layer layer) {
+    return new SqnrSeries(
         1, new int[] {0}, new float[] {(float) layer.deviations().overall().orElseThrow().sqnr()});
   }
 
@@ -150,14 +152,14 @@ public final class Documents {
             .toArray(Layer[]::new));
   }
 
-  public static Portrait portrait() {
+  public static LayerHistograms portrait() {
     var bins = new Bins(-1, 1, 2);
     var histograms =
         new Histograms(bins, Map.of(Side.FLOAT, List.of(3L, 0L), Side.QUANTIZED, List.of(2L, 1L)));
-    return new Portrait(
+    return new LayerHistograms(
         histograms,
-        new Departure(
-            Side.QUANTIZED, Side.DEVICE, bins, bins, List.of(new Departure.Cell(0, 1, 3))),
+        new ErrorByValue(
+            Side.QUANTIZED, Side.DEVICE, bins, bins, List.of(new ErrorByValue.Cell(0, 1, 3))),
         Optional.of(histograms));
   }
 }

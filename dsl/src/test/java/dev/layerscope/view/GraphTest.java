@@ -6,6 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Sets;
 import dev.layerscope.api.Layer;
+import dev.layerscope.report.Document;
+import dev.layerscope.view.chart.Palette;
+import dev.layerscope.view.diagram.FoldedGraph;
+import dev.layerscope.view.diagram.GraphLayout;
+import dev.layerscope.view.diagram.GraphSvg;
 import java.io.ByteArrayInputStream;
 import java.util.List;
 import java.util.Set;

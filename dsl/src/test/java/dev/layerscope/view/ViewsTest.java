@@ -11,11 +11,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
-import dev.layerscope.diagnose.Diagnosis;
+import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.io.Json;
-import dev.layerscope.repair.Outcome;
-import dev.layerscope.repair.Point;
-import dev.layerscope.repair.Step;
+import dev.layerscope.repair.AppliedFix;
+import dev.layerscope.repair.CurvePoint;
+import dev.layerscope.repair.SearchResult;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.RepairDocument;
+import dev.layerscope.view.chart.Grade;
+import dev.layerscope.view.chart.Palette;
+import dev.layerscope.view.chart.Plotly;
+import dev.layerscope.view.diagram.FoldedGraph;
+import dev.layerscope.view.diagram.GraphSvg;
+import dev.layerscope.view.html.Html;
+import dev.layerscope.view.html.Page;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -76,7 +85,7 @@ class ViewsTest {
             });
     assertThat(
             List.of(
-                LayerCard.html(hostile, layer),
+                Html.layer(hostile, layer),
                 Html.pair(pair),
                 Html.table(ModuleFrame.of(hostile, 1)),
                 Html.table(hostile.provenance().table()),
@@ -263,10 +272,10 @@ class ViewsTest {
   void namesStayTextInARepair() {
     var size = new RepairDocument.Size(OptionalLong.empty(), 1);
     var outcome =
-        new Outcome(
+        new SearchResult(
             Recipe.A8W8,
-            List.of(new Step(MARKUP, 1, INF, true)),
-            List.of(new Point(0, 1, 5, true)),
+            List.of(new AppliedFix(MARKUP, 1, INF, true)),
+            List.of(new CurvePoint(0, 1, 5, true)),
             List.of(MARKUP));
     var repair = new RepairDocument(hostile, hostile, outcome, size, size);
 

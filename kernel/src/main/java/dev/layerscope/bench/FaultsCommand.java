@@ -7,7 +7,7 @@ import dev.layerscope.Layerscope;
 import dev.layerscope.Repair;
 import dev.layerscope.Report;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;

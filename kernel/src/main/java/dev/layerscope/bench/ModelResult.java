@@ -8,8 +8,9 @@ import dev.layerscope.Report;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.diagnose.Fault;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.diagnose.causes.Cause;
+import dev.layerscope.diagnose.causes.Causes;
+import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -41,7 +42,7 @@ record ModelResult(List<String> cells, List<String> failures) {
     // Where the recipe does not lower, the report is of that finding's fix already.
     Optional<Finding> top =
         report.findings().stream()
-            .filter(finding -> !finding.cause().equals(Fault.DOES_NOT_LOWER))
+            .filter(finding -> !Causes.has(finding.cause(), Cause.Trait.REPLACES_THE_RECIPE))
             .findFirst();
     String afterwards = top.map(finding -> tryFix(report, finding, compare, failures)).orElse("");
     return new ModelResult(
@@ -92,7 +93,7 @@ record ModelResult(List<String> cells, List<String> failures) {
     Report after = compare.apply(finding.recipe().get());
     List<String> left = Lists.transform(after.findings(), Finding::cause);
     boolean gains = after.results().worstSqnr() >= before.results().worstSqnr() + LEAST_GAIN_DB;
-    if (left.contains(Fault.DOES_NOT_LOWER)) {
+    if (left.stream().anyMatch(cause -> Causes.has(cause, Cause.Trait.REPLACES_THE_RECIPE))) {
       failures.add("The fix does not lower: " + finding.recipe().get());
     } else if (!gains && left.contains(finding.cause())) {
       failures.add("The fix neither gains nor removes its finding: " + finding.recipe().get());

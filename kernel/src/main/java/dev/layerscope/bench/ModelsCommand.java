@@ -6,7 +6,7 @@ import dev.layerscope.Report;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
-import dev.layerscope.io.Job;
+import dev.layerscope.io.Cancellation;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -86,7 +86,7 @@ public final class ModelsCommand implements Callable<Integer> {
       return ModelResult.of(
           name, recipe, compare, finding -> PythonScripts.reproduces(finding, folder));
     } catch (LayerscopeException failure) {
-      Job.rethrowIfCancelled(failure);
+      Cancellation.rethrow(failure);
       return new ModelResult(
           List.of(name, recipe.precision()), List.of("No report: " + failure.getMessage()));
     }

@@ -2,8 +2,8 @@ package dev.layerscope.bench;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.Finding;
-import dev.layerscope.io.Tool;
-import dev.layerscope.toolchain.Installation;
+import dev.layerscope.io.process.Tool;
+import dev.layerscope.worker.Installation;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

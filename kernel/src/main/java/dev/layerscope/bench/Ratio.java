@@ -1,6 +1,6 @@
 package dev.layerscope.bench;
 
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 
 /** A figure of ours over one to hold it against, and the most that this may be. */
 record Ratio(String work, double ours, double against, String unit, double target) {

@@ -13,34 +13,36 @@ import dev.layerscope.api.Soc;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.compare.Comparison;
-import dev.layerscope.compare.Detail;
-import dev.layerscope.compare.Lab;
-import dev.layerscope.compare.MatchedDump;
-import dev.layerscope.compare.Profile;
+import dev.layerscope.compare.DeviceErrorTable;
+import dev.layerscope.compare.LayerDetail;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.Statistics;
-import dev.layerscope.diagnose.Case;
-import dev.layerscope.diagnose.Diagnosis;
-import dev.layerscope.diagnose.Forecaster;
+import dev.layerscope.compare.walk.MatchedDump;
+import dev.layerscope.diagnose.Diagnoser;
+import dev.layerscope.diagnose.causes.DiagnosisContext;
 import dev.layerscope.executorch.Dump;
+import dev.layerscope.finding.Diagnosis;
+import dev.layerscope.forecast.Forecaster;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.pipeline.BuildSpec;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Provenance;
 import dev.layerscope.tensor.Tensor;
-import dev.layerscope.toolchain.Installation;
-import dev.layerscope.toolchain.Torch;
-import dev.layerscope.toolchain.Worker;
 import dev.layerscope.view.Csv;
 import dev.layerscope.view.DepthPlot;
-import dev.layerscope.view.Document;
-import dev.layerscope.view.FoldedGraph;
-import dev.layerscope.view.GraphSvg;
 import dev.layerscope.view.HeatMap;
 import dev.layerscope.view.JsonReport;
 import dev.layerscope.view.ModuleFrame;
-import dev.layerscope.view.Plotly;
-import dev.layerscope.view.Provenance;
 import dev.layerscope.view.Text;
+import dev.layerscope.view.chart.Plotly;
+import dev.layerscope.view.diagram.FoldedGraph;
+import dev.layerscope.view.diagram.GraphSvg;
+import dev.layerscope.whatif.WhatIfRunner;
+import dev.layerscope.worker.Installation;
+import dev.layerscope.worker.Torch;
+import dev.layerscope.worker.Worker;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -192,7 +194,7 @@ public final class ScaleCommand implements Callable<Integer> {
       Worker worker, Cache cache, Network network, Sample sample, MatchedDump dump) {
     var settings = new Settings(Side.FLOAT, true, List.of(), Optional.empty());
     Results results;
-    List<Detail> details;
+    List<LayerDetail> details;
     try (var torch = new Torch(worker, cache)) {
       var comparison = new Comparison(torch, network, settings);
       Statistics sums = comparison.measure(0, sample, dump);
@@ -202,25 +204,25 @@ public final class ScaleCommand implements Callable<Integer> {
               sums,
               new SelfCheck(none, none, none, Map.of()),
               RanOn.HTP_EMULATOR,
-              Profile.NONE,
+              DeviceErrorTable.NONE,
               Optional.empty());
       details = comparison.details(sums);
     }
     try (var torch = new Torch(worker, cache)) {
-      var making = new Case.Making(Recipe.A8W8, Layerscope.htp(Soc.SM8850), List.of(sample));
-      var study =
-          new Case(
-              making,
-              new Lab(torch, network, settings),
+      var spec = new BuildSpec(Recipe.A8W8, Layerscope.htp(Soc.SM8850), List.of(sample));
+      var context =
+          new DiagnosisContext(
+              spec,
+              new WhatIfRunner(torch, network, settings),
               results,
               List.of(sample),
-              new Case.Device(() -> dump, List::of, _ -> ""));
+              Optional.of(new DiagnosisContext.DeviceRun(() -> dump, List::of, _ -> "")));
       return new Document(
           "synthetic",
           "A8W8",
           "htp(SM8850)",
           results,
-          Diagnosis.of(study, Diagnosis.DEFAULT_GOAL, Forecaster.NONE),
+          Diagnoser.diagnose(context, Diagnosis.DEFAULT_GOAL, Forecaster.NONE),
           true,
           details,
           Provenance.of(Map.of(), Map.of(), Map.of()));

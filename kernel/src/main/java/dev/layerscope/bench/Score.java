@@ -9,7 +9,7 @@ import dev.layerscope.Report;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;

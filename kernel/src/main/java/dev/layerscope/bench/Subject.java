@@ -9,6 +9,7 @@ import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.graph.OpKind;
 import dev.layerscope.io.Io;
 import java.nio.file.Path;
 import java.util.List;
@@ -120,9 +121,9 @@ record Subject(String kind, String architecture, Recipe recipe, Target target, b
    */
   static boolean isGuilty(LayerInfo layer, String cause) {
     return cause.equals("boundary-type")
-        ? layer.op().endsWith("quantize_per_tensor")
+        ? OpKind.is(layer.op(), OpKind.PER_TENSOR)
         : layer.module().contains(cause.replace('-', '_'))
             && layer.module().endsWith(".guilty")
-            && !layer.op().matches("(view|squeeze|unsqueeze)_copy");
+            && !OpKind.is(layer.op(), OpKind.RESHAPE);
   }
 }

@@ -1,5 +1,6 @@
 package dev.layerscope.bench;
 
+import dev.layerscope.align.NetworkReader;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
@@ -8,8 +9,6 @@ import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import dev.layerscope.tensor.DType;
-import dev.layerscope.toolchain.Lowered;
-import dev.layerscope.toolchain.NetworkReader;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -86,7 +85,7 @@ record Synthetic(int layers, long values, Path folder) {
                                 .set("args", Json.tree(List.of(List.of(Map.of("input", 0))))))
             .toList();
     Json.write(
-        folder.resolve(Lowered.GRAPH),
+        folder.resolve(NetworkReader.GRAPH),
         Json.object(
             "edge", nodes,
             "partitions", List.of(Json.object("before", nodes, "after", nodes)),

@@ -1,6 +1,6 @@
 package dev.layerscope.bench;
 
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.util.List;
 import java.util.function.Predicate;
 

@@ -21,7 +21,7 @@ import java.util.regex.Pattern;
  * @param kind how it ended
  * @param details the failure, or a line for each finding against the backend
  */
-record Verdict(String model, String precision, Kind kind, List<String> details) {
+public record Verdict(String model, String precision, Kind kind, List<String> details) {
   // How the errors start that are ExecuTorch's or QNN's own.
   private static final Pattern THEIRS =
       Pattern.compile("Cannot (quantize the model|lower the model|load the program|run sample)");

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.io.Child;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.process.Child;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;

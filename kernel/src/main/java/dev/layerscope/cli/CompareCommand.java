@@ -10,7 +10,6 @@ import dev.layerscope.Quantized;
 import dev.layerscope.Repair;
 import dev.layerscope.Report;
 import dev.layerscope.Samples;
-import dev.layerscope.api.Blame;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerscopeException;
@@ -18,8 +17,9 @@ import dev.layerscope.api.Place;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.diagnose.causes.Causes;
 import dev.layerscope.io.Io;
-import dev.layerscope.toolchain.Scripts;
+import dev.layerscope.script.Scripts;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
@@ -218,8 +218,7 @@ final class CompareCommand implements Callable<Integer> {
 
   private static void reproduce(Report report, String folder) {
     report.findings().stream()
-        .filter(
-            finding -> finding.blame() == Blame.BACKEND && !finding.cause().equals("stale-state"))
+        .filter(finding -> Causes.isReproducible(finding.cause(), finding.blame()))
         .forEach(
             finding ->
                 System.out.println(

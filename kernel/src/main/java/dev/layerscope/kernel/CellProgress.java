@@ -3,7 +3,7 @@ package dev.layerscope.kernel;
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Progress;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import io.github.spencerpark.jupyter.kernel.BaseKernel;
 import io.github.spencerpark.jupyter.kernel.display.DisplayData;
 import java.time.Duration;

@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.io.Resources;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.layerscope.Layerscope;
-import dev.layerscope.bundle.Stamp;
-import dev.layerscope.io.Job;
+import dev.layerscope.io.Cancellation;
+import dev.layerscope.report.Stamp;
 import io.github.spencerpark.jupyter.kernel.display.DisplayData;
 import java.time.Duration;
 import java.util.Optional;
@@ -87,7 +87,7 @@ final class Cells {
     while (!thread.join(INSISTENCE)) {
       if (cell.interrupted) {
         thread.interrupt();
-        throw Job.cancelled();
+        throw Cancellation.exception();
       }
     }
     try {

@@ -3,7 +3,7 @@ package dev.layerscope.kernel;
 import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.io.Job;
+import dev.layerscope.io.Cancellation;
 import io.github.spencerpark.jupyter.kernel.BaseKernel;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +29,7 @@ record Failure(String name, String message, List<String> lines) {
     // IJava turns the lack of a message into a word.
     String message = Strings.nullToEmpty(thrown.getMessage()).replaceFirst("^null$", "");
     if (name.equals("EvaluationInterruptedException")) {
-      return of(Job.cancelled(), kernel);
+      return of(Cancellation.exception(), kernel);
     }
     if (type.startsWith("io.github.spencerpark.ijava.")
         || thrown instanceof jdk.jshell.UnresolvedReferenceException) {

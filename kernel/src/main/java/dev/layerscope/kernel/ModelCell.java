@@ -8,7 +8,7 @@ import dev.layerscope.cache.Cache;
 import dev.layerscope.io.CellFiles;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
-import dev.layerscope.toolchain.Installation;
+import dev.layerscope.worker.Installation;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

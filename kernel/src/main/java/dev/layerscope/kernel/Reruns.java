@@ -1,8 +1,8 @@
 package dev.layerscope.kernel;
 
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.bundle.Stamp;
 import dev.layerscope.io.Json;
+import dev.layerscope.report.Stamp;
 import io.github.spencerpark.jupyter.kernel.BaseKernel;
 import io.github.spencerpark.jupyter.kernel.display.DisplayData;
 import java.nio.file.Files;

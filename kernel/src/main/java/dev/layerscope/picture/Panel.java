@@ -38,8 +38,8 @@ final class Panel {
       Json.tree(List.of(List.of(0, "#FBF0C4"), List.of(1, "#33539E")));
 
   final XYPlot plot = new XYPlot();
-  final Scale across;
-  final Scale up;
+  public final Scale across;
+  public final Scale up;
   private final int barTraces;
   private int traces;
   private int bars;

@@ -2,7 +2,7 @@ package dev.layerscope.picture;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Strings;
-import dev.layerscope.io.Numbers;
+import dev.layerscope.text.Numbers;
 import java.awt.Graphics2D;
 import java.awt.font.TextAttribute;
 import java.awt.geom.Rectangle2D;

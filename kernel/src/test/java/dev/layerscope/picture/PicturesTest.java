@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.layerscope.Layerscope;
 import dev.layerscope.Report;
 import dev.layerscope.io.Json;
-import dev.layerscope.view.Plotly;
+import dev.layerscope.view.chart.Plotly;
 import java.awt.image.BufferedImage;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;

@@ -1,0 +1,235 @@
+package dev.layerscope.align;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.base.Preconditions;
+import com.google.common.collect.Lists;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.executorch.CompiledEncoding;
+import dev.layerscope.executorch.Dump;
+import dev.layerscope.executorch.EtRecord;
+import dev.layerscope.executorch.RecordedGraph;
+import dev.layerscope.executorch.SavedTensor;
+import dev.layerscope.graph.DumpLayout;
+import dev.layerscope.graph.Encodings;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.Encoding;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * The network of an ETRecord, tied to the tensors of a dump. The files do not say in which order
+ * the device holds axes, nor what the tensors are that preprocessing added: those are left unused,
+ * with their encodings.
+ */
+public final class RecordedNetwork {
+  private static final Pattern TENSOR =
+      Pattern.compile("(?:output_)?(.*?)(?:_(\\d{1,9}))?@(\\d{1,4})(?:_\\d+)?");
+
+  private final EtRecord etRecord;
+  private final Dump dump;
+  private final EdgeGraph edge;
+  private final List<CompiledEncoding> compiled;
+  private final Map<String, Encoding> encodings;
+  private final Map<DumpLayout.Key, DumpLayout.Meaning> tensors = new LinkedHashMap<>();
+
+  private RecordedNetwork(
+      EtRecord etRecord, Dump dump, EdgeGraph edge, List<CompiledEncoding> compiled) {
+    this.etRecord = etRecord;
+    this.dump = dump;
+    this.edge = edge;
+    this.compiled = compiled;
+    encodings = new HashMap<>(edge.encodings());
+  }
+
+  /**
+   * A network that the host can run. {@code positionalArguments} looks up the names of the
+   * positional arguments of operators.
+   */
+  public static Network read(
+      EtRecord etRecord,
+      Dump dump,
+      List<CompiledEncoding> compiled,
+      boolean halfPrecision,
+      Function<List<String>, Map<String, List<String>>> positionalArguments,
+      Cache cache) {
+    Network network =
+        etRecord.understood(
+            () -> {
+              RecordedGraph graph = etRecord.qnnGraph();
+              Map<String, SavedTensor> constants = etRecord.constants();
+              List<JsonNode> nodes =
+                  graph.describe(
+                      positionalArguments.apply(
+                          graph.operators().stream()
+                              .filter(OperatorAllowlist::isArithmetic)
+                              .toList()),
+                      (key, type) -> {
+                        SavedTensor saved =
+                            requireNonNull(
+                                constants.get(key), "the constant " + key + " is missing");
+                        Preconditions.checkState(
+                            saved.type().equals(type), "the constant %s has another type", key);
+                        return saved.stored(() -> cache.newFolder().path());
+                      });
+              return assemble(etRecord, dump, nodes, compiled, halfPrecision);
+            });
+    OperatorAllowlist.requireArithmetic(network, etRecord.file());
+    return network;
+  }
+
+  /** A network that only gives names. It takes no Python, and its constants are not read. */
+  public static Network outline(EtRecord etRecord, Dump dump, List<CompiledEncoding> compiled) {
+    return etRecord.understood(
+        () ->
+            assemble(
+                etRecord,
+                dump,
+                etRecord
+                    .qnnGraph()
+                    .describe(Map.of(), (_, type) -> new StoredTensor(etRecord.file(), 0, type)),
+                compiled,
+                false));
+  }
+
+  private static Network assemble(
+      EtRecord etRecord,
+      Dump dump,
+      List<JsonNode> nodes,
+      List<CompiledEncoding> compiled,
+      boolean halfPrecision) {
+    var edge = new EdgeGraph(Lists.transform(nodes, FxNode::new), etRecord.file());
+    return new RecordedNetwork(etRecord, dump, edge, compiled).network(halfPrecision);
+  }
+
+  private Network network(boolean halfPrecision) {
+    var members = new HashMap<String, Integer>();
+    var partitions = new HashMap<Integer, Integer>();
+    var cpuNodes = new HashMap<Integer, String>();
+    var byInstruction = new TreeMap<Integer, JsonNode>();
+    etRecord
+        .handles()
+        .forEachEntry(
+            (instruction, handles) -> byInstruction.put(Integer.valueOf(instruction), handles));
+    Map<Integer, Map<String, Integer>> tensorHandles = etRecord.tensorHandles();
+    byInstruction.forEach(
+        (instruction, handles) -> {
+          if (!handles.isArray()) {
+            edge.withHandle(handles.asInt(0))
+                .ifPresent(node -> cpuNodes.put(instruction, node.name()));
+            return;
+          }
+          int partition = partitions.size();
+          partitions.put(instruction, partition);
+          Set<String> own =
+              handles
+                  .valueStream()
+                  .flatMap(handle -> edge.withHandle(handle.asInt(0)).stream())
+                  .map(Node::name)
+                  .collect(toSet());
+          own.forEach(name -> members.put(name, partition));
+          tie(
+              instruction,
+              partition,
+              edge.graph().nodes().stream().filter(node -> own.contains(node.name())).toList(),
+              tensorHandles.getOrDefault(instruction, Map.of()));
+        });
+    return new Network(
+        edge.graph(),
+        edge.constants(),
+        new Encodings(encodings, Map.of(), halfPrecision),
+        members,
+        new DumpLayout(tensors, Map.of(), partitions, cpuNodes, Optional.empty()));
+  }
+
+  /**
+   * The map of handles also lists the names of earlier partitions, which this one may use for other
+   * nodes.
+   */
+  private void tie(
+      int instruction, int partition, List<Node> members, Map<String, Integer> handles) {
+    List<Dump.Entry> entries =
+        dump.byInstruction(Dump.Kind.DELEGATE).getOrDefault(instruction, List.of());
+    List<String> names = Lists.transform(entries, Dump.Entry::name);
+    List<String> leaving =
+        names.reversed().stream().filter(name -> name.startsWith("output_")).toList();
+    Function<String, Optional<Node>> mapped =
+        name ->
+            Optional.ofNullable(handles.get(name))
+                .flatMap(edge::withHandle)
+                .filter(members::contains);
+    List<String> loose = names.stream().filter(name -> mapped.apply(name).isEmpty()).toList();
+    var unnamed = new ArrayList<>(members);
+    names.forEach(name -> mapped.apply(name).ifPresent(unnamed::remove));
+    for (Dump.Entry entry : entries) {
+      String name = entry.name();
+      Encoding encoding = CompiledEncoding.of(compiled, entry).orElse(null);
+      Value value =
+          mapped.apply(name).or(() -> withSeveralOutputs(name, loose, unnamed)).stream()
+              .flatMap(node -> node.outputs().stream())
+              .filter(output -> output.index() == part(name, 3))
+              .findFirst()
+              .orElse(null);
+      if (value != null && encoding != null && value.isFloat()) {
+        encodings.putIfAbsent(value.name(), encoding);
+      }
+      tensors.put(
+          new DumpLayout.Key(partition, name),
+          value == null
+              ? new DumpLayout.Meaning(name, DumpLayout.Role.UNUSED, encoding, List.of(), -1)
+              : new DumpLayout.Meaning(
+                  value.name(),
+                  DumpLayout.Role.RESULT,
+                  encoding,
+                  List.of(),
+                  leaving.indexOf(name)));
+    }
+  }
+
+  /**
+   * The map omits nodes with several tensors. A partition renumbers its nodes, but keeps their
+   * order.
+   */
+  private static Optional<Node> withSeveralOutputs(
+      String name, List<String> loose, List<Node> unnamed) {
+    List<Integer> numbers =
+        loose.stream()
+            .filter(other -> stem(other).equals(stem(name)))
+            .map(other -> part(other, 2))
+            .distinct()
+            .sorted()
+            .toList();
+    List<Node> nodes =
+        unnamed.stream()
+            .filter(node -> node.several() && stem(node.name() + "@0").equals(stem(name)))
+            .toList();
+    return nodes.size() == numbers.size()
+        ? Optional.of(nodes.get(numbers.indexOf(part(name, 2))))
+        : Optional.empty();
+  }
+
+  private static String stem(String name) {
+    Matcher parts = TENSOR.matcher(name);
+    return parts.matches() ? parts.group(1) : name;
+  }
+
+  /** A name's second part is its node's number, and the third that of the output. */
+  private static int part(String name, int group) {
+    Matcher parts = TENSOR.matcher(name);
+    return parts.matches() && parts.group(group) != null ? Integer.parseInt(parts.group(group)) : 0;
+  }
+}

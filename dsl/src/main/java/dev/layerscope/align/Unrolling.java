@@ -1,0 +1,165 @@
+package dev.layerscope.align;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Lists;
+import com.google.common.collect.Streams;
+import dev.layerscope.graph.Constant;
+import dev.layerscope.graph.DumpLayout;
+import dev.layerscope.graph.Encodings;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Placement;
+import dev.layerscope.graph.SampleSteps;
+import dev.layerscope.graph.Value;
+import dev.layerscope.samples.Input;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+
+/**
+ * Lays the graphs of a sample's steps end to end, with each state wired to the step that last wrote
+ * it. All that works on a network then works across steps and methods.
+ */
+final class Unrolling {
+  /** A method's own network, and the value that it leaves in each buffer. */
+  record Method(Network network, Map<String, String> writes) {}
+
+  private final SampleSteps steps;
+  private final List<Node> nodes = new ArrayList<>();
+  private final List<String> outputs = new ArrayList<>();
+  private final Map<String, String> written = new HashMap<>();
+  // Its maps are filled step by step.
+  private final Network whole;
+
+  private Unrolling(SampleSteps steps, boolean halfPrecision) {
+    this.steps = steps;
+    whole =
+        new Network(
+            new Graph(steps, List.of(), List.of()),
+            new HashMap<>(),
+            new Encodings(new HashMap<>(), new HashMap<>(), halfPrecision),
+            new HashMap<>(),
+            new DumpLayout(
+                new HashMap<>(),
+                new HashMap<>(),
+                new HashMap<>(),
+                new HashMap<>(),
+                Optional.empty()),
+            new Placement(new HashMap<>(), new HashMap<>(), new HashMap<>()));
+  }
+
+  static Network of(Map<String, Method> methods, List<String> order) {
+    List<Method> called = Lists.transform(order, name -> requireNonNull(methods.get(name), name));
+    List<SampleSteps.Step> all =
+        Streams.zip(
+                order.stream(),
+                called.stream().map(method -> method.network().graph()),
+                (name, graph) ->
+                    new SampleSteps.Step(name, Input.of(graph).size(), graph.outputs().size()))
+            .toList();
+    var steps =
+        new SampleSteps(all, called.stream().anyMatch(method -> !method.writes().isEmpty()));
+    var unrolling = new Unrolling(steps, called.getFirst().network().encodings().halfPrecision());
+    for (int step = 0; step < steps.count(); step++) {
+      unrolling.new Copy(called.get(step), step).append();
+    }
+    Network whole = unrolling.whole;
+    return new Network(
+        new Graph(steps, unrolling.nodes, unrolling.outputs),
+        whole.constants(),
+        whole.encodings(),
+        whole.partitions(),
+        whole.layout(),
+        whole.placement());
+  }
+
+  /** One step's copy of its method. */
+  private final class Copy {
+    private final Method method;
+    private final Network own;
+    private final int step;
+
+    Copy(Method method, int step) {
+      this.method = method;
+      this.own = method.network();
+      this.step = step;
+    }
+
+    void append() {
+      own.graph().nodes().forEach(node -> nodes.add(node(node)));
+      own.graph().outputs().forEach(output -> outputs.add(name(output)));
+      method.writes().forEach((buffer, value) -> written.put(buffer, name(value)));
+      copy(own.constants(), whole.constants(), this::name, this::constant);
+      copy(own.encodings().values(), whole.encodings().values(), this::name, same -> same);
+      copy(
+          own.encodings().requantized(),
+          whole.encodings().requantized(),
+          this::operand,
+          same -> same);
+      copy(own.partitions(), whole.partitions(), this::name, this::number);
+      copy(own.layout().tensors(), whole.layout().tensors(), this::key, this::meaning);
+      copy(own.layout().reads(), whole.layout().reads(), this::operand, this::key);
+      copy(own.layout().partitions(), whole.layout().partitions(), this::number, this::number);
+      copy(own.layout().cpuNodes(), whole.layout().cpuNodes(), this::number, this::name);
+      copy(own.placement().fallbacks(), whole.placement().fallbacks(), this::name, same -> same);
+      copy(own.placement().operators(), whole.placement().operators(), this::key, this::name);
+      copy(own.placement().coded(), whole.placement().coded(), this::name, same -> same);
+    }
+
+    private static <K, V> void copy(
+        Map<K, V> from, Map<K, V> to, UnaryOperator<K> keys, UnaryOperator<V> values) {
+      from.forEach((key, value) -> to.put(keys.apply(key), values.apply(value)));
+    }
+
+    private Node node(Node node) {
+      String earlier = node.kind() == Node.Kind.STATE ? written.get(node.origin().module()) : null;
+      return new Node(
+          name(node.name()),
+          node.kind(),
+          node.call(),
+          earlier == null ? node.inputs().stream().map(this::name).toList() : List.of(earlier),
+          node.outputs().stream()
+              .map(value -> new Value(name(value.name()), value.index(), value.type()))
+              .toList(),
+          node.several(),
+          node.origin());
+    }
+
+    private Constant constant(Constant constant) {
+      return constant instanceof Constant.Derived derived
+          ? new Constant.Derived(node(derived.node()), derived.original())
+          : constant;
+    }
+
+    private DumpLayout.Meaning meaning(DumpLayout.Meaning meaning) {
+      return new DumpLayout.Meaning(
+          name(meaning.value()),
+          meaning.role(),
+          meaning.encoding(),
+          meaning.axes(),
+          meaning.outputFromEnd());
+    }
+
+    private Operand operand(Operand operand) {
+      return new Operand(name(operand.node()), operand.slot());
+    }
+
+    private DumpLayout.Key key(DumpLayout.Key key) {
+      return new DumpLayout.Key(number(key.partition()), key.name());
+    }
+
+    private String name(String plain) {
+      return steps.name(plain, step);
+    }
+
+    private int number(int plain) {
+      return steps.number(plain, step);
+    }
+  }
+}

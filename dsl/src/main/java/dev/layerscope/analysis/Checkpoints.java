@@ -1,0 +1,91 @@
+package dev.layerscope.analysis;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.compare.Statistics;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Cancellation;
+import dev.layerscope.io.Digest;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The sums of a run's first samples, kept in the cache as it goes. A run that broke off resumes
+ * from them, and so does one with more samples at the end.
+ */
+final class Checkpoints implements AutoCloseable {
+  private static final String KIND = "sums";
+  private static final String FILE = "sums.json";
+  // Saving may take this small a share of the time.
+  private static final int PATIENCE = 30;
+
+  private final Cache cache;
+  private final List<String> keys = new ArrayList<>();
+  private final Statistics total;
+  private final int resumed;
+  private int saved;
+  private long due = System.nanoTime();
+
+  /** {@code key} is the digest of all else that decides the sums. Without one, nothing is kept. */
+  Checkpoints(Cache cache, Optional<String> key, List<Sample> samples) {
+    this.cache = cache;
+    key.ifPresent(
+        first ->
+            samples.forEach(
+                sample ->
+                    keys.add(Digest.of(keys.isEmpty() ? first : keys.getLast(), sample.digest()))));
+    total =
+        keys.reversed().stream()
+            .flatMap(known -> read(known).stream())
+            .findFirst()
+            .orElseGet(Statistics::new);
+    resumed = done();
+    saved = resumed;
+  }
+
+  /** Another process that is further on may remove it at any time. */
+  private Optional<Statistics> read(String key) {
+    try {
+      return cache.find(KIND, key).map(entry -> Statistics.read(entry.file(FILE)));
+    } catch (LayerscopeException e) {
+      Cancellation.rethrow(e);
+      return Optional.empty();
+    }
+  }
+
+  /** The sums so far. */
+  Statistics total() {
+    return total;
+  }
+
+  /** How many samples they hold. */
+  int done() {
+    return Math.toIntExact(total.samples());
+  }
+
+  void add(Statistics sample) {
+    total.merge(sample);
+    if (System.nanoTime() >= due) {
+      save();
+    }
+  }
+
+  private void save() {
+    if (!keys.isEmpty() && done() > saved) {
+      long start = System.nanoTime();
+      var _ = cache.get(KIND, keys.get(done() - 1), folder -> total.write(folder.resolve(FILE)));
+      if (saved > resumed) {
+        cache.remove(KIND, keys.get(saved - 1));
+      }
+      saved = done();
+      due = System.nanoTime() + PATIENCE * (System.nanoTime() - start);
+    }
+  }
+
+  /** Saves the rest, also after a failure or an interrupt. */
+  @Override
+  public void close() {
+    save();
+  }
+}

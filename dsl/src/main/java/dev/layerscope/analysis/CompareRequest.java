@@ -1,0 +1,65 @@
+package dev.layerscope.analysis;
+
+import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Goal;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Side;
+import dev.layerscope.compare.Settings;
+import dev.layerscope.finding.Diagnosis;
+import dev.layerscope.worker.Sdk;
+import dev.layerscope.worker.TaskMetric;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+
+/** The options of a comparison, checked. */
+public record CompareRequest(
+    Optional<Side> reference,
+    List<CompareOption.Metric> metrics,
+    Goal goal,
+    Optional<TaskMetric> task) {
+  public static CompareRequest of(CompareOption... options) {
+    Side reference = null;
+    var goals = new LinkedHashSet<Goal>();
+    var metrics = new ArrayList<CompareOption.Metric>();
+    var taken = new HashSet<>(Set.of("sqnr", "cosine", "mse", "l1", "max"));
+    for (CompareOption option : options) {
+      switch (option) {
+        case Goal goal -> goals.add(goal);
+        case CompareOption.Reference chosen -> reference = chosen.side();
+        case CompareOption.Metric metric -> {
+          if (!taken.add(metric.name().strip().toLowerCase(Locale.ROOT))) {
+            throw new LayerscopeException(
+                "The report has a metric '" + metric.name() + "' already. Choose another name.");
+          }
+          metrics.add(metric);
+        }
+      }
+    }
+    if (goals.size() > 1) {
+      throw new LayerscopeException(
+          "A comparison has one goal, but was given " + goals + ". Keep one atLeast(...).");
+    }
+    Goal goal = goals.stream().findFirst().orElse(Diagnosis.DEFAULT_GOAL);
+    return new CompareRequest(
+        Optional.ofNullable(reference),
+        List.copyOf(metrics),
+        goal,
+        goal.metric().map(TaskMetric::parse));
+  }
+
+  Settings settings(ResolvedProgram program) {
+    if (!program.hasFloats() && reference.equals(Optional.of(Side.FLOAT))) {
+      throw ResolvedProgram.noFloats();
+    }
+    return new Settings(
+        reference.orElse(program.hasFloats() ? Side.FLOAT : Side.WEIGHTS),
+        !Sdk.needsLpai(program.spec().target()),
+        metrics,
+        task);
+  }
+}

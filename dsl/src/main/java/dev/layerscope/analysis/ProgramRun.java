@@ -1,0 +1,131 @@
+package dev.layerscope.analysis;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.compare.DeviceErrorTable;
+import dev.layerscope.compare.walk.MatchedDump;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.options.Precision;
+import dev.layerscope.pipeline.BuildSpec;
+import dev.layerscope.pipeline.Lowered;
+import dev.layerscope.pipeline.Obstacle;
+import dev.layerscope.repair.Workaround;
+import dev.layerscope.report.Provenance;
+import dev.layerscope.run.DumpSource;
+import dev.layerscope.run.Dumps;
+import dev.layerscope.run.Executable;
+import dev.layerscope.samples.SampleStore;
+import dev.layerscope.session.Session;
+import dev.layerscope.view.DumpFrame;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import tech.tablesaw.api.Table;
+
+/**
+ * A program with its samples, and where their dumps come from. On the host alone there are none.
+ */
+public record ProgramRun(
+    ResolvedProgram program, Optional<DumpSource> dumpSource, List<Sample> samples)
+    implements ResolvedRun {
+  public ProgramRun(ResolvedProgram program, DumpSource dumpSource, List<Sample> samples) {
+    this(program, Optional.of(dumpSource), samples);
+  }
+
+  /** If the recipe does not lower, the report is of the nearest one that does. */
+  @Override
+  public ReportData report(CompareRequest request, Job job) {
+    try {
+      return analysis(request).report(request.goal(), Optional.empty(), job);
+    } catch (LayerscopeException failure) {
+      Obstacle obstacle = Obstacle.behind(failure).orElseThrow(() -> failure);
+      Workaround way = built("lower").around(obstacle, job).orElseThrow(() -> failure);
+      return with(way.recipe(), samples)
+          .analysis(request)
+          .report(request.goal(), Optional.of(way), job);
+    }
+  }
+
+  public Analysis analysis(CompareRequest request) {
+    return new Analysis(this, request.settings(program));
+  }
+
+  /**
+   * The program, for work that builds others from its model. {@code doing} completes "Cannot ...".
+   */
+  public BuiltProgram built(String doing) {
+    return program
+        .built()
+        .orElseThrow(
+            () ->
+                new LayerscopeException(
+                    "Cannot "
+                        + doing
+                        + ": that takes the model and its calibration, and this report has only a finished program. Start from model(...).export().quantize(...)."));
+  }
+
+  ProgramRun with(Recipe recipe, List<Sample> others) {
+    return new ProgramRun(built("repair").with(recipe), dumpSource, others);
+  }
+
+  Session session() {
+    return program.session();
+  }
+
+  RanOn ranOn() {
+    return dumpSource.map(DumpSource::ranOn).orElse(RanOn.HOST);
+  }
+
+  DeviceErrorTable errorTable() {
+    return dumpSource.map(DumpSource::errorTable).orElse(DeviceErrorTable.NONE);
+  }
+
+  public Lowered lower(Job job) {
+    SampleStore.requireWhole(SampleStore.isWhole(samples));
+    job.about(program.pace());
+    return program.lower(job);
+  }
+
+  /** A sample's dump, which stays in the cache. */
+  public Optional<MatchedDump> dump(Lowered lowered, int sample, Job job) {
+    return dumpSource.map(
+        source -> {
+          try (Dumps dumps = source.open(Executable.of(lowered), samples)) {
+            return new MatchedDump(lowered.network(), dumps.keep(sample, job));
+          }
+        });
+  }
+
+  @Override
+  public Table saveDump(Path folder, long sample, Job job) {
+    Lowered lowered = lower(job);
+    return DumpFrame.save(
+        DumpFrame.title(program.model(), sample, ranOn()),
+        lowered.network(),
+        dump(lowered, Sample.checkIndex(sample, samples.size()), job).orElseThrow(),
+        folder);
+  }
+
+  Provenance provenance(Job job) {
+    var versions = new HashMap<>(session().toolchain().versions());
+    dumpSource.map(DumpSource::versions).ifPresent(versions::putAll);
+    var hashes = new HashMap<>(program.hashes(job));
+    hashes.put("samples", Sample.digest(samples));
+    return Provenance.of(versions, program.seeds(), hashes);
+  }
+
+  /** How many of the samples helped to set the ranges. */
+  long samplesSeenInCalibration() {
+    BuildSpec spec = program.spec();
+    Set<String> seen = spec.calibration().stream().map(Sample::digest).collect(toSet());
+    return Precision.of(spec.recipe().precision()).isHalf()
+        ? 0
+        : samples.stream().map(Sample::digest).filter(seen::contains).count();
+  }
+}

@@ -1,0 +1,43 @@
+package dev.layerscope.compare;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.layerscope.api.Side;
+import dev.layerscope.compare.stats.ErrorByValue;
+import dev.layerscope.compare.stats.Histograms;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.tensor.Tensor;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.ToLongFunction;
+
+/**
+ * The shape of a layer's tensors in one sample, small enough to keep for every layer.
+ *
+ * @param values its result
+ * @param departure D from Q; or, where there is no D, Q from the reference
+ * @param weights its largest float constant
+ */
+public record LayerHistograms(
+    Histograms values, ErrorByValue departure, Optional<Histograms> weights) {
+  public static LayerHistograms of(LayerTensors layer, Side reference) {
+    double step = layer.encoding().map(Encoding::scale).orElse(layer.value().isFloat() ? 0.0 : 1.0);
+    Map<Side, Tensor> values = layer.values();
+    Side from = values.containsKey(Side.DEVICE) ? Side.QUANTIZED : reference;
+    Side to = values.containsKey(Side.DEVICE) ? Side.DEVICE : Side.QUANTIZED;
+    ToLongFunction<Map<Side, Tensor>> size =
+        constant -> requireNonNull(constant.get(Side.QUANTIZED)).size();
+    return new LayerHistograms(
+        Histograms.of(values, step),
+        ErrorByValue.of(
+            from, to, requireNonNull(values.get(from)), requireNonNull(values.get(to)), step),
+        layer.constants().stream()
+            .filter(
+                constant ->
+                    size.applyAsLong(constant) > 1
+                        && requireNonNull(constant.get(Side.QUANTIZED)).dtype().isFloat())
+            .max(Comparator.comparingLong(size))
+            .map(constant -> Histograms.of(constant, 0)));
+  }
+}

@@ -1,0 +1,94 @@
+package dev.layerscope.compare.walk;
+
+import dev.layerscope.api.Side;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.worker.Torch.Handle;
+import java.util.Iterator;
+import java.util.List;
+
+/** F, W or Q. They differ only in which constants they read and where they round. */
+public final class HostEvaluator implements GraphEvaluator {
+  private final Operators operators;
+  private final Network network;
+  private final Side side;
+  private final boolean foldsRelu;
+  private final Iterator<StoredTensor> inputs;
+  private final LiveValues shown;
+  private final LiveValues passedOn;
+
+  /** With {@code foldsRelu}, a ReLU that is a value's only user reads it unrounded, as on HTP. */
+  public HostEvaluator(Operators operators, Sample sample, Side side, boolean foldsRelu) {
+    this.operators = operators;
+    this.network = operators.network();
+    this.side = side;
+    this.foldsRelu = foldsRelu;
+    inputs = sample.inputs().iterator();
+    shown = new LiveValues(operators.torch());
+    passedOn = new LiveValues(operators.torch());
+  }
+
+  @Override
+  public void evaluate(Node node) {
+    operators.torch().scopedRun(() -> compute(node));
+  }
+
+  private void compute(Node node) {
+    List<Handle> results = operators.evaluate(node, inputs, slot -> operand(node, slot));
+    for (int i = 0; i < results.size(); i++) {
+      Value value = node.outputs().get(i);
+      Handle rounded = round(node, value, results.get(i));
+      shown.put(value.name(), rounded);
+      passedOn.put(
+          value.name(),
+          foldsRelu && network.onlyFeedsRelu(value.name()) ? results.get(i) : rounded);
+    }
+  }
+
+  /** A value that is still live, or a constant. */
+  public Handle get(String name) {
+    return network.graph().computes(name)
+        ? shown.get(name)
+        : operators.constant(name, side != Side.FLOAT);
+  }
+
+  private Handle operand(Node node, int slot) {
+    String name = node.inputs().get(slot);
+    Handle operand = passedOn.find(name).orElseGet(() -> get(name));
+    if (side != Side.QUANTIZED) {
+      return operand;
+    }
+    Encoding requantized = network.encodings().requantized().get(new Operand(node.name(), slot));
+    DType dtype = network.type(name).dtype();
+    if (requantized != null) {
+      return operators.round(operand, requantized, dtype);
+    }
+    return network.isHalf(node, name) ? operators.roundToHalf(operand, dtype) : operand;
+  }
+
+  private Handle round(Node node, Value value, Handle result) {
+    DType dtype = value.type().dtype();
+    if (side == Side.QUANTIZED && network.isHalf(node, value.name())) {
+      return operators.roundToHalf(result, dtype);
+    }
+    boolean rounds =
+        side == Side.QUANTIZED || (side == Side.WEIGHTS && node.kind() == Node.Kind.BOUNDARY);
+    return network
+        .encoding(value)
+        .filter(_ -> rounds)
+        .map(e -> operators.round(result, e, dtype))
+        .orElse(result);
+  }
+
+  @Override
+  public void release(String value) {
+    shown.release(value);
+    passedOn.release(value);
+  }
+}

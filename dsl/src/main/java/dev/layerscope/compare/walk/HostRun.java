@@ -1,0 +1,123 @@
+package dev.layerscope.compare.walk;
+
+import dev.layerscope.api.Side;
+import dev.layerscope.api.Stage;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Snapshot;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.graph.Value;
+import dev.layerscope.io.Io;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.worker.Torch;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.OptionalInt;
+
+/**
+ * Runs a network on the host as PyTorch would run the model that it came from: with no ReLU folded.
+ */
+public final class HostRun {
+  private final Operators operators;
+  private final Graph graph;
+
+  public HostRun(Torch torch, Network network) {
+    operators = Operators.converted(torch, network);
+    graph = network.graph();
+  }
+
+  /** What a side returns for a sample. */
+  public List<Tensor> outputs(Sample sample, Side side) {
+    var found = new HashMap<String, Tensor>();
+    var evaluator = new HostEvaluator(operators, sample, side, false);
+    GraphEvaluator.walk(
+        operators,
+        List.of(evaluator),
+        node -> {
+          node.outputs().stream()
+              .map(Value::name)
+              .filter(graph.outputs()::contains)
+              .forEach(name -> found.put(name, fetch(evaluator, name)));
+          return true;
+        });
+    return graph.outputs().stream()
+        .map(name -> found.computeIfAbsent(name, constant -> fetch(evaluator, constant)))
+        .toList();
+  }
+
+  /** Every result of F, written into {@code file}. */
+  public Snapshot snapshot(Stage stage, Sample sample, Path file) {
+    var results = new ArrayList<Snapshot.Result>();
+    var stored = new HashMap<String, StoredTensor>();
+    var evaluator = new HostEvaluator(operators, sample, Side.FLOAT, false);
+    GraphEvaluator.walk(
+        operators,
+        List.of(evaluator),
+        node -> {
+          List<StoredTensor> tensors =
+              node.outputs().stream()
+                  .map(
+                      value ->
+                          stored.computeIfAbsent(
+                              value.name(), name -> append(fetch(evaluator, name), file)))
+                  .toList();
+          if (node.kind() == Node.Kind.OPERATOR || node.kind() == Node.Kind.BOUNDARY) {
+            results.add(
+                new Snapshot.Result(
+                    node.name(),
+                    node.op(),
+                    OptionalInt.empty(),
+                    node.origin(),
+                    producers(node.inputs()),
+                    tensors));
+          }
+          return true;
+        });
+    return new Snapshot(
+        stage,
+        results,
+        producers(graph.outputs()),
+        graph.outputs().stream()
+            .map(
+                name ->
+                    stored.computeIfAbsent(
+                        name, constant -> append(fetch(evaluator, constant), file)))
+            .toList());
+  }
+
+  private List<String> producers(List<String> values) {
+    return values.stream()
+        .filter(graph::computes)
+        .map(value -> graph.producer(value).name())
+        .toList();
+  }
+
+  private Tensor fetch(HostEvaluator evaluator, String name) {
+    Torch.Reading reading = operators.torch().read(evaluator.get(name));
+    operators.torch().flush();
+    return reading.require(name).copy();
+  }
+
+  private static StoredTensor append(Tensor tensor, Path file) {
+    var stored =
+        new StoredTensor(
+            file, file.toFile().length(), new TensorType(tensor.dtype(), tensor.shape()));
+    Io.run(
+        "write " + file,
+        () -> {
+          try (OutputStream out =
+              Files.newOutputStream(file, StandardOpenOption.CREATE, StandardOpenOption.APPEND)) {
+            tensor.writeTo(out);
+          }
+        });
+    return stored;
+  }
+}

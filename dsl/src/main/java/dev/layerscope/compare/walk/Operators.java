@@ -1,0 +1,191 @@
+package dev.layerscope.compare.walk;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.layerscope.api.Deviation;
+import dev.layerscope.compare.stats.Moments;
+import dev.layerscope.graph.Constant;
+import dev.layerscope.graph.Grid;
+import dev.layerscope.graph.Half;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.whatif.TensorEdit;
+import dev.layerscope.worker.Torch;
+import dev.layerscope.worker.Torch.Handle;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+
+/** The graph's operators, constants and roundings, as steps for the worker. */
+public final class Operators {
+
+  private static final int BLOCK_SCALE_STEPS = 16;
+
+  private record ConstantKey(String name, boolean quantized) {}
+
+  private final Torch torch;
+  private final Network network;
+  private final boolean compiled;
+  private final Map<ConstantKey, Handle> constants = new HashMap<>();
+
+  public Operators(Torch torch, Network network) {
+    this(torch, network, true);
+  }
+
+  private Operators(Torch torch, Network network, boolean compiled) {
+    this.torch = torch;
+    this.network = network;
+    this.compiled = compiled;
+  }
+
+  /** With the constants and the roundings of the converted model, where lowering changes them. */
+  public static Operators converted(Torch torch, Network network) {
+    return new Operators(torch, network.asConverted(), false);
+  }
+
+  public Torch torch() {
+    return torch;
+  }
+
+  public Network network() {
+    return network;
+  }
+
+  /** The node's results, one for each of its outputs, with the operand of each slot as given. */
+  public List<Handle> run(Node node, IntFunction<Handle> operand) {
+    List<Handle> operands = IntStream.range(0, node.inputs().size()).mapToObj(operand).toList();
+    if (node.kind() == Node.Kind.BOUNDARY) {
+      return operands;
+    }
+    Handle result = torch.apply(node.call(), operands);
+    return node.several()
+        ? node.outputs().stream()
+            .map(output -> torch.apply("python.getitem", result, output.index()))
+            .toList()
+        : List.of(result);
+  }
+
+  /** As {@link #run}; but an input's result is the next tensor of {@code inputs}. */
+  public List<Handle> evaluate(
+      Node node, Iterator<StoredTensor> inputs, IntFunction<Handle> operand) {
+    return node.kind() == Node.Kind.INPUT ? List.of(torch.load(inputs.next())) : run(node, operand);
+  }
+
+  /** A constant as the device has it, or as it was before quantization. */
+  public Handle constant(String name, boolean quantized) {
+    var key = new ConstantKey(name, quantized && network.isQuantizedConstant(name));
+    Handle handle = constants.get(key);
+    if (handle == null) {
+      handle =
+          switch (requireNonNull(network.constants().get(name), name)) {
+            case Constant.Stored stored -> torch.load(stored.tensor());
+            case Constant.Derived(Node node, StoredTensor original) ->
+                original != null && !quantized
+                    ? torch.load(original)
+                    : run(node, slot -> operandOfConstant(node, slot)).getFirst();
+          };
+      torch.keep(handle);
+      constants.put(key, handle);
+    }
+    return handle;
+  }
+
+  /** QNN holds the scale of a block in 4 bits, as a share of its channel's largest. */
+  private Handle operandOfConstant(Node node, int slot) {
+    String name = node.inputs().get(slot);
+    Handle plain = constant(name, true);
+    if (!compiled || slot != 1 || !node.is(OpKind.PER_BLOCK) || network.partition(node).isEmpty()) {
+      return plain;
+    }
+    long channels = node.outputs().getFirst().type().shape().getFirst();
+    Handle rows = torch.apply("aten.reshape.default", plain, List.of(channels, -1));
+    Handle unit =
+        torch.apply(
+            "aten.div.Scalar",
+            torch.apply("aten.amax.default", rows, List.of(1), true),
+            BLOCK_SCALE_STEPS);
+    Handle shares = torch.apply("aten.round.default", torch.apply("aten.div.Tensor", rows, unit));
+    Handle rounded =
+        torch.apply(
+            "aten.mul.Tensor",
+            torch.apply("aten.clamp.default", shares, 1, BLOCK_SCALE_STEPS),
+            unit);
+    return torch.apply("aten.reshape.default", rounded, network.type(name).shape());
+  }
+
+  /** Rounds with the converted model's own arithmetic: any other changes some codes. */
+  public Handle round(Handle values, Encoding encoding, DType dtype) {
+    return torch.apply(
+        "layerscope.fake_quantize",
+        values,
+        encoding.scale(),
+        encoding.zeroPoint(),
+        encoding.min(),
+        encoding.max(),
+        dtype);
+  }
+
+  /** Rounds to fp16. HTP saturates where IEEE arithmetic would give an infinity. */
+  Handle roundToHalf(Handle values, DType dtype) {
+    Handle inside = torch.apply("aten.clamp.default", values, -Half.LARGEST, Half.LARGEST);
+    return cast(cast(inside, DType.FLOAT16), dtype);
+  }
+
+  /** The tensor {@code name}, of which {@code floats} is the float value, after a change. */
+  public Handle change(String name, Handle floats, TensorEdit change) {
+    TensorType type = network.type(name);
+    return switch (change) {
+      case TensorEdit.Round round -> round(floats, round.encoding(), type.dtype());
+      case TensorEdit.Clip clip ->
+          torch.apply("aten.clamp.default", floats, clip.low(), clip.high());
+      case TensorEdit.Half _ -> roundToHalf(floats, type.dtype());
+      case TensorEdit.Lowered _ -> constant(name, true);
+      case TensorEdit.Add add -> torch.apply("aten.add.Tensor", floats, add.error());
+      case TensorEdit.Regrid(Grid grid, int axis) -> {
+        var shape = new ArrayList<>(Collections.nCopies(type.rank(), 1));
+        shape.set(axis, -1);
+        Handle scales = torch.apply("aten.reshape.default", torch.numbers(grid.scales()), shape);
+        Handle steps =
+            torch.apply("aten.round.default", torch.apply("aten.div.Tensor", floats, scales));
+        Handle codes = torch.apply("aten.clamp.default", steps, grid.min(), grid.max());
+        yield cast(torch.apply("aten.mul.Tensor", codes, scales), type.dtype());
+      }
+    };
+  }
+
+  /** How far apart two tensors are, now; unless one is empty or cannot be computed. */
+  public Optional<Deviation> distance(Handle reference, Handle actual) {
+    Torch.Reading one = torch.read(reference);
+    Torch.Reading other = torch.read(actual);
+    torch.flush();
+    return one.tensor()
+        .flatMap(
+            expected ->
+                other
+                    .tensor()
+                    .filter(found -> found.size() == expected.size())
+                    .flatMap(found -> Moments.of(expected, found).deviation()));
+  }
+
+  public Handle cast(Handle values, DType dtype) {
+    return torch.apply("aten.to.dtype", values, dtype);
+  }
+
+  /** Frees all that no lane keeps. */
+  public void sweep() {
+    constants.values().forEach(torch::release);
+    constants.clear();
+    torch.sweep();
+  }
+}

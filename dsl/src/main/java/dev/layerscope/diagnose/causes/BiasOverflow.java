@@ -1,0 +1,126 @@
+package dev.layerscope.diagnose.causes;
+
+import static dev.layerscope.text.Numbers.brief;
+
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.finding.Remedy;
+import dev.layerscope.graph.Constant;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.whatif.TensorEdit;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A bias that does not fit the 32-bit accumulator. The encodings alone show it. */
+final class BiasOverflow extends LayerCause {
+  private static final double LIMIT = 0x1p31;
+
+  BiasOverflow() {
+    super("bias-overflow", Trait.SHOWS_BEFORE_LOWERING);
+  }
+
+  @Override
+  List<Suspect> suspects(DiagnosisContext context) {
+    Stream<Suspect> measured =
+        context.weights().stream()
+            .filter(weights -> weights.hasChannels() && weights.bias().isPresent())
+            .flatMap(
+                weights ->
+                    context
+                        .network()
+                        .encoding(weights.node(), 0)
+                        .flatMap(input -> suspect(weights, input))
+                        .stream());
+    return Stream.concat(
+            measured,
+            context.graph().nodes().stream()
+                .flatMap(node -> saturated(context.network(), node).stream()))
+        .toList();
+  }
+
+  /** Where the float bias is not known, its codes show that it was cut. */
+  private static Optional<Suspect> saturated(Network network, Node node) {
+    if (!node.is(OpKind.CONVOLUTION, OpKind.LINEAR)
+        || node.inputs().size() < 3
+        || !(network.constants().get(node.inputs().get(2)) instanceof Constant.Derived bias)
+        || bias.original() != null
+        || !(network.constants().get(bias.node().inputs().getFirst())
+            instanceof Constant.Stored codes)) {
+      return Optional.empty();
+    }
+    long cut =
+        Arrays.stream(codes.tensor().read().toArray())
+            .filter(code -> Math.abs(code) >= LIMIT - 1)
+            .count();
+    String value = node.outputs().getFirst().name();
+    return cut == 0
+        ? Optional.empty()
+        : Optional.of(
+            new Suspect(
+                value,
+                (double) -cut,
+                true,
+                () ->
+                    "The bias is at the limit of 32 bits in %s of %s. What that costs only the model can tell."
+                        .formatted(cut, Numbers.count(codes.type().size(), "channel")),
+                Map.of(),
+                Set.of(value)));
+  }
+
+  private static Optional<Suspect> suspect(Weights weights, Encoding input) {
+    double[] biases = weights.biases();
+    IntToDoubleFunction steps =
+        channel -> Math.abs(biases[channel]) / (input.scale() * weights.grid().scale(channel));
+    List<Integer> over =
+        IntStream.range(0, biases.length)
+            .filter(channel -> steps.applyAsDouble(channel) > LIMIT)
+            .boxed()
+            .toList();
+    String value = weights.node().outputs().getFirst().name();
+    return over.stream()
+        .max(Comparator.comparingDouble(steps::applyAsDouble))
+        .map(
+            worst ->
+                new Suspect(
+                    value,
+                    -20 * Math.log10(steps.applyAsDouble(worst) / LIMIT),
+                    true,
+                    () ->
+                        "The bias passes 32 bits in %s of %s. In channel %s it is %s, which is %s times the limit at an input scale of %s and a weight scale of %s."
+                            .formatted(
+                                over.size(),
+                                Numbers.count(biases.length, "channel"),
+                                worst,
+                                brief(biases[worst]),
+                                brief(steps.applyAsDouble(worst) / LIMIT),
+                                brief(input.scale()),
+                                brief(weights.grid().scale(worst))),
+                    Map.of(weights.bias().orElseThrow(), new TensorEdit.Lowered()),
+                    Set.of(value)));
+  }
+
+  @Override
+  public Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
+    return new Advice(
+        Blame.RECIPE,
+        "Widen the weight scales of those channels.",
+        List.of(new Remedy("Fit the biases into 32 bits", context.recipe().fitBiases())));
+  }
+
+  @Override
+  Recipe complete(Recipe recipe) {
+    return recipe.fitBiases();
+  }
+}

@@ -1,0 +1,65 @@
+package dev.layerscope.diagnose.causes;
+
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.finding.FindingData;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The list of causes, and what their traits mean for a finding. */
+public final class Causes {
+  /** Specific causes come first, because a value that one explains is not offered to later ones. */
+  public static final List<Cause> ALL =
+      List.of(
+          new DoesNotLower(),
+          new RandomModel(),
+          new BoundaryType(),
+          new BiasOverflow(),
+          new BiasWrap(),
+          new SharedBias(),
+          new Fp16Overflow(),
+          new StaleState(),
+          new LayoutMismatch(),
+          new LostBias(),
+          new EncodingMismatch(),
+          new BackendOp(),
+          new MaskConstant(),
+          new ConcatRange(),
+          new ConstantMismatch(),
+          new WeightGranularity(),
+          new Clipping(),
+          new ChannelImbalance(),
+          new ActivationOutliers(),
+          PlainRounding.WEIGHTS,
+          PlainRounding.ACTIVATIONS);
+
+  private Causes() {}
+
+  /** An id that is not listed, as one from a later version's bundle may be, has no trait. */
+  public static boolean has(String id, Cause.Trait trait) {
+    return withId(id).anyMatch(cause -> cause.has(trait));
+  }
+
+  /** Whether one operator, run alone, can show a finding. */
+  public static boolean isReproducible(String id, Blame blame) {
+    return blame == Blame.BACKEND && !has(id, Cause.Trait.SPANS_STEPS);
+  }
+
+  /** Whether only a new lowering, and no what-if, can show that a finding's remedy helps. */
+  public static boolean needsLowering(FindingData fault) {
+    return fault.certain() || has(fault.cause(), Cause.Trait.NEEDS_LOWERING);
+  }
+
+  /** Adds to a recipe what a model with these findings needs under every recipe. */
+  public static Recipe complete(Recipe recipe, List<FindingData> faults) {
+    Recipe completed = recipe;
+    for (Cause cause : faults.stream().flatMap(fault -> withId(fault.cause())).toList()) {
+      completed = cause.complete(completed);
+    }
+    return completed;
+  }
+
+  private static Stream<Cause> withId(String id) {
+    return ALL.stream().filter(cause -> cause.id().equals(id));
+  }
+}

@@ -1,0 +1,174 @@
+package dev.layerscope.diagnose.causes;
+
+import static dev.layerscope.text.Numbers.brief;
+import static dev.layerscope.text.Numbers.decibels;
+
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Observer;
+import dev.layerscope.api.Range;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.finding.Remedy;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.whatif.GraphEdits;
+import dev.layerscope.whatif.TensorEdit;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.DoubleStream;
+import java.util.stream.Stream;
+
+/** Values beyond the range that calibration found. More bits do not help. */
+final class Clipping extends LayerCause {
+
+  private static final double SUSPECT_DB = 45;
+  private static final double READERS_MARGIN = 0.02;
+  private static final double UNLIKE = 1.5;
+  private static final int MOST_SAMPLES = 32;
+
+  Clipping() {
+    super("clipping", Trait.SPREADS);
+  }
+
+  @Override
+  List<Suspect> suspects(DiagnosisContext context) {
+    return context
+        .values()
+        .filter(
+            value -> context.whatIfs().structure().encodingOwner(value).orElse(value).equals(value))
+        .filter(value -> !context.whatIfs().folds(value) && !context.encodings(value).isEmpty())
+        .filter(value -> local(context, value) < SUSPECT_DB)
+        .map(value -> suspect(context, value))
+        .toList();
+  }
+
+  private static Suspect suspect(DiagnosisContext context, String value) {
+    Range held = held(context, value);
+    Range range = context.range(value);
+    String spans =
+        "The values span %s to %s, but ".formatted(brief(range.low()), brief(range.high()));
+    String holds = " only %s to %s.".formatted(brief(held.low()), brief(held.high()));
+    return new Suspect(
+        value,
+        local(context, value),
+        false,
+        () ->
+            ownError(context, value) > local(context, value)
+                ? spans + "the encoding in which another layer reads them" + holds
+                : spans
+                    + "the encoding"
+                    + holds
+                    + " Clipping alone takes the layer to %s; rounding alone, to %s."
+                        .formatted(
+                            decibels(ownError(context, value)),
+                            decibels(
+                                context.layer(value).recipeError().rounding().orElse(Double.NaN))),
+        Map.of(value, new TensorEdit.Clip(held.low(), held.high())),
+        Set.of());
+  }
+
+  private static double ownError(DiagnosisContext context, String value) {
+    return context.layer(value).recipeError().clipping().orElse(Double.POSITIVE_INFINITY);
+  }
+
+  /**
+   * What a reader's encoding clips is not measured, so the error of the largest value stands for
+   * it.
+   */
+  private static double local(DiagnosisContext context, String value) {
+    Range range = context.range(value);
+    ToDoubleFunction<Range> cut =
+        held -> Math.max(0, Math.max(held.low() - range.low(), range.high() - held.high()));
+    double byAll = cut.applyAsDouble(held(context, value));
+    double byOwn = context.encoding(value).map(own -> cut.applyAsDouble(span(own))).orElse(0.0);
+    return byAll > byOwn + READERS_MARGIN * range.magnitude()
+        ? Math.min(ownError(context, value), 20 * Math.log10(range.magnitude() / byAll))
+        : ownError(context, value);
+  }
+
+  /** The values that all of a value's encodings hold. */
+  private static Range held(DiagnosisContext context, String value) {
+    return context.encodings(value).stream()
+        .map(Clipping::span)
+        .reduce(
+            (one, other) ->
+                new Range(Math.max(one.low(), other.low()), Math.min(one.high(), other.high())))
+        .orElseThrow();
+  }
+
+  private static Range span(Encoding encoding) {
+    return new Range(
+        encoding.value((double) encoding.min()), encoding.value((double) encoding.max()));
+  }
+
+  @Override
+  public Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
+    if (context.recipe().options().symmetric().isPresent()
+        && held(context, top.value()).low() == 0
+        && context.range(top.value()).low() < 0) {
+      return new Advice(
+          Blame.RECIPE,
+          "At 16 bits, ExecuTorch gives a symmetric range the zero point 0, so no negative value has a code. Leave symmetric() out.",
+          List.of());
+    }
+    if (!context.knowsCalibration()) {
+      return new Advice(
+          Blame.RECIPE,
+          "Calibrate on more samples like sample %s.".formatted(context.results().worstSample()),
+          remedies(context, suspects));
+    }
+    List<Sample> some = Sample.spread(context.calibration(), MOST_SAMPLES);
+    Range seen =
+        held(context, top.value())
+            .span(
+                context
+                    .whatIfs()
+                    .ranges(GraphEdits.FLOAT, some)
+                    .getOrDefault(top.value(), new Range(0, 0)));
+    Range range = context.range(top.value());
+    boolean isMinMax = context.recipe().options().observer().equals(Optional.of(Observer.MIN_MAX));
+    if (isMinMax
+        || range.span(seen).high() - range.span(seen).low() > UNLIKE * (seen.high() - seen.low())) {
+      return new Advice(
+          Blame.INPUT,
+          "Calibration saw only %s to %s there. Calibrate on more samples like sample %s, with observer(MIN_MAX)%s; or check that sample's preprocessing."
+              .formatted(
+                  brief(seen.low()),
+                  brief(seen.high()),
+                  context.results().worstSample(),
+                  context.encodings(top.value()).getFirst().bits() > 8 ? ", or add headroom" : ""),
+          remedies(context, suspects));
+    }
+    return new Advice(
+        Blame.RECIPE,
+        "Calibration saw %s to %s there, and the observer kept less."
+            .formatted(brief(seen.low()), brief(seen.high())),
+        remedies(context, suspects));
+  }
+
+  /** Ever wider ranges. Headroom is for 16-bit activations, which have bits to spare. */
+  private static List<Remedy> remedies(DiagnosisContext context, List<Suspect> suspects) {
+    Recipe minMax = context.recipe().observer(Observer.MIN_MAX);
+    boolean narrow =
+        suspects.stream()
+            .anyMatch(suspect -> context.encodings(suspect.value()).getFirst().bits() <= 8);
+    Recipe wide = narrow ? context.capabilities().wideThroughout(minMax, context.graph()) : minMax;
+    double now = minMax.options().headroom().orElse(1);
+    return Stream.concat(
+            Stream.of(new Remedy("Min-max observer", minMax)),
+            DoubleStream.of(2 * now, 4 * now)
+                .mapToObj(
+                    factor ->
+                        new Remedy(
+                            brief(factor) + " times the min-max range at 16 bits",
+                            wide.headroom(factor))))
+        .toList();
+  }
+
+  @Override
+  public Optional<Roundings.Kind> remainingRoundings() {
+    return Optional.of(Roundings.Kind.CLIPPING);
+  }
+}

@@ -1,0 +1,372 @@
+package dev.layerscope.diagnose.causes;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.base.Suppliers;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Streams;
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.DeviceError;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.Range;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Results;
+import dev.layerscope.compare.walk.MatchedDump;
+import dev.layerscope.executorch.CompiledEncoding;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Grid;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Value;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.pipeline.BuildSpec;
+import dev.layerscope.pipeline.TargetCapabilities;
+import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.whatif.ConstantError;
+import dev.layerscope.whatif.TensorEdit;
+import dev.layerscope.whatif.WhatIfRunner;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A comparison that is being diagnosed, with the means to try what-ifs on it. */
+public final class DiagnosisContext {
+  private static final int MOST_SAMPLES = 4;
+  private static final double ROUNDING_STEPS = 2;
+  // Two independent errors together are at most 3 dB under the larger.
+  private static final double AMPLIFIED_DB = 4;
+  private static final double REFUTED_DB = 10;
+  private static final double FLOAT_PRECISION = 1e-5;
+
+  /**
+   * What only a run on a device can tell. Each part is fetched when a cause asks for it.
+   *
+   * @param doubt why an alarm at a layer is only suspected, or an empty string
+   */
+  public record DeviceRun(
+      Supplier<MatchedDump> worstDump,
+      Supplier<List<CompiledEncoding>> encodings,
+      Function<LayerInfo, String> doubt) {}
+
+  private final BuildSpec spec;
+  private final WhatIfRunner whatIfs;
+  private final Results results;
+  private final List<Sample> samples;
+  private final Optional<DeviceRun> device;
+  private final Map<String, Layer> layers = new LinkedHashMap<>();
+  private final Supplier<List<Weights>> weights;
+
+  private final Supplier<List<ConstantError>> wrongConstants =
+      Suppliers.memoize(this::findWrongConstants);
+  private final Supplier<Double> quantizedSqnr =
+      Suppliers.memoize(() -> whatIfs().sqnr(whatIfs().quantized(), samples()));
+
+  public DiagnosisContext(
+      BuildSpec spec,
+      WhatIfRunner whatIfs,
+      Results results,
+      List<Sample> samples,
+      Optional<DeviceRun> device) {
+    this.spec = spec;
+    this.whatIfs = whatIfs;
+    this.results = results;
+    this.samples = samples;
+    this.device = device;
+    Streams.forEachPair(
+        whatIfs.network().graph().values().map(Value::name),
+        results.layers().stream(),
+        layers::put);
+    weights = Suppliers.memoize(() -> Weights.in(whatIfs.network()));
+  }
+
+  public WhatIfRunner whatIfs() {
+    return whatIfs;
+  }
+
+  public Network network() {
+    return whatIfs.network();
+  }
+
+  public Graph graph() {
+    return network().graph();
+  }
+
+  public Results results() {
+    return results;
+  }
+
+  public Recipe recipe() {
+    return spec.recipe();
+  }
+
+  List<Sample> calibration() {
+    return spec.calibration().isEmpty() ? samples : spec.calibration();
+  }
+
+  boolean knowsCalibration() {
+    return !spec.calibration().isEmpty();
+  }
+
+  TargetCapabilities capabilities() {
+    return new TargetCapabilities(spec.target(), recipe());
+  }
+
+  public Optional<DeviceRun> device() {
+    return device;
+  }
+
+  public List<Weights> weights() {
+    return weights.get();
+  }
+
+  /** The quantized constants that are further from their float values than rounding takes them. */
+  public List<ConstantError> wrongConstants() {
+    return wrongConstants.get();
+  }
+
+  private List<ConstantError> findWrongConstants() {
+    return whatIfs.constantErrors().stream()
+        .filter(
+            error ->
+                Grid.of(network(), error.name())
+                    .filter(
+                        grid ->
+                            Math.abs(error.quantized() - error.exact())
+                                > ROUNDING_STEPS * Collections.max(grid.scales())
+                                    + FLOAT_PRECISION * Math.abs(error.exact()))
+                    .isPresent())
+        .toList();
+  }
+
+  /** Q's worst output on {@link #samples}. */
+  public double quantizedSqnr() {
+    return quantizedSqnr.get();
+  }
+
+  /** A finding at the value {@code top}, and about all of {@code values}. */
+  public FindingData fault(
+      String cause,
+      Advice advice,
+      String top,
+      List<String> values,
+      double alone,
+      String evidence,
+      boolean certain) {
+    return new FindingData(
+        cause,
+        advice.blame(),
+        named(top, advice.blame()),
+        values.stream()
+            .map(
+                value ->
+                    advice.blame() == Blame.BACKEND
+                        ? layer(value).info()
+                        : named(value, advice.blame()))
+            .map(LayerInfo::name)
+            .distinct()
+            .toList(),
+        alone == Double.POSITIVE_INFINITY && !isPlanted(advice.blame(), values)
+            ? OptionalDouble.empty()
+            : OptionalDouble.of(alone),
+        evidence,
+        advice.text(),
+        advice.remedies(),
+        certain);
+  }
+
+  /**
+   * The layer to name for a value. A reshape computes nothing, so the layer before it stands for
+   * it.
+   */
+  public LayerInfo named(String value, Blame blame) {
+    Node node = graph().producer(value);
+    if (!node.moves() || (blame == Blame.BACKEND && !node.is(OpKind.RESHAPE))) {
+      return layer(value).info();
+    }
+    String source = node.inputs().getFirst();
+    if (!graph().computes(source)) {
+      return downstream(value, _ -> true).stream()
+          .filter(later -> !graph().producer(later).moves())
+          .findFirst()
+          .map(this::layer)
+          .orElse(layer(value))
+          .info();
+    }
+    return named(source, blame);
+  }
+
+  boolean dependsOnAnInput(String value) {
+    return graph().nodes().stream()
+        .filter(node -> node.isGiven() || node.isRandom())
+        .anyMatch(node -> downstream(node.outputs().getFirst().name(), _ -> true).contains(value));
+  }
+
+  /** The encodings of a value: its own, and those in which other layers read it. */
+  List<Encoding> encodings(String value) {
+    Stream<Encoding> read =
+        whatIfs.structure().sharers(value).stream()
+            .flatMap(
+                name ->
+                    graph().users(name).stream()
+                        .flatMap(
+                            user ->
+                                IntStream.range(0, user.inputs().size())
+                                    .filter(slot -> user.inputs().get(slot).equals(name))
+                                    .mapToObj(slot -> new Operand(user.name(), slot))))
+            .map(network().encodings().requantized()::get)
+            .filter(Objects::nonNull);
+    return Stream.concat(encoding(value).stream(), read).toList();
+  }
+
+  /** A value's place in graph order. */
+  public int position(String value) {
+    return Iterables.indexOf(layers.keySet(), value::equals);
+  }
+
+  /** The names of all values, in graph order. */
+  Stream<String> values() {
+    return layers.keySet().stream();
+  }
+
+  /** The values that are rounded, without those that only rearrange another's codes. */
+  Stream<String> rounded() {
+    return values()
+        .filter(
+            value ->
+                whatIfs.structure().encodingOwner(value).equals(Optional.of(value))
+                    && !whatIfs.folds(value));
+  }
+
+  public Layer layer(String value) {
+    return requireNonNull(layers.get(value), value);
+  }
+
+  Optional<Encoding> encoding(String value) {
+    return layer(value).info().encoding();
+  }
+
+  /** The lowest and the highest of a value's floats, or zeros if none is finite. */
+  Range range(String value) {
+    return layer(value).range().orElse(new Range(0, 0));
+  }
+
+  /** The values that are computed directly from one. */
+  Stream<String> readers(String value) {
+    return graph().users(value).stream().flatMap(node -> node.outputs().stream()).map(Value::name);
+  }
+
+  /** A value, and all that are computed from it through nodes that {@code passes} accepts. */
+  public Set<String> downstream(String value, Predicate<Node> passes) {
+    var found = new LinkedHashSet<>(List.of(value));
+    for (Node node : graph().nodes()) {
+      if (node.inputs().stream().anyMatch(found::contains) && passes.test(node)) {
+        node.outputs().forEach(output -> found.add(output.name()));
+      }
+    }
+    return found;
+  }
+
+  public Sample worstSample() {
+    return samples.get(results.worstSample());
+  }
+
+  /** The samples of what-ifs: the worst, and the first few. */
+  public List<Sample> samples() {
+    return samples(MOST_SAMPLES);
+  }
+
+  /** The worst sample, and then the first others. */
+  public List<Sample> samples(int most) {
+    return Stream.concat(Stream.of(worstSample()), samples.stream())
+        .distinct()
+        .limit(most)
+        .toList();
+  }
+
+  /** The worst output's SQNR if these sites were all that is wrong. */
+  public double alone(List<Suspect> suspects, List<Sample> on) {
+    var changes = new HashMap<String, TensorEdit>();
+    suspects.forEach(suspect -> changes.putAll(suspect.changes()));
+    double onHost =
+        changes.isEmpty()
+            ? Double.POSITIVE_INFINITY
+            : whatIfs.sqnr(whatIfs.reference().with(changes), on);
+    Set<String> alarmed =
+        suspects.stream()
+            .filter(Suspect::certain)
+            .flatMap(suspect -> suspect.covers().stream())
+            .filter(value -> layer(value).alarm().isPresent())
+            .collect(toSet());
+    return device.isEmpty() || alarmed.isEmpty()
+        ? onHost
+        : Math.min(onHost, withErrorsOf(device.get(), alarmed));
+  }
+
+  /**
+   * A wrong copy cannot be planted, since the host has none. Then the run itself is the measure.
+   */
+  private double withErrorsOf(DeviceRun run, Set<String> alarmed) {
+    if (alarmed.stream().anyMatch(value -> isHandover(value) && !holdsCodesForTrue(value))) {
+      return results.worstSqnr();
+    }
+    Map<String, TensorEdit> errors =
+        whatIfs.deviceErrors(worstSample(), run.worstDump().get(), alarmed);
+    List<Sample> worst = List.of(worstSample());
+    double inFloat = whatIfs.sqnr(whatIfs.reference().with(errors), worst);
+    // A wrong scale that a norm takes out again in float leaves a quantized tensor with few codes.
+    double quantized = whatIfs.sqnr(whatIfs.quantized().with(errors), worst);
+    double cost =
+        quantized < Math.min(inFloat, whatIfs.sqnr(whatIfs.quantized(), worst)) - AMPLIFIED_DB
+            ? quantized
+            : inFloat;
+    // If the run is far better than that, the device did not go on with the tensor that it dumped.
+    return cost < results.worstSqnr() - REFUTED_DB ? results.worstSqnr() : cost;
+  }
+
+  /** Whether a value's own error arises as it is handed on, and not as it is computed. */
+  boolean isHandover(String value) {
+    return layer(value).deviceError().filter(DeviceError::inCopy).isPresent()
+        || graph().producer(value).kind() != Node.Kind.OPERATOR;
+  }
+
+  /** Whether a boolean's bytes are far from 0 and 1. Only a cast back to numbers shows that. */
+  boolean holdsCodesForTrue(String value) {
+    return graph().value(value).type().dtype() == DType.BOOL
+        && layer(value)
+            .deviceError()
+            .filter(error -> error.inCopy() && error.sqnr() < -20)
+            .isPresent();
+  }
+
+  /**
+   * Whether a what-if has the device's errors at these values, so that no loss in it means none.
+   */
+  private boolean isPlanted(Blame blame, List<String> values) {
+    return blame == Blame.BACKEND
+        && device.isPresent()
+        && values.stream()
+            .allMatch(
+                value ->
+                    layer(value).alarm().isPresent()
+                        && (graph().value(value).isFloat() || holdsCodesForTrue(value)));
+  }
+}

@@ -1,0 +1,93 @@
+package dev.layerscope.diagnose.causes;
+
+import static dev.layerscope.text.Numbers.brief;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Maps;
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Observer;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.finding.Remedy;
+import dev.layerscope.graph.Half;
+import dev.layerscope.whatif.TensorEdit;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** Float values beyond fp16's range. HTP saturates them, so no infinity or NaN gives them away. */
+final class Fp16Overflow extends LayerCause {
+
+  Fp16Overflow() {
+    super("fp16-overflow");
+  }
+
+  @Override
+  List<Suspect> suspects(DiagnosisContext context) {
+    if (!context.network().encodings().halfPrecision()) {
+      return List.of();
+    }
+    Set<String> masks =
+        Masks.in(context).stream().flatMap(mask -> mask.carriers().stream()).collect(toSet());
+    Predicate<String> overflows =
+        name -> context.graph().computes(name) && !masks.contains(name) && overflows(context, name);
+    return context
+        .values()
+        .filter(overflows)
+        .filter(value -> context.graph().producer(value).inputs().stream().noneMatch(overflows))
+        .map(
+            value ->
+                suspect(
+                    context,
+                    value,
+                    context.downstream(
+                        value, node -> overflows.test(node.outputs().getFirst().name()))))
+        .toList();
+  }
+
+  private static boolean overflows(DiagnosisContext context, String value) {
+    double magnitude = context.range(value).magnitude();
+    return magnitude > Half.LARGEST
+        && magnitude < Half.MEANT_AS_INFINITE
+        && Stream.concat(
+                Stream.of(context.graph().producer(value)), context.graph().users(value).stream())
+            .anyMatch(node -> context.network().isHalf(node, value));
+  }
+
+  private static Suspect suspect(DiagnosisContext context, String value, Set<String> large) {
+    double magnitude = context.range(value).magnitude();
+    return new Suspect(
+        value,
+        -20 * Math.log10(magnitude / Half.LARGEST),
+        true,
+        () ->
+            "The float values reach %s, and fp16 ends at %s. The NPU saturates, and gives no infinity or NaN."
+                .formatted(brief(magnitude), brief(Half.LARGEST)),
+        Maps.toMap(large, _ -> new TensorEdit.Half()),
+        large.stream()
+            .flatMap(name -> Stream.concat(Stream.of(name), context.readers(name)))
+            .collect(toSet()));
+  }
+
+  @Override
+  public Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
+    Recipe integers =
+        Recipe.A16W8
+            .perChannelLinear()
+            .observer(Observer.MIN_MAX)
+            .onCpu(context.recipe().options().cpuNodes().toArray(String[]::new));
+    return new Advice(
+        Blame.RECIPE,
+        "Leave the large values on the CPU, or use 16-bit integers.",
+        Remedies.either(
+            Remedies.onCpu(
+                context,
+                context
+                    .values()
+                    .filter(
+                        value ->
+                            suspects.stream()
+                                .anyMatch(suspect -> suspect.covers().contains(value)))),
+            List.of(new Remedy("16-bit integers instead of fp16", integers))));
+  }
+}

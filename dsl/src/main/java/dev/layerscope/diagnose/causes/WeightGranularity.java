@@ -1,0 +1,133 @@
+package dev.layerscope.diagnose.causes;
+
+import static dev.layerscope.text.Numbers.decibels;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Layer;
+import dev.layerscope.graph.Weights;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.whatif.TensorEdit;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+
+/** Weights whose steps are too coarse, mostly because all rows share the widest one's scale. */
+final class WeightGranularity extends LayerCause {
+  // Gaussian weights score about 38 dB at 8 bits.
+  private static final double SUSPECT_DB = 33;
+  // A row that is smaller still is dead in the float model too.
+  private static final double ALIVE = 1e-6;
+
+  WeightGranularity() {
+    super("weight-granularity");
+  }
+
+  @Override
+  List<Suspect> suspects(DiagnosisContext context) {
+    return context.weights().stream()
+        .flatMap(weights -> suspect(context, weights).stream())
+        .toList();
+  }
+
+  private static Optional<Suspect> suspect(DiagnosisContext context, Weights weights) {
+    String value = weights.node().outputs().getFirst().name();
+    double local = context.layer(value).recipeError().weights().orElse(Double.POSITIVE_INFINITY);
+    Map<String, TensorEdit> changes = Map.of(weights.name(), new TensorEdit.Lowered());
+    List<Layer.Channel> destroyed = destroyed(context, weights, value, changes);
+    double worst = Math.min(local, typicalChannel(weights));
+    if (worst >= SUSPECT_DB && destroyed.isEmpty()) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        new Suspect(
+            value,
+            worst,
+            !destroyed.isEmpty(),
+            () -> evidence(context, weights, local, destroyed),
+            changes,
+            destroyed.isEmpty() ? Set.of() : Set.of(value)));
+  }
+
+  /** The SQNR if all channels counted alike. In the layer's own, the widest hide the rest. */
+  private static double typicalChannel(Weights weights) {
+    if (weights.grid().isPerChannel()) {
+      return Double.POSITIVE_INFINITY;
+    }
+
+    double widest = weights.magnitudes().max().orElse(0);
+    return -10
+        * Math.log10(
+            IntStream.range(0, weights.channels())
+                .filter(row -> weights.magnitude(row) > ALIVE * widest)
+                .mapToDouble(
+                    row ->
+                        Math.min(
+                            1, Math.pow(weights.grid().scale(row) / weights.magnitude(row), 2)))
+                .average()
+                .orElse(0));
+  }
+
+  private static List<Layer.Channel> destroyed(
+      DiagnosisContext context, Weights weights, String value, Map<String, TensorEdit> changes) {
+    if (!weights.hasChannels() || weights.grid().isPerChannel()) {
+      return List.of();
+    }
+    double widest = weights.magnitudes().max().orElse(0);
+    IntPredicate crushed =
+        row ->
+            row < weights.channels()
+                && weights.magnitude(row) < weights.grid().scale(row)
+                && weights.magnitude(row) > ALIVE * widest;
+    return IntStream.range(0, weights.channels()).noneMatch(crushed)
+        ? List.of()
+        : context
+            .whatIfs()
+            .destroyedChannels(
+                context.whatIfs().reference().with(changes), context.samples(), value, 1)
+            .stream()
+            .filter(channel -> crushed.test((int) channel.index()))
+            .toList();
+  }
+
+  private static String evidence(
+      DiagnosisContext context, Weights weights, double local, List<Layer.Channel> destroyed) {
+    double[] rows = weights.magnitudes().sorted().toArray();
+    return "With only its weights quantized, to %s bits and %s, the layer scores %s. The widest channel is %s times the median, and %s%% of the weights become zero.%s"
+        .formatted(
+            weights.grid().bits(),
+            weights.grid().isPerChannel()
+                ? "a scale for each channel"
+                    + (context.recipe().options().blockSize().isPresent() ? " or block" : "")
+                : "one scale",
+            decibels(local),
+            Numbers.fixed(rows[rows.length - 1] / rows[rows.length / 2], 1),
+            Numbers.fixed(100 * weights.zeroed(), 0),
+            destroyed.isEmpty()
+                ? ""
+                : " That destroys %s, such as channel %s."
+                    .formatted(
+                        Numbers.count(destroyed.size(), "output channel"),
+                        destroyed.getFirst().index()));
+  }
+
+  @Override
+  public Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
+    boolean oneScale =
+        context.weights().stream()
+            .anyMatch(
+                one ->
+                    top.changes().containsKey(one.name())
+                        && one.hasChannels()
+                        && !one.grid().isPerChannel());
+    return new Advice(
+        Blame.RECIPE,
+        oneScale
+            ? "Give each channel its own scale and, if that is not enough, more bits."
+            : "These weights need more bits.",
+        Remedies.finerWeights(context, Lists.transform(suspects, Suspect::value)));
+  }
+}

@@ -1,0 +1,86 @@
+package dev.layerscope.forecast;
+
+import com.google.common.collect.Sets;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Observer;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.RecipeOptions;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Node;
+import dev.layerscope.options.RecipeOption;
+import dev.layerscope.options.RecipeValues;
+import dev.layerscope.text.Numbers;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** Decides whether one recipe can be forecast from the lowered graph of another. */
+final class ForecastLimits {
+  private ForecastLimits() {}
+
+  /** The differences between two recipes that a forecast cannot follow, in words. */
+  static List<String> unforeseen(Graph graph, Recipe from, Recipe to, boolean forFinding) {
+    RecipeValues before = RecipeValues.of(from.options());
+    RecipeValues after = RecipeValues.of(to.options());
+    var unforeseen = new ArrayList<String>();
+    for (RecipeOption option : RecipeOption.values()) {
+      boolean followed =
+          option.forecast() == RecipeOption.Forecast.ALWAYS
+              || (forFinding && option.forecast() == RecipeOption.Forecast.FOR_FINDINGS);
+      if (!followed && !Objects.equals(before.values().get(option), after.values().get(option))) {
+        unforeseen.add(option.key());
+      }
+    }
+    if (Stream.concat(before.withParts(), after.withParts())
+        .anyMatch(ForecastLimits::rulesOutAnyForecast)) {
+      unforeseen.add("fp16, blocks, symmetry, embeddings or training");
+    }
+    for (Node node : graph.nodes()) {
+      NodeRecipe was = NodeRecipe.of(from, node);
+      NodeRecipe wanted = NodeRecipe.of(to, node);
+      if (wanted.observer() != was.observer() && wanted.observer() != Observer.MIN_MAX) {
+        unforeseen.add("an observer other than MIN_MAX");
+      }
+      if (was.isFloat() && !wanted.isFloat()) {
+        unforeseen.add("quantizing a node that was float");
+      }
+    }
+    return unforeseen;
+  }
+
+  private static boolean rulesOutAnyForecast(RecipeValues recipe) {
+    return recipe.precision().isHalf()
+        || recipe.values().keySet().stream()
+            .anyMatch(option -> option.forecast() == RecipeOption.Forecast.NEVER);
+  }
+
+  static void requireForeseeable(Graph graph, Recipe from, Recipe to) {
+    List<String> unforeseen = unforeseen(graph, from, to, false);
+    if (!unforeseen.isEmpty()) {
+      throw new LayerscopeException(
+          "A what-if cannot foresee %s: it changes bits, granularity, observer and headroom on the graph that was lowered. Use quantize(%s).compare(target), which takes any recipe."
+              .formatted(Numbers.some(unforeseen.stream().distinct().toList()), to));
+    }
+    for (RecipeOptions.Part part :
+        Sets.difference(Set.copyOf(to.options().parts()), Set.copyOf(from.options().parts()))) {
+      requireMatch(graph, part.name(), node -> NodeRecipe.matches(part, node));
+    }
+    for (String name :
+        Sets.difference(
+            Set.copyOf(to.options().unquantized()), Set.copyOf(from.options().unquantized()))) {
+      requireMatch(graph, name, node -> node.origin().atenNode().equals(name));
+    }
+  }
+
+  private static void requireMatch(Graph graph, String name, Predicate<Node> matches) {
+    if (graph.nodes().stream().noneMatch(matches)) {
+      throw new LayerscopeException(
+          "No layer belongs to '"
+              + name
+              + "', so the what-if would change nothing. Name a whole path of the column module, or a name of the column aten node.");
+    }
+  }
+}

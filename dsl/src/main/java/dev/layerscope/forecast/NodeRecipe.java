@@ -1,0 +1,74 @@
+package dev.layerscope.forecast;
+
+import dev.layerscope.api.Observer;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.RecipeOptions;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.SampleSteps;
+import dev.layerscope.options.Precision;
+
+/**
+ * What a recipe asks for at one node.
+ *
+ * @param activationBits the bits of the values that it reads and writes
+ * @param weightBits the bits of its weights
+ * @param perChannel whether each channel of its weights has a scale
+ * @param observer how its ranges are found
+ * @param headroom the factor by which they are widened
+ * @param isFloat whether it is left out of the quantization, or of fp16
+ */
+public record NodeRecipe(
+    int activationBits,
+    int weightBits,
+    boolean perChannel,
+    Observer observer,
+    double headroom,
+    boolean isFloat) {
+  public static NodeRecipe of(Recipe recipe, Node node) {
+    RecipeOptions whole = recipe.options();
+    RecipeOptions own =
+        whole.parts().reversed().stream()
+            .filter(part -> matches(part, node))
+            .map(RecipeOptions.Part::options)
+            .findFirst()
+            .orElse(whole);
+    boolean perChannel =
+        node.is(OpKind.LINEAR)
+            ? own.perChannelLinear().or(whole::perChannelLinear).orElse(false)
+            : node.is(OpKind.CONVOLUTION)
+                && own.perChannelConv().or(whole::perChannelConv).orElse(true);
+    Precision precision = Precision.of(own.precision());
+    return new NodeRecipe(
+        precision.activationBits(),
+        precision.weightBits(),
+        perChannel,
+        own.observer().or(whole::observer).orElse(Observer.MOVING_AVERAGE),
+        precision.activationBits() == 8 ? 1 : whole.headroom().orElse(1),
+        recipe.isQuantized()
+            ? whole.unquantized().contains(node.origin().atenNode())
+                || whole
+                    .unquantizedOps()
+                    .contains(node.origin().atenNode().replaceFirst("_\\d+$", ""))
+            : whole.cpuNodes().contains(SampleSteps.plain(node.name()))
+                || whole.cpuOps().contains(node.op()));
+  }
+
+  static boolean matches(RecipeOptions.Part part, Node node) {
+    if (part.isType()) {
+      return node.origin().types().stream()
+          .anyMatch(type -> ("." + type).endsWith("." + part.name()));
+    }
+    return part.isModule()
+        ? ModulePaths.matches(part.name(), node.origin().module())
+        : part.name().equals(node.origin().atenNode());
+  }
+
+  /** Whether activations come out the same under both. */
+  boolean roundsLike(NodeRecipe other) {
+    return activationBits == other.activationBits
+        && observer == other.observer
+        && headroom == other.headroom
+        && isFloat == other.isFloat;
+  }
+}

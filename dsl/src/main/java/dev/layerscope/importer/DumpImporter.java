@@ -1,0 +1,213 @@
+package dev.layerscope.importer;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.align.RecordedNetwork;
+import dev.layerscope.analysis.CompareRequest;
+import dev.layerscope.analysis.ProgramRun;
+import dev.layerscope.analysis.ReportData;
+import dev.layerscope.analysis.ResolvedRun;
+import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Target;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.executorch.CompiledEncoding;
+import dev.layerscope.executorch.Dump;
+import dev.layerscope.executorch.EtRecord;
+import dev.layerscope.executorch.Pte;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Cancellation;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.model.ModelExport;
+import dev.layerscope.pipeline.ExportedModel;
+import dev.layerscope.pipeline.Lowered;
+import dev.layerscope.pipeline.Plan;
+import dev.layerscope.samples.Input;
+import dev.layerscope.session.Session;
+import dev.layerscope.worker.Torch;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/**
+ * Turns the files of a run into a run that can be compared or, if some are missing, into a listing
+ * of the dump.
+ */
+public final class DumpImporter {
+  /**
+   * The samples of a recording's dumps, with what is to be said about them. There are none if they
+   * cannot be found.
+   */
+  public record Found(List<Sample> samples, List<String> notes) {}
+
+  private final Supplier<Session> session;
+  private final RunFiles run;
+  private final Optional<ModelExport> model;
+  private final Job job;
+  private final Dump first;
+  private final List<String> missing;
+
+  public DumpImporter(
+      Supplier<Session> session, RunFiles run, Optional<ModelExport> model, Job job) {
+    this.session = session;
+    this.run = run;
+    this.model = model;
+    this.job = job;
+    first = run.dumps().getFirst();
+    missing = new ArrayList<>(run.missing());
+  }
+
+  /** The report on a folder. */
+  public static ReportData report(
+      Supplier<Session> session,
+      String name,
+      Optional<ModelExport> model,
+      CompareOption... options) {
+    CompareRequest request = CompareRequest.of(options);
+    Path folder = Io.path(name).toAbsolutePath().normalize();
+    return Session.withJob(
+        job -> {
+          RunFiles run = job.stage("open", () -> RunFiles.in(folder));
+          Supplier<List<Sample>> own =
+              () ->
+                  model.map(given -> given.resolve(job)).stream()
+                      .flatMap(
+                          exported ->
+                              Stream.concat(
+                                  exported.evaluation().stream(), exported.calibration().stream()))
+                      .toList();
+          return new DumpImporter(session, run, model, job)
+              .resolve(network -> new InputSearch(session.get(), run, network, folder, own).find())
+              .report(request, job);
+        });
+  }
+
+  public ResolvedRun resolve(Function<Network, Found> inputs) {
+    List<CompiledEncoding> compiled = job.stage("open", this::check);
+    if (!missing.isEmpty()) {
+      return new UncomparedDump(run, compiled, missing);
+    }
+    Session tools = session.get();
+    EtRecord etRecord = run.graph().orElseThrow();
+    Pte program = run.program().orElseThrow();
+    Network recorded =
+        job.stage(
+            "open",
+            () ->
+                RecordedNetwork.read(
+                    etRecord,
+                    first,
+                    compiled,
+                    program.spec().orElseThrow().halfPrecision(),
+                    tools.toolchain()::positionalArguments,
+                    tools.cache()));
+    requireSignature(program, etRecord, recorded);
+    Target target = ImportedProgram.target(program, recorded);
+    Network weighted = model.map(given -> withFloats(recorded, given, target)).orElse(recorded);
+    Found found = inputs.apply(recorded);
+    if (found.samples().isEmpty()) {
+      return new UncomparedDump(run, compiled, found.notes());
+    }
+    LayoutInference.Result inferred;
+    try (Torch torch = tools.torch()) {
+      inferred =
+          job.stage(
+              "open", () -> LayoutInference.of(torch, weighted, found.samples().getFirst(), first));
+    }
+    // A quantized program's scales have shown that it is the ETRecord's, and then this is a
+    // finding.
+    if (inferred.foreignWeights() && recorded.encodings().values().isEmpty()) {
+      throw SameBuildCheck.differ(
+          "the ETDump", etRecord.file(), "no layer gave what the graph's weights give");
+    }
+    var imported =
+        new ImportedProgram(
+            tools,
+            run.name(),
+            new Lowered(inferred.network(), Binary.of(program.file())),
+            target,
+            model.map(given -> given.resolve(job)),
+            inferred.axes(),
+            found.notes());
+    return new ProgramRun(imported, run.dumpSource(), found.samples());
+  }
+
+  /**
+   * Holds the files against one another, and returns the program's encodings if they can be read.
+   */
+  private List<CompiledEncoding> check() {
+    Pte program = run.program().orElse(null);
+    if (program != null) {
+      SameBuildCheck.require(program, first);
+      run.etRecord().ifPresent(etRecord -> SameBuildCheck.require(program, etRecord));
+    }
+    run.graph()
+        .ifPresent(
+            etRecord ->
+                SameBuildCheck.require(
+                    etRecord, RecordedNetwork.outline(etRecord, first, List.of()), first));
+    if (program == null || !program.dumps()) {
+      return List.of();
+    }
+    List<CompiledEncoding> compiled;
+    try {
+      var _ = session.get().toolchain().versions();
+      compiled = session.get().toolchain().encodings(program.file());
+    } catch (LayerscopeException e) {
+      Cancellation.rethrow(e);
+      missing.add(
+          "The encodings and the reference take Python, with ExecuTorch and QNN. "
+              + e.getMessage());
+      return List.of();
+    }
+    SameBuildCheck.require(program, compiled, first, run.etRecord());
+    if (run.hasTensors()) {
+      SameBuildCheck.requireScales(program, compiled, first);
+    }
+    return compiled;
+  }
+
+  private static void requireSignature(Pte program, EtRecord etRecord, Network network) {
+    List<TensorType> taken = Lists.transform(program.inputs(), Pte.Argument::type);
+    List<TensorType> recorded = Lists.transform(Input.of(network.graph()), Input::type);
+    if (!taken.equals(recorded) || program.outputs().size() != network.graph().outputs().size()) {
+      throw SameBuildCheck.differ(
+          String.valueOf(etRecord.file().getFileName()),
+          program.file(),
+          "the graph takes %s and returns %s, but the program takes %s and returns %s"
+              .formatted(
+                  recorded, network.graph().outputs().size(), taken, program.outputs().size()));
+    }
+  }
+
+  /**
+   * The weights as the quantizer sees them, with batch norms folded in, are the same under every
+   * recipe.
+   */
+  private Network withFloats(Network recorded, ModelExport given, Target target) {
+    ExportedModel exported = given.resolve(job);
+    List<Input> inputs = Input.of(recorded.graph());
+    if (!Lists.transform(exported.inputs(), Input::type)
+        .equals(Lists.transform(inputs, Input::type))) {
+      throw new LayerscopeException(
+          "Cannot use %s with this dump: it takes %s, and the program takes %s. It is from a different build: give the model that was lowered, or none."
+              .formatted(given.name(), Input.describe(exported.inputs()), Input.describe(inputs)));
+    }
+    if (!ImportedProgram.isQuantized(recorded)) {
+      return recorded;
+    }
+    Session tools = given.session();
+    var plan =
+        new Plan(exported, ImportedProgram.recipe(recorded), List.of(exported.example()), target);
+    Network own = tools.toolchain().lower(plan, Plan.Purpose.HOST, job).network();
+    try (Torch torch = tools.torch()) {
+      return job.stage("open", () -> FloatWeights.add(torch, recorded, own, given.name()));
+    }
+  }
+}

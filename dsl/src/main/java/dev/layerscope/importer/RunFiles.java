@@ -1,0 +1,93 @@
+package dev.layerscope.importer;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.RanOn;
+import dev.layerscope.compare.DeviceErrorTable;
+import dev.layerscope.executorch.Dump;
+import dev.layerscope.executorch.DumpFiles;
+import dev.layerscope.executorch.EtRecord;
+import dev.layerscope.executorch.Pte;
+import dev.layerscope.run.RecordedDumps;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/**
+ * The files of a run that Layerscope did not make.
+ *
+ * @param name the name of its folder or its program
+ * @param dumpSource its dumps, and where they were made
+ * @param hasTensors whether the debug buffer is there
+ * @param program the .pte
+ * @param etRecord the ETRecord
+ */
+public record RunFiles(
+    String name,
+    RecordedDumps dumpSource,
+    boolean hasTensors,
+    Optional<Pte> program,
+    Optional<EtRecord> etRecord) {
+  static RunFiles in(Path folder) {
+    if (!Files.isDirectory(folder)) {
+      throw new LayerscopeException(
+          "Cannot open %s: it %s. Name the folder that holds the ETDump, the debug buffer, the .pte and the ETRecord."
+              .formatted(folder, Files.exists(folder) ? "is not a folder" : "does not exist"));
+    }
+    DumpFiles files = DumpFiles.find(folder);
+    List<Dump> dumps = files.buffer().map(files.dump()::in).orElse(files.dump().executions());
+    Function<Dump, List<String>> outline =
+        dump ->
+            Lists.transform(
+                dump.entries(),
+                entry -> entry.instruction() + entry.name() + entry.tensor().type());
+    if (dumps.stream().map(outline).distinct().count() > 1) {
+      throw new LayerscopeException(
+          "Cannot open "
+              + files.dump().file()
+              + ": its executions log different tensors, so it is damaged or has several methods or shapes. Dump one method, with fixed shapes.");
+    }
+    return new RunFiles(
+        String.valueOf(folder.getFileName()),
+        new RecordedDumps(dumps, RanOn.ELSEWHERE, DeviceErrorTable.NONE),
+        files.buffer().isPresent(),
+        files.program(),
+        files.etRecord());
+  }
+
+  List<Dump> dumps() {
+    return dumpSource.all();
+  }
+
+  /** The ETRecord, if it has the graph that the dump's names refer to. */
+  Optional<EtRecord> graph() {
+    return etRecord.filter(EtRecord::hasQnnGraph);
+  }
+
+  /** What the files lack for a comparison. */
+  List<String> missing() {
+    var missing = new ArrayList<String>();
+    if (!hasTensors) {
+      missing.add(
+          "There is no debug buffer, which holds the tensors, or none that is whole and of this run. Copy the runner's debug_output.bin too.");
+    }
+    if (program.isEmpty()) {
+      missing.add("There is no .pte, which holds the encodings. Add the program that was run.");
+    } else if (program.get().spec().isEmpty()
+        || dumps().getFirst().all(Dump.Kind.DELEGATE).isEmpty()) {
+      missing.add(
+          "The dump has no tensor of QNN's. Lower for QNN with dump_intermediate_outputs=True.");
+    }
+    if (graph().isEmpty()) {
+      missing.add(
+          (etRecord.isEmpty()
+                  ? "There is no ETRecord, which holds the graph and the weights."
+                  : "The ETRecord lacks the graph after QNN's passes.")
+              + " Lower with to_edge_transform_and_lower_to_qnn(..., generate_etrecord=True), and save program.get_etrecord().");
+    }
+    return missing;
+  }
+}

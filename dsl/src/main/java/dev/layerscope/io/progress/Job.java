@@ -1,0 +1,98 @@
+package dev.layerscope.io.progress;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.Progress;
+import dev.layerscope.io.Cancellation;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One slow call of the DSL: it reports progress, and times the stages. */
+public final class Job implements AutoCloseable {
+
+  private final Progress.Listener listener;
+  private final long started = System.nanoTime();
+  private final Map<String, Double> seconds = new LinkedHashMap<>();
+  private final Map<String, Long> firstSample = new HashMap<>();
+  private @Nullable Pace pace;
+  // When the current stage should end, from the start of the call.
+  private Optional<Duration> end = Optional.empty();
+
+  public Job(Progress.Listener listener) {
+    this.listener = listener;
+    for (String stage : List.of("export", "quantize", "lower", "run", "compare")) {
+      seconds.put(stage, 0.0);
+    }
+  }
+
+  /** Says whose stages follow, so that their times can be foretold. */
+  public void about(Pace model) {
+    pace = model;
+  }
+
+  @CanIgnoreReturnValue
+  public <T> T stage(String stage, Supplier<T> work) {
+    return stage(stage, 0, 0, work);
+  }
+
+  /** Does one sample's share of a stage. Stages do not nest. */
+  @CanIgnoreReturnValue
+  public <T> T stage(String stage, long done, long total, Supplier<T> work) {
+    Cancellation.check();
+    long start = System.nanoTime();
+    var progress = new Progress(stage, done, total, Duration.ofNanos(start - started));
+    end = left(stage, done, total).map(progress.elapsed()::plus);
+    tell(progress);
+    try {
+      T result = work.get();
+      if (pace != null && done == 0) {
+        pace.remember(stage, (System.nanoTime() - start) / 1e9);
+      }
+      return result;
+    } finally {
+      seconds.merge(stage, (System.nanoTime() - start) / 1e9, Double::sum);
+    }
+  }
+
+  /**
+   * Stages that count samples take turns, so this is until the last sample is through all of them.
+   */
+  private Optional<Duration> left(String stage, long done, long total) {
+    long now = System.nanoTime();
+    if (done == 0 || !firstSample.containsKey(stage)) {
+      firstSample.put(stage, now);
+      return Optional.ofNullable(pace)
+          .map(known -> known.expected(stage).multipliedBy(Math.max(1, total - done)));
+    }
+    return Optional.of(
+        Duration.ofNanos((now - firstSample.get(stage)) / done).multipliedBy(total - done));
+  }
+
+  /** Tells of a part of a long stage. */
+  public void announce(String part) {
+    tell(new Progress(part, 0, 0, Duration.ofNanos(System.nanoTime() - started)));
+  }
+
+  private void tell(Progress progress) {
+    end.filter(time -> time.compareTo(progress.elapsed()) > 0)
+        .ifPresentOrElse(
+            time -> listener.update(progress, time.minus(progress.elapsed())),
+            () -> listener.update(progress));
+  }
+
+  /** The time of each stage so far; none for one that came from the cache. */
+  public Map<String, Double> seconds() {
+    return Collections.unmodifiableMap(new LinkedHashMap<>(seconds));
+  }
+
+  @Override
+  public void close() {
+    listener.finished();
+  }
+}

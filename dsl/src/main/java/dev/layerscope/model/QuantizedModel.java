@@ -1,0 +1,85 @@
+package dev.layerscope.model;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Target;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.pipeline.Limitations;
+import dev.layerscope.pipeline.LoweringOptions;
+import dev.layerscope.pipeline.Plan;
+import dev.layerscope.samples.Input;
+import dev.layerscope.samples.SampleSource;
+import dev.layerscope.session.Session;
+import java.util.List;
+import java.util.Optional;
+
+/** A model with a recipe. Without {@code calibration}, the model's own samples calibrate it. */
+public record QuantizedModel(
+    ModelExport export, Recipe recipe, Optional<SampleSource> calibration) {
+  public Session session() {
+    return export.session();
+  }
+
+  /**
+   * Checks what can be checked at once. A target that runs the user's code gets a private,
+   * temporary cache.
+   */
+  public QuantizedModel checkedFor(Target target) {
+    Limitations.check(recipe, target);
+    session().installation().sdk().check(target);
+    return new LoweringOptions(target).hasUsersCode() ? uncached() : this;
+  }
+
+  public Plan plan(Target target, Job job) {
+    session().toolchain().checkSdkVersion(target);
+    return new Plan(export.resolve(job), recipe, calibrationSamples(job), target);
+  }
+
+  public List<Sample> calibrationSamples(Job job) {
+    return calibration
+        .map(given -> export.fit(given, job))
+        .orElseGet(() -> export.resolve(job).calibration());
+  }
+
+  /** The model's evaluation samples, or else those of calibration. */
+  public SampleSource samples() {
+    return SampleSource.ofStored(
+        "the model",
+        job -> {
+          List<Sample> evaluation = export.resolve(job).evaluation();
+          return evaluation.isEmpty() ? calibrationSamples(job) : evaluation;
+        });
+  }
+
+  /** The samples of a comparison, whose graph has the shapes of the export. */
+  public List<Sample> wholeSamples(SampleSource samples, Job job) {
+    List<Sample> stored = export.fit(samples, job);
+    List<TensorType> whole = Lists.transform(export.resolve(job).inputs(), Input::type);
+    for (int index = 0; index < stored.size(); index++) {
+      List<TensorType> types = Lists.transform(stored.get(index).inputs(), StoredTensor::type);
+      if (!types.equals(whole)) {
+        throw new LayerscopeException(
+            "Cannot compare sample %s layer by layer: it has %s, and the graph was exported with %s. Give samples of that shape; verify(...) and outputs() take shorter ones."
+                .formatted(index, types, whole));
+      }
+    }
+    return stored;
+  }
+
+  public QuantizedModel with(Recipe other) {
+    return new QuantizedModel(export, other, calibration);
+  }
+
+  public QuantizedModel uncached() {
+    return new QuantizedModel(export.uncached(), recipe, calibration);
+  }
+
+  @Override
+  public String toString() {
+    return export + ".quantize(" + recipe + calibration.map(given -> ", " + given).orElse("") + ")";
+  }
+}

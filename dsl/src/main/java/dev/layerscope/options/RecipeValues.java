@@ -1,0 +1,205 @@
+package dev.layerscope.options;
+
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.annotation.JsonValue;
+import com.fasterxml.jackson.annotation.Nulls;
+import com.google.common.collect.Maps;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ObjectNode;
+
+/** A recipe's precision and the options that it sets. Its JSON is what the worker receives. */
+public final class RecipeValues {
+  private static final JsonMapper MAPPER =
+      JsonMapper.builder()
+          .changeDefaultNullHandling(usual -> usual.withValueNulls(Nulls.AS_EMPTY))
+          .build();
+
+  private final Precision precision;
+  private final Map<RecipeOption, JsonNode> values;
+
+  private RecipeValues(Precision precision, Map<RecipeOption, JsonNode> values) {
+    this.precision = precision;
+    this.values = Maps.immutableEnumMap(values);
+  }
+
+  /** Reads a {@code RecipeOptions}, or its JSON. */
+  public static RecipeValues of(Object options) {
+    JsonNode json = MAPPER.valueToTree(options);
+    var values = new EnumMap<RecipeOption, JsonNode>(RecipeOption.class);
+    for (RecipeOption option : RecipeOption.values()) {
+      JsonNode value = json.path(option.key());
+      boolean off =
+          option.syntax() == RecipeOption.Syntax.FLAG
+              ? !value.asBoolean(false)
+              : value.isArray() && value.isEmpty();
+      if (json.hasNonNull(option.key()) && !off) {
+        values.put(option, value);
+      }
+    }
+    json.path(RecipeOption.PARTS.key())
+        .forEach(part -> ((ObjectNode) part).set("options", of(part.get("options")).toJson()));
+    return new RecipeValues(Precision.of(json.path("precision").asString()), values);
+  }
+
+  /** The inverse of {@link #of}. */
+  public <T> T as(Class<T> type) {
+    return MAPPER.treeToValue(toJson(), type);
+  }
+
+  @JsonValue
+  public ObjectNode toJson() {
+    ObjectNode json = MAPPER.createObjectNode().put("precision", precision.id());
+    values.forEach((option, value) -> json.set(option.key(), value));
+    return json;
+  }
+
+  public Precision precision() {
+    return precision;
+  }
+
+  /** The options that are set, in their order, with their values. */
+  public Map<RecipeOption, JsonNode> values() {
+    return values;
+  }
+
+  public RecipeValues with(Precision other) {
+    return new RecipeValues(other, values);
+  }
+
+  /** Sets an option. If its value is a list, {@code value} is added to it. */
+  public RecipeValues with(RecipeOption option, Object value) {
+    JsonNode given = MAPPER.valueToTree(value);
+    Stream<JsonNode> old = Stream.ofNullable(values.get(option)).flatMap(JsonNode::valueStream);
+    var changed = new HashMap<>(values);
+    changed.put(
+        option,
+        switch (option.syntax()) {
+          case NAMES ->
+              array(
+                  Stream.concat(old, given.valueStream())
+                      .distinct()
+                      .sorted(Comparator.comparing(JsonNode::asString)));
+          case FUNCTIONS -> array(Stream.concat(old, Stream.of(given)));
+          case PARTS -> {
+            var parts = new LinkedHashMap<List<String>, JsonNode>();
+            Stream.concat(old, given.valueStream())
+                .forEach(
+                    part ->
+                        parts.putLast(List.of(method(part), part.path("name").asString()), part));
+            yield array(parts.values().stream());
+          }
+          case FLAG, VALUE, CONSTANT, FUNCTION, TRAINING -> given;
+        });
+    return new RecipeValues(precision, changed);
+  }
+
+  /** Without the options that {@code kept} rejects. */
+  public RecipeValues only(Predicate<RecipeOption> kept) {
+    return new RecipeValues(precision, Maps.filterKeys(values, kept::test));
+  }
+
+  /** This recipe, followed by the recipe of each of its parts. */
+  public Stream<RecipeValues> withParts() {
+    return Stream.concat(
+        Stream.of(this),
+        Stream.ofNullable(values.get(RecipeOption.PARTS))
+            .flatMap(JsonNode::valueStream)
+            .map(part -> of(part.get("options"))));
+  }
+
+  /** Whether the recipe calls Python functions of the user's. */
+  public boolean hasFunctions() {
+    return !withFunctions(_ -> "").values.equals(values);
+  }
+
+  /** Replaces the {@code file.py:name} of each of the user's functions. */
+  public RecipeValues withFunctions(UnaryOperator<String> replacement) {
+    UnaryOperator<JsonNode> replaced =
+        name -> MAPPER.stringNode(replacement.apply(name.asString()));
+    return new RecipeValues(
+        precision,
+        Maps.transformEntries(
+            values,
+            (option, value) ->
+                switch (option.syntax()) {
+                  case FUNCTION -> replaced.apply(value);
+                  case FUNCTIONS -> array(value.valueStream().map(replaced));
+                  case TRAINING ->
+                      value.hasNonNull("function")
+                          ? ((ObjectNode) value.deepCopy())
+                              .set("function", replaced.apply(value.get("function")))
+                          : value;
+                  case FLAG, VALUE, CONSTANT, NAMES, PARTS -> value;
+                }));
+  }
+
+  private static JsonNode array(Stream<JsonNode> elements) {
+    return MAPPER.createArrayNode().addAll(elements.toList());
+  }
+
+  /** The Java expression that makes the recipe. */
+  @Override
+  public String toString() {
+    return values.entrySet().stream()
+        .flatMap(set -> calls(set.getKey(), set.getValue()))
+        .map(call -> "." + call)
+        .collect(joining("", precision.constant(), ""));
+  }
+
+  private static Stream<String> calls(RecipeOption option, JsonNode value) {
+    return switch (option.syntax()) {
+      case FLAG -> Stream.of(call(option.method(), Stream.empty()));
+      case VALUE, FUNCTION -> Stream.of(call(option.method(), Stream.of(value)));
+      case CONSTANT -> Stream.of(option.method() + "(" + value.asString() + ")");
+      case NAMES -> Stream.of(call(option.method(), value.valueStream()));
+      case FUNCTIONS ->
+          value.valueStream().map(function -> call(option.method(), Stream.of(function)));
+      case TRAINING ->
+          Stream.of(
+              value.hasNonNull("function")
+                  ? call("trainedBy", Stream.of(value.get("function")))
+                  : call("trained", Stream.of(value.get("steps"), value.get("learningRate"))));
+      case PARTS -> partCalls(value);
+    };
+  }
+
+  /** Neighbouring parts that have one recipe share a call. */
+  private static Stream<String> partCalls(JsonNode parts) {
+    var calls = new ArrayList<String>();
+    var arguments = new ArrayList<Object>();
+    for (int i = 0; i < parts.size(); i++) {
+      JsonNode part = parts.get(i);
+      JsonNode next = parts.path(i + 1);
+      arguments.add(part.path("name").asString());
+      if (!next.path("options").equals(part.get("options")) || !method(next).equals(method(part))) {
+        arguments.addFirst(of(part.get("options")));
+        calls.add(Expressions.call(method(part), arguments.toArray()));
+        arguments.clear();
+      }
+    }
+    return calls.stream();
+  }
+
+  private static String method(JsonNode part) {
+    return part.path("isType").asBoolean(false)
+        ? "moduleTypes"
+        : part.path("isModule").asBoolean(false) ? "modules" : "atenNodes";
+  }
+
+  private static String call(String method, Stream<JsonNode> arguments) {
+    return Expressions.call(
+        method, arguments.map(value -> MAPPER.treeToValue(value, Object.class)).toArray());
+  }
+}

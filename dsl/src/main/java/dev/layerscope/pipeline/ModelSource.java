@@ -1,0 +1,84 @@
+package dev.layerscope.pipeline;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Json;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Where a model comes from. {@code file} is empty for an example, {@code name} for a .pt2. */
+public record ModelSource(Kind kind, String file, String name) {
+  /** The forms of a model. */
+  public enum Kind {
+    FACTORY,
+    PT2,
+    EXAMPLE
+  }
+
+  private static final List<String> EXAMPLES =
+      List.of("simple", "topk", "keyword-spotter", "resnet50", "minilm");
+
+  /** Reads {@code file.py:factory}, {@code file.pt2} or an example's name. */
+  public static ModelSource parse(String text) {
+    int colon = text.lastIndexOf(':');
+    if (text.toLowerCase(Locale.ROOT).endsWith(".pt2")) {
+      return new ModelSource(Kind.PT2, existing(text), "");
+    }
+    if (colon > 0 && text.substring(0, colon).toLowerCase(Locale.ROOT).endsWith(".py")) {
+      return new ModelSource(
+          Kind.FACTORY, existing(text.substring(0, colon)), text.substring(colon + 1));
+    }
+    if (text.endsWith(".py")) {
+      throw new LayerscopeException(
+          "'%s' names no factory. Add the function that returns (module, samples), as in %s:build"
+              .formatted(text, text));
+    }
+    return findExample(text)
+        .orElseThrow(
+            () ->
+                new LayerscopeException(
+                    "'%s' is not a model. Give file.py:factory, a .pt2 file, or one of the examples: %s."
+                        .formatted(text, String.join(", ", EXAMPLES))));
+  }
+
+  public static ModelSource example(String name) {
+    return findExample(name)
+        .orElseThrow(
+            () ->
+                new LayerscopeException(
+                    "There is no example '%s'. The examples are: %s."
+                        .formatted(name, String.join(", ", EXAMPLES))));
+  }
+
+  private static Optional<ModelSource> findExample(String name) {
+    UnaryOperator<String> letters = text -> text.toLowerCase(Locale.ROOT).replaceAll("[-_]", "");
+    return EXAMPLES.stream()
+        .filter(known -> letters.apply(known).equals(letters.apply(name)))
+        .findAny()
+        .map(known -> new ModelSource(Kind.EXAMPLE, "", known));
+  }
+
+  private static String existing(String file) {
+    return Io.existingFile(file, "model").toString();
+  }
+
+  /** The worker's arguments for it. */
+  ObjectNode toJson() {
+    return Json.object(
+        "kind", kind.name().toLowerCase(Locale.ROOT), "file", file, "name", name.replace('-', '_'));
+  }
+
+  /** A name without folders, which may be shared. */
+  @Override
+  public String toString() {
+    return switch (kind) {
+      case EXAMPLE -> name;
+      case PT2 -> String.valueOf(Path.of(file).getFileName());
+      case FACTORY -> Path.of(file).getFileName() + ":" + name;
+    };
+  }
+}

@@ -1,0 +1,374 @@
+package dev.layerscope.pipeline;
+
+import com.google.common.collect.Lists;
+import com.google.common.primitives.Doubles;
+import dev.layerscope.align.NetworkReader;
+import dev.layerscope.api.DynamicAxis;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Target;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Scratch;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.executorch.CompiledEncoding;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.Cancellation;
+import dev.layerscope.io.Digest;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Json;
+import dev.layerscope.io.process.Child;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.options.Precision;
+import dev.layerscope.samples.Input;
+import dev.layerscope.samples.SampleStore;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.worker.Sdk;
+import dev.layerscope.worker.Worker;
+import java.lang.foreign.Arena;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** ExecuTorch's export, quantization and lowering, each cached by the content of its inputs. */
+public final class Toolchain {
+  private static final String REPLY = "reply.json";
+  private static final String OBSTACLE = "obstacle.json";
+  private static final double COPIES_OF_WEIGHTS = 2.5;
+
+  private final Worker worker;
+  private final Sdk sdk;
+  private final Cache cache;
+
+  public Toolchain(Worker worker, Sdk sdk, Cache cache) {
+    this.worker = worker;
+    this.sdk = sdk;
+    this.cache = cache;
+  }
+
+  /** Checks the version that the SDK's own library gives, where that matters. */
+  public void checkSdkVersion(Target target) {
+    if (Sdk.needsLpai(target)) {
+      sdk.checkVersion(target, worker.versions().path("qnn").asString());
+    }
+  }
+
+  /**
+   * Always runs the model's code: nothing else tells what it imports, reads or downloads. The
+   * result's content is then the key of all that follows.
+   */
+  public ExportedModel export(ModelSource source, List<DynamicAxis> dynamic) {
+    JsonNode versions = worker.versions();
+    try (Scratch.Folder draft = cache.newFolder();
+        Scratch.Folder raw = cache.newFolder();
+        Arena arena = Arena.ofConfined();
+        Worker.Connection connection = worker.new Connection()) {
+      String failure = "Cannot export " + source;
+      JsonNode reply =
+          connection.call(
+              failure,
+              "export",
+              source
+                  .toJson()
+                  .setAll(
+                      Json.object(
+                          "dynamic",
+                          dynamic,
+                          "folder",
+                          draft.path().toString(),
+                          "samples_file",
+                          raw.path().resolve("samples.bin").toString())));
+      List<Input> inputs = inputs(reply);
+      Function<JsonNode, List<Tensor>> tensors =
+          sample ->
+              Json.list(sample, tensor -> StoredTensor.fromJson(tensor, raw.path()).map(arena));
+      List<Sample> calibration =
+          SampleStore.store(
+              cache, inputs, Json.list(reply.path("calibration"), tensors), "Calibration sample");
+      List<Sample> evaluation =
+          reply.has("evaluation")
+              ? SampleStore.store(
+                  cache, inputs, Json.list(reply.path("evaluation"), tensors), "Evaluation sample")
+              : List.of();
+      // The outputs tell of code that the graph only names, such as an operator of the user's.
+      String outputs =
+          Io.get(
+              "read the model's outputs", () -> Digest.ofFile(draft.path().resolve("outputs.bin")));
+      String key =
+          Digest.of(
+              reply.path("hashes"),
+              outputs,
+              calibration.getFirst().digest(),
+              versions,
+              Worker.codeDigest());
+      Optional<Cache.Entry> known = cache.find("export", key);
+      connection.call(
+          failure,
+          "finish",
+          Json.object("folder", draft.path().toString(), "wanted", known.isEmpty()));
+      Path folder = known.orElseGet(() -> cache.publish("export", key, draft)).folder();
+      return new ExportedModel(
+          key,
+          folder,
+          inputs,
+          StoredTensor.listFromJson(reply.path("outputs"), folder),
+          calibration,
+          evaluation,
+          notes(reply),
+          Json.list(reply.path("steps"), step -> step.path("method").asString()),
+          Json.list(reply.path("state"), JsonNode::asString),
+          strings(reply.path("hashes")),
+          reply.path("seed").asLong(),
+          Digest.of(versions));
+    } catch (LayerscopeException failure) {
+      throw KnownFailures.addToExport(failure);
+    }
+  }
+
+  private static List<String> notes(JsonNode reply) {
+    var notes = new ArrayList<String>();
+    Function<String, String> listed =
+        key -> String.join(", ", Json.list(reply.path(key), JsonNode::asString));
+    if (reply.path("wasTraining").asBoolean(false)) {
+      notes.add("The model was in training mode, and was switched to eval().");
+    }
+    if (!reply.path("floatTypes").isEmpty()) {
+      notes.add(
+          "The model was in %s, and was converted to float32, which is what ExecuTorch quantizes. F is the float32 model."
+              .formatted(listed.apply("floatTypes")));
+    }
+    if (!reply.path("dropped").isEmpty()) {
+      notes.add(
+          "The model also returns objects that are no tensors (%s). They are left out of the program."
+              .formatted(listed.apply("dropped")));
+    }
+    if (reply.path("labelled").asBoolean(false)) {
+      notes.add(
+          "Each sample has an element that is no input of the model. It was taken as a label, and left out.");
+    }
+    return List.copyOf(notes);
+  }
+
+  /**
+   * Whether the worker has the tools that a model's key names. One that was started after an edit
+   * of them has not.
+   */
+  public boolean hasToolsOf(ExportedModel model) {
+    return model.tools().equals(Digest.of(worker.versions()));
+  }
+
+  private static List<Input> inputs(JsonNode reply) {
+    JsonNode steps = reply.path("steps");
+    var inputs = new ArrayList<Input>();
+    for (int step = 0; step < steps.size(); step++) {
+      for (JsonNode name : steps.get(step).path("inputs")) {
+        int position = inputs.size();
+        inputs.add(
+            new Input(
+                name.asString() + (steps.size() == 1 ? "" : "@" + step),
+                TensorType.fromJson(reply.path("calibration").path(0).get(position)),
+                reply
+                    .path("dynamic")
+                    .valueStream()
+                    .filter(axis -> axis.get(0).asInt() == position)
+                    .map(axis -> axis.get(1).asInt())
+                    .toList()));
+      }
+    }
+    return List.copyOf(inputs);
+  }
+
+  public Lowered lower(Plan plan, Plan.Purpose purpose, Job job) {
+    Limitations.checkBefore(plan, purpose);
+    Optional<Path> quantized =
+        plan.recipe().isQuantized() ? Optional.of(quantize(plan, job)) : Optional.empty();
+    boolean inspecting = purpose == Plan.Purpose.INSPECTION;
+    String failure = "Cannot lower the model for " + plan.target();
+    Cache.Entry entry =
+        cached(
+            "lower",
+            plan.key(purpose),
+            failure,
+            folder ->
+                job.stage(
+                    inspecting ? "inspect" : "lower",
+                    () ->
+                        callOn(
+                            plan,
+                            failure,
+                            inspecting ? "describe" : "lower",
+                            Json.object(
+                                "exported", plan.model().folder().toString(),
+                                "quantized",
+                                    quantized
+                                        .map(statistics -> quantization(plan, statistics))
+                                        .orElse(null),
+                                "example", plan.model().example().toJson(),
+                                "options", plan.loweringRequest(purpose),
+                                "folder", folder.toString()))));
+    worker.shed();
+    Network network =
+        NetworkReader.read(entry.folder(), Precision.of(plan.recipe().precision()).isHalf());
+    if (!inspecting) {
+      Limitations.checkAfter(plan, network);
+    }
+    JsonNode reply =
+        quantized.map(folder -> Json.read(folder.resolve(REPLY))).orElseGet(Json::object);
+    return new Lowered(
+        network,
+        quantized
+            .map(folder -> StoredTensor.listFromJson(reply.path("outputs"), folder))
+            .orElse(List.of()),
+        Optional.ofNullable(entry.checksums().get(Lowered.PROGRAM))
+            .map(sum -> new Binary(entry.file(Lowered.PROGRAM), sum)),
+        quantized.flatMap(folder -> trained(reply, folder)));
+  }
+
+  /** Whether the cache has a plan's lowering, and that succeeded. */
+  public boolean hasLowered(Plan plan, Plan.Purpose purpose) {
+    return cache
+        .find("lower", plan.key(purpose))
+        .filter(entry -> !entry.checksums().containsKey(OBSTACLE))
+        .isPresent();
+  }
+
+  /** A stage's entry. A failure at an operator is cached as well, since it would only recur. */
+  private Cache.Entry cached(String stage, String key, String failure, Consumer<Path> fill) {
+    Cache.Entry entry =
+        cache.get(
+            stage,
+            key,
+            folder -> {
+              try {
+                fill.accept(folder);
+              } catch (LayerscopeException e) {
+                Cancellation.rethrow(e);
+                Obstacle obstacle =
+                    (Child.wasKilled(e)
+                            ? Optional.<Obstacle>empty()
+                            : ObstacleReader.read(folder, failure, stage.equals("quantize")))
+                        .orElseThrow(() -> e);
+                Io.get("list " + folder, () -> Io.list(folder)).forEach(Io::deleteQuietly);
+                Json.write(folder.resolve(OBSTACLE), obstacle);
+              }
+            });
+    if (entry.checksums().containsKey(OBSTACLE)) {
+      Obstacle obstacle = Json.MAPPER.readValue(entry.file(OBSTACLE), Obstacle.class);
+      throw obstacle.error(obstacle.advice());
+    }
+    return entry;
+  }
+
+  /** What training leaves, if the plan has any. It takes no lowering. */
+  public Optional<Lowered.Trained> train(Plan plan, Job job) {
+    Limitations.checkBefore(plan, Plan.Purpose.INSPECTION);
+    return plan.recipe()
+        .options()
+        .training()
+        .map(_ -> quantize(plan, job))
+        .flatMap(folder -> trained(Json.read(folder.resolve(REPLY)), folder));
+  }
+
+  private static Optional<Lowered.Trained> trained(JsonNode reply, Path folder) {
+    return reply
+        .optional("losses")
+        .map(
+            losses ->
+                new Lowered.Trained(
+                    Json.list(
+                        losses,
+                        loss ->
+                            Objects.requireNonNullElse(
+                                Doubles.tryParse(loss.asString()), Double.NaN)),
+                    StoredTensor.listFromJson(reply.path("trainedOutputs"), folder)));
+  }
+
+  /** The encodings in a compiled program, which only QNN's own library can read. */
+  public List<CompiledEncoding> encodings(Path program) {
+    JsonNode found =
+        call(
+            "Cannot read the compiled program's encodings",
+            "encodings",
+            Json.object("program", program.toString()));
+    return Json.list(found, one -> Json.MAPPER.treeToValue(one, CompiledEncoding.class));
+  }
+
+  /** For each operator that the worker knows, the names of the arguments that go by position. */
+  public Map<String, List<String>> positionalArguments(List<String> operators) {
+    var found = new HashMap<String, List<String>>();
+    call("Cannot look up the graph's operators", "positional", Json.object("operators", operators))
+        .forEachEntry(
+            (operator, names) -> found.put(operator, Json.list(names, JsonNode::asString)));
+    return found;
+  }
+
+  /** The versions of Python, of its packages and of QNN, by name. */
+  public Map<String, String> versions() {
+    return strings(worker.versions());
+  }
+
+  private static Map<String, String> strings(JsonNode object) {
+    var strings = new LinkedHashMap<String, String>();
+    object.forEachEntry((name, value) -> strings.put(name, value.asString()));
+    return strings;
+  }
+
+  private Path quantize(Plan plan, Job job) {
+    String failure = "Cannot quantize the model for " + plan.target();
+    return cached(
+            "quantize",
+            plan.quantizationKey(),
+            failure,
+            folder -> {
+              SampleStore.requireNoNan(plan.model().inputs(), plan.calibration());
+              ObjectNode arguments =
+                  quantization(plan, folder)
+                      .setAll(
+                          Json.object(
+                              "exported", plan.model().folder().toString(),
+                              "samples", Lists.transform(plan.calibration(), Sample::toJson),
+                              "example", plan.model().example().toJson()));
+              Json.write(
+                  folder.resolve(REPLY),
+                  job.stage("quantize", () -> callOn(plan, failure, "quantize", arguments)));
+            })
+        .folder();
+  }
+
+  /**
+   * A call that reads a plan's files, and writes the weights in float, as codes, and in a program.
+   */
+  private JsonNode callOn(Plan plan, String failure, String function, ObjectNode arguments) {
+    SampleStore.requireWhole(plan.model().isStored() && SampleStore.isWhole(plan.calibration()));
+    if (!hasToolsOf(plan.model())) {
+      throw new LayerscopeException(
+          failure
+              + ": ExecuTorch or the SDK has changed since this report was made. Run the comparison again.");
+    }
+    cache.requireRoom(
+        Math.round(COPIES_OF_WEIGHTS * 1e6 * plan.model().megabytes()), function + " the model");
+    return call(failure, function, arguments);
+  }
+
+  private JsonNode call(String failure, String function, ObjectNode arguments) {
+    try {
+      return worker.call(failure, function, arguments);
+    } catch (LayerscopeException e) {
+      throw KnownFailures.addTo(e);
+    }
+  }
+
+  private static ObjectNode quantization(Plan plan, Path folder) {
+    return Json.object("options", plan.quantizerRequest(), "folder", folder.toString());
+  }
+}

@@ -1,0 +1,67 @@
+package dev.layerscope.program;
+
+import dev.layerscope.analysis.CompareRequest;
+import dev.layerscope.analysis.ReportData;
+import dev.layerscope.analysis.ResolvedRun;
+import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Device;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Place;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.graph.Network;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.run.PlainRun;
+import dev.layerscope.samples.SampleSource;
+import dev.layerscope.session.Session;
+import java.nio.file.Path;
+
+/** What a program comes from: a model, a saved program, or a .pte of the user's own. */
+public interface ProgramSource {
+
+  Session session();
+
+  /** The same program, with nothing read from the cache or written to it. */
+  ProgramSource uncached();
+
+  /** The samples of a run that names none. */
+  SampleSource samples();
+
+  /** Runs the samples, and compares every layer. */
+  default ReportData compare(Place place, SampleSource samples, CompareOption... options) {
+    CompareRequest request = CompareRequest.of(options);
+    return Session.withJob(job -> resolve(place, samples, job).report(request, job));
+  }
+
+  /** This program, for work that needs its model. {@code doing} completes "Cannot ...". */
+  default ModelProgram fromModel(String doing) {
+    throw new LayerscopeException(
+        "Cannot %s a program that is compiled already. Start from model(...).export().quantize(...).lower(...)."
+            .formatted(doing));
+  }
+
+  /** Checks the place, and finds the samples and the program that dumps. */
+  ResolvedRun resolve(Place place, SampleSource samples, Job job);
+
+  /** As {@link #resolve}, for the program that does not dump. */
+  PlainRun plain(Place place, SampleSource samples, Job job);
+
+  /** The program as it ships to a place, which need not be at hand. */
+  Binary binary(Place place, Job job);
+
+  /** A .pte of the program, for any place. */
+  default Path anyBinary(Job job) {
+    return binary(Device.of(""), job).file();
+  }
+
+  /** The graph with its partitions, which takes no compiling. */
+  Network network(Job job);
+
+  /** A name for headings. */
+  String title();
+
+  /** The reason why a program that has no taps shows nothing in direct mode. */
+  static LayerscopeException noDumpInDirectMode() {
+    return new LayerscopeException(
+        "Cannot dump in direct mode: ExecuTorch's runtime on the DSP has no dump. Choose tensors with program.taps(...) (--tap), which returns them as outputs and gives the same report; or use RPC mode, without direct(...), which dumps every tensor.");
+  }
+}

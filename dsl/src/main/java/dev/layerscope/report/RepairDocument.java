@@ -1,0 +1,90 @@
+package dev.layerscope.report;
+
+import com.google.common.collect.Streams;
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Goal;
+import dev.layerscope.finding.Diagnosis;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.repair.SearchResult;
+import dev.layerscope.text.Numbers;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.stream.Stream;
+
+/**
+ * All that the views show of a repair.
+ *
+ * @param before the report that was repaired
+ * @param after the confirmation, which holds the repair's goal
+ * @param outcome what the search found
+ */
+public record RepairDocument(
+    Document before, Document after, SearchResult outcome, Size sizeBefore, Size sizeAfter) {
+  /** A program's bytes, as it is built for dumping, and how many partitions it delegates. */
+  public record Size(OptionalLong bytes, long partitions) {}
+
+  public boolean reached() {
+    Goal goal = after.diagnosis().goal();
+    return goal.isMetBy(after.results().figure()) && Diagnosis.isFaithful(after.results(), goal);
+  }
+
+  public String title() {
+    return "Repair of " + before.title();
+  }
+
+  public String verdict() {
+    Goal goal = after.diagnosis().goal();
+    String where =
+        "%s on %s"
+            .formatted(
+                Numbers.count(after.results().samples(), "sample"),
+                after.results().ranOn().description());
+    String now = after.figure(after.results().figure());
+    if (outcome.steps().isEmpty()) {
+      return (reached()
+              ? "Nothing to repair: %s meets the goal of %s, with %s."
+              : "Out of reach: no fix was found, and %s misses the goal of %s, with %s.")
+          .formatted(now, goal, where);
+    }
+    return (reached()
+            ? "Repaired: from %s to %s, for a goal of %s, with %s."
+            : "Out of reach: from %s to %s, short of the goal of %s, with %s.")
+        .formatted(after.figure(before.results().figure()), now, goal, where);
+  }
+
+  /** What is no longer wrong, what still is, and what the search has to add. */
+  public List<String> notes() {
+    List<String> gone =
+        before.diagnosis().faults().stream()
+            .map(FindingData::cause)
+            .distinct()
+            .filter(
+                cause ->
+                    after.diagnosis().faults().stream()
+                        .noneMatch(left -> left.cause().equals(cause)))
+            .toList();
+    return Streams.concat(
+            Stream.of(
+                    "On these samples the new recipe is worse than the old one, though it was not in calibration.")
+                .filter(_ -> after.results().figure() < before.results().figure() && !reached()),
+            gone.isEmpty() || outcome.steps().isEmpty()
+                ? Stream.empty()
+                : Stream.of("No longer found: " + String.join(", ", gone) + "."),
+            after.diagnosis().faults().stream()
+                .map(
+                    fault ->
+                        "Left: %s at %s. %s"
+                            .formatted(
+                                fault.cause(),
+                                fault.at().name(),
+                                fault.blame() == Blame.INPUT ? fault.advice() : fault.evidence())),
+            outcome.notes().stream()
+                .filter(note -> !reached() || !after.diagnosis().faults().isEmpty()))
+        .toList();
+  }
+
+  /** The name of the goal's figure, for headings. */
+  public String accuracy() {
+    return after.diagnosis().goal().metric().isPresent() ? "score" : "worst output dB";
+  }
+}

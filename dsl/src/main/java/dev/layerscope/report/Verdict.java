@@ -1,0 +1,117 @@
+package dev.layerscope.report;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.layerscope.api.Blame;
+import dev.layerscope.api.Goal;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.Results;
+import dev.layerscope.diagnose.causes.Cause;
+import dev.layerscope.diagnose.causes.Causes;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.text.Numbers;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** What a report concludes, and how far its samples bear that out. */
+public record Verdict(Document document) {
+  String headline() {
+    if (document.isListing()) {
+      return "Nothing was compared.";
+    }
+    List<FindingData> all = document.diagnosis().faults();
+    if (all.stream()
+        .anyMatch(fault -> Causes.has(fault.cause(), Cause.Trait.VOIDS_THE_COMPARISON))) {
+      return "The model is random, so nothing can be held against it.";
+    }
+    List<FindingData> faults =
+        all.stream()
+            .filter(fault -> !Causes.has(fault.cause(), Cause.Trait.REPLACES_THE_RECIPE))
+            .toList();
+    if (faults.size() == all.size()) {
+      return faults.isEmpty() ? healthy("Nothing wrong") : blamed(faults, all.size());
+    }
+    return "The recipe that was asked for does not lower, so this report is of the nearest that does. "
+        + (faults.isEmpty() ? healthy("Nothing else is wrong") : blamed(faults, all.size()));
+  }
+
+  /** The lines under the headline. */
+  public List<String> caveats() {
+    return document
+        .coverage()
+        .map(known -> known.caveats(document.results().samples()))
+        .orElse(List.of());
+  }
+
+  private String healthy(String opening) {
+    Goal goal = document.diagnosis().goal();
+    String outputs =
+        document.results().outputs().stream().allMatch(output -> output.judgedBy().isEmpty())
+            ? "every output"
+            : "every float output, and every float layer behind an integer one,";
+    boolean answersChanged =
+        goal.metric().isEmpty()
+            && document.coverage().filter(known -> known.changedAnswers() > 0).isPresent();
+    return "%s: %s reaches %s%s."
+        .formatted(
+            answersChanged ? opening + " in SQNR, but some answers changed" : opening,
+            goal.metric().isPresent() ? "the model" : outputs,
+            goal,
+            document.hasDevice() ? ", and " + ownError() : " on the host");
+  }
+
+  private String blamed(List<FindingData> faults, int count) {
+    Goal goal = document.diagnosis().goal();
+    Results results = document.results();
+    double least = goal.metric().isPresent() ? results.worstSqnr() : goal.least();
+    List<FindingData> costly =
+        faults.stream()
+            .filter(fault -> fault.blame() != Blame.BACKEND || !fault.isHarmless(least))
+            .toList();
+    String whose =
+        costly.stream()
+            .map(FindingData::blame)
+            .distinct()
+            .flatMap(
+                blame ->
+                    switch (blame) {
+                      case INPUT -> Stream.of("your input");
+                      case RECIPE -> Stream.of("your recipe");
+                      case BACKEND -> Stream.of("the backend");
+                      case UNKNOWN -> Stream.<String>empty();
+                    })
+            .collect(joining(" and "));
+    return "%s: %s. The %s is %s%s; the goal is %s."
+        .formatted(
+            costly.isEmpty()
+                ? "A layer is wrong, at little cost on these samples"
+                : whose.isEmpty() ? "Something is wrong" : "It is " + whose,
+            Numbers.count(count, "finding"),
+            goal.metric().isPresent() ? "score" : "worst output",
+            document.figure(results.figure()),
+            goal.metric().isEmpty() && results.samples() > 1
+                ? ", on sample " + results.worstSample()
+                : "",
+            goal);
+  }
+
+  /** Fusions leave a few layers unmeasured, and taps may leave most. */
+  private String ownError() {
+    List<Layer> delegated =
+        document.results().layers().stream()
+            .filter(layer -> layer.info().partition().isPresent())
+            .toList();
+    long measured = delegated.stream().filter(layer -> layer.deviceError().isPresent()).count();
+    String within =
+        document.results().layers().stream().anyMatch(layer -> layer.alarm().isPresent())
+            ? "the device's own error is harmless"
+            : "the device's own error is within its limits";
+    if (2 * measured >= delegated.size()) {
+      return within;
+    }
+    return measured == 0
+        ? "the device's own error was not measured"
+        : within
+            + " in the %s of %s layers where it was measured".formatted(measured, delegated.size());
+  }
+}

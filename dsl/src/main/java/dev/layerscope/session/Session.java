@@ -1,0 +1,98 @@
+package dev.layerscope.session;
+
+import dev.layerscope.api.Device;
+import dev.layerscope.api.Progress;
+import dev.layerscope.api.Soc;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.device.Preflight;
+import dev.layerscope.executorch.Engine;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.io.progress.Pace;
+import dev.layerscope.io.progress.ProgressLines;
+import dev.layerscope.pipeline.Contexts;
+import dev.layerscope.pipeline.Toolchain;
+import dev.layerscope.script.Scripts;
+import dev.layerscope.worker.Installation;
+import dev.layerscope.worker.Sdk;
+import dev.layerscope.worker.Torch;
+import dev.layerscope.worker.Worker;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+
+/** The tools and the cache that stages work with. */
+public record Session(Installation installation, Worker worker, Cache cache) {
+  private static final Map<Installation, Worker> OTHER_WORKERS = new ConcurrentHashMap<>();
+  private static volatile Progress.Listener listener = new ProgressLines();
+
+  public Session(Installation installation) {
+    this(installation, installation.cache());
+  }
+
+  private Session(Installation installation, Cache cache) {
+    this(installation, new Worker(installation, cache), cache);
+  }
+
+  public static void listen(Progress.Listener replacement) {
+    listener = replacement;
+  }
+
+  /** Does one slow call, with progress. */
+  public static <T> T withJob(Function<Job, T> work) {
+    try (var job = new Job(listener)) {
+      return work.apply(job);
+    }
+  }
+
+  public Session uncached() {
+    return new Session(installation, worker, cache.throwaway());
+  }
+
+  /** A process loads one SDK, so each has a worker of its own. */
+  public Session withSdk(Sdk sdk) {
+    var other =
+        new Installation(
+            installation.home(),
+            installation.python(),
+            sdk,
+            installation.bridge(),
+            installation.variables());
+    return new Session(
+        other, OTHER_WORKERS.computeIfAbsent(other, _ -> new Worker(other, cache)), cache);
+  }
+
+  public Toolchain toolchain() {
+    return new Toolchain(worker, installation.sdk(), cache);
+  }
+
+  public Scripts scripts() {
+    return new Scripts(worker, cache);
+  }
+
+  public Contexts contexts() {
+    return new Contexts(worker, installation, cache);
+  }
+
+  public Torch torch() {
+    return new Torch(worker, cache);
+  }
+
+  public Preflight preflight(Device device, Engine engine, Soc soc) {
+    Sdk sdk = installation.sdk();
+    return new Preflight(
+        device,
+        engine,
+        soc,
+        Optional.of(sdk.root()).filter(_ -> !sdk.bundled()),
+        installation.variables());
+  }
+
+  public Pace pace(String model, double megabytes) {
+    return new Pace(installation.home().resolve("pace"), model, megabytes);
+  }
+
+  public DeviceErrorStore errorTables() {
+    return new DeviceErrorStore(installation.home().resolve("profiles"));
+  }
+}

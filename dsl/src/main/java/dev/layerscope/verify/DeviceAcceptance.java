@@ -1,0 +1,140 @@
+package dev.layerscope.verify;
+
+import dev.layerscope.analysis.ReportData;
+import dev.layerscope.api.Backend;
+import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Device;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Side;
+import dev.layerscope.api.Soc;
+import dev.layerscope.api.Target;
+import dev.layerscope.check.Check;
+import dev.layerscope.compare.DeviceErrorTable;
+import dev.layerscope.device.Deployment;
+import dev.layerscope.model.ModelExport;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.program.ModelProgram;
+import dev.layerscope.run.CheckedPlace;
+import dev.layerscope.session.Session;
+import dev.layerscope.text.Numbers;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/**
+ * ExecuTorch's own dump tests on a device and, if they pass, the measuring of the device's own
+ * error.
+ */
+record DeviceAcceptance(Session session, Device device) {
+
+  static ModelExport example(Session session, String name) {
+    return new ModelExport(
+        () -> session, new ModelSource(ModelSource.Kind.EXAMPLE, "", name), List.of());
+  }
+
+  List<Check> onHtp(Soc soc) {
+    Target htp = Target.of(Backend.HTP, soc);
+    return withErrorTable(
+        List.of(dumpTest("simple", htp, "HTP", 14), dumpTest("topk", htp, "HTP", 3)),
+        htp,
+        List.of(Recipe.A8W8, Recipe.A16W8, Recipe.FP16));
+  }
+
+  /** A rehearsal runs on HTP, whose profile it has. */
+  List<Check> onLpai(Target lpai) {
+    List<Check> tests =
+        List.of(dumpTest("simple", lpai, lpai.isRehearsal() ? "LPAI rehearsal" : "LPAI", 17));
+    return lpai.isRehearsal()
+        ? tests
+        : withErrorTable(tests, lpai, List.of(Recipe.A8W8, Recipe.A16W8.unsignedCodes()));
+  }
+
+  private Deployment deployment(Target target) {
+    return session.preflight(device, CheckedPlace.engine(target), target.soc()).require();
+  }
+
+  private boolean isDirect() {
+    return device.options().direct().isPresent();
+  }
+
+  private ReportData compare(ModelExport model, Recipe recipe, Target target) {
+    ModelProgram program = ModelProgram.of(model.quantize(recipe, Optional.empty()), target);
+    return (isDirect() ? program.withTaps("*") : program)
+        .compare(device, program.samples(), new CompareOption.Reference(Side.WEIGHTS));
+  }
+
+  /** Taps show other rows than a dump does. */
+  private Check dumpTest(String model, Target target, String engine, int expected) {
+    return Check.of(
+        model + " on " + engine,
+        () -> {
+          session.errorTables().discardIfDamaged(deployment(target));
+          ReportData report = compare(example(session, model), Recipe.A8W8, target);
+          Check rows =
+              Session.withJob(
+                  job ->
+                      Verifier.compared(
+                          "rows",
+                          report,
+                          isDirect() ? OptionalLong.empty() : OptionalLong.of(expected),
+                          job));
+          if (rows.hasFailed()) {
+            throw new LayerscopeException(
+                rows.found() + " The model is example(\"" + model + "\").");
+          }
+          return rows.found();
+        });
+  }
+
+  /** Some chips lack a precision, so one that fails is only left out. */
+  private List<Check> withErrorTable(List<Check> tests, Target target, List<Recipe> recipes) {
+    if (tests.stream().anyMatch(Check::hasFailed)) {
+      return tests;
+    }
+    var checks = new ArrayList<>(tests);
+    var layers = new ArrayList<Layer>();
+    ModelExport operators = example(session, "healthy-operators");
+    for (Recipe recipe : recipes) {
+      checks.add(
+          Check.of(
+                  "%s operators, %s".formatted(target.backend(), recipe.precision()),
+                  () -> {
+                    List<Layer> measured =
+                        compare(operators, recipe, target).results().layers().stream()
+                            .filter(
+                                layer ->
+                                    layer.deviceError().isPresent()
+                                        && layer.info().partition().isPresent())
+                            .toList();
+                    layers.addAll(measured);
+                    List<String> beyond =
+                        measured.stream()
+                            .filter(layer -> layer.alarm().isPresent())
+                            .map(layer -> layer.info().op())
+                            .distinct()
+                            .toList();
+                    return Numbers.count(measured.size(), "layer")
+                        + (beyond.isEmpty()
+                            ? ", all within the limits"
+                            : "; beyond the limits so far: " + Numbers.some(beyond));
+                  })
+              .asWarning());
+    }
+    checks.add(
+        Check.of(
+            target.backend() + " profile",
+            () -> {
+              if (layers.isEmpty()) {
+                throw new LayerscopeException(
+                    "No operator could be measured. Mend what is said above.");
+              }
+              DeviceErrorTable table = DeviceErrorTable.of(layers);
+              session.errorTables().store(deployment(target), table);
+              return "stored, for %s operators and precisions".formatted(table.operators().size());
+            }));
+    return checks;
+  }
+}

@@ -1,0 +1,168 @@
+package dev.layerscope.verify;
+
+import com.google.common.base.Joiner;
+import dev.layerscope.analysis.ReportData;
+import dev.layerscope.api.Backend;
+import dev.layerscope.api.Device;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Place;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Soc;
+import dev.layerscope.api.Target;
+import dev.layerscope.check.Check;
+import dev.layerscope.device.Hardware;
+import dev.layerscope.device.Preflight;
+import dev.layerscope.executorch.Engine;
+import dev.layerscope.finding.FindingData;
+import dev.layerscope.io.Cancellation;
+import dev.layerscope.program.ModelProgram;
+import dev.layerscope.session.Session;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.view.Text;
+import dev.layerscope.worker.Installation;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Checks the tools, and a device. It works without the cache, which could hide what has broken
+ * since.
+ */
+public final class Doctor {
+  private static final long LEAST_FREE_BYTES = 2_000_000_000L;
+  private static final Soc USUAL = Soc.SM8850;
+
+  private final Session session;
+  private final List<Check> checks = new ArrayList<>();
+
+  public Doctor(Session session) {
+    this.session = session.uncached();
+  }
+
+  /** What a device lacks is only a warning here. */
+  public List<Check> checkHost(Device device) {
+    checkTools();
+    try {
+      Target lpai = Target.of(Backend.LPAI, USUAL);
+      session.installation().sdk().check(lpai);
+      checks.add(Check.of("one operator on LPAI", () -> runOneOperator(lpai)).asWarning());
+    } catch (LayerscopeException e) {
+      Cancellation.rethrow(e);
+      checks.add(Check.failed("LPAI", String.valueOf(e.getMessage())).asWarning());
+    }
+    Soc soc = chipOf(device).orElse(USUAL);
+    List<Check> htp = preflight(device, Engine.HTP, soc);
+    htp.forEach(check -> checks.add(check.asWarning()));
+    if (soc.hasLpai()) {
+      lpaiChecks(device, soc, htp).forEach(check -> checks.add(check.asWarning()));
+    }
+    return checks;
+  }
+
+  public List<Check> checkDevice(Device device, Optional<Soc> named) {
+    checkTools();
+    Optional<Soc> chip = named.or(() -> chipOf(device));
+    Soc soc = chip.orElse(USUAL);
+    List<Check> htp = preflight(device, Engine.HTP, soc);
+    htp.forEach(
+        check ->
+            checks.add(
+                check.subject().equals("chip") && chip.isEmpty()
+                    ? Check.failed(
+                        "chip",
+                        "ExecuTorch does not know this device's chip, so there is no target for the tests. Name one with --soc, or doctor(device, soc).")
+                    : check));
+    if (checks.stream().anyMatch(Check::hasFailed)) {
+      return checks;
+    }
+    var acceptance = new DeviceAcceptance(session, device);
+    checks.addAll(acceptance.onHtp(soc));
+    if (soc.hasLpai()) {
+      Target lpai = Target.of(Backend.LPAI, soc);
+      var needs = new ArrayList<>(lpaiChecks(device, soc, htp));
+      needs.add(
+          Check.of(
+              "LPAI compiler",
+              () -> {
+                session.installation().sdk().check(lpai);
+                return "in the SDK";
+              }));
+      needs.forEach(check -> checks.add(check.asWarning()));
+      checks.addAll(
+          acceptance.onLpai(needs.stream().anyMatch(Check::hasFailed) ? lpai.rehearsal() : lpai));
+    }
+    return checks;
+  }
+
+  private void checkTools() {
+    Installation installation = session.installation();
+    long free = installation.home().toFile().getUsableSpace();
+    checks.add(
+        free >= LEAST_FREE_BYTES
+            ? Check.ok("disk", Numbers.megabytes(free) + " free for the cache")
+            : Check.failed(
+                    "disk",
+                    "Only %s is free in %s. Delete its folder `cache`, or set LAYERSCOPE_HOME to a larger disk."
+                        .formatted(Numbers.megabytes(free), installation.home()))
+                .asWarning());
+    Check versions =
+        Check.of(
+            "versions",
+            () ->
+                Joiner.on(", ").withKeyValueSeparator(" ").join(session.toolchain().versions())
+                    + (installation.sdk().bundled()
+                        ? " (bundled)"
+                        : " (from " + installation.sdk().root() + ")"));
+    checks.add(versions);
+    if (!versions.hasFailed()) {
+      Check run =
+          Check.of("one operator on HTP", () -> runOneOperator(Target.of(Backend.HTP, USUAL)));
+      checks.add(
+          run.hasFailed()
+              ? Check.failed(
+                  run.subject(),
+                  run.found()
+                      + "\nMany builds of the SDK do not work with this ExecuTorch. Try another one in QNN_SDK_ROOT, or unset that for the bundled one.")
+              : run);
+    }
+  }
+
+  private String runOneOperator(Target target) {
+    ModelProgram program =
+        ModelProgram.of(
+            DeviceAcceptance.example(session, "one-operator")
+                .quantize(Recipe.A8W8, Optional.empty()),
+            target);
+    ReportData report = program.compare(Place.EMULATOR, program.samples());
+    List<FindingData> faults = report.document().diagnosis().faults();
+    if (!faults.isEmpty()
+        || report.results().layers().stream()
+            .noneMatch(layer -> layer.info().partition().isPresent())) {
+      throw new LayerscopeException(
+          faults.isEmpty() ? "QNN did not take a convolution." : Text.finding(faults.getFirst()));
+    }
+    return "lowered, and right on " + report.results().ranOn().description();
+  }
+
+  private Optional<Soc> chipOf(Device device) {
+    try {
+      return Hardware.of(Preflight.connect(device, session.installation().variables())).soc();
+    } catch (LayerscopeException e) {
+      Cancellation.rethrow(e);
+      return Optional.empty(); // The preflight says why.
+    }
+  }
+
+  /** Those that HTP's checks have not shown already. */
+  private List<Check> lpaiChecks(Device device, Soc soc, List<Check> htp) {
+    return preflight(device, Engine.LPAI, soc).stream()
+        .filter(check -> !htp.contains(check))
+        .map(check -> new Check("LPAI " + check.subject(), check.status(), check.found()))
+        .toList();
+  }
+
+  private List<Check> preflight(Device device, Engine engine, Soc soc) {
+    return Session.withJob(
+        job -> job.stage("check device", () -> session.preflight(device, engine, soc).checks()));
+  }
+}

@@ -1,0 +1,286 @@
+package dev.layerscope.view.chart;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.base.Ascii;
+import com.google.common.collect.Lists;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.Range;
+import dev.layerscope.io.Json;
+import dev.layerscope.text.Terminal;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import tech.tablesaw.plotly.components.Figure;
+import tech.tablesaw.plotly.components.Layout;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Builds a figure of one or more panels. It has no background, and so suits any theme. */
+public final class Chart {
+  private static final int TITLE_LENGTH = 100;
+  private static final Pattern MARKUP = Pattern.compile("[<>&'\"$\\\\\\p{Cc}]");
+
+  private final String title;
+  private final ObjectNode layout;
+  private final List<ObjectNode> traces = new ArrayList<>();
+  private final Set<String> inLegend = new HashSet<>();
+  private int panels;
+
+  /** A point, and the lines that show when the mouse is over it. */
+  public record Dot(double x, double y, List<String> hover) {
+    public Dot(double x, double y) {
+      this(x, y, List.of());
+    }
+  }
+
+  /** How points are drawn. A size or a width of 0 leaves out the marks or the line. */
+  public record Pen(String colour, String symbol, double size, double width, String dash) {
+    public static Pen line(String colour, double width) {
+      return new Pen(colour, "circle", 0, width, "solid");
+    }
+
+    public static Pen marks(String colour, String symbol, double size) {
+      return new Pen(colour, symbol, size, 0, "solid");
+    }
+
+    public Pen dotted(double dots) {
+      return new Pen(colour, symbol, dots, width, dash);
+    }
+
+    public Pen dashed() {
+      return new Pen(colour, symbol, size, width, "dash");
+    }
+  }
+
+  public Chart(String title, int height) {
+    this.title = Ascii.truncate(title, TITLE_LENGTH, "...");
+    layout =
+        Json.object(
+            "title",
+            Json.object(
+                "text",
+                text(this.title),
+                "x",
+                0.01,
+                "xanchor",
+                "left",
+                "font",
+                Json.object("size", 15)),
+            "height",
+            height,
+            "margin",
+            Json.object("l", 70, "r", 20, "t", 72, "b", 55),
+            "font",
+            Json.object("color", Palette.INK, "size", 12),
+            "paper_bgcolor",
+            "rgba(0,0,0,0)",
+            "plot_bgcolor",
+            "rgba(0,0,0,0)",
+            "modebar",
+            Json.object(
+                "bgcolor", "rgba(0,0,0,0)", "color", Palette.INK, "activecolor", Palette.BLUE),
+            "hovermode",
+            "closest",
+            "showlegend",
+            true);
+  }
+
+  /** A panel that fills the chart. */
+  public Panel panel(String across, String up) {
+    return panel(new Range(0, 1), new Range(0, 1), across, up);
+  }
+
+  /** A panel over these shares of the width and of the height, from the lower left corner. */
+  public Panel panel(Range width, Range height, String across, String up) {
+    String id = ++panels == 1 ? "" : String.valueOf(panels);
+    var panel = new Panel(id, axis(width, "y" + id, across), axis(height, "x" + id, up));
+    layout.set("xaxis" + id, panel.across);
+    layout.set("yaxis" + id, panel.up);
+    return panel;
+  }
+
+  private static ObjectNode axis(Range domain, String anchor, String title) {
+    return Json.object(
+        "domain",
+        List.of(domain.low(), domain.high()),
+        "anchor",
+        anchor,
+        "title",
+        Json.object("text", text(title), "font", Json.object("size", 12), "standoff", 8),
+        "gridcolor",
+        Palette.GRID,
+        "zeroline",
+        false,
+        "automargin",
+        true,
+        "tickformat",
+        ".6~g");
+  }
+
+  /** {@code text} is what a terminal shows. */
+  public Figure figure(String text) {
+    // Tablesaw escapes the HTML in a title, but not what would end a JavaScript string.
+    Layout outline = Layout.builder(title.replaceAll("[\\\\\\p{Cc}]", " ")).build();
+    return new PrintableFigure(outline, layout, traces, Terminal.join(text.lines().toList()));
+  }
+
+  /** Plotly reads text as HTML and as TeX, and Tablesaw pastes it into a script. */
+  public static String text(String raw) {
+    return MARKUP
+        .matcher(raw)
+        .replaceAll(
+            found ->
+                Character.isISOControl(found.group().charAt(0))
+                    ? " "
+                    : "&#" + (int) found.group().charAt(0) + ";");
+  }
+
+  static String lines(List<String> lines) {
+    return lines.stream().filter(line -> !line.isEmpty()).map(Chart::text).collect(joining("<br>"));
+  }
+
+  /** A pair of axes, and what is drawn in them. */
+  public final class Panel {
+    public final ObjectNode across;
+    public final ObjectNode up;
+    private final String id;
+
+    private Panel(String id, ObjectNode across, ObjectNode up) {
+      this.id = id;
+      this.across = across;
+      this.up = up;
+    }
+
+    /**
+     * Adds a trace. Traces of one name share an entry in the legend, and those without have none.
+     */
+    @CanIgnoreReturnValue
+    public ObjectNode add(String type, String name, ObjectNode trace) {
+      traces.add(
+          trace
+              .put("type", type)
+              .put("name", text(name))
+              .put("legendgroup", text(name))
+              .put("showlegend", !name.isEmpty() && inLegend.add(name))
+              .put("xaxis", "x" + id)
+              .put("yaxis", "y" + id));
+      return trace;
+    }
+
+    /** Draws those of the points that are finite, and returns the trace for finer settings. */
+    @CanIgnoreReturnValue
+    public ObjectNode draw(String name, Pen pen, List<Dot> points) {
+      List<Dot> dots =
+          points.stream()
+              .filter(dot -> Double.isFinite(dot.x()) && Double.isFinite(dot.y()))
+              .toList();
+      ObjectNode trace =
+          Json.object(
+              "x", Lists.transform(dots, dot -> (float) dot.x()),
+              "y", Lists.transform(dots, dot -> (float) dot.y()),
+              "mode", pen.width() == 0 ? "markers" : pen.size() == 0 ? "lines" : "lines+markers",
+              "marker",
+                  Json.object("color", pen.colour(), "symbol", pen.symbol(), "size", pen.size()),
+              "line", Json.object("color", pen.colour(), "width", pen.width(), "dash", pen.dash()));
+      if (dots.stream().anyMatch(dot -> !dot.hover().isEmpty())) {
+        trace
+            .put("hoverinfo", "text")
+            .set("text", Json.tree(Lists.transform(dots, dot -> lines(dot.hover()))));
+      }
+      return dots.isEmpty() ? trace : add("scatter", name, trace);
+    }
+
+    /** An entry at the end of the legend, for what has none of its own. */
+    public void key(String name, Pen pen) {
+      add(
+          "scatter",
+          name,
+          Json.object(
+              "x",
+              Collections.singletonList(null),
+              "y",
+              Collections.singletonList(null),
+              "mode",
+              "markers",
+              "legendrank",
+              2000,
+              "marker",
+              Json.object("color", pen.colour(), "symbol", pen.symbol(), "size", pen.size())));
+    }
+
+    /** A heading over the panel's left corner. */
+    public void heading(String heading) {
+      layout
+          .withArrayProperty("annotations")
+          .add(
+              note(heading, "paper", across.at("/domain/0").asDouble(), Palette.INK)
+                  .put("xanchor", "left")
+                  .put("y", up.at("/domain/1").asDouble())
+                  .put("yanchor", "bottom"));
+    }
+
+    /** A line across the panel at {@code x}. A label hangs from its top, {@code row} lines down. */
+    public void flag(double x, String label, int row, boolean leftwards) {
+      layout
+          .withArrayProperty("shapes")
+          .add(
+              Json.object(
+                  "type",
+                  "line",
+                  "layer",
+                  "below",
+                  "xref",
+                  "x" + id,
+                  "x0",
+                  x,
+                  "x1",
+                  x,
+                  "yref",
+                  "paper",
+                  "y0",
+                  up.at("/domain/0"),
+                  "y1",
+                  up.at("/domain/1"),
+                  "line",
+                  Json.object("color", Palette.ALARM, "width", 1, "dash", "dot")));
+      if (!label.isEmpty()) {
+        layout
+            .withArrayProperty("annotations")
+            .add(
+                note(label, "x" + id, x, Palette.ALARM)
+                    .put("xanchor", leftwards ? "right" : "left")
+                    .put("y", up.at("/domain/1").asDouble())
+                    .put("yanchor", "top")
+                    .put("yshift", -15 * row));
+      }
+    }
+
+    private static ObjectNode note(String text, String reference, double x, String colour) {
+      return Json.object(
+          "text",
+          "<b>" + text(text) + "</b>",
+          "xref",
+          reference,
+          "x",
+          x,
+          "yref",
+          "paper",
+          "showarrow",
+          false,
+          "font",
+          Json.object("color", colour, "size", 12));
+    }
+
+    /** Makes this panel's horizontal axis follow another's, which has the labels. */
+    public void follow(Panel other) {
+      across.put("matches", "x" + other.id).put("showticklabels", false);
+      Stream.of("range", "tickvals", "ticktext")
+          .filter(other.across::has)
+          .forEach(name -> across.set(name, other.across.get(name)));
+    }
+  }
+}

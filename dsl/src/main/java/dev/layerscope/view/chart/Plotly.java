@@ -1,0 +1,102 @@
+package dev.layerscope.view.chart;
+
+import dev.layerscope.io.Json;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import tech.tablesaw.plotly.components.Figure;
+import tech.tablesaw.plotly.traces.Trace;
+import tools.jackson.core.json.JsonReadFeature;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Any figure as JSON for today's Plotly. Tablesaw writes JavaScript, for Plotly 1. */
+public final class Plotly {
+  private static final JsonMapper JAVASCRIPT =
+      JsonMapper.builder()
+          .enable(
+              JsonReadFeature.ALLOW_SINGLE_QUOTES,
+              JsonReadFeature.ALLOW_UNQUOTED_PROPERTY_NAMES,
+              JsonReadFeature.ALLOW_TRAILING_COMMA,
+              JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS,
+              JsonReadFeature.ALLOW_UNESCAPED_CONTROL_CHARS,
+              JsonReadFeature.ALLOW_BACKSLASH_ESCAPING_ANY_CHARACTER)
+          .build();
+  private static final Set<String> COORDINATES = Set.of("x", "y", "z", "values");
+  private static final Pattern NUMBER =
+      Pattern.compile("-?\\d+(\\.\\d+)?([eE][-+]?\\d+)?|NaN|-?Infinity");
+
+  private Plotly() {}
+
+  public static ObjectNode of(Figure figure) {
+    Trace[] traces = figure.getTraces();
+    List<JsonNode> data =
+        IntStream.range(0, traces.length)
+            .mapToObj(
+                i ->
+                    traces[i] instanceof PrintableFigure.JsonTrace own
+                        ? own.json()
+                        : read(traces[i].asJavascript(i)))
+            .toList();
+    ObjectNode layout = figure instanceof PrintableFigure own ? own.layout() : Json.object();
+    if (figure.getLayout() != null
+        && !(figure instanceof PrintableFigure own && own.hasOwnLayout())) {
+      merge(layout, read(figure.getLayout().asJavascript()));
+    }
+    return Json.object("data", data, "layout", layout);
+  }
+
+  private static void merge(ObjectNode into, JsonNode changes) {
+    changes.forEachEntry(
+        (name, value) -> {
+          if (value.isObject() && into.get(name) instanceof ObjectNode inner) {
+            merge(inner, value);
+          } else {
+            into.set(name, value);
+          }
+        });
+  }
+
+  /** Reads the object in {@code var name = {...};}. */
+  private static JsonNode read(String script) {
+    return modernize(
+        "",
+        JAVASCRIPT.readTree(script.substring(script.indexOf('{'), script.lastIndexOf('}') + 1)));
+  }
+
+  private static JsonNode modernize(String key, JsonNode node) {
+    if (node instanceof ObjectNode object) {
+      ObjectNode result = Json.object();
+      object.forEachEntry((name, value) -> result.set(name, modernize(name, value)));
+      return result;
+    }
+    if (node.isArray()) {
+      // Tablesaw quotes numbers, and leaves missing ones empty.
+      boolean numbers =
+          COORDINATES.contains(key)
+              && node.valueStream()
+                  .allMatch(
+                      v ->
+                          v.isString()
+                              && (v.asString().isEmpty()
+                                  || NUMBER.matcher(v.asString()).matches()));
+      return Json.tree(
+          Json.list(node, item -> numbers ? number(item.asString()) : modernize(key, item)));
+    }
+    if (key.equals("title") && node.isString()) {
+      return Json.object("text", node);
+    }
+    return node.isDouble() ? number(node.asString()) : node;
+  }
+
+  /** JSON has no NaN, and Plotly draws a gap for null. */
+  private static JsonNode number(String text) {
+    double value = text.isEmpty() ? Double.NaN : Double.parseDouble(text);
+    return Double.isFinite(value)
+        ? JsonNodeFactory.instance.numberNode(value)
+        : JsonNodeFactory.instance.nullNode();
+  }
+}

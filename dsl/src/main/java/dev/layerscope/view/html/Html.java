@@ -1,0 +1,164 @@
+package dev.layerscope.view.html;
+
+import com.google.common.base.Strings;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Lists;
+import dev.layerscope.api.Layer;
+import dev.layerscope.check.Check;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.RepairDocument;
+import dev.layerscope.report.Verdict;
+import dev.layerscope.text.Numbers;
+import dev.layerscope.view.CheckViews;
+import dev.layerscope.view.Fields;
+import dev.layerscope.view.LayerCard;
+import dev.layerscope.view.Overview;
+import dev.layerscope.view.PairDocument;
+import dev.layerscope.view.RepairViews;
+import dev.layerscope.view.TimingDocument;
+import dev.layerscope.view.chart.Grade;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import tech.tablesaw.api.Table;
+import tech.tablesaw.columns.Column;
+
+/** Fragments for a notebook. They take their colours from its theme. */
+public final class Html {
+  private static final int MOST_ROWS = 300;
+  private static final Pattern PAIR = Pattern.compile("([FWQ])-([QD]) SQNR");
+
+  record Frame(String name, List<Cell> headings, List<Row> rows) {}
+
+  /** {@code afterGap} marks the row before which others are left out. */
+  record Row(int index, boolean afterGap, List<Cell> cells) {}
+
+  private Html() {}
+
+  /** The verdict, the findings and the outputs. */
+  public static String overview(Document document) {
+    return fragment(
+        "overview",
+        Map.of(
+            "document",
+            document,
+            "caveats",
+            new Verdict(document).caveats(),
+            "findings",
+            Overview.findings(document),
+            "facts",
+            Overview.facts(document)));
+  }
+
+  /** A layer's source line, findings and main numbers. */
+  public static String layer(Document document, Layer layer) {
+    return fragment(
+        "layer",
+        Map.of(
+            "head",
+            LayerCard.head(layer),
+            "findings",
+            LayerCard.findings(document, layer),
+            "numbers",
+            Lists.transform(
+                LayerCard.mainFields(document, layer),
+                field -> Map.entry(field.name(), new Cell("", field.print(layer))))));
+  }
+
+  /** Both verdicts, what differs, and the layers that changed most. */
+  public static String pair(PairDocument pair) {
+    return fragment("pair", Map.of("pair", pair, "changes", frame(pair.largestChanges())));
+  }
+
+  /** The verdict, the recipe, and the tables of a repair. */
+  public static String repair(RepairDocument repair) {
+    return fragment(
+        "repair",
+        Map.of(
+            "repair",
+            repair,
+            "summary",
+            frame(RepairViews.summary(repair)),
+            "fixes",
+            frame(RepairViews.fixes(repair))));
+  }
+
+  /** The time of an inference, and the costliest layers. */
+  public static String timing(TimingDocument timing) {
+    return fragment(
+        "timing", Map.of("summary", timing.summary(), "costliest", frame(timing.costliest())));
+  }
+
+  public static String checks(List<Check> checks) {
+    return fragment(
+        "checks",
+        Map.of(
+            "passed",
+            checks.stream().noneMatch(Check::hasFailed),
+            "verdict",
+            CheckViews.verdict(checks),
+            "rows",
+            Lists.transform(
+                checks,
+                check -> List.of(CheckViews.status(check), check.subject(), check.found()))));
+  }
+
+  /** Any frame. A long one is cut in the middle, and scrolls. */
+  public static String table(Table table) {
+    return fragment(
+        "table",
+        Map.of(
+            "table",
+            frame(table),
+            "size",
+            Numbers.count(table.rowCount(), "row")
+                + ", "
+                + Numbers.count(table.columnCount(), "column"),
+            "hidden",
+            table.rowCount() - MOST_ROWS));
+  }
+
+  private static Frame frame(Table table) {
+    int hidden = Math.max(0, table.rowCount() - MOST_ROWS);
+    var rows = new ArrayList<Row>();
+    for (int shown = 0; shown < table.rowCount() - hidden; shown++) {
+      int row = shown < MOST_ROWS / 2 ? shown : shown + hidden;
+      rows.add(
+          new Row(
+              row,
+              hidden > 0 && shown == MOST_ROWS / 2,
+              Lists.transform(
+                  table.columns(),
+                  column ->
+                      isNan(table, column, row)
+                          ? Cell.nan(Cell.style(Grade.of(Double.NaN)))
+                          : Cell.of(column, row))));
+    }
+    return new Frame(Strings.nullToEmpty(table.name()), Cell.headings(table), rows);
+  }
+
+  /** To a frame, NaN is an empty cell. The note of a table of layers tells the two apart. */
+  private static boolean isNan(Table table, Column<?> column, int row) {
+    Matcher pair = PAIR.matcher(column.name());
+    return pair.matches()
+        && column.isMissing(row)
+        && table.containsColumn("note")
+        && !(pair.group(2).equals("D")
+            && table.containsColumn("device")
+            && table.getString(row, "device").equals(Fields.UNMEASURED))
+        && Stream.of(pair.group(1), pair.group(2))
+            .anyMatch(side -> table.getString(row, "note").contains(side + " holds NaN"));
+  }
+
+  private static String fragment(String template, Map<String, Object> values) {
+    return Templates.render(
+        "fragment",
+        ImmutableMap.<String, Object>builder()
+            .putAll(values)
+            .put("fragment", template)
+            .buildOrThrow());
+  }
+}

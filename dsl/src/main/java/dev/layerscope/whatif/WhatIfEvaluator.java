@@ -1,0 +1,105 @@
+package dev.layerscope.whatif;
+
+import dev.layerscope.compare.walk.GraphEvaluator;
+import dev.layerscope.compare.walk.LiveValues;
+import dev.layerscope.compare.walk.Operators;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.worker.Torch.Handle;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+
+/** Runs a what-if. */
+final class WhatIfEvaluator implements GraphEvaluator {
+  /** Gives a constant, changed or not. */
+  interface Constants {
+    Handle get(String name, Optional<TensorEdit> change);
+  }
+
+  private final Operators operators;
+  private final Network network;
+  private final GraphEdits edits;
+  private final boolean foldsRelu;
+  private final Constants constants;
+  private final Iterator<StoredTensor> inputs;
+  private final LiveValues values;
+
+  WhatIfEvaluator(
+      Operators operators,
+      Sample sample,
+      GraphEdits edits,
+      boolean foldsRelu,
+      Constants constants) {
+    this.operators = operators;
+    this.network = operators.network();
+    this.edits = edits;
+    this.foldsRelu = foldsRelu;
+    this.constants = constants;
+    inputs = sample.inputs().iterator();
+    values = new LiveValues(operators.torch());
+  }
+
+  @Override
+  public void evaluate(Node node) {
+    List<Handle> results = operators.evaluate(node, inputs, slot -> operand(node, slot));
+    for (int i = 0; i < results.size(); i++) {
+      String name = node.outputs().get(i).name();
+      TensorEdit change = edits.tensors().get(name);
+      boolean folded =
+          foldsRelu && network.onlyFeedsRelu(name) && !(change instanceof TensorEdit.Add);
+      Handle result =
+          change == null || folded
+              ? results.get(i)
+              : operators.change(name, results.get(i), change);
+      values.put(name, saturated(node, node.outputs().get(i), result));
+    }
+  }
+
+  /**
+   * A rounded divisor may be zero. The program's result then saturates, so a what-if that leaves
+   * that result in float must not go on with an infinity.
+   */
+  private Handle saturated(Node node, Value value, Handle result) {
+    return network
+        .encoding(value)
+        .filter(_ -> !edits.tensors().isEmpty() && node.is(OpKind.WITH_A_POLE))
+        .map(
+            grid ->
+                operators
+                    .torch()
+                    .apply(
+                        "aten.nan_to_num.default",
+                        result,
+                        grid.value((double) grid.min()),
+                        grid.value((double) grid.max()),
+                        grid.value((double) grid.min())))
+        .orElse(result);
+  }
+
+  /** A value that is still live, or a constant. */
+  Handle get(String name) {
+    return values
+        .find(name)
+        .orElseGet(() -> constants.get(name, Optional.ofNullable(edits.tensors().get(name))));
+  }
+
+  private Handle operand(Node node, int slot) {
+    String name = node.inputs().get(slot);
+    Encoding again = edits.operands().get(new Operand(node.name(), slot));
+    return again == null
+        ? get(name)
+        : operators.round(get(name), again, network.type(name).dtype());
+  }
+
+  @Override
+  public void release(String value) {
+    values.release(value);
+  }
+}

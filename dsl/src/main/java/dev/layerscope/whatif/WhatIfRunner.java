@@ -1,0 +1,364 @@
+package dev.layerscope.whatif;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Sets;
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.Range;
+import dev.layerscope.api.Side;
+import dev.layerscope.api.TaskScore;
+import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.stats.ChannelSums;
+import dev.layerscope.compare.stats.Moments;
+import dev.layerscope.compare.stats.ValueStatistics;
+import dev.layerscope.compare.stats.Window;
+import dev.layerscope.compare.walk.DeviceReplay;
+import dev.layerscope.compare.walk.GraphEvaluator;
+import dev.layerscope.compare.walk.MatchedDump;
+import dev.layerscope.compare.walk.Operators;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Structure;
+import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.Tensor;
+import dev.layerscope.worker.Torch;
+import dev.layerscope.worker.Torch.Handle;
+import dev.layerscope.worker.Torch.Reading;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Runs what-ifs on a network. Each pass over a sample is one call of the worker. */
+public final class WhatIfRunner {
+  /** Under this, a channel has as much noise as signal. */
+  public static final double DESTROYED_DB = 3;
+
+  private record ConstantKey(String name, Optional<TensorEdit> change) {}
+
+  private final Torch torch;
+  private final Operators operators;
+  private final Network network;
+  private final Structure structure;
+  private final Settings settings;
+  private final List<String> judged;
+  private final Set<String> results;
+  private final GraphEdits reference;
+  private final GraphEdits quantized;
+  private final Map<ConstantKey, Handle> constants = new HashMap<>();
+  private final Map<String, Map<String, Handle>> references = new HashMap<>();
+  private @Nullable Handle metric;
+
+  /** The runner keeps tensors in {@code torch} until that is closed. */
+  public WhatIfRunner(Torch torch, Network network, Settings settings) {
+    this.torch = torch;
+    this.network = network;
+    this.settings = settings;
+    operators = new Operators(torch, network);
+    structure = new Structure(network);
+    judged = structure.judged();
+    results = Set.copyOf(Sets.union(Set.copyOf(judged), Set.copyOf(network.graph().outputs())));
+    reference = settings.reference() == Side.FLOAT ? GraphEdits.FLOAT : GraphEdits.weights(network);
+    quantized = GraphEdits.quantized(network);
+  }
+
+  public Network network() {
+    return network;
+  }
+
+  public Operators operators() {
+    return operators;
+  }
+
+  public Structure structure() {
+    return structure;
+  }
+
+  /** Whether a value is never rounded, because the ReLU after it is folded into its producer. */
+  public boolean folds(String value) {
+    return settings.foldsRelu() && network.onlyFeedsRelu(value);
+  }
+
+  /** F, or W if that is the reference. */
+  public GraphEdits reference() {
+    return reference;
+  }
+
+  /** Q. */
+  public GraphEdits quantized() {
+    return quantized;
+  }
+
+  /** The SQNR of the worst output of the worst sample. NaN counts as minus infinity. */
+  public double sqnr(GraphEdits edits, List<Sample> samples) {
+    return samples.stream().mapToDouble(sample -> sqnr(edits, sample)).min().orElseThrow();
+  }
+
+  private double sqnr(GraphEdits edits, Sample sample) {
+    List<Reading> expected = read(reference(sample), judged);
+    Map<String, Handle> kept = run(edits, sample, results);
+    List<Reading> found = read(kept, judged);
+    finish(kept);
+    return IntStream.range(0, judged.size())
+        .mapToDouble(
+            i ->
+                Moments.of(
+                        expected.get(i).require(judged.get(i)), found.get(i).require(judged.get(i)))
+                    .sqnr())
+        .map(sqnr -> Double.isNaN(sqnr) ? Double.NEGATIVE_INFINITY : sqnr)
+        .min()
+        .orElse(Double.POSITIVE_INFINITY);
+  }
+
+  /**
+   * The power of a judged value's error over that of the value, with the samples taken together.
+   */
+  public double noise(GraphEdits edits, List<Sample> samples, String name) {
+    var sums = new Moments();
+    for (Sample sample : samples) {
+      sums.merge(against(sample, name, () -> run(edits, sample, Set.of(name))));
+    }
+    return Math.pow(10, -sums.sqnr() / 10);
+  }
+
+  /**
+   * As {@link #noise}, of the device's own errors alone: how far each of its results, but for those
+   * in {@code except}, is from the rounded replay.
+   */
+  public double deviceNoise(Sample sample, MatchedDump dump, Set<String> except, String name) {
+    var changes = new HashMap<>(reference.tensors());
+    var device = new DeviceReplay(operators, sample, dump);
+    var evaluator =
+        new WhatIfEvaluator(
+            operators, sample, new GraphEdits(changes, Map.of()), false, this::constant);
+    Supplier<Map<String, Handle>> walk =
+        () -> {
+          GraphEvaluator.walk(
+              operators,
+              List.of(device, new DeviceRounding(operators, device, except, changes), evaluator),
+              node -> !node.equals(network.graph().producer(name)));
+          torch.keep(evaluator.get(name));
+          return Map.of(name, evaluator.get(name));
+        };
+    return Math.pow(10, -against(sample, name, walk).sqnr() / 10);
+  }
+
+  private Moments against(Sample sample, String name, Supplier<Map<String, Handle>> pass) {
+    Reading expected = read(reference(sample), List.of(name)).getFirst();
+    Map<String, Handle> kept = pass.get();
+    Reading found = read(kept, List.of(name)).getFirst();
+    finish(kept);
+    return Moments.of(expected.require(name), found.require(name));
+  }
+
+  /** The worst element of each quantized constant. */
+  public List<ConstantError> constantErrors() {
+    return ConstantError.all(operators);
+  }
+
+  /** The figure that a goal is about: the task metric's mean if there is one, or else the SQNR. */
+  public double measure(GraphEdits edits, List<Sample> samples) {
+    if (settings.task().isEmpty()) {
+      return sqnr(edits, samples);
+    }
+    double sum = 0;
+    for (Sample sample : samples) {
+      reference(sample);
+      Map<String, Handle> kept = run(edits, sample, results);
+      sum += score(sample, outputs(kept));
+      finish(kept);
+    }
+    return sum / samples.size();
+  }
+
+  /** The task metric of one sample, for Q and for D. */
+  public TaskScore score(Sample sample, @Nullable MatchedDump dump) {
+    double onHost = measure(quantized, List.of(sample));
+    OptionalDouble onDevice = OptionalDouble.empty();
+    if (dump != null) {
+      var returned = new ArrayList<>(outputs(reference(sample)));
+      for (int i = 0; i < returned.size(); i++) {
+        String name = network.graph().outputs().get(i);
+        if (network.graph().computes(name)) {
+          returned.set(i, dump.output(i).decode(operators, network.graph().value(name)));
+        }
+      }
+      onDevice = OptionalDouble.of(score(sample, returned));
+    }
+    finish(requireNonNull(references.remove(sample.digest())));
+    return new TaskScore(onHost, onDevice);
+  }
+
+  private double score(Sample sample, List<Handle> actual) {
+    if (metric == null) {
+      metric = torch.metric(settings.task().orElseThrow());
+      torch.keep(metric);
+    }
+    Reading score = torch.read(torch.score(metric, outputs(reference(sample)), actual));
+    torch.flush();
+    return score.require("the task metric").get(0);
+  }
+
+  /** The range of each float value, over the samples. */
+  public Map<String, Range> ranges(GraphEdits edits, List<Sample> samples) {
+    var ranges = new HashMap<String, Range>();
+    for (Sample sample : samples) {
+      var ends = new HashMap<String, List<Reading>>();
+      walk(
+          edits,
+          sample,
+          (value, handle) -> {
+            if (value.isFloat() && value.type().size() > 0) {
+              ends.put(
+                  value.name(),
+                  Stream.of("aten.min.default", "aten.max.default")
+                      .map(end -> torch.read(torch.apply(end, handle)))
+                      .toList());
+            }
+          });
+      torch.flush();
+      ends.forEach(
+          (name, both) ->
+              ranges.merge(
+                  name,
+                  new Range(
+                      both.getFirst().require(name).get(0), both.getLast().require(name).get(0)),
+                  Range::span));
+    }
+    return ranges;
+  }
+
+  /** One value or constant. */
+  private Tensor value(GraphEdits edits, Sample sample, String name) {
+    Map<String, Handle> kept = run(edits, sample, Set.of(name));
+    Reading reading = read(kept, List.of(name)).getFirst();
+    finish(kept);
+    return reading.require(name).copy();
+  }
+
+  /**
+   * The channels of a value of which a variant leaves nothing. Those with mostly zeros, or fewer
+   * than {@code least} other values, are left out: they may be small by chance.
+   */
+  public List<Layer.Channel> destroyedChannels(
+      GraphEdits edits, List<Sample> samples, String name, int least) {
+    int axis = structure.channelAxis(name);
+    var statistics = new ValueStatistics();
+    var setAndAll = new ChannelSums();
+    for (Sample sample : samples) {
+      Tensor expected = value(reference, sample, name);
+      Tensor found = value(edits, sample, name);
+      var window = new Window(expected.shape(), axis);
+      while (window.advance()) {
+        statistics.addChannels(window, expected, found);
+        double[] counts = setAndAll.forChannels(window.channelCount());
+        double[] values = window.of(expected);
+        int[] channels = window.channels();
+        for (int i = 0; i < window.count(); i++) {
+          counts[2 * channels[i]] += values[i] == 0 ? 0 : 1;
+          counts[2 * channels[i] + 1]++;
+        }
+      }
+    }
+    return statistics
+        .channels(axis)
+        .filter(channel -> channel.sqnr() < DESTROYED_DB)
+        .filter(
+            channel ->
+                setAndAll.first((int) channel.index())
+                    >= Math.max(least, setAndAll.second((int) channel.index()) / 3))
+        .toList();
+  }
+
+  /** The device's own error at some values, as changes that plant it in a what-if. */
+  public Map<String, TensorEdit> deviceErrors(Sample sample, MatchedDump dump, Set<String> names) {
+    var evaluator = new DeviceReplay(operators, sample, dump);
+    var errors = new HashMap<String, TensorEdit>();
+    GraphEvaluator.walk(
+        operators,
+        List.of(evaluator),
+        node -> {
+          for (Value value : node.outputs()) {
+            if (names.contains(value.name()) && value.isFloat()) {
+              Handle replay =
+                  evaluator.rounded(node, value, evaluator.replays(node, value).getLast());
+              Handle error = torch.apply("aten.sub.Tensor", evaluator.get(value), replay);
+              torch.keep(error);
+              errors.put(value.name(), new TensorEdit.Add(error));
+            }
+          }
+          return true;
+        });
+    return errors;
+  }
+
+  private Map<String, Handle> reference(Sample sample) {
+    return references.computeIfAbsent(sample.digest(), _ -> run(reference, sample, results));
+  }
+
+  private List<Handle> outputs(Map<String, Handle> kept) {
+    return network.graph().outputs().stream().map(name -> requireNonNull(kept.get(name))).toList();
+  }
+
+  private List<Reading> read(Map<String, Handle> kept, List<String> names) {
+    return names.stream().map(name -> torch.read(requireNonNull(kept.get(name)))).toList();
+  }
+
+  private void finish(Map<String, Handle> kept) {
+    kept.values().forEach(torch::release);
+    operators.sweep();
+    torch.flush();
+  }
+
+  /** Queues a pass, and keeps the named tensors. */
+  private Map<String, Handle> run(GraphEdits edits, Sample sample, Set<String> names) {
+    var kept = new HashMap<String, Handle>();
+    BiConsumer<String, Handle> keep =
+        (name, handle) -> {
+          if (names.contains(name)) {
+            torch.keep(handle);
+            kept.put(name, handle);
+          }
+        };
+    names.stream()
+        .filter(network.constants()::containsKey)
+        .forEach(
+            name ->
+                keep.accept(name, constant(name, Optional.ofNullable(edits.tensors().get(name)))));
+    if (kept.size() < names.size()) {
+      walk(edits, sample, (value, handle) -> keep.accept(value.name(), handle));
+    }
+    return kept;
+  }
+
+  private void walk(GraphEdits edits, Sample sample, BiConsumer<Value, Handle> visitor) {
+    var evaluator =
+        new WhatIfEvaluator(operators, sample, edits, settings.foldsRelu(), this::constant);
+    GraphEvaluator.walk(
+        operators,
+        List.of(evaluator),
+        node -> {
+          node.outputs().forEach(value -> visitor.accept(value, evaluator.get(value.name())));
+          return true;
+        });
+  }
+
+  private Handle constant(String name, Optional<TensorEdit> change) {
+    return constants.computeIfAbsent(
+        new ConstantKey(name, change),
+        _ -> {
+          Handle floats = operators.constant(name, false);
+          Handle changed = change.map(how -> operators.change(name, floats, how)).orElse(floats);
+          torch.keep(changed);
+          return changed;
+        });
+  }
+}

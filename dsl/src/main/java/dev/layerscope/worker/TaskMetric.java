@@ -1,0 +1,23 @@
+package dev.layerscope.worker;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Io;
+import java.util.Locale;
+
+/** A Python function that scores a sample's outputs. {@code file} is empty for a bundled one. */
+public record TaskMetric(String file, String name) {
+  /** Reads {@code top1} or {@code file.py:function}. */
+  public static TaskMetric parse(String text) {
+    if (text.equals("top1")) {
+      return new TaskMetric("", text);
+    }
+    int colon = text.lastIndexOf(':');
+    if (colon < 0 || !text.substring(0, colon).toLowerCase(Locale.ROOT).endsWith(".py")) {
+      throw new LayerscopeException(
+          "'%s' is not a task metric. Give top1, or file.py:function for a function of (reference, actual)."
+              .formatted(text));
+    }
+    return new TaskMetric(
+        Io.existingFile(text.substring(0, colon), "metric").toString(), text.substring(colon + 1));
+  }
+}
