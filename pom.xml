@@ -11,6 +11,7 @@
   <modules>
     <module>dsl</module>
     <module>kernel</module>
+    <module>bench</module>
   </modules>
 
   <properties>
@@ -80,7 +81,7 @@
             <!-- Tests run in a comma-decimal locale, where careless formatting shows. Only the
                  hottest code is optimized, since the cores are needed for Python. -->
             <argLine>
-              --add-exports java.base/jdk.internal.module=ALL-UNNAMED
+              --add-modules jdk.incubator.vector
               --sun-misc-unsafe-memory-access=allow -Djava.awt.headless=true
               -Duser.language=de -Duser.country=DE -XX:+UseSerialGC
               -XX:Tier4InvocationThreshold=150000 -XX:Tier4MinInvocationThreshold=20000

@@ -55,7 +55,6 @@
         <directory>src/main/python</directory>
         <includes>
           <include>**/*.py</include>
-          <include>**/*.npy</include>
         </includes>
       </resource>
     </resources>

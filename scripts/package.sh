@@ -18,6 +18,7 @@ build_archive() {
   tar -C "$root" --exclude .ipynb_checkpoints --exclude 'notebooks/*/*' --exclude '*.scope' \
     --exclude '*.html' -c "${SHIPPED[@]}" | tar -C "$top" -x
   mv "$source/kernel/target/lib" "$top"
+  mv "$source/bench/target/layerscope-bench.jar" "$top/lib"
   cp "$source/pom.xml" "$repository/layerscope/$version/$name.pom"
   cp "$source/dsl/pom.xml" "$repository/layerscope-dsl/$version/layerscope-dsl-$version.pom"
   cp "$source"/dsl/target/*.jar "$repository/layerscope-dsl/$version"

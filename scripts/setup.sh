@@ -147,7 +147,7 @@ maven() {
     "$env/bin/mvn" --batch-mode --no-transfer-progress "-Dmaven.repo.local=$LAYERSCOPE_HOME/maven" "$@"
 }
 
-JAVA_SOURCES=(pom.xml dsl/pom.xml dsl/src/main kernel/pom.xml kernel/src/main)
+JAVA_SOURCES=(pom.xml {dsl,kernel,bench}/{pom.xml,src/main})
 
 build_jars() {
   local folder=$1
@@ -156,6 +156,7 @@ build_jars() {
   chmod -R u+w "$folder/source"
   maven --file "$folder/source/pom.xml" -Dmaven.test.skip package
   mv "$folder/source/kernel/target/lib" "$folder/lib"
+  mv "$folder/source/bench/target/layerscope-bench.jar" "$folder/lib"
   rm -rf "$folder/source"
 }
 
@@ -247,7 +248,7 @@ java_with() {
 # The JDK's AOT cache of the classes that a kernel loads. Java runs without it too, so this cannot fail.
 build_head_start() {
   mkdir -p "$1"
-  java_with "-XX:AOTCacheOutput=$1/classes.aot" dev.layerscope.kernel.Rehearsal
+  java_with "-XX:AOTCacheOutput=$1/classes.aot" dev.layerscope.kernel.AotTrainingRun
   "${java_command[@]}" || rm -f "$1/classes.aot"
 }
 

@@ -298,3 +298,12 @@ def closeness(reference, actual):
 
 def every_error(reference, actual):
     return reference - actual
+
+
+def two_faults():
+    """The mask costs more than the concat, which comes first in the graph."""
+
+    def forward(small, causal_heads, x):
+        return torch.cat([small(x) * 0.003, x], 1), causal_heads(x)
+
+    return Function(forward, nn.Linear(16, 16), Causal()), repeated(1, 24, 16)

@@ -1,6 +1,7 @@
 """Small models for the tests."""
 
 import time
+from collections import OrderedDict
 from pathlib import Path
 
 import torch
@@ -208,3 +209,27 @@ def hang():
 
     Path(__file__).with_name("worker.pid").write_text(f"{os.getpid()}\n")
     time.sleep(600)
+
+
+def tells_of_patches():
+    """The error says whose function writes a graph's code."""
+    raise RuntimeError(f"recompile is from {torch.fx.GraphModule.recompile.__module__}")
+
+
+class Layered(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.blocks = nn.ModuleList(
+            nn.Sequential(OrderedDict(conv=nn.Conv2d(3, 3, 3), gate=gate))
+            for gate in (nn.Hardswish(), nn.GELU())
+        )
+        self.head = nn.Linear(4, 5)
+
+    def forward(self, x):
+        for block in self.blocks:
+            x = block(x)
+        return self.head(x)
+
+
+def layered():
+    return Layered(), [image * (index + 1) for index, image in enumerate(images(3))]

@@ -1,7 +1,7 @@
 """Prints whether each rewrite of the worker changes a graph, and whether it keeps the outputs."""
 
 import torch
-from layerscope_worker import rewriting
+from layerscope_worker.transforms import fit_biases, fold_constants, rewritten_ops
 from models import Function
 from torch import nn
 
@@ -15,7 +15,7 @@ def check(name, rewrite, model, *inputs):
 
 
 def rewrites(*ops):
-    return lambda module: rewriting.rewrite_ops(module, ops)
+    return lambda module: rewritten_ops.rewrite_ops(module, ops)
 
 
 def written_in_place(x):
@@ -36,6 +36,6 @@ for name, layer in {
 }.items():
     check(name, rewrites(name), Function(lambda part, x: part(x)[0], layer), steps)
 check("stack", rewrites("stack"), Function(lambda x: torch.stack([x, -x], -1)), image)
-check("constants", rewriting.fold_constants, Function(written_in_place), image[0, 0])
+check("constants", fold_constants.fold_constants, Function(written_in_place), image[0, 0])
 twice = Function(lambda part, x: part(part(x)), nn.Linear(6, 6))
-check("biases", rewriting.separate_biases, twice, image)
+check("biases", fit_biases.separate_biases, twice, image)

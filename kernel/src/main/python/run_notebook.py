@@ -45,9 +45,7 @@ class PrintingClient(NotebookClient):
 
 def read(file: Path) -> Any:
     try:
-        raw = file.read_bytes()
-        wide = raw[:2] in (b"\xff\xfe", b"\xfe\xff")
-        return nbformat.reads(raw.decode("utf-16" if wide else "utf-8-sig"), as_version=4)
+        return nbformat.reads(file.read_bytes(), as_version=4)
     except (ValueError, AttributeError, nbformat.ValidationError) as error:
         sys.exit(f"layerscope: {file} is not a notebook ({error}). Save it again from Jupyter.")
 

@@ -16,25 +16,18 @@ from .errors import describe
 SET_PARENT_DEATH_SIGNAL = 1
 
 # Modules load on first use, so that a check of versions does not wait for ExecuTorch.
-CALLS = {
-    "versions": "versions",
-    "export": "exporting",
-    "finish": "exporting",
-    "quantize": "quantizing",
-    "describe": "lowering",
-    "lower": "lowering",
-    "encodings": "compiled",
-    "extract": "compiled",
-    "tensors": "compiled",
-    "load": "compiled",
-    "graph": "capturing",
-    "modules": "capturing",
-    "torchscript": "capturing",
-    "script": "scripting",
-    "reproduction": "reproducing",
-    "evaluate": "operators",
-    "positional": "operators",
+MODULES = {
+    "versions": ["versions"],
+    "stages.exporting": ["export", "finish"],
+    "stages.quantizing": ["quantize"],
+    "stages.lowering": ["describe", "lower"],
+    "stages.compiled": ["encodings", "extract", "tensors", "load"],
+    "stages.capturing": ["graph", "modules", "torchscript"],
+    "stages.operators": ["evaluate", "positional"],
+    "codegen.scripting": ["script"],
+    "codegen.reproducing": ["reproduction"],
 }
+CALLS = {call: module for module, calls in MODULES.items() for call in calls}
 
 
 def take_standard_streams() -> tuple[TextIO, TextIO]:
@@ -55,7 +48,7 @@ def listen(requests: TextIO, inbox: "queue.SimpleQueue[str]") -> None:
 def answer(request: dict[str, Any]) -> dict[str, Any]:
     call = request.pop("call")
     try:
-        if CALLS[call] in ("quantizing", "lowering"):  # Their own imports would load it slowly.
+        if call in ("quantize", "describe", "lower"):  # Their own imports would load it slowly.
             importlib.import_module(f"{__package__}.upstream").prepare()
         module = importlib.import_module(f"{__package__}.{CALLS[call]}")
         return {"ok": getattr(module, call)(**request)}

@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Iterable
 from pathlib import Path
 
+WORKER = Path(__file__).parent
 LIBRARY_FOLDERS = [
     Path(folder).resolve()
     for folder in (
@@ -15,7 +16,7 @@ LIBRARY_FOLDERS = [
         site.getusersitepackages(),
         *(folder for folder in sys.path if Path(folder).name == "site-packages"),
         sysconfig.get_path("stdlib"),
-        str(Path(__file__).parent),
+        str(WORKER),
     )
 ]
 

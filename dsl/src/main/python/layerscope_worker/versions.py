@@ -4,6 +4,7 @@ import functools
 import hashlib
 import importlib
 import importlib.util
+import os
 import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,13 @@ EDITED = {
     "executorch": ("backends/qualcomm", "backends/transforms", "exir"),
     "torchao": ("quantization/pt2e",),
 }
+
+
+def has_speed_patches() -> bool:
+    switch = os.environ.get("LAYERSCOPE_SPEED_PATCHES", "on")
+    if switch not in ("on", "off"):
+        raise Refusal(f"LAYERSCOPE_SPEED_PATCHES is '{switch}'. Set it to on or off, or unset it.")
+    return switch == "on"
 
 
 def digest_of_tools(libraries: Path) -> str:
@@ -34,6 +42,7 @@ def digest_of_tools(libraries: Path) -> str:
 
 @functools.cache  # A process keeps the code that it started with.
 def versions(htp_library: str) -> dict[str, str]:
+    patches = "" if has_speed_patches() else ", unpatched"
     found = {"python": platform.python_version()}
     for package in ("torch", "torchao", "executorch"):
         try:
@@ -50,7 +59,7 @@ def versions(htp_library: str) -> dict[str, str]:
     from executorch.backends.qualcomm.python import PyQnnManagerAdaptor
 
     return found | {
-        "tools": tools.result(),
+        "tools": tools.result() + patches,
         "qnn": PyQnnManagerAdaptor.GetQnnSdkBuildId(htp_library),
         "cpu": torch.backends.cpu.get_cpu_capability(),  # It decides the last digits of floats.
     }

@@ -5,11 +5,11 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Stage;
 import dev.layerscope.model.ModelExport;
-import dev.layerscope.model.StageCaptures;
 import dev.layerscope.pipeline.Contexts;
 import dev.layerscope.pipeline.ExportedModel;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
+import dev.layerscope.verify.StageCaptures;
 import java.util.List;
 import java.util.Optional;
 

@@ -133,7 +133,7 @@ class CachingTest {
                 job ->
                     session
                         .toolchain()
-                        .lower(quantized.plan(Tools.HTP, job), Plan.Purpose.DUMP, job))
+                        .lower(quantized.model().plan(Tools.HTP, job), Plan.Purpose.DUMP, job))
             .binary()
             .orElseThrow()
             .file();
@@ -233,7 +233,7 @@ class CachingTest {
           new Model(() -> own, ModelSource.parse(folder.resolve("net.py") + ":build"))
               .export()
               .quantize(Recipe.A8W8);
-      Plan before = Session.withJob(job -> quantized.plan(Tools.HTP, job));
+      Plan before = Session.withJob(job -> quantized.model().plan(Tools.HTP, job));
       Files.writeString(libraries.resolve("libQnnAdded.so"), "new");
       own.worker().close();
 
@@ -268,7 +268,12 @@ class CachingTest {
 
   @Test
   void aRunResumesWhereItBrokeOffAndGivesTheSameNumbers() {
-    Program program = Tools.export("small").uncached().quantize(Recipe.A8W8).lower(Tools.HTP);
+    Program program =
+        Tools.model(Tools.PYTHON_SOURCES.resolve("models.py") + ":small")
+            .uncached()
+            .export()
+            .quantize(Recipe.A8W8)
+            .lower(Tools.HTP);
     Samples samples =
         Layerscope.samples(
             Tensor.of(new Random(1).doubles(12 * 240, -2, 2).toArray(), 12, 3, 10, 8));

@@ -8,7 +8,6 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.executorch.DumpFiles;
 import dev.layerscope.io.Io;
-import dev.layerscope.program.Manifest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -122,6 +121,8 @@ class DamageTest {
     }
     assertThat(refused)
         .containsAll(
-            Io.list(saved).stream().filter(file -> !file.endsWith(Manifest.CALIBRATION)).toList());
+            Io.list(saved).stream()
+                .filter(file -> !file.endsWith("calibration_list.txt"))
+                .toList());
   }
 }

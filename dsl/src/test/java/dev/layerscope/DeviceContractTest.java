@@ -12,7 +12,6 @@ import dev.layerscope.api.Soc;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.io.Io;
 import dev.layerscope.run.CheckedPlace;
-import dev.layerscope.run.Dumps;
 import dev.layerscope.run.Executable;
 import dev.layerscope.session.Session;
 import java.io.IOException;
@@ -40,18 +39,16 @@ class DeviceContractTest extends OnPhone {
   private Path run(Device on, Engine engine, boolean dumping) throws IOException {
     Session.withJob(
         job -> {
-          ProgramRun trial = small.run(Layerscope.emulator()).compare().trial();
+          ProgramRun run =
+              small.run(Layerscope.emulator()).compare().data().source().analysis().run();
           Executable program =
               dumping
-                  ? Executable.of(trial.lower(job))
+                  ? Executable.of(run.lower(job))
                   : Executable.plain(
-                      trial.origin().plain(job).orElseThrow(), trial.lower(job).network());
+                      run.program().plain(job).orElseThrow(), run.lower(job).network());
           try (var dumps =
-              new Dumps(
-                  phone.session.cache().throwaway(),
-                  CheckedPlace.of(phone.session, on, engine, Soc.SM8850, false, job),
-                  program,
-                  trial.samples())) {
+              CheckedPlace.of(phone.session.uncached(), on, engine, Soc.SM8850, job)
+                  .open(program, run.samples())) {
             return dumps.keep(0, job);
           }
         });

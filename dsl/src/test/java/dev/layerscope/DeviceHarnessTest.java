@@ -120,12 +120,12 @@ class DeviceHarnessTest extends OnPhone {
 
     Session.withJob(
         job -> {
-          ProgramRun trial = Tools.compare(small).trial();
+          ProgramRun run = Tools.compare(small).data().source().analysis().run();
           return new PlainRun(
                   CheckedPlace.of(phone.session, device, target, job),
-                  Executable.of(trial.lower(job)),
-                  trial.samples().subList(0, 1))
-              .outputs(phone.session, job);
+                  Executable.of(run.lower(job)),
+                  run.samples().subList(0, 1))
+              .outputs(job);
         });
 
     assertThat(storage.resolve("layerscope/htp/libQnnTriple_CPU.so")).hasContent("aarch64-android");

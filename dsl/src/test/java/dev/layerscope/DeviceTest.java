@@ -160,7 +160,7 @@ class DeviceTest extends OnPhone {
     assertThatThrownBy(() -> log.run(device).compare())
         .hasMessageContaining("Cannot read the device's profile");
 
-    Checkup checkup = new Doctor(phone.session).checkDevice(device, Optional.empty());
+    Checkup checkup = new Checkup(new Doctor(phone.session).checkDevice(device, Optional.empty()));
 
     assertThat(checkup.passed()).as(checkup.toString()).isTrue();
     assertThat(checkup.toString())

@@ -13,7 +13,6 @@ import dev.layerscope.io.progress.Job;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.program.ModelProgram;
 import dev.layerscope.worker.Torch;
-import java.util.Optional;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -25,14 +24,14 @@ class EarlySumsTest {
     Quantized quantized = Tools.model("simple").export().quantize(Recipe.A8W8);
     try (var job = new Job(_ -> {});
         Torch torch = Tools.SHARED.torch()) {
-      ProgramRun trial =
-          new ModelProgram(quantized, Tools.HTP, Optional.empty())
-              .resolve(Layerscope.emulator(), quantized.samples(), job);
-      Lowered lowered = trial.lower(job);
-      MatchedDump dump = trial.dump(lowered, 0, job);
-      Sample sample = trial.samples().getFirst();
+      ProgramRun run =
+          ModelProgram.of(quantized.model(), Tools.HTP)
+              .resolve(Layerscope.emulator(), quantized.model().samples(), job);
+      Lowered lowered = run.lower(job);
+      MatchedDump dump = run.dump(lowered, 0, job).orElseThrow();
+      Sample sample = run.samples().getFirst();
       var comparison =
-          new Comparison(torch, lowered.network(), CompareRequest.of().settings(trial.origin()));
+          new Comparison(torch, lowered.network(), run.analysis(CompareRequest.of()).settings());
 
       Statistics whole = comparison.measure(0, sample, dump);
       comparison.begin(0, sample);

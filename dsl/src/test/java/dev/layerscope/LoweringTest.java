@@ -290,11 +290,13 @@ class LoweringTest {
         target ->
             Session.withJob(
                 job ->
-                    PROJECTION
-                        .quantize(Recipe.FP16)
-                        .plan(target, job)
-                        .with(new BuildMode(Environment.ARM, Optional.empty()))
-                        .loweringRequest(Plan.Purpose.PLAIN)
+                    Json.tree(
+                            PROJECTION
+                                .quantize(Recipe.FP16)
+                                .model()
+                                .plan(target, job)
+                                .with(new BuildMode(Environment.ARM, Optional.empty()))
+                                .loweringRequest(Plan.Purpose.PLAIN))
                         .toString());
 
     List<JsonNode> specs =

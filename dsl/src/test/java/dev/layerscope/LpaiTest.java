@@ -120,7 +120,7 @@ class LpaiTest {
     try (Worker _ = session.worker()) {
       Quantized quantized = simple(session);
       Path script = quantized.lower(tuned).writeScript(sdk.resolve("ship.py").toString());
-      var model = new ModelProgram(quantized, tuned, Optional.empty());
+      var model = new ModelProgram(quantized.model(), tuned, Optional.empty());
 
       assertThat(
               Tools.python(

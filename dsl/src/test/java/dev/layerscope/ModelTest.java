@@ -269,7 +269,7 @@ class ModelTest {
                 "-c",
                 """
         import torch
-        from layerscope_worker.operators import fake_quantize, upstream
+        from layerscope_worker.stages.operators import fake_quantize, upstream
         upstream.prepare()
         ops = torch.ops.quantized_decomposed
         torch.manual_seed(0)

@@ -57,7 +57,7 @@ class OracleTest {
           } else {
             assertThat(Math.min(ours, 100))
                 .as(name)
-                .isCloseTo(Math.min(sqnr.asDouble(), 100), within(0.1));
+                .isCloseTo(Math.min(sqnr.asDouble(), 100), within(0.001));
           }
         });
     assertThat(wrongUpstream).hasSize(quantizeRows);

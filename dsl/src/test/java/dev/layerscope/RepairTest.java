@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
+import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -173,17 +174,30 @@ class RepairTest {
 
   @Test
   void twoSdksAreDiffedInOneProcess() throws IOException {
-    Model model = Tools.model("topk");
-    Path sdk =
-        Files.createSymbolicLink(
-            folder.resolve("other sdk"), Tools.SHARED.installation().sdk().root());
+    Model model = Tools.model(Tools.PYTHON_SOURCES + "/miscompiled.py:wrong_with_the_other_sdk");
+    Path sdk = folder.resolve("other sdk");
+    Path libraries = Files.createDirectories(sdk.resolve("lib/x86_64-linux-clang"));
+    for (Path library : Io.list(Tools.SHARED.installation().sdk().libraries())) {
+      Files.createSymbolicLink(libraries.resolve(library.getFileName()), library);
+    }
+    Path runtime =
+        Tools.SHARED
+            .installation()
+            .sdk()
+            .libraries()
+            .toRealPath()
+            .resolveSibling("onnxruntime_qnn.libs");
+    Files.createSymbolicLink(libraries.resolveSibling(runtime.getFileName()), runtime);
+    Files.writeString(libraries.resolve("libQnnOfAnotherRelease.so"), "");
 
-    Diff diff =
-        Tools.compare(model.export(), Recipe.A8W8)
-            .diff(Tools.compare(model.withSdk(sdk.toString()).export(), Recipe.A8W8));
+    Report first = Tools.compare(model.export(), Recipe.A8W8);
+    Report second = Tools.compare(model.withSdk(sdk.toString()).export(), Recipe.A8W8);
 
-    assertThat(diff.layers().rowCount()).isGreaterThan(2);
-    assertThat(diff.toString()).contains("They do not part");
+    first.assertHealthy();
+    assertThat(Tools.causes(second)).containsExactly("encoding-mismatch");
+    assertThat(first.diff(second).firstLayer()).hasValue("aten_convolution_default");
+    assertThat(first.diff(Tools.compare(model.export(), Recipe.A8W8)).toString())
+        .contains("They do not part");
     assertThatThrownBy(() -> Tools.compare(model.withSdk(folder.toString()).export(), Recipe.A8W8))
         .hasMessageContainingAll(folder.toString(), "has no libQnnHtp.so");
   }

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.io.Io;
-import dev.layerscope.program.Manifest;
 import dev.layerscope.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -84,7 +83,7 @@ class SavedProgramTest {
     assertThatThrownBy(() -> read(saved.resolve("plain.pte")).run(Layerscope.emulator()).compare())
         .hasMessageContaining("without dump_intermediate_outputs");
 
-    Path manifest = saved.resolve(Manifest.FILE);
+    Path manifest = saved.resolve("layerscope.json");
     Files.writeString(
         manifest, Files.readString(manifest).replace("\"format\" : 1", "\"format\" : 2"));
     assertThatThrownBy(() -> read(saved)).hasMessageContaining("from a later Layerscope");

@@ -97,12 +97,14 @@ final class Upstream {
   }
 
   static Report open(Path folder, CompareOption... options) {
-    return DumpImporter.report(() -> Tools.SHARED, folder.toString(), Optional.empty(), options);
+    return new Report(
+        DumpImporter.report(() -> Tools.SHARED, folder.toString(), Optional.empty(), options));
   }
 
   static Report openWithoutPython(Path folder) {
-    return DumpImporter.report(
-        () -> new Session(Installation.from(Map.of())), folder.toString(), Optional.empty());
+    return new Report(
+        DumpImporter.report(
+            () -> new Session(Installation.from(Map.of())), folder.toString(), Optional.empty()));
   }
 
   /** Writes a zip again, uncompressed and with right checksums, after a change to each entry. */

@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** All that is summed for one layer. Samples combine by {@link #merge}. */
-final class LayerStatistics {
+public final class LayerStatistics {
   private static final int KEPT_SAMPLES = 64;
   private static final int KEPT_CHANNELS = 256;
 
@@ -44,7 +44,8 @@ final class LayerStatistics {
   /**
    * Takes all sums over a sample's sides in one pass. {@code side} says which one the reference is.
    */
-  void addSides(long sample, int channelAxis, Sides sides, Side side, @Nullable Encoding encoding) {
+  public void addSides(
+      long sample, int channelAxis, Sides sides, Side side, @Nullable Encoding encoding) {
     List<Tensor> tensors =
         Stream.of(sides.reference(), sides.quantized(), sides.device())
             .filter(Objects::nonNull)
@@ -81,7 +82,8 @@ final class LayerStatistics {
   }
 
   /** Takes the sums over F, and over the layer as it is from F's inputs and quantized constants. */
-  void addRecipe(Tensor exact, @Nullable Tensor withQuantizedWeights, @Nullable Encoding encoding) {
+  public void addRecipe(
+      Tensor exact, @Nullable Tensor withQuantizedWeights, @Nullable Encoding encoding) {
     List<Tensor> tensors = Stream.of(exact, withQuantizedWeights).filter(Objects::nonNull).toList();
     Window.inParts(
             tensors,

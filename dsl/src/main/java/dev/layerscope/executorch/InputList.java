@@ -1,11 +1,9 @@
 package dev.layerscope.executorch;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
-import com.google.common.base.Utf8;
 import com.google.common.collect.ImmutableMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
@@ -18,7 +16,6 @@ import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Io;
 import dev.layerscope.text.Numbers;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -116,7 +113,7 @@ public final class InputList {
     }
     if (samples.size() < lines.size()) {
       throw new LayerscopeException(
-          "Cannot read sample %s of %s, which names %s: a sample needs a file for each of %s, with %s bytes. Mend the line or its files."
+          "Cannot read sample %s of %s, which names %s: a sample needs a file for each of %s, with %s bytes. Mend the line or its files, and save the list as UTF-8."
               .formatted(
                   samples.size(),
                   list,
@@ -131,22 +128,12 @@ public final class InputList {
     if (!Files.isRegularFile(list) || list.toFile().length() > LARGEST) {
       return List.of();
     }
-    return decode(Io.get("read " + list, () -> Files.readAllBytes(list)))
+    return Io.readText(list)
         .replaceAll("[\\uFEFF\\x00\\x1A]", "")
         .lines()
         .map(Splitter.onPattern("[\\s\\h]+").omitEmptyStrings()::splitToList)
         .filter(names -> !names.isEmpty())
         .toList();
-  }
-
-  /** Windows saves text as UTF-16 with a byte-order mark, or in its own code page. */
-  private static String decode(byte[] bytes) {
-    boolean marked = bytes.length > 1 && (bytes[0] & bytes[1] & 0xFE) == 0xFE;
-    return new String(
-        bytes,
-        marked
-            ? StandardCharsets.UTF_16
-            : Utf8.isWellFormed(bytes) ? UTF_8 : StandardCharsets.ISO_8859_1);
   }
 
   private static String end(String path) {

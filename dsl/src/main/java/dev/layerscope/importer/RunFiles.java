@@ -31,7 +31,7 @@ public record RunFiles(
     boolean hasTensors,
     Optional<Pte> program,
     Optional<EtRecord> etRecord) {
-  static RunFiles in(Path folder) {
+  public static RunFiles in(Path folder) {
     if (!Files.isDirectory(folder)) {
       throw new LayerscopeException(
           "Cannot open %s: it %s. Name the folder that holds the ETDump, the debug buffer, the .pte and the ETRecord."
@@ -63,12 +63,12 @@ public record RunFiles(
   }
 
   /** The ETRecord, if it has the graph that the dump's names refer to. */
-  Optional<EtRecord> graph() {
+  public Optional<EtRecord> graph() {
     return etRecord.filter(EtRecord::hasQnnGraph);
   }
 
   /** What the files lack for a comparison. */
-  List<String> missing() {
+  public List<String> missing() {
     var missing = new ArrayList<String>();
     if (!hasTensors) {
       missing.add(

@@ -23,6 +23,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.commons.io.input.XmlStreamReader;
 
 /** File operations whose failures read well and need no checked exception. */
 public final class Io {
@@ -182,5 +183,18 @@ public final class Io {
     } catch (IOException e) {
       return false;
     }
+  }
+
+  /**
+   * Text in UTF-8, or in the encoding that its byte order mark names. Other bytes become U+FFFD.
+   */
+  public static String readText(Path file) {
+    return get(
+        "read " + file,
+        () -> {
+          try (var text = XmlStreamReader.builder().setPath(file).get()) {
+            return text.readAllAsString();
+          }
+        });
   }
 }

@@ -3,7 +3,6 @@ package dev.layerscope.program;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Lists;
-import dev.layerscope.Program;
 import dev.layerscope.align.NetworkReader;
 import dev.layerscope.align.OperatorAllowlist;
 import dev.layerscope.analysis.ProgramRun;
@@ -41,7 +40,7 @@ import java.util.OptionalDouble;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
-/** A folder that {@link Program#save} wrote. It needs no model, and no code of the user's. */
+/** A folder that {@code Program.save} wrote. It needs no model, and no code of the user's. */
 public record SavedProgram(Session session, Path folder, Manifest manifest)
     implements ProgramSource {
   /** The folder, if a path is one of a saved program or is the .pte in one. */

@@ -1,6 +1,5 @@
 package dev.layerscope.script;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
@@ -58,10 +57,7 @@ public final class Scripts {
 
   /** A script is easily named like the model's own source, which must not be lost. */
   private static void requireOurs(Path script, Path... beside) {
-    String text =
-        Files.isRegularFile(script)
-            ? new String(Io.get("read " + script, () -> Files.readAllBytes(script)), UTF_8)
-            : "";
+    String text = Files.isRegularFile(script) ? Io.readText(script) : "";
     Predicate<Path> isOurs =
         file ->
             text.startsWith(SIGNATURE) && (file.equals(script) || text.contains(checksum(file)));
@@ -114,8 +110,8 @@ public final class Scripts {
                 Lists.transform(plan.model().inputs(), Input::name),
                 "title",
                 plan.recipe() + " for " + plan.target(),
-                "recipe",
-                plan.quantizerRequest().recipe(),
+                "quantizer",
+                plan.quantizerRequest(),
                 "options",
                 plan.with(new BuildMode(Environment.ARM, Optional.empty()))
                     .loweringRequest(Plan.Purpose.PLAIN)));

@@ -28,14 +28,14 @@ import java.util.OptionalLong;
  * ExecuTorch's own dump tests on a device and, if they pass, the measuring of the device's own
  * error.
  */
-record DeviceAcceptance(Session session, Device device) {
+public record DeviceAcceptance(Session session, Device device) {
 
   static ModelExport example(Session session, String name) {
     return new ModelExport(
         () -> session, new ModelSource(ModelSource.Kind.EXAMPLE, "", name), List.of());
   }
 
-  List<Check> onHtp(Soc soc) {
+  public List<Check> onHtp(Soc soc) {
     Target htp = Target.of(Backend.HTP, soc);
     return withErrorTable(
         List.of(dumpTest("simple", htp, "HTP", 14), dumpTest("topk", htp, "HTP", 3)),

@@ -1,8 +1,13 @@
 package dev.layerscope.whatif;
 
+import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.graph.Grid;
+import dev.layerscope.graph.TensorType;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.worker.Torch;
+import dev.layerscope.worker.Torch.Handle;
+import java.util.ArrayList;
+import java.util.Collections;
 
 /** What a what-if does to one value or constant, which is float otherwise. */
 public sealed interface TensorEdit {
@@ -27,5 +32,27 @@ public sealed interface TensorEdit {
   record Regrid(Grid grid, int axis) implements TensorEdit {}
 
   /** Adds a tensor, such as the error that the device made there. */
-  record Add(Torch.Handle error) implements TensorEdit {}
+  record Add(Handle error) implements TensorEdit {}
+
+  /** The tensor {@code name} after this edit. {@code floats} is its float value. */
+  default Handle apply(Operators operators, String name, Handle floats) {
+    Torch torch = operators.torch();
+    TensorType type = operators.network().type(name);
+    return switch (this) {
+      case Round round -> operators.round(floats, round.encoding(), type.dtype());
+      case Clip clip -> torch.apply("aten.clamp.default", floats, clip.low(), clip.high());
+      case Half _ -> operators.roundToHalf(floats, type.dtype());
+      case Lowered _ -> operators.constant(name, true);
+      case Add add -> torch.apply("aten.add.Tensor", floats, add.error());
+      case Regrid(Grid grid, int axis) -> {
+        var shape = new ArrayList<>(Collections.nCopies(type.rank(), 1));
+        shape.set(axis, -1);
+        Handle scales = torch.apply("aten.reshape.default", torch.numbers(grid.scales()), shape);
+        Handle steps =
+            torch.apply("aten.round.default", torch.apply("aten.div.Tensor", floats, scales));
+        Handle codes = torch.apply("aten.clamp.default", steps, grid.min(), grid.max());
+        yield operators.cast(torch.apply("aten.mul.Tensor", codes, scales), type.dtype());
+      }
+    };
+  }
 }

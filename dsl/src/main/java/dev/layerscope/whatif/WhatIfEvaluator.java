@@ -55,9 +55,7 @@ final class WhatIfEvaluator implements GraphEvaluator {
       boolean folded =
           foldsRelu && network.onlyFeedsRelu(name) && !(change instanceof TensorEdit.Add);
       Handle result =
-          change == null || folded
-              ? results.get(i)
-              : operators.change(name, results.get(i), change);
+          change == null || folded ? results.get(i) : change.apply(operators, name, results.get(i));
       values.put(name, saturated(node, node.outputs().get(i), result));
     }
   }

@@ -356,7 +356,7 @@ public final class WhatIfRunner {
         new ConstantKey(name, change),
         _ -> {
           Handle floats = operators.constant(name, false);
-          Handle changed = change.map(how -> operators.change(name, floats, how)).orElse(floats);
+          Handle changed = change.map(how -> how.apply(operators, name, floats)).orElse(floats);
           torch.keep(changed);
           return changed;
         });

@@ -1,6 +1,5 @@
 package dev.layerscope.worker;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Strings;
 import dev.layerscope.api.Backend;
@@ -102,9 +101,9 @@ public record Sdk(Path root, boolean bundled) {
     if (!Files.isRegularFile(file)) {
       return Optional.empty();
     }
-    String text = new String(Io.get("read " + file, () -> Files.readAllBytes(file)), UTF_8);
+
     Matcher matcher =
-        Pattern.compile("(?m)^\\uFEFF?version:\\s*[\"']?(\\d+\\.[\\d.]+)").matcher(text);
+        Pattern.compile("(?m)^version:\\s*[\"']?(\\d+\\.[\\d.]+)").matcher(Io.readText(file));
     return matcher.find() ? Optional.of(matcher.group(1)) : Optional.empty();
   }
 

@@ -1,5 +1,6 @@
 package dev.layerscope.worker;
 
+import com.google.common.io.MoreFiles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
@@ -9,6 +10,7 @@ import dev.layerscope.io.Json;
 import dev.layerscope.io.OwnCode;
 import dev.layerscope.io.process.Child;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -30,7 +32,13 @@ public final class Worker implements AutoCloseable {
   // Idle threads would spin on the cores that Java and the emulator need; and a large tensor in
   // small pages takes longer to get from the system than to compute.
   private static final Map<String, String> TUNING =
-      Map.of("OMP_WAIT_POLICY", "PASSIVE", "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+      Map.of(
+          "OMP_WAIT_POLICY",
+          "PASSIVE",
+          "GLIBC_TUNABLES",
+          "glibc.malloc.hugetlb=1",
+          "LAYERSCOPE_SPEED_PATCHES",
+          "on");
 
   private static final long BLOATED_BYTES = 1_800_000_000;
 
@@ -137,9 +145,10 @@ public final class Worker implements AutoCloseable {
     Io.run(
         "unpack the worker",
         () -> {
-          Files.createDirectory(code.path().resolve(PACKAGE));
           for (var file : OwnCode.files(PACKAGE).entrySet()) {
-            Files.write(code.path().resolve(file.getKey()), file.getValue());
+            Path path = code.path().resolve(file.getKey());
+            MoreFiles.createParentDirectories(path);
+            Files.write(path, file.getValue());
           }
         });
     var command = new ArrayList<>(installation.python());

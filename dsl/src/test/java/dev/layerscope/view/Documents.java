@@ -132,13 +132,13 @@ public final class Documents {
                             .filter(input -> input >= 0)
                             .boxed()
                             .toList(),
-                        strip(layers[i]),
-                        strip(layers[i])))
+                        series(layers[i]),
+                        series(layers[i])))
             .toList(),
         new Provenance(Map.of(MARKUP, FORMULA), Map.of(), Map.of("weights", "abc")));
   }
 
-  private static SqnrSeries strip(Layer layer) {
+  private static SqnrSeries series(Layer layer) {
     return new SqnrSeries(
         1, new int[] {0}, new float[] {(float) layer.deviations().overall().orElseThrow().sqnr()});
   }
@@ -152,7 +152,7 @@ public final class Documents {
             .toArray(Layer[]::new));
   }
 
-  public static LayerHistograms portrait() {
+  public static LayerHistograms histograms() {
     var bins = new Bins(-1, 1, 2);
     var histograms =
         new Histograms(bins, Map.of(Side.FLOAT, List.of(3L, 0L), Side.QUANTIZED, List.of(2L, 1L)));

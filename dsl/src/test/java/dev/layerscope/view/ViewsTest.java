@@ -73,7 +73,7 @@ class ViewsTest {
             DepthPlot.columns(hostile, List.of("own dB")),
             HeatMap.of(hostile),
             pair.plot(),
-            LayerPlot.of(hostile, 0, 0, Documents.portrait()));
+            LayerPlot.of(hostile, 0, 0, Documents.histograms()));
 
     assertThat(figures)
         .allSatisfy(
@@ -88,7 +88,7 @@ class ViewsTest {
                 Html.layer(hostile, layer),
                 Html.pair(pair),
                 Html.table(ModuleFrame.of(hostile, 1)),
-                Html.table(hostile.provenance().table()),
+                Html.table(Frames.provenance(hostile.provenance())),
                 GraphSvg.of(FoldedGraph.whole(hostile)),
                 Page.of(hostile, List.of(), Optional.empty())))
         .allSatisfy(

@@ -3,6 +3,7 @@ package dev.layerscope.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.io.Io;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
@@ -27,7 +28,11 @@ final class Script {
 
   /** Prints the value of each expression that does not end in a semicolon. Returns the status. */
   static int run(Path file) {
-    String source = TextFiles.read(file);
+    String source = Io.readText(file);
+    if (source.contains("\uFFFD")) {
+      throw new LayerscopeException(
+          "Cannot read " + file + ": it is not UTF-8. Save it again with that encoding.");
+    }
     String name = String.valueOf(file.getFileName());
     Matcher exit = EXIT.matcher(source);
     boolean exits = exit.find();

@@ -68,7 +68,7 @@ class NotebookTest {
     assertThat(launch.expect(2)).isEqualTo("2\n\n");
     assertThat(launch.err())
         .containsOnlyOnce("There is no example 'nothing'")
-        .doesNotContain("toolchain");
+        .doesNotContain("dev.layerscope.pipeline");
   }
 
   @Test

@@ -38,21 +38,6 @@ final class Simd {
   }
 
   static boolean isAvailable() {
-    return (ModuleLayer.boot().findModule(MODULE).isPresent() || load()) && VectorBlockSums.fit();
-  }
-
-  /**
-   * With {@code --add-modules}, every start of Java prints a warning. So the launcher allows this
-   * way instead.
-   */
-  private static boolean load() {
-    try {
-      Class.forName("jdk.internal.module.Modules")
-          .getMethod("loadModule", String.class)
-          .invoke(null, MODULE);
-      return true;
-    } catch (ReflectiveOperationException e) {
-      return false;
-    }
+    return ModuleLayer.boot().findModule(MODULE).isPresent() && VectorBlockSums.fit();
   }
 }

@@ -5,20 +5,15 @@ import static java.util.Objects.requireNonNull;
 import dev.layerscope.api.Deviation;
 import dev.layerscope.compare.stats.Moments;
 import dev.layerscope.graph.Constant;
-import dev.layerscope.graph.Grid;
 import dev.layerscope.graph.Half;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.StoredTensor;
-import dev.layerscope.graph.TensorType;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
-import dev.layerscope.whatif.TensorEdit;
 import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.Torch.Handle;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
@@ -137,31 +132,9 @@ public final class Operators {
   }
 
   /** Rounds to fp16. HTP saturates where IEEE arithmetic would give an infinity. */
-  Handle roundToHalf(Handle values, DType dtype) {
+  public Handle roundToHalf(Handle values, DType dtype) {
     Handle inside = torch.apply("aten.clamp.default", values, -Half.LARGEST, Half.LARGEST);
     return cast(cast(inside, DType.FLOAT16), dtype);
-  }
-
-  /** The tensor {@code name}, of which {@code floats} is the float value, after a change. */
-  public Handle change(String name, Handle floats, TensorEdit change) {
-    TensorType type = network.type(name);
-    return switch (change) {
-      case TensorEdit.Round round -> round(floats, round.encoding(), type.dtype());
-      case TensorEdit.Clip clip ->
-          torch.apply("aten.clamp.default", floats, clip.low(), clip.high());
-      case TensorEdit.Half _ -> roundToHalf(floats, type.dtype());
-      case TensorEdit.Lowered _ -> constant(name, true);
-      case TensorEdit.Add add -> torch.apply("aten.add.Tensor", floats, add.error());
-      case TensorEdit.Regrid(Grid grid, int axis) -> {
-        var shape = new ArrayList<>(Collections.nCopies(type.rank(), 1));
-        shape.set(axis, -1);
-        Handle scales = torch.apply("aten.reshape.default", torch.numbers(grid.scales()), shape);
-        Handle steps =
-            torch.apply("aten.round.default", torch.apply("aten.div.Tensor", floats, scales));
-        Handle codes = torch.apply("aten.clamp.default", steps, grid.min(), grid.max());
-        yield cast(torch.apply("aten.mul.Tensor", codes, scales), type.dtype());
-      }
-    };
   }
 
   /** How far apart two tensors are, now; unless one is empty or cannot be computed. */

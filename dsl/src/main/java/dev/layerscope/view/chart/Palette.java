@@ -41,7 +41,7 @@ public final class Palette {
     return SERIES.get(index % SERIES.size());
   }
 
-  static String ramp(double decibels) {
+  public static String ramp(double decibels) {
     double within = Math.clamp(decibels, RAMP.firstKey(), RAMP.lastKey());
     Map.Entry<Integer, String> low = requireNonNull(RAMP.floorEntry((int) within));
     Map.Entry<Integer, String> high =

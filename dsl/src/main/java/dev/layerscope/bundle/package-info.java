@@ -1,0 +1,2 @@
+/** Writes and reads .scope files. */
+package dev.layerscope.bundle;

@@ -1,0 +1,2 @@
+/** Weighs the suspects of each cause, ranks the findings, and measures the budget. */
+package dev.layerscope.diagnose;

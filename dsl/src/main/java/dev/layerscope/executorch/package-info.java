@@ -1,0 +1,2 @@
+/** Reads ExecuTorch's file formats, without Python. */
+package dev.layerscope.executorch;

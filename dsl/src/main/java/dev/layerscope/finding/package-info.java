@@ -1,0 +1,2 @@
+/** The conclusions of a diagnosis as plain data. Bundles store these records. */
+package dev.layerscope.finding;

@@ -1,0 +1,2 @@
+/** Child processes and their logs. */
+package dev.layerscope.io.process;

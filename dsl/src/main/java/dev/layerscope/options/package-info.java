@@ -1,0 +1,2 @@
+/** The one definition of each precision, recipe option and lowering option. */
+package dev.layerscope.options;

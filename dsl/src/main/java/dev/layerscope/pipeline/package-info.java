@@ -1,0 +1,2 @@
+/** Has the worker run ExecuTorch's stages, and explains their failures. */
+package dev.layerscope.pipeline;

@@ -1,0 +1,2 @@
+/** What a report says, before any view lays it out. Bundles store these records. */
+package dev.layerscope.report;

@@ -1,0 +1,2 @@
+/** Where the dumps of a program come from, and their place in the cache. */
+package dev.layerscope.run;

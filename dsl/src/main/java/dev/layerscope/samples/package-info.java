@@ -1,0 +1,2 @@
+/** Reads users' samples, fits them to a model's inputs, and stores them. */
+package dev.layerscope.samples;

@@ -1,0 +1,2 @@
+/** Writes Python scripts that build a program or reproduce a fault. */
+package dev.layerscope.script;

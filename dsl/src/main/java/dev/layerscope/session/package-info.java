@@ -1,0 +1,2 @@
+/** The worker, the cache and the installation that one process works with. */
+package dev.layerscope.session;

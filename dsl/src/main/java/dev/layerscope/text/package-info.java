@@ -1,0 +1,2 @@
+/** Formats numbers and names for people. */
+package dev.layerscope.text;

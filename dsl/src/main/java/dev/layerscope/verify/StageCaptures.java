@@ -1,0 +1,111 @@
+package dev.layerscope.verify;
+
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Stage;
+import dev.layerscope.check.Check;
+import dev.layerscope.compare.walk.HostRun;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.model.ModelExport;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.pipeline.Plan;
+import dev.layerscope.pipeline.Snapshots;
+import dev.layerscope.program.ModelProgram;
+import dev.layerscope.samples.SampleSource;
+import dev.layerscope.session.Session;
+import dev.layerscope.worker.Torch;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Captures a program's stages on the host, and holds each against the one before it. */
+public record StageCaptures(ModelProgram model, SampleSource samples, Job job) {
+  /** A stage that needs no recipe and no target. */
+  public static StageCapture capture(
+      ModelExport exported, Stage stage, SampleSource samples, Job job) {
+    if (stage.compareTo(Stage.EDGE) > 0) {
+      throw new LayerscopeException(
+          "The stage %s depends on the recipe and the target. Use quantize(...).lower(...).capture(%s)."
+              .formatted(stage, stage));
+    }
+    if (stage == Stage.PYTORCH && exported.source().kind() == ModelSource.Kind.PT2) {
+      throw new LayerscopeException(
+          "%s is exported already, so it has no stage PYTORCH. Start from its factory, or capture EXPORTED."
+              .formatted(exported.name()));
+    }
+    Sample sample = first(exported, samples, job);
+    Session tools = exported.session();
+    return new StageCapture(
+        exported.name(),
+        sample,
+        job.stage(
+            "capture",
+            () ->
+                new Snapshots(tools.worker(), tools.cache())
+                    .take(stage, exported.source(), exported.resolve(job), sample)));
+  }
+
+  private static Sample first(ModelExport exported, SampleSource samples, Job job) {
+    if (exported.resolve(job).methods().size() > 1) {
+      throw new LayerscopeException(
+          "Cannot capture %s: its samples have several steps. Give it a factory whose sample is one step."
+              .formatted(exported.name()));
+    }
+    return exported.fit(samples.first(1), job).getFirst();
+  }
+
+  public StageCapture capture(Stage stage) {
+    ModelExport exported = model.quantized().export();
+    if (stage.compareTo(Stage.EDGE) <= 0) {
+      return capture(exported, stage, samples, job);
+    }
+    Sample sample = first(exported, samples, job);
+    Plan plan = model.quantized().plan(model.target(), job);
+    if (stage == Stage.CONVERTED && !plan.recipe().isQuantized()) {
+      throw new LayerscopeException(
+          "FP16 quantizes nothing, so it has no stage CONVERTED. Capture EDGE or LOWERED.");
+    }
+    Session tools = model.session();
+    Network network =
+        tools
+            .toolchain()
+            .lower(
+                plan, stage == Stage.CONVERTED ? Plan.Purpose.INSPECTION : Plan.Purpose.HOST, job)
+            .network();
+    try (Torch torch = tools.torch()) {
+      Path file = tools.cache().newFolder().path().resolve("captured.bin");
+      return new StageCapture(
+          exported.name(),
+          sample,
+          job.stage("capture", () -> new HostRun(torch, network).snapshot(stage, sample, file)));
+    }
+  }
+
+  public List<Check> check() {
+    var checks = new ArrayList<Check>();
+    StageCapture exported = capture(Stage.EXPORTED);
+    if (model.quantized().export().source().kind() != ModelSource.Kind.PT2) {
+      checks.add(capture(Stage.PYTORCH).check(exported));
+    }
+    StageCapture last = capture(Stage.EDGE);
+    checks.add(exported.check(last));
+    // The quantizer starts from the exported graph, and not from the edge graph.
+    Recipe recipe = model.quantized().recipe();
+    if (recipe.isQuantized()) {
+      last = capture(Stage.CONVERTED);
+      Check converted = exported.check(last);
+      checks.add(
+          converted.hasFailed() && recipe.options().training().isPresent()
+              ? new Check(
+                  converted.subject(),
+                  Check.Status.WARNING,
+                  converted.found().lines().findFirst().orElseThrow()
+                      + "\nTraining changed the weights, as it is meant to.")
+              : converted);
+    }
+    checks.add(last.check(capture(Stage.LOWERED)));
+    return checks;
+  }
+}

@@ -1,0 +1,2 @@
+/** The parts of which plots are made. */
+package dev.layerscope.view.chart;

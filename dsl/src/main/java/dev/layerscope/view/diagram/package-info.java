@@ -1,0 +1,2 @@
+/** Draws the model's graph as SVG. */
+package dev.layerscope.view.diagram;

@@ -1,0 +1,2 @@
+/** Runs the float graph with chosen tensors rounded or changed. */
+package dev.layerscope.whatif;

@@ -1,0 +1,2 @@
+/** Finds and starts the Python worker, and calls it. */
+package dev.layerscope.worker;

@@ -1,0 +1,1 @@
+"""Writes Python scripts that need ExecuTorch and not Layerscope."""

@@ -1,0 +1,1 @@
+"""The user's model, as the user wrote it: its code, samples, methods and metrics."""

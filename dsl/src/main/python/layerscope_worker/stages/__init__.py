@@ -1,0 +1,1 @@
+"""The calls that Java makes: export, quantize, lower, and the evaluation of operators."""

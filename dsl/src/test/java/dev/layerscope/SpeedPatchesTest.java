@@ -1,0 +1,46 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.layerscope.api.Recipe;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.session.Session;
+import dev.layerscope.worker.Worker;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+@Tag("slow")
+class SpeedPatchesTest {
+  private static Exported export(Session session, String factory) {
+    return new Model(
+            () -> session, ModelSource.parse(Tools.PYTHON_SOURCES + "/models.py:" + factory))
+        .export();
+  }
+
+  @Test
+  void theSwitchLeavesPyTorchAsItIsAndChangesNoResult() {
+    Session off = Tools.with(Map.of("LAYERSCOPE_SPEED_PATCHES", "off"));
+    try (Worker _ = off.worker()) {
+      assertThat(Tools.compare(export(off, "small"), Recipe.A8W8).results())
+          .isEqualTo(Tools.compare(Tools.export("small"), Recipe.A8W8).results());
+      assertThat(off.toolchain().versions())
+          .as("the cache's keys")
+          .isNotEqualTo(Tools.SHARED.toolchain().versions());
+      assertThatThrownBy(() -> Tools.compare(export(off, "tells_of_patches"), Recipe.A8W8))
+          .hasMessageContaining("recompile is from torch.fx");
+      assertThatThrownBy(() -> Tools.compare(Tools.export("tells_of_patches"), Recipe.A8W8))
+          .hasMessageContaining("recompile is from layerscope_worker");
+    }
+  }
+
+  @Test
+  void anotherValueIsRefused() {
+    Session session = Tools.with(Map.of("LAYERSCOPE_SPEED_PATCHES", "0"));
+    try (Worker _ = session.worker()) {
+      assertThatThrownBy(() -> session.toolchain().versions())
+          .hasMessageContaining("is '0'. Set it to on or off");
+    }
+  }
+}

@@ -1,0 +1,46 @@
+package dev.layerscope.cli;
+
+import com.google.common.base.Throwables;
+import dev.layerscope.api.LayerscopeException;
+import picocli.CommandLine;
+
+/** What the launcher's programs share: the help option, and how a failure is reported. */
+public abstract class TopCommand {
+  @CommandLine.Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = CommandLine.ScopeType.INHERIT,
+      description = "Show this help.")
+  boolean help;
+
+  protected final void runAndExit(String[] arguments) {
+    int status = Main.FAILED;
+    try {
+      status =
+          new CommandLine(this)
+              .setExpandAtFiles(false)
+              .setCaseInsensitiveEnumValuesAllowed(true)
+              .setUsageHelpWidth(100)
+              .setParameterExceptionHandler(
+                  (failure, _) -> fail(failure.getMessage() + "\nAdd --help for the options."))
+              .setExecutionExceptionHandler((failure, _, _) -> fail(failure))
+              .execute(arguments);
+    } catch (Error failure) {
+      status = fail(failure); // Java's own status for a crash is 1, which here means findings.
+    } finally {
+      System.exit(status);
+    }
+  }
+
+  private static int fail(Throwable failure) {
+    return fail(
+        failure instanceof LayerscopeException
+            ? String.valueOf(failure.getMessage())
+            : Throwables.getStackTraceAsString(failure));
+  }
+
+  private static int fail(String message) {
+    System.err.println("layerscope: " + message);
+    return Main.FAILED;
+  }
+}

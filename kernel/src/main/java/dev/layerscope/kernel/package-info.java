@@ -1,0 +1,2 @@
+/** The Jupyter kernel, which extends IJava. */
+package dev.layerscope.kernel;

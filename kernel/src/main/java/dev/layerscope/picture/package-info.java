@@ -1,0 +1,2 @@
+/** Draws plots as PNG, for viewers that run no JavaScript. */
+package dev.layerscope.picture;
