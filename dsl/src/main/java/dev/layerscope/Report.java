@@ -120,7 +120,7 @@ public final class Report {
 
   /** What is wrong, worst first. Empty if nothing is. */
   public List<Finding> findings() {
-    return document.diagnosis().faults().stream().map(fault -> new Finding(fault, data)).toList();
+    return document.findings().stream().map(fault -> new Finding(fault, data)).toList();
   }
 
   /** The noise of the worst output, split by cause and by module. */
@@ -130,7 +130,7 @@ public final class Report {
 
   /** Throws an {@link AssertionError} that lists the findings, if there are any. */
   public void assertHealthy() {
-    if (!document.diagnosis().faults().isEmpty()) {
+    if (!document.findings().isEmpty()) {
       throw new AssertionError(Text.verdict(document));
     }
   }
@@ -140,7 +140,7 @@ public final class Report {
    * bundle gives the repair that was saved in it.
    */
   public Repair repair() {
-    Goal own = document.diagnosis().goal();
+    Goal own = document.goal();
     Goal goal =
         own.metric().isPresent() || own.least() > Search.DEFAULT_GOAL.least()
             ? own
@@ -170,7 +170,7 @@ public final class Report {
         job ->
             new WhatIf(
                 data.source().analysis().preview(recipe, document, job),
-                document.diagnosis().goal(),
+                document.goal(),
                 results().figure()));
   }
 

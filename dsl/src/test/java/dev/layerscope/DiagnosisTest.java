@@ -175,7 +175,7 @@ class DiagnosisTest {
                   }
                 })
             .orElseThrow()
-            .fault(layers);
+            .finding(layers);
 
     assertThat(finding.cause()).isEqualTo("does-not-lower");
     assertThat(finding.at().name()).isEqualTo("aten_log_default");

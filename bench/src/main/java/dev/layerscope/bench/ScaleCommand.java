@@ -171,7 +171,7 @@ final class ScaleCommand implements Callable<Integer> {
             Document document =
                 document(worker, cache, network, sample, new MatchedDump(network, dump));
             List<String> found =
-                document.diagnosis().faults().stream().map(fault -> fault.at().name()).toList();
+                document.findings().stream().map(fault -> fault.at().name()).toList();
             require(
                 document.results().checks().unmatched().isEmpty()
                     && found.equals(

@@ -94,9 +94,7 @@ final class Partition {
     for (FxNode node : after.values()) {
       String value =
           node.is("call_function")
-              ? own(node)
-                  .map(found -> found.outputs().getFirst().name())
-                  .orElseGet(() -> valueOf(node))
+              ? own(node).map(found -> found.result()).orElseGet(() -> valueOf(node))
               : "";
       if (edge.graph().computes(value)) {
         operators.put(new DumpLayout.Key(index, node.name()), value);

@@ -72,7 +72,7 @@ public record Analysis(ProgramRun run, Settings settings) {
                             Forecaster.of(context.whatIfs(), run.program().spec()))));
     return data(
         measured,
-        way.map(taken -> diagnosis.withFirst(taken.fault(measured.results().layers())))
+        way.map(taken -> diagnosis.withFirst(taken.finding(measured.results().layers())))
             .orElse(diagnosis),
         job);
   }

@@ -75,7 +75,7 @@ public final class Reproduction {
   /** The script always tests the RMS and the maximum. This is any other limit that was passed. */
   private static Optional<OneOp.Limit> limit(Layer layer, Network network) {
     Node node = network.graph().node(layer.info().node()).orElseThrow();
-    int channels = new Structure(network).channelAxis(node.outputs().getFirst().name());
+    int channels = new Structure(network).channelAxis(node.result());
     return layer.alarm().flatMap(alarm -> Limits.onGainOrMean(alarm, channels));
   }
 }

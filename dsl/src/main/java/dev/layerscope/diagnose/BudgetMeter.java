@@ -53,7 +53,7 @@ final class BudgetMeter {
   /** Empty if the outputs have no noise. */
   static Optional<Budget> of(
       DiagnosisContext context, Roundings roundings, List<DeviceFault> faults) {
-    return context.whatIfs().structure().judged().stream()
+    return context.structure().judged().stream()
         .max(Comparator.comparingDouble(value -> noise(deviations(context, value).overall())))
         .map(output -> new BudgetMeter(context, roundings, output))
         .filter(meter -> meter.whole > 0)
@@ -186,8 +186,7 @@ final class BudgetMeter {
                 part ->
                     Splitter.on('.')
                         .omitEmptyStrings()
-                        .splitToStream(
-                            context.graph().producer(roundings.valueOf(part)).origin().module())
+                        .splitToStream(context.producer(roundings.valueOf(part)).origin().module())
                         .limit(module.path().size() + 1L)
                         .toList(),
                 LinkedHashMap::new,

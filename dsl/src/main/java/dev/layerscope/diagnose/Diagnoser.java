@@ -206,7 +206,10 @@ public final class Diagnoser {
                 Set<String> tensors = parts.stream().map(Roundings.Part::name).collect(toSet());
                 found.add(
                     new Ranked(
-                        cause.fault(context, roundings, parts, alone), alone, List.of(), tensors));
+                        cause.finding(context, roundings, parts, alone),
+                        alone,
+                        List.of(),
+                        tensors));
               }
             }
           });
@@ -320,7 +323,7 @@ public final class Diagnoser {
             ? suspects.getFirst()
             : cause.has(Cause.Trait.SPREADS) ? earliest(suspects) : costliest(suspects);
     FindingData fault =
-        context.fault(
+        context.finding(
             cause.id(),
             cause.advice(context, top, suspects),
             top.value(),
@@ -337,7 +340,7 @@ public final class Diagnoser {
     Set<String> tensors =
         suspects.stream()
             .flatMap(suspect -> roundings.of(suspect).stream())
-            .flatMap(part -> context.whatIfs().structure().sharers(part.name()).stream())
+            .flatMap(part -> context.structure().sharers(part.name()).stream())
             .collect(toSet());
     found.add(
         new Ranked(

@@ -134,7 +134,7 @@ public final class Forecast {
 
     /** An input is quantized as its first reader asks. */
     private Node reader(Node node) {
-      List<Node> users = graph.users(node.outputs().getFirst().name());
+      List<Node> users = graph.users(node.result());
       return node.kind() == Node.Kind.OPERATOR || users.isEmpty() ? node : reader(users.getFirst());
     }
 

@@ -81,4 +81,9 @@ public record Node(
   public String layerName(Value output) {
     return output.equals(outputs.getFirst()) ? name : output.name();
   }
+
+  /** The name of its first output, which for most nodes is the only one. */
+  public String result() {
+    return outputs.getFirst().name();
+  }
 }

@@ -172,7 +172,7 @@ public final class LayoutInference implements GraphEvaluator {
 
   /** An operand may have been put on another grid for this node alone. */
   private void findConversions(Node node, List<Handle> operands, Handle replay) {
-    Handle given = held.get(node.outputs().getFirst().name());
+    Handle given = held.get(node.result());
     Handle best = replay;
     for (int slot = 0; slot < operands.size(); slot++) {
       String name = node.inputs().get(slot);

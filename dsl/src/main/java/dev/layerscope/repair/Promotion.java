@@ -211,7 +211,7 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
   /** A node and the ReLU that is folded into it gain only together. */
   private static String afterFolding(String value, WhatIfRunner whatIfs) {
     return whatIfs.folds(value)
-        ? whatIfs.network().graph().users(value).getFirst().outputs().getFirst().name()
+        ? whatIfs.network().graph().users(value).getFirst().result()
         : value;
   }
 

@@ -155,7 +155,7 @@ public record Workaround(
   }
 
   /** The finding, in a report of {@link #recipe} that has these layers. */
-  public FindingData fault(List<Layer> layers) {
+  public FindingData finding(List<Layer> layers) {
     return new DoesNotLower()
         .finding(
             asked, obstacles, advice(), new Remedy(String.join("; ", changes), recipe), layers);

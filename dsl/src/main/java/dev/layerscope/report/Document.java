@@ -3,6 +3,7 @@ package dev.layerscope.report;
 import com.google.common.base.Preconditions;
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.Deviations;
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Output;
@@ -11,6 +12,7 @@ import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.compare.LayerDetail;
 import dev.layerscope.finding.Diagnosis;
+import dev.layerscope.finding.FindingData;
 import dev.layerscope.graph.Partitioning;
 import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
@@ -75,6 +77,18 @@ public record Document(
         Optional.empty());
   }
 
+  public List<Layer> layers() {
+    return results.layers();
+  }
+
+  public List<FindingData> findings() {
+    return diagnosis.faults();
+  }
+
+  public Goal goal() {
+    return diagnosis.goal();
+  }
+
   /** Whether a dump's tensors are only listed, and not compared. */
   public boolean isListing() {
     return results.outputs().isEmpty();
@@ -123,8 +137,8 @@ public record Document(
     return new Verdict(this).headline();
   }
 
-  /** A figure of the kind that the goal is about. */
-  public String figure(double value) {
+  /** An accuracy in the goal's unit: in dB, or as the task metric's score. */
+  public String formatAccuracy(double value) {
     return diagnosis.goal().metric().isPresent() ? Numbers.brief(value) : Numbers.decibels(value);
   }
 

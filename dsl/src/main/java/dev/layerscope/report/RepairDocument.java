@@ -39,7 +39,7 @@ public record RepairDocument(
             .formatted(
                 Numbers.count(after.results().samples(), "sample"),
                 after.results().ranOn().description());
-    String now = after.figure(after.results().figure());
+    String now = after.formatAccuracy(after.results().figure());
     if (outcome.steps().isEmpty()) {
       return (reached()
               ? "Nothing to repair: %s meets the goal of %s, with %s."
@@ -49,7 +49,7 @@ public record RepairDocument(
     return (reached()
             ? "Repaired: from %s to %s, for a goal of %s, with %s."
             : "Out of reach: from %s to %s, short of the goal of %s, with %s.")
-        .formatted(after.figure(before.results().figure()), now, goal, where);
+        .formatted(after.formatAccuracy(before.results().figure()), now, goal, where);
   }
 
   /** What is no longer wrong, what still is, and what the search has to add. */

@@ -47,7 +47,7 @@ public record Stamp(
   }
 
   public static Stamp of(Document document) {
-    List<Layer> layers = document.results().layers();
+    List<Layer> layers = document.layers();
     return new Stamp(
         document.title() + " on " + document.results().ranOn().description(),
         List.copyOf(Lists.transform(layers, Layer::name)),

@@ -19,7 +19,7 @@ public record Verdict(Document document) {
     if (document.isListing()) {
       return "Nothing was compared.";
     }
-    List<FindingData> all = document.diagnosis().faults();
+    List<FindingData> all = document.findings();
     if (all.stream()
         .anyMatch(fault -> Causes.has(fault.cause(), Cause.Trait.VOIDS_THE_COMPARISON))) {
       return "The model is random, so nothing can be held against it.";
@@ -44,7 +44,7 @@ public record Verdict(Document document) {
   }
 
   private String healthy(String opening) {
-    Goal goal = document.diagnosis().goal();
+    Goal goal = document.goal();
     String outputs =
         document.results().outputs().stream().allMatch(output -> output.judgedBy().isEmpty())
             ? "every output"
@@ -61,7 +61,7 @@ public record Verdict(Document document) {
   }
 
   private String blamed(List<FindingData> faults, int count) {
-    Goal goal = document.diagnosis().goal();
+    Goal goal = document.goal();
     Results results = document.results();
     double least = goal.metric().isPresent() ? results.worstSqnr() : goal.least();
     List<FindingData> costly =
@@ -88,7 +88,7 @@ public record Verdict(Document document) {
                 : whose.isEmpty() ? "Something is wrong" : "It is " + whose,
             Numbers.count(count, "finding"),
             goal.metric().isPresent() ? "score" : "worst output",
-            document.figure(results.figure()),
+            document.formatAccuracy(results.figure()),
             goal.metric().isEmpty() && results.samples() > 1
                 ? ", on sample " + results.worstSample()
                 : "",
@@ -98,12 +98,10 @@ public record Verdict(Document document) {
   /** Fusions leave a few layers unmeasured, and taps may leave most. */
   private String ownError() {
     List<Layer> delegated =
-        document.results().layers().stream()
-            .filter(layer -> layer.info().partition().isPresent())
-            .toList();
+        document.layers().stream().filter(layer -> layer.info().partition().isPresent()).toList();
     long measured = delegated.stream().filter(layer -> layer.deviceError().isPresent()).count();
     String within =
-        document.results().layers().stream().anyMatch(layer -> layer.alarm().isPresent())
+        document.layers().stream().anyMatch(layer -> layer.alarm().isPresent())
             ? "the device's own error is harmless"
             : "the device's own error is within its limits";
     if (2 * measured >= delegated.size()) {

@@ -24,7 +24,7 @@ public final class Csv {
         () -> {
           try (var printer = new CSVPrinter(text, CSVFormat.RFC4180)) {
             printer.printRecord(Lists.transform(fields, field -> cell(field.name())));
-            for (Layer layer : document.results().layers()) {
+            for (Layer layer : document.layers()) {
               printer.printRecord(
                   Lists.transform(fields, field -> cell(field.of(layer).orElse(""))));
             }

@@ -41,8 +41,8 @@ public final class DepthPlot {
 
   private DepthPlot(Document document) {
     this.document = document;
-    layers = document.results().layers();
-    faults = document.diagnosis().faults().stream().limit(Overview.MOST_FINDINGS).toList();
+    layers = document.layers();
+    faults = document.findings().stream().limit(Overview.MOST_FINDINGS).toList();
     dot = layers.size() > DENSE_LAYERS ? 4 : 6;
   }
 
@@ -51,7 +51,7 @@ public final class DepthPlot {
     if (!document.isListing()) {
       return new DepthPlot(document).deviations();
     }
-    if (document.results().layers().stream().allMatch(layer -> layer.range().isEmpty())) {
+    if (document.layers().stream().allMatch(layer -> layer.range().isEmpty())) {
       throw new LayerscopeException(
           "There is nothing to plot: the dump's tensors are not at hand. Add the debug buffer.");
     }
@@ -81,7 +81,7 @@ public final class DepthPlot {
 
   private void addCumulative(Chart.Panel panel) {
     panel.heading("Cumulative error: what has gathered so far (higher is better)");
-    Goal goal = document.diagnosis().goal();
+    Goal goal = document.goal();
     Optional<Grade> aim = Optional.of(Grade.of(goal.least())).filter(_ -> goal.metric().isEmpty());
     var scale =
         new GradePanel(
@@ -162,7 +162,7 @@ public final class DepthPlot {
 
   /** Any numeric columns of the table of layers. */
   public static Figure columns(Document document, List<String> names) {
-    List<Layer> layers = document.results().layers();
+    List<Layer> layers = document.layers();
     List<Series> series =
         names.stream()
             .map(name -> numeric(document, name))

@@ -56,9 +56,7 @@ public final class Fields {
     return fields.stream()
         .filter(field -> !Set.of("device", "output").contains(field.name()))
         .filter(
-            field ->
-                document.results().layers().stream()
-                    .anyMatch(layer -> !field.print(layer).isEmpty()))
+            field -> document.layers().stream().anyMatch(layer -> !field.print(layer).isEmpty()))
         .map(
             field ->
                 new Field(
@@ -129,7 +127,7 @@ public final class Fields {
         "worst sample dB",
         DECIBELS,
         layer -> layer.deviations().worstSample().map(Deviations.WorstSample::sqnr));
-    document.results().layers().stream()
+    document.layers().stream()
         .flatMap(layer -> layer.metrics().keySet().stream())
         .distinct()
         .forEach(
@@ -144,7 +142,7 @@ public final class Fields {
     add("output", COUNT, layer -> layer.info().output());
     add("ran on", TEXT, _ -> document.results().ranOn().id());
     boolean hasNan =
-        document.results().layers().stream()
+        document.layers().stream()
             .flatMap(layer -> layer.nonFinite().values().stream())
             .anyMatch(counts -> counts.nan() > 0);
     fields.add(new Field("note", TEXT, hasNan, Fields::note));

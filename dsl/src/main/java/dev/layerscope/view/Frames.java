@@ -25,7 +25,7 @@ public final class Frames {
 
   /** Every column of every layer, in graph order. */
   public static Table layers(Document document) {
-    return table(name(document), Fields.of(document), document.results().layers());
+    return table(name(document), Fields.of(document), document.layers());
   }
 
   /** The main columns of the layers with the largest own error. */
@@ -33,12 +33,12 @@ public final class Frames {
     return table(
         "Worst layers of " + name(document),
         brief(document),
-        Ranking.worstFirst(document.results().layers()).stream().limit(count).toList());
+        Ranking.worstFirst(document.layers()).stream().limit(count).toList());
   }
 
   /** The main columns of a listing. */
   static Table listing(Document document) {
-    return table(name(document), brief(document), document.results().layers());
+    return table(name(document), brief(document), document.layers());
   }
 
   private static List<Field> brief(Document document) {

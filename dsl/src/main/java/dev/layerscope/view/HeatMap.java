@@ -62,7 +62,7 @@ public final class HeatMap {
   }
 
   private Figure figure() {
-    List<Layer> layers = document.results().layers();
+    List<Layer> layers = document.layers();
     var chart = new Chart(document.title(), Math.clamp(250 + 14L * rows.size(), 400, 700));
     Chart.Panel panel = chart.panel(DepthPlot.across(document), "Sample");
     String heading =
@@ -124,7 +124,7 @@ public final class HeatMap {
                       ? null
                       : Float.valueOf(numbers ? (float) grade.decibels() : 0)));
     }
-    List<Layer> layers = document.results().layers();
+    List<Layer> layers = document.layers();
     List<String> names =
         Lists.partition(layers, layersPerColumn).stream()
             .map(part -> Chart.text(LayerCard.title(part.getFirst().info())))

@@ -231,7 +231,7 @@ public final class JsonReport {
 
   /** The folders of a metric's file are left out, since reports are shared. */
   private static Goal goal(Document document) {
-    Goal goal = document.diagnosis().goal();
+    Goal goal = document.goal();
     return new Goal(
         goal.least(), goal.metric().map(name -> name.substring(name.lastIndexOf('/') + 1)));
   }
@@ -242,7 +242,7 @@ public final class JsonReport {
   }
 
   private static List<FindingJson> findings(Document document) {
-    return Lists.transform(document.diagnosis().faults(), JsonReport::finding);
+    return Lists.transform(document.findings(), JsonReport::finding);
   }
 
   private static FindingJson finding(FindingData found) {

@@ -84,7 +84,7 @@ public final class LayerCard {
   }
 
   public static List<List<String>> findings(Document document, Layer layer) {
-    return document.diagnosis().faults().stream()
+    return document.findings().stream()
         .filter(fault -> !document.isListing() && Overview.touches(fault, layer))
         .map(Overview::finding)
         .map(

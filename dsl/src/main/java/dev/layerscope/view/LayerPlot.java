@@ -57,7 +57,7 @@ public final class LayerPlot {
   }
 
   public static Figure of(Document document, int position, int sample, LayerHistograms portrait) {
-    Layer layer = document.results().layers().get(position);
+    Layer layer = document.layers().get(position);
     LayerDetail detail = document.details().get(position);
     String of = document.results().samples() > 1 ? " in sample " + sample : "";
     var parts = new ArrayList<Consumer<LayerPlot>>();

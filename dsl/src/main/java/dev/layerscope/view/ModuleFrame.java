@@ -28,13 +28,13 @@ public final class ModuleFrame {
   /** The greatest depth at which the frame fits a screen. */
   public static int fittingDepth(Document document) {
     return Modules.fittingDepth(
-        Lists.transform(document.results().layers(), layer -> layer.info().module()), MOST_ROWS);
+        Lists.transform(document.layers(), layer -> layer.info().module()), MOST_ROWS);
   }
 
   public static Table of(Document document, int depth) {
     document.requireCompared("a roll-up by module");
     var modules = new LinkedHashMap<String, List<Layer>>();
-    for (Layer layer : document.results().layers()) {
+    for (Layer layer : document.layers()) {
       String module = Modules.prefix(layer.info().module(), depth);
       modules
           .computeIfAbsent(module.isEmpty() ? "(no module)" : module, _ -> new ArrayList<>())
@@ -68,7 +68,7 @@ public final class ModuleFrame {
   }
 
   private static String causes(Document document, List<Layer> layers) {
-    return document.diagnosis().faults().stream()
+    return document.findings().stream()
         .filter(fault -> layers.stream().anyMatch(layer -> Overview.touches(fault, layer)))
         .map(FindingData::cause)
         .distinct()

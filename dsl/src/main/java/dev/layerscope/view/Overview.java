@@ -27,7 +27,7 @@ public final class Overview {
 
   /** For each finding a heading, then further lines. */
   public static List<List<String>> findings(Document document) {
-    List<FindingData> all = document.diagnosis().faults();
+    List<FindingData> all = document.findings();
     if (document.isListing()) {
       return all.stream()
           .map(fault -> List.of(fault.cause(), "  " + fault.evidence(), "  " + fault.advice()))

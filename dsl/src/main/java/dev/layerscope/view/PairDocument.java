@@ -54,14 +54,12 @@ public final class PairDocument {
   record Titled(String title, Document document) {
     public List<String> verdict() {
       List<String> causes =
-          document.diagnosis().faults().stream().map(FindingData::cause).distinct().toList();
+          document.findings().stream().map(FindingData::cause).distinct().toList();
       return List.of(
           document.verdict(),
           causes.isEmpty()
-              ? (document.diagnosis().goal().metric().isPresent()
-                      ? "The score is "
-                      : "The worst output is ")
-                  + document.figure(document.results().figure())
+              ? (document.goal().metric().isPresent() ? "The score is " : "The worst output is ")
+                  + document.formatAccuracy(document.results().figure())
                   + "."
               : "Found: " + String.join(", ", causes) + ".");
     }
@@ -96,7 +94,7 @@ public final class PairDocument {
   private static Map<List<Object>, Layer> byOrigin(Document document) {
     var seen = new HashMap<List<Object>, Integer>();
     var layers = new LinkedHashMap<List<Object>, Layer>();
-    for (Layer layer : document.results().layers()) {
+    for (Layer layer : document.layers()) {
       LayerInfo info = layer.info();
       List<Object> origin =
           List.of(info.step(), info.atenNode(), info.op(), info.output(), info.shape());

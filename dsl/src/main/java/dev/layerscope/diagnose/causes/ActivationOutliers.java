@@ -78,7 +78,7 @@ final class ActivationOutliers extends LayerCause {
                                     Numbers.count(destroyed.size(), "output channel"),
                                     destroyed.getFirst().index())),
             changes,
-            Set.copyOf(context.whatIfs().structure().sharers(value))));
+            Set.copyOf(context.structure().sharers(value))));
   }
 
   static boolean crushesTheBulk(DiagnosisContext context, String value) {

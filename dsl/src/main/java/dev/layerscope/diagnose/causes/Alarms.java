@@ -39,7 +39,7 @@ public final class Alarms {
    */
   public static boolean mayFollow(DiagnosisContext context, String value) {
     boolean slight = isMarginal(context, value) || !context.graph().value(value).isFloat();
-    return context.graph().producer(value).inputs().stream()
+    return context.producer(value).inputs().stream()
         .filter(context.graph()::computes)
         .map(input -> context.layer(input).deviations())
         .anyMatch(

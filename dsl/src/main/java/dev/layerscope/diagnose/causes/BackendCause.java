@@ -101,7 +101,7 @@ public abstract class BackendCause extends LayerCause {
     List<String> values = Lists.transform(suspects, Suspect::value);
     boolean narrow =
         context.encoding(top.value()).filter(encoding -> encoding.bits() <= 8).isPresent();
-    boolean blocks = context.network().readsBlocks(context.graph().producer(top.value()));
+    boolean blocks = context.network().readsBlocks(context.producer(top.value()));
     String report =
         workaround(context, top.value()).map(text -> text + " ").orElse("")
             + "finding.reproduce(folder) writes a bug report. Meanwhile, ";

@@ -64,7 +64,7 @@ final class BiasOverflow extends LayerCause {
         Arrays.stream(codes.tensor().read().toArray())
             .filter(code -> Math.abs(code) >= LIMIT - 1)
             .count();
-    String value = node.outputs().getFirst().name();
+    String value = node.result();
     return cut == 0
         ? Optional.empty()
         : Optional.of(
@@ -88,7 +88,7 @@ final class BiasOverflow extends LayerCause {
             .filter(channel -> steps.applyAsDouble(channel) > LIMIT)
             .boxed()
             .toList();
-    String value = weights.node().outputs().getFirst().name();
+    String value = weights.node().result();
     return over.stream()
         .max(Comparator.comparingDouble(steps::applyAsDouble))
         .map(

@@ -37,15 +37,12 @@ final class BoundaryType extends LayerCause {
     return node.kind() == Node.Kind.BOUNDARY
         && context.network().partition(node).isEmpty()
         && node.call().args().path(5).path("torch").asString("").equals("int32")
-        && context
-            .encoding(node.outputs().getFirst().name())
-            .filter(encoding -> encoding.bits() <= 16)
-            .isPresent()
+        && context.encoding(node.result()).filter(encoding -> encoding.bits() <= 16).isPresent()
         && !context.network().delegatedNeighbours(node).isEmpty();
   }
 
   private static Suspect suspect(DiagnosisContext context, Node node) {
-    String value = node.outputs().getFirst().name();
+    String value = node.result();
     Set<String> covers =
         Stream.concat(Stream.of(node), context.network().delegatedNeighbours(node).stream())
             .flatMap(near -> near.outputs().stream())

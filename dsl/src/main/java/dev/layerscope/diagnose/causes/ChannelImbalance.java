@@ -66,16 +66,15 @@ final class ChannelImbalance extends LayerCause {
                                 Numbers.count(lost.size(), "output channel"),
                                 first.index()),
                     Map.of(value, TensorEdit.Round.toSteps(encoding.scale())),
-                    Set.copyOf(context.whatIfs().structure().sharers(value))));
+                    Set.copyOf(context.structure().sharers(value))));
   }
 
   /** Probabilities are left out: those of unlikely classes are meant to round to zero. */
   static List<Layer.Channel> destroyedInAnOutput(
       DiagnosisContext context, String value, double step) {
-    Node node = context.graph().producer(value);
+    Node node = context.producer(value);
     boolean suspect =
-        context.whatIfs().structure().sharers(value).stream()
-                .anyMatch(context.graph().outputs()::contains)
+        context.structure().sharers(value).stream().anyMatch(context.graph().outputs()::contains)
             && !node.is(OpKind.SOFTMAX, OpKind.SIGMOID)
             && context
                 .layer(value)

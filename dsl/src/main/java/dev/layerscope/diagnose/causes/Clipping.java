@@ -36,8 +36,7 @@ final class Clipping extends LayerCause {
   List<Suspect> suspects(DiagnosisContext context) {
     return context
         .values()
-        .filter(
-            value -> context.whatIfs().structure().encodingOwner(value).orElse(value).equals(value))
+        .filter(value -> context.structure().encodingOwner(value).orElse(value).equals(value))
         .filter(value -> !context.whatIfs().folds(value) && !context.encodings(value).isEmpty())
         .filter(value -> local(context, value) < SUSPECT_DB)
         .map(value -> suspect(context, value))

@@ -37,14 +37,14 @@ final class ConcatRange extends LayerCause {
         .flatMap(
             node ->
                 context
-                    .encoding(node.outputs().getFirst().name())
+                    .encoding(node.result())
                     .flatMap(encoding -> suspect(context, node, encoding))
                     .stream())
         .toList();
   }
 
   private static Optional<Suspect> suspect(DiagnosisContext context, Node node, Encoding encoding) {
-    String value = node.outputs().getFirst().name();
+    String value = node.result();
     List<String> slices =
         node.inputs().stream()
             .filter(
@@ -119,11 +119,10 @@ final class ConcatRange extends LayerCause {
     var sharing =
         new HashSet<>(
             context.downstream(
-                node.outputs().getFirst().name(),
+                node.result(),
                 next ->
-                    !next.is(OpKind.CONVOLUTION, OpKind.LINEAR)
-                        && isAsCoarse.test(next.outputs().getFirst().name())));
-    Structure structure = context.whatIfs().structure();
+                    !next.is(OpKind.CONVOLUTION, OpKind.LINEAR) && isAsCoarse.test(next.result())));
+    Structure structure = context.structure();
     node.inputs().stream()
         .filter(isAsCoarse)
         .forEach(

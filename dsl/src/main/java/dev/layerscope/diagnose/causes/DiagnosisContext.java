@@ -23,6 +23,7 @@ import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.Operand;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Structure;
 import dev.layerscope.graph.Value;
 import dev.layerscope.graph.Weights;
 import dev.layerscope.pipeline.BuildSpec;
@@ -110,6 +111,14 @@ public final class DiagnosisContext {
     return network().graph();
   }
 
+  public Structure structure() {
+    return whatIfs.structure();
+  }
+
+  public Node producer(String value) {
+    return graph().producer(value);
+  }
+
   public Results results() {
     return results;
   }
@@ -163,7 +172,7 @@ public final class DiagnosisContext {
   }
 
   /** A finding at the value {@code top}, and about all of {@code values}. */
-  public FindingData fault(
+  public FindingData finding(
       String cause,
       Advice advice,
       String top,
@@ -217,7 +226,7 @@ public final class DiagnosisContext {
   boolean dependsOnAnInput(String value) {
     return graph().nodes().stream()
         .filter(node -> node.isGiven() || node.isRandom())
-        .anyMatch(node -> downstream(node.outputs().getFirst().name(), _ -> true).contains(value));
+        .anyMatch(node -> downstream(node.result(), _ -> true).contains(value));
   }
 
   /** The encodings of a value: its own, and those in which other layers read it. */

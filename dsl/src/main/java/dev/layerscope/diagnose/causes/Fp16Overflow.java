@@ -34,14 +34,13 @@ final class Fp16Overflow extends LayerCause {
     return context
         .values()
         .filter(overflows)
-        .filter(value -> context.graph().producer(value).inputs().stream().noneMatch(overflows))
+        .filter(value -> context.producer(value).inputs().stream().noneMatch(overflows))
         .map(
             value ->
                 suspect(
                     context,
                     value,
-                    context.downstream(
-                        value, node -> overflows.test(node.outputs().getFirst().name()))))
+                    context.downstream(value, node -> overflows.test(node.result()))))
         .toList();
   }
 
@@ -49,8 +48,7 @@ final class Fp16Overflow extends LayerCause {
     double magnitude = context.range(value).magnitude();
     return magnitude > Half.LARGEST
         && magnitude < Half.MEANT_AS_INFINITE
-        && Stream.concat(
-                Stream.of(context.graph().producer(value)), context.graph().users(value).stream())
+        && Stream.concat(Stream.of(context.producer(value)), context.graph().users(value).stream())
             .anyMatch(node -> context.network().isHalf(node, value));
   }
 

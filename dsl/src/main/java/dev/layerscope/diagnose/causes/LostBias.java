@@ -51,7 +51,7 @@ final class LostBias extends BackendCause {
           List.of(evaluator),
           node -> {
             if (left.remove(node) && isLost(operators, evaluator, node)) {
-              found.add(node.outputs().getFirst().name());
+              found.add(node.result());
             }
             return !left.isEmpty();
           });
@@ -92,7 +92,7 @@ final class LostBias extends BackendCause {
 
   @Override
   Optional<String> workaround(DiagnosisContext context, String value) {
-    Node node = context.graph().producer(value);
+    Node node = context.producer(value);
     boolean known = node.is(OpKind.LINEAR) && context.network().readsBlocks(node);
     return Optional.of(
             "QNN does this to a linear with blocks in some compilations, and not to a convolution: lower it with(Lowering.linearAsConv()).")

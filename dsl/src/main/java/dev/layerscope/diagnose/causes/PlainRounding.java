@@ -45,7 +45,7 @@ public final class PlainRounding extends Cause {
   }
 
   /** The finding about {@code parts}, which are in graph order and alone leave {@code alone} dB. */
-  public FindingData fault(
+  public FindingData finding(
       DiagnosisContext context, Roundings roundings, List<Roundings.Part> parts, double alone) {
     List<List<Roundings.Part>> layers =
         List.copyOf(
@@ -61,7 +61,7 @@ public final class PlainRounding extends Cause {
     }
     String top = roundings.valueOf(costliest.layers().getFirst().getFirst());
     List<String> inOrder = context.values().filter(Set.copyOf(values)::contains).toList();
-    return context.fault(
+    return context.finding(
         id(),
         kind == Roundings.Kind.CONSTANT
             ? weightsAdvice(context, inOrder)

@@ -22,17 +22,14 @@ public final class RandomModel extends Cause {
 
   public Optional<FindingData> find(DiagnosisContext context, Goal goal) {
     List<String> random =
-        context.graph().nodes().stream()
-            .filter(Node::isRandom)
-            .map(node -> node.outputs().getFirst().name())
-            .toList();
+        context.graph().nodes().stream().filter(Node::isRandom).map(node -> node.result()).toList();
     double twice = context.results().checks().floatSqnr().orElse(Double.POSITIVE_INFINITY);
     if (random.isEmpty() || twice >= Diagnosis.leastDecibels(goal) + MARGIN_DB) {
       return Optional.empty();
     }
     String op = context.layer(random.getFirst()).info().op();
     return Optional.of(
-        context.fault(
+        context.finding(
             id(),
             new Advice(
                 Blame.INPUT,

@@ -66,7 +66,7 @@ final class Remedies {
                     node -> Stream.concat(Stream.of(node), context.graph().sharingInputsWith(node)))
                 .filter(
                     node -> precision.equals(Recipe.A8W8) || context.capabilities().canWiden(node))
-                .map(node -> node.outputs().getFirst().name()));
+                .map(node -> node.result()));
     if (names.length == 0
         || !context.recipe().isQuantized()
         || (precision.equals(Recipe.A16W16) && !context.capabilities().hasWideWeights())) {
@@ -91,7 +91,7 @@ final class Remedies {
             .flatMap(
                 value ->
                     Stream.of(
-                            context.graph().producer(value).inputs().stream()
+                            context.producer(value).inputs().stream()
                                 .filter(
                                     input ->
                                         context.graph().computes(input)
@@ -118,8 +118,7 @@ final class Remedies {
   static List<Remedy> finerWeights(DiagnosisContext context, List<String> values) {
     List<Weights> weights =
         context.weights().stream()
-            .filter(
-                one -> one.hasChannels() && values.contains(one.node().outputs().getFirst().name()))
+            .filter(one -> one.hasChannels() && values.contains(one.node().result()))
             .toList();
     Recipe perChannel = context.recipe();
     for (Weights one : weights) {

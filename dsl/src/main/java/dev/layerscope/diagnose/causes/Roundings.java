@@ -178,6 +178,6 @@ public final class Roundings {
   }
 
   private String owner(String value) {
-    return context.whatIfs().structure().encodingOwner(value).orElse(value);
+    return context.structure().encodingOwner(value).orElse(value);
   }
 }

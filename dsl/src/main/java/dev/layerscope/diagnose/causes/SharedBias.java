@@ -36,7 +36,7 @@ final class SharedBias extends LayerCause {
 
   private static Optional<Suspect> suspect(DiagnosisContext context, Weights weights) {
     Network network = context.network();
-    String value = weights.node().outputs().getFirst().name();
+    String value = weights.node().result();
     Grid bias = weights.bias().flatMap(name -> Grid.of(network, name)).orElse(null);
     Encoding input = network.encoding(weights.node(), 0).orElse(null);
     if (bias == null || input == null || !bias.isPerChannel() || !isShared(context, weights)) {

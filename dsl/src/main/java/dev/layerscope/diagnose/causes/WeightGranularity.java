@@ -34,7 +34,7 @@ final class WeightGranularity extends LayerCause {
   }
 
   private static Optional<Suspect> suspect(DiagnosisContext context, Weights weights) {
-    String value = weights.node().outputs().getFirst().name();
+    String value = weights.node().result();
     double local = context.layer(value).recipeError().weights().orElse(Double.POSITIVE_INFINITY);
     Map<String, TensorEdit> changes = Map.of(weights.name(), new TensorEdit.Lowered());
     List<Layer.Channel> destroyed = destroyed(context, weights, value, changes);

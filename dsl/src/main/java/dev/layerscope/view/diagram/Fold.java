@@ -31,7 +31,7 @@ public record Fold(String name, int from, int to, List<Fold> parts) {
 
   /** The whole graph. */
   public static Fold of(Document document) {
-    List<Layer> layers = document.results().layers();
+    List<Layer> layers = document.layers();
     return fold(
         document.model(),
         paths(layers, document.hasSteps()),

@@ -102,7 +102,7 @@ public final class FoldedGraph {
     document.requireCompared("a graph");
     this.document = document;
     this.root = root;
-    List<Layer> layers = document.results().layers().subList(root.from(), root.to());
+    List<Layer> layers = document.layers().subList(root.from(), root.to());
     var positions = new HashMap<String, Integer>();
     layers.forEach(layer -> positions.put(layer.name(), root.from() + positions.size()));
     var open = new TreeMap<>(Map.of(root.from(), root));
@@ -110,10 +110,10 @@ public final class FoldedGraph {
     // A layer that a finding names may have no large error of its own, as with a mask.
     List<Layer> urgent =
         Stream.concat(
-                document.diagnosis().faults().stream()
+                document.findings().stream()
                     .map(fault -> positions.get(fault.at().name()))
                     .filter(Objects::nonNull)
-                    .map(document.results().layers()::get),
+                    .map(document.layers()::get),
                 Ranking.worstFirst(layers).stream())
             .toList();
     int budget = BOXES_FOR_THE_WORST;
@@ -128,7 +128,7 @@ public final class FoldedGraph {
     }
     UnaryOperator<String> shortening =
         Modules.withoutSharedStart(
-            Lists.transform(document.results().layers(), layer -> Modules.path(layer.info())));
+            Lists.transform(document.layers(), layer -> Modules.path(layer.info())));
     boxes = open.values().stream().map(fold -> box(fold, shortening)).toList();
   }
 
@@ -137,8 +137,8 @@ public final class FoldedGraph {
   }
 
   private Box box(Fold fold, UnaryOperator<String> shortening) {
-    List<Layer> layers = document.results().layers().subList(fold.from(), fold.to());
-    List<FindingData> faults = document.diagnosis().faults();
+    List<Layer> layers = document.layers().subList(fold.from(), fold.to());
+    List<FindingData> faults = document.findings();
     return new Box(
         fold,
         layers,
@@ -179,7 +179,7 @@ public final class FoldedGraph {
       return new FoldedGraph(
           document, Collections.max(matches, Comparator.comparingInt(Fold::size)));
     }
-    List<LayerInfo> layers = Lists.transform(document.results().layers(), Layer::info);
+    List<LayerInfo> layers = Lists.transform(document.layers(), Layer::info);
     int position =
         IntStream.range(0, layers.size())
             .filter(i -> layers.get(i).module().startsWith(name + "."))
@@ -212,7 +212,7 @@ public final class FoldedGraph {
   }
 
   String title() {
-    return root.size() == document.results().layers().size()
+    return root.size() == document.layers().size()
         ? document.title()
         : root.name() + " in " + document.title();
   }

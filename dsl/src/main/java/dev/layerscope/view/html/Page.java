@@ -151,7 +151,7 @@ public final class Page {
 
   private Map<String, Integer> positions() {
     var positions = new HashMap<String, Integer>();
-    document.results().layers().forEach(layer -> positions.put(layer.name(), positions.size()));
+    document.layers().forEach(layer -> positions.put(layer.name(), positions.size()));
     return positions;
   }
 
@@ -159,8 +159,8 @@ public final class Page {
   private List<Integer> byUrgency() {
     Map<String, Integer> positions = positions();
     return Stream.concat(
-            document.diagnosis().faults().stream().map(fault -> fault.at().name()),
-            Ranking.worstFirst(document.results().layers()).stream().map(Layer::name))
+            document.findings().stream().map(fault -> fault.at().name()),
+            Ranking.worstFirst(document.layers()).stream().map(Layer::name))
         .map(positions::get)
         .filter(Objects::nonNull)
         .distinct()
@@ -178,7 +178,7 @@ public final class Page {
       ObjectNode view =
           views
               .putObject(String.valueOf(position))
-              .put("card", Html.layer(document, document.results().layers().get(position)));
+              .put("card", Html.layer(document, document.layers().get(position)));
       if (!histograms.isEmpty()) {
         view.put(
             "plot",

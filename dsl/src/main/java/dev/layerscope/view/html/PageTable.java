@@ -22,7 +22,7 @@ final class PageTable {
   static String of(Document document) {
     Table table = Frames.layers(document);
     List<Field> fields = Fields.of(document);
-    List<Layer> layers = document.results().layers();
+    List<Layer> layers = document.layers();
     var ranks = new HashMap<String, Integer>();
     Ranking.worstFirst(layers).forEach(layer -> ranks.put(layer.name(), ranks.size() + 1));
     IntFunction<Row> row =
