@@ -27,6 +27,15 @@ provide_browser() {
   export LAYERSCOPE_TEST_BROWSER LAYERSCOPE_TEST_PLAYWRIGHT
 }
 
+# Starts the server behind scripts/preloaded/python, in a folder that only this user can enter.
+preload_python() {
+  LAYERSCOPE_TEST_PRELOADED=$(mktemp -d)/socket
+  export LAYERSCOPE_TEST_PRELOADED LAYERSCOPE_TEST_PYTHON=$root/scripts/preloaded/python
+  QNN_SDK_ROOT=$env/qairt LD_LIBRARY_PATH=$env/qairt/lib/x86_64-linux-clang \
+    PYTHONHASHSEED=0 PYTHONUTF8=1 OMP_NUM_THREADS=1 "$env/bin/python" -s -B -u \
+    scripts/preloaded/server.py >"$LAYERSCOPE_HOME/logs/preloaded.log" 2>&1 </dev/null &
+}
+
 run_format() {
   provide_linters
   cd "$root" || exit 2
@@ -39,7 +48,7 @@ run_format() {
 lint() {
   say "linting shell, Python and C++"
   "$linters/bin/shellcheck" --external-sources layerscope .ci/run scripts/*.sh \
-    dsl/src/test/isolated/bin/java
+    dsl/src/test/isolated/bin/java scripts/preloaded/python
   "$linters/bin/ruff" check --no-cache
   "$linters/bin/ruff" format --no-cache --check
   "$linters/bin/mypy" --python-executable "$env/bin/python" --cache-dir "$LAYERSCOPE_HOME/mypy"
@@ -82,7 +91,11 @@ run_test() {
     provide_browser
     # Each side takes one core. Unlike a background job, a pipeline ends whole on Ctrl-C.
     check_all_but_java >&2 | maven -Pchecks --projects dsl --also-make test-compile
-    LAYERSCOPE_JAVA_OPTIONS=$BRIEF_JAVA maven -Pchecks -DexcludedGroups=large verify
+    preload_python
+    export LAYERSCOPE_JAVA_OPTIONS=$BRIEF_JAVA
+    read -ra java_options <<<"$BRIEF_JAVA"
+    provide_head_start
+    maven -Pchecks -DexcludedGroups=large verify
   fi
 }
 

@@ -35,6 +35,8 @@ def install() -> None:
         (GraphModule, "recompile", unless_unchanged),
         (functional_export, "_suggest_or_raise_constraint_violation", only_if_dynamic),
         (serialize, "typing", remembering_hints),
+        # A lowering evaluates one annotation 70,000 times, and only typing's Callable caches it.
+        (torch._ops, "Callable", lambda _: typing.Callable),
     ]
     for owner, name, replacement in replacements:
         setattr(owner, name, replacement(getattr(owner, name, None)))

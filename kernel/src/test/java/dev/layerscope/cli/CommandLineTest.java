@@ -24,11 +24,7 @@ class CommandLineTest {
   @Test
   void compareWritesJsonAndCsvAndKeepsNoiseOffTheTerminal() throws IOException {
     Launch launch =
-        Launch.of(
-            folder,
-            "compare",
-            "simple",
-            "--skip",
+        Launch.cold(folder, "compare", "simple", "--skip",
             "aten_add_tensor,aten_mean_dim",
             "--soc",
             "sm8650",
@@ -149,7 +145,7 @@ class CommandLineTest {
     JsonNode json = Json.read(folder.resolve("r.json"));
     assertThat(json.at("/findings/0/cause").asString()).isEqualTo("boundary-type");
     assertThat(json.at("/repaired/outputs/0/device/sqnr").asDouble()).isGreaterThan(30);
-    Launch.of(folder, "python", "ship.py").expect(0);
+    Launch.cold(folder, "python", "ship.py").expect(0);
     assertThat(folder.resolve("ship.pte")).isNotEmptyFile();
   }
 
@@ -238,7 +234,7 @@ class CommandLineTest {
     String imports = "import executorch.backends.qualcomm.python.PyQnnManagerAdaptor, torch";
 
     assertThat(
-            Launch.of(folder, "python", "-c", imports + "; print(torch.ones(2).sum())").expect(0))
+            Launch.cold(folder, "python", "-c", imports + "; print(torch.ones(2).sum())").expect(0))
         .contains("tensor(2.)");
   }
 

@@ -19,12 +19,15 @@ record Launch(int status, String out, String err) {
     return of(folder, Map.of(), "", Lists.asList(LAUNCHER.toString(), arguments));
   }
 
-  /** Runs one of the tests' Python scripts. */
+  /** As {@link #of}, with a Python that starts as it does for users, and never a preloaded one. */
+static Launch cold(Path folder, String... arguments) { return of(folder, Map.of("LAYERSCOPE_PYTHON", ""), "", Lists.asList(LAUNCHER.toString(), arguments)); }
+
+/** Runs one of the tests' Python scripts. */
   static Launch python(Path folder, String script, String... arguments) {
     String file = LAUNCHER.resolveSibling("kernel/src/test/python/" + script).toString();
     return of(
         folder,
-        Map.of("PYTHONDONTWRITEBYTECODE", "1"),
+        Map.of("PYTHONDONTWRITEBYTECODE", "1", "LAYERSCOPE_PYTHON", ""),
         "",
         Lists.asList(System.getenv("LAYERSCOPE_ENV") + "/bin/python", file, arguments));
   }
@@ -43,8 +46,8 @@ record Launch(int status, String out, String err) {
                   .redirectInput(
                       Files.writeString(Files.createTempFile(folder, "in", ".txt"), input)
                           .toFile());
-          builder.environment().keySet().removeAll(Set.of("QNN_SDK_ROOT", "LAYERSCOPE_PYTHON"));
-          builder.environment().putAll(variables);
+          builder.environment().keySet().remove("QNN_SDK_ROOT");
+          builder.environment().put("LAYERSCOPE_PYTHON", System.getenv().getOrDefault("LAYERSCOPE_TEST_PYTHON", "")); builder.environment().putAll(variables);
           int status = builder.start().onExit().join().exitValue();
           return new Launch(status, Files.readString(out), Files.readString(err));
         });

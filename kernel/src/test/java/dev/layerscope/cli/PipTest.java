@@ -45,26 +45,26 @@ class PipTest {
     Files.writeString(
         folder.resolve("net.py"),
         "import torch, %1$s\ndef build(): return %1$s.net, [torch.rand(2, 4)]\n".formatted(NAME));
-    Launch.of(folder, "pip", "install", "--no-index", wheel("numpy")).expect(0);
+    Launch.cold(folder, "pip", "install", "--no-index", wheel("numpy")).expect(0);
     try {
-      assertThat(Launch.of(folder, "compare", "net.py:build", "--host-only").expect(0))
+      assertThat(Launch.cold(folder, "compare", "net.py:build", "--host-only").expect(0))
           .contains("aten_tanh_default");
     } finally {
-      Launch.of(folder, "pip", "uninstall", "--yes", NAME).expect(0);
+      Launch.cold(folder, "pip", "uninstall", "--yes", NAME).expect(0);
     }
 
-    Launch without = Launch.of(folder, "compare", "net.py:build", "--host-only");
+    Launch without = Launch.cold(folder, "compare", "net.py:build", "--host-only");
     without.expect(2);
     assertThat(without.err()).contains("No module named", "./layerscope pip install");
   }
 
   @Test
   void aPackageThatNeedsAnotherVersionOfAPinnedOneIsRefused() throws IOException {
-    Launch launch = Launch.of(folder, "pip", "install", "--no-index", wheel("numpy<1"));
+    Launch launch = Launch.cold(folder, "pip", "install", "--no-index", wheel("numpy<1"));
 
     launch.expect(2);
     assertThat(launch.out() + launch.err())
         .contains("(constraint) numpy==", "that Layerscope pins");
-    assertThat(Launch.of(folder, "pip", "list").expect(0)).contains("numpy").doesNotContain(NAME);
+    assertThat(Launch.cold(folder, "pip", "list").expect(0)).contains("numpy").doesNotContain(NAME);
   }
 }

@@ -107,4 +107,16 @@ class SetUpTest {
     assertThat(prints.get(1)).isEqualTo(prints.get(0));
     assertThat(prints.subList(1, 4)).doesNotHaveDuplicates();
   }
+
+/** The launcher needs the folder before there is any Java, and the library also runs without the launcher. */
+@ParameterizedTest @ValueSource(strings = {"HOME", "XDG_CACHE_HOME", "LAYERSCOPE_HOME"})
+void theLibraryAndTheLauncherAgreeOnTheHomeFolder(String variable) throws IOException { Map<String, String> variables = Map.of(variable, folder.toRealPath().toString());
+ String script = """
+        unset XDG_CACHE_HOME LAYERSCOPE_HOME
+        %s=$PWD root=$(dirname "$1")/..
+        locate
+        mkdir -p "$LAYERSCOPE_HOME"/current-{env,bridge} && echo "$LAYERSCOPE_HOME"
+        """.formatted(variable);
+
+ assertThat(bash(script).expect(0).strip()).isEqualTo(Installation.from(variables).home().toString()); }
 }
