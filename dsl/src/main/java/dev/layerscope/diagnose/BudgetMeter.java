@@ -1,8 +1,6 @@
 package dev.layerscope.diagnose;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Splitter;
@@ -10,6 +8,7 @@ import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import dev.layerscope.api.Deviation;
 import dev.layerscope.api.Deviations;
+import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.diagnose.causes.DiagnosisContext;
 import dev.layerscope.diagnose.causes.Roundings;
 import dev.layerscope.finding.Budget;
@@ -23,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Measures a {@link Budget} with what-ifs. Noise is power relative to that of the output. */
 final class BudgetMeter {
@@ -33,7 +33,7 @@ final class BudgetMeter {
   private static final int ENOUGH_VALUES = 256;
 
   /** A finding whose layers the device gets wrong, and the SQNR that this alone leaves. */
-  record DeviceFault(String cause, String module, Set<String> values, double alone) {}
+  record DeviceFinding(String cause, String module, Set<String> values, double alone) {}
 
   private final DiagnosisContext context;
   private final Roundings roundings;
@@ -52,15 +52,15 @@ final class BudgetMeter {
 
   /** Empty if the outputs have no noise. */
   static Optional<Budget> of(
-      DiagnosisContext context, Roundings roundings, List<DeviceFault> faults) {
+      DiagnosisContext context, Roundings roundings, List<DeviceFinding> findings) {
     return context.structure().judged().stream()
         .max(Comparator.comparingDouble(value -> noise(deviations(context, value).overall())))
         .map(output -> new BudgetMeter(context, roundings, output))
         .filter(meter -> meter.whole > 0)
-        .map(meter -> meter.measure(faults));
+        .map(meter -> meter.measure(findings));
   }
 
-  /** An output's own row may lack D, which the program returns all the same. */
+  /** An output's layer may have no device tensor, so the program's output is preferred. */
   private static Deviations deviations(DiagnosisContext context, String value) {
     return context.graph().outputPositions(value).stream()
         .findFirst()
@@ -80,23 +80,23 @@ final class BudgetMeter {
     return Double.isNaN(noise) ? MOST_NOISE : Math.min(noise, MOST_NOISE);
   }
 
-  private Budget measure(List<DeviceFault> faults) {
+  private Budget measure(List<DeviceFinding> findings) {
     Map<String, Double> causes = ofTheRecipe();
     var modules = new LinkedHashMap<String, Double>();
     splitByModule(sum(causes), modules);
 
     // As for the recipe's causes: the mean of what they add to float, and of what they add to Q.
     double beyondHost = Math.max(0, whole - onHost);
-    double ofFaults = faults.stream().mapToDouble(fault -> noise(fault.alone())).sum();
-    double rounding = beyondHost - ofFaults < NEGLIGIBLE * whole ? 0 : deviceRounding(faults);
-    double alone = ofFaults + Math.min(rounding, Math.max(0, beyondHost - ofFaults));
+    double ofFindings = findings.stream().mapToDouble(finding -> noise(finding.alone())).sum();
+    double rounding = beyondHost - ofFindings < NEGLIGIBLE * whole ? 0 : deviceRounding(findings);
+    double alone = ofFindings + Math.min(rounding, Math.max(0, beyondHost - ofFindings));
     double together = alone == 0 ? 0 : (Math.min(alone, whole) + beyondHost) / 2 / alone;
-    for (DeviceFault fault : faults) {
-      causes.merge(fault.cause(), together * noise(fault.alone()), Double::sum);
-      modules.merge(fault.module(), together * noise(fault.alone()), Double::sum);
+    for (DeviceFinding finding : findings) {
+      causes.merge(finding.cause(), together * noise(finding.alone()), Double::sum);
+      modules.merge(finding.module(), together * noise(finding.alone()), Double::sum);
     }
-    causes.put(Budget.DEVICE_ROUNDING, together * (alone - ofFaults));
-    modules.put(Budget.DEVICE_ROUNDING, together * (alone - ofFaults));
+    causes.put(Budget.DEVICE_ROUNDING, together * (alone - ofFindings));
+    modules.put(Budget.DEVICE_ROUNDING, together * (alone - ofFindings));
 
     double total = Math.max(whole, sum(causes));
     return new Budget(
@@ -108,7 +108,7 @@ final class BudgetMeter {
   }
 
   /**
-   * A cause has the mean of the noise that it makes alone and of the noise that goes when it goes.
+   * A cause gets the mean of the noise that it makes alone and the noise that its removal saves.
    * Those means sum to Q's noise as long as causes interact in pairs at most.
    */
   private Map<String, Double> ofTheRecipe() {
@@ -118,7 +118,7 @@ final class BudgetMeter {
     parts.forEach(
         (cause, own) -> {
           double alone = noise(own, context.samples());
-          // What is all but silent alone, as a bias is, needs no second look.
+          // A cause with almost no noise of its own, such as a bias, needs no second what-if.
           double added =
               alone < 1e-3 * all
                   ? alone
@@ -130,25 +130,24 @@ final class BudgetMeter {
     return measured;
   }
 
-  private double deviceRounding(List<DeviceFault> faults) {
-    Set<String> faulty = faults.stream().flatMap(fault -> fault.values().stream()).collect(toSet());
-    return context
-        .device()
-        .map(
-            run ->
-                bounded(
-                    context
-                        .whatIfs()
-                        .deviceNoise(context.worstSample(), run.worstDump().get(), faulty, output)))
-        .orElse(0.0);
+  private double deviceRounding(List<DeviceFinding> findings) {
+    Set<String> faulty =
+        findings.stream().flatMap(finding -> finding.values().stream()).collect(toSet());
+    if (context.device().isEmpty()) {
+      return 0;
+    }
+    MatchedDump dump = context.device().get().worstDump().get();
+    return bounded(context.whatIfs().deviceNoise(context.worstSample(), dump, faulty, output));
   }
 
   /** A module, or only the operators that it calls itself, with its parts and their noise. */
-  private record Module(List<String> path, Set<Roundings.Part> parts, double noise, boolean open) {}
+  private record Module(List<String> path, Set<Roundings.Part> parts, double noise, boolean open) {
+    Module closed() {
+      return new Module(path, parts, noise, false);
+    }
+  }
 
-  /**
-   * Opens the noisiest module into its children, again and again, as far as a screen holds them.
-   */
+  /** Repeatedly splits the noisiest module into its children, while they fit on a screen. */
   private void splitByModule(double noise, Map<String, Double> into) {
     var modules = new ArrayList<>(List.of(new Module(List.of(), roundings.all(), noise, true)));
     while (true) {
@@ -166,31 +165,23 @@ final class BudgetMeter {
           children.size() == 1
               || modules.isEmpty()
               || modules.size() + children.size() <= MOST_MODULES;
-      modules.addAll(
-          fits
-              ? opened(next, children)
-              : List.of(new Module(next.path(), next.parts(), next.noise(), false)));
+      modules.addAll(fits ? opened(next, children) : List.of(next.closed()));
     }
-    modules.forEach(
-        module ->
-            into.merge(
-                module.path().isEmpty() ? LayerInfos.ROOT : String.join(".", module.path()),
-                module.noise(),
-                Double::sum));
+    for (Module module : modules) {
+      String name = module.path().isEmpty() ? LayerInfos.ROOT : String.join(".", module.path());
+      into.merge(name, module.noise(), Double::sum);
+    }
   }
 
   private Map<List<String>, Set<Roundings.Part>> childrenOf(Module module) {
-    return module.parts().stream()
-        .collect(
-            groupingBy(
-                part ->
-                    Splitter.on('.')
-                        .omitEmptyStrings()
-                        .splitToStream(context.producer(roundings.valueOf(part)).origin().module())
-                        .limit(module.path().size() + 1L)
-                        .toList(),
-                LinkedHashMap::new,
-                toCollection(LinkedHashSet::new)));
+    var children = new LinkedHashMap<List<String>, Set<Roundings.Part>>();
+    for (Roundings.Part part : module.parts()) {
+      String path = context.producer(roundings.valueOf(part)).origin().module();
+      Stream<String> names = Splitter.on('.').omitEmptyStrings().splitToStream(path);
+      List<String> child = names.limit(module.path().size() + 1L).toList();
+      children.computeIfAbsent(child, _ -> new LinkedHashSet<>()).add(part);
+    }
+    return children;
   }
 
   /** The children share their parent's noise in the ratio of what each makes alone. */
@@ -204,17 +195,16 @@ final class BudgetMeter {
             children.keySet(),
             path -> children.size() == 1 ? 1 : noise(requireNonNull(children.get(path)), samples));
     double total = sum(alone);
-    return total == 0
-        ? List.of(new Module(parent.path(), parent.parts(), parent.noise(), false))
-        : alone.entrySet().stream()
-            .map(
-                child ->
-                    new Module(
-                        child.getKey(),
-                        requireNonNull(children.get(child.getKey())),
-                        parent.noise() * child.getValue() / total,
-                        !child.getKey().equals(parent.path())))
-            .toList();
+    if (total == 0) {
+      return List.of(parent.closed());
+    }
+    var opened = new ArrayList<Module>();
+    children.forEach(
+        (path, parts) -> {
+          double share = parent.noise() * requireNonNull(alone.get(path)) / total;
+          opened.add(new Module(path, parts, share, !path.equals(parent.path())));
+        });
+    return List.copyOf(opened);
   }
 
   private double noise(Set<Roundings.Part> parts, List<Sample> samples) {

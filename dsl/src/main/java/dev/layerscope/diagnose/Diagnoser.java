@@ -11,6 +11,7 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.TaskScore;
+import dev.layerscope.diagnose.BudgetMeter.DeviceFinding;
 import dev.layerscope.diagnose.causes.Alarms;
 import dev.layerscope.diagnose.causes.BackendCause;
 import dev.layerscope.diagnose.causes.Cause;
@@ -39,28 +40,28 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Asks each cause for its sites, and keeps as findings those that matter at the outputs. */
+/** Asks each cause for its suspects, and keeps as findings those that matter at the outputs. */
 public final class Diagnoser {
 
   // A cause contributes if it makes a quarter of the noise that the goal allows.
   private static final double CONTRIBUTES_DB = 6;
-  // Of two causes that cost about as much, the later is often an echo of the earlier.
-  private static final double ECHO_DB = 3;
+  // Of two causes that cost about as much, the later often only follows from the earlier.
+  private static final double TIE_DB = 3;
   private static final double NOTABLE_DB = 20;
   private static final double NOTABLE_SHARE = 0.2;
   private static final int MOST_TRIED = 6;
 
-  /** Some sites of one cause. */
+  /** Some suspects of one cause. */
   private record Group(LayerCause cause, List<Suspect> suspects) {}
 
-  /** A finding, with its sites if a {@link Cause} found it. The lowest rank comes first. */
+  /** A finding, with its suspects if a {@link Cause} found it. The lowest rank comes first. */
   private record Ranked(
-      FindingData fault, double rank, List<Suspect> suspects, Set<String> tensors) {}
+      FindingData finding, double rank, List<Suspect> suspects, Set<String> tensors) {}
 
   private final DiagnosisContext context;
   private final Goal goal;
   private final boolean missed;
-  private final double bar;
+  private final double goalDb;
   private final Roundings roundings;
   private final Set<String> covered = new HashSet<>();
   private final List<Ranked> found = new ArrayList<>();
@@ -74,7 +75,7 @@ public final class Diagnoser {
         !goal.isMetBy(
             goal.metric().isPresent() ? context.results().figure() : context.results().worstSqnr());
     // A task metric has no decibels, so causes are weighed against all the noise that there is.
-    bar = goal.metric().isPresent() ? context.results().worstSqnr() : goal.least();
+    goalDb = goal.metric().isPresent() ? context.results().worstSqnr() : goal.least();
     roundings = new Roundings(context);
     for (Cause cause : Causes.ALL) {
       if (cause instanceof LayerCause atLayers && asked.test(cause)) {
@@ -94,30 +95,25 @@ public final class Diagnoser {
     Optional<Budget> budget = diagnoser.accountForTheRest();
     return new Diagnosis(
         goal,
-        diagnoser.faults(new RemedyChoice(context, forecaster)),
+        diagnoser.findings(new RemedyChoice(context, forecaster)),
         Stream.concat(Notes.on(context.results()).stream(), diagnoser.notes.stream()).toList(),
         budget);
   }
 
-  /**
-   * Only the findings of the {@code asked} causes that show at a layer, with no budget and no
-   * forecast.
-   */
+  /** The findings of the {@code asked} layer causes, with no budget and no forecast. */
   public static Diagnosis atLayers(DiagnosisContext context, Goal goal, Predicate<Cause> asked) {
     return new Diagnosis(
         goal,
-        new Diagnoser(context, goal, asked).faults(new RemedyChoice(context, Forecaster.NONE)),
+        new Diagnoser(context, goal, asked).findings(new RemedyChoice(context, Forecaster.NONE)),
         List.of());
   }
 
-  /**
-   * Measures the budget, and adds the findings that rest on it: plain rounding, and the remainder.
-   */
+  /** Measures the budget, and adds the findings that need it: plain rounding and the remainder. */
   private Optional<Budget> accountForTheRest() {
     Results results = context.results();
     // If F is not the user's model, the other findings are about another graph.
     Unexplained.changedModel(results, goal)
-        .ifPresent(fault -> add(fault, Double.NEGATIVE_INFINITY));
+        .ifPresent(finding -> add(finding, Double.NEGATIVE_INFINITY));
     Unexplained.changedByDumping(results, goal).ifPresent(this::addUnexplained);
     Optional<FindingData> nan = Unexplained.nan(results);
     if (nan.isPresent()) {
@@ -127,16 +123,14 @@ public final class Diagnoser {
     minor.forEach(group -> roundings.assign(group.cause().id(), group.suspects()));
     var plain = new LinkedHashMap<PlainRounding, List<Roundings.Part>>();
     for (Cause cause : Causes.ALL) {
+      Optional<Roundings.Kind> kind = cause.remainingRoundings();
       List<Roundings.Part> rest =
-          cause
-              .remainingRoundings()
-              .map(kind -> roundings.assignRest(cause.id(), kind))
-              .orElse(List.of());
+          kind.isPresent() ? roundings.assignRest(cause.id(), kind.get()) : List.of();
       if (cause instanceof PlainRounding rounding) {
         plain.put(rounding, rest);
       }
     }
-    Optional<Budget> budget = BudgetMeter.of(context, roundings, deviceFaults());
+    Optional<Budget> budget = BudgetMeter.of(context, roundings, deviceFindings());
     if (missed) {
       budget.ifPresent(shares -> addLargeShares(shares, plain));
       if (!isExplained() || budget.filter(this::leavesMuch).isPresent()) {
@@ -146,24 +140,16 @@ public final class Diagnoser {
     return budget;
   }
 
-  /** The costliest first. */
-  private List<FindingData> faults() {
-    return Lists.transform(inOrder(), Ranked::fault);
-  }
-
-  /** As {@link #faults}, each with the recipe to try. */
-  private List<FindingData> faults(RemedyChoice choice) {
+  /** The findings, costliest first, each with the recipe to try. */
+  private List<FindingData> findings(RemedyChoice choice) {
     List<Ranked> all = inOrder();
-    return all.stream()
-        .map(
-            one ->
-                choice.withTry(
-                    one.fault(),
-                    one.equals(all.getFirst()),
-                    Sets.difference(
-                        all.stream().flatMap(other -> other.tensors().stream()).collect(toSet()),
-                        one.tensors())))
-        .toList();
+    Set<String> tensors = all.stream().flatMap(one -> one.tensors().stream()).collect(toSet());
+    var findings = new ArrayList<FindingData>();
+    for (Ranked one : all) {
+      Set<String> others = Sets.difference(tensors, one.tensors());
+      findings.add(choice.withTry(one.finding(), one.equals(all.getFirst()), others));
+    }
+    return List.copyOf(findings);
   }
 
   private List<Ranked> inOrder() {
@@ -171,21 +157,19 @@ public final class Diagnoser {
   }
 
   /** The findings that have alarms, their own or those of their followers. */
-  private List<BudgetMeter.DeviceFault> deviceFaults() {
-    return found.stream()
-        .filter(one -> one.fault().certain() && one.fault().alone().isPresent())
-        .filter(
-            one ->
-                Suspect.covered(one.suspects()).stream()
-                    .anyMatch(value -> context.layer(value).alarm().isPresent()))
-        .map(
-            one ->
-                new BudgetMeter.DeviceFault(
-                    one.fault().cause(),
-                    one.fault().at().module(),
-                    Suspect.covered(one.suspects()),
-                    Math.min(one.rank(), one.fault().alone().getAsDouble())))
-        .toList();
+  private List<DeviceFinding> deviceFindings() {
+    var alarmed = new ArrayList<DeviceFinding>();
+    for (Ranked one : found) {
+      FindingData finding = one.finding();
+      Set<String> values = Suspect.covered(one.suspects());
+      if (finding.certain()
+          && finding.alone().isPresent()
+          && values.stream().anyMatch(context::hasAlarm)) {
+        double alone = Math.min(one.rank(), finding.alone().getAsDouble());
+        alarmed.add(new DeviceFinding(finding.cause(), finding.at().module(), values, alone));
+      }
+    }
+    return alarmed;
   }
 
   /** A missed goal has at least one finding: if no cause contributes enough, then the largest. */
@@ -194,63 +178,48 @@ public final class Diagnoser {
       return;
     }
     for (Budget.Share share : budget.causes()) {
+      boolean notable = share.share() >= NOTABLE_SHARE;
       plain.forEach(
           (cause, parts) -> {
             if (cause.id().equals(share.name())) {
-              double alone =
-                  context.whatIfs().sqnr(roundings.only(Set.copyOf(parts)), context.samples());
-              boolean contributes = alone < bar + CONTRIBUTES_DB && share.share() >= NOTABLE_SHARE;
-              if (contributes
-                  || alone < bar
-                  || (!isExplained() && share.share() >= NOTABLE_SHARE)) {
-                Set<String> tensors = parts.stream().map(Roundings.Part::name).collect(toSet());
-                found.add(
-                    new Ranked(
-                        cause.finding(context, roundings, parts, alone),
-                        alone,
-                        List.of(),
-                        tensors));
-              }
+              weighRounding(cause, parts, notable);
             }
           });
-      minor.stream()
-          .filter(
-              group ->
-                  !isExplained()
-                      && share.share() >= NOTABLE_SHARE
-                      && group.cause().id().equals(share.name()))
-          .findFirst()
-          .ifPresent(
-              group ->
-                  add(
-                      group.cause(),
-                      group.suspects(),
-                      context.alone(group.suspects(), context.samples())));
+      for (Group group : minor) {
+        if (notable && !isExplained() && group.cause().id().equals(share.name())) {
+          add(group.cause(), group.suspects(), context.alone(group.suspects(), context.samples()));
+          break;
+        }
+      }
+    }
+  }
+
+  private void weighRounding(PlainRounding cause, List<Roundings.Part> parts, boolean notable) {
+    double alone = context.sqnr(roundings.only(Set.copyOf(parts)));
+    if (alone < goalDb || (notable && (alone < goalDb + CONTRIBUTES_DB || !isExplained()))) {
+      Set<String> tensors = parts.stream().map(Roundings.Part::name).collect(toSet());
+      FindingData finding = cause.finding(context, roundings, parts, alone);
+      found.add(new Ranked(finding, alone, List.of(), tensors));
     }
   }
 
   /** Whether the remainder is large, and would miss the goal by itself. */
   private boolean leavesMuch(Budget budget) {
     return budget.remainder() >= NOTABLE_SHARE
-        && budget.sqnr() - 10 * Math.log10(budget.remainder()) < bar
+        && budget.sqnr() - 10 * Math.log10(budget.remainder()) < goalDb
         && recipeMatters();
   }
 
-  /**
-   * Whether the goal is missed, and not only because of the backend or of NaN in the float model.
-   */
+  /** Whether the goal is missed, and not only through the backend or NaN in the float model. */
   private boolean recipeMatters() {
     if (!missed || Unexplained.nan(context.results()).isPresent()) {
       return false;
     }
-    return found.stream().noneMatch(ranked -> ranked.fault().certain() && costsAccuracy(ranked))
-        || !goal.isMetBy(
-            context
-                .results()
-                .task()
-                .filter(_ -> goal.metric().isPresent())
-                .map(TaskScore::quantized)
-                .orElseGet(context::quantizedSqnr));
+    if (found.stream().noneMatch(ranked -> ranked.finding().certain() && costsAccuracy(ranked))) {
+      return true;
+    }
+    Optional<TaskScore> task = context.results().task().filter(_ -> goal.metric().isPresent());
+    return !goal.isMetBy(task.map(TaskScore::quantized).orElseGet(context::quantizedSqnr));
   }
 
   private boolean isExplained() {
@@ -258,7 +227,7 @@ public final class Diagnoser {
   }
 
   private boolean costsAccuracy(Ranked ranked) {
-    return !ranked.fault().isHarmless(bar);
+    return !ranked.finding().isHarmless(goalDb);
   }
 
   private void ask(LayerCause cause) {
@@ -273,7 +242,7 @@ public final class Diagnoser {
     List<Suspect> certain = all.stream().filter(Suspect::certain).toList();
     if (certain.size() < all.size() && recipeMatters()) {
       double alone = context.alone(all, context.samples());
-      if (alone < bar + CONTRIBUTES_DB) {
+      if (alone < goalDb + CONTRIBUTES_DB) {
         add(cause, all, alone);
         return;
       }
@@ -282,7 +251,7 @@ public final class Diagnoser {
     if (!certain.isEmpty()) {
       double alone = context.alone(certain, context.samples());
       if (cause instanceof BackendCause
-          && alone >= bar + FindingData.HARMLESS_DB
+          && alone >= goalDb + FindingData.HARMLESS_DB
           && certain.stream().allMatch(suspect -> Alarms.isMarginal(context, suspect.value()))) {
         noteMarginal(certain, alone);
       } else {
@@ -292,29 +261,25 @@ public final class Diagnoser {
       all.stream()
           .filter(suspect -> suspect.local() < NOTABLE_DB)
           .min(Comparator.comparingDouble(Suspect::local))
-          .ifPresent(
-              suspect ->
-                  notes.add(
-                      "%s shows %s, though the goal is met. %s"
-                          .formatted(
-                              cause.id(),
-                              FindingData.place(context.named(suspect.value(), Blame.RECIPE)),
-                              suspect.evidence().get())));
+          .ifPresent(suspect -> noteDespiteGoal(cause, suspect));
     }
+  }
+
+  private void noteDespiteGoal(LayerCause cause, Suspect suspect) {
+    String place = FindingData.place(context.named(suspect.value(), Blame.RECIPE));
+    String evidence = suspect.evidence().get();
+    notes.add("%s shows %s, though the goal is met. %s".formatted(cause.id(), place, evidence));
   }
 
   private void noteMarginal(List<Suspect> suspects, double alone) {
     Layer first = context.layer(suspects.getFirst().value());
     covered.addAll(Suspect.covered(suspects));
+    String more =
+        suspects.size() > 1 ? " and " + Numbers.count(suspects.size() - 1, "more layer") : "";
+    String place = FindingData.place(first.info());
     notes.add(
         "The device's own error is a little beyond its limits %s%s: %s. That is harmless, since alone it would leave the worst output at %s."
-            .formatted(
-                FindingData.place(first.info()),
-                suspects.size() > 1
-                    ? " and " + Numbers.count(suspects.size() - 1, "more layer")
-                    : "",
-                first.alarm().orElseThrow(),
-                decibels(alone)));
+            .formatted(place, more, first.alarm().orElseThrow(), decibels(alone)));
   }
 
   private void add(LayerCause cause, List<Suspect> suspects, double alone) {
@@ -322,7 +287,7 @@ public final class Diagnoser {
         suspects.size() == 1
             ? suspects.getFirst()
             : cause.has(Cause.Trait.SPREADS) ? earliest(suspects) : costliest(suspects);
-    FindingData fault =
+    FindingData finding =
         context.finding(
             cause.id(),
             cause.advice(context, top, suspects),
@@ -331,34 +296,27 @@ public final class Diagnoser {
             alone,
             top.evidence().get(),
             suspects.stream().anyMatch(Suspect::certain));
-    // Without a device, a fault of the backend has no what-if, and only its own figure is known.
-    double cost =
-        suspects.stream().allMatch(suspect -> suspect.changes().isEmpty())
-                && context.device().isEmpty()
-            ? top.local()
-            : alone;
+    // Without a device, a fault of the backend has no what-if, and only its local SQNR is known.
+    boolean hasNoEdits = suspects.stream().allMatch(suspect -> suspect.changes().isEmpty());
+    double cost = hasNoEdits && context.device().isEmpty() ? top.local() : alone;
     Set<String> tensors =
         suspects.stream()
             .flatMap(suspect -> roundings.of(suspect).stream())
             .flatMap(part -> context.structure().sharers(part.name()).stream())
             .collect(toSet());
-    found.add(
-        new Ranked(
-            fault,
-            cost + (cause.has(Cause.Trait.SPREADS) ? handicap(fault) : 0),
-            suspects,
-            tensors));
+    double rank = cost + (cause.has(Cause.Trait.SPREADS) ? rankOffset(finding) : 0);
+    found.add(new Ranked(finding, rank, suspects, tensors));
     covered.addAll(Suspect.covered(suspects));
     roundings.assign(cause.id(), suspects);
   }
 
-  private void add(FindingData fault, double rank) {
-    found.add(new Ranked(fault, rank, List.of(), Set.of()));
+  private void add(FindingData finding, double rank) {
+    found.add(new Ranked(finding, rank, List.of(), Set.of()));
   }
 
-  /** It ranks ahead of a cause only if it is clearly larger. */
-  private void addUnexplained(FindingData fault) {
-    add(fault, fault.alone().orElse(Double.NEGATIVE_INFINITY) + ECHO_DB);
+  /** Unexplained loss ranks ahead of a cause only if it is clearly larger. */
+  private void addUnexplained(FindingData finding) {
+    add(finding, finding.alone().orElse(Double.NEGATIVE_INFINITY) + TIE_DB);
   }
 
   /** Alarms that all follow from an earlier fault are no finding of their own. */
@@ -368,15 +326,12 @@ public final class Diagnoser {
     // In graph order, so that a finding has no followers yet when it becomes one itself.
     for (Ranked later :
         found.stream()
-            .filter(one -> Causes.isReproducible(one.fault().cause(), one.fault().blame()))
+            .filter(one -> Causes.isReproducible(one.finding().cause(), one.finding().blame()))
             .sorted(inGraphOrder)
             .toList()) {
       found.stream()
-          .filter(
-              root ->
-                  root.fault().certain()
-                      && inGraphOrder.compare(root, later) < 0
-                      && follows(later, root))
+          .filter(root -> root.finding().certain() && inGraphOrder.compare(root, later) < 0)
+          .filter(root -> follows(later, root))
           .min(inGraphOrder)
           .ifPresent(root -> listUnder(root, later));
     }
@@ -394,25 +349,20 @@ public final class Diagnoser {
 
   private void listUnder(Ranked root, Ranked later) {
     found.remove(later);
-    FindingData fault = root.fault().followedBy(later.fault());
-    found.set(
-        found.indexOf(root),
-        new Ranked(
-            fault,
-            Math.min(root.rank(), later.rank()),
-            Stream.concat(root.suspects().stream(), later.suspects().stream()).toList(),
-            root.tensors()));
+    FindingData finding = root.finding().followedBy(later.finding());
+    double rank = Math.min(root.rank(), later.rank());
+    List<Suspect> both =
+        Stream.concat(root.suspects().stream(), later.suspects().stream()).toList();
+    found.set(found.indexOf(root), new Ranked(finding, rank, both, root.tensors()));
   }
 
-  /**
-   * Moves a spreading cause behind the top finding if it comes after that in the graph, or else
-   * ahead.
-   */
-  private double handicap(FindingData fault) {
+  /** Between a spreading cause and the top finding, favours the earlier one in the graph. */
+  private double rankOffset(FindingData finding) {
     List<LayerInfo> order = Lists.transform(context.results().layers(), Layer::info);
-    return faults().stream()
+    return inOrder().stream()
         .findFirst()
-        .map(top -> order.indexOf(top.at()) <= order.indexOf(fault.at()) ? ECHO_DB : -ECHO_DB)
+        .map(Ranked::finding)
+        .map(top -> order.indexOf(top.at()) <= order.indexOf(finding.at()) ? TIE_DB : -TIE_DB)
         .orElse(0.0);
   }
 
@@ -426,10 +376,10 @@ public final class Diagnoser {
     return likely.get(costs.indexOf(Collections.min(costs)));
   }
 
-  /** The site with which, going through the graph, the loss first comes near its whole size. */
+  /** The first suspect in graph order at which the accumulated loss comes near the total. */
   private Suspect earliest(List<Suspect> suspects) {
     double whole = onWorstSample(suspects);
-    double near = whole + Math.clamp((bar + CONTRIBUTES_DB - whole) / 2, 1.0, 9.0);
+    double near = whole + Math.clamp((goalDb + CONTRIBUTES_DB - whole) / 2, 1.0, 9.0);
     return suspects.get(
         Bisection.first(
             suspects.size() - 1, last -> onWorstSample(suspects.subList(0, last + 1)) <= near));

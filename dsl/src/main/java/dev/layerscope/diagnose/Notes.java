@@ -29,13 +29,12 @@ final class Notes {
           "Q is only %s from the converted model: lowering changed a weight, or where values are rounded. Q follows the lowering."
               .formatted(Numbers.decibels(checks.quantizedSqnr().getAsDouble())));
     }
-    checks.undumpedSqnr().stream()
-        .filter(sqnr -> sqnr != Double.POSITIVE_INFINITY)
-        .forEach(
-            sqnr ->
-                notes.add(
-                    "The program that ships gives other outputs than the one that was looked into: they agree to %s. Exposing a tensor keeps the compiler from fusing across it."
-                        .formatted(Numbers.decibels(sqnr))));
+    double undumped = checks.undumpedSqnr().orElse(Double.POSITIVE_INFINITY);
+    if (undumped != Double.POSITIVE_INFINITY) {
+      notes.add(
+          "The program that ships gives other outputs than the one that was looked into: they agree to %s. Exposing a tensor keeps the compiler from fusing across it."
+              .formatted(Numbers.decibels(undumped)));
+    }
     for (int index = 0; index < results.outputs().size(); index++) {
       Output output = results.outputs().get(index);
       if (!output.judgedBy().isEmpty()
@@ -46,11 +45,10 @@ final class Notes {
       }
     }
     if (!checks.unmatched().isEmpty()) {
+      String tensors = Numbers.count(checks.unmatched().size(), "dumped tensor");
       notes.add(
           "%s could not be tied to the graph, such as '%s'."
-              .formatted(
-                  Numbers.count(checks.unmatched().size(), "dumped tensor"),
-                  checks.unmatched().getFirst()));
+              .formatted(tensors, checks.unmatched().getFirst()));
     }
     if (results.layers().stream().noneMatch(layer -> layer.info().partition().isPresent())) {
       notes.add("No node was delegated: the whole model runs on the CPU.");

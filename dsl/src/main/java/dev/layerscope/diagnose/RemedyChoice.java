@@ -50,61 +50,62 @@ final class RemedyChoice {
   }
 
   /** {@code others} are the tensors of the other findings, which may hide what a remedy gains. */
-  FindingData withTry(FindingData fault, boolean isFirst, Set<String> others) {
+  FindingData withTry(FindingData finding, boolean isFirst, Set<String> others) {
     List<Remedy> remedies =
-        fault.remedies().stream()
+        finding.remedies().stream()
             .filter(remedy -> !remedy.recipe().equals(context.recipe()))
             .toList();
     if (remedies.isEmpty()) {
-      return fault.with(List.of(), "");
+      return finding.with(List.of(), "");
     }
     Optional<Candidate> smallest =
-        fault.blame() == Blame.BACKEND ? Optional.empty() : forecast(remedies.getFirst());
+        finding.blame() == Blame.BACKEND ? Optional.empty() : forecast(remedies.getFirst());
     double now = context.quantizedSqnr();
     boolean removesIt =
-        Causes.needsLowering(fault)
+        Causes.needsLowering(finding)
             && smallest.filter(one -> one.sqnr() < now - HARMS_DB).isEmpty();
     if (smallest.isEmpty() || removesIt) {
       Remedy first = smallest.map(Candidate::remedy).orElse(remedies.getFirst());
-      return fault.with(inFront(first, remedies), " Try: " + first.recipe());
+      return finding.with(inFront(first, remedies), " Try: " + first.recipe());
     }
     List<Remedy> all =
         Stream.concat(remedies.stream(), remedies.stream().map(this::withFreeFixes)).toList();
-    Supplier<Optional<Candidate>> atOnce =
-        () ->
-            forecasts(all)
-                .filter(one -> one.sqnr() >= now + HELPS_DB)
-                .filter(one -> confirmed(one) >= confirmedNow() + HELPS_DB)
-                .findFirst();
+    Supplier<Optional<Candidate>> atOnce = () -> forecasts(all).filter(this::helps).findFirst();
     Supplier<Optional<Candidate>> afterTheOthers =
-        () ->
-            forecasts(all)
-                .filter(one -> !others.isEmpty() && one.sqnr() >= now - HARMS_DB)
-                .filter(
-                    one ->
-                        without(one.edits(), others)
-                            >= without(context.whatIfs().quantized(), others) + HELPS_DB)
-                .findFirst();
+        () -> forecasts(all).filter(one -> helpsWithout(one, others)).findFirst();
     Optional<Candidate> chosen =
         isFirst ? atOnce.get().or(afterTheOthers) : afterTheOthers.get().or(atOnce);
     if (chosen.isPresent()) {
       Candidate best = chosen.get();
       String gain =
-          best.sqnr() >= now + HELPS_DB && confirmed(best) >= confirmedNow() + HELPS_DB
+          helps(best)
               ? " On the host, the next recipe is forecast to take %s to %s."
                   .formatted(decibels(confirmedNow()), decibels(confirmed(best)))
               : " The next recipe is forecast to help once the other findings are mended.";
-      return fault.with(inFront(best.remedy(), remedies), gain + " Try: " + best.remedy().recipe());
+      return finding.with(
+          inFront(best.remedy(), remedies), gain + " Try: " + best.remedy().recipe());
     }
-    return remedies.stream()
-        .filter(remedy -> forecast(remedy).isEmpty())
-        .findFirst()
-        .map(unforeseen -> fault.with(List.of(unforeseen), " Try: " + unforeseen.recipe()))
-        .orElseGet(
-            () ->
-                fault.with(
-                    List.of(),
-                    " No recipe is forecast to help with this alone; report.repair() searches further."));
+    for (Remedy remedy : remedies) {
+      if (forecast(remedy).isEmpty()) {
+        return finding.with(List.of(remedy), " Try: " + remedy.recipe());
+      }
+    }
+    return finding.with(
+        List.of(),
+        " No recipe is forecast to help with this alone; report.repair() searches further.");
+  }
+
+  private boolean helps(Candidate candidate) {
+    return candidate.sqnr() >= context.quantizedSqnr() + HELPS_DB
+        && confirmed(candidate) >= confirmedNow() + HELPS_DB;
+  }
+
+  /** Whether a candidate does no harm now, and helps once the tensors {@code others} are float. */
+  private boolean helpsWithout(Candidate candidate, Set<String> others) {
+    return !others.isEmpty()
+        && candidate.sqnr() >= context.quantizedSqnr() - HARMS_DB
+        && without(candidate.edits(), others)
+            >= without(context.whatIfs().quantized(), others) + HELPS_DB;
   }
 
   private double confirmedNow() {
@@ -133,7 +134,7 @@ final class RemedyChoice {
   }
 
   private double without(GraphEdits edits, Set<String> tensors) {
-    return context.whatIfs().sqnr(edits.without(tensors, context.graph()), context.samples());
+    return context.sqnr(edits.without(tensors, context.graph()));
   }
 
   /** One cause hides another, so a fix may show its worth only beside those that cost nothing. */
@@ -167,25 +168,22 @@ final class RemedyChoice {
 
   private Optional<Candidate> forecast(Remedy remedy) {
     // ExecuTorch cuts an infinite mask to the number of codes, so more bits make it larger.
-    Recipe wanted =
-        remedy.recipe().isQuantized()
-                && !remedy.recipe().precision().equals(context.recipe().precision())
-            ? withLimitedMasks(remedy.recipe())
-            : remedy.recipe();
-    return predictions
-        .computeIfAbsent(wanted, forecaster::predict)
-        .map(
-            prediction -> {
-              OptionalDouble limit = prediction.recipe().options().maskLimit();
-              GraphEdits edits =
-                  limit.equals(context.recipe().options().maskLimit())
-                      ? prediction.edits()
-                      : MaskConstant.limited(context, prediction.edits(), limit.orElseThrow());
-              return new Candidate(
-                  new Remedy(remedy.description(), prediction.recipe()),
-                  edits,
-                  sqnrs.computeIfAbsent(
-                      wanted, _ -> context.whatIfs().sqnr(edits, context.samples())));
-            });
+    Recipe recipe = remedy.recipe();
+    boolean changesBits =
+        recipe.isQuantized() && !recipe.precision().equals(context.recipe().precision());
+    Recipe wanted = changesBits ? withLimitedMasks(recipe) : recipe;
+    Forecaster.Prediction prediction =
+        predictions.computeIfAbsent(wanted, forecaster::predict).orElse(null);
+    if (prediction == null) {
+      return Optional.empty();
+    }
+    OptionalDouble limit = prediction.recipe().options().maskLimit();
+    GraphEdits edits =
+        limit.equals(context.recipe().options().maskLimit())
+            ? prediction.edits()
+            : MaskConstant.limited(context, prediction.edits(), limit.orElseThrow());
+    double sqnr = sqnrs.computeIfAbsent(wanted, _ -> context.sqnr(edits));
+    var completed = new Remedy(remedy.description(), prediction.recipe());
+    return Optional.of(new Candidate(completed, edits, sqnr));
   }
 }

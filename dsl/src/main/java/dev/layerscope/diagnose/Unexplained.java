@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
 
-/** Loss at an output that no cause accounts for. It is never "nothing wrong". */
+/** Loss at an output that no cause accounts for. It is always reported as a finding. */
 final class Unexplained {
   private static final String ID = "unexplained";
   private static final Layer.NonFinite NONE = new Layer.NonFinite(0, 0);
@@ -27,21 +27,17 @@ final class Unexplained {
 
   /** The first layer with NaN in the reference, if an output has lost all meaning. */
   static Optional<FindingData> nan(Results results) {
-    return results.layers().stream()
-        .filter(layer -> layer.nonFinite().getOrDefault(results.reference(), NONE).nan() > 0)
-        .findFirst()
-        .filter(_ -> results.worstSqnr() == Double.NEGATIVE_INFINITY)
-        .map(Layer::info)
-        .map(
-            info ->
-                fault(
-                    ID,
-                    Blame.INPUT,
-                    info,
-                    OptionalDouble.empty(),
-                    "The float model itself holds NaN, first at the %s %s."
-                        .formatted(info.op(), info.name()),
-                    "Mend the sample or the model: no recipe helps."));
+    for (Layer layer : results.layers()) {
+      if (layer.nonFinite().getOrDefault(results.reference(), NONE).nan() > 0
+          && results.worstSqnr() == Double.NEGATIVE_INFINITY) {
+        LayerInfo at = layer.info();
+        String evidence =
+            "The float model itself holds NaN, first at the %s %s.".formatted(at.op(), at.name());
+        String advice = "Mend the sample or the model: no recipe helps.";
+        return Optional.of(finding(ID, Blame.INPUT, at, OptionalDouble.empty(), evidence, advice));
+      }
+    }
+    return Optional.empty();
   }
 
   /** The part of a missed goal that is not the recipe's and not a fault of the backend. */
@@ -50,7 +46,7 @@ final class Unexplained {
     double device = budget.map(shares -> shares.shareOf(Budget.DEVICE_ROUNDING)).orElse(0.0);
     double sqnr = budget.map(Budget::sqnr).orElse(context.results().worstSqnr());
     if (device > remainder) {
-      return fault(
+      return finding(
           Budget.DEVICE_ROUNDING,
           Blame.UNKNOWN,
           lastLayer(context.results()),
@@ -59,56 +55,48 @@ final class Unexplained {
               .formatted(Numbers.percent(device)),
           "They shrink with the steps, so more bits help. report.repair() searches for the modules that need them.");
     }
+    String ofDevice = ", and the device's own errors, each within its limits, make another ";
+    String more = device < 0.01 ? "" : ofDevice + Numbers.percent(device);
     return atOutput(
         context.results(),
         sqnr - 10 * Math.log10(Math.max(remainder + device, 1e-3)),
         "The goal of %s is missed. No what-if reproduces %s of the noise%s."
-            .formatted(
-                goal,
-                Numbers.percent(remainder),
-                device < 0.01
-                    ? ""
-                    : ", and the device's own errors, each within its limits, make another "
-                        + Numbers.percent(device)),
+            .formatted(goal, Numbers.percent(remainder), more),
         "report.budget() shows the rest, and report.repair() searches for the modules that need more bits.");
   }
 
   /** Agreement with F is worth nothing if F is not the user's model. */
   static Optional<FindingData> changedModel(Results results, Goal goal) {
-    return results.checks().floatSqnr().stream()
-        .filter(sqnr -> !Diagnosis.isFaithful(results, goal) && nan(results).isEmpty())
-        .mapToObj(
-            sqnr ->
-                atOutput(
-                    results,
-                    sqnr,
-                    "Before any rounding, the lowered graph is only "
-                        + decibels(sqnr)
-                        + " from the PyTorch model.",
-                    "program.checkStages() names the stage and the layer that change it. Check too that the model is deterministic."))
-        .findFirst();
+    OptionalDouble sqnr = results.checks().floatSqnr();
+    if (sqnr.isEmpty() || Diagnosis.isFaithful(results, goal) || nan(results).isPresent()) {
+      return Optional.empty();
+    }
+    String evidence =
+        "Before any rounding, the lowered graph is only %s from the PyTorch model."
+            .formatted(decibels(sqnr.getAsDouble()));
+    String advice =
+        "program.checkStages() names the stage and the layer that change it. Check too that the model is deterministic.";
+    return Optional.of(atOutput(results, sqnr.getAsDouble(), evidence, advice));
   }
 
   /** A healthy dump says nothing about the program that ships, if that gives other outputs. */
   static Optional<FindingData> changedByDumping(Results results, Goal goal) {
-    double least = Diagnosis.leastDecibels(goal);
-    return results.checks().undumpedSqnr().stream()
-        .filter(sqnr -> Double.isNaN(sqnr) || sqnr < least)
-        .mapToObj(
-            sqnr ->
-                atOutput(
-                    results,
-                    sqnr,
-                    "Without dumps or taps, the first sample's outputs are only "
-                        + decibels(sqnr)
-                        + " from those in this report. The compiler fuses other operators then.",
-                    "Compare with a few program.taps(...), which leave the fusions between them as they are."))
-        .findFirst();
+    OptionalDouble sqnr = results.checks().undumpedSqnr();
+    if (sqnr.isEmpty() || sqnr.getAsDouble() >= Diagnosis.leastDecibels(goal)) {
+      return Optional.empty();
+    }
+    String evidence =
+        "Without dumps or taps, the first sample's outputs are only %s from those in this report. The compiler fuses other operators then."
+            .formatted(decibels(sqnr.getAsDouble()));
+    String advice =
+        "Compare with a few program.taps(...), which leave the fusions between them as they are.";
+    return Optional.of(atOutput(results, sqnr.getAsDouble(), evidence, advice));
   }
 
   private static FindingData atOutput(
       Results results, double sqnr, String evidence, String advice) {
-    return fault(ID, Blame.UNKNOWN, lastLayer(results), OptionalDouble.of(sqnr), evidence, advice);
+    LayerInfo at = lastLayer(results);
+    return finding(ID, Blame.UNKNOWN, at, OptionalDouble.of(sqnr), evidence, advice);
   }
 
   private static LayerInfo lastLayer(Results results) {
@@ -119,7 +107,7 @@ final class Unexplained {
         .orElse(layers.getLast());
   }
 
-  private static FindingData fault(
+  private static FindingData finding(
       String cause,
       Blame blame,
       LayerInfo at,

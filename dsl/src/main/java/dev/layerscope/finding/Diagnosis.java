@@ -9,8 +9,8 @@ import java.util.stream.Stream;
 /**
  * The conclusions from a comparison.
  *
- * @param goal what they were held against
- * @param faults what is wrong, costliest first
+ * @param goal the accuracy that was wanted
+ * @param faults the findings, costliest first
  * @param notes what else is worth knowing
  * @param budget how the noise of the worst output divides, if that was measured
  */
@@ -35,9 +35,9 @@ public record Diagnosis(
     return (goal.metric().isPresent() ? DEFAULT_GOAL : goal).least();
   }
 
-  public Diagnosis withFirst(FindingData fault) {
+  public Diagnosis withFirst(FindingData finding) {
     return new Diagnosis(
-        goal, Stream.concat(Stream.of(fault), faults.stream()).toList(), notes, budget);
+        goal, Stream.concat(Stream.of(finding), faults.stream()).toList(), notes, budget);
   }
 
   public Diagnosis withNotes(List<String> more) {

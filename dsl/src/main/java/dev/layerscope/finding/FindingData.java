@@ -33,7 +33,7 @@ public record FindingData(
     boolean certain,
     Optional<List<String>> followers) {
 
-  /** A fault is harmless if it makes no more than a tenth of the noise that the goal allows. */
+  /** A finding is harmless if it makes at most a tenth of the noise that the goal allows. */
   public static final double HARMLESS_DB = 10;
 
   public FindingData(

@@ -24,10 +24,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Predicts another recipe's roundings on a network that is lowered already, in a fraction of a
- * second where quantizing and lowering take a minute. What it gets wrong, the next lowering shows.
+ * second where quantizing and lowering take a minute. The next lowering shows any mistake.
  */
 public final class Forecast {
   /** A forecast is measured on at most this many samples. */
@@ -43,7 +44,7 @@ public final class Forecast {
   /**
    * A recipe's what-if.
    *
-   * @param variant its roundings
+   * @param edits its roundings
    * @param needsFittedBiases whether a bias fits only with a wider scale, its own or that of its
    *     weights
    * @param bytes the size of all weights and activations, which one run must move
@@ -60,9 +61,7 @@ public final class Forecast {
   private final Supplier<Map<String, Range>> ranges;
   private final Supplier<Map<Encoding, Range>> sharedRanges;
 
-  /**
-   * With {@code afresh}, every range is that of {@code calibration}, and none the network's own.
-   */
+  /** With {@code afresh}, all ranges come from {@code calibration}, and none from the network. */
   public Forecast(WhatIfRunner whatIfs, Recipe lowered, List<Sample> calibration, boolean afresh) {
     this.afresh = afresh;
     this.whatIfs = whatIfs;
@@ -76,20 +75,18 @@ public final class Forecast {
     ranges =
         Suppliers.memoize(
             () -> whatIfs.ranges(GraphEdits.FLOAT, Sample.spread(calibration, MOST_RANGE_SAMPLES)));
-    // Values have the very same encoding only if they share an observer.
-    sharedRanges =
-        Suppliers.memoize(
-            () -> {
-              var shared = new HashMap<Encoding, Range>();
-              ranges
-                  .get()
-                  .forEach(
-                      (value, range) ->
-                          network
-                              .encoding(graph.value(value))
-                              .ifPresent(encoding -> shared.merge(encoding, range, Range::span)));
-              return shared;
-            });
+    sharedRanges = Suppliers.memoize(this::findSharedRanges);
+  }
+
+  /** The range of each encoding. Values have equal encodings only if they share an observer. */
+  private Map<Encoding, Range> findSharedRanges() {
+    var shared = new HashMap<Encoding, Range>();
+    for (Map.Entry<String, Range> range : ranges.get().entrySet()) {
+      network
+          .encoding(graph.value(range.getKey()))
+          .ifPresent(encoding -> shared.merge(encoding, range.getValue(), Range::span));
+    }
+    return shared;
   }
 
   public Optional<Weights> weights(Node node) {
@@ -121,12 +118,8 @@ public final class Forecast {
         }
         for (Value value : node.outputs()) {
           write(node, value, wanted, was);
-          bytes +=
-              node.moves()
-                  ? 0
-                  : value.type().size()
-                      * (wanted.isFloat() ? Float.SIZE : wanted.activationBits())
-                      / Byte.SIZE;
+          int bits = wanted.isFloat() ? Float.SIZE : wanted.activationBits();
+          bytes += node.moves() ? 0 : value.type().size() * bits / Byte.SIZE;
         }
       }
       return new Prediction(new GraphEdits(tensors, operands), widens, bytes);
@@ -140,7 +133,7 @@ public final class Forecast {
 
     private void write(Node node, Value value, NodeRecipe wanted, NodeRecipe was) {
       String name = value.name();
-      String owner = whatIfs.structure().encodingOwner(name).orElse(name);
+      String owner = whatIfs.structure().ownerOrSelf(name);
       if (!owner.equals(name)) {
         Optional.ofNullable(tensors.get(owner)).ifPresent(change -> tensors.put(name, change));
       } else if (!wanted.isFloat() && network.isHalf(node, name)) {
@@ -162,13 +155,12 @@ public final class Forecast {
       Encoding old = network.encoding(node, slot).orElse(null);
       if (old != null && !wanted.isFloat() && !node.moves()) {
         Encoding own = encode(name, old, wanted, was);
-        Encoding given =
-            tensors.get(name) instanceof TensorEdit.Round round ? round.encoding() : null;
+        Encoding given = encodingOf(name);
         if (given == null || given.bits() > own.bits()) {
           operands.put(new Operand(node.name(), slot), own);
         } else if (given.bits() < own.bits() && whatIfs.folds(name)) {
-          operands.put(
-              new Operand(node.name(), slot), given); // A ReLU with other bits is not folded.
+          // A ReLU with other bits is not folded.
+          operands.put(new Operand(node.name(), slot), given);
         }
       }
     }
@@ -221,16 +213,9 @@ public final class Forecast {
       long top = (1L << (wanted.weightBits() - 1)) - 1;
       double[] bias = biases.computeIfAbsent(own.name(), _ -> own.biases());
       Node node = own.node();
-      double inputScale =
-          Optional.ofNullable(operands.get(new Operand(node.name(), 0)))
-              .or(
-                  () ->
-                      Optional.ofNullable(
-                          tensors.get(node.inputs().getFirst()) instanceof TensorEdit.Round round
-                              ? round.encoding()
-                              : null))
-              .map(Encoding::scale)
-              .orElse(1.0);
+      Encoding requantized = operands.get(new Operand(node.name(), 0));
+      Encoding input = requantized == null ? encodingOf(node.inputs().getFirst()) : requantized;
+      double inputScale = input == null ? 1 : input.scale();
       var scales = new ArrayList<Double>();
       for (int channel = 0; channel < own.channels(); channel++) {
         double plain = Math.max(own.magnitude(channel) / top, Float.MIN_NORMAL);
@@ -240,6 +225,10 @@ public final class Forecast {
         scales.add(Math.max(plain, needed));
       }
       return new Grid(wanted.perChannel() ? scales : List.of(Collections.max(scales)), -top, top);
+    }
+
+    private @Nullable Encoding encodingOf(String value) {
+      return tensors.get(value) instanceof TensorEdit.Round round ? round.encoding() : null;
     }
 
     private Encoding encode(String value, Encoding old, NodeRecipe wanted, NodeRecipe was) {

@@ -78,9 +78,8 @@ final class ForecastLimits {
   private static void requireMatch(Graph graph, String name, Predicate<Node> matches) {
     if (graph.nodes().stream().noneMatch(matches)) {
       throw new LayerscopeException(
-          "No layer belongs to '"
-              + name
-              + "', so the what-if would change nothing. Name a whole path of the column module, or a name of the column aten node.");
+          "No layer belongs to '%s', so the what-if would change nothing. Name a whole path of the column module, or a name of the column aten node."
+              .formatted(name));
     }
   }
 }

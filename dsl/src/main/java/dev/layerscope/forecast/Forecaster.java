@@ -1,6 +1,7 @@
 package dev.layerscope.forecast;
 
 import dev.layerscope.api.Recipe;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.WhatIfRunner;
@@ -16,26 +17,20 @@ public interface Forecaster {
   /** Empty if only a lowering can tell. A limit on masks is left to the caller. */
   Optional<Prediction> predict(Recipe recipe);
 
-  /**
-   * Forecasts from the program that {@code spec} describes, if its calibration samples are known.
-   */
+  /** Forecasts from the program of {@code spec}, if its calibration samples are known. */
   static Forecaster of(WhatIfRunner whatIfs, BuildSpec spec) {
     if (spec.calibration().isEmpty()) {
       return NONE;
     }
     var forecast = new Forecast(whatIfs, spec.recipe(), spec.calibration(), false);
-    return recipe ->
-        Optional.of(recipe)
-            .filter(
-                _ ->
-                    ForecastLimits.unforeseen(
-                            whatIfs.network().graph(), spec.recipe(), recipe, true)
-                        .isEmpty())
-            .map(forecast::of)
-            .map(
-                prediction ->
-                    new Prediction(
-                        prediction.needsFittedBiases() ? recipe.fitBiases() : recipe,
-                        prediction.edits()));
+    Graph graph = whatIfs.network().graph();
+    return recipe -> {
+      if (!ForecastLimits.unforeseen(graph, spec.recipe(), recipe, true).isEmpty()) {
+        return Optional.empty();
+      }
+      Forecast.Prediction prediction = forecast.of(recipe);
+      Recipe completed = prediction.needsFittedBiases() ? recipe.fitBiases() : recipe;
+      return Optional.of(new Prediction(completed, prediction.edits()));
+    };
   }
 }

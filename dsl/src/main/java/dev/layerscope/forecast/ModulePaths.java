@@ -1,6 +1,7 @@
 package dev.layerscope.forecast;
 
 import java.util.Collection;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.regex.Pattern;
 
@@ -19,14 +20,12 @@ public final class ModulePaths {
 
   /** The chosen paths, with a pattern for those that are chosen in every block of {@code all}. */
   public static List<String> shorten(List<String> chosen, Collection<String> all) {
-    return chosen.stream()
-        .map(
-            path -> {
-              String pattern = path.replaceAll("(?<=^|\\.)\\d+(?=\\.|$)", "*");
-              List<String> meant = all.stream().filter(other -> matches(pattern, other)).toList();
-              return meant.size() > 1 && chosen.containsAll(meant) ? pattern : path;
-            })
-        .distinct()
-        .toList();
+    var shortened = new LinkedHashSet<String>();
+    for (String path : chosen) {
+      String pattern = path.replaceAll("(?<=^|\\.)\\d+(?=\\.|$)", "*");
+      List<String> meant = all.stream().filter(other -> matches(pattern, other)).toList();
+      shortened.add(meant.size() > 1 && chosen.containsAll(meant) ? pattern : path);
+    }
+    return List.copyOf(shortened);
   }
 }

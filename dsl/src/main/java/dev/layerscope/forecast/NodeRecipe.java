@@ -12,7 +12,6 @@ import dev.layerscope.options.Precision;
  * What a recipe asks for at one node.
  *
  * @param activationBits the bits of the values that it reads and writes
- * @param weightBits the bits of its weights
  * @param perChannel whether each channel of its weights has a scale
  * @param observer how its ranges are found
  * @param headroom the factor by which they are widened
@@ -39,19 +38,20 @@ public record NodeRecipe(
             : node.is(OpKind.CONVOLUTION)
                 && own.perChannelConv().or(whole::perChannelConv).orElse(true);
     Precision precision = Precision.of(own.precision());
+    String atenNode = node.origin().atenNode();
+    boolean isFloat =
+        recipe.isQuantized()
+            ? whole.unquantized().contains(atenNode)
+                || whole.unquantizedOps().contains(atenNode.replaceFirst("_\\d+$", ""))
+            : whole.cpuNodes().contains(SampleSteps.plain(node.name()))
+                || whole.cpuOps().contains(node.op());
     return new NodeRecipe(
         precision.activationBits(),
         precision.weightBits(),
         perChannel,
         own.observer().or(whole::observer).orElse(Observer.MOVING_AVERAGE),
         precision.activationBits() == 8 ? 1 : whole.headroom().orElse(1),
-        recipe.isQuantized()
-            ? whole.unquantized().contains(node.origin().atenNode())
-                || whole
-                    .unquantizedOps()
-                    .contains(node.origin().atenNode().replaceFirst("_\\d+$", ""))
-            : whole.cpuNodes().contains(SampleSteps.plain(node.name()))
-                || whole.cpuOps().contains(node.op()));
+        isFloat);
   }
 
   static boolean matches(RecipeOptions.Part part, Node node) {

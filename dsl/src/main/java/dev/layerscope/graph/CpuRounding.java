@@ -27,11 +27,9 @@ public final class CpuRounding {
               || graph.users(name).stream().anyMatch(user -> !rounds(network, user));
       if (encoding != null && outside && usedAsFloat && network.codedAs(name).isEmpty()) {
         dropped.put(name, values.remove(name));
-        for (Node user : graph.users(name)) {
-          for (int slot = 0; slot < user.inputs().size(); slot++) {
-            if (user.inputs().get(slot).equals(name) && network.partition(user).isPresent()) {
-              requantized.putIfAbsent(new Operand(user.name(), slot), encoding);
-            }
+        for (Operand operand : graph.operands(name)) {
+          if (network.partitions().containsKey(operand.node())) {
+            requantized.putIfAbsent(operand, encoding);
           }
         }
       }

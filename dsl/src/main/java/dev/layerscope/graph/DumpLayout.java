@@ -62,7 +62,7 @@ public record DumpLayout(
    * What a tensor holds.
    *
    * @param value the graph's value
-   * @param role how the tensor came by it
+   * @param role why QNN has the tensor
    * @param encoding the grid that it lies on, as codes or as floats
    * @param axes for each of the device's axes, PyTorch's; empty if they are the same
    * @param outputFromEnd which of the delegate call's arguments it also is, from the last, or -1

@@ -86,15 +86,27 @@ public final class Graph {
    */
   public Stream<Node> sharingInputsWith(Node node) {
     return node.inputs().stream()
-        .filter(
-            name ->
-                computes(name) && producer(name).kind() == Node.Kind.INPUT && value(name).isFloat())
+        .filter(name -> computes(name) && producer(name).kind() == Node.Kind.INPUT)
+        .filter(name -> value(name).isFloat())
         .flatMap(name -> users(name).stream());
   }
 
-  /** The name of a value's row, or a constant's own name. */
+  /** The name of a value's layer in a report, or a constant's own name. */
   public String layerName(String name) {
     return computes(name) ? producer(name).layerName(value(name)) : name;
+  }
+
+  /** The operands that read a value, in order. */
+  public List<Operand> operands(String value) {
+    var operands = new ArrayList<Operand>();
+    for (Node user : users(value)) {
+      for (int slot = 0; slot < user.inputs().size(); slot++) {
+        if (user.inputs().get(slot).equals(value)) {
+          operands.add(new Operand(user.name(), slot));
+        }
+      }
+    }
+    return operands;
   }
 
   /** The values that nothing reads after {@code node}. */

@@ -8,16 +8,14 @@ import java.util.Optional;
 import tools.jackson.databind.JsonNode;
 
 /**
- * The steps of a quantized constant.
+ * The scales and the range of codes of a quantized constant.
  *
  * @param scales one, or one for each channel
- * @param min the lowest code
- * @param max the highest code
  */
 public record Grid(List<Double> scales, long min, long max) {
   /**
-   * The grid of a constant, if it has one scale or a row of them. A channel of blocks has that of
-   * its coarsest.
+   * The grid of a constant, if it has one scale or a row of them. A channel that is divided into
+   * blocks gets the largest scale of its blocks.
    */
   public static Optional<Grid> of(Network network, String name) {
     if (!(network.constants().get(name) instanceof Constant.Derived derived)) {
@@ -33,19 +31,14 @@ public record Grid(List<Double> scales, long min, long max) {
         && network.constants().get(node.inputs().get(1)) instanceof Constant.Stored blocks) {
       List<Double> all = Doubles.asList(blocks.tensor().read().toArray());
       int perChannel = (int) (all.size() / network.type(name).shape().getFirst());
-      return Optional.of(
-          new Grid(
-              Lists.partition(all, perChannel).stream().map(Collections::max).toList(),
-              args.path(5).asLong(-7),
-              args.path(6).asLong(7)));
+      List<Double> scales =
+          Lists.partition(all, perChannel).stream().map(Collections::max).toList();
+      return Optional.of(new Grid(scales, args.path(5).asLong(-7), args.path(6).asLong(7)));
     }
     if (node.is(OpKind.PER_CHANNEL)
-        && network.constants().get(node.inputs().get(1)) instanceof Constant.Stored scales) {
-      return Optional.of(
-          new Grid(
-              Doubles.asList(scales.tensor().read().toArray()),
-              args.get(4).asLong(),
-              args.get(5).asLong()));
+        && network.constants().get(node.inputs().get(1)) instanceof Constant.Stored stored) {
+      List<Double> scales = Doubles.asList(stored.tensor().read().toArray());
+      return Optional.of(new Grid(scales, args.get(4).asLong(), args.get(5).asLong()));
     }
     return Optional.empty();
   }

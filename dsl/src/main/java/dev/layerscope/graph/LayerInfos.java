@@ -17,7 +17,7 @@ public final class LayerInfos {
     return origin.module().isEmpty() && known ? ROOT : origin.module();
   }
 
-  /** A layer with another's module and line. */
+  /** A copy of a layer, with the module and the source line of {@code origin}. */
   public static LayerInfo at(LayerInfo layer, Node.Origin origin) {
     return new LayerInfo(
         layer.name(),

@@ -27,7 +27,7 @@ public record Network(
     Map<String, Integer> partitions,
     DumpLayout layout,
     Placement placement) {
-  /** A network whose lowering was not watched. */
+  /** A network whose {@link Placement} is not known. */
   public Network(
       Graph graph,
       Map<String, Constant> constants,
@@ -73,9 +73,8 @@ public record Network(
     return node.inputs().stream()
         .map(constants::get)
         .anyMatch(
-            constant ->
-                constant instanceof Constant.Derived derived
-                    && derived.node().is(OpKind.PER_BLOCK));
+            read ->
+                read instanceof Constant.Derived derived && derived.node().is(OpKind.PER_BLOCK));
   }
 
   /** Whether both nodes are delegated, to the same partition. */
@@ -134,17 +133,16 @@ public record Network(
   public long dumpedBytes() {
     return layout.tensors().values().stream()
         .filter(meaning -> graph.computes(meaning.value()))
-        .mapToLong(
-            meaning -> {
-              TensorType type = type(meaning.value());
-              Encoding encoding =
-                  meaning.role() == DumpLayout.Role.DEQUANTIZE ? null : meaning.encoding();
-              return StoredTensor.ALIGNMENT
-                  + (encoding == null || !type.dtype().isFloat()
-                      ? type.bytes()
-                      : type.size() * Math.ceilDiv(encoding.bits(), Byte.SIZE));
-            })
+        .mapToLong(meaning -> StoredTensor.ALIGNMENT + dumpedBytes(meaning))
         .sum();
+  }
+
+  private long dumpedBytes(DumpLayout.Meaning meaning) {
+    TensorType type = type(meaning.value());
+    Encoding encoding = meaning.role() == DumpLayout.Role.DEQUANTIZE ? null : meaning.encoding();
+    return encoding == null || !type.dtype().isFloat()
+        ? type.bytes()
+        : type.size() * Math.ceilDiv(encoding.bits(), Byte.SIZE);
   }
 
   /** The encoding in which a node reads a value. */

@@ -77,7 +77,7 @@ public record Node(
     return kind == Kind.INPUT || kind == Kind.STATE;
   }
 
-  /** The name of an output's row: the first bears the node's name. */
+  /** The name of an output's layer. The first output has the node's own name. */
   public String layerName(Value output) {
     return output.equals(outputs.getFirst()) ? name : output.name();
   }

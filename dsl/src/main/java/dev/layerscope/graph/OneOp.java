@@ -15,9 +15,7 @@ import java.util.Optional;
  */
 public record OneOp(
     Node.Call call, List<Argument> operands, List<Result> results, boolean several) {
-  /**
-   * A limit on the {@code gain}, the {@code mean} or {@code a channel's mean}, in % or in steps.
-   */
+  /** A limit on the {@code gain}, {@code mean} or {@code a channel's mean}, in % or in steps. */
   public record Limit(String measure, String unit, double most, int channelAxis) {}
 
   /** An operand. */

@@ -82,14 +82,11 @@ public enum OpKind {
 
   /** Whether an operator, named without namespace or overload, is of any of the kinds. */
   public static boolean is(String op, OpKind... kinds) {
-    Set<OpKind> own =
-        KNOWN.computeIfAbsent(
-            op,
-            _ ->
-                Stream.of(values())
-                    .filter(kind -> kind.names.matcher(op).matches())
-                    .collect(toSet()));
-    return Stream.of(kinds).anyMatch(own::contains);
+    return Stream.of(kinds).anyMatch(KNOWN.computeIfAbsent(op, OpKind::kindsOf)::contains);
+  }
+
+  private static Set<OpKind> kindsOf(String op) {
+    return Stream.of(values()).filter(kind -> kind.names.matcher(op).matches()).collect(toSet());
   }
 
   /** Whether an operator only rearranges the values of its first input. */

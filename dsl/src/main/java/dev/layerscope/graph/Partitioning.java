@@ -1,12 +1,9 @@
 package dev.layerscope.graph;
 
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toList;
-
 import dev.layerscope.api.LayerInfo;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 
 /**
  * How a program is divided between the NPU and the CPU.
@@ -20,27 +17,24 @@ public record Partitioning(long partitions, List<CpuOperator> onCpu) {
       String op, String reason, List<String> nodes, String module, String source) {}
 
   public static Partitioning of(Network network) {
-    SampleSteps steps = network.graph().steps();
-    Map<List<String>, List<LayerInfo>> alike =
-        LayerInfos.of(network).stream()
-            .filter(layer -> layer.name().equals(layer.node()) && layer.where().equals("cpu"))
-            .filter(layer -> steps.isFirstOfItsMethod((int) layer.step()))
-            .collect(
-                groupingBy(
-                    layer -> List.of(layer.op(), network.placement().whyOnCpu(layer.node())),
-                    LinkedHashMap::new,
-                    toList()));
-    return new Partitioning(
-        network.partitionCount(),
-        alike.entrySet().stream()
-            .map(
-                same ->
-                    new CpuOperator(
-                        same.getKey().getFirst(),
-                        same.getKey().getLast(),
-                        same.getValue().stream().map(LayerInfo::node).toList(),
-                        same.getValue().getFirst().module(),
-                        same.getValue().getFirst().source()))
-            .toList());
+    var groups = new LinkedHashMap<List<String>, List<LayerInfo>>();
+    for (LayerInfo layer : LayerInfos.of(network)) {
+      if (layer.name().equals(layer.node())
+          && layer.where().equals("cpu")
+          && network.graph().steps().isFirstOfItsMethod((int) layer.step())) {
+        List<String> opAndReason = List.of(layer.op(), network.placement().whyOnCpu(layer.node()));
+        groups.computeIfAbsent(opAndReason, _ -> new ArrayList<>()).add(layer);
+      }
+    }
+    List<CpuOperator> onCpu =
+        groups.values().stream().map(group -> describe(network, group)).toList();
+    return new Partitioning(network.partitionCount(), onCpu);
+  }
+
+  private static CpuOperator describe(Network network, List<LayerInfo> group) {
+    LayerInfo first = group.getFirst();
+    String reason = network.placement().whyOnCpu(first.node());
+    List<String> nodes = group.stream().map(LayerInfo::node).toList();
+    return new CpuOperator(first.op(), reason, nodes, first.module(), first.source());
   }
 }

@@ -3,7 +3,6 @@ package dev.layerscope.graph;
 import dev.layerscope.tensor.DType;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -11,8 +10,8 @@ import java.util.regex.Pattern;
  * What a lowering decided beside the graph.
  *
  * @param fallbacks why each node that is on the CPU is there
- * @param operators the value behind each of QNN's operators, by the name that a profile gives it
- * @param coded the inputs and outputs that the program has as codes, with the type of those
+ * @param operators the value behind each of QNN's operators, by its name in a timing profile
+ * @param coded the inputs and outputs that the program has as codes, with the type of the codes
  */
 public record Placement(
     Map<String, Fallback> fallbacks,
@@ -22,15 +21,16 @@ public record Placement(
 
   /** Why a node that is on the CPU is there. */
   public String whyOnCpu(String node) {
-    return Optional.ofNullable(fallbacks.get(node))
-        .map(Fallback::explanation)
-        .orElse(
-            fallbacks.isEmpty()
-                ? "the saved program does not say"
-                : "QNN takes it, but the partitioner left it out");
+    Fallback fallback = fallbacks.get(node);
+    if (fallback != null) {
+      return fallback.explanation();
+    }
+    return fallbacks.isEmpty()
+        ? "the saved program does not say"
+        : "QNN takes it, but the partitioner left it out";
   }
 
-  /** The test of the partitioner's that a node failed, and what QNN printed about it. */
+  /** The partitioner's check that a node failed, and what QNN printed about it. */
   public record Fallback(String reason, List<String> said) {
     private static final Pattern OLD_CHIP =
         Pattern.compile("incorrect Value (\\d\\d), expected >= (\\d\\d)");

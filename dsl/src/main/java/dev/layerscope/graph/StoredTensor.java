@@ -72,7 +72,7 @@ public record StoredTensor(Path file, long offset, TensorType type) {
     }
   }
 
-  /** Writes the bytes, then zeros up to the next tensor's place. Returns how many that were. */
+  /** Writes the bytes, then zeros up to the next tensor's place. Returns the bytes written. */
   public long writeAligned(OutputStream out) throws IOException {
     bytes().copyTo(out);
     int padding = Math.floorMod(-type.bytes(), ALIGNMENT);

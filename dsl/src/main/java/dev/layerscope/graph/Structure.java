@@ -27,14 +27,12 @@ public final class Structure {
       for (Value value : node.outputs()) {
         channelAxes.put(value.name(), findChannelAxis(node, value.type()));
         if (network.encoding(value).isPresent()) {
+          String source = node.moves() ? node.inputs().getFirst() : null;
           boolean moved =
-              node.moves()
-                  && graph.computes(node.inputs().getFirst())
-                  && network
-                      .encoding(graph.value(node.inputs().getFirst()))
-                      .equals(network.encoding(value));
-          String owner =
-              moved ? requireNonNull(encodingOwners.get(node.inputs().getFirst())) : value.name();
+              source != null
+                  && graph.computes(source)
+                  && network.encoding(graph.value(source)).equals(network.encoding(value));
+          String owner = moved ? requireNonNull(encodingOwners.get(source)) : value.name();
           encodingOwners.put(value.name(), owner);
           sharers.computeIfAbsent(owner, _ -> new ArrayList<>()).add(value.name());
         }
@@ -52,12 +50,17 @@ public final class Structure {
     return Optional.ofNullable(encodingOwners.get(value));
   }
 
+  /** The value's {@link #encodingOwner}, or the value itself if it has no encoding. */
+  public String ownerOrSelf(String value) {
+    return encodingOwners.getOrDefault(value, value);
+  }
+
   /** An owner, and the values that rearrange its codes, in graph order. */
   public List<String> sharers(String owner) {
     return sharers.getOrDefault(owner, List.of(owner));
   }
 
-  /** The values that say how good the outputs are. */
+  /** The float outputs and, for each integer output, the floats that it is computed from. */
   public List<String> judged() {
     return graph.outputs().stream()
         .filter(graph::computes)
@@ -134,11 +137,9 @@ public final class Structure {
           .indexOf(axis);
     }
     if (node.is(OpKind.RESHAPE)) {
+      long size = from.shape().get(axis);
       return IntStream.range(0, to.rank())
-          .filter(
-              a ->
-                  to.shape().get(a).equals(from.shape().get(axis))
-                      && stride(to, a) == stride(from, axis))
+          .filter(a -> to.shape().get(a) == size && stride(to, a) == stride(from, axis))
           .findFirst()
           .orElse(-1);
     }

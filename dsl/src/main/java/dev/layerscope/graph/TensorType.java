@@ -4,7 +4,6 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Json;
 import dev.layerscope.tensor.DType;
 import java.util.List;
-import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /** The element type and shape of a tensor. */
@@ -12,17 +11,14 @@ public record TensorType(DType dtype, List<Long> shape) {
   /** Reads {@code {"dtype": "float32", "shape": [...]}}. */
   public static TensorType fromJson(JsonNode json) {
     String name = json.path("dtype").asString();
-    DType dtype =
-        Stream.of(DType.values())
-            .filter(known -> known.toString().equals(name))
-            .findAny()
-            .orElseThrow(
-                () ->
-                    new LayerscopeException(
-                        "The model has a tensor of type "
-                            + name
-                            + ", which QNN cannot run. Use real numbers."));
-    return new TensorType(dtype, Json.list(json.path("shape"), JsonNode::asLong));
+    for (DType dtype : DType.values()) {
+      if (dtype.toString().equals(name)) {
+        return new TensorType(dtype, Json.list(json.path("shape"), JsonNode::asLong));
+      }
+    }
+    throw new LayerscopeException(
+        "The model has a tensor of type %s, which QNN cannot run. Use real numbers."
+            .formatted(name));
   }
 
   /** How many values a shape, or a part of one, holds. */
@@ -30,10 +26,7 @@ public record TensorType(DType dtype, List<Long> shape) {
     return shape.stream().reduce(1L, Math::multiplyExact);
   }
 
-  /**
-   * Where the value at a position of a permuted tensor lies in the tensor itself, which has {@code
-   * shape}.
-   */
+  /** Maps a position in a permuted tensor to that in the original, which has {@code shape}. */
   public static long source(List<Long> shape, List<Integer> order, long position) {
     long rest = position;
     long source = 0;

@@ -22,7 +22,7 @@ public final class Weights {
     this.grid = grid;
   }
 
-  /** Those of every node that has them, in graph order. */
+  /** The weights of every node that has them, in graph order. */
   public static List<Weights> in(Network network) {
     return network.graph().nodes().stream()
         .filter(

@@ -24,7 +24,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -53,31 +52,28 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
     }
   }
 
-  /** All that the target can compile and the recipe does not have yet. */
+  /** The promotions that the target can compile and the recipe does not have yet. */
   static List<Promotion> candidates(
       Network network, Forecast forecast, Recipe recipe, TargetCapabilities capabilities) {
     Set<String> modules = modules(network);
-    Predicate<String> isLeaf =
-        path ->
-            !path.isEmpty() && modules.stream().noneMatch(other -> other.startsWith(path + "."));
-    Set<String> leaves = modules.stream().filter(isLeaf).collect(toSet());
-    var units = new LinkedHashMap<Map.Entry<Boolean, String>, List<Node>>();
+    Set<String> leaves =
+        modules.stream()
+            .filter(path -> !path.isEmpty())
+            .filter(path -> modules.stream().noneMatch(other -> other.startsWith(path + ".")))
+            .collect(toSet());
+    record Unit(boolean isModule, String name) {}
+    var units = new LinkedHashMap<Unit, List<Node>>();
     for (Node node : network.graph().nodes()) {
       boolean inLeaf = leaves.contains(node.origin().module());
       if (node.kind() == Node.Kind.OPERATOR && !node.origin().atenNode().isEmpty()) {
-        units
-            .computeIfAbsent(
-                Map.entry(inLeaf, inLeaf ? node.origin().module() : node.origin().atenNode()),
-                _ -> new ArrayList<>())
-            .add(node);
+        var unit = new Unit(inLeaf, inLeaf ? node.origin().module() : node.origin().atenNode());
+        units.computeIfAbsent(unit, _ -> new ArrayList<>()).add(node);
       }
     }
     var candidates = new ArrayList<Promotion>();
     units.forEach(
         (unit, nodes) -> {
           for (Kind kind : Kind.values()) {
-            Predicate<Node> gains =
-                node -> gains(kind, node, NodeRecipe.of(recipe, node), forecast);
             boolean compiles =
                 switch (kind) {
                   case ACTIVATIONS -> true;
@@ -85,15 +81,16 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
                   case CPU ->
                       nodes.stream().allMatch(node -> capabilities.canLeaveOnCpu(network, node));
                 };
-            if (compiles && nodes.stream().anyMatch(gains)) {
-              candidates.add(new Promotion(kind, unit.getKey(), unit.getValue(), nodes));
+            if (compiles && nodes.stream().anyMatch(node -> gains(kind, node, recipe, forecast))) {
+              candidates.add(new Promotion(kind, unit.isModule(), unit.name(), nodes));
             }
           }
         });
     return candidates;
   }
 
-  private static boolean gains(Kind kind, Node node, NodeRecipe now, Forecast forecast) {
+  private static boolean gains(Kind kind, Node node, Recipe recipe, Forecast forecast) {
+    NodeRecipe now = NodeRecipe.of(recipe, node);
     if (now.isFloat() || node.moves() || node.outputs().stream().noneMatch(Value::isFloat)) {
       return false;
     }
@@ -113,18 +110,13 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
         List<Node> nodes = own.stream().flatMap(promotion -> promotion.nodes.stream()).toList();
         recipe = recipe.onCpu(nodes.stream().map(Node::name).toArray(String[]::new));
         if (recipe.isQuantized()) {
-          recipe =
-              recipe.unquantized(
-                  nodes.stream().map(node -> node.origin().atenNode()).toArray(String[]::new));
+          Stream<String> atenNodes = nodes.stream().map(node -> node.origin().atenNode());
+          recipe = recipe.unquantized(atenNodes.toArray(String[]::new));
         }
       } else if (!own.isEmpty()) {
         Recipe bits = kind == Kind.WEIGHTS ? Recipe.A16W16 : Recipe.A16W8;
-        recipe =
-            recipe
-                .modules(
-                    bits,
-                    ModulePaths.shorten(names(own, true), modules(network)).toArray(String[]::new))
-                .atenNodes(bits, names(own, false).toArray(String[]::new));
+        recipe = recipe.modules(bits, modulePatterns(own, network).toArray(String[]::new));
+        recipe = recipe.atenNodes(bits, names(own, false).toArray(String[]::new));
       }
     }
     return recipe.isQuantized() && !promotions.isEmpty()
@@ -176,12 +168,13 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
 
   /** Promotions of one kind, in words. */
   static String describe(List<Promotion> promotions, Network network) {
-    return promotions.getFirst().kind.opening
-        + Numbers.some(
-            Stream.concat(
-                    ModulePaths.shorten(names(promotions, true), modules(network)).stream(),
-                    names(promotions, false).stream())
-                .toList());
+    var names = new ArrayList<>(modulePatterns(promotions, network));
+    names.addAll(names(promotions, false));
+    return promotions.getFirst().kind.opening + Numbers.some(names);
+  }
+
+  private static List<String> modulePatterns(List<Promotion> promotions, Network network) {
+    return ModulePaths.shorten(names(promotions, true), modules(network));
   }
 
   /** The part of {@code whole} that this promotion would take away, with all else in float. */
@@ -190,16 +183,15 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
     var operands = new HashMap<Operand, Encoding>();
     for (Node node : nodes) {
       Optional<String> weights = forecast.weights(node).map(Weights::name);
-      Stream.concat(
-              node.inputs().stream(),
-              node.outputs().stream().map(value -> afterFolding(value.name(), whatIfs)))
-          .filter(
-              name ->
-                  kind == Kind.CPU || (kind == Kind.WEIGHTS) == weights.equals(Optional.of(name)))
-          .forEach(
-              name ->
-                  Optional.ofNullable(whole.tensors().get(name))
-                      .ifPresent(change -> tensors.put(name, change)));
+      var touched = new ArrayList<>(node.inputs());
+      node.outputs().forEach(value -> touched.add(afterFolding(value.name(), whatIfs)));
+      for (String tensor : touched) {
+        TensorEdit change = whole.tensors().get(tensor);
+        boolean isWeights = weights.equals(Optional.of(tensor));
+        if (change != null && (kind == Kind.CPU || (kind == Kind.WEIGHTS) == isWeights)) {
+          tensors.put(tensor, change);
+        }
+      }
       if (kind != Kind.WEIGHTS) {
         operands.putAll(
             Maps.filterKeys(whole.operands(), operand -> operand.node().equals(node.name())));

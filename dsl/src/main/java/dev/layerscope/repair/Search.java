@@ -3,6 +3,7 @@ package dev.layerscope.repair;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Iterables;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
@@ -38,15 +39,15 @@ public final class Search {
   private static final double MARGIN_DB = 2;
   private static final double NOISE_DB = 1;
 
-  /** The slow steps, which the search asks for. */
+  /** The slow operations that the search needs. */
   public interface Trials {
     /** Lowers a recipe, and compares and diagnoses it on a few calibration samples. */
     Probe probe(Recipe recipe, Goal goal);
 
-    /** Lends a lab with the network of a recipe that has been probed. */
+    /** Calls {@code work} with a what-if runner on the network of a probed recipe. */
     SearchResult withWhatIfs(Recipe recipe, Function<WhatIfRunner, SearchResult> work);
 
-    /** Tells the user what the search is at. */
+    /** Tells the user what the search is doing. */
     void announce(String activity);
   }
 
@@ -57,37 +58,36 @@ public final class Search {
     }
   }
 
-  private record State(Recipe recipe, Probe probe, List<AppliedFix> steps, List<CurvePoint> curve) {
-    double figure() {
+  private record State(Recipe recipe, Probe probe, List<AppliedFix> fixes, List<CurvePoint> curve) {
+    double accuracy() {
       return probe.results().figure();
     }
 
-    long certainFaults() {
+    long certainFindings() {
       return probe.faults().stream().filter(FindingData::certain).count();
     }
 
     State then(Recipe next, Probe seen, List<AppliedFix> more, List<CurvePoint> points) {
-      return new State(
-          next,
-          seen,
-          Stream.concat(steps.stream(), more.stream()).toList(),
-          points.isEmpty() ? curve : continued(points));
+      List<AppliedFix> all = Stream.concat(fixes.stream(), more.stream()).toList();
+      return new State(next, seen, all, points.isEmpty() ? curve : continued(points));
+    }
+
+    /** The state after one fix, whose effect the probe {@code seen} has measured. */
+    State then(Recipe next, Probe seen, String fix) {
+      boolean onDevice = seen.results().ranOn() != RanOn.HOST;
+      var applied = new AppliedFix(fix, accuracy(), seen.results().figure(), onDevice);
+      return then(next, seen, List.of(applied), List.of());
     }
 
     /** A later curve starts at the point that the earlier one chose. */
     private List<CurvePoint> continued(List<CurvePoint> later) {
       int taken = curve.stream().filter(CurvePoint::chosen).mapToInt(CurvePoint::promotions).sum();
-      return Stream.concat(
-              curve.stream().takeWhile(point -> !point.chosen()),
-              later.stream()
-                  .map(
-                      point ->
-                          new CurvePoint(
-                              taken + point.promotions(),
-                              point.cost(),
-                              point.accuracy(),
-                              point.chosen())))
-          .toList();
+      var points = new ArrayList<>(curve.stream().takeWhile(point -> !point.chosen()).toList());
+      for (CurvePoint point : later) {
+        int promotions = taken + point.promotions();
+        points.add(new CurvePoint(promotions, point.cost(), point.accuracy(), point.chosen()));
+      }
+      return List.copyOf(points);
     }
   }
 
@@ -124,16 +124,13 @@ public final class Search {
       now = next.get();
       best = isWorse(now, best) ? best : now;
     }
-    return new SearchResult(
-        best.recipe(),
-        best.steps(),
-        best.curve(),
-        Stream.concat(failures.stream(), limits.stream()).toList());
+    List<String> notes = Stream.concat(failures.stream(), limits.stream()).toList();
+    return new SearchResult(best.recipe(), best.fixes(), best.curve(), notes);
   }
 
   private boolean isWorse(State state, State than) {
     return fallsShort(state.probe(), than.probe())
-        || (state.certainFaults() > than.certainFaults()
+        || (state.certainFindings() > than.certainFindings()
             && !fallsShort(than.probe(), state.probe()));
   }
 
@@ -142,33 +139,22 @@ public final class Search {
     return !probeGoal.isMetBy(probe.sqnr()) && probe.sqnr() < of.sqnr() - NOISE_DB;
   }
 
-  /**
-   * Takes the first remedy that compiles, does no harm, and removes its fault or raises the SQNR.
-   */
+  /** Takes the first harmless remedy that compiles and removes its finding or raises the SQNR. */
   private Optional<State> remedied(State from) {
-    for (FindingData fault :
-        from.probe().faults().stream().filter(Causes::needsLowering).toList()) {
-      for (Remedy remedy : fault.remedies()) {
-        Optional<Probe> helped =
-            attempt(remedy.description(), remedy.recipe())
-                .filter(
-                    seen ->
-                        seen.sqnr() > from.probe().sqnr() + NOISE_DB
-                            || seen.faults().stream().noneMatch(left -> isSame(left, fault)))
-                .filter(seen -> !fallsShort(seen, from.probe()));
-        if (helped.isPresent()) {
-          Results results = helped.get().results();
-          var step =
-              new AppliedFix(
-                  remedy.description(),
-                  from.figure(),
-                  results.figure(),
-                  results.ranOn() != RanOn.HOST);
-          return Optional.of(from.then(remedy.recipe(), helped.get(), List.of(step), List.of()));
+    for (FindingData finding : Iterables.filter(from.probe().faults(), Causes::needsLowering)) {
+      for (Remedy remedy : finding.remedies()) {
+        Probe seen = attempt(remedy.description(), remedy.recipe()).orElse(null);
+        if (seen != null && helps(seen, from.probe(), finding) && !fallsShort(seen, from.probe())) {
+          return Optional.of(from.then(remedy.recipe(), seen, remedy.description()));
         }
       }
     }
     return Optional.empty();
+  }
+
+  private static boolean helps(Probe after, Probe before, FindingData finding) {
+    return after.sqnr() > before.sqnr() + NOISE_DB
+        || after.faults().stream().noneMatch(left -> isSame(left, finding));
   }
 
   private static boolean isSame(FindingData one, FindingData other) {
@@ -178,7 +164,7 @@ public final class Search {
   private Optional<State> tuned(State from) {
     // After one tuning, only a real miss is worth another lowering.
     if (tunings >= MOST_TUNINGS
-        || (tunings > 0 && (goal.metric().isPresent() || goal.isMetBy(from.figure())))) {
+        || (tunings > 0 && (goal.metric().isPresent() || goal.isMetBy(from.accuracy())))) {
       return Optional.empty();
     }
     Goal aim =
@@ -194,9 +180,8 @@ public final class Search {
     if (tried.contains(outcome.recipe()) && !failed.contains(outcome.recipe())) {
       return Optional.empty();
     }
-    Optional<Probe> seen =
-        attempt(
-            outcome.steps().stream().map(AppliedFix::fix).collect(joining("; ")), outcome.recipe());
+    String fixes = outcome.steps().stream().map(AppliedFix::fix).collect(joining("; "));
+    Optional<Probe> seen = attempt(fixes, outcome.recipe());
     if (seen.isEmpty()) {
       return forbidRiskiest() ? tuned(from) : Optional.empty();
     }
@@ -207,7 +192,7 @@ public final class Search {
   /** Some mixtures of 8 and 16 bits do not compile, where 16 throughout do. */
   private Optional<State> widened(State from) {
     if (allowed.contains(Promotion.Kind.ACTIVATIONS)
-        || goal.isMetBy(from.figure())
+        || goal.isMetBy(from.accuracy())
         || !from.recipe().precision().equals(Recipe.A8W8.precision())) {
       return Optional.empty();
     }
@@ -215,22 +200,12 @@ public final class Search {
     Recipe wide =
         new TargetCapabilities(spec.target(), spec.recipe())
             .forWideCodes(from.recipe().withPrecision(Recipe.A16W8));
-    return attempt(fix, wide)
-        .map(
-            seen -> {
-              allowed.addAll(EnumSet.allOf(Promotion.Kind.class));
-              limits = List.of();
-              return from.then(
-                  wide,
-                  seen,
-                  List.of(
-                      new AppliedFix(
-                          fix,
-                          from.figure(),
-                          seen.results().figure(),
-                          seen.results().ranOn() != RanOn.HOST)),
-                  List.of());
-            });
+    Optional<Probe> seen = attempt(fix, wide);
+    if (seen.isPresent()) {
+      allowed.addAll(EnumSet.allOf(Promotion.Kind.class));
+      limits = List.of();
+    }
+    return seen.map(probe -> from.then(wide, probe, fix));
   }
 
   private boolean forbidRiskiest() {
@@ -250,15 +225,9 @@ public final class Search {
     } catch (LayerscopeException failure) {
       Cancellation.rethrow(failure);
       failed.add(recipe);
-      failures.add(
-          "Tried and dropped: %s. %s"
-              .formatted(
-                  description,
-                  String.valueOf(failure.getMessage())
-                      .lines()
-                      .limit(2)
-                      .map(line -> Ascii.truncate(line, 160, "..."))
-                      .collect(joining(" "))));
+      Stream<String> lines = String.valueOf(failure.getMessage()).lines().limit(2);
+      String reason = lines.map(line -> Ascii.truncate(line, 160, "...")).collect(joining(" "));
+      failures.add("Tried and dropped: %s. %s".formatted(description, reason));
       return Optional.empty();
     }
   }

@@ -37,18 +37,13 @@ final class Tuning {
   private static final double MOSTLY = 0.6;
   private static final double HEADROOM = 2;
 
-  private record Free(String description, UnaryOperator<Recipe> edit) {}
+  private record FreeFix(String description, UnaryOperator<Recipe> edit) {}
 
-  private static final List<Free> FREE =
+  private static final List<FreeFix> FREE_FIXES =
       List.of(
-          new Free("Per-channel weights in linears", Recipe::perChannelLinear),
-          new Free(
-              "Per-channel weights in convolutions",
-              recipe ->
-                  recipe.options().perChannelConv().isEmpty()
-                      ? recipe
-                      : recipe.perChannelConv(true)),
-          new Free("Min-max observer", recipe -> recipe.observer(Observer.MIN_MAX)));
+          new FreeFix("Per-channel weights in linears", Recipe::perChannelLinear),
+          new FreeFix("Per-channel weights in convolutions", Tuning::perChannelConv),
+          new FreeFix("Min-max observer", recipe -> recipe.observer(Observer.MIN_MAX)));
 
   private final WhatIfRunner whatIfs;
   private final BuildSpec spec;
@@ -59,13 +54,13 @@ final class Tuning {
   private final TargetCapabilities capabilities;
   private final Forecast forecast;
   private final List<Sample> samples;
-  private final Map<Recipe, Double> figures = new HashMap<>();
-  private final List<AppliedFix> steps = new ArrayList<>();
+  private final Map<Recipe, Double> accuracies = new HashMap<>();
+  private final List<AppliedFix> applied = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
   private List<CurvePoint> curve = List.of();
   private Recipe recipe;
 
-  /** {@code lab} holds the network of {@code lowered}; costs are relative to the plan's recipe. */
+  /** {@code whatIfs} has the network of {@code lowered}. Costs are relative to {@code spec}. */
   Tuning(
       WhatIfRunner whatIfs,
       BuildSpec spec,
@@ -90,19 +85,19 @@ final class Tuning {
   }
 
   SearchResult run() {
-    if (!goal.isMetBy(figure(recipe)) && recipe.isQuantized()) {
+    if (!goal.isMetBy(accuracy(recipe)) && recipe.isQuantized()) {
       takeFreeFixes();
     }
-    if (!goal.isMetBy(figure(recipe))) {
+    if (!goal.isMetBy(accuracy(recipe))) {
       promote();
     }
     if (recipe.isQuantized() && recipe.options().headroom().isEmpty()) {
       addHeadroom();
     }
-    if (!steps.isEmpty() && recipe.isQuantized()) {
+    if (!applied.isEmpty() && recipe.isQuantized()) {
       complete();
     }
-    return new SearchResult(recipe, steps, curve, notes);
+    return new SearchResult(recipe, applied, curve, notes);
   }
 
   /**
@@ -121,12 +116,8 @@ final class Tuning {
     double with = whatIfs.measure(fromHalf.of(roomy).edits(), unseen);
     double slack = goal.metric().isPresent() ? 0 : WORTHWHILE_DB;
     if (!goal.isMetBy(without - 4 * slack) && with > without + slack) {
-      steps.add(
-          new AppliedFix(
-              "Twice the min-max range at 16 bits, judged on samples held out of calibration",
-              without,
-              with,
-              false));
+      String fix = "Twice the min-max range at 16 bits, judged on samples held out of calibration";
+      applied.add(new AppliedFix(fix, without, with, false));
       recipe = roomy;
     }
   }
@@ -140,60 +131,56 @@ final class Tuning {
   private void complete() {
     if (forecast.of(recipe).needsFittedBiases() && !recipe.options().fitBiases()) {
       recipe = recipe.fitBiases();
-      extendLastStep(", with the biases fitted into 32 bits");
+      extendLastFix(", with the biases fitted into 32 bits");
     }
     if (hasWideActivations() && !capabilities.forWideCodes(recipe).equals(recipe)) {
       recipe = capabilities.forWideCodes(recipe);
-      extendLastStep(", with uint16 codes");
+      extendLastFix(", with uint16 codes");
     }
   }
 
-  private void extendLastStep(String words) {
-    AppliedFix last = steps.removeLast();
-    steps.add(new AppliedFix(last.fix() + words, last.before(), last.after(), false));
+  private void extendLastFix(String words) {
+    AppliedFix last = applied.removeLast();
+    applied.add(new AppliedFix(last.fix() + words, last.before(), last.after(), false));
   }
 
   /** Causes hide one another, so a fix is dropped only if it is useless beside all the others. */
   private void takeFreeFixes() {
     progress.accept("search: fixes that cost nothing");
-    var kept =
-        new ArrayList<>(
-            FREE.stream()
-                .filter(
-                    free ->
-                        !forecast
-                            .of(free.edit().apply(recipe))
-                            .edits()
-                            .equals(forecast.of(recipe).edits()))
-                .toList());
-    for (Free free : List.copyOf(kept)) {
-      List<Free> others = kept.stream().filter(other -> !other.equals(free)).toList();
+    var kept = new ArrayList<>(FREE_FIXES);
+    kept.removeIf(free -> edits(free.edit().apply(recipe)).equals(edits(recipe)));
+    for (FreeFix free : List.copyOf(kept)) {
+      List<FreeFix> others = kept.stream().filter(other -> !other.equals(free)).toList();
       if (promise(with(others)) > promise(with(kept)) - WORTHWHILE_DB) {
         kept.remove(free);
       }
     }
-    for (Free free : kept) {
-      if (!goal.isMetBy(figure(recipe))) {
+    for (FreeFix free : kept) {
+      if (!goal.isMetBy(accuracy(recipe))) {
         take(free.description(), free.edit().apply(recipe));
       }
     }
   }
 
-  private Recipe with(List<Free> fixes) {
+  /** Convolutions are per channel by default, so only an explicit setting is changed. */
+  private static Recipe perChannelConv(Recipe recipe) {
+    return recipe.options().perChannelConv().isEmpty() ? recipe : recipe.perChannelConv(true);
+  }
+
+  private Recipe with(List<FreeFix> fixes) {
     Recipe result = recipe;
-    for (Free free : fixes) {
+    for (FreeFix free : fixes) {
       result = free.edit().apply(result);
     }
     return result;
   }
 
-  /** How good a recipe is now, plus how good more bits could make it, as far as that is of use. */
+  /** A recipe's SQNR plus its SQNR with more bits, the latter capped a little over the goal. */
   private double promise(Recipe tried) {
     List<Sample> some = Sample.spread(samples, Forecast.MOST_SAMPLES);
-    double now = whatIfs.sqnr(forecast.of(tried).edits(), some);
-    double atBest =
-        whatIfs.sqnr(
-            forecast.of(Promotion.apply(tried, moreBits(tried), whatIfs.network())).edits(), some);
+    double now = whatIfs.sqnr(edits(tried), some);
+    Recipe widest = Promotion.apply(tried, moreBits(tried), whatIfs.network());
+    double atBest = whatIfs.sqnr(edits(widest), some);
     return now + (goal.metric().isPresent() ? atBest : Math.min(atBest, goal.least() + 10));
   }
 
@@ -212,16 +199,16 @@ final class Tuning {
   private void promote() {
     progress.accept("search: rank the modules");
     List<Promotion> ranked = ranked();
-    double best = figure(promoted(ranked));
-    double slack = goal.metric().isPresent() ? 0 : KNEE_DB;
-    double wanted = Math.min(goal.least(), best - (goal.isMetBy(best) ? 0 : slack));
+    double best = accuracy(promoted(ranked));
+    double slack = goal.metric().isPresent() || goal.isMetBy(best) ? 0 : KNEE_DB;
+    double wanted = Math.min(goal.least(), best - slack);
     if (!goal.isMetBy(best)) {
+      String reached = Numbers.brief(best) + (goal.metric().isPresent() ? "" : " dB");
       notes.add(
           "With every promotion that %s can compile, the calibration samples reach %s on the host."
-              .formatted(
-                  spec.target(), Numbers.brief(best) + (goal.metric().isPresent() ? "" : " dB")));
+              .formatted(spec.target(), reached));
     }
-    if (wanted <= figure(recipe) + (goal.isMetBy(best) ? 0 : slack)) {
+    if (wanted <= accuracy(recipe) + slack) {
       return;
     }
     progress.accept("search: choose the fewest");
@@ -229,7 +216,7 @@ final class Tuning {
     if (coversMostActivations(chosen, ranked)) {
       take("16-bit activations throughout", recipe.withPrecision(Recipe.A16W8));
       notes.clear();
-      if (!goal.isMetBy(figure(recipe))) {
+      if (!goal.isMetBy(accuracy(recipe))) {
         promote();
       }
       return;
@@ -244,11 +231,11 @@ final class Tuning {
     }
   }
 
-  /** By the noise that each would take away. The CPU is slow, and is for what bits cannot mend. */
+  /** Sorts promotions by the noise that each removes. The slow CPU is only a last resort. */
   private List<Promotion> ranked() {
     List<Promotion> bits = moreBits(recipe);
-    boolean enough = goal.isMetBy(figure(promoted(bits)));
-    GraphEdits whole = forecast.of(recipe).edits();
+    boolean enough = goal.isMetBy(accuracy(promoted(bits)));
+    GraphEdits whole = edits(recipe);
     Sample worst =
         Collections.min(
             Sample.spread(samples, Forecast.MOST_SAMPLES),
@@ -271,12 +258,11 @@ final class Tuning {
 
   private static boolean hasWiderWeightsFor(Promotion promotion, List<Promotion> bits) {
     return bits.stream()
-        .anyMatch(
-            other ->
-                other.kind() == Promotion.Kind.WEIGHTS && other.nodes().equals(promotion.nodes()));
+        .filter(other -> other.kind() == Promotion.Kind.WEIGHTS)
+        .anyMatch(other -> other.nodes().equals(promotion.nodes()));
   }
 
-  /** The shortest head of the ranking that is enough, less those that it can do without. */
+  /** The shortest prefix of the ranking that is enough, without the promotions it can spare. */
   private List<Promotion> fewest(List<Promotion> ranked, double wanted) {
     int count =
         Bisection.first(ranked.size(), head -> reaches(promoted(ranked.subList(0, head)), wanted));
@@ -300,17 +286,13 @@ final class Tuning {
     var counts = new TreeSet<>(List.of(0, chosen.size(), order.size()));
     IntStream.iterate(1, count -> count < order.size(), count -> 2 * count).forEach(counts::add);
     double original = (double) forecast.of(spec.recipe()).bytes();
-    return counts.stream()
-        .map(
-            count -> {
-              Recipe tried = promoted(order.subList(0, count));
-              return new CurvePoint(
-                  count,
-                  forecast.of(tried).bytes() / original,
-                  figure(tried),
-                  count == chosen.size());
-            })
-        .toList();
+    var points = new ArrayList<CurvePoint>();
+    for (int count : counts) {
+      Recipe tried = promoted(order.subList(0, count));
+      double cost = forecast.of(tried).bytes() / original;
+      points.add(new CurvePoint(count, cost, accuracy(tried), count == chosen.size()));
+    }
+    return List.copyOf(points);
   }
 
   private Recipe promoted(List<Promotion> promotions) {
@@ -318,21 +300,24 @@ final class Tuning {
   }
 
   private void take(String description, Recipe next) {
-    steps.add(new AppliedFix(description, figure(recipe), figure(next), false));
+    applied.add(new AppliedFix(description, accuracy(recipe), accuracy(next), false));
     recipe = next;
   }
 
-  private double figure(Recipe tried) {
-    return figures.computeIfAbsent(
-        tried, _ -> whatIfs.measure(forecast.of(tried).edits(), samples));
+  private GraphEdits edits(Recipe tried) {
+    return forecast.of(tried).edits();
+  }
+
+  private double accuracy(Recipe tried) {
+    return accuracies.computeIfAbsent(tried, _ -> whatIfs.measure(edits(tried), samples));
   }
 
   /** An SQNR is settled by the first sample that misses it. */
   private boolean reaches(Recipe tried, double wanted) {
-    if (goal.metric().isPresent() || figures.containsKey(tried)) {
-      return figure(tried) >= wanted;
+    if (goal.metric().isPresent() || accuracies.containsKey(tried)) {
+      return accuracy(tried) >= wanted;
     }
-    GraphEdits edits = forecast.of(tried).edits();
+    GraphEdits edits = edits(tried);
     return samples.stream().allMatch(sample -> whatIfs.sqnr(edits, List.of(sample)) >= wanted);
   }
 }

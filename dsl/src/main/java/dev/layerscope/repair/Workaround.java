@@ -29,7 +29,7 @@ import java.util.stream.Stream;
  * A recipe that lowers, in place of one that does not.
  *
  * @param asked the recipe that does not lower
- * @param obstacles what stood in its way, and then in that of each change
+ * @param obstacles why that recipe does not lower, and then why each changed one did not
  * @param changes each change that was made, in words
  */
 public record Workaround(
@@ -106,11 +106,9 @@ public record Workaround(
     }
     for (Recipe bits : List.of(Recipe.A8W8, Recipe.A16W8)) {
       if (recipe.isQuantized() && !recipe.precision().equals(bits.precision())) {
-        ways.add(
-            then(
-                "give " + some(atenNodes) + " the bits of " + bits,
-                new TargetCapabilities(target, recipe)
-                    .forWideCodes(recipe.atenNodes(bits, atenNodes))));
+        var capabilities = new TargetCapabilities(target, recipe);
+        Recipe changed = capabilities.forWideCodes(recipe.atenNodes(bits, atenNodes));
+        ways.add(then("give " + some(atenNodes) + " the bits of " + bits, changed));
       }
     }
     if (target.backend() == Backend.HTP
@@ -156,8 +154,7 @@ public record Workaround(
 
   /** The finding, in a report of {@link #recipe} that has these layers. */
   public FindingData finding(List<Layer> layers) {
-    return new DoesNotLower()
-        .finding(
-            asked, obstacles, advice(), new Remedy(String.join("; ", changes), recipe), layers);
+    var remedy = new Remedy(String.join("; ", changes), recipe);
+    return new DoesNotLower().finding(asked, obstacles, advice(), remedy, layers);
   }
 }

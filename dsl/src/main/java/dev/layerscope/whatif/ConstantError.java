@@ -31,16 +31,12 @@ public record ConstantError(String name, long index, double exact, double quanti
     Handle quantized = operators.constant(name, true);
     Handle error =
         torch.apply("aten.abs_.default", torch.apply("aten.sub.Tensor", quantized, exact));
-    Handle index =
-        torch.apply(
-            "aten.argmax.default", torch.apply("aten.nan_to_num_.default", error, 0.0, 0.0, 0.0));
+    Handle finite = torch.apply("aten.nan_to_num_.default", error, 0.0, 0.0, 0.0);
+    Handle index = torch.apply("aten.argmax.default", finite);
+    Handle exactThere = torch.apply("aten.take.default", exact, index);
+    Handle quantizedThere = torch.apply("aten.take.default", quantized, index);
     List<Torch.Reading> readings =
-        Stream.of(
-                index,
-                torch.apply("aten.take.default", exact, index),
-                torch.apply("aten.take.default", quantized, index))
-            .map(torch::read)
-            .toList();
+        Stream.of(index, exactThere, quantizedThere).map(torch::read).toList();
     operators.sweep();
     torch.flush();
     double[] found = readings.stream().mapToDouble(one -> one.require(name).get(0)).toArray();

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * A what-if: the float graph with some tensors changed.
@@ -55,27 +56,25 @@ public record GraphEdits(Map<String, TensorEdit> tensors, Map<Operand, Encoding>
     return new GraphEdits(all, operands);
   }
 
-  /** This variant with the named tensors in float, also where a node reads them. */
+  /** This what-if with the named tensors in float, also where a node reads them. */
   public GraphEdits without(Set<String> names, Graph graph) {
     return new GraphEdits(
         Map.copyOf(Maps.filterKeys(tensors, name -> !names.contains(name))),
         Map.copyOf(Maps.filterKeys(operands, operand -> !names.contains(graph.source(operand)))));
   }
 
-  /** This variant's changes to the constants and the results of some nodes, and no others. */
+  /** This what-if's changes to the constants and the results of some nodes, and no others. */
   public GraphEdits at(List<Node> nodes) {
     Set<String> results =
         nodes.stream().flatMap(node -> node.outputs().stream()).map(Value::name).collect(toSet());
     Set<String> read = nodes.stream().flatMap(node -> node.inputs().stream()).collect(toSet());
     Set<String> names = nodes.stream().map(Node::name).collect(toSet());
+    Predicate<String> isKept =
+        name ->
+            results.contains(name)
+                || (tensors.get(name) instanceof TensorEdit.Lowered && read.contains(name));
     return new GraphEdits(
-        Map.copyOf(
-            Maps.filterEntries(
-                tensors,
-                entry ->
-                    results.contains(entry.getKey())
-                        || (entry.getValue() instanceof TensorEdit.Lowered
-                            && read.contains(entry.getKey())))),
+        Map.copyOf(Maps.filterKeys(tensors, isKept::test)),
         Map.copyOf(Maps.filterKeys(operands, operand -> names.contains(operand.node()))));
   }
 }

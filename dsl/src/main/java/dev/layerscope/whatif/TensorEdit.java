@@ -13,7 +13,7 @@ import java.util.Collections;
 public sealed interface TensorEdit {
   /** Quantizes it. */
   record Round(Encoding encoding) implements TensorEdit {
-    /** Steps with no end to them, so that nothing is clipped. */
+    /** Rounds to multiples of {@code step}, in a range so wide that nothing is clipped. */
     public static Round toSteps(double step) {
       return new Round(new Encoding(step, 0, -(1 << 30), 1 << 30));
     }

@@ -65,20 +65,13 @@ final class WhatIfEvaluator implements GraphEvaluator {
    * that result in float must not go on with an infinity.
    */
   private Handle saturated(Node node, Value value, Handle result) {
-    return network
-        .encoding(value)
-        .filter(_ -> !edits.tensors().isEmpty() && node.is(OpKind.WITH_A_POLE))
-        .map(
-            grid ->
-                operators
-                    .torch()
-                    .apply(
-                        "aten.nan_to_num.default",
-                        result,
-                        grid.value((double) grid.min()),
-                        grid.value((double) grid.max()),
-                        grid.value((double) grid.min())))
-        .orElse(result);
+    Encoding encoding = network.encoding(value).orElse(null);
+    if (encoding == null || edits.tensors().isEmpty() || !node.is(OpKind.WITH_A_POLE)) {
+      return result;
+    }
+    double low = encoding.value((double) encoding.min());
+    double high = encoding.value((double) encoding.max());
+    return operators.torch().apply("aten.nan_to_num.default", result, low, high, low);
   }
 
   /** A value that is still live, or a constant. */

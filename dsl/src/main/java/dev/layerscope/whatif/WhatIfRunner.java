@@ -32,9 +32,8 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.IntPredicate;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs what-ifs on a network. Each pass over a sample is one call of the worker. */
@@ -107,20 +106,16 @@ public final class WhatIfRunner {
     Map<String, Handle> kept = run(edits, sample, results);
     List<Reading> found = read(kept, judged);
     finish(kept);
-    return IntStream.range(0, judged.size())
-        .mapToDouble(
-            i ->
-                Moments.of(
-                        expected.get(i).require(judged.get(i)), found.get(i).require(judged.get(i)))
-                    .sqnr())
-        .map(sqnr -> Double.isNaN(sqnr) ? Double.NEGATIVE_INFINITY : sqnr)
-        .min()
-        .orElse(Double.POSITIVE_INFINITY);
+    double worst = Double.POSITIVE_INFINITY;
+    for (int i = 0; i < judged.size(); i++) {
+      String name = judged.get(i);
+      double sqnr = Moments.of(expected.get(i).require(name), found.get(i).require(name)).sqnr();
+      worst = Math.min(worst, Double.isNaN(sqnr) ? Double.NEGATIVE_INFINITY : sqnr);
+    }
+    return worst;
   }
 
-  /**
-   * The power of a judged value's error over that of the value, with the samples taken together.
-   */
+  /** The power of a judged value's error relative to its own power, over all the samples. */
   public double noise(GraphEdits edits, List<Sample> samples, String name) {
     var sums = new Moments();
     for (Sample sample : samples) {
@@ -164,7 +159,7 @@ public final class WhatIfRunner {
     return ConstantError.all(operators);
   }
 
-  /** The figure that a goal is about: the task metric's mean if there is one, or else the SQNR. */
+  /** The accuracy that a goal is about: the mean of the task metric if any, or else the SQNR. */
   public double measure(GraphEdits edits, List<Sample> samples) {
     if (settings.task().isEmpty()) {
       return sqnr(edits, samples);
@@ -211,27 +206,21 @@ public final class WhatIfRunner {
   public Map<String, Range> ranges(GraphEdits edits, List<Sample> samples) {
     var ranges = new HashMap<String, Range>();
     for (Sample sample : samples) {
-      var ends = new HashMap<String, List<Reading>>();
+      var pending = new HashMap<String, Supplier<Range>>();
       walk(
           edits,
           sample,
           (value, handle) -> {
             if (value.isFloat() && value.type().size() > 0) {
-              ends.put(
-                  value.name(),
-                  Stream.of("aten.min.default", "aten.max.default")
-                      .map(end -> torch.read(torch.apply(end, handle)))
-                      .toList());
+              Reading low = torch.read(torch.apply("aten.min.default", handle));
+              Reading high = torch.read(torch.apply("aten.max.default", handle));
+              String name = value.name();
+              pending.put(
+                  name, () -> new Range(low.require(name).get(0), high.require(name).get(0)));
             }
           });
       torch.flush();
-      ends.forEach(
-          (name, both) ->
-              ranges.merge(
-                  name,
-                  new Range(
-                      both.getFirst().require(name).get(0), both.getLast().require(name).get(0)),
-                  Range::span));
+      pending.forEach((name, range) -> ranges.merge(name, range.get(), Range::span));
     }
     return ranges;
   }
@@ -245,21 +234,21 @@ public final class WhatIfRunner {
   }
 
   /**
-   * The channels of a value of which a variant leaves nothing. Those with mostly zeros, or fewer
-   * than {@code least} other values, are left out: they may be small by chance.
+   * The channels of a value that a what-if destroys. Those with mostly zeros, or fewer than {@code
+   * least} other values, are left out: they may be small by chance.
    */
   public List<Layer.Channel> destroyedChannels(
       GraphEdits edits, List<Sample> samples, String name, int least) {
     int axis = structure.channelAxis(name);
     var statistics = new ValueStatistics();
-    var setAndAll = new ChannelSums();
+    var nonZeroAndAll = new ChannelSums();
     for (Sample sample : samples) {
       Tensor expected = value(reference, sample, name);
       Tensor found = value(edits, sample, name);
       var window = new Window(expected.shape(), axis);
       while (window.advance()) {
         statistics.addChannels(window, expected, found);
-        double[] counts = setAndAll.forChannels(window.channelCount());
+        double[] counts = nonZeroAndAll.forChannels(window.channelCount());
         double[] values = window.of(expected);
         int[] channels = window.channels();
         for (int i = 0; i < window.count(); i++) {
@@ -268,17 +257,17 @@ public final class WhatIfRunner {
         }
       }
     }
+    IntPredicate isFilled =
+        channel ->
+            nonZeroAndAll.first(channel) >= Math.max(least, nonZeroAndAll.second(channel) / 3);
     return statistics
         .channels(axis)
         .filter(channel -> channel.sqnr() < DESTROYED_DB)
-        .filter(
-            channel ->
-                setAndAll.first((int) channel.index())
-                    >= Math.max(least, setAndAll.second((int) channel.index()) / 3))
+        .filter(channel -> isFilled.test((int) channel.index()))
         .toList();
   }
 
-  /** The device's own error at some values, as changes that plant it in a what-if. */
+  /** The device's own error at some values, as edits that add it to a what-if. */
   public Map<String, TensorEdit> deviceErrors(Sample sample, MatchedDump dump, Set<String> names) {
     var evaluator = new DeviceReplay(operators, sample, dump);
     var errors = new HashMap<String, TensorEdit>();
@@ -328,11 +317,11 @@ public final class WhatIfRunner {
             kept.put(name, handle);
           }
         };
-    names.stream()
-        .filter(network.constants()::containsKey)
-        .forEach(
-            name ->
-                keep.accept(name, constant(name, Optional.ofNullable(edits.tensors().get(name)))));
+    for (String name : names) {
+      if (network.constants().containsKey(name)) {
+        keep.accept(name, constant(name, Optional.ofNullable(edits.tensors().get(name))));
+      }
+    }
     if (kept.size() < names.size()) {
       walk(edits, sample, (value, handle) -> keep.accept(value.name(), handle));
     }

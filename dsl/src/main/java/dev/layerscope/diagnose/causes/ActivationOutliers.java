@@ -8,13 +8,12 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.RecipeError;
 import dev.layerscope.finding.Remedy;
 import dev.layerscope.tensor.Encoding;
-import dev.layerscope.text.Numbers;
 import dev.layerscope.whatif.TensorEdit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.function.Supplier;
 
 /** A few large values that leave the bulk of a tensor, or whole channels, only a few codes. */
 final class ActivationOutliers extends LayerCause {
@@ -43,7 +42,7 @@ final class ActivationOutliers extends LayerCause {
     double rounding = error.rounding().orElse(Double.POSITIVE_INFINITY);
     double median = layer.medianSteps().orElse(Double.POSITIVE_INFINITY);
     Map<String, TensorEdit> changes = Map.of(value, TensorEdit.Round.toSteps(encoding.scale()));
-    // One hop includes clipping, which is another cause.
+    // The error at the next layer (one hop) includes clipping, which is another cause.
     boolean hurtsReader =
         rounding - error.oneHop().orElse(rounding) >= HIDDEN_DB
             && error.clipping().orElse(rounding) >= rounding;
@@ -55,30 +54,21 @@ final class ActivationOutliers extends LayerCause {
         crushed
             ? ChannelImbalance.destroyedInAnOutput(context, value, encoding.scale())
             : List.of();
-    return Optional.of(
-        new Suspect(
-            value,
-            error.oneHop().orElse(rounding),
-            !destroyed.isEmpty(),
-            () ->
-                "Values up to %s make the step %s, while the median magnitude is %s. Rounding leaves the tensor at %s%s.%s"
-                    .formatted(
-                        brief(context.range(value).magnitude()),
-                        brief(encoding.scale()),
-                        brief(median * encoding.scale()),
-                        decibels(rounding),
-                        hurtsReader
-                            ? ", but a layer that reads it at "
-                                + decibels(error.oneHop().orElseThrow())
-                            : "",
-                        destroyed.isEmpty()
-                            ? ""
-                            : " It destroys %s, such as channel %s."
-                                .formatted(
-                                    Numbers.count(destroyed.size(), "output channel"),
-                                    destroyed.getFirst().index())),
-            changes,
-            Set.copyOf(context.structure().sharers(value))));
+    double local = error.oneHop().orElse(rounding);
+    Supplier<String> evidence =
+        () ->
+            "Values up to %s make the step %s, while the median magnitude is %s. Rounding leaves the tensor at %s%s.%s"
+                .formatted(
+                    brief(context.range(value).magnitude()),
+                    brief(encoding.scale()),
+                    brief(median * encoding.scale()),
+                    decibels(rounding),
+                    hurtsReader ? ", but a layer that reads it at " + decibels(local) : "",
+                    destroyed.isEmpty()
+                        ? ""
+                        : " It destroys " + ChannelImbalance.describe(destroyed));
+    Set<String> covers = Set.copyOf(context.structure().sharers(value));
+    return Optional.of(new Suspect(value, local, !destroyed.isEmpty(), evidence, changes, covers));
   }
 
   static boolean crushesTheBulk(DiagnosisContext context, String value) {
@@ -88,18 +78,13 @@ final class ActivationOutliers extends LayerCause {
   @Override
   public Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
     List<Remedy> wider = Remedies.wider(context, Suspect.covered(suspects));
+    List<String> near =
+        suspects.stream().map(Suspect::value).flatMap(context::withReaders).toList();
     return new Advice(
         Blame.RECIPE,
         wider.isEmpty()
             ? "Even 16 bits are too few: leave these layers and their readers on the CPU, or scale the large channels down."
             : "Give these layers and their readers 16-bit activations.",
-        Remedies.either(
-            wider,
-            Remedies.inFloat(
-                context,
-                suspects.stream()
-                    .map(Suspect::value)
-                    .flatMap(value -> Stream.concat(Stream.of(value), context.readers(value)))
-                    .toList())));
+        Remedies.either(wider, Remedies.inFloat(context, near)));
   }
 }

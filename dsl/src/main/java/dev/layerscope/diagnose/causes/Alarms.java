@@ -1,6 +1,7 @@
 package dev.layerscope.diagnose.causes;
 
 import dev.layerscope.api.Deviation;
+import dev.layerscope.api.DeviceError;
 import java.util.Optional;
 
 /** Tells the alarms that are faults from those that follow from one, or that hardly matter. */
@@ -17,19 +18,10 @@ public final class Alarms {
 
   /** Whether a value's own error on the device is close to the limits. */
   public static boolean isMarginal(DiagnosisContext context, String value) {
-    boolean narrow = context.encoding(value).filter(encoding -> encoding.bits() <= 8).isPresent();
-    return context
-        .layer(value)
-        .deviceError()
-        .filter(
-            error ->
-                error
-                    .steps()
-                    .map(
-                        steps ->
-                            steps.rms() <= (narrow ? MARGINAL_NARROW_STEPS : MARGINAL_WIDE_STEPS))
-                    .orElse(error.sqnr() >= MARGINAL_DB))
-        .isPresent();
+    DeviceError error = context.layer(value).deviceError().orElse(null);
+    double limit = context.isNarrow(value) ? MARGINAL_NARROW_STEPS : MARGINAL_WIDE_STEPS;
+    return error != null
+        && error.steps().map(steps -> steps.rms() <= limit).orElse(error.sqnr() >= MARGINAL_DB);
   }
 
   /**

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 
 /** A cause whose sign is an alarm: the device's result does not follow from its own inputs. */
 public abstract class BackendCause extends LayerCause {
@@ -44,26 +45,16 @@ public abstract class BackendCause extends LayerCause {
   @Override
   public final List<Suspect> suspects(DiagnosisContext context, Set<String> covered) {
     var suspects = new ArrayList<Suspect>();
-    for (String value :
-        candidates(
-            context,
-            context
-                .values()
-                .filter(name -> context.layer(name).alarm().isPresent() && !covered.contains(name))
-                .toList())) {
+    List<String> alarmed =
+        context.values().filter(name -> context.hasAlarm(name) && !covered.contains(name)).toList();
+    for (String value : candidates(context, alarmed)) {
       DeviceError error = context.layer(value).deviceError().orElseThrow();
-      if (suspects.stream().noneMatch(earlier -> earlier.covers().contains(value))) {
-        explain(context, value, error)
-            .ifPresent(
-                explanation ->
-                    suspects.add(
-                        new Suspect(
-                            value,
-                            error.sqnr(),
-                            true,
-                            () -> alarm(context, value) + explanation,
-                            Map.of(),
-                            covers(context, value))));
+      boolean isCovered = suspects.stream().anyMatch(earlier -> earlier.covers().contains(value));
+      String explanation = isCovered ? null : explain(context, value, error).orElse(null);
+      if (explanation != null) {
+        Supplier<String> evidence = () -> alarm(context, value) + explanation;
+        suspects.add(
+            new Suspect(value, error.sqnr(), true, evidence, Map.of(), covers(context, value)));
       }
     }
     return suspects;
@@ -75,20 +66,14 @@ public abstract class BackendCause extends LayerCause {
         context.named(value, Blame.BACKEND).equals(layer.info())
             ? "this " + layer.info().op()
             : "the reshape " + layer.name() + " beside it";
-    return context
-            .device()
-            .map(device -> device.doubt().apply(layer.info()))
-            .filter(doubt -> !doubt.isEmpty())
-            .map(doubt -> "Suspected, since " + doubt + ". ")
-            .orElse("")
-        + (context.isHandover(value)
+    String doubt = context.device().map(device -> device.doubt().apply(layer.info())).orElse("");
+    String caveat = doubt.isEmpty() ? "" : "Suspected, since " + doubt + ". ";
+    String symptom =
+        context.isHandover(value)
             ? "This tensor changes as it is handed on"
-            : "Replayed from the device's own inputs, "
-                + subject
-                + " differs from what the device gave")
-        + ": "
-        + layer.alarm().orElseThrow()
-        + ".";
+            : "Replayed from the device's own inputs, %s differs from what the device gave"
+                .formatted(subject);
+    return caveat + symptom + ": " + layer.alarm().orElseThrow() + ".";
   }
 
   @Override
@@ -99,37 +84,25 @@ public abstract class BackendCause extends LayerCause {
   @Override
   public final Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
     List<String> values = Lists.transform(suspects, Suspect::value);
-    boolean narrow =
-        context.encoding(top.value()).filter(encoding -> encoding.bits() <= 8).isPresent();
     boolean blocks = context.network().readsBlocks(context.producer(top.value()));
     String report =
         workaround(context, top.value()).map(text -> text + " ").orElse("")
             + "finding.reproduce(folder) writes a bug report. Meanwhile, ";
     List<Remedy> onCpu = Remedies.onCpu(context, values.stream());
-    if (!context.recipe().foldConstants().equals(context.recipe())
-        && values.stream().noneMatch(context::dependsOnAnInput)) {
-      return new Advice(
-          Blame.BACKEND,
-          report + "compute it ahead, since it depends on no input.",
-          Remedies.either(
-              List.of(
-                  new Remedy(
-                      "Compute ahead what depends on no input", context.recipe().foldConstants())),
-              onCpu));
+    Recipe folded = context.recipe().foldConstants();
+    if (!folded.equals(context.recipe()) && values.stream().noneMatch(context::dependsOnAnInput)) {
+      var ahead = new Remedy("Compute ahead what depends on no input", folded);
+      String text = report + "compute it ahead, since it depends on no input.";
+      return new Advice(Blame.BACKEND, text, Remedies.either(List.of(ahead), onCpu));
     }
-    List<Remedy> remedies =
-        Remedies.either(
-            onCpu,
-            context.encoding(top.value()).isEmpty()
-                ? List.of()
-                : Remedies.withBits(
-                    context, narrow || blocks ? Recipe.A16W8 : Recipe.A8W8, values.stream()));
-    return new Advice(
-        Blame.BACKEND,
-        report
-            + (!onCpu.isEmpty()
-                ? "leave it on the CPU."
-                : remedies.isEmpty() ? "write it with other operators." : "use another precision."),
-        remedies);
+    Recipe bits = context.isNarrow(top.value()) || blocks ? Recipe.A16W8 : Recipe.A8W8;
+    List<Remedy> otherBits =
+        context.encoding(top.value()).isEmpty()
+            ? List.of()
+            : Remedies.withBits(context, bits, values.stream());
+    String otherwise =
+        otherBits.isEmpty() ? "write it with other operators." : "use another precision.";
+    String text = report + (onCpu.isEmpty() ? otherwise : "leave it on the CPU.");
+    return new Advice(Blame.BACKEND, text, Remedies.either(onCpu, otherBits));
   }
 }

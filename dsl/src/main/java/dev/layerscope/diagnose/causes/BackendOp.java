@@ -7,7 +7,6 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.graph.OpKind;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** A layer that the device computes wrongly, in no way that another cause knows. */
 final class BackendOp extends BackendCause {
@@ -29,16 +28,13 @@ final class BackendOp extends BackendCause {
     return Optional.of(stuck ? " Every value that it gives is the same code." : "");
   }
 
-  /**
-   * A boolean that holds codes looks right in the dump, so the alarms are at the layers that read
-   * it.
-   */
+  /** A boolean that holds codes looks right in the dump, so the alarms are at its readers. */
   @Override
   Set<String> covers(DiagnosisContext context, String value) {
     return !context.holdsCodesForTrue(value)
         ? Set.of(value)
         : context.downstream(value, node -> node.moves() || node.is(OpKind.CAST)).stream()
-            .flatMap(carrier -> Stream.concat(Stream.of(carrier), context.readers(carrier)))
+            .flatMap(context::withReaders)
             .collect(toSet());
   }
 }

@@ -13,15 +13,17 @@ import dev.layerscope.graph.Weights;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.whatif.TensorEdit;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntToDoubleFunction;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** A bias that does not fit the 32-bit accumulator. The encodings alone show it. */
 final class BiasOverflow extends LayerCause {
@@ -33,21 +35,17 @@ final class BiasOverflow extends LayerCause {
 
   @Override
   List<Suspect> suspects(DiagnosisContext context) {
-    Stream<Suspect> measured =
-        context.weights().stream()
-            .filter(weights -> weights.hasChannels() && weights.bias().isPresent())
-            .flatMap(
-                weights ->
-                    context
-                        .network()
-                        .encoding(weights.node(), 0)
-                        .flatMap(input -> suspect(weights, input))
-                        .stream());
-    return Stream.concat(
-            measured,
-            context.graph().nodes().stream()
-                .flatMap(node -> saturated(context.network(), node).stream()))
-        .toList();
+    var suspects = new ArrayList<Suspect>();
+    for (Weights weights : context.weights()) {
+      if (weights.hasChannels() && weights.bias().isPresent()) {
+        Optional<Encoding> input = context.network().encoding(weights.node(), 0);
+        input.flatMap(encoding -> suspect(weights, encoding)).ifPresent(suspects::add);
+      }
+    }
+    for (Node node : context.graph().nodes()) {
+      saturated(context.network(), node).ifPresent(suspects::add);
+    }
+    return suspects;
   }
 
   /** Where the float bias is not known, its codes show that it was cut. */
@@ -64,19 +62,15 @@ final class BiasOverflow extends LayerCause {
         Arrays.stream(codes.tensor().read().toArray())
             .filter(code -> Math.abs(code) >= LIMIT - 1)
             .count();
+    if (cut == 0) {
+      return Optional.empty();
+    }
     String value = node.result();
-    return cut == 0
-        ? Optional.empty()
-        : Optional.of(
-            new Suspect(
-                value,
-                (double) -cut,
-                true,
-                () ->
-                    "The bias is at the limit of 32 bits in %s of %s. What that costs only the model can tell."
-                        .formatted(cut, Numbers.count(codes.type().size(), "channel")),
-                Map.of(),
-                Set.of(value)));
+    Supplier<String> evidence =
+        () ->
+            "The bias is at the limit of 32 bits in %s of %s. What that costs only the model can tell."
+                .formatted(cut, Numbers.count(codes.type().size(), "channel"));
+    return Optional.of(new Suspect(value, (double) -cut, true, evidence, Map.of(), Set.of(value)));
   }
 
   private static Optional<Suspect> suspect(Weights weights, Encoding input) {
@@ -88,27 +82,27 @@ final class BiasOverflow extends LayerCause {
             .filter(channel -> steps.applyAsDouble(channel) > LIMIT)
             .boxed()
             .toList();
+    if (over.isEmpty()) {
+      return Optional.empty();
+    }
     String value = weights.node().result();
-    return over.stream()
-        .max(Comparator.comparingDouble(steps::applyAsDouble))
-        .map(
-            worst ->
-                new Suspect(
-                    value,
-                    -20 * Math.log10(steps.applyAsDouble(worst) / LIMIT),
-                    true,
-                    () ->
-                        "The bias passes 32 bits in %s of %s. In channel %s it is %s, which is %s times the limit at an input scale of %s and a weight scale of %s."
-                            .formatted(
-                                over.size(),
-                                Numbers.count(biases.length, "channel"),
-                                worst,
-                                brief(biases[worst]),
-                                brief(steps.applyAsDouble(worst) / LIMIT),
-                                brief(input.scale()),
-                                brief(weights.grid().scale(worst))),
-                    Map.of(weights.bias().orElseThrow(), new TensorEdit.Lowered()),
-                    Set.of(value)));
+    int worst = Collections.max(over, Comparator.comparingDouble(steps::applyAsDouble));
+    double excess = steps.applyAsDouble(worst) / LIMIT;
+    Supplier<String> evidence =
+        () ->
+            "The bias passes 32 bits in %s of %s. In channel %s it is %s, which is %s times the limit at an input scale of %s and a weight scale of %s."
+                .formatted(
+                    over.size(),
+                    Numbers.count(biases.length, "channel"),
+                    worst,
+                    brief(biases[worst]),
+                    brief(excess),
+                    brief(input.scale()),
+                    brief(weights.grid().scale(worst)));
+    Map<String, TensorEdit> changes =
+        Map.of(weights.bias().orElseThrow(), new TensorEdit.Lowered());
+    return Optional.of(
+        new Suspect(value, -20 * Math.log10(excess), true, evidence, changes, Set.of(value)));
   }
 
   @Override

@@ -5,6 +5,7 @@ import static dev.layerscope.text.Numbers.brief;
 import dev.layerscope.api.Blame;
 import dev.layerscope.finding.Remedy;
 import dev.layerscope.graph.Grid;
+import dev.layerscope.whatif.ConstantError;
 import dev.layerscope.whatif.TensorEdit;
 import java.util.List;
 import java.util.Map;
@@ -24,31 +25,27 @@ final class BiasWrap extends LayerCause {
   List<Suspect> suspects(DiagnosisContext context) {
     return context.wrongConstants().stream()
         .filter(error -> error.exact() > 0 && error.quantized() < 0)
-        .filter(
-            error ->
-                Grid.of(context.network(), error.name())
-                    .filter(grid -> grid.bits() == Integer.SIZE)
-                    .isPresent())
+        .filter(error -> isBias(context, error.name()))
         .flatMap(
             error ->
-                context
-                    .readers(error.name())
-                    .limit(1)
-                    .map(
-                        value ->
-                            new Suspect(
-                                value,
-                                context.layer(value).recipeError().weights().orElse(0),
-                                true,
-                                () ->
-                                    "In channel %s the bias is %s, and the quantized model has %s. ExecuTorch puts a bias's largest value on the code 2^31, which wraps round in 32 bits."
-                                        .formatted(
-                                            error.index(),
-                                            brief(error.exact()),
-                                            brief(error.quantized())),
-                                Map.of(error.name(), new TensorEdit.Lowered()),
-                                Set.of(value))))
+                context.readers(error.name()).limit(1).map(value -> suspect(context, error, value)))
         .toList();
+  }
+
+  private static boolean isBias(DiagnosisContext context, String name) {
+    return Grid.of(context.network(), name).filter(grid -> grid.bits() == Integer.SIZE).isPresent();
+  }
+
+  private static Suspect suspect(DiagnosisContext context, ConstantError error, String value) {
+    return new Suspect(
+        value,
+        context.layer(value).recipeError().weights().orElse(0),
+        true,
+        () ->
+            "In channel %s the bias is %s, and the quantized model has %s. ExecuTorch puts a bias's largest value on the code 2^31, which wraps round in 32 bits."
+                .formatted(error.index(), brief(error.exact()), brief(error.quantized())),
+        Map.of(error.name(), new TensorEdit.Lowered()),
+        Set.of(value));
   }
 
   @Override

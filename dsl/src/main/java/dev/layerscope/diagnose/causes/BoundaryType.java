@@ -27,9 +27,7 @@ final class BoundaryType extends LayerCause {
             .toList();
     boolean confirmed =
         context.device().isEmpty()
-            || suspects.stream()
-                .flatMap(suspect -> suspect.covers().stream())
-                .anyMatch(value -> context.layer(value).alarm().isPresent());
+            || Suspect.covered(suspects).stream().anyMatch(context::hasAlarm);
     return confirmed ? suspects : List.of();
   }
 
@@ -42,20 +40,15 @@ final class BoundaryType extends LayerCause {
   }
 
   private static Suspect suspect(DiagnosisContext context, Node node) {
-    String value = node.result();
     Set<String> covers =
         Stream.concat(Stream.of(node), context.network().delegatedNeighbours(node).stream())
             .flatMap(near -> near.outputs().stream())
             .map(Value::name)
             .collect(toSet());
+    String evidence =
+        "The CPU holds these 16-bit codes in int32, and the delegate takes the same bytes for uint16: every other value that it reads is zero.";
     return new Suspect(
-        value,
-        Double.NEGATIVE_INFINITY,
-        true,
-        () ->
-            "The CPU holds these 16-bit codes in int32, and the delegate takes the same bytes for uint16: every other value that it reads is zero.",
-        Map.of(),
-        covers);
+        node.result(), Double.NEGATIVE_INFINITY, true, () -> evidence, Map.of(), covers);
   }
 
   @Override

@@ -4,9 +4,7 @@ import dev.layerscope.api.Recipe;
 import java.util.Optional;
 import java.util.Set;
 
-/**
- * One way in which accuracy is lost. docs/causes.md describes each, and {@link Causes} lists them.
- */
+/** One way to lose accuracy. docs/causes.md describes each, and {@link Causes} lists them. */
 public abstract class Cause {
   /** What other code may need to know about a cause. */
   public enum Trait {

@@ -46,14 +46,14 @@ public final class Causes {
   }
 
   /** Whether only a new lowering, and no what-if, can show that a finding's remedy helps. */
-  public static boolean needsLowering(FindingData fault) {
-    return fault.certain() || has(fault.cause(), Cause.Trait.NEEDS_LOWERING);
+  public static boolean needsLowering(FindingData finding) {
+    return finding.certain() || has(finding.cause(), Cause.Trait.NEEDS_LOWERING);
   }
 
   /** Adds to a recipe what a model with these findings needs under every recipe. */
-  public static Recipe complete(Recipe recipe, List<FindingData> faults) {
+  public static Recipe complete(Recipe recipe, List<FindingData> findings) {
     Recipe completed = recipe;
-    for (Cause cause : faults.stream().flatMap(fault -> withId(fault.cause())).toList()) {
+    for (Cause cause : findings.stream().flatMap(finding -> withId(finding.cause())).toList()) {
       completed = cause.complete(completed);
     }
     return completed;

@@ -16,10 +16,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 
-/**
- * An output without outliers, in which a channel is so much smaller than the rest that it is lost.
- */
+/** An output without outliers, in which a channel far smaller than the rest is lost. */
 final class ChannelImbalance extends LayerCause {
   private static final int LEAST_VALUES = 16;
 
@@ -50,42 +49,41 @@ final class ChannelImbalance extends LayerCause {
             .collect(toSet());
     List<Layer.Channel> lost =
         destroyed.stream().filter(channel -> !dead.contains(channel.index())).toList();
-    return lost.stream()
-        .findFirst()
-        .map(
-            first ->
-                new Suspect(
-                    value,
-                    first.sqnr(),
-                    true,
-                    () ->
-                        "All channels share steps of %s, which suit values up to %s. That destroys %s with far smaller values, such as channel %s."
-                            .formatted(
-                                brief(encoding.scale()),
-                                brief(context.range(value).magnitude()),
-                                Numbers.count(lost.size(), "output channel"),
-                                first.index()),
-                    Map.of(value, TensorEdit.Round.toSteps(encoding.scale())),
-                    Set.copyOf(context.structure().sharers(value))));
+    if (lost.isEmpty()) {
+      return Optional.empty();
+    }
+    Supplier<String> evidence =
+        () ->
+            "All channels share steps of %s, which suit values up to %s. That destroys %s with far smaller values, such as channel %s."
+                .formatted(
+                    brief(encoding.scale()),
+                    brief(context.range(value).magnitude()),
+                    Numbers.count(lost.size(), "output channel"),
+                    lost.getFirst().index());
+    Map<String, TensorEdit> changes = Map.of(value, TensorEdit.Round.toSteps(encoding.scale()));
+    Set<String> covers = Set.copyOf(context.structure().sharers(value));
+    return Optional.of(new Suspect(value, lost.getFirst().sqnr(), true, evidence, changes, covers));
+  }
+
+  /** The end of a sentence about some destroyed channels. */
+  static String describe(List<Layer.Channel> destroyed) {
+    String count = Numbers.count(destroyed.size(), "output channel");
+    return "%s, such as channel %s.".formatted(count, destroyed.getFirst().index());
   }
 
   /** Probabilities are left out: those of unlikely classes are meant to round to zero. */
   static List<Layer.Channel> destroyedInAnOutput(
       DiagnosisContext context, String value, double step) {
     Node node = context.producer(value);
-    boolean suspect =
+    Optional<Layer.Channel> worst = context.layer(value).worstChannel();
+    boolean possible =
         context.structure().sharers(value).stream().anyMatch(context.graph().outputs()::contains)
             && !node.is(OpKind.SOFTMAX, OpKind.SIGMOID)
-            && context
-                .layer(value)
-                .worstChannel()
-                .filter(channel -> channel.sqnr() < WhatIfRunner.DESTROYED_DB)
-                .isPresent();
-    if (!suspect) {
+            && worst.filter(channel -> channel.sqnr() < WhatIfRunner.DESTROYED_DB).isPresent();
+    if (!possible) {
       return List.of();
     }
-    GraphEdits rounded =
-        context.whatIfs().reference().with(Map.of(value, TensorEdit.Round.toSteps(step)));
+    GraphEdits rounded = context.referenceWith(Map.of(value, TensorEdit.Round.toSteps(step)));
     return context.whatIfs().destroyedChannels(rounded, context.samples(), value, LEAST_VALUES);
   }
 

@@ -16,9 +16,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
-import java.util.stream.DoubleStream;
-import java.util.stream.Stream;
 
 /** Values beyond the range that calibration found. More bits do not help. */
 final class Clipping extends LayerCause {
@@ -36,7 +35,7 @@ final class Clipping extends LayerCause {
   List<Suspect> suspects(DiagnosisContext context) {
     return context
         .values()
-        .filter(value -> context.structure().encodingOwner(value).orElse(value).equals(value))
+        .filter(value -> context.structure().ownerOrSelf(value).equals(value))
         .filter(value -> !context.whatIfs().folds(value) && !context.encodings(value).isEmpty())
         .filter(value -> local(context, value) < SUSPECT_DB)
         .map(value -> suspect(context, value))
@@ -45,37 +44,32 @@ final class Clipping extends LayerCause {
 
   private static Suspect suspect(DiagnosisContext context, String value) {
     Range held = held(context, value);
-    Range range = context.range(value);
-    String spans =
-        "The values span %s to %s, but ".formatted(brief(range.low()), brief(range.high()));
-    String holds = " only %s to %s.".formatted(brief(held.low()), brief(held.high()));
-    return new Suspect(
-        value,
-        local(context, value),
-        false,
-        () ->
-            ownError(context, value) > local(context, value)
-                ? spans + "the encoding in which another layer reads them" + holds
-                : spans
-                    + "the encoding"
-                    + holds
-                    + " Clipping alone takes the layer to %s; rounding alone, to %s."
-                        .formatted(
-                            decibels(ownError(context, value)),
-                            decibels(
-                                context.layer(value).recipeError().rounding().orElse(Double.NaN))),
-        Map.of(value, new TensorEdit.Clip(held.low(), held.high())),
-        Set.of());
+    Map<String, TensorEdit> changes = Map.of(value, new TensorEdit.Clip(held.low(), held.high()));
+    Supplier<String> evidence = () -> evidence(context, value, held);
+    return new Suspect(value, local(context, value), false, evidence, changes, Set.of());
+  }
+
+  private static String evidence(DiagnosisContext context, String value, Range held) {
+    String spans = "The values span " + describe(context.range(value));
+    double clipping = ownError(context, value);
+    if (clipping > local(context, value)) {
+      return "%s, but the encoding in which another layer reads them only %s."
+          .formatted(spans, describe(held));
+    }
+    double rounding = context.layer(value).recipeError().rounding().orElse(Double.NaN);
+    return "%s, but the encoding only %s. Clipping alone takes the layer to %s; rounding alone, to %s."
+        .formatted(spans, describe(held), decibels(clipping), decibels(rounding));
+  }
+
+  private static String describe(Range range) {
+    return brief(range.low()) + " to " + brief(range.high());
   }
 
   private static double ownError(DiagnosisContext context, String value) {
     return context.layer(value).recipeError().clipping().orElse(Double.POSITIVE_INFINITY);
   }
 
-  /**
-   * What a reader's encoding clips is not measured, so the error of the largest value stands for
-   * it.
-   */
+  /** The SQNR of clipping. For a reader's encoding it is estimated from the largest value. */
   private static double local(DiagnosisContext context, String value) {
     Range range = context.range(value);
     ToDoubleFunction<Range> cut =
@@ -119,31 +113,22 @@ final class Clipping extends LayerCause {
           remedies(context, suspects));
     }
     List<Sample> some = Sample.spread(context.calibration(), MOST_SAMPLES);
+    Map<String, Range> calibrated = context.whatIfs().ranges(GraphEdits.FLOAT, some);
     Range seen =
-        held(context, top.value())
-            .span(
-                context
-                    .whatIfs()
-                    .ranges(GraphEdits.FLOAT, some)
-                    .getOrDefault(top.value(), new Range(0, 0)));
-    Range range = context.range(top.value());
-    boolean isMinMax = context.recipe().options().observer().equals(Optional.of(Observer.MIN_MAX));
-    if (isMinMax
-        || range.span(seen).high() - range.span(seen).low() > UNLIKE * (seen.high() - seen.low())) {
+        held(context, top.value()).span(calibrated.getOrDefault(top.value(), new Range(0, 0)));
+    Range both = context.range(top.value()).span(seen);
+    if (context.usesMinMax() || both.high() - both.low() > UNLIKE * (seen.high() - seen.low())) {
+      boolean wide = context.encodings(top.value()).getFirst().bits() > 8;
       return new Advice(
           Blame.INPUT,
-          "Calibration saw only %s to %s there. Calibrate on more samples like sample %s, with observer(MIN_MAX)%s; or check that sample's preprocessing."
+          "Calibration saw only %s there. Calibrate on more samples like sample %s, with observer(MIN_MAX)%s; or check that sample's preprocessing."
               .formatted(
-                  brief(seen.low()),
-                  brief(seen.high()),
-                  context.results().worstSample(),
-                  context.encodings(top.value()).getFirst().bits() > 8 ? ", or add headroom" : ""),
+                  describe(seen), context.results().worstSample(), wide ? ", or add headroom" : ""),
           remedies(context, suspects));
     }
     return new Advice(
         Blame.RECIPE,
-        "Calibration saw %s to %s there, and the observer kept less."
-            .formatted(brief(seen.low()), brief(seen.high())),
+        "Calibration saw %s there, and the observer kept less.".formatted(describe(seen)),
         remedies(context, suspects));
   }
 
@@ -155,15 +140,14 @@ final class Clipping extends LayerCause {
             .anyMatch(suspect -> context.encodings(suspect.value()).getFirst().bits() <= 8);
     Recipe wide = narrow ? context.capabilities().wideThroughout(minMax, context.graph()) : minMax;
     double now = minMax.options().headroom().orElse(1);
-    return Stream.concat(
-            Stream.of(new Remedy("Min-max observer", minMax)),
-            DoubleStream.of(2 * now, 4 * now)
-                .mapToObj(
-                    factor ->
-                        new Remedy(
-                            brief(factor) + " times the min-max range at 16 bits",
-                            wide.headroom(factor))))
-        .toList();
+    return List.of(
+        new Remedy("Min-max observer", minMax),
+        withHeadroom(wide, 2 * now),
+        withHeadroom(wide, 4 * now));
+  }
+
+  private static Remedy withHeadroom(Recipe wide, double factor) {
+    return new Remedy(brief(factor) + " times the min-max range at 16 bits", wide.headroom(factor));
   }
 
   @Override

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
 
 /** A concatenation whose one encoding cannot serve all of its slices. */
@@ -34,100 +35,80 @@ final class ConcatRange extends LayerCause {
   List<Suspect> suspects(DiagnosisContext context) {
     return context.graph().nodes().stream()
         .filter(one -> one.is(OpKind.CONCAT))
-        .flatMap(
-            node ->
-                context
-                    .encoding(node.result())
-                    .flatMap(encoding -> suspect(context, node, encoding))
-                    .stream())
+        .filter(node -> context.encoding(node.result()).isPresent())
+        .flatMap(node -> suspect(context, node).stream())
         .toList();
   }
 
-  private static Optional<Suspect> suspect(DiagnosisContext context, Node node, Encoding encoding) {
+  private static Optional<Suspect> suspect(DiagnosisContext context, Node node) {
     String value = node.result();
+    Encoding encoding = context.encoding(value).orElseThrow();
     List<String> slices =
         node.inputs().stream()
             .filter(
                 input -> context.graph().computes(input) && context.range(input).magnitude() > 0)
             .toList();
     double whole = context.range(value).magnitude();
-    ToDoubleFunction<String> steps = slice -> context.range(slice).magnitude() / encoding.scale();
-    Optional<String> railed =
+    ToDoubleFunction<String> steps = input -> context.range(input).magnitude() / encoding.scale();
+    Predicate<String> isSmall = input -> context.range(input).magnitude() * WIDELY <= whole;
+    Optional<String> saturated =
         slices.stream()
-            .filter(
-                slice ->
-                    encoding.code(context.range(slice).low())
-                            == encoding.code(context.range(slice).high())
-                        && steps.applyAsDouble(slice) > FEW_STEPS
-                        && (context.range(slice).low() > encoding.value((double) encoding.max())
-                            || context.range(slice).high()
-                                < encoding.value((double) encoding.min())))
-            .filter(
-                _ ->
-                    slices.stream()
-                        .anyMatch(other -> context.range(other).magnitude() * WIDELY <= whole))
+            .filter(input -> steps.applyAsDouble(input) > FEW_STEPS)
+            .filter(input -> isSaturated(context.range(input), encoding))
+            .filter(_ -> slices.stream().anyMatch(isSmall))
             .findFirst();
     Optional<String> crushed =
         slices.stream()
             .min(Comparator.comparingDouble(steps))
-            .filter(
-                slice ->
-                    steps.applyAsDouble(slice) < FEW_STEPS
-                        && context.range(slice).magnitude() * WIDELY <= whole);
-    return railed
-        .or(() -> crushed)
-        .map(
-            slice -> {
-              Set<String> sharing = sharing(context, node, encoding);
-              Range range = context.range(slice);
-              double codes = encoding.code(range.high()) - encoding.code(range.low()) + 1;
-              return new Suspect(
-                  value,
-                  20 * Math.log10(codes),
-                  railed.isPresent() || steps.applyAsDouble(slice) < DESTROYED_STEPS,
-                  () ->
-                      "Slice %s, from %s, spans %s to %s, but the whole reaches %s. In steps of %s it %s."
-                          .formatted(
-                              node.inputs().indexOf(slice),
-                              context.layer(slice).name(),
-                              brief(range.low()),
-                              brief(range.high()),
-                              brief(whole),
-                              brief(encoding.scale()),
-                              railed.isPresent()
-                                  ? "lies beyond the last code"
-                                  : "has " + Numbers.count((long) codes, "code")),
-                  Map.of(value, new TensorEdit.Round(encoding)),
-                  sharing);
-            });
+            .filter(input -> steps.applyAsDouble(input) < FEW_STEPS && isSmall.test(input));
+    String slice = saturated.or(() -> crushed).orElse(null);
+    if (slice == null) {
+      return Optional.empty();
+    }
+    Range range = context.range(slice);
+    double codes = encoding.code(range.high()) - encoding.code(range.low()) + 1;
+    Supplier<String> evidence =
+        () ->
+            "Slice %s, from %s, spans %s to %s, but the whole reaches %s. In steps of %s it %s."
+                .formatted(
+                    node.inputs().indexOf(slice),
+                    context.layer(slice).name(),
+                    brief(range.low()),
+                    brief(range.high()),
+                    brief(whole),
+                    brief(encoding.scale()),
+                    saturated.isPresent()
+                        ? "lies beyond the last code"
+                        : "has " + Numbers.count((long) codes, "code"));
+    boolean certain = saturated.isPresent() || steps.applyAsDouble(slice) < DESTROYED_STEPS;
+    Map<String, TensorEdit> changes = Map.of(value, new TensorEdit.Round(encoding));
+    Set<String> covers = sharing(context, node, encoding);
+    return Optional.of(
+        new Suspect(value, 20 * Math.log10(codes), certain, evidence, changes, covers));
   }
 
-  /**
-   * The inputs that were given the concat's range, and the values after it that keep that range.
-   */
+  /** Whether a range lies wholly beyond the first or the last code of an encoding. */
+  private static boolean isSaturated(Range range, Encoding encoding) {
+    return encoding.code(range.low()) == encoding.code(range.high())
+        && (range.low() > encoding.value((double) encoding.max())
+            || range.high() < encoding.value((double) encoding.min()));
+  }
+
+  /** The inputs that were given the concat's range, and the later values that keep it. */
   private static Set<String> sharing(DiagnosisContext context, Node node, Encoding encoding) {
+    Predicate<Encoding> hasLikeScale =
+        own -> own.scale() >= encoding.scale() / 2 && own.scale() <= encoding.scale() * 2;
     Predicate<String> isAsCoarse =
         name ->
             context.graph().computes(name)
-                && context
-                    .encoding(name)
-                    .filter(
-                        own ->
-                            own.scale() >= encoding.scale() / 2
-                                && own.scale() <= encoding.scale() * 2)
-                    .isPresent();
-    var sharing =
-        new HashSet<>(
-            context.downstream(
-                node.result(),
-                next ->
-                    !next.is(OpKind.CONVOLUTION, OpKind.LINEAR) && isAsCoarse.test(next.result())));
+                && context.encoding(name).filter(hasLikeScale).isPresent();
+    Predicate<Node> keepsRange =
+        next -> !next.is(OpKind.CONVOLUTION, OpKind.LINEAR) && isAsCoarse.test(next.result());
+    var sharing = new HashSet<>(context.downstream(node.result(), keepsRange));
     Structure structure = context.structure();
     node.inputs().stream()
         .filter(isAsCoarse)
-        .forEach(
-            input ->
-                sharing.addAll(structure.sharers(structure.encodingOwner(input).orElse(input))));
+        .forEach(input -> sharing.addAll(structure.sharers(structure.ownerOrSelf(input))));
     return sharing;
   }
 

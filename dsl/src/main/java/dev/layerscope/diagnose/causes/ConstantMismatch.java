@@ -11,7 +11,6 @@ import dev.layerscope.whatif.ConstantError;
 import dev.layerscope.whatif.TensorEdit;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.ToDoubleFunction;
 
@@ -37,12 +36,7 @@ final class ConstantMismatch extends LayerCause {
   private static boolean outweighsRounding(DiagnosisContext context, String constant) {
     Grid grid = Grid.of(context.network(), constant).orElseThrow();
     ToDoubleFunction<TensorEdit> alone =
-        change ->
-            context
-                .whatIfs()
-                .sqnr(
-                    context.whatIfs().reference().with(Map.of(constant, change)),
-                    context.samples());
+        change -> context.sqnr(context.referenceWith(Map.of(constant, change)));
     return grid.isPerChannel()
         || alone.applyAsDouble(new TensorEdit.Lowered())
             < alone.applyAsDouble(TensorEdit.Round.toSteps(grid.scale(0))) - TWICE_DB;
@@ -62,20 +56,12 @@ final class ConstantMismatch extends LayerCause {
 
   @Override
   public Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
+    var minMax = new Remedy("Min-max observer", context.recipe().observer(Observer.MIN_MAX));
     return new Advice(
         Blame.RECIPE,
         "Let the observer keep the whole range, or leave the layer in float.",
         Remedies.either(
-            List.of(new Remedy("Min-max observer", context.recipe().observer(Observer.MIN_MAX)))
-                .stream()
-                .filter(
-                    _ ->
-                        !context
-                            .recipe()
-                            .options()
-                            .observer()
-                            .equals(Optional.of(Observer.MIN_MAX)))
-                .toList(),
+            context.usesMinMax() ? List.of() : List.of(minMax),
             Remedies.inFloat(context, Lists.transform(suspects, Suspect::value))));
   }
 }

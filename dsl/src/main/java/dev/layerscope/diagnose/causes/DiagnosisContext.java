@@ -10,6 +10,7 @@ import dev.layerscope.api.Blame;
 import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.Observer;
 import dev.layerscope.api.Range;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
@@ -21,7 +22,6 @@ import dev.layerscope.graph.Grid;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
-import dev.layerscope.graph.Operand;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Structure;
 import dev.layerscope.graph.Value;
@@ -31,6 +31,7 @@ import dev.layerscope.pipeline.TargetCapabilities;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.whatif.ConstantError;
+import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.TensorEdit;
 import dev.layerscope.whatif.WhatIfRunner;
 import java.util.Collections;
@@ -46,7 +47,6 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A comparison that is being diagnosed, with the means to try what-ifs on it. */
@@ -79,7 +79,7 @@ public final class DiagnosisContext {
   private final Supplier<List<ConstantError>> wrongConstants =
       Suppliers.memoize(this::findWrongConstants);
   private final Supplier<Double> quantizedSqnr =
-      Suppliers.memoize(() -> whatIfs().sqnr(whatIfs().quantized(), samples()));
+      Suppliers.memoize(() -> sqnr(whatIfs().quantized()));
 
   public DiagnosisContext(
       BuildSpec spec,
@@ -127,6 +127,10 @@ public final class DiagnosisContext {
     return spec.recipe();
   }
 
+  boolean usesMinMax() {
+    return recipe().options().observer().equals(Optional.of(Observer.MIN_MAX));
+  }
+
   List<Sample> calibration() {
     return spec.calibration().isEmpty() ? samples : spec.calibration();
   }
@@ -153,22 +157,30 @@ public final class DiagnosisContext {
   }
 
   private List<ConstantError> findWrongConstants() {
-    return whatIfs.constantErrors().stream()
-        .filter(
-            error ->
-                Grid.of(network(), error.name())
-                    .filter(
-                        grid ->
-                            Math.abs(error.quantized() - error.exact())
-                                > ROUNDING_STEPS * Collections.max(grid.scales())
-                                    + FLOAT_PRECISION * Math.abs(error.exact()))
-                    .isPresent())
-        .toList();
+    return whatIfs.constantErrors().stream().filter(this::exceedsRounding).toList();
+  }
+
+  private boolean exceedsRounding(ConstantError error) {
+    Grid grid = Grid.of(network(), error.name()).orElse(null);
+    double slack = FLOAT_PRECISION * Math.abs(error.exact());
+    return grid != null
+        && Math.abs(error.quantized() - error.exact())
+            > ROUNDING_STEPS * Collections.max(grid.scales()) + slack;
   }
 
   /** Q's worst output on {@link #samples}. */
   public double quantizedSqnr() {
     return quantizedSqnr.get();
+  }
+
+  /** The SQNR of a what-if's worst output on {@link #samples}. */
+  public double sqnr(GraphEdits edits) {
+    return whatIfs.sqnr(edits, samples());
+  }
+
+  /** The reference with some tensors changed. */
+  GraphEdits referenceWith(Map<String, TensorEdit> changes) {
+    return whatIfs.reference().with(changes);
   }
 
   /** A finding at the value {@code top}, and about all of {@code values}. */
@@ -180,32 +192,21 @@ public final class DiagnosisContext {
       double alone,
       String evidence,
       boolean certain) {
-    return new FindingData(
-        cause,
-        advice.blame(),
-        named(top, advice.blame()),
+    Blame blame = advice.blame();
+    LayerInfo at = named(top, blame);
+    List<String> names =
         values.stream()
-            .map(
-                value ->
-                    advice.blame() == Blame.BACKEND
-                        ? layer(value).info()
-                        : named(value, advice.blame()))
+            .map(value -> blame == Blame.BACKEND ? layer(value).info() : named(value, blame))
             .map(LayerInfo::name)
             .distinct()
-            .toList(),
-        alone == Double.POSITIVE_INFINITY && !isPlanted(advice.blame(), values)
-            ? OptionalDouble.empty()
-            : OptionalDouble.of(alone),
-        evidence,
-        advice.text(),
-        advice.remedies(),
-        certain);
+            .toList();
+    boolean unknown = alone == Double.POSITIVE_INFINITY && !hasDeviceErrors(blame, values);
+    OptionalDouble sqnr = unknown ? OptionalDouble.empty() : OptionalDouble.of(alone);
+    return new FindingData(
+        cause, blame, at, names, sqnr, evidence, advice.text(), advice.remedies(), certain);
   }
 
-  /**
-   * The layer to name for a value. A reshape computes nothing, so the layer before it stands for
-   * it.
-   */
+  /** The layer to name for a value. For a reshape, that is the layer that computed its input. */
   public LayerInfo named(String value, Blame blame) {
     Node node = graph().producer(value);
     if (!node.moves() || (blame == Blame.BACKEND && !node.is(OpKind.RESHAPE))) {
@@ -232,15 +233,8 @@ public final class DiagnosisContext {
   /** The encodings of a value: its own, and those in which other layers read it. */
   List<Encoding> encodings(String value) {
     Stream<Encoding> read =
-        whatIfs.structure().sharers(value).stream()
-            .flatMap(
-                name ->
-                    graph().users(name).stream()
-                        .flatMap(
-                            user ->
-                                IntStream.range(0, user.inputs().size())
-                                    .filter(slot -> user.inputs().get(slot).equals(name))
-                                    .mapToObj(slot -> new Operand(user.name(), slot))))
+        structure().sharers(value).stream()
+            .flatMap(name -> graph().operands(name).stream())
             .map(network().encodings().requantized()::get)
             .filter(Objects::nonNull);
     return Stream.concat(encoding(value).stream(), read).toList();
@@ -259,10 +253,8 @@ public final class DiagnosisContext {
   /** The values that are rounded, without those that only rearrange another's codes. */
   Stream<String> rounded() {
     return values()
-        .filter(
-            value ->
-                whatIfs.structure().encodingOwner(value).equals(Optional.of(value))
-                    && !whatIfs.folds(value));
+        .filter(value -> structure().encodingOwner(value).equals(Optional.of(value)))
+        .filter(value -> !whatIfs.folds(value));
   }
 
   public Layer layer(String value) {
@@ -273,6 +265,15 @@ public final class DiagnosisContext {
     return layer(value).info().encoding();
   }
 
+  /** Whether a value is quantized to 8 bits or fewer. */
+  boolean isNarrow(String value) {
+    return encoding(value).filter(encoding -> encoding.bits() <= 8).isPresent();
+  }
+
+  public boolean hasAlarm(String value) {
+    return layer(value).alarm().isPresent();
+  }
+
   /** The lowest and the highest of a value's floats, or zeros if none is finite. */
   Range range(String value) {
     return layer(value).range().orElse(new Range(0, 0));
@@ -281,6 +282,10 @@ public final class DiagnosisContext {
   /** The values that are computed directly from one. */
   Stream<String> readers(String value) {
     return graph().users(value).stream().flatMap(node -> node.outputs().stream()).map(Value::name);
+  }
+
+  Stream<String> withReaders(String value) {
+    return Stream.concat(Stream.of(value), readers(value));
   }
 
   /** A value, and all that are computed from it through nodes that {@code passes} accepts. */
@@ -311,19 +316,17 @@ public final class DiagnosisContext {
         .toList();
   }
 
-  /** The worst output's SQNR if these sites were all that is wrong. */
+  /** The worst output's SQNR if these suspects were all that is wrong. */
   public double alone(List<Suspect> suspects, List<Sample> on) {
     var changes = new HashMap<String, TensorEdit>();
     suspects.forEach(suspect -> changes.putAll(suspect.changes()));
     double onHost =
-        changes.isEmpty()
-            ? Double.POSITIVE_INFINITY
-            : whatIfs.sqnr(whatIfs.reference().with(changes), on);
+        changes.isEmpty() ? Double.POSITIVE_INFINITY : whatIfs.sqnr(referenceWith(changes), on);
     Set<String> alarmed =
         suspects.stream()
             .filter(Suspect::certain)
             .flatMap(suspect -> suspect.covers().stream())
-            .filter(value -> layer(value).alarm().isPresent())
+            .filter(this::hasAlarm)
             .collect(toSet());
     return device.isEmpty() || alarmed.isEmpty()
         ? onHost
@@ -331,7 +334,8 @@ public final class DiagnosisContext {
   }
 
   /**
-   * A wrong copy cannot be planted, since the host has none. Then the run itself is the measure.
+   * The SQNR with only the device's errors at the {@code alarmed} values. The host makes no copies,
+   * so it cannot reproduce a wrong copy: the SQNR of the run itself is then used.
    */
   private double withErrorsOf(DeviceRun run, Set<String> alarmed) {
     if (alarmed.stream().anyMatch(value -> isHandover(value) && !holdsCodesForTrue(value))) {
@@ -340,7 +344,7 @@ public final class DiagnosisContext {
     Map<String, TensorEdit> errors =
         whatIfs.deviceErrors(worstSample(), run.worstDump().get(), alarmed);
     List<Sample> worst = List.of(worstSample());
-    double inFloat = whatIfs.sqnr(whatIfs.reference().with(errors), worst);
+    double inFloat = whatIfs.sqnr(referenceWith(errors), worst);
     // A wrong scale that a norm takes out again in float leaves a quantized tensor with few codes.
     double quantized = whatIfs.sqnr(whatIfs.quantized().with(errors), worst);
     double cost =
@@ -359,23 +363,15 @@ public final class DiagnosisContext {
 
   /** Whether a boolean's bytes are far from 0 and 1. Only a cast back to numbers shows that. */
   boolean holdsCodesForTrue(String value) {
-    return graph().value(value).type().dtype() == DType.BOOL
-        && layer(value)
-            .deviceError()
-            .filter(error -> error.inCopy() && error.sqnr() < -20)
-            .isPresent();
+    DeviceError error = layer(value).deviceError().orElse(null);
+    boolean isBoolean = graph().value(value).type().dtype() == DType.BOOL;
+    return isBoolean && error != null && error.inCopy() && error.sqnr() < -20;
   }
 
-  /**
-   * Whether a what-if has the device's errors at these values, so that no loss in it means none.
-   */
-  private boolean isPlanted(Blame blame, List<String> values) {
-    return blame == Blame.BACKEND
-        && device.isPresent()
-        && values.stream()
-            .allMatch(
-                value ->
-                    layer(value).alarm().isPresent()
-                        && (graph().value(value).isFloat() || holdsCodesForTrue(value)));
+  /** Whether a what-if can add the device's errors at these values, so that its SQNR is valid. */
+  private boolean hasDeviceErrors(Blame blame, List<String> values) {
+    Predicate<String> canBeAdded =
+        value -> hasAlarm(value) && (graph().value(value).isFloat() || holdsCodesForTrue(value));
+    return blame == Blame.BACKEND && device.isPresent() && values.stream().allMatch(canBeAdded);
   }
 }

@@ -30,15 +30,14 @@ public final class DoesNotLower extends Cause {
     List<Obstacle.Operator> operators =
         obstacles.stream().flatMap(obstacle -> obstacle.operators().stream()).toList();
     List<LayerInfo> nearest = Lists.transform(operators, one -> nearest(layers, one.origin()));
+    String why = obstacles.stream().map(Obstacle::description).collect(joining(" After that: "));
     return new FindingData(
         id(),
         Blame.RECIPE,
         LayerInfos.at(nearest.getFirst(), operators.getFirst().origin()),
         nearest.stream().map(LayerInfo::name).distinct().toList(),
         OptionalDouble.empty(),
-        asked
-            + " does not lower. "
-            + obstacles.stream().map(Obstacle::description).collect(joining(" After that: ")),
+        asked + " does not lower. " + why,
         advice,
         List.of(remedy),
         true);

@@ -35,12 +35,7 @@ final class Fp16Overflow extends LayerCause {
         .values()
         .filter(overflows)
         .filter(value -> context.producer(value).inputs().stream().noneMatch(overflows))
-        .map(
-            value ->
-                suspect(
-                    context,
-                    value,
-                    context.downstream(value, node -> overflows.test(node.result()))))
+        .map(value -> suspect(context, value, overflows))
         .toList();
   }
 
@@ -52,7 +47,9 @@ final class Fp16Overflow extends LayerCause {
             .anyMatch(node -> context.network().isHalf(node, value));
   }
 
-  private static Suspect suspect(DiagnosisContext context, String value, Set<String> large) {
+  private static Suspect suspect(
+      DiagnosisContext context, String value, Predicate<String> overflows) {
+    Set<String> large = context.downstream(value, node -> overflows.test(node.result()));
     double magnitude = context.range(value).magnitude();
     return new Suspect(
         value,
@@ -62,9 +59,7 @@ final class Fp16Overflow extends LayerCause {
             "The float values reach %s, and fp16 ends at %s. The NPU saturates, and gives no infinity or NaN."
                 .formatted(brief(magnitude), brief(Half.LARGEST)),
         Maps.toMap(large, _ -> new TensorEdit.Half()),
-        large.stream()
-            .flatMap(name -> Stream.concat(Stream.of(name), context.readers(name)))
-            .collect(toSet()));
+        large.stream().flatMap(context::withReaders).collect(toSet()));
   }
 
   @Override
@@ -78,14 +73,7 @@ final class Fp16Overflow extends LayerCause {
         Blame.RECIPE,
         "Leave the large values on the CPU, or use 16-bit integers.",
         Remedies.either(
-            Remedies.onCpu(
-                context,
-                context
-                    .values()
-                    .filter(
-                        value ->
-                            suspects.stream()
-                                .anyMatch(suspect -> suspect.covers().contains(value)))),
+            Remedies.onCpu(context, context.values().filter(Suspect.covered(suspects)::contains)),
             List.of(new Remedy("16-bit integers instead of fp16", integers))));
   }
 }

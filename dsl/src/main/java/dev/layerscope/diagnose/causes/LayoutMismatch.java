@@ -12,12 +12,8 @@ final class LayoutMismatch extends BackendCause {
 
   @Override
   Optional<String> explain(DiagnosisContext context, String value, DeviceError error) {
-    return Optional.of(error.axes())
-        .filter(axes -> !axes.isEmpty())
-        .map(
-            axes ->
-                " The values are right but misplaced: the two match once the axes are permuted by "
-                    + axes
-                    + ".");
+    String text =
+        " The values are right but misplaced: the two match once the axes are permuted by ";
+    return error.axes().isEmpty() ? Optional.empty() : Optional.of(text + error.axes() + ".");
   }
 }

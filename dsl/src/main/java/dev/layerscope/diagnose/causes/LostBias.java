@@ -30,7 +30,7 @@ final class LostBias extends BackendCause {
     super("lost-bias");
   }
 
-  /** Those whose replay on the worst sample fails with the bias, and passes without it. */
+  /** The values whose replay on the worst sample fails with the bias, and passes without it. */
   @Override
   List<String> candidates(DiagnosisContext context, List<String> alarmed) {
     Set<Node> left =
@@ -66,22 +66,20 @@ final class LostBias extends BackendCause {
     Torch.Handle zeros = torch.apply("aten.zeros_like.default", evaluator.operand(node, BIAS));
     Torch.Reading device = torch.read(evaluator.get(value));
     Torch.Reading with = torch.read(evaluator.replays(node, value).getFirst());
-    Torch.Reading without =
-        torch.read(
-            operators
-                .run(node, slot -> slot == BIAS ? zeros : evaluator.operand(node, slot))
-                .getFirst());
+    List<Torch.Handle> unbiased =
+        operators.run(node, slot -> slot == BIAS ? zeros : evaluator.operand(node, slot));
+    Torch.Reading without = torch.read(unbiased.getFirst());
     torch.flush();
     Encoding grid = network.encoding(value).orElse(null);
     int channels = node.is(OpKind.LINEAR) ? value.type().rank() - 1 : 1;
+    String name = value.name();
     Predicate<Torch.Reading> passes =
-        replay ->
-            Limits.judge(
-                    node.op(),
-                    Residual.of(
-                        replay.require(value.name()), device.require(value.name()), grid, channels),
-                    Allowance.of(network, node, value))
-                .withinLimits();
+        replay -> {
+          Residual residual =
+              Residual.of(replay.require(name), device.require(name), grid, channels);
+          return Limits.judge(node.op(), residual, Allowance.of(network, node, value))
+              .withinLimits();
+        };
     return !passes.test(with) && passes.test(without);
   }
 

@@ -6,6 +6,7 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import dev.layerscope.api.Blame;
 import dev.layerscope.finding.Remedy;
+import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.tensor.Encoding;
@@ -15,6 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
+import java.util.function.Supplier;
 
 /** A mask so large that the steps of the masked logits swallow the real ones. */
 public final class MaskConstant extends LayerCause {
@@ -29,41 +31,31 @@ public final class MaskConstant extends LayerCause {
   List<Suspect> suspects(DiagnosisContext context) {
     return Masks.in(context).stream()
         .filter(mask -> context.range(mask.applied()).low() <= -100)
-        .flatMap(
-            mask ->
-                context
-                    .encoding(mask.applied())
-                    .map(encoding -> suspect(context, mask, encoding))
-                    .stream())
+        .filter(mask -> context.encoding(mask.applied()).isPresent())
+        .map(mask -> suspect(context, mask))
         .toList();
   }
 
-  private static Suspect suspect(DiagnosisContext context, Masks.Mask mask, Encoding encoding) {
+  private static Suspect suspect(DiagnosisContext context, Masks.Mask mask) {
+    double step = context.encoding(mask.applied()).orElseThrow().scale();
     var changes = new HashMap<String, TensorEdit>();
-    mask.toSoftmax()
-        .forEach(
-            value ->
-                context
-                    .encoding(value)
-                    .ifPresent(own -> changes.put(value, TensorEdit.Round.toSteps(own.scale()))));
+    for (String value : mask.toSoftmax()) {
+      context
+          .encoding(value)
+          .ifPresent(own -> changes.put(value, TensorEdit.Round.toSteps(own.scale())));
+    }
     // An error in a logit is a relative error of the same size in its probability.
-    double local = -20 * Math.log10(encoding.scale() / Math.sqrt(12));
-    return new Suspect(
-        mask.applied(),
-        local,
-        false,
-        () ->
-            "A mask of %s stretches the logits before %s to steps of %s, and one step changes a probability by a factor of %s."
-                .formatted(
-                    brief(context.range(mask.applied()).low()),
-                    context.graph().users(mask.toSoftmax().getLast()).stream()
-                            .anyMatch(one -> one.is(OpKind.SOFTMAX))
-                        ? "a softmax"
-                        : "an exp",
-                    brief(encoding.scale()),
-                    brief(Math.exp(encoding.scale()))),
-        changes,
-        mask.carriers());
+    double local = -20 * Math.log10(step / Math.sqrt(12));
+    Supplier<String> evidence = () -> evidence(context, mask, step);
+    return new Suspect(mask.applied(), local, false, evidence, changes, mask.carriers());
+  }
+
+  private static String evidence(DiagnosisContext context, Masks.Mask mask, double step) {
+    List<Node> users = context.graph().users(mask.toSoftmax().getLast());
+    String reader = users.stream().anyMatch(one -> one.is(OpKind.SOFTMAX)) ? "a softmax" : "an exp";
+    double low = context.range(mask.applied()).low();
+    return "A mask of %s stretches the logits before %s to steps of %s, and one step changes a probability by a factor of %s."
+        .formatted(brief(low), reader, brief(step), brief(Math.exp(step)));
   }
 
   @Override
@@ -108,9 +100,8 @@ public final class MaskConstant extends LayerCause {
       double span = limit + 2 * Math.max(0, context.range(mask.applied()).high());
       for (String value : mask.toSoftmax()) {
         if (edits.tensors().get(value) instanceof TensorEdit.Round(Encoding encoding)) {
-          result =
-              result.with(
-                  Map.of(value, TensorEdit.Round.toSteps(Math.scalb(span, -encoding.bits()))));
+          double step = Math.scalb(span, -encoding.bits());
+          result = result.with(Map.of(value, TensorEdit.Round.toSteps(step)));
         }
       }
     }
@@ -125,17 +116,15 @@ public final class MaskConstant extends LayerCause {
       var cut = new TensorEdit.Clip(-limit, Float.MAX_VALUE);
       Map<String, TensorEdit> cuts =
           Maps.toMap(Lists.transform(suspects, Suspect::value), _ -> cut);
-      if (context.whatIfs().sqnr(context.whatIfs().reference().with(cuts), samples)
-          >= UNCHANGED_DB) {
+      if (context.whatIfs().sqnr(context.referenceWith(cuts), samples) >= UNCHANGED_DB) {
         // The what-if sets a masked logit to -limit, while a real mask is added to it.
         double highest =
             suspects.stream()
                 .mapToDouble(suspect -> context.range(suspect.value()).high())
                 .max()
                 .orElse(0);
-        return OptionalDouble.of(
-            Math.pow(
-                2, 1 + Math.ceil(Math.log(limit + Math.max(0, highest)) / Math.log(2) - 1e-9)));
+        double exponent = Math.ceil(Math.log(limit + Math.max(0, highest)) / Math.log(2) - 1e-9);
+        return OptionalDouble.of(Math.pow(2, 1 + exponent));
       }
     }
     return OptionalDouble.empty();

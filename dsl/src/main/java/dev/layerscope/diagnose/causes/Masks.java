@@ -56,30 +56,28 @@ final class Masks {
 
   private Optional<Mask> before(Node softmax) {
     var path = new ArrayList<String>();
-    Optional<String> next = Optional.of(softmax.inputs().getFirst());
-    while (next.isPresent()
-        && graph.computes(next.get())
-        && hugeValue(next.get()) != HugeValue.NONE) {
-      path.addFirst(next.get());
-      Node node = graph.producer(next.get());
+    String next = softmax.inputs().getFirst();
+    while (next != null && carriesHugeValue(next)) {
+      path.addFirst(next);
+      Node node = graph.producer(next);
       if (node.is(OpKind.APPLIES_A_MASK)) {
         var carriers = new HashSet<String>();
         collect(path.getLast(), carriers);
-        return Optional.of(
-            new Mask(next.get(), hugeValue(next.get()) == HugeValue.INPUT, path, carriers));
+        return Optional.of(new Mask(next, hugeValue(next) == HugeValue.INPUT, path, carriers));
       }
-      next =
-          node.inputs().stream()
-              .filter(input -> graph.computes(input) && hugeValue(input) != HugeValue.NONE)
-              .findFirst();
+      next = node.inputs().stream().filter(this::carriesHugeValue).findFirst().orElse(null);
     }
     return Optional.empty();
   }
 
   private void collect(String name, Set<String> carriers) {
-    if (graph.computes(name) && hugeValue(name) != HugeValue.NONE && carriers.add(name)) {
+    if (carriesHugeValue(name) && carriers.add(name)) {
       graph.producer(name).inputs().forEach(input -> collect(input, carriers));
     }
+  }
+
+  private boolean carriesHugeValue(String name) {
+    return graph.computes(name) && hugeValue(name) != HugeValue.NONE;
   }
 
   private HugeValue hugeValue(String name) {
@@ -104,14 +102,7 @@ final class Masks {
       return HugeValue.NONE;
     }
     boolean scalar =
-        !node.moves()
-            && node.call()
-                .args()
-                .valueStream()
-                .anyMatch(
-                    argument ->
-                        argument.has("float")
-                            || (argument.isNumber() && isHuge(argument.asDouble())));
+        !node.moves() && node.call().args().valueStream().anyMatch(Masks::isHugeArgument);
     HugeValue inherited =
         node.inputs().stream()
             .map(this::hugeValue)
@@ -134,7 +125,11 @@ final class Masks {
         : DoubleStream.empty();
   }
 
-  /** A positive one is subtracted, or multiplies a negative mask. */
+  private static boolean isHugeArgument(JsonNode argument) {
+    return argument.has("float") || (argument.isNumber() && isHuge(argument.asDouble()));
+  }
+
+  /** A huge positive value is subtracted, or multiplies a negative mask. */
   private static boolean isHuge(double value) {
     return value <= -100 || value >= 1000;
   }

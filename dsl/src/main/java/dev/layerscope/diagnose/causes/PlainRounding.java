@@ -8,20 +8,23 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.RecipeError;
+import dev.layerscope.diagnose.causes.Roundings.Part;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.finding.Remedy;
 import dev.layerscope.text.Numbers;
+import dev.layerscope.whatif.GraphEdits;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
 
 /**
- * Ordinary rounding, of the weights or of the activations, that no more specific cause has. No
- * layer shows a sign of it, so its layers are found by what they do to the outputs.
+ * Ordinary rounding, of the weights or of the activations, that no other cause explains. No layer
+ * shows a sign of it, so its layers are found by what they do to the outputs.
  */
 public final class PlainRounding extends Cause {
   static final PlainRounding WEIGHTS =
@@ -46,12 +49,10 @@ public final class PlainRounding extends Cause {
 
   /** The finding about {@code parts}, which are in graph order and alone leave {@code alone} dB. */
   public FindingData finding(
-      DiagnosisContext context, Roundings roundings, List<Roundings.Part> parts, double alone) {
-    List<List<Roundings.Part>> layers =
-        List.copyOf(
-            parts.stream()
-                .collect(groupingBy(roundings::valueOf, LinkedHashMap::new, toList()))
-                .values());
+      DiagnosisContext context, Roundings roundings, List<Part> parts, double alone) {
+    Map<String, List<Part>> byValue =
+        parts.stream().collect(groupingBy(roundings::valueOf, LinkedHashMap::new, toList()));
+    List<List<Part>> layers = List.copyOf(byValue.values());
     List<Stretch> stretches = stretches(context, roundings, layers);
     List<String> values =
         mostOfTheNoise(stretches).stream().map(own -> roundings.valueOf(own.getFirst())).toList();
@@ -61,45 +62,37 @@ public final class PlainRounding extends Cause {
     }
     String top = roundings.valueOf(costliest.layers().getFirst().getFirst());
     List<String> inOrder = context.values().filter(Set.copyOf(values)::contains).toList();
-    return context.finding(
-        id(),
+    Advice advice =
         kind == Roundings.Kind.CONSTANT
             ? weightsAdvice(context, inOrder)
-            : activationsAdvice(context, inOrder),
-        top,
-        inOrder,
-        alone,
-        evidence(context, top, layers.size(), costliest.sqnr()),
-        false);
+            : activationsAdvice(context, inOrder);
+    String evidence = evidence(context, top, layers.size(), costliest.sqnr());
+    return context.finding(id(), advice, top, inOrder, alone, evidence, false);
   }
 
   /** Layers that follow one another, and the worst sample's SQNR if only they are rounded. */
-  private record Stretch(List<List<Roundings.Part>> layers, double sqnr) {
+  private record Stretch(List<List<Part>> layers, double sqnr) {
     double noise() {
       return Math.pow(10, -Math.max(sqnr, -150) / 10);
     }
   }
 
-  /** The costliest first. */
+  /** Divides the layers into a few stretches, and returns the costliest first. */
   private static List<Stretch> stretches(
-      DiagnosisContext context, Roundings roundings, List<List<Roundings.Part>> layers) {
-    return Lists.partition(layers, Math.ceilDiv(layers.size(), STRETCHES)).stream()
-        .map(
-            some ->
-                new Stretch(
-                    some,
-                    context
-                        .whatIfs()
-                        .sqnr(
-                            roundings.only(some.stream().flatMap(List::stream).collect(toSet())),
-                            List.of(context.worstSample()))))
-        .sorted(Comparator.comparingDouble(Stretch::sqnr))
-        .toList();
+      DiagnosisContext context, Roundings roundings, List<List<Part>> layers) {
+    var stretches = new ArrayList<Stretch>();
+    for (List<List<Part>> some : Lists.partition(layers, Math.ceilDiv(layers.size(), STRETCHES))) {
+      GraphEdits edits = roundings.only(some.stream().flatMap(List::stream).collect(toSet()));
+      double sqnr = context.whatIfs().sqnr(edits, List.of(context.worstSample()));
+      stretches.add(new Stretch(some, sqnr));
+    }
+    stretches.sort(Comparator.comparingDouble(Stretch::sqnr));
+    return stretches;
   }
 
-  private static List<List<Roundings.Part>> mostOfTheNoise(List<Stretch> stretches) {
+  private static List<List<Part>> mostOfTheNoise(List<Stretch> stretches) {
     double left = MOST * stretches.stream().mapToDouble(Stretch::noise).sum();
-    var layers = new ArrayList<List<Roundings.Part>>();
+    var layers = new ArrayList<List<Part>>();
     for (Stretch stretch : stretches) {
       if (left > 0 || layers.isEmpty()) {
         layers.addAll(stretch.layers());

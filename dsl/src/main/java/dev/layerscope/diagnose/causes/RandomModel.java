@@ -22,26 +22,22 @@ public final class RandomModel extends Cause {
 
   public Optional<FindingData> find(DiagnosisContext context, Goal goal) {
     List<String> random =
-        context.graph().nodes().stream().filter(Node::isRandom).map(node -> node.result()).toList();
+        context.graph().nodes().stream().filter(Node::isRandom).map(Node::result).toList();
     double twice = context.results().checks().floatSqnr().orElse(Double.POSITIVE_INFINITY);
     if (random.isEmpty() || twice >= Diagnosis.leastDecibels(goal) + MARGIN_DB) {
       return Optional.empty();
     }
     String op = context.layer(random.getFirst()).info().op();
+    String text =
+        OpKind.is(op, OpKind.DROPOUT)
+            ? "eval() does not reach a functional dropout. Give it training=self.training."
+            : "Pass the random numbers in as an input, or take them out.";
+    var advice = new Advice(Blame.INPUT, text, List.of());
+    String evidence =
+        "The model draws random numbers in this %s, so two runs of it in float agree only to %s."
+            .formatted(op, decibels(twice));
     return Optional.of(
         context.finding(
-            id(),
-            new Advice(
-                Blame.INPUT,
-                OpKind.is(op, OpKind.DROPOUT)
-                    ? "eval() does not reach a functional dropout. Give it training=self.training."
-                    : "Pass the random numbers in as an input, or take them out.",
-                List.of()),
-            random.getFirst(),
-            random,
-            Double.POSITIVE_INFINITY,
-            "The model draws random numbers in this %s, so two runs of it in float agree only to %s."
-                .formatted(op, decibels(twice)),
-            true));
+            id(), advice, random.getFirst(), random, Double.POSITIVE_INFINITY, evidence, true));
   }
 }

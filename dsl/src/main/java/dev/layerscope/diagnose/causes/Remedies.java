@@ -8,6 +8,7 @@ import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.Weights;
 import dev.layerscope.options.Precision;
 import dev.layerscope.text.Numbers;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -31,23 +32,21 @@ final class Remedies {
       return List.of();
     }
     List<String> names = Lists.transform(nodes, Node::name);
-    return List.of(
-        new Remedy(
-            "Leave " + Numbers.some(names) + " on the CPU",
-            context.recipe().onCpu(names.toArray(String[]::new))));
+    Recipe recipe = context.recipe().onCpu(names.toArray(String[]::new));
+    return List.of(new Remedy("Leave " + Numbers.some(names) + " on the CPU", recipe));
   }
 
-  /** Leaves them on the CPU and does not round them. */
+  /** Leaves the nodes behind some values on the CPU, and does not round them. */
   static List<Remedy> inFloat(DiagnosisContext context, List<String> values) {
-    return onCpu(context, values.stream()).stream()
-        .map(
-            remedy ->
-                new Remedy(
-                    remedy.description() + ", in float",
-                    context.recipe().isQuantized()
-                        ? remedy.recipe().unquantized(atenNodes(context, values.stream()))
-                        : remedy.recipe()))
-        .toList();
+    List<Remedy> onCpu = onCpu(context, values.stream());
+    if (onCpu.isEmpty()) {
+      return onCpu;
+    }
+    Recipe recipe = onCpu.getFirst().recipe();
+    if (context.recipe().isQuantized()) {
+      recipe = recipe.unquantized(atenNodes(context, values.stream()));
+    }
+    return List.of(new Remedy(onCpu.getFirst().description() + ", in float", recipe));
   }
 
   /** Gives the nodes behind some values the bits of {@code precision}. */
@@ -58,15 +57,12 @@ final class Remedies {
   private static List<Remedy> withBits(
       DiagnosisContext context, Recipe from, Recipe precision, Stream<String> values) {
     // ExecuTorch cannot lower an input of the model that is read at two widths.
-    String[] names =
-        atenNodes(
-            context,
-            producers(context, values)
-                .flatMap(
-                    node -> Stream.concat(Stream.of(node), context.graph().sharingInputsWith(node)))
-                .filter(
-                    node -> precision.equals(Recipe.A8W8) || context.capabilities().canWiden(node))
-                .map(node -> node.result()));
+    Stream<Node> nodes =
+        producers(context, values)
+            .flatMap(
+                node -> Stream.concat(Stream.of(node), context.graph().sharingInputsWith(node)))
+            .filter(node -> precision.equals(Recipe.A8W8) || context.capabilities().canWiden(node));
+    String[] names = atenNodes(context, nodes.map(Node::result));
     if (names.length == 0
         || !context.recipe().isQuantized()
         || (precision.equals(Recipe.A16W16) && !context.capabilities().hasWideWeights())) {
@@ -78,29 +74,14 @@ final class Remedies {
 
   /** 16 bits for values, for what is folded into them, and for their readers, which round again. */
   static List<Remedy> wider(DiagnosisContext context, Set<String> values) {
-    List<String> narrow =
-        context
-            .values()
-            .filter(values::contains)
-            .filter(
-                value ->
-                    context.encoding(value).filter(encoding -> encoding.bits() <= 8).isPresent())
-            .toList();
-    List<String> near =
-        narrow.stream()
-            .flatMap(
-                value ->
-                    Stream.of(
-                            context.producer(value).inputs().stream()
-                                .filter(
-                                    input ->
-                                        context.graph().computes(input)
-                                            && context.whatIfs().folds(input)),
-                            Stream.of(value),
-                            context.readers(value))
-                        .flatMap(part -> part))
-            .distinct()
-            .toList();
+    var near = new LinkedHashSet<String>();
+    for (String value :
+        context.values().filter(values::contains).filter(context::isNarrow).toList()) {
+      context.producer(value).inputs().stream()
+          .filter(input -> context.graph().computes(input) && context.whatIfs().folds(input))
+          .forEach(near::add);
+      context.withReaders(value).forEach(near::add);
+    }
     if (near.isEmpty()) {
       return List.of();
     }
@@ -139,18 +120,17 @@ final class Remedies {
         underAByte
             || bits.equals(Recipe.A16W16)
             || Precision.of(context.recipe().precision()).activationBits() == 8;
-    List<Remedy> moreBits =
-        !gains
-            ? List.of()
-            : values.size() <= MOST_NODES
-                    && (bits.equals(Recipe.A16W8) || weights.size() == values.size())
-                ? withBits(context, perChannel, bits, values.stream())
-                : List.of(
-                    new Remedy(
-                        bits + " throughout",
-                        context
-                            .capabilities()
-                            .wideThroughout(perChannel.withPrecision(bits), context.graph())));
+    boolean few =
+        values.size() <= MOST_NODES
+            && (bits.equals(Recipe.A16W8) || weights.size() == values.size());
+    List<Remedy> moreBits = List.of();
+    if (gains && few) {
+      moreBits = withBits(context, perChannel, bits, values.stream());
+    } else if (gains) {
+      Recipe wide =
+          context.capabilities().wideThroughout(perChannel.withPrecision(bits), context.graph());
+      moreBits = List.of(new Remedy(bits + " throughout", wide));
+    }
     return perChannel.equals(context.recipe())
         ? moreBits
         : either(List.of(new Remedy("Per-channel weights", perChannel)), moreBits);

@@ -19,9 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/**
- * All that makes Q differ from the reference, divided among the causes so that each part has one.
- */
+/** The parts that make Q differ from the reference, each assigned to one cause. */
 public final class Roundings {
   public enum Kind {
     /** A constant is quantized. */
@@ -69,34 +67,31 @@ public final class Roundings {
     }
   }
 
-  /** The parts that a site's what-if has, or that spread from it. */
+  /** The parts that a suspect's what-if has, or that spread from it. */
   public Set<Part> of(Suspect suspect) {
     var parts = new HashSet<Part>();
-    suspect
-        .changes()
-        .forEach(
-            (name, change) -> {
-              if (change instanceof TensorEdit.Lowered) {
-                parts.add(new Part(name, Kind.CONSTANT));
-              } else if (change instanceof TensorEdit.Clip) {
-                parts.add(new Part(owner(name), Kind.CLIPPING));
-              } else {
-                // A site that rounds with `toSteps` has no range, and leaves clipping to another
-                // cause.
-                boolean clips =
-                    change instanceof TensorEdit.Round round && round.encoding().bits() <= 16;
-                for (String value : Sets.union(Set.of(name), suspect.covers())) {
-                  parts.add(new Part(owner(value), Kind.ROUNDING));
-                  if (clips) {
-                    parts.add(new Part(owner(value), Kind.CLIPPING));
-                  }
-                }
-              }
-            });
+    for (Map.Entry<String, TensorEdit> entry : suspect.changes().entrySet()) {
+      String name = entry.getKey();
+      TensorEdit change = entry.getValue();
+      if (change instanceof TensorEdit.Lowered) {
+        parts.add(new Part(name, Kind.CONSTANT));
+      } else if (change instanceof TensorEdit.Clip) {
+        parts.add(new Part(owner(name), Kind.CLIPPING));
+      } else {
+        // Rounding with `toSteps` has no range, and leaves clipping to another cause.
+        boolean clips = change instanceof TensorEdit.Round round && round.encoding().bits() <= 16;
+        for (String value : Sets.union(Set.of(name), suspect.covers())) {
+          parts.add(new Part(owner(value), Kind.ROUNDING));
+          if (clips) {
+            parts.add(new Part(owner(value), Kind.CLIPPING));
+          }
+        }
+      }
+    }
     return parts;
   }
 
-  /** Gives a cause those of the sites' parts that no other has yet. */
+  /** Gives a cause those of the suspects' parts that no other has yet. */
   public void assign(String cause, List<Suspect> suspects) {
     suspects.stream()
         .flatMap(suspect -> of(suspect).stream())
@@ -147,15 +142,12 @@ public final class Roundings {
     }
     Set<String> names = parts.stream().map(Part::name).collect(toSet());
     var operands = new HashMap<Operand, Encoding>();
-    quantized
-        .operands()
-        .forEach(
-            (operand, grid) -> {
-              String source = owner(context.graph().source(operand));
-              if (names.contains(source)) {
-                operands.put(operand, partly(grid, source, parts));
-              }
-            });
+    for (Map.Entry<Operand, Encoding> read : quantized.operands().entrySet()) {
+      String source = owner(context.graph().source(read.getKey()));
+      if (names.contains(source)) {
+        operands.put(read.getKey(), partly(read.getValue(), source, parts));
+      }
+    }
     return new GraphEdits(tensors, operands);
   }
 
@@ -178,6 +170,6 @@ public final class Roundings {
   }
 
   private String owner(String value) {
-    return context.structure().encodingOwner(value).orElse(value);
+    return context.structure().ownerOrSelf(value);
   }
 }

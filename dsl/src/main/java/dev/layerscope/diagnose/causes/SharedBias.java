@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 
 /**
  * One bias for several calls of a layer. QNN takes a bias's scale to be the input's times the
@@ -45,25 +46,21 @@ final class SharedBias extends LayerCause {
     double madeFor = bias.scale(0) / weights.grid().scale(0);
     double ratio = input.scale() / madeFor;
     // Without a device, the scales alone are the sign.
-    boolean shows = context.device().isEmpty() || context.layer(value).alarm().isPresent();
-    return Math.abs(ratio - 1) < SAME || !shows
-        ? Optional.empty()
-        : Optional.of(
-            new Suspect(
-                value,
-                -20 * Math.log10(Math.abs(ratio - 1)),
-                true,
-                () ->
-                    "The layer is called more than once, and one bias serves two input scales: it was quantized for %s, and this call has %s. So the device adds %s times the bias."
-                        .formatted(brief(madeFor), brief(input.scale()), brief(ratio)),
-                Map.of(),
-                Set.of(value)));
+    boolean shows = context.device().isEmpty() || context.hasAlarm(value);
+    if (Math.abs(ratio - 1) < SAME || !shows) {
+      return Optional.empty();
+    }
+    Supplier<String> evidence =
+        () ->
+            "The layer is called more than once, and one bias serves two input scales: it was quantized for %s, and this call has %s. So the device adds %s times the bias."
+                .formatted(brief(madeFor), brief(input.scale()), brief(ratio));
+    double local = -20 * Math.log10(Math.abs(ratio - 1));
+    return Optional.of(new Suspect(value, local, true, evidence, Map.of(), Set.of(value)));
   }
 
   private static boolean isShared(DiagnosisContext context, Weights weights) {
-    return context.weights().stream()
-            .filter(other -> codes(context, other).equals(codes(context, weights)))
-            .count()
+    Optional<String> own = codes(context, weights);
+    return context.weights().stream().filter(other -> codes(context, other).equals(own)).count()
         > 1;
   }
 

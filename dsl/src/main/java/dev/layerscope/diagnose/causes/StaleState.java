@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** A step that reads another state than the one before it wrote. */
@@ -21,14 +22,13 @@ final class StaleState extends LayerCause {
     super("stale-state", Trait.SPANS_STEPS);
   }
 
-  /** Only the first is a site: every later step starts from a state that is wrong already. */
+  /** Only the first stale state is a suspect, since every later step starts from a wrong one. */
   @Override
   List<Suspect> suspects(DiagnosisContext context) {
     List<Node> stale =
         context.graph().nodes().stream()
-            .filter(
-                node ->
-                    node.kind() == Node.Kind.STATE && signs(context, node).findAny().isPresent())
+            .filter(node -> node.kind() == Node.Kind.STATE)
+            .filter(node -> signs(context, node).findAny().isPresent())
             .toList();
     if (stale.isEmpty()) {
       return List.of();
@@ -39,14 +39,9 @@ final class StaleState extends LayerCause {
             .flatMap(node -> Stream.concat(Stream.of(node.name()), signs(context, node)))
             .collect(toSet());
     Layer sign = context.layer(signs(context, first).findFirst().orElseThrow());
-    return List.of(
-        new Suspect(
-            first.name(),
-            sign.deviceError().orElseThrow().sqnr(),
-            true,
-            () -> evidence(context, stale, sign),
-            Map.of(),
-            covers));
+    double sqnr = sign.deviceError().orElseThrow().sqnr();
+    Supplier<String> evidence = () -> evidence(context, stale, sign);
+    return List.of(new Suspect(first.name(), sqnr, true, evidence, Map.of(), covers));
   }
 
   /**
@@ -54,15 +49,13 @@ final class StaleState extends LayerCause {
    * explains as well.
    */
   private static Stream<String> signs(DiagnosisContext context, Node state) {
-    Stream<String> suspects =
-        context.layer(state.name()).deviceError().isPresent()
-            ? Stream.of(state.name())
-            : context
-                .readers(state.name())
-                .filter(
-                    reader ->
-                        startsUndefined(context, state) || isRightAtAnotherStep(context, reader));
-    return suspects.filter(value -> context.layer(value).alarm().isPresent());
+    if (context.layer(state.name()).deviceError().isPresent()) {
+      return Stream.of(state.name()).filter(context::hasAlarm);
+    }
+    return context
+        .readers(state.name())
+        .filter(reader -> startsUndefined(context, state) || isRightAtAnotherStep(context, reader))
+        .filter(context::hasAlarm);
   }
 
   private static boolean startsUndefined(DiagnosisContext context, Node state) {
@@ -70,18 +63,18 @@ final class StaleState extends LayerCause {
         && context.graph().steps().isFirstOfItsMethod(SampleSteps.indexOf(state.name()));
   }
 
-  /** In any method, since a method may have been called but once, or only on a stale state. */
+  /**
+   * Whether the reader's operator reads some state without an alarm. All methods are searched,
+   * since one method may have been called only once, or only on a stale state.
+   */
   private static boolean isRightAtAnotherStep(DiagnosisContext context, String reader) {
     String op = context.layer(reader).info().op();
     return context.graph().nodes().stream()
         .filter(node -> node.kind() == Node.Kind.STATE)
         .flatMap(node -> context.readers(node.name()))
         .map(context::layer)
-        .anyMatch(
-            other ->
-                other.info().op().equals(op)
-                    && other.deviceError().isPresent()
-                    && other.alarm().isEmpty());
+        .filter(other -> other.info().op().equals(op))
+        .anyMatch(other -> other.deviceError().isPresent() && other.alarm().isEmpty());
   }
 
   private static String evidence(DiagnosisContext context, List<Node> stale, Layer sign) {

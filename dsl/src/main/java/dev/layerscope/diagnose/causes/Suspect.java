@@ -16,7 +16,7 @@ import java.util.function.Supplier;
  * @param certain whether it is a finding even if the goal is met
  * @param evidence what was seen, in words and numbers
  * @param changes a what-if with this fault alone; empty if the device's own error stands for it
- * @param covers the values whose symptoms this site explains, so that no later cause takes them
+ * @param covers the values whose symptoms this suspect explains, so that no later cause takes them
  */
 public record Suspect(
     String value,

@@ -7,12 +7,15 @@ import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
 import dev.layerscope.graph.Weights;
 import dev.layerscope.text.Numbers;
+import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.TensorEdit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntPredicate;
+import java.util.function.Supplier;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /** Weights whose steps are too coarse, mostly because all rows share the widest one's scale. */
@@ -42,33 +45,23 @@ final class WeightGranularity extends LayerCause {
     if (worst >= SUSPECT_DB && destroyed.isEmpty()) {
       return Optional.empty();
     }
-    return Optional.of(
-        new Suspect(
-            value,
-            worst,
-            !destroyed.isEmpty(),
-            () -> evidence(context, weights, local, destroyed),
-            changes,
-            destroyed.isEmpty() ? Set.of() : Set.of(value)));
+    Supplier<String> evidence = () -> evidence(context, weights, local, destroyed);
+    Set<String> covers = destroyed.isEmpty() ? Set.of() : Set.of(value);
+    return Optional.of(new Suspect(value, worst, !destroyed.isEmpty(), evidence, changes, covers));
   }
 
-  /** The SQNR if all channels counted alike. In the layer's own, the widest hide the rest. */
+  /** The SQNR if all channels counted alike. In the layer's SQNR, the widest ones dominate. */
   private static double typicalChannel(Weights weights) {
     if (weights.grid().isPerChannel()) {
       return Double.POSITIVE_INFINITY;
     }
 
     double widest = weights.magnitudes().max().orElse(0);
-    return -10
-        * Math.log10(
-            IntStream.range(0, weights.channels())
-                .filter(row -> weights.magnitude(row) > ALIVE * widest)
-                .mapToDouble(
-                    row ->
-                        Math.min(
-                            1, Math.pow(weights.grid().scale(row) / weights.magnitude(row), 2)))
-                .average()
-                .orElse(0));
+    DoubleStream noises =
+        IntStream.range(0, weights.channels())
+            .filter(row -> weights.magnitude(row) > ALIVE * widest)
+            .mapToDouble(row -> Math.pow(weights.grid().scale(row) / weights.magnitude(row), 2));
+    return -10 * Math.log10(noises.map(noise -> Math.min(1, noise)).average().orElse(0));
   }
 
   private static List<Layer.Channel> destroyed(
@@ -82,15 +75,13 @@ final class WeightGranularity extends LayerCause {
             row < weights.channels()
                 && weights.magnitude(row) < weights.grid().scale(row)
                 && weights.magnitude(row) > ALIVE * widest;
-    return IntStream.range(0, weights.channels()).noneMatch(crushed)
-        ? List.of()
-        : context
-            .whatIfs()
-            .destroyedChannels(
-                context.whatIfs().reference().with(changes), context.samples(), value, 1)
-            .stream()
-            .filter(channel -> crushed.test((int) channel.index()))
-            .toList();
+    if (IntStream.range(0, weights.channels()).noneMatch(crushed)) {
+      return List.of();
+    }
+    GraphEdits edits = context.referenceWith(changes);
+    return context.whatIfs().destroyedChannels(edits, context.samples(), value, 1).stream()
+        .filter(channel -> crushed.test((int) channel.index()))
+        .toList();
   }
 
   private static String evidence(
@@ -106,23 +97,15 @@ final class WeightGranularity extends LayerCause {
             decibels(local),
             Numbers.fixed(rows[rows.length - 1] / rows[rows.length / 2], 1),
             Numbers.fixed(100 * weights.zeroed(), 0),
-            destroyed.isEmpty()
-                ? ""
-                : " That destroys %s, such as channel %s."
-                    .formatted(
-                        Numbers.count(destroyed.size(), "output channel"),
-                        destroyed.getFirst().index()));
+            destroyed.isEmpty() ? "" : " That destroys " + ChannelImbalance.describe(destroyed));
   }
 
   @Override
   public Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
     boolean oneScale =
         context.weights().stream()
-            .anyMatch(
-                one ->
-                    top.changes().containsKey(one.name())
-                        && one.hasChannels()
-                        && !one.grid().isPerChannel());
+            .filter(one -> top.changes().containsKey(one.name()))
+            .anyMatch(one -> one.hasChannels() && !one.grid().isPerChannel());
     return new Advice(
         Blame.RECIPE,
         oneScale
