@@ -46,7 +46,7 @@ public final class Bundle {
 
   private static final String SUFFIX = ".scope";
 
-  /** One report, with the portraits of its worst sample. */
+  /** One report, with the histograms of its worst sample. */
   public record Part(
       Document document, Map<String, Double> seconds, List<LayerHistograms> histograms) {}
 
@@ -88,9 +88,8 @@ public final class Bundle {
     Io.requireWritable(Io.path(name));
     if (!isOne(name)) {
       throw new LayerscopeException(
-          "Cannot save a report as '"
-              + name
-              + "': a bundle's name ends in .scope. For other forms there are writeHtml, writeJson and writeCsv.");
+          "Cannot save a report as '%s': a bundle's name ends in .scope. For other forms there are writeHtml, writeJson and writeCsv."
+              .formatted(name));
     }
     return Io.path(name);
   }

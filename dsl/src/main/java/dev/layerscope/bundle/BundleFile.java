@@ -24,9 +24,7 @@ import java.util.zip.ZipFile;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.json.JsonMapper;
 
-/**
- * The files in a bundle's zip, which is not trusted. It is opened for each, so nothing stays open.
- */
+/** Reads files from a bundle's untrusted zip. Each read opens the zip and closes it again. */
 record BundleFile(Path path) {
   private static final long MOST_JSON_BYTES = 256L << 20;
   private static final long MOST_TENSOR_BYTES = 16L << 30;
@@ -95,9 +93,9 @@ record BundleFile(Path path) {
         });
   }
 
-  LayerscopeException damaged(String finding) {
+  LayerscopeException damaged(String problem) {
     return new LayerscopeException(
         "Cannot open the bundle %s: %s. Copy it again, as a binary file, or ask for it to be saved again."
-            .formatted(path, finding));
+            .formatted(path, problem));
   }
 }

@@ -11,7 +11,9 @@ import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import dev.layerscope.report.Document;
 import dev.layerscope.report.RepairDocument;
+import dev.layerscope.report.TensorName;
 import dev.layerscope.tensor.Npy;
+import dev.layerscope.tensor.Tensor;
 import java.io.BufferedOutputStream;
 import java.nio.file.Path;
 import java.time.LocalDateTime;
@@ -47,18 +49,7 @@ public final class BundleWriter {
           var zip = new ZipOutputStream(new BufferedOutputStream(out, 1 << 16));
           var writer = new BundleWriter(zip, file);
           writer.add(Bundle.REPORT, report, includes);
-          repair.ifPresent(
-              done -> {
-                writer.add(Bundle.REPAIRED, done.after(), includes);
-                RepairDocument document = done.document();
-                writer.json(
-                    Bundle.REPAIR,
-                    new Bundle.Repaired(
-                        document.outcome(),
-                        document.sizeBefore(),
-                        document.sizeAfter(),
-                        done.seconds()));
-              });
+          repair.ifPresent(done -> writer.addRepair(done, includes));
           writer.json(
               Bundle.MANIFEST,
               new Bundle.Manifest(
@@ -67,6 +58,15 @@ public final class BundleWriter {
           zip.flush();
         });
     return file;
+  }
+
+  private void addRepair(RepairData repair, Set<Include> includes) {
+    add(Bundle.REPAIRED, repair.after(), includes);
+    RepairDocument document = repair.document();
+    json(
+        Bundle.REPAIR,
+        new Bundle.Repaired(
+            document.outcome(), document.sizeBefore(), document.sizeAfter(), repair.seconds()));
   }
 
   private void add(String name, ReportData part, Set<Include> includes) {
@@ -87,16 +87,13 @@ public final class BundleWriter {
     json(name + Bundle.GRAPH, document.details());
     json(name + Bundle.HISTOGRAMS, part.histograms());
     if (!includes.isEmpty()) {
-      part.source()
-          .export(
-              ImmutableSet.of(0, part.results().worstSample()),
-              includes,
-              (place, tensor) ->
-                  entry(
-                      name + "/" + place.path(),
-                      Deflater.BEST_SPEED,
-                      out -> Npy.write(tensor, out)));
+      Set<Integer> samples = ImmutableSet.of(0, part.results().worstSample());
+      part.source().export(samples, includes, (place, tensor) -> npy(name, place, tensor));
     }
+  }
+
+  private void npy(String folder, TensorName place, Tensor tensor) {
+    entry(folder + "/" + place.path(), Deflater.BEST_SPEED, out -> Npy.write(tensor, out));
   }
 
   private void json(String name, Object value) {

@@ -40,22 +40,19 @@ public record BundledReport(Bundle bundle, String name, Bundle.Part part) implem
 
   @Override
   public Optional<RepairData> savedRepair() {
-    return bundle
-        .repaired()
-        .filter(_ -> name.equals(Bundle.REPORT))
-        .map(
-            stored -> {
-              ReportData after = report(bundle, Bundle.REPAIRED);
-              return new RepairData(
-                  after,
-                  new RepairDocument(
-                      part.document(),
-                      after.document(),
-                      stored.outcome(),
-                      stored.sizeBefore(),
-                      stored.sizeAfter()),
-                  stored.seconds());
-            });
+    return bundle.repaired().filter(_ -> name.equals(Bundle.REPORT)).map(this::repair);
+  }
+
+  private RepairData repair(Bundle.Repaired saved) {
+    ReportData after = report(bundle, Bundle.REPAIRED);
+    var document =
+        new RepairDocument(
+            part.document(),
+            after.document(),
+            saved.outcome(),
+            saved.sizeBefore(),
+            saved.sizeAfter());
+    return new RepairData(after, document, saved.seconds());
   }
 
   @Override
@@ -105,13 +102,9 @@ public record BundledReport(Bundle bundle, String name, Bundle.Part part) implem
               + " has no float weights, since F was not its reference. Ask for QUANTIZED.");
     }
     int position = results().layers().indexOf(layer);
+    Side saved = side == Side.FLOAT ? side : Side.QUANTIZED;
     return Stream.iterate(0, index -> index + 1)
-        .map(
-            index ->
-                bundle.tensor(
-                    name,
-                    TensorName.constant(
-                        position, index, side == Side.FLOAT ? side : Side.QUANTIZED)))
+        .map(index -> bundle.tensor(name, TensorName.constant(position, index, saved)))
         .takeWhile(Optional::isPresent)
         .map(Optional::orElseThrow)
         .toList();

@@ -9,8 +9,8 @@ import java.util.List;
 /**
  * What a report's samples can show.
  *
- * @param onCalibration how many of them are calibration samples too
- * @param answers those of each output that looks like logits
+ * @param onCalibration how many of the samples are calibration samples too
+ * @param answers the answers of each output that looks like logits
  */
 public record Coverage(long onCalibration, List<Answers> answers) {
   // With this many, a fault in a tenth of the inputs is missed less than one time in twenty.
@@ -25,17 +25,14 @@ public record Coverage(long onCalibration, List<Answers> answers) {
     var lines = new ArrayList<String>();
     long rows = answers.stream().mapToLong(Answers::count).sum();
     if (rows > 0) {
+      String outputs = Numbers.some(Lists.transform(answers, one -> String.valueOf(one.output())));
+      String subject =
+          answers.size() == 1 ? "Output " + outputs + " looks" : "Outputs " + outputs + " look";
+      long changed = changedAnswers();
+      String share = changed == 0 ? "" : " (" + Numbers.percent(changed / (double) rows) + ")";
       lines.add(
-          "%s %s like logits, and %s of %s changed%s."
-              .formatted(
-                  (answers.size() == 1 ? "Output " : "Outputs ")
-                      + Numbers.some(Lists.transform(answers, one -> String.valueOf(one.output()))),
-                  answers.size() == 1 ? "looks" : "look",
-                  changedAnswers(),
-                  Numbers.count(rows, "answer"),
-                  changedAnswers() == 0
-                      ? ""
-                      : " (" + Numbers.percent(changedAnswers() / (double) rows) + ")"));
+          "%s like logits, and %s of %s changed%s."
+              .formatted(subject, changed, Numbers.count(rows, "answer"), share));
     }
     if (samples < ENOUGH_SAMPLES) {
       // The rate at which this many samples all miss a fault one time in twenty.

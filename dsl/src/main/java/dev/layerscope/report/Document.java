@@ -18,19 +18,15 @@ import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
 
 /**
  * All that the views show of a report.
  *
- * @param model the model's name
  * @param recipe the recipe, as DSL
  * @param target the target, as DSL
- * @param results the figures
- * @param diagnosis what they amount to
  * @param hasFloats whether the weights are known as they were before quantization
  * @param details one for each layer
- * @param provenance what the figures rest on
+ * @param provenance the inputs, seeds and versions that the results come from
  * @param partitioning what runs on the NPU and what on the CPU, if that is known
  * @param coverage what the samples can show, if that is known
  */
@@ -94,13 +90,12 @@ public record Document(
     return results.outputs().isEmpty();
   }
 
-  /** {@code view} names what cannot be had of a listing. */
+  /** Fails if this report is a listing. {@code view} names what the user asked for. */
   public void requireCompared(String view) {
     if (isListing()) {
       throw new LayerscopeException(
-          "Cannot make "
-              + view
-              + ": this report only lists a dump. Its finding says which files a comparison needs.");
+          "Cannot make %s: this report only lists a dump. Its finding says which files a comparison needs."
+              .formatted(view));
     }
   }
 
@@ -113,7 +108,7 @@ public record Document(
     return model + ", " + recipe + ", " + target;
   }
 
-  /** Says where the figures come from. */
+  /** Says how many layers and samples there are, and where they ran. */
   public String subtitle() {
     return "%s, %s, on %s"
         .formatted(
@@ -149,15 +144,11 @@ public record Document(
 
   /** One line for each output. */
   public List<String> outputs() {
-    return IntStream.range(0, results.outputs().size())
-        .mapToObj(
-            i ->
-                "Output %s%s: %s"
-                    .formatted(
-                        i,
-                        stepOf(results.outputs().get(i)),
-                        describe(results.outputs().get(i).deviations())))
-        .toList();
+    var lines = new ArrayList<String>();
+    for (Output output : results.outputs()) {
+      lines.add("Output " + lines.size() + stepOf(output) + ": " + describe(output.deviations()));
+    }
+    return List.copyOf(lines);
   }
 
   private String stepOf(Output output) {
@@ -179,14 +170,8 @@ public record Document(
     deviations
         .worstSample()
         .filter(_ -> results.samples() > 1)
-        .ifPresent(
-            worst ->
-                parts.add(
-                    "worst in sample "
-                        + worst.index()
-                        + " ("
-                        + Numbers.decibels(worst.sqnr())
-                        + ")"));
+        .map(one -> "worst in sample %s (%s)".formatted(one.index(), Numbers.decibels(one.sqnr())))
+        .ifPresent(parts::add);
     return parts.isEmpty() ? "a constant, or empty" : String.join(", ", parts);
   }
 

@@ -21,25 +21,18 @@ public final class LayerFinder {
 
   /** As {@link #find}, but the layer's position. */
   public static int position(List<LayerInfo> layers, String name) {
-    return layers.indexOf(
-        layers.stream()
-            .filter(layer -> layer.name().equals(name))
-            .findAny()
-            .orElseGet(
-                () -> {
-                  String module = module(layers, name);
-                  List<LayerInfo> own =
-                      layers.reversed().stream()
-                          .filter(layer -> layer.module().equals(module))
-                          .toList();
-                  return own.stream()
-                      .filter(
-                          layer ->
-                              !OpKind.is(
-                                  layer.op(), OpKind.RESHAPE, OpKind.PERMUTE, OpKind.PER_TENSOR))
-                      .findFirst()
-                      .orElse(own.getFirst());
-                }));
+    int named = Lists.transform(layers, LayerInfo::name).indexOf(name);
+    return named >= 0 ? named : layers.indexOf(lastLayerOf(layers, module(layers, name)));
+  }
+
+  /** A module's last layer that does more than rearrange or requantize, or else its very last. */
+  private static LayerInfo lastLayerOf(List<LayerInfo> layers, String module) {
+    List<LayerInfo> own =
+        layers.reversed().stream().filter(layer -> layer.module().equals(module)).toList();
+    return own.stream()
+        .filter(layer -> !OpKind.is(layer.op(), OpKind.RESHAPE, OpKind.PERMUTE, OpKind.PER_TENSOR))
+        .findFirst()
+        .orElse(own.getFirst());
   }
 
   private static String module(List<LayerInfo> layers, String name) {

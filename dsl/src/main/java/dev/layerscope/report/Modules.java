@@ -3,12 +3,12 @@ package dev.layerscope.report;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
+import com.google.common.collect.Maps;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.graph.LayerInfos;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -55,23 +55,17 @@ public final class Modules {
     var shared = new ArrayList<String>();
     while (true) {
       int depth = shared.size();
-      Optional<String> next =
+      Map<String, Long> counts =
           all.stream()
-              .filter(
-                  names ->
-                      names.size() > depth + 1
-                          && names.subList(0, depth).equals(shared)
-                          && !names.get(depth + 1).matches("\\d+"))
-              .collect(Collectors.groupingBy(names -> names.get(depth), Collectors.counting()))
-              .entrySet()
-              .stream()
-              .filter(name -> name.getValue() >= NEARLY_ALL * all.size())
-              .map(Map.Entry::getKey)
-              .findAny();
+              .filter(names -> names.size() > depth + 1 && names.subList(0, depth).equals(shared))
+              .filter(names -> !names.get(depth + 1).matches("\\d+"))
+              .collect(Collectors.groupingBy(names -> names.get(depth), Collectors.counting()));
+      Set<String> next =
+          Maps.filterValues(counts, count -> count >= NEARLY_ALL * all.size()).keySet();
       if (next.isEmpty()) {
         return path -> withoutStart(names(path), shared);
       }
-      shared.add(next.get());
+      shared.addAll(next); // At most one name can be in nearly all paths.
     }
   }
 

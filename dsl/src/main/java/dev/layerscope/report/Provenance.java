@@ -12,7 +12,7 @@ import java.util.Objects;
 import java.util.TreeMap;
 
 /**
- * What a report's figures rest on, so that another run can say how it differs.
+ * What a report's results depend on, so that another run can say how it differs.
  *
  * @param versions of Layerscope, Python, its packages and QNN; the processor, and any device
  * @param seeds of the random generators
@@ -36,7 +36,7 @@ public record Provenance(
     return new Provenance(versions, seeds, hashes);
   }
 
-  /** A phrase for each entry that {@code other} has otherwise, inputs first. */
+  /** A phrase for each entry that differs in {@code other}, inputs first. */
   public List<String> differences(Provenance other) {
     Map<String, String> theirs = other.entries();
     Map<String, String> mine = entries();

@@ -1,15 +1,16 @@
 package dev.layerscope.report;
 
-import com.google.common.collect.Streams;
+import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.repair.SearchResult;
 import dev.layerscope.text.Numbers;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.OptionalLong;
-import java.util.stream.Stream;
 
 /**
  * All that the views show of a repair.
@@ -24,7 +25,7 @@ public record RepairDocument(
   public record Size(OptionalLong bytes, long partitions) {}
 
   public boolean reached() {
-    Goal goal = after.diagnosis().goal();
+    Goal goal = after.goal();
     return goal.isMetBy(after.results().figure()) && Diagnosis.isFaithful(after.results(), goal);
   }
 
@@ -33,7 +34,7 @@ public record RepairDocument(
   }
 
   public String verdict() {
-    Goal goal = after.diagnosis().goal();
+    Goal goal = after.goal();
     String where =
         "%s on %s"
             .formatted(
@@ -54,37 +55,28 @@ public record RepairDocument(
 
   /** What is no longer wrong, what still is, and what the search has to add. */
   public List<String> notes() {
-    List<String> gone =
-        before.diagnosis().faults().stream()
-            .map(FindingData::cause)
-            .distinct()
-            .filter(
-                cause ->
-                    after.diagnosis().faults().stream()
-                        .noneMatch(left -> left.cause().equals(cause)))
-            .toList();
-    return Streams.concat(
-            Stream.of(
-                    "On these samples the new recipe is worse than the old one, though it was not in calibration.")
-                .filter(_ -> after.results().figure() < before.results().figure() && !reached()),
-            gone.isEmpty() || outcome.steps().isEmpty()
-                ? Stream.empty()
-                : Stream.of("No longer found: " + String.join(", ", gone) + "."),
-            after.diagnosis().faults().stream()
-                .map(
-                    fault ->
-                        "Left: %s at %s. %s"
-                            .formatted(
-                                fault.cause(),
-                                fault.at().name(),
-                                fault.blame() == Blame.INPUT ? fault.advice() : fault.evidence())),
-            outcome.notes().stream()
-                .filter(note -> !reached() || !after.diagnosis().faults().isEmpty()))
-        .toList();
+    var lines = new ArrayList<String>();
+    if (after.results().figure() < before.results().figure() && !reached()) {
+      lines.add(
+          "On these samples the new recipe is worse than the old one, though it was not in calibration.");
+    }
+    var gone = new LinkedHashSet<>(Lists.transform(before.findings(), FindingData::cause));
+    after.findings().forEach(finding -> gone.remove(finding.cause()));
+    if (!gone.isEmpty() && !outcome.steps().isEmpty()) {
+      lines.add("No longer found: " + String.join(", ", gone) + ".");
+    }
+    for (FindingData finding : after.findings()) {
+      String detail = finding.blame() == Blame.INPUT ? finding.advice() : finding.evidence();
+      lines.add("Left: %s at %s. %s".formatted(finding.cause(), finding.at().name(), detail));
+    }
+    if (!reached() || !after.findings().isEmpty()) {
+      lines.addAll(outcome.notes());
+    }
+    return List.copyOf(lines);
   }
 
-  /** The name of the goal's figure, for headings. */
+  /** The name of the goal's accuracy, for headings. */
   public String accuracy() {
-    return after.diagnosis().goal().metric().isPresent() ? "score" : "worst output dB";
+    return after.goal().metric().isPresent() ? "score" : "worst output dB";
   }
 }

@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  * @param title the model, recipe, target and place
  * @param layers the names of the layers
  * @param decibels the cumulative SQNR of each, or an empty string
- * @param worst the worst output's
+ * @param worst the SQNR of the worst output
  */
 public record Stamp(
     String title, List<String> layers, List<String> decibels, String worst, Provenance provenance) {
@@ -37,7 +37,9 @@ public record Stamp(
     requireNonNull(provenance);
   }
 
-  /** Has {@code replacement} told of every report that a user asks for. */
+  /**
+   * Makes {@code replacement} the listener, which gets the stamp of each report a user asks for.
+   */
   public static void listen(Consumer<Stamp> replacement) {
     listener = document -> replacement.accept(of(document));
   }
@@ -68,16 +70,12 @@ public record Stamp(
    */
   public Optional<String> differenceFrom(Stamp saved) {
     List<String> causes = saved.provenance.differences(provenance);
-    return change(saved)
-        .map(
-            change ->
-                "%s gives other numbers than when this notebook was saved: %s. %s"
-                    .formatted(
-                        title,
-                        change,
-                        causes.isEmpty()
-                            ? "The inputs and versions are the same, so the options of compare(...) differ, or the model or the device does not repeat itself."
-                            : "What differs: " + String.join("; ", causes) + "."));
+    String why =
+        causes.isEmpty()
+            ? "The inputs and versions are the same, so the options of compare(...) differ, or the model or the device does not repeat itself."
+            : "What differs: " + String.join("; ", causes) + ".";
+    String opening = title + " gives other numbers than when this notebook was saved: ";
+    return change(saved).map(change -> opening + change + ". " + why);
   }
 
   private Optional<String> change(Stamp saved) {

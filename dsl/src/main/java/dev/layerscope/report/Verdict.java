@@ -11,7 +11,7 @@ import dev.layerscope.diagnose.causes.Causes;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.text.Numbers;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Optional;
 
 /** What a report concludes, and how far its samples bear that out. */
 public record Verdict(Document document) {
@@ -21,18 +21,18 @@ public record Verdict(Document document) {
     }
     List<FindingData> all = document.findings();
     if (all.stream()
-        .anyMatch(fault -> Causes.has(fault.cause(), Cause.Trait.VOIDS_THE_COMPARISON))) {
+        .anyMatch(finding -> Causes.has(finding.cause(), Cause.Trait.VOIDS_THE_COMPARISON))) {
       return "The model is random, so nothing can be held against it.";
     }
-    List<FindingData> faults =
+    List<FindingData> findings =
         all.stream()
-            .filter(fault -> !Causes.has(fault.cause(), Cause.Trait.REPLACES_THE_RECIPE))
+            .filter(finding -> !Causes.has(finding.cause(), Cause.Trait.REPLACES_THE_RECIPE))
             .toList();
-    if (faults.size() == all.size()) {
-      return faults.isEmpty() ? healthy("Nothing wrong") : blamed(faults, all.size());
+    if (findings.size() == all.size()) {
+      return findings.isEmpty() ? healthy("Nothing wrong") : blamed(findings, all.size());
     }
     return "The recipe that was asked for does not lower, so this report is of the nearest that does. "
-        + (faults.isEmpty() ? healthy("Nothing else is wrong") : blamed(faults, all.size()));
+        + (findings.isEmpty() ? healthy("Nothing else is wrong") : blamed(findings, all.size()));
   }
 
   /** The lines under the headline. */
@@ -60,26 +60,19 @@ public record Verdict(Document document) {
             document.hasDevice() ? ", and " + ownError() : " on the host");
   }
 
-  private String blamed(List<FindingData> faults, int count) {
+  private String blamed(List<FindingData> findings, int count) {
     Goal goal = document.goal();
     Results results = document.results();
     double least = goal.metric().isPresent() ? results.worstSqnr() : goal.least();
     List<FindingData> costly =
-        faults.stream()
-            .filter(fault -> fault.blame() != Blame.BACKEND || !fault.isHarmless(least))
+        findings.stream()
+            .filter(finding -> finding.blame() != Blame.BACKEND || !finding.isHarmless(least))
             .toList();
     String whose =
         costly.stream()
             .map(FindingData::blame)
             .distinct()
-            .flatMap(
-                blame ->
-                    switch (blame) {
-                      case INPUT -> Stream.of("your input");
-                      case RECIPE -> Stream.of("your recipe");
-                      case BACKEND -> Stream.of("the backend");
-                      case UNKNOWN -> Stream.<String>empty();
-                    })
+            .flatMap(blame -> culprit(blame).stream())
             .collect(joining(" and "));
     return "%s: %s. The %s is %s%s; the goal is %s."
         .formatted(
@@ -95,7 +88,16 @@ public record Verdict(Document document) {
             goal);
   }
 
-  /** Fusions leave a few layers unmeasured, and taps may leave most. */
+  private static Optional<String> culprit(Blame blame) {
+    return switch (blame) {
+      case INPUT -> Optional.of("your input");
+      case RECIPE -> Optional.of("your recipe");
+      case BACKEND -> Optional.of("the backend");
+      case UNKNOWN -> Optional.empty();
+    };
+  }
+
+  /** Judges the device's own error. Fusions leave a few layers unmeasured, and taps maybe most. */
   private String ownError() {
     List<Layer> delegated =
         document.layers().stream().filter(layer -> layer.info().partition().isPresent()).toList();

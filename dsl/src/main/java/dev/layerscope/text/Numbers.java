@@ -60,30 +60,28 @@ public final class Numbers {
       return List.of();
     }
     double power = Math.pow(10, Math.floor(Math.log10(rough)));
-    double step =
-        power
-            * DoubleStream.of(1, 2, 5)
-                .filter(factor -> factor * power >= rough)
-                .findFirst()
-                .orElse(10);
-    return DoubleStream.iterate(Math.ceil(low / step), index -> index + 1)
+    double factor = DoubleStream.of(1, 2, 5).filter(f -> f * power >= rough).findFirst().orElse(10);
+    double spacing = power * factor;
+    return DoubleStream.iterate(Math.ceil(low / spacing), index -> index + 1)
         .limit((long) count + 2)
-        .map(index -> index * step + 0.0)
+        .map(index -> index * spacing + 0.0)
         .filter(tick -> tick <= high)
         .boxed()
         .toList();
   }
 
-  /** "about 20 s left", in figures no finer than an estimate deserves. */
+  /** "about 20 s left", rounded as coarsely as befits an estimate. */
   public static String left(Duration time) {
     long seconds = Math.ceilDiv(time.toMillis(), 1000);
-    return time.isNegative()
-        ? "longer than expected"
-        : "about "
-            + (seconds < 100
-                ? (seconds < 20 ? Math.max(1, seconds) : 5 * Math.ceilDiv(seconds, 5)) + " s"
-                : Math.round(seconds / 60.0) + " min")
-            + " left";
+    if (time.isNegative()) {
+      return "longer than expected";
+    }
+    if (seconds >= 100) {
+      return "about " + Math.round(seconds / 60.0) + " min left";
+    }
+    return "about "
+        + (seconds < 20 ? Math.max(1, seconds) : 5 * Math.ceilDiv(seconds, 5))
+        + " s left";
   }
 
   /** "1 layer", "2 layers". */

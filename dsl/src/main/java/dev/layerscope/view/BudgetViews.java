@@ -13,30 +13,29 @@ import dev.layerscope.text.Numbers;
 import dev.layerscope.view.chart.Chart;
 import dev.layerscope.view.chart.Palette;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tech.tablesaw.api.StringColumn;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
+import tools.jackson.databind.node.ObjectNode;
 
 /** A report's loss budget as frames, as a plot and as sentences. */
 public record BudgetViews(Document document, Budget budget) {
-  private static final String REMAINDER = "remainder";
+
   private static final double WORTH_NAMING = 0.005;
   private static final int MOST_NAMED = 5;
   private static final int LABEL_LENGTH = 36;
 
   public static BudgetViews of(Document document) {
     document.requireCompared("a loss budget");
-    return new BudgetViews(
-        document,
-        document
-            .diagnosis()
-            .budget()
-            .orElseThrow(
-                () ->
-                    new LayerscopeException(
-                        "This report has no loss budget: its outputs have no noise or no meaning, or an earlier Layerscope saved it. See its findings, or compare the model again.")));
+    Optional<Budget> budget = document.diagnosis().budget();
+    if (budget.isEmpty()) {
+      throw new LayerscopeException(
+          "This report has no loss budget: its outputs have no noise or no meaning, or an earlier Layerscope saved it. See its findings, or compare the model again.");
+    }
+    return new BudgetViews(document, budget.get());
   }
 
   public Table byCause() {
@@ -48,9 +47,11 @@ public record BudgetViews(Document document, Budget budget) {
   }
 
   private List<Budget.Share> withRemainder(List<Budget.Share> shares) {
-    return Stream.concat(
-            shares.stream(), Stream.of(new Budget.Share(REMAINDER, budget.remainder())))
-        .toList();
+    return Stream.concat(shares.stream(), Stream.of(remainder())).toList();
+  }
+
+  private Budget.Share remainder() {
+    return new Budget.Share("remainder", budget.remainder());
   }
 
   private Table table(String by, List<Budget.Share> shares) {
@@ -71,32 +72,20 @@ public record BudgetViews(Document document, Budget budget) {
   }
 
   public Figure plot() {
-    var chart =
-        new Chart(
-            document.title() + ": loss budget",
-            150 + 24 * (shown(budget.modules()).size() + shown(budget.causes()).size()) + 90);
-    double split =
-        (shown(budget.modules()).size() + 1.0)
-            / (shown(budget.modules()).size() + shown(budget.causes()).size() + 2);
-    double gap = 1.6 / (shown(budget.modules()).size() + shown(budget.causes()).size() + 2);
-    bars(
-        chart,
-        new Range(Math.min(0.9, split + gap), 1),
-        "By cause",
-        "",
-        budget.causes(),
-        Palette.BLUE);
-    bars(
-        chart,
-        new Range(0, Math.max(0.1, split - gap)),
-        "By module",
-        "Share of the noise, in %, at " + Numbers.decibels(budget.sqnr()),
-        budget.modules(),
-        Palette.GREEN);
+    int moduleBars = shown(budget.modules()).size();
+    int allBars = moduleBars + shown(budget.causes()).size();
+    var chart = new Chart(document.title() + ": loss budget", 150 + 24 * allBars + 90);
+    double split = (moduleBars + 1.0) / (allBars + 2);
+    double gap = 1.6 / (allBars + 2);
+    var upper = new Range(Math.min(0.9, split + gap), 1);
+    var lower = new Range(0, Math.max(0.1, split - gap));
+    String across = "Share of the noise, in %, at " + Numbers.decibels(budget.sqnr());
+    bars(chart, upper, "By cause", "", budget.causes(), Palette.BLUE);
+    bars(chart, lower, "By module", across, budget.modules(), Palette.GREEN);
     return chart.figure(toString());
   }
 
-  /** From the lowest bar to the highest. */
+  /** The shares that get a bar, from the bottom of the panel to its top. */
   private List<Budget.Share> shown(List<Budget.Share> shares) {
     return withRemainder(shares.stream().filter(one -> one.share() >= WORTH_NAMING).toList())
         .reversed();
@@ -116,36 +105,19 @@ public record BudgetViews(Document document, Budget budget) {
     panel.across.set("range", Json.tree(List.of(0, 100)));
     panel.up.set("range", Json.tree(List.of(-0.6, rows.size() - 0.4)));
     panel.up.put("showgrid", false).set("tickvals", Json.tree(places));
-    panel.up.set(
-        "ticktext",
-        Json.tree(
-            Lists.transform(rows, row -> Chart.text(Modules.tail(row.name(), LABEL_LENGTH)))));
-    panel.add(
-        "bar",
-        "",
-        Json.object(
-            "orientation",
-            "h",
-            "x",
-            Lists.transform(rows, row -> (float) (100 * row.share())),
-            "y",
-            places,
-            "marker",
-            Json.object("color", colour),
-            "hoverinfo",
-            "text",
-            "hovertext",
-            Lists.transform(rows, row -> Chart.text(describe(row)))));
+    List<String> labels = Lists.transform(rows, row -> Modules.tail(row.name(), LABEL_LENGTH));
+    panel.up.set("ticktext", Json.tree(Lists.transform(labels, Chart::text)));
+    List<Float> percents = Lists.transform(rows, row -> (float) (100 * row.share()));
+    ObjectNode trace = Json.object("orientation", "h", "x", percents, "y", places);
+    trace.set("marker", Json.object("color", colour)).put("hoverinfo", "text");
+    trace.set("hovertext", Json.tree(Lists.transform(rows, row -> Chart.text(describe(row)))));
+    panel.add("bar", "", trace);
   }
 
-  /** A line for each split. */
+  /** One line for the noise by cause, and one for the noise by module. */
   List<String> sentences() {
     return List.of(
-        "Noise by cause: "
-            + largest(budget.causes())
-            + "; "
-            + describe(new Budget.Share(REMAINDER, budget.remainder()))
-            + ".",
+        "Noise by cause: %s; %s.".formatted(largest(budget.causes()), describe(remainder())),
         "Noise by module: " + largest(budget.modules()) + ".");
   }
 

@@ -5,8 +5,8 @@ import dev.layerscope.view.chart.Chart;
 import dev.layerscope.view.chart.Palette;
 import dev.layerscope.view.chart.Series;
 import dev.layerscope.view.chart.Sparklines;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import tech.tablesaw.api.LongColumn;
 import tech.tablesaw.api.Table;
@@ -25,17 +25,12 @@ public final class Curves {
     if (losses.size() <= FEW_STEPS) {
       panel.across.put("dtick", 1);
     }
-    panel.draw(
-        "",
-        Chart.Pen.line(Palette.BLUE, 1.5).dotted(4),
-        IntStream.range(0, losses.size())
-            .mapToObj(
-                step ->
-                    new Chart.Dot(
-                        step,
-                        losses.get(step),
-                        List.of("step " + step, "loss " + Numbers.brief(losses.get(step)))))
-            .toList());
+    var dots = new ArrayList<Chart.Dot>();
+    for (int step = 0; step < losses.size(); step++) {
+      double loss = losses.get(step);
+      dots.add(new Chart.Dot(step, loss, List.of("step " + step, "loss " + Numbers.brief(loss))));
+    }
+    panel.draw("", Chart.Pen.line(Palette.BLUE, 1.5).dotted(4), dots);
     return chart.figure(Sparklines.of(title + ": Loss", List.of(new Series("loss", losses))));
   }
 

@@ -25,28 +25,27 @@ import java.util.Optional;
 import java.util.function.DoubleUnaryOperator;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tech.tablesaw.plotly.components.Figure;
 
-/** Figures along the depth of the graph. */
+/** Plots along the depth of the graph. */
 public final class DepthPlot {
   private static final int DENSE_LAYERS = 150;
 
   private final Document document;
   private final List<Layer> layers;
-  private final List<FindingData> faults;
-  private final double dot;
+  private final List<FindingData> findings;
+  private final double dotSize;
   private final List<Series> printed = new ArrayList<>();
 
   private DepthPlot(Document document) {
     this.document = document;
     layers = document.layers();
-    faults = document.findings().stream().limit(Overview.MOST_FINDINGS).toList();
-    dot = layers.size() > DENSE_LAYERS ? 4 : 6;
+    findings = document.findings().stream().limit(Overview.MOST_FINDINGS).toList();
+    dotSize = layers.size() > DENSE_LAYERS ? 4 : 6;
   }
 
-  /** The error that has gathered by each layer, over the error that each adds itself. */
+  /** Plots the cumulative error at each layer and, below it, the error that each adds itself. */
   public static Figure deviations(Document document) {
     if (!document.isListing()) {
       return new DepthPlot(document).deviations();
@@ -68,10 +67,10 @@ public final class DepthPlot {
     addCumulative(cumulative);
     addOwn(own);
     List<String> names = Lists.transform(layers, Layer::name);
-    for (int i = 0; i < faults.size(); i++) {
-      int at = names.indexOf(faults.get(i).at().name());
+    for (int i = 0; i < findings.size(); i++) {
+      int at = names.indexOf(findings.get(i).at().name());
       if (at >= 0) {
-        cumulative.flag(at, (i + 1) + ". " + faults.get(i).cause(), i, 2 * at > layers.size());
+        cumulative.flag(at, (i + 1) + ". " + findings.get(i).cause(), i, 2 * at > layers.size());
         own.flag(at, "", 0, false);
       }
     }
@@ -83,16 +82,9 @@ public final class DepthPlot {
     panel.heading("Cumulative error: what has gathered so far (higher is better)");
     Goal goal = document.goal();
     Optional<Grade> aim = Optional.of(Grade.of(goal.least())).filter(_ -> goal.metric().isEmpty());
-    var scale =
-        new GradePanel(
-            panel,
-            Stream.concat(
-                aim.stream(),
-                Pair.in(document).stream()
-                    .flatMap(
-                        pair ->
-                            layers.stream().map(layer -> Grade.of(pair.of(layer.deviations()))))),
-            faults.size());
+    Stream<Grade> grades =
+        Pair.in(document).stream().flatMap(pair -> layers.stream().map(cumulative(pair)));
+    var scale = new GradePanel(panel, Stream.concat(aim.stream(), grades), findings.size());
     for (Pair pair : Pair.in(document)) {
       Chart.Pen pen =
           switch (pair) {
@@ -100,18 +92,18 @@ public final class DepthPlot {
             case QUANTIZED ->
                 document.hasDevice()
                     ? Chart.Pen.line(Palette.UNDERLAY, 7).dotted(1)
-                    : Chart.Pen.line(Palette.ORANGE, 2).dotted(dot);
-            case QUANTIZED_TO_DEVICE -> Chart.Pen.line(Palette.GREEN, 1.5).dashed().dotted(dot - 2);
-            case DEVICE -> Chart.Pen.line(Palette.BLUE, 2).dotted(dot - 1);
+                    : Chart.Pen.line(Palette.ORANGE, 2).dotted(dotSize);
+            case QUANTIZED_TO_DEVICE ->
+                Chart.Pen.line(Palette.GREEN, 1.5).dashed().dotted(dotSize - 2);
+            case DEVICE -> Chart.Pen.line(Palette.BLUE, 2).dotted(dotSize - 1);
           };
-      add(
-          scale,
-          pair.name(document),
-          pair.meaning(),
-          pen,
-          layer -> Grade.of(pair.of(layer.deviations())));
+      add(scale, pair.name(document), pair.meaning(), pen, cumulative(pair));
     }
     aim.ifPresent(least -> scale.level("goal", least.decibels(), 0, layers.size() - 1));
+  }
+
+  private static Function<Layer, Grade> cumulative(Pair pair) {
+    return layer -> Grade.of(pair.of(layer.deviations()));
   }
 
   private void addOwn(Chart.Panel panel) {
@@ -123,16 +115,26 @@ public final class DepthPlot {
         new GradePanel(
             panel, Stream.concat(layers.stream().map(recipe), layers.stream().map(device)), 0);
     if (document.hasDevice()) {
-      add(scale, "device's own error", "", Chart.Pen.marks(Palette.SKY, "diamond", dot), device);
+      add(
+          scale,
+          "device's own error",
+          "",
+          Chart.Pen.marks(Palette.SKY, "diamond", dotSize),
+          device);
     }
-    add(scale, "recipe's own error", "", Chart.Pen.marks(Palette.PINK, "circle", dot + 2), recipe);
+    add(
+        scale,
+        "recipe's own error",
+        "",
+        Chart.Pen.marks(Palette.PINK, "circle", dotSize + 2),
+        recipe);
     scale.marks(
         "device beyond its limits",
         Chart.Pen.marks(Palette.ALARM, "x", 11),
         where(layer -> layer.alarm().isPresent(), device));
     scale.marks(
         "device unmeasured",
-        Chart.Pen.marks(Palette.INK, "square-open", dot),
+        Chart.Pen.marks(Palette.INK, "square-open", dotSize),
         where(layer -> layer.unmeasured().isPresent(), _ -> Grade.UNMEASURED));
   }
 
@@ -146,14 +148,11 @@ public final class DepthPlot {
       GradePanel scale, String name, String meaning, Chart.Pen pen, Function<Layer, Grade> grade) {
     scale.series(
         meaning.isEmpty() ? name : name + ", " + meaning, pen, GradePanel.along(layers, grade));
-    printed.add(
-        Series.of(
-            name,
-            layers,
-            layer ->
-                grade.apply(layer).kind() == Grade.Kind.EXACT
-                    ? Double.POSITIVE_INFINITY
-                    : grade.apply(layer).cell()));
+    printed.add(Series.of(name, layers, layer -> printedValue(grade.apply(layer))));
+  }
+
+  private static double printedValue(Grade grade) {
+    return grade.kind() == Grade.Kind.EXACT ? Double.POSITIVE_INFINITY : grade.cell();
   }
 
   static String across(Document document) {
@@ -163,16 +162,7 @@ public final class DepthPlot {
   /** Any numeric columns of the table of layers. */
   public static Figure columns(Document document, List<String> names) {
     List<Layer> layers = document.layers();
-    List<Series> series =
-        names.stream()
-            .map(name -> numeric(document, name))
-            .map(
-                field ->
-                    Series.of(
-                        field.name(),
-                        layers,
-                        layer -> ((Number) field.of(layer).orElse(Double.NaN)).doubleValue()))
-            .toList();
+    List<Series> series = names.stream().map(name -> series(document, name)).toList();
     var chart = new Chart(document.title(), 500);
     Chart.Panel panel = chart.panel(across(document), String.join(", ", names));
     LayerAxis.label(panel.across, Lists.transform(layers, Layer::info));
@@ -182,46 +172,53 @@ public final class DepthPlot {
     double high = range.getCount() == 0 ? 1 : range.getMax();
     double margin = 0.08 * (high > low ? high - low : 1);
     for (Series one : series) {
-      Function<DoubleUnaryOperator, List<Chart.Dot>> dots =
-          height ->
-              IntStream.range(0, layers.size())
-                  .mapToObj(
-                      i ->
-                          new Chart.Dot(
-                              i,
-                              height.applyAsDouble(one.values().get(i)),
-                              LayerAxis.hover(
-                                  layers.get(i).info(),
-                                  one.name() + ": " + Numbers.brief(one.values().get(i)))))
-                  .toList();
       panel.draw(
           one.name(),
           Chart.Pen.line(Palette.series(series.indexOf(one)), 1.5).dotted(4),
-          dots.apply(value -> value));
+          dots(layers, one, value -> value));
       panel.draw(
           "inf",
           Chart.Pen.marks(Palette.INK, "triangle-up", 7),
-          dots.apply(value -> value == Double.POSITIVE_INFINITY ? high + margin : Double.NaN));
+          dots(
+              layers,
+              one,
+              value -> value == Double.POSITIVE_INFINITY ? high + margin : Double.NaN));
       panel.draw(
           "-inf",
           Chart.Pen.marks(Palette.ALARM, "triangle-down", 9),
-          dots.apply(value -> value == Double.NEGATIVE_INFINITY ? low - margin : Double.NaN));
+          dots(
+              layers, one, value -> value == Double.NEGATIVE_INFINITY ? low - margin : Double.NaN));
     }
     return chart.figure(Sparklines.of(document.title() + ": " + String.join(", ", names), series));
   }
 
-  private static Field numeric(Document document, String name) {
+  /** A dot for each layer, at the height that {@code height} gives for the layer's value. */
+  private static List<Chart.Dot> dots(
+      List<Layer> layers, Series series, DoubleUnaryOperator height) {
+    var dots = new ArrayList<Chart.Dot>();
+    for (int i = 0; i < layers.size(); i++) {
+      double value = series.values().get(i);
+      String text = series.name() + ": " + Numbers.brief(value);
+      dots.add(
+          new Chart.Dot(
+              i, height.applyAsDouble(value), LayerAxis.hover(layers.get(i).info(), text)));
+    }
+    return dots;
+  }
+
+  private static Series series(Document document, String name) {
     List<Field> numeric =
         Fields.of(document).stream().filter(field -> field.format() != Field.Format.TEXT).toList();
-    return numeric.stream()
-        .filter(known -> known.name().equalsIgnoreCase(name))
-        .findAny()
-        .orElseThrow(
-            () ->
-                new LayerscopeException(
-                    "There is no numeric column '%s'. The nearest are: %s."
-                        .formatted(
-                            name,
-                            Suggestions.nearest(name, Lists.transform(numeric, Field::name)))));
+    for (Field field : numeric) {
+      if (field.name().equalsIgnoreCase(name)) {
+        return Series.of(
+            field.name(),
+            document.layers(),
+            layer -> ((Number) field.of(layer).orElse(Double.NaN)).doubleValue());
+      }
+    }
+    throw new LayerscopeException(
+        "There is no numeric column '%s'. The nearest are: %s."
+            .formatted(name, Suggestions.nearest(name, Lists.transform(numeric, Field::name))));
   }
 }

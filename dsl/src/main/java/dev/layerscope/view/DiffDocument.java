@@ -18,7 +18,7 @@ import tech.tablesaw.api.Table;
  */
 public record DiffDocument(Document one, Document other, int sample, List<RunDiff.Row> rows) {
   private static final double APART_DB = 20;
-  // Roundings differ wherever recipes do. The runs part where the error gets near its worst.
+  // Any two recipes round differently, so runs count as parting only near their worst SQNR.
   private static final double NEAR_DB = 15;
 
   /** The first tensor that is far apart, or that is nearly as far apart as any. */
@@ -70,10 +70,7 @@ public record DiffDocument(Document one, Document other, int sample, List<RunDif
   }
 
   private static String describe(RunDiff.Row row) {
-    return row.layer()
-        + " ("
-        + (row.module().isEmpty() ? "" : row.module() + ", ")
-        + Numbers.decibels(row.sqnr())
-        + ")";
+    String module = row.module().isEmpty() ? "" : row.module() + ", ";
+    return "%s (%s%s)".formatted(row.layer(), module, Numbers.decibels(row.sqnr()));
   }
 }

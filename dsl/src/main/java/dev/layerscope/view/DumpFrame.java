@@ -5,6 +5,7 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.compare.walk.DeviceTensor;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.tensor.Encoding;
 import java.io.UncheckedIOException;
@@ -15,9 +16,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import tech.tablesaw.api.StringColumn;
 import tech.tablesaw.api.Table;
 
 /** Saves a dump's tensors as {@code .npy} files, and lists them. */
@@ -40,33 +38,20 @@ public final class DumpFrame {
   /** A matched dump's tensors, in graph order. */
   public static Table save(String title, Network network, MatchedDump dump, Path folder) {
     Map<String, Integer> order = new HashMap<>();
-    network
-        .graph()
-        .nodes()
-        .forEach(node -> node.outputs().forEach(value -> order.put(value.name(), order.size())));
+    for (Node node : network.graph().nodes()) {
+      node.outputs().forEach(value -> order.put(value.name(), order.size()));
+    }
     Comparator<DeviceTensor> graphOrder =
         Comparator.comparing(tensor -> order.getOrDefault(tensor.meaning().value(), order.size()));
-    return save(
-        title,
-        dump.tensors().stream()
-            .sorted(graphOrder)
-            .map(
-                tensor ->
-                    new Row(
-                        tensor.key().name(),
-                        tensor.key().partition(),
-                        network.graph().layerName(tensor.meaning().value()),
-                        tensor.meaning().role().toString(),
-                        tensor.raw(),
-                        Optional.ofNullable(tensor.meaning().encoding())))
-            .toList(),
-        folder);
+    List<Row> rows =
+        dump.tensors().stream().sorted(graphOrder).map(tensor -> row(network, tensor)).toList();
+    return save(title, rows, folder);
   }
 
   public static Table save(String title, List<Row> rows, Path folder) {
-    Table table = new TextTable(title);
-    Stream.of("tensor", "where", "layer", "role", "type", "device shape", "encoding", "file")
-        .forEach(name -> table.addColumns(StringColumn.create(name)));
+    TextTable table =
+        TextTable.withTextColumns(
+            title, "tensor", "where", "layer", "role", "type", "device shape", "encoding", "file");
     for (Row tensor : rows) {
       String where = tensor.partition() < 0 ? "cpu" : "npu " + tensor.partition();
       String file =
@@ -76,18 +61,26 @@ public final class DumpFrame {
       } catch (UncheckedIOException e) {
         throw new LayerscopeException(e.getMessage() + ".", e);
       }
-      List<String> cells =
-          List.of(
-              tensor.name(),
-              where,
-              tensor.layer(),
-              tensor.role(),
-              tensor.raw().type().dtype().toString(),
-              tensor.raw().type().shape().toString(),
-              tensor.encoding().map(Encoding::toString).orElse(""),
-              file);
-      IntStream.range(0, cells.size()).forEach(i -> table.stringColumn(i).append(cells.get(i)));
+      table.addTextRow(
+          tensor.name(),
+          where,
+          tensor.layer(),
+          tensor.role(),
+          tensor.raw().type().dtype().toString(),
+          tensor.raw().type().shape().toString(),
+          tensor.encoding().map(Encoding::toString).orElse(""),
+          file);
     }
     return table;
+  }
+
+  private static Row row(Network network, DeviceTensor tensor) {
+    return new Row(
+        tensor.key().name(),
+        tensor.key().partition(),
+        network.graph().layerName(tensor.meaning().value()),
+        tensor.meaning().role().toString(),
+        tensor.raw(),
+        Optional.ofNullable(tensor.meaning().encoding()));
   }
 }

@@ -9,8 +9,6 @@ import org.jspecify.annotations.Nullable;
 /**
  * One column of the table of layers, for every form that the table takes.
  *
- * @param name the heading
- * @param format what the cells hold
  * @param brief whether the short table has it too
  * @param reader a layer's cell: a string, a number, or null if it has none
  */
@@ -39,12 +37,7 @@ public record Field(
   }
 
   public String print(Layer layer) {
-    return of(layer)
-        .map(
-            cell ->
-                cell instanceof Number number
-                    ? format.print(number.doubleValue())
-                    : cell.toString())
-        .orElse("");
+    Object cell = of(layer).orElse("");
+    return cell instanceof Number number ? format.print(number.doubleValue()) : cell.toString();
   }
 }

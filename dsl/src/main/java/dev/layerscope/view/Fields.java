@@ -49,19 +49,19 @@ public final class Fields {
     return document.isListing() ? all.listed() : all.fields;
   }
 
-  /** Those that a listing has something in. */
+  /** The columns of a listing, which leaves out those that are empty in every row. */
   private List<Field> listed() {
     Set<String> main =
         Set.of("layer", "where", "shape", "encoding", "codes used", "D lowest", "D highest");
-    return fields.stream()
-        .filter(field -> !Set.of("device", "output").contains(field.name()))
-        .filter(
-            field -> document.layers().stream().anyMatch(layer -> !field.print(layer).isEmpty()))
-        .map(
-            field ->
-                new Field(
-                    field.name(), field.format(), main.contains(field.name()), field.reader()))
-        .toList();
+    var listed = new ArrayList<Field>();
+    for (Field field : fields) {
+      String name = field.name();
+      if (!Set.of("device", "output").contains(name)
+          && document.layers().stream().anyMatch(layer -> !field.print(layer).isEmpty())) {
+        listed.add(new Field(name, field.format(), main.contains(name), field.reader()));
+      }
+    }
+    return listed;
   }
 
   private void addIdentity() {
@@ -109,30 +109,17 @@ public final class Fields {
     add(document.ranged().letter() + " highest", NUMBER, layer -> layer.range().map(Range::high));
     for (Side side : List.of(document.results().reference(), Side.QUANTIZED, Side.DEVICE)) {
       if (side != Side.DEVICE || document.hasDevice()) {
-        add(
-            side.letter() + " NaN",
-            COUNT,
-            layer -> nonFinite(layer, side).map(Layer.NonFinite::nan));
-        add(
-            side.letter() + " Inf",
-            COUNT,
-            layer -> nonFinite(layer, side).map(Layer.NonFinite::infinite));
+        add(side.letter() + " NaN", COUNT, nonFinite(side, Layer.NonFinite::nan));
+        add(side.letter() + " Inf", COUNT, nonFinite(side, Layer.NonFinite::infinite));
       }
     }
-    add(
-        "worst sample",
-        COUNT,
-        layer -> layer.deviations().worstSample().map(Deviations.WorstSample::index));
-    add(
-        "worst sample dB",
-        DECIBELS,
-        layer -> layer.deviations().worstSample().map(Deviations.WorstSample::sqnr));
+    add("worst sample", COUNT, worstSample(Deviations.WorstSample::index));
+    add("worst sample dB", DECIBELS, worstSample(Deviations.WorstSample::sqnr));
     document.layers().stream()
         .flatMap(layer -> layer.metrics().keySet().stream())
         .distinct()
         .forEach(
-            column ->
-                brief(column, NUMBER, layer -> Optional.ofNullable(layer.metrics().get(column))));
+            name -> brief(name, NUMBER, layer -> Optional.ofNullable(layer.metrics().get(name))));
     Map<String, List<Integer>> axes = document.results().checks().inferredAxes();
     if (!axes.isEmpty()) {
       add("inferred axes", TEXT, layer -> Objects.toString(axes.get(layer.name()), ""));
@@ -169,7 +156,7 @@ public final class Fields {
     return layer.deviceError().isPresent() ? "within limits" : UNMEASURED;
   }
 
-  /** A frame cannot tell NaN from an empty cell, so this column says where one comes from. */
+  /** A frame cannot tell NaN from an empty cell, so this column names the side with NaN. */
   static String note(Layer layer) {
     var notes = new ArrayList<String>();
     layer.alarm().ifPresent(notes::add);
@@ -193,8 +180,12 @@ public final class Fields {
     return layer.deviceError().flatMap(DeviceError::steps);
   }
 
-  private static Optional<Layer.NonFinite> nonFinite(Layer layer, Side side) {
-    return Optional.ofNullable(layer.nonFinite().get(side));
+  private static Function<Layer, Object> nonFinite(Side side, Function<Layer.NonFinite, ?> part) {
+    return layer -> Optional.ofNullable(layer.nonFinite().get(side)).map(part);
+  }
+
+  private static Function<Layer, Object> worstSample(Function<Deviations.WorstSample, ?> part) {
+    return layer -> layer.deviations().worstSample().map(part);
   }
 
   private void brief(String name, Field.Format format, Function<Layer, Object> reader) {

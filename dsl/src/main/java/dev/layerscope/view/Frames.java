@@ -65,12 +65,11 @@ public final class Frames {
     }
     if (field.format() == Field.Format.COUNT) {
       LongColumn counts = LongColumn.create(field.name());
-      layers.forEach(
-          layer ->
-              field
-                  .of(layer)
-                  .ifPresentOrElse(
-                      n -> counts.append(((Number) n).longValue()), counts::appendMissing));
+      for (Layer layer : layers) {
+        field
+            .of(layer)
+            .ifPresentOrElse(n -> counts.append(((Number) n).longValue()), counts::appendMissing);
+      }
       return counts;
     }
     return numbers(

@@ -18,9 +18,9 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import java.util.stream.IntStream;
 import tech.tablesaw.plotly.components.Figure;
 import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** The cumulative SQNR of each layer in each sample. */
 public final class HeatMap {
@@ -28,26 +28,25 @@ public final class HeatMap {
   private static final int MOST_PRINTED = 12;
 
   private final Document document;
-  private final int span;
+  private final int samplesPerRow;
   private final int layersPerColumn;
   private final List<List<Grade>> rows = new ArrayList<>();
 
   private HeatMap(Document document) {
     this.document = document;
     List<LayerDetail> details = document.details();
-    span = details.stream().mapToInt(detail -> detail.samples().span()).max().orElse(1);
+    samplesPerRow = details.stream().mapToInt(detail -> detail.samples().span()).max().orElse(1);
     layersPerColumn = Math.ceilDiv(details.size(), MOST_COLUMNS);
-    for (long first = 0; first < document.results().samples(); first += span) {
-      rows.add(
-          new ArrayList<>(
-              Collections.nCopies(
-                  Math.ceilDiv(details.size(), layersPerColumn), Grade.UNMEASURED)));
+    int columns = Math.ceilDiv(details.size(), layersPerColumn);
+    for (long first = 0; first < document.results().samples(); first += samplesPerRow) {
+      rows.add(new ArrayList<>(Collections.nCopies(columns, Grade.UNMEASURED)));
     }
     for (int layer = 0; layer < details.size(); layer++) {
-      SqnrSeries strip = details.get(layer).samples();
-      for (int i = 0; i < strip.size(); i++) {
-        List<Grade> row = rows.get(Math.min(rows.size() - 1, strip.positions()[i] / span));
-        Grade grade = Grade.of(strip.decibels()[i]);
+      SqnrSeries samples = details.get(layer).samples();
+      for (int i = 0; i < samples.size(); i++) {
+        List<Grade> row =
+            rows.get(Math.min(rows.size() - 1, samples.positions()[i] / samplesPerRow));
+        Grade grade = Grade.of(samples.decibels()[i]);
         Grade known = row.get(layer / layersPerColumn);
         if (known.kind() == Grade.Kind.UNMEASURED || grade.cell() < known.cell()) {
           row.set(layer / layersPerColumn, grade);
@@ -65,126 +64,74 @@ public final class HeatMap {
     List<Layer> layers = document.layers();
     var chart = new Chart(document.title(), Math.clamp(250 + 14L * rows.size(), 400, 700));
     Chart.Panel panel = chart.panel(DepthPlot.across(document), "Sample");
-    String heading =
-        "Cumulative "
-            + Pair.overall(document).name(document)
-            + " SQNR in each sample"
-            + (span * layersPerColumn == 1
-                ? ""
-                : "; each cell is the worst of %s and %s"
-                    .formatted(
-                        Numbers.count(span, "sample"), Numbers.count(layersPerColumn, "layer")));
+    String heading = "Cumulative " + Pair.overall(document).name(document) + " SQNR in each sample";
+    if (samplesPerRow * layersPerColumn != 1) {
+      heading +=
+          "; each cell is the worst of %s and %s"
+              .formatted(
+                  Numbers.count(samplesPerRow, "sample"), Numbers.count(layersPerColumn, "layer"));
+    }
     panel.heading(heading);
     LayerAxis.label(panel.across, Lists.transform(layers, Layer::info));
     panel.across.put("showgrid", false);
-    panel
-        .up
-        .put("showgrid", false)
-        .put("dtick", span * Math.ceilDiv(rows.size(), 16))
-        .set("range", Json.tree(List.of((double) rows.size() * span - 0.5, -0.5)));
+    panel.up.put("showgrid", false).put("dtick", samplesPerRow * Math.ceilDiv(rows.size(), 16));
+    panel.up.set("range", Json.tree(List.of((double) rows.size() * samplesPerRow - 0.5, -0.5)));
     for (Grade.Kind kind : Grade.Kind.values()) {
       if (rows.stream().flatMap(List::stream).anyMatch(grade -> grade.kind() == kind)) {
         add(panel, kind);
       }
     }
-    List<Series> printed =
-        IntStream.range(0, rows.size())
-            .mapToObj(
-                row ->
-                    new Series("sample " + row * span, Lists.transform(rows.get(row), Grade::cell)))
-            .toList();
-    return chart.figure(
-        Sparklines.of(
-            heading + (rows.size() > MOST_PRINTED ? "; the worst " + MOST_PRINTED : ""),
-            rows.size() <= MOST_PRINTED
-                ? printed
-                : printed.stream()
-                    .sorted(
-                        Comparator.comparingDouble(
-                            row ->
-                                row.values().stream()
-                                    .mapToDouble(Double::doubleValue)
-                                    .filter(value -> !Double.isNaN(value))
-                                    .min()
-                                    .orElse(Double.POSITIVE_INFINITY)))
-                    .limit(MOST_PRINTED)
-                    .toList()));
+    return chart.figure(sparklines(heading));
   }
 
-  /** The cells of one kind. The others are gaps, through which the other kinds show. */
+  private String sparklines(String heading) {
+    var series = new ArrayList<Series>();
+    for (int i = 0; i < rows.size(); i++) {
+      series.add(
+          new Series("sample " + i * samplesPerRow, Lists.transform(rows.get(i), Grade::cell)));
+    }
+    if (series.size() <= MOST_PRINTED) {
+      return Sparklines.of(heading, series);
+    }
+    series.sort(
+        Comparator.comparingDouble(
+            row -> Series.lowest(row.values()).orElse(Double.POSITIVE_INFINITY)));
+    return Sparklines.of(heading + "; the worst " + MOST_PRINTED, series.subList(0, MOST_PRINTED));
+  }
+
+  /** Draws the cells of one kind. The other cells are gaps, through which the other kinds show. */
   private void add(Chart.Panel panel, Grade.Kind kind) {
     boolean numbers = kind == Grade.Kind.NUMBER;
-    ArrayNode cells = Json.MAPPER.createArrayNode();
-    for (List<Grade> row : rows) {
-      ArrayNode line = cells.addArray();
-      row.forEach(
-          grade ->
-              line.add(
-                  grade.kind() != kind
-                      ? null
-                      : Float.valueOf(numbers ? (float) grade.decibels() : 0)));
-    }
-    List<Layer> layers = document.layers();
     List<String> names =
-        Lists.partition(layers, layersPerColumn).stream()
+        Lists.partition(document.layers(), layersPerColumn).stream()
             .map(part -> Chart.text(LayerCard.title(part.getFirst().info())))
             .toList();
+    ArrayNode cells = Json.MAPPER.createArrayNode();
+    ArrayNode labels = Json.MAPPER.createArrayNode();
+    for (List<Grade> row : rows) {
+      ArrayNode rowCells = cells.addArray();
+      ArrayNode rowLabels = labels.addArray();
+      for (int i = 0; i < row.size(); i++) {
+        boolean shown = row.get(i).kind() == kind;
+        rowCells.add(shown ? Float.valueOf(numbers ? (float) row.get(i).decibels() : 0) : null);
+        rowLabels.add(shown ? names.get(i) : "");
+      }
+    }
     int top = Palette.RAMP.lastKey();
-    panel.add(
-        "heatmap",
-        "",
-        Json.object(
-            "z",
-            cells,
-            "x0",
-            (layersPerColumn - 1) / 2.0,
-            "dx",
-            layersPerColumn,
-            "y0",
-            (span - 1) / 2.0,
-            "dy",
-            span,
-            "zmin",
-            0,
-            "zmax",
-            top,
-            "colorscale",
-            Palette.RAMP.entrySet().stream()
-                .map(
-                    stop ->
-                        List.of(
-                            stop.getKey() / (double) top, numbers ? stop.getValue() : kind.colour))
-                .toList(),
-            "showscale",
-            numbers,
-            "colorbar",
-            Json.object(
-                "title",
-                Json.object("text", "dB"),
-                "len",
-                0.62,
-                "y",
-                0,
-                "yanchor",
-                "bottom",
-                "thickness",
-                14,
-                "outlinewidth",
-                0),
-            "text",
-            rows.stream()
-                .map(
-                    row ->
-                        IntStream.range(0, row.size())
-                            .mapToObj(i -> row.get(i).kind() == kind ? names.get(i) : "")
-                            .toList())
-                .toList(),
-            "hoverongaps",
-            false,
-            "hovertemplate",
-            "%{text}<br>sample %{y:d}: "
-                + (numbers ? "%{z:.1f} dB" : kind.label)
-                + "<extra></extra>"));
+    ObjectNode trace = Json.object("z", cells);
+    trace.put("x0", (layersPerColumn - 1) / 2.0).put("dx", layersPerColumn);
+    trace.put("y0", (samplesPerRow - 1) / 2.0).put("dy", samplesPerRow);
+    ArrayNode colours = trace.put("zmin", 0).put("zmax", top).putArray("colorscale");
+    Palette.RAMP.forEach(
+        (decibels, colour) ->
+            colours.addArray().add(decibels / (double) top).add(numbers ? colour : kind.colour));
+    ObjectNode bar = Json.object("title", Json.object("text", "dB"), "len", 0.62, "y", 0);
+    bar.put("yanchor", "bottom").put("thickness", 14).put("outlinewidth", 0);
+    trace.put("showscale", numbers).set("colorbar", bar);
+    trace.set("text", labels).put("hoverongaps", false);
+    String value = numbers ? "%{z:.1f} dB" : kind.label;
+    trace.put("hovertemplate", "%{text}<br>sample %{y:d}: " + value + "<extra></extra>");
+    panel.add("heatmap", "", trace);
     if (!numbers) {
       panel.key(kind.label, Chart.Pen.marks(kind.colour, "square", 12));
     }

@@ -1,6 +1,5 @@
 package dev.layerscope.view;
 
-import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Strings;
 import dev.layerscope.api.Layer;
@@ -11,7 +10,6 @@ import dev.layerscope.text.Terminal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** What one layer is, where it comes from, and what was found in it. */
 public final class LayerCard {
@@ -38,13 +36,8 @@ public final class LayerCard {
     LayerInfo info = layer.info();
     var lines = new ArrayList<>(List.of(title(info)));
     lines.add(
-        Stream.of(
-                info.op(),
-                "on " + Fields.where(info),
-                info.shape().toString(),
-                Fields.encoding(info))
-            .filter(part -> !part.isEmpty())
-            .collect(joining(", ")));
+        Text.joinNonEmpty(
+            info.op(), "on " + Fields.where(info), info.shape().toString(), Fields.encoding(info)));
     if (!info.source().isEmpty()) {
       lines.add(Overview.CODE + info.source() + "  " + info.code());
     }
@@ -57,15 +50,12 @@ public final class LayerCard {
   /** The columns that a card shows under its head. */
   public static List<Field> mainFields(Document document, Layer layer) {
     return Fields.of(document).stream()
-        .filter(
-            field ->
-                (field.brief() || BESIDE_BRIEF.contains(field.name()))
-                    && !IN_HEADING.contains(field.name())
-                    && !field.print(layer).isEmpty())
+        .filter(field -> field.brief() || BESIDE_BRIEF.contains(field.name()))
+        .filter(field -> !IN_HEADING.contains(field.name()) && !field.print(layer).isEmpty())
         .toList();
   }
 
-  /** Every figure, a line each, and then the findings. */
+  /** One line for each column that the layer has a value in, and then the findings. */
   public static String text(Document document, Layer layer) {
     var lines = new ArrayList<String>();
     for (Field field : Fields.of(document)) {
@@ -74,24 +64,19 @@ public final class LayerCard {
         lines.add(Strings.padEnd(field.name() + " ", 18, ' ') + field.print(layer) + code);
       }
     }
-    findings(document, layer)
-        .forEach(
-            finding -> {
-              lines.add("");
-              lines.addAll(finding);
-            });
+    for (List<String> finding : findings(document, layer)) {
+      lines.add("");
+      lines.addAll(finding);
+    }
     return Terminal.join(lines);
   }
 
   public static List<List<String>> findings(Document document, Layer layer) {
+    String quotedCode = Overview.CODE + layer.info().code();
     return document.findings().stream()
-        .filter(fault -> !document.isListing() && Overview.touches(fault, layer))
+        .filter(finding -> !document.isListing() && Overview.touches(finding, layer))
         .map(Overview::finding)
-        .map(
-            lines ->
-                lines.stream()
-                    .filter(line -> !line.equals(Overview.CODE + layer.info().code()))
-                    .toList())
+        .map(lines -> lines.stream().filter(line -> !line.equals(quotedCode)).toList())
         .toList();
   }
 }

@@ -27,8 +27,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.DoubleStream;
-import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import tech.tablesaw.plotly.components.Figure;
 import tools.jackson.databind.node.ObjectNode;
@@ -56,29 +54,27 @@ public final class LayerPlot {
     printed.add(title);
   }
 
-  public static Figure of(Document document, int position, int sample, LayerHistograms portrait) {
+  public static Figure of(Document document, int position, int sample, LayerHistograms counted) {
     Layer layer = document.layers().get(position);
     LayerDetail detail = document.details().get(position);
-    String of = document.results().samples() > 1 ? " in sample " + sample : "";
+    String inSample = document.results().samples() > 1 ? " in sample " + sample : "";
     var parts = new ArrayList<Consumer<LayerPlot>>();
-    parts.add(plot -> plot.histograms("Values" + of, portrait.values(), layer.info().encoding()));
-    parts.add(plot -> plot.departure(portrait.departure(), of));
+    parts.add(
+        plot -> plot.histograms("Values" + inSample, counted.values(), layer.info().encoding()));
+    parts.add(plot -> plot.errorByValue(counted.departure(), inSample));
     if (detail.channels().size() > 1) {
-      parts.add(plot -> plot.strip("channel", detail.channels()));
+      parts.add(plot -> plot.errorBy("channel", detail.channels()));
     }
-    portrait
+    counted
         .weights()
         .ifPresent(
             weights -> parts.add(plot -> plot.histograms("Weights", weights, Optional.empty())));
     if (parts.size() < 4 && detail.samples().size() > 1) {
-      parts.add(plot -> plot.strip("sample", detail.samples()));
+      parts.add(plot -> plot.errorBy("sample", detail.samples()));
     }
-    var plot =
-        new LayerPlot(
-            document,
-            layer,
-            LayerCard.title(layer.info()) + ", on " + document.results().ranOn().description(),
-            parts.size());
+    String title =
+        LayerCard.title(layer.info()) + ", on " + document.results().ranOn().description();
+    var plot = new LayerPlot(document, layer, title, parts.size());
     parts.forEach(part -> part.accept(plot));
     return plot.chart.figure(String.join("\n", plot.printed));
   }
@@ -95,70 +91,47 @@ public final class LayerPlot {
   private void histograms(String heading, Histograms histograms, Optional<Encoding> encoding) {
     Chart.Panel panel = panel(heading, "value", "count");
     Bins bins = histograms.bins();
-    double top =
-        2.0
-            * Math.max(
-                5,
-                histograms.counts().values().stream()
-                    .flatMap(List::stream)
-                    .mapToLong(Long::longValue)
-                    .max()
-                    .orElse(1));
-    panel
-        .up
-        .put("type", "log")
-        .put("dtick", 1)
-        .set("range", Json.tree(List.of(Math.log10(1.5 * EMPTY), Math.log10(top))));
+    Stream<Long> allCounts = histograms.counts().values().stream().flatMap(List::stream);
+    double top = 2.0 * Math.max(5, allCounts.mapToLong(Long::longValue).max().orElse(1));
+    panel.up.put("type", "log").put("dtick", 1);
+    panel.up.set("range", Json.tree(List.of(Math.log10(1.5 * EMPTY), Math.log10(top))));
+    double low = bins.edge(0);
+    double high = bins.edge(bins.count());
+    double[] limits =
+        encoding
+            .map(known -> new double[] {known.value(known.min()), known.value(known.max())})
+            .orElse(new double[0]);
     double[] ends =
-        DoubleStream.concat(
-                DoubleStream.of(bins.edge(0), bins.edge(bins.count())),
-                encoding.stream()
-                    .flatMapToDouble(
-                        known -> LongStream.of(known.min(), known.max()).mapToDouble(known::value)))
-            .sorted()
-            .toArray();
+        DoubleStream.concat(DoubleStream.of(low, high), DoubleStream.of(limits)).sorted().toArray();
     double margin = 0.04 * (ends[ends.length - 1] - ends[0]);
     panel.across.set("range", Json.tree(List.of(ends[0] - margin, ends[ends.length - 1] + margin)));
     var series = new ArrayList<Series>();
-    histograms
-        .counts()
-        .forEach(
-            (side, counts) -> {
-              var steps = new ArrayList<>(List.of(new Chart.Dot(bins.edge(0), EMPTY)));
-              for (int bin = 0; bin <= bins.count(); bin++) {
-                steps.add(
-                    new Chart.Dot(
-                        bins.edge(bin),
-                        bin < bins.count() ? Math.max(EMPTY, counts.get(bin)) : EMPTY));
-              }
-              ObjectNode trace = panel.draw(name(side), pen(side), steps);
-              trace.withObjectProperty("line").put("shape", "hv");
-              if (side == Side.FLOAT || side == Side.WEIGHTS) {
-                trace.put("fill", "toself").put("fillcolor", pen(side).colour());
-              }
-              series.add(
-                  new Series(
-                      side.letter(),
-                      counts.stream()
-                          .map(count -> count == 0 ? Double.NaN : (double) count)
-                          .toList()));
-            });
-    encoding.ifPresent(
-        known ->
-            Stream.of(known.min(), known.max())
-                .map(known::value)
-                .forEach(
-                    limit ->
-                        panel.draw(
-                            "the encoding's limits",
-                            Chart.Pen.line(Palette.ALARM, 1.5).dashed(),
-                            List.of(new Chart.Dot(limit, EMPTY), new Chart.Dot(limit, top)))));
-    printed.add(
-        Sparklines.of(
-            "%s, counted from %s to %s"
-                .formatted(
-                    heading, Numbers.brief(bins.edge(0)), Numbers.brief(bins.edge(bins.count()))),
-            series));
+    histograms.counts().forEach((side, counts) -> series.add(histogram(panel, bins, side, counts)));
+    for (double limit : limits) {
+      panel.draw(
+          "the encoding's limits",
+          Chart.Pen.line(Palette.ALARM, 1.5).dashed(),
+          List.of(new Chart.Dot(limit, EMPTY), new Chart.Dot(limit, top)));
+    }
+    String title =
+        "%s, counted from %s to %s".formatted(heading, Numbers.brief(low), Numbers.brief(high));
+    printed.add(Sparklines.of(title, series));
+  }
+
+  /** Draws one side's histogram, and returns its counts for the terminal. */
+  private Series histogram(Chart.Panel panel, Bins bins, Side side, List<Long> counts) {
+    var outline = new ArrayList<>(List.of(new Chart.Dot(bins.edge(0), EMPTY)));
+    for (int bin = 0; bin < bins.count(); bin++) {
+      outline.add(new Chart.Dot(bins.edge(bin), Math.max(EMPTY, counts.get(bin))));
+    }
+    outline.add(new Chart.Dot(bins.edge(bins.count()), EMPTY));
+    ObjectNode trace = panel.draw(name(side), pen(side), outline);
+    trace.withObjectProperty("line").put("shape", "hv");
+    if (side == Side.FLOAT || side == Side.WEIGHTS) {
+      trace.put("fill", "toself").put("fillcolor", pen(side).colour());
+    }
+    return new Series(
+        side.letter(), Lists.transform(counts, count -> count == 0 ? Double.NaN : (double) count));
   }
 
   private static String name(Side side) {
@@ -171,7 +144,7 @@ public final class LayerPlot {
         };
   }
 
-  /** Each is thinner than the one that it is drawn over. */
+  /** The device's line is thinner than the host's, over which it is drawn, so that both show. */
   private Chart.Pen pen(Side side) {
     return switch (side) {
       case FLOAT, WEIGHTS -> Chart.Pen.line("rgba(140,140,140,0.4)", 0.5);
@@ -183,50 +156,31 @@ public final class LayerPlot {
     };
   }
 
-  /**
-   * The difference stands upright, since one side against the other would be a diagonal to the eye.
-   */
-  private void departure(ErrorByValue departure, String of) {
-    String from = departure.from().letter();
-    String to = departure.to().letter();
-    double step = layer.info().encoding().map(Encoding::scale).orElse(1.0);
-    String difference =
-        to + " − " + from + (layer.info().encoding().isPresent() ? ", in steps" : "");
-    Chart.Panel panel = panel(to + " against " + from + of, from, difference);
-    double most =
-        Math.log(
-            2.0 + departure.cells().stream().mapToLong(ErrorByValue.Cell::count).max().orElse(0));
-    List<Chart.Dot> dots =
-        departure.cells().stream()
-            .map(
-                cell ->
-                    new Chart.Dot(
-                        departure.across().centre(cell.x()),
-                        departure.up().centre(cell.y()) / step,
-                        List.of(Numbers.count(cell.count(), "value"))))
-            .toList();
-    panel
-        .draw(
-            "",
-            Chart.Pen.marks(
-                departure.to() == Side.DEVICE ? Palette.BLUE : Palette.ORANGE, "circle", 5),
-            dots)
-        .withObjectProperty("marker")
-        .put("opacity", 0.7)
-        .set("line", Json.object("width", 0))
-        .set(
-            "size",
-            Json.tree(
-                Lists.transform(
-                    departure.cells(),
-                    cell -> Math.rint(3 + 6 * Math.log((double) cell.count()) / most))));
+  /** Plots the difference of two sides, since one against the other would look like a diagonal. */
+  private void errorByValue(ErrorByValue errors, String inSample) {
+    String from = errors.from().letter();
+    String to = errors.to().letter();
+    Optional<Encoding> encoding = layer.info().encoding();
+    double step = encoding.map(Encoding::scale).orElse(1.0);
+    String difference = to + " − " + from + (encoding.isPresent() ? ", in steps" : "");
+    Chart.Panel panel = panel(to + " against " + from + inSample, from, difference);
+    long mostValues = errors.cells().stream().mapToLong(ErrorByValue.Cell::count).max().orElse(0);
+    var dots = new ArrayList<Chart.Dot>();
+    var sizes = new ArrayList<Double>();
+    for (ErrorByValue.Cell cell : errors.cells()) {
+      double x = errors.across().centre(cell.x());
+      double y = errors.up().centre(cell.y()) / step;
+      dots.add(new Chart.Dot(x, y, List.of(Numbers.count(cell.count(), "value"))));
+      sizes.add(Math.rint(3 + 6 * Math.log((double) cell.count()) / Math.log(2.0 + mostValues)));
+    }
+    String colour = errors.to() == Side.DEVICE ? Palette.BLUE : Palette.ORANGE;
+    ObjectNode trace = panel.draw("", Chart.Pen.marks(colour, "circle", 5), dots);
+    ObjectNode marker = trace.withObjectProperty("marker").put("opacity", 0.7);
+    marker.set("line", Json.object("width", 0)).set("size", Json.tree(sizes));
     DoubleSummaryStatistics range = dots.stream().mapToDouble(Chart.Dot::y).summaryStatistics();
     if (!dots.isEmpty()) {
-      double reach =
-          1.15
-              * Math.max(
-                  new Range(range.getMin(), range.getMax()).magnitude(),
-                  layer.info().encoding().isPresent() ? 1.5 : 1e-6);
+      double largest = new Range(range.getMin(), range.getMax()).magnitude();
+      double reach = 1.15 * Math.max(largest, encoding.isPresent() ? 1.5 : 1e-6);
       panel.up.set("range", Json.tree(List.of(-reach, reach)));
       printed.add(
           "%s: about %s to %s"
@@ -234,32 +188,24 @@ public final class LayerPlot {
     }
   }
 
-  private void strip(String unit, SqnrSeries strip) {
+  private void errorBy(String unit, SqnrSeries sqnrs) {
     String pair =
         (layer.deviations().device().isPresent() ? Pair.DEVICE : Pair.QUANTIZED).name(document);
     String heading =
-        "Error by " + unit + (strip.span() > 1 ? " (the worst of each " + strip.span() + ")" : "");
-    List<GradePanel.Mark> marks =
-        IntStream.range(0, strip.size())
-            .mapToObj(
-                i ->
-                    new GradePanel.Mark(
-                        strip.positions()[i],
-                        Grade.of(strip.decibels()[i]),
-                        List.of(unit + " " + strip.positions()[i])))
-            .toList();
+        "Error by " + unit + (sqnrs.span() > 1 ? " (the worst of each " + sqnrs.span() + ")" : "");
+    var marks = new ArrayList<GradePanel.Mark>();
+    for (int i = 0; i < sqnrs.size(); i++) {
+      int at = sqnrs.positions()[i];
+      marks.add(new GradePanel.Mark(at, Grade.of(sqnrs.decibels()[i]), List.of(unit + " " + at)));
+    }
     Chart.Panel panel = panel(heading, unit, pair + " SQNR in dB");
-    if (strip.positions()[strip.size() - 1] < 10) {
+    if (sqnrs.positions()[sqnrs.size() - 1] < 10) {
       panel.across.put("dtick", 1);
     }
+    Chart.Pen pen = Chart.Pen.marks(Palette.PINK, "circle", sqnrs.size() > 100 ? 4 : 7);
     new GradePanel(panel, marks.stream().map(GradePanel.Mark::grade), 0)
-        .series(
-            "error", Chart.Pen.marks(Palette.PINK, "circle", strip.size() > 100 ? 4 : 7), marks);
-    printed.add(
-        Sparklines.of(
-            heading,
-            List.of(
-                new Series(
-                    pair + " dB", marks.stream().map(mark -> mark.grade().cell()).toList()))));
+        .series("error", pen, marks);
+    var series = new Series(pair + " dB", Lists.transform(marks, mark -> mark.grade().cell()));
+    printed.add(Sparklines.of(heading, List.of(series)));
   }
 }

@@ -69,7 +69,7 @@ public final class ModuleFrame {
 
   private static String causes(Document document, List<Layer> layers) {
     return document.findings().stream()
-        .filter(fault -> layers.stream().anyMatch(layer -> Overview.touches(fault, layer)))
+        .filter(finding -> layers.stream().anyMatch(layer -> Overview.touches(finding, layer)))
         .map(FindingData::cause)
         .distinct()
         .collect(joining(", "));

@@ -1,18 +1,16 @@
 package dev.layerscope.view;
 
-import static java.util.stream.Collectors.joining;
-
 import com.google.common.collect.Iterables;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.TaskScore;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.graph.Partitioning;
 import dev.layerscope.report.Document;
 import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** The sentences at the head of a report, for text and HTML alike. */
 public final class Overview {
@@ -30,12 +28,12 @@ public final class Overview {
     List<FindingData> all = document.findings();
     if (document.isListing()) {
       return all.stream()
-          .map(fault -> List.of(fault.cause(), "  " + fault.evidence(), "  " + fault.advice()))
+          .map(one -> List.of(one.cause(), "  " + one.evidence(), "  " + one.advice()))
           .toList();
     }
     var shown = new ArrayList<List<String>>();
-    for (FindingData fault : all.subList(0, Math.min(MOST_FINDINGS, all.size()))) {
-      var lines = new ArrayList<>(finding(fault));
+    for (FindingData finding : all.subList(0, Math.min(MOST_FINDINGS, all.size()))) {
+      var lines = new ArrayList<>(finding(finding));
       lines.set(0, (shown.size() + 1) + ". " + lines.getFirst());
       shown.add(lines);
     }
@@ -45,43 +43,31 @@ public final class Overview {
     return shown;
   }
 
-  static boolean touches(FindingData fault, Layer layer) {
-    return fault.at().name().equals(layer.name()) || fault.layers().contains(layer.name());
+  static boolean touches(FindingData finding, Layer layer) {
+    return finding.at().name().equals(layer.name()) || finding.layers().contains(layer.name());
   }
 
   /** A heading, then further lines. */
-  static List<String> finding(FindingData fault) {
-    LayerInfo at = fault.at();
-    int others = fault.layers().size() - 1;
+  static List<String> finding(FindingData finding) {
+    LayerInfo at = finding.at();
+    int others = finding.layers().size() - 1;
     var lines = new ArrayList<String>();
-    lines.add(
-        fault.cause()
-            + " "
-            + FindingData.place(at)
-            + (others == 0 ? "" : " and " + Numbers.count(others, "more layer")));
+    String more = others == 0 ? "" : " and " + Numbers.count(others, "more layer");
+    lines.add(finding.cause() + " " + FindingData.place(at) + more);
     if (!at.code().isEmpty()) {
       lines.add(CODE + at.code());
     }
-    lines.add("  " + fault.evidence());
-    fault
-        .followers()
-        .ifPresent(
-            later ->
-                lines.add(
-                    "  Later layers that read what it has ruined raise alarms too, to be judged once it is mended: "
-                        + Numbers.some(later)
-                        + "."));
-    if (fault.blame() != Blame.UNKNOWN) {
-      fault
-          .alone()
-          .ifPresent(
-              sqnr ->
-                  lines.add(
-                      "  If nothing else were wrong, the worst output would be "
-                          + Numbers.decibels(sqnr)
-                          + "."));
+    lines.add("  " + finding.evidence());
+    if (finding.followers().isPresent()) {
+      lines.add(
+          "  Later layers that read what it has ruined raise alarms too, to be judged once it is mended: %s."
+              .formatted(Numbers.some(finding.followers().get())));
     }
-    lines.add("  " + fault.advice());
+    if (finding.blame() != Blame.UNKNOWN && finding.alone().isPresent()) {
+      String sqnr = Numbers.decibels(finding.alone().orElseThrow());
+      lines.add("  If nothing else were wrong, the worst output would be " + sqnr + ".");
+    }
+    lines.add("  " + finding.advice());
     return lines;
   }
 
@@ -92,17 +78,7 @@ public final class Overview {
     if (outputs.size() > MOST_OUTPUTS) {
       lines.add("and " + (outputs.size() - MOST_OUTPUTS) + " more, in report.results().outputs()");
     }
-    document
-        .results()
-        .task()
-        .ifPresent(
-            score ->
-                lines.add(
-                    "Task metric: Q "
-                        + Numbers.brief(score.quantized())
-                        + score.device().stream()
-                            .mapToObj(device -> ", D " + Numbers.brief(device))
-                            .collect(joining())));
+    document.results().task().ifPresent(score -> lines.add(taskMetric(score)));
     document
         .diagnosis()
         .budget()
@@ -115,31 +91,25 @@ public final class Overview {
     return lines;
   }
 
+  private static String taskMetric(TaskScore score) {
+    String host = "Task metric: Q " + Numbers.brief(score.quantized());
+    return score.device().isEmpty()
+        ? host
+        : host + ", D " + Numbers.brief(score.device().orElseThrow());
+  }
+
   private static List<String> partitioning(Partitioning known) {
     List<Partitioning.CpuOperator> onCpu = known.onCpu();
     long nodes = onCpu.stream().mapToLong(operator -> operator.nodes().size()).sum();
     var lines = new ArrayList<String>();
-    lines.add(
-        "%s on the NPU, and %s"
-            .formatted(
-                Numbers.count(known.partitions(), "partition"),
-                nodes == 0
-                    ? "no node on the CPU."
-                    : Numbers.count(nodes, "node") + " on the CPU:"));
+    String cpuPart =
+        nodes == 0 ? "no node on the CPU." : Numbers.count(nodes, "node") + " on the CPU:";
+    lines.add(Numbers.count(known.partitions(), "partition") + " on the NPU, and " + cpuPart);
     for (Partitioning.CpuOperator operator : Iterables.limit(onCpu, MOST_CPU_OPERATORS)) {
-      String place =
-          Stream.of(operator.module(), operator.source())
-              .filter(part -> !part.isEmpty())
-              .collect(joining(", "));
-      lines.add(
-          "  %s %s%s: %s"
-              .formatted(
-                  operator.nodes().size(),
-                  operator.op(),
-                  place.isEmpty()
-                      ? ""
-                      : (operator.nodes().size() > 1 ? ", first in " : " in ") + place,
-                  operator.reason()));
+      int count = operator.nodes().size();
+      String place = Text.joinNonEmpty(operator.module(), operator.source());
+      String where = place.isEmpty() ? "" : (count > 1 ? ", first in " : " in ") + place;
+      lines.add("  %s %s%s: %s".formatted(count, operator.op(), where, operator.reason()));
     }
     if (onCpu.size() > MOST_CPU_OPERATORS) {
       lines.add("  and more, in program.partitions()");

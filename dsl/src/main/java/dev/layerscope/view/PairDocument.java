@@ -24,10 +24,8 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 import tech.tablesaw.api.DoubleColumn;
 import tech.tablesaw.api.StringColumn;
@@ -69,11 +67,12 @@ public final class PairDocument {
     this.first = first;
     this.second = second;
     Map<List<Object>, Layer> others = byOrigin(second);
-    byOrigin(first)
-        .forEach(
-            (origin, layer) ->
-                Optional.ofNullable(others.get(origin))
-                    .ifPresent(other -> rows.add(new Row(layer, other))));
+    for (Map.Entry<List<Object>, Layer> entry : byOrigin(first).entrySet()) {
+      Layer other = others.get(entry.getKey());
+      if (other != null) {
+        rows.add(new Row(entry.getValue(), other));
+      }
+    }
   }
 
   public static PairDocument of(Document first, Document second) {
@@ -88,9 +87,7 @@ public final class PairDocument {
     return pair;
   }
 
-  /**
-   * Names shift when a recipe adds a layer, so layers go by the exported node that they come from.
-   */
+  /** Keys each layer by its exported node, since names shift when a recipe adds a layer. */
   private static Map<List<Object>, Layer> byOrigin(Document document) {
     var seen = new HashMap<List<Object>, Integer>();
     var layers = new LinkedHashMap<List<Object>, Layer>();
@@ -129,22 +126,18 @@ public final class PairDocument {
     return table("A is " + Frames.name(first) + "; B is " + Frames.name(second), rows);
   }
 
-  /** Only the low figures matter, so a change counts by the noise that it adds or takes away. */
+  /** Ranks the changes by the noise that they add or take away, since only low SQNRs matter. */
   public Table largestChanges() {
-    ToDoubleFunction<Layer> noise =
-        layer ->
-            Math.pow(
-                10, -Math.max(-300, Ranking.ownError(layer).orElse(Double.POSITIVE_INFINITY)) / 10);
+    Comparator<Row> largestFirst =
+        Comparator.comparingDouble(row -> -Math.abs(noise(row.first()) - noise(row.second())));
     return table(
         "Layers whose own error changed most",
-        rows.stream()
-            .sorted(
-                Comparator.comparingDouble(
-                    row ->
-                        -Math.abs(
-                            noise.applyAsDouble(row.first()) - noise.applyAsDouble(row.second()))))
-            .limit(LARGEST)
-            .toList());
+        rows.stream().sorted(largestFirst).limit(LARGEST).toList());
+  }
+
+  private static double noise(Layer layer) {
+    double sqnr = Ranking.ownError(layer).orElse(Double.POSITIVE_INFINITY);
+    return Math.pow(10, -Math.max(-300, sqnr) / 10);
   }
 
   private static Table table(String name, List<Row> rows) {
@@ -164,44 +157,27 @@ public final class PairDocument {
   }
 
   public Figure plot() {
-    var chart =
-        new Chart(
-            first.model().equals(second.model()) ? first.model() + ": A beside B" : "A beside B",
-            600);
+    String model = first.model().equals(second.model()) ? first.model() + ": " : "";
+    var chart = new Chart(model + "A beside B", 600);
     List<Layer> before = Lists.transform(rows, Row::first);
     List<Layer> after = Lists.transform(rows, Row::second);
-    Chart.Panel own =
-        chart.panel(
-            new Range(0, 1),
-            new Range(0, 0.45),
-            "Graph order: " + Numbers.count(rows.size(), "layer") + " that both have",
-            "SQNR in dB");
+    String across = "Graph order: " + Numbers.count(rows.size(), "layer") + " that both have";
+    Chart.Panel own = chart.panel(new Range(0, 1), new Range(0, 0.45), across, "SQNR in dB");
     Chart.Panel cumulative = chart.panel(new Range(0, 1), new Range(0.55, 1), "", "SQNR in dB");
     LayerAxis.label(own.across, Lists.transform(before, Layer::info));
     cumulative.follow(own);
     cumulative.heading("Cumulative error (higher is better)");
     own.heading("Own error");
-    var gathered =
-        new GradePanel(
-            cumulative, Stream.concat(before.stream(), after.stream()).map(Grade::cumulative), 0);
-    var added =
-        new GradePanel(own, Stream.concat(before.stream(), after.stream()).map(Grade::own), 0);
-    gathered.series(
-        label("A", first),
+    drawBoth(
+        cumulative,
+        Grade::cumulative,
         Chart.Pen.line(Palette.ORANGE, 4).dotted(5),
-        GradePanel.along(before, Grade::cumulative));
-    gathered.series(
-        label("B", second),
-        Chart.Pen.line(Palette.BLUE, 1.5).dotted(3),
-        GradePanel.along(after, Grade::cumulative));
-    added.series(
-        label("A", first),
+        Chart.Pen.line(Palette.BLUE, 1.5).dotted(3));
+    drawBoth(
+        own,
+        Grade::own,
         Chart.Pen.marks(Palette.ORANGE, "circle", 8),
-        GradePanel.along(before, Grade::own));
-    added.series(
-        label("B", second),
-        Chart.Pen.marks(Palette.BLUE, "diamond", 5),
-        GradePanel.along(after, Grade::own));
+        Chart.Pen.marks(Palette.BLUE, "diamond", 5));
     return chart.figure(
         Sparklines.of(
             "Cumulative SQNR in dB (higher is better)",
@@ -210,7 +186,16 @@ public final class PairDocument {
                 Series.of("B", after, layer -> Grade.cumulative(layer).cell()))));
   }
 
-  /** By what tells the two apart. */
+  private void drawBoth(
+      Chart.Panel panel, Function<Layer, Grade> grade, Chart.Pen penA, Chart.Pen penB) {
+    List<Layer> a = Lists.transform(rows, Row::first);
+    List<Layer> b = Lists.transform(rows, Row::second);
+    var scale = new GradePanel(panel, Stream.concat(a.stream(), b.stream()).map(grade), 0);
+    scale.series(label("A", first), penA, GradePanel.along(a, grade));
+    scale.series(label("B", second), penB, GradePanel.along(b, grade));
+  }
+
+  /** Names a report by the first thing that differs: the recipe, the target or where it ran. */
   private String label(String letter, Document document) {
     String mark =
         !first.recipe().equals(second.recipe())

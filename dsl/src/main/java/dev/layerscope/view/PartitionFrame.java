@@ -25,44 +25,36 @@ public final class PartitionFrame {
       if (layer.name().equals(layer.node())
           && layer.where().matches("npu|cpu")
           && steps.isFirstOfItsMethod((int) layer.step())) {
-        groups
-            .computeIfAbsent(
-                layer.partition().isPresent()
-                    ? layer.method() + " " + Fields.where(layer)
-                    : layer.node(),
-                _ -> new ArrayList<>())
-            .add(layer);
+        String group =
+            layer.partition().isPresent()
+                ? layer.method() + " " + Fields.where(layer)
+                : layer.node();
+        groups.computeIfAbsent(group, _ -> new ArrayList<>()).add(layer);
       }
     }
     List<List<LayerInfo>> rows = List.copyOf(groups.values());
     BiFunction<String, Function<LayerInfo, String>, StringColumn> ofFirst =
-        (name, cell) ->
-            StringColumn.create(name, rows.stream().map(row -> cell.apply(row.getFirst())));
+        (name, cell) -> StringColumn.create(name, rows.stream().map(List::getFirst).map(cell));
+    Function<LayerInfo, String> node = layer -> SampleSteps.plain(layer.node());
+    Function<LayerInfo, String> reason =
+        layer -> layer.partition().isPresent() ? "" : network.placement().whyOnCpu(layer.node());
     Table table =
         new TextTable("Partitions of " + title)
             .addColumns(
                 ofFirst.apply("where", Fields::where),
                 LongColumn.create("nodes", rows.stream().mapToLong(List::size)),
-                ofFirst.apply("first node", layer -> SampleSteps.plain(layer.node())),
-                ofFirst.apply(
-                    "reason",
-                    layer ->
-                        layer.partition().isPresent()
-                            ? ""
-                            : network.placement().whyOnCpu(layer.node())),
-                StringColumn.create(
-                    "ops",
-                    rows.stream()
-                        .map(
-                            row ->
-                                Numbers.some(row.stream().map(LayerInfo::op).distinct().toList()))),
+                ofFirst.apply("first node", node),
+                ofFirst.apply("reason", reason),
+                StringColumn.create("ops", rows.stream().map(PartitionFrame::ops)),
                 ofFirst.apply("module", LayerInfo::module),
                 ofFirst.apply("source", LayerInfo::source),
-                StringColumn.create(
-                    "last node",
-                    rows.stream().map(row -> SampleSteps.plain(row.getLast().node()))));
+                StringColumn.create("last node", rows.stream().map(List::getLast).map(node)));
     return steps.methods().size() > 1
         ? table.insertColumn(0, ofFirst.apply("method", LayerInfo::method))
         : table;
+  }
+
+  private static String ops(List<LayerInfo> layers) {
+    return Numbers.some(layers.stream().map(LayerInfo::op).distinct().toList());
   }
 }

@@ -23,7 +23,7 @@ public final class RepairPlot {
       throw new LayerscopeException(
           "This repair promoted no module, so it has no curve of accuracy against cost. See its fixes().");
     }
-    double goal = repair.after().diagnosis().goal().least();
+    double goal = repair.after().goal().least();
     var chart = new Chart(repair.title(), 440);
     Chart.Panel panel =
         chart.panel(
@@ -47,14 +47,9 @@ public final class RepairPlot {
   }
 
   private static Chart.Dot dot(CurvePoint point) {
-    return new Chart.Dot(
-        point.cost(),
-        point.accuracy(),
-        List.of(
-            Numbers.count(point.promotions(), "promotion"),
-            Numbers.brief(point.accuracy())
-                + " at "
-                + Numbers.brief(point.cost())
-                + " times the bytes"));
+    String promotions = Numbers.count(point.promotions(), "promotion");
+    String result =
+        Numbers.brief(point.accuracy()) + " at " + Numbers.brief(point.cost()) + " times the bytes";
+    return new Chart.Dot(point.cost(), point.accuracy(), List.of(promotions, result));
   }
 }

@@ -22,37 +22,33 @@ public final class RepairViews {
     return new TextTable("Before and after")
         .addColumns(
             StringColumn.create("recipe", "before", "after"),
-            figures(repair, repair.accuracy(), reports, report -> report.results().figure()),
+            accuracies(repair, repair.accuracy(), reports, report -> report.results().figure()),
             Frames.numbers(
                 "program bytes",
                 Field.Format.COUNT,
-                sizes.stream()
-                    .mapToDouble(
-                        size ->
-                            size.bytes().isPresent()
-                                ? (double) size.bytes().getAsLong()
-                                : Double.NaN)),
+                sizes.stream().mapToDouble(RepairViews::bytes)),
             LongColumn.create(
                 "partitions", sizes.stream().mapToLong(RepairDocument.Size::partitions)),
-            LongColumn.create(
-                "layers on the CPU",
-                reports.stream()
-                    .mapToLong(
-                        report ->
-                            report.results().layers().stream()
-                                .filter(layer -> layer.info().where().equals("cpu"))
-                                .count())));
+            LongColumn.create("layers on the CPU", reports.stream().mapToLong(RepairViews::onCpu)));
+  }
+
+  private static double bytes(RepairDocument.Size size) {
+    return size.bytes().isPresent() ? (double) size.bytes().getAsLong() : Double.NaN;
+  }
+
+  private static long onCpu(Document report) {
+    return report.layers().stream().filter(layer -> layer.info().where().equals("cpu")).count();
   }
 
   public static Table fixes(RepairDocument repair) {
-    List<AppliedFix> steps = repair.outcome().steps();
+    List<AppliedFix> fixes = repair.outcome().steps();
     return new TextTable("What each fix gained, on calibration samples")
         .addColumns(
-            figures(repair, "gain", steps, step -> step.after() - step.before()),
-            figures(repair, repair.accuracy(), steps, AppliedFix::after),
+            accuracies(repair, "gain", fixes, fix -> fix.after() - fix.before()),
+            accuracies(repair, repair.accuracy(), fixes, AppliedFix::after),
             StringColumn.create(
-                "measured on", Lists.transform(steps, step -> step.onDevice() ? "device" : "host")),
-            StringColumn.create("fix", Lists.transform(steps, AppliedFix::fix)));
+                "measured on", Lists.transform(fixes, fix -> fix.onDevice() ? "device" : "host")),
+            StringColumn.create("fix", Lists.transform(fixes, AppliedFix::fix)));
   }
 
   public static Table curve(RepairDocument repair) {
@@ -64,17 +60,17 @@ public final class RepairViews {
                 "relative bytes",
                 Field.Format.NUMBER,
                 points.stream().mapToDouble(CurvePoint::cost)),
-            figures(repair, repair.accuracy(), points, CurvePoint::accuracy),
+            accuracies(repair, repair.accuracy(), points, CurvePoint::accuracy),
             StringColumn.create(
                 "chosen", Lists.transform(points, point -> point.chosen() ? "chosen" : "")));
   }
 
-  private static <T> DoubleColumn figures(
-      RepairDocument repair, String name, List<T> rows, ToDoubleFunction<T> figure) {
-    boolean isScore = repair.after().diagnosis().goal().metric().isPresent();
+  private static <T> DoubleColumn accuracies(
+      RepairDocument repair, String name, List<T> rows, ToDoubleFunction<T> accuracy) {
+    boolean isScore = repair.after().goal().metric().isPresent();
     return Frames.numbers(
         name,
         isScore ? Field.Format.NUMBER : Field.Format.DECIBELS,
-        rows.stream().mapToDouble(figure));
+        rows.stream().mapToDouble(accuracy));
   }
 }

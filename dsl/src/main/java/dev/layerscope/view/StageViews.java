@@ -10,7 +10,7 @@ import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Snapshot;
 import dev.layerscope.text.Numbers;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.stream.DoubleStream;
 import tech.tablesaw.api.LongColumn;
 import tech.tablesaw.api.StringColumn;
 import tech.tablesaw.api.Table;
@@ -26,26 +26,20 @@ public final class StageViews {
         result -> result.handle().ifPresentOrElse(handles::append, handles::appendMissing));
     return identity(model + ", " + snapshot.stage(), results)
         .insertColumn(0, handles)
-        .addColumns(
-            StringColumn.create(
-                "tensors",
-                results.stream()
-                    .map(
-                        result ->
-                            result.tensors().stream()
-                                .map(tensor -> tensor.type().toString())
-                                .collect(joining(", ")))));
+        .addColumns(StringColumn.create("tensors", results.stream().map(StageViews::types)));
   }
 
   public static Table table(Stage earlier, Stage later, StageDiff diff) {
+    DoubleStream sqnrs = diff.rows().stream().mapToDouble(StageDiff.Row::sqnr);
     return identity(
             later + " against " + earlier, Lists.transform(diff.rows(), StageDiff.Row::result))
         .addColumns(
-            Frames.numbers(
-                "SQNR",
-                Field.Format.DECIBELS,
-                diff.rows().stream().mapToDouble(StageDiff.Row::sqnr)),
+            Frames.numbers("SQNR", Field.Format.DECIBELS, sqnrs),
             StringColumn.create("earlier node", diff.rows().stream().map(StageDiff.Row::earlier)));
+  }
+
+  private static String types(Snapshot.Result result) {
+    return result.tensors().stream().map(one -> one.type().toString()).collect(joining(", "));
   }
 
   private static Table identity(String name, List<Snapshot.Result> results) {
@@ -69,29 +63,22 @@ public final class StageViews {
           subject,
           "%s, with %s compared.".formatted(outputs, Numbers.count(diff.rows().size(), "layer")));
     }
-    return Check.failed(
-        subject,
-        outputs
-            + ". "
-            + diff.culprit()
-                .map(StageViews::describe)
-                .orElse(
-                    "No layer that both stages have is the cause, so it lies after the last of them.")
-            + "\n"
-            + suspect(later));
+    String culprit =
+        diff.culprit()
+            .map(StageViews::describe)
+            .orElse(
+                "No layer that both stages have is the cause, so it lies after the last of them.");
+    return Check.failed(subject, outputs + ". " + culprit + "\n" + likelyCause(later));
   }
 
   private static String describe(StageDiff.Row row) {
     Node.Origin origin = row.result().origin();
-    String place =
-        Stream.of(origin.module(), origin.source())
-            .filter(part -> !part.isEmpty())
-            .collect(joining(", "));
+    String place = Text.joinNonEmpty(origin.module(), origin.source());
     return "They part at or just before %s (%s), which is at %s."
         .formatted(row.result().name(), place, Numbers.decibels(row.sqnr()));
   }
 
-  private static String suspect(Stage later) {
+  private static String likelyCause(Stage later) {
     return switch (later) {
       case PYTORCH, EXPORTED ->
           "The model runs other code under torch.export, or is not deterministic.";

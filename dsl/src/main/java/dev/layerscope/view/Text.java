@@ -1,5 +1,7 @@
 package dev.layerscope.view;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.report.Document;
 import dev.layerscope.report.Pair;
@@ -9,6 +11,7 @@ import dev.layerscope.text.Terminal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import tech.tablesaw.api.Table;
 
 /** Reports and layers for a terminal. */
@@ -32,8 +35,8 @@ public final class Text {
     return Terminal.join(head(document));
   }
 
-  public static String finding(FindingData fault) {
-    return Terminal.join(Overview.finding(fault));
+  public static String finding(FindingData finding) {
+    return Terminal.join(Overview.finding(finding));
   }
 
   private static List<String> head(Document document) {
@@ -77,5 +80,10 @@ public final class Text {
       }
     }
     return Terminal.join(lines);
+  }
+
+  /** Joins the parts that are not empty with commas. */
+  static String joinNonEmpty(String... parts) {
+    return Stream.of(parts).filter(part -> !part.isEmpty()).collect(joining(", "));
   }
 }

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tech.tablesaw.api.NumericColumn;
+import tech.tablesaw.api.StringColumn;
 import tech.tablesaw.api.Table;
 import tech.tablesaw.columns.Column;
 
@@ -20,6 +21,17 @@ public final class TextTable extends Table {
 
   public TextTable(String name) {
     super(name, List.of());
+  }
+
+  /** A frame with no rows yet, to be filled with {@link #addTextRow}. */
+  static TextTable withTextColumns(String name, String... headings) {
+    var table = new TextTable(name);
+    Stream.of(headings).forEach(heading -> table.addColumns(StringColumn.create(heading)));
+    return table;
+  }
+
+  void addTextRow(String... cells) {
+    IntStream.range(0, cells.length).forEach(i -> stringColumn(i).append(cells[i]));
   }
 
   /**
@@ -38,15 +50,15 @@ public final class TextTable extends Table {
           Stream.concat(
                   Stream.of(column.name()), IntStream.of(rows).mapToObj(row -> cell(column, row)))
               .toList();
-      int own = cells.stream().mapToInt(String::length).max().orElse(0);
-      if (shown > 0 && lines.getFirst().length() + own + 2 > width) {
+      int columnWidth = cells.stream().mapToInt(String::length).max().orElse(0);
+      if (shown > 0 && lines.getFirst().length() + columnWidth + 2 > width) {
         break;
       }
       for (int i = 0; i < cells.size(); i++) {
         String cell =
             column instanceof NumericColumn<?>
-                ? Strings.padStart(cells.get(i), own, ' ')
-                : Strings.padEnd(cells.get(i), own, ' ');
+                ? Strings.padStart(cells.get(i), columnWidth, ' ')
+                : Strings.padEnd(cells.get(i), columnWidth, ' ');
         lines.set(i, lines.get(i) + "  " + cell);
       }
       shown++;

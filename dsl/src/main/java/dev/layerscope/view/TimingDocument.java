@@ -30,8 +30,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.DoubleStream;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import tech.tablesaw.api.DoubleColumn;
 import tech.tablesaw.api.StringColumn;
 import tech.tablesaw.api.Table;
@@ -69,36 +67,24 @@ public record TimingDocument(
         events.computeIfAbsent(name, _ -> new ArrayList<>()).add(event);
       }
     }
-    return new TimingDocument(
-        title,
-        ranOn,
-        rounds,
-        timed,
-        events.entrySet().stream()
-            .filter(own -> !own.getValue().isEmpty())
-            .map(
-                own ->
-                    cost(
-                        own.getKey(),
-                        Optional.ofNullable(layers.get(own.getKey())),
-                        own.getValue()))
-            .toList());
+    events.values().removeIf(List::isEmpty);
+    var costs = new ArrayList<Cost>();
+    events.forEach(
+        (name, own) -> costs.add(cost(name, Optional.ofNullable(layers.get(name)), own)));
+    return new TimingDocument(title, ranOn, rounds, timed, List.copyOf(costs));
   }
 
   private static Optional<String> layerOf(Network network, ProfileEvent event) {
-    return event.isKernel()
-        ? Optional.ofNullable(network.layout().cpuNodes().get(event.instruction()))
-            .flatMap(network.graph()::node)
-            .map(Node::name)
-        : event
-            .operator()
-            .map(
-                name ->
-                    network
-                        .placement()
-                        .operators()
-                        .get(network.layout().key(event.instruction(), name)))
-            .map(network.graph()::layerName);
+    if (event.isKernel()) {
+      return Optional.ofNullable(network.layout().cpuNodes().get(event.instruction()))
+          .flatMap(network.graph()::node)
+          .map(Node::name);
+    }
+    return event
+        .operator()
+        .map(name -> network.layout().key(event.instruction(), name))
+        .map(key -> network.placement().operators().get(key))
+        .map(network.graph()::layerName);
   }
 
   private static Cost cost(String name, Optional<LayerInfo> layer, List<ProfileEvent> events) {
@@ -124,7 +110,7 @@ public record TimingDocument(
         || ranOn == RanOn.LPAI_REHEARSAL;
   }
 
-  /** The heading of the cycles, which says whose they are wherever the column goes. */
+  /** The heading of the column of cycles. It marks an emulator's, also in a joined table. */
   private String cycles() {
     return isEmulated() ? "emulator cycles" : "cycles";
   }
@@ -144,13 +130,13 @@ public record TimingDocument(
             StringColumn.create("module", rows.stream().map(Cost::module)),
             StringColumn.create("op", rows.stream().map(Cost::op)),
             StringColumn.create("where", rows.stream().map(Cost::where)))
-        .addColumns(figures(Lists.transform(rows, Optional::of)).toArray(DoubleColumn[]::new));
+        .addColumns(costColumns(Lists.transform(rows, Optional::of)).toArray(DoubleColumn[]::new));
   }
 
-  private List<DoubleColumn> figures(List<Optional<Cost>> rows) {
+  private List<DoubleColumn> costColumns(List<Optional<Cost>> rows) {
     double total = costs.stream().mapToDouble(Cost::cycles).filter(Double::isFinite).sum();
     Function<Function<Cost, Double>, DoubleStream> cells =
-        figure -> rows.stream().mapToDouble(row -> row.map(figure).orElse(Double.NaN));
+        value -> rows.stream().mapToDouble(row -> row.map(value).orElse(Double.NaN));
     return List.of(
         Frames.numbers(cycles(), Field.Format.COUNT, cells.apply(Cost::cycles)),
         Frames.numbers(
@@ -174,7 +160,7 @@ public record TimingDocument(
     }
     Table table = Frames.layers(report);
     int position = table.columnIndex("where") + 1;
-    figures(Lists.transform(layers, layer -> Optional.ofNullable(byName.get(layer.name()))))
+    costColumns(Lists.transform(layers, layer -> Optional.ofNullable(byName.get(layer.name()))))
         .reversed()
         .forEach(column -> table.insertColumn(position, column));
     return table.setName(table.name() + "; costs " + place());
@@ -202,34 +188,22 @@ public record TimingDocument(
     Chart.Panel panel = chart.panel("Graph order, " + place(), unit);
     LayerAxis.label(
         panel.across, Lists.transform(costs, Cost::name), Lists.transform(costs, Cost::module));
-    panel.draw(
-        "",
-        Chart.Pen.marks(Palette.BLUE, "circle", 8),
-        IntStream.range(0, costs.size())
-            .mapToObj(
-                i ->
-                    new Chart.Dot(
-                        i,
-                        series.values().get(i),
-                        List.of(
-                            costs.get(i).name(),
-                            costs.get(i).module(),
-                            Numbers.brief(series.values().get(i)) + " " + unit)))
-            .toList());
+    var dots = new ArrayList<Chart.Dot>();
+    for (int i = 0; i < costs.size(); i++) {
+      double value = series.values().get(i);
+      String text = Numbers.brief(value) + " " + unit;
+      dots.add(new Chart.Dot(i, value, List.of(costs.get(i).name(), costs.get(i).module(), text)));
+    }
+    panel.draw("", Chart.Pen.marks(Palette.BLUE, "circle", 8), dots);
     return chart.figure(Sparklines.of(title + ": " + unit, List.of(series)));
   }
 
   public List<String> summary() {
-    var lines =
-        new ArrayList<>(
-            List.of(
-                title,
-                "%s ms an inference %s. It is the mean of %s, after %s to warm up."
-                    .formatted(
-                        Numbers.brief(timed.milliseconds()),
-                        place(),
-                        Numbers.count(rounds.iterations(), "iteration"),
-                        rounds.warmUp())));
+    var lines = new ArrayList<>(List.of(title));
+    String iterations = Numbers.count(rounds.iterations(), "iteration");
+    lines.add(
+        "%s ms an inference %s. It is the mean of %s, after %s to warm up."
+            .formatted(Numbers.brief(timed.milliseconds()), place(), iterations, rounds.warmUp()));
     if (costs.stream().anyMatch(cost -> cost.cycles() == 0)) {
       lines.add(
           "A layer with 0 cycles is fused, and counted with the one after it. An input's are those of quantizing it.");
@@ -244,24 +218,17 @@ public record TimingDocument(
 
   public Table costliest() {
     Function<Double, Double> known = value -> Double.isNaN(value) ? 0 : value;
-    return layers(
-            costs.stream()
-                .sorted(
-                    Comparator.comparing((Cost cost) -> known.apply(cost.cycles()))
-                        .thenComparing(cost -> known.apply(cost.microseconds()))
-                        .reversed())
-                .limit(COSTLIEST)
-                .toList())
+    Comparator<Cost> byCost =
+        Comparator.comparing((Cost cost) -> known.apply(cost.cycles()))
+            .thenComparing(cost -> known.apply(cost.microseconds()));
+    return layers(costs.stream().sorted(byCost.reversed()).limit(COSTLIEST).toList())
         .setName("The costliest layers " + place());
   }
 
   public String text() {
-    return Terminal.join(
-        Stream.of(
-                summary(),
-                List.of("", "The costliest layers:"),
-                TextTable.lines(costliest(), Integer.MAX_VALUE))
-            .flatMap(List::stream)
-            .toList());
+    var lines = new ArrayList<>(summary());
+    lines.addAll(List.of("", "The costliest layers:"));
+    lines.addAll(TextTable.lines(costliest(), Integer.MAX_VALUE));
+    return Terminal.join(lines);
   }
 }

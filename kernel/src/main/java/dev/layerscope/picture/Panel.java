@@ -152,13 +152,11 @@ final class Panel {
     JsonNode rows = trace.path("z");
     for (int row = 0; row < rows.size(); row++) {
       for (int column = 0; column < rows.get(row).size(); column++) {
-        if (rows.get(row).get(column).isNumber()) {
-          cells.add(
-              new double[] {
-                place(trace, "x", across, column),
-                place(trace, "y", up, row),
-                rows.get(row).get(column).asDouble()
-              });
+        JsonNode value = rows.get(row).get(column);
+        if (value.isNumber()) {
+          double x = place(trace, "x", across, column);
+          double y = place(trace, "y", up, row);
+          cells.add(new double[] {x, y, value.asDouble()});
         }
       }
     }
@@ -174,22 +172,19 @@ final class Panel {
             .mapToObj(part -> cells.stream().mapToDouble(cell -> cell[part]).toArray())
             .toArray(double[][]::new));
     var renderer = new XYBlockRenderer();
-    LookupPaintScale scale =
-        shades(
-            trace.path("colorscale").size() > 1 ? trace.path("colorscale") : DEFAULT_SHADES,
-            low,
-            high);
+    JsonNode stops = trace.path("colorscale");
+    LookupPaintScale scale = shades(stops.size() > 1 ? stops : DEFAULT_SHADES, low, high);
     renderer.setPaintScale(scale);
-    renderer.setBlockWidth(
-        trace.path("x").size() > 1
-            ? Math.abs(place(trace, "x", across, 1) - place(trace, "x", across, 0))
-            : trace.path("dx").asDouble(1));
-    renderer.setBlockHeight(
-        trace.path("y").size() > 1
-            ? Math.abs(place(trace, "y", up, 1) - place(trace, "y", up, 0))
-            : trace.path("dy").asDouble(1));
+    renderer.setBlockWidth(cellSize(trace, "x", across));
+    renderer.setBlockHeight(cellSize(trace, "y", up));
     shades = trace.path("showscale").asBoolean(true) ? scale : shades;
     add(data, renderer);
+  }
+
+  private static double cellSize(JsonNode trace, String axis, Scale scale) {
+    return trace.path(axis).size() > 1
+        ? Math.abs(place(trace, axis, scale, 1) - place(trace, axis, scale, 0))
+        : trace.path("d" + axis).asDouble(1);
   }
 
   private static double place(JsonNode trace, String axis, Scale scale, int index) {
@@ -206,19 +201,13 @@ final class Panel {
       while (stop < stops.size() - 1 && stops.get(stop).path(0).asDouble(1) <= share) {
         stop++;
       }
-      double start = stops.get(stop - 1).path(0).asDouble(0);
-      float weight =
-          (float)
-              Math.clamp(
-                  (share - start) / Math.max(1e-9, stops.get(stop).path(0).asDouble(1) - start),
-                  0,
-                  1);
-      float[] from =
-          Styles.colour(stops.get(stop - 1).path(1))
-              .orElse(Color.WHITE)
-              .getRGBColorComponents(null);
-      float[] to =
-          Styles.colour(stops.get(stop).path(1)).orElse(Color.BLACK).getRGBColorComponents(null);
+      JsonNode below = stops.get(stop - 1);
+      JsonNode above = stops.get(stop);
+      double start = below.path(0).asDouble(0);
+      double length = Math.max(1e-9, above.path(0).asDouble(1) - start);
+      float weight = (float) Math.clamp((share - start) / length, 0, 1);
+      float[] from = Styles.colour(below.path(1)).orElse(Color.WHITE).getRGBColorComponents(null);
+      float[] to = Styles.colour(above.path(1)).orElse(Color.BLACK).getRGBColorComponents(null);
       IntUnaryOperator mixed =
           part -> Math.round(255 * (from[part] + weight * (to[part] - from[part])));
       scale.add(

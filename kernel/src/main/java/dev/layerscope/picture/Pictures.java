@@ -29,17 +29,12 @@ public final class Pictures {
 
   /** Draws one of Layerscope's own SVG documents. */
   public static byte[] ofSvg(String svg) {
+    var bytes = new ByteArrayInputStream(svg.getBytes(UTF_8));
     SVGDocument document =
-        requireNonNull(
-            new SVGLoader()
-                .load(
-                    new ByteArrayInputStream(svg.getBytes(UTF_8)),
-                    null,
-                    LoaderContext.createDefault()));
-    return png(
-        (int) document.size().width,
-        (int) document.size().height,
-        canvas -> document.render(null, canvas));
+        requireNonNull(new SVGLoader().load(bytes, null, LoaderContext.createDefault()));
+    int width = (int) document.size().width;
+    int height = (int) document.size().height;
+    return png(width, height, canvas -> document.render(null, canvas));
   }
 
   private static byte[] png(int width, int height, Consumer<Graphics2D> drawing) {

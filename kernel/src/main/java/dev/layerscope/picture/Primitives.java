@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.DoubleSummaryStatistics;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import tools.jackson.databind.JsonNode;
@@ -66,27 +67,14 @@ final class Primitives {
     JsonNode values = trace.path(trace.has("x") ? "x" : "y");
     Cut cut = Cut.of(values);
     var counts = new LinkedHashMap<Object, Integer>();
-    values
-        .valueStream()
-        .filter(value -> !value.isNull())
-        .forEach(
-            value ->
-                counts.merge(
-                    value.isNumber() ? cut.centre(cut.bin(value)) : value.asString(),
-                    1,
-                    Integer::sum));
-    trace.setAll(
-        Json.object(
-            "type",
-            "bar",
-            "orientation",
-            "v",
-            "x",
-            counts.keySet(),
-            "y",
-            counts.values(),
-            "width",
-            cut.width()));
+    for (JsonNode value : values) {
+      if (!value.isNull()) {
+        Object bar = value.isNumber() ? cut.centre(cut.bin(value)) : value.asString();
+        counts.merge(bar, 1, Integer::sum);
+      }
+    }
+    trace.put("type", "bar").put("orientation", "v");
+    trace.setAll(Json.object("x", counts.keySet(), "y", counts.values(), "width", cut.width()));
   }
 
   private static void grid(ObjectNode trace) {
@@ -98,22 +86,9 @@ final class Primitives {
     IntStream.range(0, xs.size())
         .filter(i -> xs.path(i).isNumber() && ys.path(i).isNumber())
         .forEach(i -> counts[up.bin(ys.get(i))][across.bin(xs.get(i))]++);
-    trace
-        .remove(List.of("x", "y"))
-        .setAll(
-            Json.object(
-                "type",
-                "heatmap",
-                "z",
-                counts,
-                "x0",
-                across.centre(0),
-                "dx",
-                across.width(),
-                "y0",
-                up.centre(0),
-                "dy",
-                up.width()));
+    trace.remove(List.of("x", "y")).put("type", "heatmap").set("z", Json.tree(counts));
+    trace.put("x0", across.centre(0)).put("dx", across.width());
+    trace.put("y0", up.centre(0)).put("dy", up.width());
   }
 
   /** For each group a line from its lowest value to its highest, with a mark at each quartile. */
@@ -121,9 +96,9 @@ final class Primitives {
     var groups = new LinkedHashMap<String, List<Double>>();
     for (int i = 0; i < trace.path("y").size(); i++) {
       if (trace.path("y").get(i).isNumber()) {
+        String group = trace.path("x").path(i).asString("trace " + index);
         groups
-            .computeIfAbsent(
-                trace.path("x").path(i).asString("trace " + index), _ -> new ArrayList<>())
+            .computeIfAbsent(group, _ -> new ArrayList<>())
             .add(trace.path("y").get(i).asDouble());
       }
     }
@@ -131,13 +106,12 @@ final class Primitives {
     ArrayNode ys = trace.putArray("y");
     groups.forEach(
         (group, values) -> {
-          new TreeMap<>(Quantiles.quartiles().indexes(0, 1, 2, 3, 4).compute(values))
-              .values()
-              .forEach(
-                  value -> {
-                    xs.add(group);
-                    ys.add(value);
-                  });
+          Map<Integer, Double> quartiles =
+              Quantiles.quartiles().indexes(0, 1, 2, 3, 4).compute(values);
+          for (double value : new TreeMap<>(quartiles).values()) {
+            xs.add(group);
+            ys.add(value);
+          }
           xs.add(group);
           ys.addNull();
         });

@@ -3,10 +3,13 @@ package dev.layerscope.picture;
 import com.google.common.base.Ascii;
 import com.google.common.base.Strings;
 import dev.layerscope.text.Numbers;
+import java.awt.Font;
+import java.awt.FontMetrics;
 import java.awt.Graphics2D;
 import java.awt.font.TextAttribute;
 import java.awt.geom.Rectangle2D;
 import java.text.AttributedString;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,9 +24,7 @@ import org.jfree.chart.ui.RectangleEdge;
 import org.jfree.chart.ui.TextAnchor;
 import tools.jackson.databind.JsonNode;
 
-/**
- * One axis of a panel. It gives each name that stands in place of a number a position of its own.
- */
+/** One axis of a panel. Where the data are names, it gives each name a position of its own. */
 final class Scale {
   private static final int MOST_NAMES = 25;
 
@@ -92,20 +93,18 @@ final class Scale {
       @Override
       public List<?> refreshTicks(
           Graphics2D canvas, AxisState state, Rectangle2D area, RectangleEdge edge) {
-        return Numbers.ticks(
-                Math.log10(getLowerBound()), Math.log10(getUpperBound()), room(area, edge) + 2)
-            .stream()
-            .filter(power -> power % 1 == 0)
-            .map(
-                power ->
-                    new LogTick(
-                        TickType.MAJOR,
-                        Math.pow(10, power),
-                        new AttributedString(
-                            Numbers.brief(Math.pow(10, power)),
-                            Map.of(TextAttribute.FONT, getTickLabelFont())),
-                        anchor(edge)))
-            .toList();
+        double low = Math.log10(getLowerBound());
+        double high = Math.log10(getUpperBound());
+        Map<TextAttribute, Font> font = Map.of(TextAttribute.FONT, getTickLabelFont());
+        var ticks = new ArrayList<LogTick>();
+        for (double power : Numbers.ticks(low, high, room(area, edge) + 2)) {
+          if (power % 1 == 0) {
+            double value = Math.pow(10, power);
+            var label = new AttributedString(Numbers.brief(value), font);
+            ticks.add(new LogTick(TickType.MAJOR, value, label, anchor(edge)));
+          }
+        }
+        return ticks;
       }
     };
   }
@@ -117,25 +116,7 @@ final class Scale {
           @Override
           public List<?> refreshTicks(
               Graphics2D canvas, AxisState state, Rectangle2D area, RectangleEdge edge) {
-            double angle = RectangleEdge.isTopOrBottom(edge) ? Math.toRadians(-40) : 0;
-            return labels.isEmpty()
-                ? Numbers.ticks(getLowerBound(), getUpperBound(), room(area, edge)).stream()
-                    .filter(tick -> !described.has("dtick") || tick % 1 == 0)
-                    .map(
-                        tick ->
-                            new NumberTick(
-                                tick, Numbers.brief(tick), anchor(edge), anchor(edge), 0))
-                    .toList()
-                : labels.entrySet().stream()
-                    .map(
-                        label ->
-                            new NumberTick(
-                                label.getKey(),
-                                label.getValue(),
-                                TextAnchor.CENTER_RIGHT,
-                                TextAnchor.CENTER_RIGHT,
-                                angle))
-                    .toList();
+            return labels.isEmpty() ? numberTicks(this, area, edge) : labelTicks(labels, edge);
           }
 
           @Override
@@ -152,6 +133,21 @@ final class Scale {
     return axis;
   }
 
+  private List<NumberTick> numberTicks(ValueAxis axis, Rectangle2D area, RectangleEdge edge) {
+    return Numbers.ticks(axis.getLowerBound(), axis.getUpperBound(), room(area, edge)).stream()
+        .filter(tick -> !described.has("dtick") || tick % 1 == 0)
+        .map(tick -> new NumberTick(tick, Numbers.brief(tick), anchor(edge), anchor(edge), 0))
+        .toList();
+  }
+
+  private static List<NumberTick> labelTicks(Map<Double, String> labels, RectangleEdge edge) {
+    double angle = RectangleEdge.isTopOrBottom(edge) ? Math.toRadians(-40) : 0;
+    TextAnchor anchor = TextAnchor.CENTER_RIGHT;
+    return labels.entrySet().stream()
+        .map(label -> new NumberTick(label.getKey(), label.getValue(), anchor, anchor, angle))
+        .toList();
+  }
+
   /** How many labels fit along an edge. */
   private static double room(Rectangle2D area, RectangleEdge edge) {
     return RectangleEdge.isTopOrBottom(edge) ? area.getWidth() / 55 : area.getHeight() / 26;
@@ -165,11 +161,7 @@ final class Scale {
 
   /** How far the labels reach below a horizontal axis, in pixels. */
   double depth(Graphics2D canvas) {
-    return 16
-        + 0.62
-            * labels().values().stream()
-                .mapToInt(canvas.getFontMetrics(Styles.FONT.deriveFont(11f))::stringWidth)
-                .max()
-                .orElse(0);
+    FontMetrics font = canvas.getFontMetrics(Styles.FONT.deriveFont(11f));
+    return 16 + 0.62 * labels().values().stream().mapToInt(font::stringWidth).max().orElse(0);
   }
 }

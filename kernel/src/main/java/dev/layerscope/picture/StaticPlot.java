@@ -20,6 +20,7 @@ import org.jfree.chart.axis.AxisSpace;
 import org.jfree.chart.block.RectangleConstraint;
 import org.jfree.chart.plot.ValueMarker;
 import org.jfree.chart.plot.XYPlot;
+import org.jfree.chart.renderer.LookupPaintScale;
 import org.jfree.chart.text.TextUtils;
 import org.jfree.chart.title.LegendTitle;
 import org.jfree.chart.title.PaintScaleLegend;
@@ -103,35 +104,27 @@ final class StaticPlot {
   }
 
   void draw() {
-    write(
-        Styles.text(layout.at("/title/text")),
-        Styles.FONT.deriveFont(15f),
-        Styles.INK,
-        10,
-        10,
-        TextAnchor.TOP_LEFT);
+    String title = Styles.text(layout.at("/title/text"));
+    write(title, Styles.FONT.deriveFont(15f), Styles.INK, 10, 10, TextAnchor.TOP_LEFT);
     double right = legend();
     double bottom =
-        32
-            + panels.values().stream()
-                .mapToDouble(panel -> panel.across.depth(canvas))
-                .max()
-                .orElse(0);
+        32 + panels.values().stream().mapToDouble(one -> one.across.depth(canvas)).max().orElse(0);
     var paper =
         new Rectangle2D.Double(
             LEFT, TOP, Math.max(10, width - LEFT - right), Math.max(10, height - TOP - bottom));
-    panels.forEach(
-        (ids, panel) ->
-            draw(
-                ids.getFirst(),
-                panel,
-                area(paper, axis(ids.getFirst()), axis(ids.getLast())),
-                paper));
-    layout
-        .path("annotations")
+    panels.forEach((ids, panel) -> draw(ids, panel, paper));
+    for (JsonNode note : placedOn("paper", "annotations")) {
+      annotate(note, paper.x + note.path("x").asDouble(0) * paper.width, paper);
+    }
+  }
+
+  /** The layout's shapes or annotations whose x refers to this axis, or to the paper. */
+  private List<JsonNode> placedOn(String reference, String kind) {
+    return layout
+        .path(kind)
         .valueStream()
-        .filter(note -> note.path("xref").asString("").equals("paper"))
-        .forEach(note -> annotate(note, paper.x + note.path("x").asDouble(0) * paper.width, paper));
+        .filter(item -> item.path("xref").asString("").equals(reference))
+        .toList();
   }
 
   private static Rectangle2D area(Rectangle2D paper, JsonNode across, JsonNode up) {
@@ -144,7 +137,8 @@ final class StaticPlot {
         (top - up.at("/domain/0").asDouble(0)) * paper.getHeight());
   }
 
-  private void draw(String id, Panel panel, Rectangle2D area, Rectangle2D paper) {
+  private void draw(List<String> axisIds, Panel panel, Rectangle2D paper) {
+    Rectangle2D area = area(paper, axis(axisIds.getFirst()), axis(axisIds.getLast()));
     XYPlot plot = panel.plot;
     plot.setDomainAxis(panel.across.axis());
     plot.setRangeAxis(panel.up.axis());
@@ -152,45 +146,27 @@ final class StaticPlot {
     plot.setFixedDomainAxisSpace(new AxisSpace());
     plot.setFixedRangeAxisSpace(new AxisSpace());
     plot.setAxisOffset(RectangleInsets.ZERO_INSETS);
-    layout
-        .path("shapes")
-        .valueStream()
-        .filter(shape -> shape.path("xref").asString("").equals(id))
-        .forEach(
-            shape ->
-                plot.addDomainMarker(
-                    new ValueMarker(
-                        shape.path("x0").asDouble(0),
-                        Styles.colour(shape, 0),
-                        Styles.stroke(shape.path("line")))));
+    for (JsonNode shape : placedOn(axisIds.getFirst(), "shapes")) {
+      double x = shape.path("x0").asDouble(0);
+      plot.addDomainMarker(
+          new ValueMarker(x, Styles.colour(shape, 0), Styles.stroke(shape.path("line"))));
+    }
     plot.draw(canvas, area, null, null, null);
-    layout
-        .path("annotations")
-        .valueStream()
-        .filter(note -> note.path("xref").asString("").equals(id))
-        .forEach(
-            note ->
-                annotate(
-                    note,
-                    plot.getDomainAxis()
-                        .valueToJava2D(note.path("x").asDouble(0), area, RectangleEdge.BOTTOM),
-                    paper));
-    panel
-        .shades()
-        .ifPresent(
-            shades -> {
-              var bar = new PaintScaleLegend(shades, new Scale(Json.object()).axis());
-              bar.setPosition(RectangleEdge.RIGHT);
-              bar.setAxisLocation(AxisLocation.BOTTOM_OR_RIGHT);
-              bar.setStripWidth(14);
-              bar.draw(
-                  canvas,
-                  new Rectangle2D.Double(
-                      area.getMaxX() + 16,
-                      area.getMaxY() - 0.6 * area.getHeight(),
-                      60,
-                      0.6 * area.getHeight()));
-            });
+    for (JsonNode note : placedOn(axisIds.getFirst(), "annotations")) {
+      double x = note.path("x").asDouble(0);
+      annotate(note, plot.getDomainAxis().valueToJava2D(x, area, RectangleEdge.BOTTOM), paper);
+    }
+    panel.shades().ifPresent(shades -> drawColourBar(shades, area));
+  }
+
+  private void drawColourBar(LookupPaintScale shades, Rectangle2D area) {
+    var bar = new PaintScaleLegend(shades, new Scale(Json.object()).axis());
+    bar.setPosition(RectangleEdge.RIGHT);
+    bar.setAxisLocation(AxisLocation.BOTTOM_OR_RIGHT);
+    bar.setStripWidth(14);
+    double length = 0.6 * area.getHeight();
+    bar.draw(
+        canvas, new Rectangle2D.Double(area.getMaxX() + 16, area.getMaxY() - length, 60, length));
   }
 
   private void annotate(JsonNode note, double x, Rectangle2D paper) {
@@ -216,12 +192,8 @@ final class StaticPlot {
     legend.setItemFont(Styles.FONT);
     legend.setItemPaint(Styles.INK);
     var size = legend.arrange(canvas, RectangleConstraint.NONE);
-    double room =
-        Math.min(
-            width / 3.0,
-            Math.max(
-                size.width + 20,
-                panels.values().stream().anyMatch(panel -> panel.shades().isPresent()) ? 80 : 20));
+    boolean hasColourBar = panels.values().stream().anyMatch(panel -> panel.shades().isPresent());
+    double room = Math.min(width / 3.0, Math.max(size.width + 20, hasColourBar ? 80 : 20));
     legend.draw(canvas, new Rectangle2D.Double(width - room + 12, TOP, size.width, size.height));
     return room;
   }

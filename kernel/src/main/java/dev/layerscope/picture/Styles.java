@@ -46,14 +46,10 @@ final class Styles {
     Matcher rgb = RGB.matcher(text);
     if (rgb.matches()) {
       IntUnaryOperator part = group -> (int) Math.min(255, Double.parseDouble(rgb.group(group)));
+      int alpha =
+          rgb.group(4) == null ? 255 : (int) Math.min(255, 255 * Double.parseDouble(rgb.group(4)));
       return Optional.of(
-          new Color(
-              part.applyAsInt(1),
-              part.applyAsInt(2),
-              part.applyAsInt(3),
-              rgb.group(4) == null
-                  ? 255
-                  : (int) Math.min(255, 255 * Double.parseDouble(rgb.group(4)))));
+          new Color(part.applyAsInt(1), part.applyAsInt(2), part.applyAsInt(3), alpha));
     }
     return Optional.of(text).filter(_ -> text.matches("#\\p{XDigit}{6}")).map(Color::decode);
   }
@@ -65,13 +61,8 @@ final class Styles {
           case "dot" -> new float[] {2, 3};
           default -> new float[] {7, 5};
         };
-    return new BasicStroke(
-        (float) line.path("width").asDouble(1.5),
-        BasicStroke.CAP_BUTT,
-        BasicStroke.JOIN_ROUND,
-        1,
-        dashes,
-        0);
+    float width = (float) line.path("width").asDouble(1.5);
+    return new BasicStroke(width, BasicStroke.CAP_BUTT, BasicStroke.JOIN_ROUND, 1, dashes, 0);
   }
 
   /** The mark of a trace's {@code index}th point. */

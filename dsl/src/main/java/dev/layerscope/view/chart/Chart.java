@@ -22,6 +22,7 @@ import tools.jackson.databind.node.ObjectNode;
 /** Builds a figure of one or more panels. It has no background, and so suits any theme. */
 public final class Chart {
   private static final int TITLE_LENGTH = 100;
+  private static final String TRANSPARENT = "rgba(0,0,0,0)";
   private static final Pattern MARKUP = Pattern.compile("[<>&'\"$\\\\\\p{Cc}]");
 
   private final String title;
@@ -54,39 +55,23 @@ public final class Chart {
     public Pen dashed() {
       return new Pen(colour, symbol, size, width, "dash");
     }
+
+    private ObjectNode marker() {
+      return Json.object("color", colour, "symbol", symbol, "size", size);
+    }
   }
 
   public Chart(String title, int height) {
     this.title = Ascii.truncate(title, TITLE_LENGTH, "...");
-    layout =
-        Json.object(
-            "title",
-            Json.object(
-                "text",
-                text(this.title),
-                "x",
-                0.01,
-                "xanchor",
-                "left",
-                "font",
-                Json.object("size", 15)),
-            "height",
-            height,
-            "margin",
-            Json.object("l", 70, "r", 20, "t", 72, "b", 55),
-            "font",
-            Json.object("color", Palette.INK, "size", 12),
-            "paper_bgcolor",
-            "rgba(0,0,0,0)",
-            "plot_bgcolor",
-            "rgba(0,0,0,0)",
-            "modebar",
-            Json.object(
-                "bgcolor", "rgba(0,0,0,0)", "color", Palette.INK, "activecolor", Palette.BLUE),
-            "hovermode",
-            "closest",
-            "showlegend",
-            true);
+    ObjectNode heading = Json.object("text", text(this.title), "x", 0.01, "xanchor", "left");
+    heading.set("font", Json.object("size", 15));
+    layout = Json.object("title", heading, "height", height);
+    layout.set("margin", Json.object("l", 70, "r", 20, "t", 72, "b", 55));
+    layout.set("font", Json.object("color", Palette.INK, "size", 12));
+    layout.put("paper_bgcolor", TRANSPARENT).put("plot_bgcolor", TRANSPARENT);
+    ObjectNode modebar = layout.putObject("modebar").put("bgcolor", TRANSPARENT);
+    modebar.put("color", Palette.INK).put("activecolor", Palette.BLUE);
+    layout.put("hovermode", "closest").put("showlegend", true);
   }
 
   /** A panel that fills the chart. */
@@ -104,39 +89,30 @@ public final class Chart {
   }
 
   private static ObjectNode axis(Range domain, String anchor, String title) {
-    return Json.object(
-        "domain",
-        List.of(domain.low(), domain.high()),
-        "anchor",
-        anchor,
-        "title",
-        Json.object("text", text(title), "font", Json.object("size", 12), "standoff", 8),
-        "gridcolor",
-        Palette.GRID,
-        "zeroline",
-        false,
-        "automargin",
-        true,
-        "tickformat",
-        ".6~g");
+    ObjectNode label =
+        Json.object("text", text(title), "font", Json.object("size", 12), "standoff", 8);
+    return Json.object("domain", List.of(domain.low(), domain.high()), "anchor", anchor)
+        .set("title", label)
+        .put("gridcolor", Palette.GRID)
+        .put("zeroline", false)
+        .put("automargin", true)
+        .put("tickformat", ".6~g");
   }
 
-  /** {@code text} is what a terminal shows. */
+  /** The finished figure, which a terminal shows as {@code text}. */
   public Figure figure(String text) {
     // Tablesaw escapes the HTML in a title, but not what would end a JavaScript string.
     Layout outline = Layout.builder(title.replaceAll("[\\\\\\p{Cc}]", " ")).build();
     return new PrintableFigure(outline, layout, traces, Terminal.join(text.lines().toList()));
   }
 
-  /** Plotly reads text as HTML and as TeX, and Tablesaw pastes it into a script. */
+  /** Escapes text, which Plotly reads as HTML and as TeX, and Tablesaw pastes into a script. */
   public static String text(String raw) {
-    return MARKUP
-        .matcher(raw)
-        .replaceAll(
-            found ->
-                Character.isISOControl(found.group().charAt(0))
-                    ? " "
-                    : "&#" + (int) found.group().charAt(0) + ";");
+    return MARKUP.matcher(raw).replaceAll(found -> escape(found.group().charAt(0)));
+  }
+
+  private static String escape(char character) {
+    return Character.isISOControl(character) ? " " : "&#" + (int) character + ";";
   }
 
   static String lines(List<String> lines) {
@@ -183,8 +159,7 @@ public final class Chart {
               "x", Lists.transform(dots, dot -> (float) dot.x()),
               "y", Lists.transform(dots, dot -> (float) dot.y()),
               "mode", pen.width() == 0 ? "markers" : pen.size() == 0 ? "lines" : "lines+markers",
-              "marker",
-                  Json.object("color", pen.colour(), "symbol", pen.symbol(), "size", pen.size()),
+              "marker", pen.marker(),
               "line", Json.object("color", pen.colour(), "width", pen.width(), "dash", pen.dash()));
       if (dots.stream().anyMatch(dot -> !dot.hover().isEmpty())) {
         trace
@@ -194,85 +169,42 @@ public final class Chart {
       return dots.isEmpty() ? trace : add("scatter", name, trace);
     }
 
-    /** An entry at the end of the legend, for what has none of its own. */
+    /** Adds an entry at the end of the legend, for a trace that gets none by itself. */
     public void key(String name, Pen pen) {
-      add(
-          "scatter",
-          name,
-          Json.object(
-              "x",
-              Collections.singletonList(null),
-              "y",
-              Collections.singletonList(null),
-              "mode",
-              "markers",
-              "legendrank",
-              2000,
-              "marker",
-              Json.object("color", pen.colour(), "symbol", pen.symbol(), "size", pen.size())));
+      List<?> nowhere = Collections.singletonList(null);
+      ObjectNode trace = Json.object("x", nowhere, "y", nowhere, "mode", "markers");
+      add("scatter", name, trace.put("legendrank", 2000).set("marker", pen.marker()));
     }
 
     /** A heading over the panel's left corner. */
     public void heading(String heading) {
-      layout
-          .withArrayProperty("annotations")
-          .add(
-              note(heading, "paper", across.at("/domain/0").asDouble(), Palette.INK)
-                  .put("xanchor", "left")
-                  .put("y", up.at("/domain/1").asDouble())
-                  .put("yanchor", "bottom"));
+      addNote(heading, "paper", across.at("/domain/0").asDouble(), Palette.INK)
+          .put("xanchor", "left")
+          .put("y", up.at("/domain/1").asDouble())
+          .put("yanchor", "bottom");
     }
 
     /** A line across the panel at {@code x}. A label hangs from its top, {@code row} lines down. */
     public void flag(double x, String label, int row, boolean leftwards) {
-      layout
-          .withArrayProperty("shapes")
-          .add(
-              Json.object(
-                  "type",
-                  "line",
-                  "layer",
-                  "below",
-                  "xref",
-                  "x" + id,
-                  "x0",
-                  x,
-                  "x1",
-                  x,
-                  "yref",
-                  "paper",
-                  "y0",
-                  up.at("/domain/0"),
-                  "y1",
-                  up.at("/domain/1"),
-                  "line",
-                  Json.object("color", Palette.ALARM, "width", 1, "dash", "dot")));
+      ObjectNode shape = layout.withArrayProperty("shapes").addObject();
+      shape.put("type", "line").put("layer", "below");
+      shape.put("xref", "x" + id).put("x0", x).put("x1", x);
+      shape.put("yref", "paper").set("y0", up.at("/domain/0")).set("y1", up.at("/domain/1"));
+      shape.set("line", Json.object("color", Palette.ALARM, "width", 1, "dash", "dot"));
       if (!label.isEmpty()) {
-        layout
-            .withArrayProperty("annotations")
-            .add(
-                note(label, "x" + id, x, Palette.ALARM)
-                    .put("xanchor", leftwards ? "right" : "left")
-                    .put("y", up.at("/domain/1").asDouble())
-                    .put("yanchor", "top")
-                    .put("yshift", -15 * row));
+        addNote(label, "x" + id, x, Palette.ALARM)
+            .put("xanchor", leftwards ? "right" : "left")
+            .put("y", up.at("/domain/1").asDouble())
+            .put("yanchor", "top")
+            .put("yshift", -15 * row);
       }
     }
 
-    private static ObjectNode note(String text, String reference, double x, String colour) {
-      return Json.object(
-          "text",
-          "<b>" + text(text) + "</b>",
-          "xref",
-          reference,
-          "x",
-          x,
-          "yref",
-          "paper",
-          "showarrow",
-          false,
-          "font",
-          Json.object("color", colour, "size", 12));
+    private ObjectNode addNote(String text, String reference, double x, String colour) {
+      ObjectNode note = layout.withArrayProperty("annotations").addObject();
+      note.put("text", "<b>" + text(text) + "</b>");
+      note.put("xref", reference).put("x", x).put("yref", "paper").put("showarrow", false);
+      return note.set("font", Json.object("color", colour, "size", 12));
     }
 
     /** Makes this panel's horizontal axis follow another's, which has the labels. */

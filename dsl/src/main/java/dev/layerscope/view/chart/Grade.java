@@ -7,7 +7,7 @@ import dev.layerscope.text.Numbers;
 import java.util.Optional;
 import java.util.OptionalDouble;
 
-/** An SQNR as the views show it. One that is no number on a scale has a kind of its own. */
+/** An SQNR as the views show it: a number on a scale, or else exact, broken or unmeasured. */
 public record Grade(Kind kind, double decibels) {
   public static final Grade UNMEASURED = new Grade(Kind.UNMEASURED, Double.NaN);
 

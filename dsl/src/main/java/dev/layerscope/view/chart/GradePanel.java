@@ -3,6 +3,7 @@ package dev.layerscope.view.chart;
 import dev.layerscope.api.Layer;
 import dev.layerscope.io.Json;
 import dev.layerscope.text.Numbers;
+import java.util.ArrayList;
 import java.util.DoubleSummaryStatistics;
 import java.util.HashSet;
 import java.util.List;
@@ -19,12 +20,12 @@ public final class GradePanel {
   private final Chart.Panel panel;
   private final double low;
   private final double high;
-  private final double step;
+  private final double spacing;
   private final int headroom;
   private final DoubleSummaryStatistics drawn = new DoubleSummaryStatistics();
   private final Set<String> labelled = new HashSet<>();
 
-  /** An SQNR at a place, with what the mouse shows of that place. */
+  /** An SQNR at {@code x}. {@code place} has the lines that describe it under the mouse. */
   public record Mark(double x, Grade grade, List<String> place) {}
 
   /** {@code shown} is all that the scale must hold. {@code headroom} leaves rows for labels. */
@@ -37,11 +38,11 @@ public final class GradePanel {
             .summaryStatistics();
     low = range.getCount() == 0 ? 0 : range.getMin();
     high = range.getCount() == 0 ? 60 : range.getMax();
-    step = 0.1 * Math.max(high - low, 10);
+    spacing = 0.1 * Math.max(high - low, 10);
     this.headroom = headroom;
     include(low);
     include(high);
-    Numbers.ticks(low - step / 2, high + step / 2, 6)
+    Numbers.ticks(low - spacing / 2, high + spacing / 2, 6)
         .forEach(tick -> label(tick, Numbers.brief(tick)));
   }
 
@@ -50,7 +51,9 @@ public final class GradePanel {
     panel.up.set(
         "range",
         Json.tree(
-            List.of(drawn.getMin() - 0.7 * step, drawn.getMax() + (0.7 + 1.1 * headroom) * step)));
+            List.of(
+                drawn.getMin() - 0.7 * spacing,
+                drawn.getMax() + (0.7 + 1.1 * headroom) * spacing)));
   }
 
   private void label(double height, String text) {
@@ -73,11 +76,8 @@ public final class GradePanel {
   public void series(String name, Chart.Pen pen, List<Mark> marks) {
     draw(name, name, pen, only(Grade.Kind.NUMBER, marks));
     draw("", name, Chart.Pen.marks(pen.colour(), "triangle-up", 7), only(Grade.Kind.EXACT, marks));
-    draw(
-        "",
-        name,
-        Chart.Pen.marks(Palette.ALARM, "triangle-down", 9),
-        only(Grade.Kind.BROKEN, marks));
+    Chart.Pen broken = Chart.Pen.marks(Palette.ALARM, "triangle-down", 9);
+    draw("", name, broken, only(Grade.Kind.BROKEN, marks));
   }
 
   /** Draws every mark with {@code pen}, whatever its row. */
@@ -98,39 +98,28 @@ public final class GradePanel {
   }
 
   private void draw(String name, String series, Chart.Pen pen, List<Mark> marks) {
-    marks.stream()
-        .map(Mark::grade)
-        .filter(grade -> grade.kind() != Grade.Kind.NUMBER)
-        .forEach(
-            grade ->
-                label(
-                    height(grade),
-                    switch (grade.kind()) {
-                      case EXACT -> "exact";
-                      case BROKEN -> "NaN, -inf";
-                      default -> "none";
-                    }));
-    panel.draw(
-        name,
-        pen,
-        marks.stream()
-            .map(
-                mark ->
-                    new Chart.Dot(
-                        mark.x(),
-                        height(mark.grade()),
-                        Stream.concat(
-                                mark.place().stream(), Stream.of(series + ": " + mark.grade()))
-                            .toList()))
-            .toList());
+    var dots = new ArrayList<Chart.Dot>();
+    for (Mark mark : marks) {
+      double height = height(mark.grade());
+      switch (mark.grade().kind()) {
+        case NUMBER -> {}
+        case EXACT -> label(height, "exact");
+        case BROKEN -> label(height, "NaN, -inf");
+        case UNMEASURED -> label(height, "none");
+      }
+      var hover = new ArrayList<>(mark.place());
+      hover.add(series + ": " + mark.grade());
+      dots.add(new Chart.Dot(mark.x(), height, hover));
+    }
+    panel.draw(name, pen, dots);
   }
 
   private double height(Grade grade) {
     return switch (grade.kind()) {
       case NUMBER -> grade.decibels();
-      case EXACT -> high + 1.6 * step;
-      case BROKEN -> low - 1.5 * step;
-      case UNMEASURED -> low - 2.6 * step;
+      case EXACT -> high + 1.6 * spacing;
+      case BROKEN -> low - 1.5 * spacing;
+      case UNMEASURED -> low - 2.6 * spacing;
     };
   }
 }

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Labels an axis along the graph: with the names of a few layers, or the modules of many. */
@@ -32,18 +33,7 @@ public final class LayerAxis {
     var ticks = new TreeMap<Integer, String>();
     if (names.size() <= MOST_LABELS) {
       for (int i = 0; i < names.size(); i++) {
-        boolean alone =
-            Collections.frequency(modules, modules.get(i)) == 1
-                && !modules.get(i).matches("(.*\\.)?\\d+");
-        ticks.put(
-            i,
-            modules.get(i).isEmpty()
-                ? brief(names.get(i))
-                : modules.get(i)
-                    + (alone
-                        ? ""
-                        : " "
-                            + brief(names.get(i)).replaceAll("(_copy)?(_\\d+)?(?=(@\\d+)?$)", "")));
+        ticks.put(i, layerLabel(names.get(i), modules.get(i), modules));
       }
     } else {
       addModules(ticks, modules);
@@ -52,21 +42,29 @@ public final class LayerAxis {
     axis.set("range", Json.tree(List.of(-margin, names.size() - 1 + margin)));
     if (ticks.size() > 1 || names.size() == 1) {
       axis.put("tickangle", -40).set("tickvals", Json.tree(ticks.keySet()));
-      axis.set(
-          "ticktext",
-          Json.tree(
-              ticks.values().stream()
-                  .map(name -> Chart.text(Modules.tail(name, LABEL_LENGTH)))
-                  .toList()));
+      Stream<String> labels = ticks.values().stream().map(name -> Modules.tail(name, LABEL_LENGTH));
+      axis.set("ticktext", Json.tree(labels.map(Chart::text).toList()));
     }
   }
 
-  /** A layer's name without what all names have. */
+  /** A layer's module, with the layer's name unless the module alone tells which it is. */
+  private static String layerLabel(String name, String module, List<String> modules) {
+    if (module.isEmpty()) {
+      return brief(name);
+    }
+    return Collections.frequency(modules, module) == 1 && !module.matches("(.*\\.)?\\d+")
+        ? module
+        : module + " " + brief(name).replaceAll("(_copy)?(_\\d+)?(?=(@\\d+)?$)", "");
+  }
+
+  /** A layer's name without the prefix and suffix that most names have. */
   public static String brief(String name) {
     return NOISE.matcher(name).replaceAll("");
   }
 
-  /** Each at its first layer. Where two would touch, the larger has the label. */
+  /**
+   * Labels each module at its first layer. Where two labels would touch, the larger module wins.
+   */
   private static void addModules(NavigableMap<Integer, String> ticks, List<String> modules) {
     int depth = Modules.fittingDepth(modules, MOST_LABELS);
     var members = new LinkedHashMap<String, List<Integer>>();
@@ -87,7 +85,7 @@ public final class LayerAxis {
   }
 
   /** What a layer is, for the lines that show under the mouse. */
-  public static List<String> hover(LayerInfo layer, String figure) {
-    return List.of(layer.name(), layer.module(), layer.source(), figure);
+  public static List<String> hover(LayerInfo layer, String value) {
+    return List.of(layer.name(), layer.module(), layer.source(), value);
   }
 }

@@ -12,7 +12,7 @@ import java.util.Objects;
  * Colours that colour-blind readers can tell apart, and that show on a light page and a dark one.
  */
 public final class Palette {
-  // Okabe and Ito's.
+  // These follow Okabe and Ito's palette.
   public static final String BLUE = "#1D87C9";
   public static final String ORANGE = "#E69F00";
   public static final String GREEN = "#009E73";
@@ -51,10 +51,8 @@ public final class Palette {
     byte[] to = HexFormat.of().parseHex(high.getValue().substring(1));
     var mixed = new byte[from.length];
     for (int i = 0; i < mixed.length; i++) {
-      mixed[i] =
-          (byte)
-              Math.round(
-                  (1 - share) * Byte.toUnsignedInt(from[i]) + share * Byte.toUnsignedInt(to[i]));
+      double blend = (1 - share) * Byte.toUnsignedInt(from[i]) + share * Byte.toUnsignedInt(to[i]);
+      mixed[i] = (byte) Math.round(blend);
     }
     return "#" + HexFormat.of().withUpperCase().formatHex(mixed);
   }

@@ -1,10 +1,9 @@
 package dev.layerscope.view.chart;
 
 import dev.layerscope.io.Json;
-import java.util.List;
+import java.util.ArrayList;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import tech.tablesaw.plotly.components.Figure;
 import tech.tablesaw.plotly.traces.Trace;
 import tools.jackson.core.json.JsonReadFeature;
@@ -33,14 +32,13 @@ public final class Plotly {
 
   public static ObjectNode of(Figure figure) {
     Trace[] traces = figure.getTraces();
-    List<JsonNode> data =
-        IntStream.range(0, traces.length)
-            .mapToObj(
-                i ->
-                    traces[i] instanceof PrintableFigure.JsonTrace own
-                        ? own.json()
-                        : read(traces[i].asJavascript(i)))
-            .toList();
+    var data = new ArrayList<JsonNode>();
+    for (int i = 0; i < traces.length; i++) {
+      data.add(
+          traces[i] instanceof PrintableFigure.JsonTrace own
+              ? own.json()
+              : read(traces[i].asJavascript(i)));
+    }
     ObjectNode layout = figure instanceof PrintableFigure own ? own.layout() : Json.object();
     if (figure.getLayout() != null
         && !(figure instanceof PrintableFigure own && own.hasOwnLayout())) {
@@ -62,9 +60,8 @@ public final class Plotly {
 
   /** Reads the object in {@code var name = {...};}. */
   private static JsonNode read(String script) {
-    return modernize(
-        "",
-        JAVASCRIPT.readTree(script.substring(script.indexOf('{'), script.lastIndexOf('}') + 1)));
+    String object = script.substring(script.indexOf('{'), script.lastIndexOf('}') + 1);
+    return modernize("", JAVASCRIPT.readTree(object));
   }
 
   private static JsonNode modernize(String key, JsonNode node) {
@@ -74,15 +71,8 @@ public final class Plotly {
       return result;
     }
     if (node.isArray()) {
-      // Tablesaw quotes numbers, and leaves missing ones empty.
       boolean numbers =
-          COORDINATES.contains(key)
-              && node.valueStream()
-                  .allMatch(
-                      v ->
-                          v.isString()
-                              && (v.asString().isEmpty()
-                                  || NUMBER.matcher(v.asString()).matches()));
+          COORDINATES.contains(key) && node.valueStream().allMatch(Plotly::isQuotedNumber);
       return Json.tree(
           Json.list(node, item -> numbers ? number(item.asString()) : modernize(key, item)));
     }
@@ -90,6 +80,12 @@ public final class Plotly {
       return Json.object("text", node);
     }
     return node.isDouble() ? number(node.asString()) : node;
+  }
+
+  /** Tablesaw quotes numbers, and leaves missing ones empty. */
+  private static boolean isQuotedNumber(JsonNode node) {
+    return node.isString()
+        && (node.asString().isEmpty() || NUMBER.matcher(node.asString()).matches());
   }
 
   /** JSON has no NaN, and Plotly draws a gap for null. */

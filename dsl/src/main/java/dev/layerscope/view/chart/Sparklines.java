@@ -22,21 +22,14 @@ public final class Sparklines {
       text.append("\n").append(Strings.padEnd(one.name(), nameWidth + 2, ' '));
       for (List<Double> part :
           Lists.partition(one.values(), Math.ceilDiv(one.values().size(), WIDTH))) {
-        OptionalDouble lowest =
-            part.stream().mapToDouble(Double::doubleValue).filter(v -> !Double.isNaN(v)).min();
+        OptionalDouble lowest = Series.lowest(part);
         double share = (lowest.orElse(0) - range.getMin()) / (range.getMax() - range.getMin());
-        text.append(
-            lowest.isEmpty()
-                ? ' '
-                : BARS.charAt(
-                    Math.clamp(Math.round(share * (BARS.length() - 1)), 0, BARS.length() - 1)));
+        int bar = Math.clamp(Math.round(share * (BARS.length() - 1)), 0, BARS.length() - 1);
+        text.append(lowest.isEmpty() ? ' ' : BARS.charAt(bar));
       }
       var own = one.finite().summaryStatistics();
       if (own.getCount() > 0) {
-        text.append("  ")
-            .append(Numbers.brief(own.getMin()))
-            .append(" to ")
-            .append(Numbers.brief(own.getMax()));
+        text.append("  " + Numbers.brief(own.getMin()) + " to " + Numbers.brief(own.getMax()));
       }
     }
     return text.toString();

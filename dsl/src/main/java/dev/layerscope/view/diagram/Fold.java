@@ -32,12 +32,8 @@ public record Fold(String name, int from, int to, List<Fold> parts) {
   /** The whole graph. */
   public static Fold of(Document document) {
     List<Layer> layers = document.layers();
-    return fold(
-        document.model(),
-        paths(layers, document.hasSteps()),
-        layers,
-        new Fold("", 0, layers.size(), List.of()),
-        0);
+    List<List<String>> paths = paths(layers, document.hasSteps());
+    return fold(document.model(), paths, layers, 0, layers.size(), 0);
   }
 
   boolean isStretch() {
@@ -54,8 +50,8 @@ public record Fold(String name, int from, int to, List<Fold> parts) {
   }
 
   /**
-   * The names of the folds that each layer is in. One that a pass added goes with both its
-   * neighbours.
+   * The names of the folds that each layer is in. A layer without a module, such as one that a pass
+   * added, is put in the folds that the layers before and after it share.
    */
   private static List<List<String>> paths(List<Layer> layers, boolean hasSteps) {
     var paths = new ArrayList<List<String>>();
@@ -86,13 +82,13 @@ public record Fold(String name, int from, int to, List<Fold> parts) {
   }
 
   private static Fold fold(
-      String name, List<List<String>> paths, List<Layer> layers, Fold span, int depth) {
+      String name, List<List<String>> paths, List<Layer> layers, int from, int to, int depth) {
     var parts = new ArrayList<Fold>();
-    for (int start = span.from(); start < span.to(); start = parts.getLast().to()) {
+    for (int start = from; start < to; start = parts.getLast().to()) {
       List<String> path = paths.get(start);
       int end = start + 1;
       while (path.size() > depth
-          && end < span.to()
+          && end < to
           && paths.get(end).size() > depth
           && paths.get(end).get(depth).equals(path.get(depth))) {
         end++;
@@ -100,12 +96,11 @@ public record Fold(String name, int from, int to, List<Fold> parts) {
       parts.add(
           end == start + 1
               ? new Fold(LayerAxis.brief(layers.get(start).name()), start, end, List.of())
-              : fold(
-                  path.get(depth), paths, layers, new Fold("", start, end, List.of()), depth + 1));
+              : fold(path.get(depth), paths, layers, start, end, depth + 1));
     }
     return parts.size() == 1 && depth > 0
         ? parts.getFirst()
-        : new Fold(name, span.from(), span.to(), shortened(parts));
+        : new Fold(name, from, to, shortened(parts));
   }
 
   /** Too many parts are gathered into a few stretches. */
@@ -114,18 +109,15 @@ public record Fold(String name, int from, int to, List<Fold> parts) {
       return List.copyOf(parts);
     }
     return Lists.partition(parts, Math.ceilDiv(parts.size(), STRETCHES)).stream()
-        .map(
-            stretch ->
-                stretch.size() == 1
-                    ? stretch.getFirst()
-                    : new Fold(
-                        Modules.tail(stretch.getFirst().name(), 24)
-                            + TO
-                            + Modules.tail(stretch.getLast().name(), 24),
-                        stretch.getFirst().from(),
-                        stretch.getLast().to(),
-                        shortened(stretch)))
+        .map(part -> part.size() == 1 ? part.getFirst() : stretch(part))
         .toList();
+  }
+
+  private static Fold stretch(List<Fold> parts) {
+    Fold first = parts.getFirst();
+    Fold last = parts.getLast();
+    String name = Modules.tail(first.name(), 24) + TO + Modules.tail(last.name(), 24);
+    return new Fold(name, first.from(), last.to(), shortened(parts));
   }
 
   /** The name by which a page finds this fold's picture. */

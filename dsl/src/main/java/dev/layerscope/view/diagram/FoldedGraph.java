@@ -1,13 +1,11 @@
 package dev.layerscope.view.diagram;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.finding.FindingData;
 import dev.layerscope.report.Document;
 import dev.layerscope.report.LayerFinder;
 import dev.layerscope.report.Modules;
@@ -18,6 +16,7 @@ import dev.layerscope.text.Terminal;
 import dev.layerscope.view.Fields;
 import dev.layerscope.view.TextTable;
 import dev.layerscope.view.chart.Grade;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -108,17 +107,12 @@ public final class FoldedGraph {
     var open = new TreeMap<>(Map.of(root.from(), root));
     unfold(open, root);
     // A layer that a finding names may have no large error of its own, as with a mask.
-    List<Layer> urgent =
+    Stream<String> urgent =
         Stream.concat(
-                document.findings().stream()
-                    .map(fault -> positions.get(fault.at().name()))
-                    .filter(Objects::nonNull)
-                    .map(document.layers()::get),
-                Ranking.worstFirst(layers).stream())
-            .toList();
+            document.findings().stream().map(finding -> finding.at().name()),
+            Ranking.worstFirst(layers).stream().map(Layer::name));
     int budget = BOXES_FOR_THE_WORST;
-    for (Layer layer : urgent) {
-      int position = requireNonNull(positions.get(layer.name()));
+    for (int position : urgent.map(positions::get).filter(Objects::nonNull).toList()) {
       for (Fold fold = open.floorEntry(position).getValue();
           !fold.parts().isEmpty() && open.size() - 1 + fold.parts().size() <= budget;
           fold = open.floorEntry(position).getValue()) {
@@ -138,19 +132,14 @@ public final class FoldedGraph {
 
   private Box box(Fold fold, UnaryOperator<String> shortening) {
     List<Layer> layers = document.layers().subList(fold.from(), fold.to());
-    List<FindingData> faults = document.findings();
-    return new Box(
-        fold,
-        layers,
-        fold.from() + layers.indexOf(Ranking.worstFirst(layers).getFirst()),
-        IntStream.rangeClosed(1, faults.size())
-            .filter(
-                number ->
-                    layers.stream()
-                        .anyMatch(layer -> layer.name().equals(faults.get(number - 1).at().name())))
+    int worst = fold.from() + layers.indexOf(Ranking.worstFirst(layers).getFirst());
+    List<String> names = Lists.transform(layers, Layer::name);
+    List<Integer> findingNumbers =
+        IntStream.rangeClosed(1, document.findings().size())
+            .filter(number -> names.contains(document.findings().get(number - 1).at().name()))
             .boxed()
-            .toList(),
-        shortening);
+            .toList();
+    return new Box(fold, layers, worst, findingNumbers, shortening);
   }
 
   public static FoldedGraph whole(Document document) {
@@ -185,12 +174,9 @@ public final class FoldedGraph {
             .filter(i -> layers.get(i).module().startsWith(name + "."))
             .findFirst()
             .orElseGet(() -> LayerFinder.position(layers, name));
-    return new FoldedGraph(
-        document,
-        folds.stream()
-            .filter(fold -> fold.from() <= position && position < fold.to())
-            .toList()
-            .getLast());
+    List<Fold> around =
+        folds.stream().filter(fold -> fold.from() <= position && position < fold.to()).toList();
+    return new FoldedGraph(document, around.getLast());
   }
 
   public List<Box> boxes() {
@@ -231,9 +217,8 @@ public final class FoldedGraph {
                 StringColumn.create("where", boxes.stream().map(box -> Fields.where(box.layers()))),
                 StringColumn.create("own error", boxes.stream().map(box -> box.grade().toString())),
                 StringColumn.create("note", boxes.stream().map(Box::remark)));
-    return Terminal.join(
-        Stream.concat(
-                Stream.of(title(), subtitle()), TextTable.lines(table, Integer.MAX_VALUE).stream())
-            .toList());
+    var lines = new ArrayList<>(List.of(title(), subtitle()));
+    lines.addAll(TextTable.lines(table, Integer.MAX_VALUE));
+    return Terminal.join(lines);
   }
 }

@@ -34,7 +34,7 @@ record GraphLayout(
 
   record Corner(double x, double y) {}
 
-  /** Synchronized, since the kernel's registry of algorithms is not. */
+  /** Lays out a graph. It is synchronized, since ELK's registry of algorithms is not. */
   static synchronized GraphLayout of(FoldedGraph graph, ToDoubleFunction<FoldedGraph.Box> width) {
     ElkNode root = spaced(ElkGraphUtil.createGraph());
     root.setProperty(LayeredOptions.HIERARCHY_HANDLING, HierarchyHandling.INCLUDE_CHILDREN);

@@ -13,6 +13,7 @@ import dev.layerscope.view.Fields;
 import dev.layerscope.view.LayerCard;
 import dev.layerscope.view.chart.Grade;
 import dev.layerscope.view.chart.Palette;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -68,19 +69,17 @@ public final class GraphSvg {
     return where + box.grade() + (box.remark().isEmpty() ? "" : ", " + box.remark());
   }
 
-  /** The scripts of East Asia take two places. */
+  /** The width of a text in pixels. East Asian characters are twice as wide as others. */
   private static double width(String text) {
     return LETTER * text.codePoints().map(letter -> letter >= 0x2E80 ? 2 : 1).sum();
   }
 
   private void legend() {
     double x = 8;
-    for (Grade grade :
-        Stream.concat(
-                Palette.RAMP.keySet().stream().map(Grade::of),
-                Stream.of(
-                    Grade.of(Double.POSITIVE_INFINITY), Grade.of(Double.NaN), Grade.UNMEASURED))
-            .toList()) {
+    var grades = new ArrayList<>(Palette.RAMP.keySet().stream().map(Grade::of).toList());
+    grades.addAll(
+        List.of(Grade.of(Double.POSITIVE_INFINITY), Grade.of(Double.NaN), Grade.UNMEASURED));
+    for (Grade grade : grades) {
       String label = grade.toString().replace(".0", "");
       add(
           "<rect x='%s' y='43' width='%s' height='20' fill='%s' stroke='%s'/>",
@@ -158,15 +157,13 @@ public final class GraphSvg {
   /** Every value is escaped. */
   @FormatMethod
   private void add(String form, Object... values) {
-    Object[] safe =
-        Stream.of(values)
-            .map(
-                value ->
-                    value instanceof Double number
-                        ? Numbers.fixed(number, 1)
-                        : XmlEscapers.xmlAttributeEscaper()
-                            .escape(Terminal.join(List.of(value.toString()))))
-            .toArray();
+    Object[] safe = Stream.of(values).map(GraphSvg::escape).toArray();
     svg.append(String.format(form.replace('\'', '"'), safe)).append('\n');
+  }
+
+  private static String escape(Object value) {
+    return value instanceof Double number
+        ? Numbers.fixed(number, 1)
+        : XmlEscapers.xmlAttributeEscaper().escape(Terminal.join(List.of(value.toString())));
   }
 }

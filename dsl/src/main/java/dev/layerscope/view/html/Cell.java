@@ -54,16 +54,15 @@ record Cell(String style, List<String> parts, boolean nan) {
   /** A low SQNR is tinted, the more the lower it is. */
   static String style(Grade grade) {
     return switch (grade.kind()) {
-      case NUMBER ->
-          grade.decibels() >= TINTED_BELOW_DB
-              ? ""
-              : "background-color:rgba(213,94,0,%s)"
-                  .formatted(
-                      Numbers.fixed(
-                          Math.min(0.6, 0.08 + (TINTED_BELOW_DB - grade.decibels()) / 50), 2));
+      case NUMBER -> grade.decibels() >= TINTED_BELOW_DB ? "" : tint(grade.decibels());
       case BROKEN -> "background-color:%s;color:%s".formatted(grade.fill(), grade.ink());
       case EXACT, UNMEASURED -> "color:" + Palette.BLUE + ";font-style:italic";
     };
+  }
+
+  private static String tint(double decibels) {
+    double opacity = Math.min(0.6, 0.08 + (TINTED_BELOW_DB - decibels) / 50);
+    return "background-color:rgba(213,94,0,%s)".formatted(Numbers.fixed(opacity, 2));
   }
 
   private static String alignment(Column<?> column) {

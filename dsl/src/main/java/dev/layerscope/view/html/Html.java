@@ -1,7 +1,6 @@
 package dev.layerscope.view.html;
 
 import com.google.common.base.Strings;
-import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
 import dev.layerscope.check.Check;
@@ -18,6 +17,7 @@ import dev.layerscope.view.RepairViews;
 import dev.layerscope.view.TimingDocument;
 import dev.layerscope.view.chart.Grade;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -43,29 +43,24 @@ public final class Html {
     return fragment(
         "overview",
         Map.of(
-            "document",
-            document,
-            "caveats",
-            new Verdict(document).caveats(),
-            "findings",
-            Overview.findings(document),
-            "facts",
-            Overview.facts(document)));
+            "document", document,
+            "caveats", new Verdict(document).caveats(),
+            "findings", Overview.findings(document),
+            "facts", Overview.facts(document)));
   }
 
   /** A layer's source line, findings and main numbers. */
   public static String layer(Document document, Layer layer) {
+    List<Map.Entry<String, Cell>> numbers =
+        Lists.transform(
+            LayerCard.mainFields(document, layer),
+            field -> Map.entry(field.name(), new Cell("", field.print(layer))));
     return fragment(
         "layer",
         Map.of(
-            "head",
-            LayerCard.head(layer),
-            "findings",
-            LayerCard.findings(document, layer),
-            "numbers",
-            Lists.transform(
-                LayerCard.mainFields(document, layer),
-                field -> Map.entry(field.name(), new Cell("", field.print(layer))))));
+            "head", LayerCard.head(layer),
+            "findings", LayerCard.findings(document, layer),
+            "numbers", numbers));
   }
 
   /** Both verdicts, what differs, and the layers that changed most. */
@@ -75,15 +70,9 @@ public final class Html {
 
   /** The verdict, the recipe, and the tables of a repair. */
   public static String repair(RepairDocument repair) {
-    return fragment(
-        "repair",
-        Map.of(
-            "repair",
-            repair,
-            "summary",
-            frame(RepairViews.summary(repair)),
-            "fixes",
-            frame(RepairViews.fixes(repair))));
+    Frame summary = frame(RepairViews.summary(repair));
+    Frame fixes = frame(RepairViews.fixes(repair));
+    return fragment("repair", Map.of("repair", repair, "summary", summary, "fixes", fixes));
   }
 
   /** The time of an inference, and the costliest layers. */
@@ -93,32 +82,19 @@ public final class Html {
   }
 
   public static String checks(List<Check> checks) {
+    boolean passed = checks.stream().noneMatch(Check::hasFailed);
+    List<List<String>> rows =
+        Lists.transform(checks, one -> List.of(CheckViews.status(one), one.subject(), one.found()));
     return fragment(
-        "checks",
-        Map.of(
-            "passed",
-            checks.stream().noneMatch(Check::hasFailed),
-            "verdict",
-            CheckViews.verdict(checks),
-            "rows",
-            Lists.transform(
-                checks,
-                check -> List.of(CheckViews.status(check), check.subject(), check.found()))));
+        "checks", Map.of("passed", passed, "verdict", CheckViews.verdict(checks), "rows", rows));
   }
 
   /** Any frame. A long one is cut in the middle, and scrolls. */
   public static String table(Table table) {
+    int rows = table.rowCount();
+    String size = Numbers.count(rows, "row") + ", " + Numbers.count(table.columnCount(), "column");
     return fragment(
-        "table",
-        Map.of(
-            "table",
-            frame(table),
-            "size",
-            Numbers.count(table.rowCount(), "row")
-                + ", "
-                + Numbers.count(table.columnCount(), "column"),
-            "hidden",
-            table.rowCount() - MOST_ROWS));
+        "table", Map.of("table", frame(table), "size", size, "hidden", rows - MOST_ROWS));
   }
 
   private static Frame frame(Table table) {
@@ -126,21 +102,19 @@ public final class Html {
     var rows = new ArrayList<Row>();
     for (int shown = 0; shown < table.rowCount() - hidden; shown++) {
       int row = shown < MOST_ROWS / 2 ? shown : shown + hidden;
-      rows.add(
-          new Row(
-              row,
-              hidden > 0 && shown == MOST_ROWS / 2,
-              Lists.transform(
-                  table.columns(),
-                  column ->
-                      isNan(table, column, row)
-                          ? Cell.nan(Cell.style(Grade.of(Double.NaN)))
-                          : Cell.of(column, row))));
+      List<Cell> cells = Lists.transform(table.columns(), column -> cell(table, column, row));
+      rows.add(new Row(row, hidden > 0 && shown == MOST_ROWS / 2, cells));
     }
     return new Frame(Strings.nullToEmpty(table.name()), Cell.headings(table), rows);
   }
 
-  /** To a frame, NaN is an empty cell. The note of a table of layers tells the two apart. */
+  private static Cell cell(Table table, Column<?> column, int row) {
+    return isNan(table, column, row)
+        ? Cell.nan(Cell.style(Grade.of(Double.NaN)))
+        : Cell.of(column, row);
+  }
+
+  /** To a frame, NaN is an empty cell. In a table of layers, the note tells the two apart. */
   private static boolean isNan(Table table, Column<?> column, int row) {
     Matcher pair = PAIR.matcher(column.name());
     return pair.matches()
@@ -154,11 +128,8 @@ public final class Html {
   }
 
   private static String fragment(String template, Map<String, Object> values) {
-    return Templates.render(
-        "fragment",
-        ImmutableMap.<String, Object>builder()
-            .putAll(values)
-            .put("fragment", template)
-            .buildOrThrow());
+    var context = new HashMap<>(values);
+    context.put("fragment", template);
+    return Templates.render("fragment", context);
   }
 }

@@ -41,12 +41,13 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
+import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * A report as one HTML file with every view. Its policy forbids the network, and any script but its
- * own two.
+ * A report as one HTML file with every view. Its content security policy forbids the network, and
+ * any script but its own two.
  */
 public final class Page {
   private static final String PLOTLY = "/META-INF/resources/webjars/plotly.js-dist/3.6.0/plotly.js";
@@ -63,7 +64,7 @@ public final class Page {
   /** {@code figure} is the id of the plot under its HTML, or an empty string. */
   record Section(String id, String heading, String html, String figure) {}
 
-  /** Text that the page unpacks, with the hash by which its policy knows it. */
+  /** Gzipped text that the page unpacks, and its hash for the page's content security policy. */
   record Packed(String base64, String hash) {
     static Packed of(String text) {
       var bytes = new ByteArrayOutputStream();
@@ -114,22 +115,14 @@ public final class Page {
     if (compared) {
       page.section("Graph", "", null);
       page.section("Samples", "", HeatMap.of(document));
-      page.section(
-          "Modules",
-          Html.table(ModuleFrame.of(document, ModuleFrame.fittingDepth(document))),
-          null);
+      Table modules = ModuleFrame.of(document, ModuleFrame.fittingDepth(document));
+      page.section("Modules", Html.table(modules), null);
     }
     page.section("Provenance", Html.table(Frames.provenance(document.provenance())), null);
-    return page.html(
-        Json.object(
-            "figures",
-            page.figures,
-            "layers",
-            page.layers(histograms),
-            "first",
-            page.firstLayer(),
-            "graphs",
-            compared ? page.graphs() : Map.of()));
+    ObjectNode data = Json.object("figures", page.figures, "layers", page.layers(histograms));
+    data.put("first", page.byUrgency().getFirst());
+    data.set("graphs", compared ? page.graphs() : Json.object());
+    return page.html(data);
   }
 
   private void addRepair(RepairDocument repair) {
@@ -149,17 +142,12 @@ public final class Page {
         new Section(heading.toLowerCase(Locale.ROOT).replace(' ', '-'), heading, html, figureId));
   }
 
-  private Map<String, Integer> positions() {
+  /** The positions of the findings' layers, and then those of the other layers, worst first. */
+  private List<Integer> byUrgency() {
     var positions = new HashMap<String, Integer>();
     document.layers().forEach(layer -> positions.put(layer.name(), positions.size()));
-    return positions;
-  }
-
-  /** The layer of the first finding, and then the others, worst first. */
-  private List<Integer> byUrgency() {
-    Map<String, Integer> positions = positions();
     return Stream.concat(
-            document.findings().stream().map(fault -> fault.at().name()),
+            document.findings().stream().map(finding -> finding.at().name()),
             Ranking.worstFirst(document.layers()).stream().map(Layer::name))
         .map(positions::get)
         .filter(Objects::nonNull)
@@ -167,28 +155,16 @@ public final class Page {
         .toList();
   }
 
-  private int firstLayer() {
-    return byUrgency().getFirst();
-  }
-
   private ObjectNode layers(List<LayerHistograms> histograms) {
     ObjectNode views = Json.object();
     for (int position : Iterables.limit(byUrgency(), MOST_LAYER_VIEWS)) {
       Cancellation.check();
-      ObjectNode view =
-          views
-              .putObject(String.valueOf(position))
-              .put("card", Html.layer(document, document.layers().get(position)));
+      ObjectNode view = views.putObject(String.valueOf(position));
+      view.put("card", Html.layer(document, document.layers().get(position)));
       if (!histograms.isEmpty()) {
-        view.put(
-            "plot",
-            Plotly.of(
-                    LayerPlot.of(
-                        document,
-                        position,
-                        document.results().worstSample(),
-                        histograms.get(position)))
-                .toString());
+        int sample = document.results().worstSample();
+        Figure plot = LayerPlot.of(document, position, sample, histograms.get(position));
+        view.put("plot", Plotly.of(plot).toString());
       }
     }
     return views;
@@ -216,20 +192,13 @@ public final class Page {
     return Templates.render(
         "page",
         Map.of(
-            "title",
-            document.title(),
-            "sections",
-            sections,
-            "css",
-            Templates.resource("page.css"),
-            "script",
-            script,
-            "scriptHash",
-            hash(script),
-            "plotly",
-            PACKED_PLOTLY.get(),
-            "data",
-            Packed.of(data.toString())));
+            "title", document.title(),
+            "sections", sections,
+            "css", Templates.resource("page.css"),
+            "script", script,
+            "scriptHash", hash(script),
+            "plotly", PACKED_PLOTLY.get(),
+            "data", Packed.of(data.toString())));
   }
 
   private static String hash(String script) {

@@ -6,11 +6,10 @@ import dev.layerscope.report.Ranking;
 import dev.layerscope.view.Field;
 import dev.layerscope.view.Fields;
 import dev.layerscope.view.Frames;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 import tech.tablesaw.api.Table;
 
 /** The table of layers on a page, with what its script needs to sort it and to open a row. */
@@ -25,26 +24,17 @@ final class PageTable {
     List<Layer> layers = document.layers();
     var ranks = new HashMap<String, Integer>();
     Ranking.worstFirst(layers).forEach(layer -> ranks.put(layer.name(), ranks.size() + 1));
-    IntFunction<Row> row =
-        at ->
-            new Row(
-                ranks.getOrDefault(layers.get(at).name(), 0),
-                IntStream.range(0, fields.size())
-                    .mapToObj(
-                        i ->
-                            fields.get(i).of(layers.get(at)).orElse(0) instanceof Double number
-                                    && number.isNaN()
-                                ? Cell.nan("")
-                                : Cell.of(table.column(i), at))
-                    .toList());
+    var rows = new ArrayList<Row>();
+    for (int row = 0; row < layers.size(); row++) {
+      Layer layer = layers.get(row);
+      var cells = new ArrayList<Cell>();
+      for (int i = 0; i < fields.size(); i++) {
+        boolean isNan = fields.get(i).of(layer).orElse(0) instanceof Double value && value.isNaN();
+        cells.add(isNan ? Cell.nan("") : Cell.of(table.column(i), row));
+      }
+      rows.add(new Row(ranks.getOrDefault(layer.name(), 0), cells));
+    }
     return Templates.render(
-        "page-layers",
-        Map.of(
-            "headings",
-            Cell.headings(table),
-            "fields",
-            fields,
-            "rows",
-            IntStream.range(0, layers.size()).mapToObj(row).toList()));
+        "page-layers", Map.of("headings", Cell.headings(table), "fields", fields, "rows", rows));
   }
 }

@@ -21,10 +21,7 @@ final class Templates {
           .strictVariables(true)
           .loader(
               new ClasspathLoader() {
-                /**
-                 * Line breaks and indentation are for the templates' readers, and stay out of
-                 * notebooks.
-                 */
+                /** Drops the line breaks and indentation, which only help a template's reader. */
                 @Override
                 public java.io.Reader getReader(String name) {
                   return new StringReader(resource(name + ".peb").replaceAll("\n *", ""));
@@ -35,12 +32,9 @@ final class Templates {
                 @Override
                 public Map<String, Object> getGlobalVariables() {
                   return Map.of(
-                      "goodColour",
-                      Palette.GREEN,
-                      "badColour",
-                      Palette.ALARM,
-                      "codeMark",
-                      Overview.CODE);
+                      "goodColour", Palette.GREEN,
+                      "badColour", Palette.ALARM,
+                      "codeMark", Overview.CODE);
                 }
               })
           .build();
