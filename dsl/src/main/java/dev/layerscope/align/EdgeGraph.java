@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import tools.jackson.databind.JsonNode;
 
 /** Sorts the nodes of an edge graph into constants, operators and encodings. */
 final class EdgeGraph {
@@ -71,9 +72,8 @@ final class EdgeGraph {
     List<String> buffers = described.getLast().buffers();
     List<String> results = described.getLast().inputs();
     Streams.forEachPair(buffers.stream(), results.stream(), writes::put);
-    graph =
-        new Graph(
-            SampleSteps.of("forward"), nodes, results.subList(buffers.size(), results.size()));
+    List<String> outputs = results.subList(buffers.size(), results.size());
+    graph = new Graph(SampleSteps.of("forward"), nodes, outputs);
     nodes.forEach(this::requireTensorInputs);
   }
 
@@ -99,26 +99,25 @@ final class EdgeGraph {
   }
 
   /**
-   * A state copies its first value, and has its buffer's name in place of a module's. Its line is
-   * the first that reads it.
+   * A state node copies the buffer's initial value. Its origin has the buffer's name in place of a
+   * module's, and the first source line that reads the buffer.
    */
   private Node state(FxNode fx, Path folder) {
     String initial = fx.name() + ".initial";
     Node.Origin reader = origin(fx);
     constants.put(initial, new Constant.Stored(fx.tensor("stored", folder).orElseThrow()));
-    return new Node(
-        fx.name(),
-        Node.Kind.STATE,
-        COPY,
-        List.of(initial),
-        outputs(fx),
-        false,
-        new Node.Origin(fx.buffer(), reader.source(), reader.code(), "", List.of()));
+    var origin = new Node.Origin(fx.buffer(), reader.source(), reader.code(), "", List.of());
+    return new Node(fx.name(), Node.Kind.STATE, COPY, List.of(initial), outputs(fx), false, origin);
   }
 
   /** The operator, or the derived constant, that has a debug handle. */
   Optional<Node> withHandle(int handle) {
     return Optional.ofNullable(byHandle.get(handle));
+  }
+
+  /** The nodes that have the debug handles in a JSON array. */
+  Stream<Node> withHandles(JsonNode handles) {
+    return handles.valueStream().flatMap(handle -> withHandle(handle.asInt(0)).stream());
   }
 
   /** A dequantized constant, or a cast of the zero points that go into one. */
@@ -139,10 +138,8 @@ final class EdgeGraph {
             : isBoundary(fx) && !isConstant(fx) ? Node.Kind.BOUNDARY : Node.Kind.OPERATOR;
     List<Value> outputs = outputs(fx);
     if (kind == Node.Kind.BOUNDARY) {
-      outputs =
-          List.of(
-              new Value(
-                  fx.name(), 0, new TensorType(DType.FLOAT32, outputs.getFirst().type().shape())));
+      var floats = new TensorType(DType.FLOAT32, outputs.getFirst().type().shape());
+      outputs = List.of(new Value(fx.name(), 0, floats));
     }
     return new Node(
         fx.name(), kind, fx.call(), fx.inputs(), outputs, fx.hasSeveralOutputs(), origin(fx));
@@ -176,14 +173,9 @@ final class EdgeGraph {
    */
   private Node.Origin origin(FxNode node) {
     Stream<FxNode> sources =
-        node.inputs().stream()
-            .map(byName::get)
-            .filter(input -> !constants.containsKey(input.name()));
+        inputs(node).stream().filter(input -> !constants.containsKey(input.name()));
     Stream<FxNode> later = Streams.stream(Traverser.forGraph(this::users).breadthFirst(node));
-    Stream<FxNode> earlier =
-        Streams.stream(
-            Traverser.<FxNode>forGraph(one -> one.inputs().stream().map(byName::get).toList())
-                .breadthFirst(node));
+    Stream<FxNode> earlier = Streams.stream(Traverser.forGraph(this::inputs).breadthFirst(node));
     Node.Origin found =
         Stream.of(Stream.of(node), users(node).stream(), sources, later, earlier)
             .flatMap(nodes -> nodes)
@@ -194,6 +186,10 @@ final class EdgeGraph {
     return node.is("placeholder")
         ? new Node.Origin("", found.source(), found.code(), "", List.of())
         : found;
+  }
+
+  private List<FxNode> inputs(FxNode node) {
+    return node.inputs().stream().map(byName::get).toList();
   }
 
   private List<FxNode> users(FxNode node) {

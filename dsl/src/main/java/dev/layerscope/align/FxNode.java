@@ -27,8 +27,8 @@ public record FxNode(JsonNode json) {
   }
 
   /**
-   * {@code placeholder}, {@code constant}, {@code state}, {@code call_function}, {@code item} or
-   * {@code output}.
+   * Whether its kind is the given one of {@code placeholder}, {@code constant}, {@code state},
+   * {@code call_function}, {@code item} or {@code output}.
    */
   public boolean is(String kind) {
     return json.path("kind").asString().equals(kind);

@@ -62,42 +62,35 @@ public final class NetworkReader {
 
     var partitions = new HashMap<Integer, Integer>();
     var cpuNodes = new HashMap<Integer, String>();
-    seen.path("instructions")
-        .forEachEntry(
-            (instruction, handles) -> {
-              if (handles.isArray()) {
-                handles
-                    .valueStream()
-                    .flatMap(handle -> edge.withHandle(handle.asInt(0)).stream())
-                    .sorted(Comparator.comparing(node -> edge.constants().containsKey(node.name())))
-                    .flatMap(node -> Stream.ofNullable(members.get(node.name())))
-                    .findFirst()
-                    .ifPresent(
-                        partition -> partitions.put(Integer.valueOf(instruction), partition));
-              } else {
-                edge.withHandle(handles.asInt(0))
-                    .ifPresent(node -> cpuNodes.put(Integer.valueOf(instruction), node.name()));
-              }
-            });
-    // What copies a new state into its buffer is no node's instruction.
+    for (var entry : seen.path("instructions").properties()) {
+      int instruction = Integer.parseInt(entry.getKey());
+      JsonNode handles = entry.getValue();
+      if (handles.isArray()) {
+        edge.withHandles(handles)
+            .sorted(Comparator.comparing(node -> edge.constants().containsKey(node.name())))
+            .flatMap(node -> Stream.ofNullable(members.get(node.name())))
+            .findFirst()
+            .ifPresent(partition -> partitions.put(instruction, partition));
+      } else {
+        edge.withHandle(handles.asInt(0)).ifPresent(node -> cpuNodes.put(instruction, node.name()));
+      }
+    }
+    // An instruction that copies a new state into its buffer belongs to no node.
     seen.path("stateWrites").forEach(instruction -> cpuNodes.put(instruction.asInt(), ""));
     var fallbacks = new HashMap<String, Placement.Fallback>();
-    seen.path("fallbacks")
-        .forEachEntry(
-            (node, why) ->
-                fallbacks.put(node, Json.MAPPER.treeToValue(why, Placement.Fallback.class)));
+    for (var why : seen.path("fallbacks").properties()) {
+      fallbacks.put(
+          why.getKey(), Json.MAPPER.treeToValue(why.getValue(), Placement.Fallback.class));
+    }
     Graph all = edge.graph();
     int own = all.outputs().size() - seen.path("taps").asInt(0);
     Optional<List<String>> taps =
         Optional.of(all.outputs().subList(own, all.outputs().size())).filter(_ -> seen.has("taps"));
-    var network =
-        new Network(
-            new Graph(all.steps(), all.nodes(), all.outputs().subList(0, own)),
-            edge.constants(),
-            new Encodings(edge.encodings(), requantized, halfPrecision),
-            members,
-            new DumpLayout(tensors, reads, partitions, cpuNodes, taps),
-            new Placement(fallbacks, operators, edge.coded()));
+    var graph = new Graph(all.steps(), all.nodes(), all.outputs().subList(0, own));
+    var encodings = new Encodings(edge.encodings(), requantized, halfPrecision);
+    var layout = new DumpLayout(tensors, reads, partitions, cpuNodes, taps);
+    var placement = new Placement(fallbacks, operators, edge.coded());
+    var network = new Network(graph, edge.constants(), encodings, members, layout, placement);
     return new Unrolling.Method(network, edge.writes());
   }
 }

@@ -9,10 +9,7 @@ import java.nio.file.Path;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/**
- * Keeps a graph that comes from a file to arithmetic, since the worker applies whatever a graph
- * names.
- */
+/** Allows only arithmetic in a graph from a file, since the worker applies any named operator. */
 public final class OperatorAllowlist {
   private static final Pattern ARITHMETIC =
       Pattern.compile(
@@ -28,7 +25,7 @@ public final class OperatorAllowlist {
     return ARITHMETIC.matcher(operator).matches() && !SIDE_EFFECTS.matcher(operator).matches();
   }
 
-  /** Requires a saved network to compute, and to read no file outside its folder. */
+  /** Requires a saved network to use only arithmetic, and to read no file outside its folder. */
   public static void require(Network network, Path folder) {
     requireArithmetic(network, folder);
     for (Constant constant : network.constants().values()) {
@@ -47,28 +44,27 @@ public final class OperatorAllowlist {
 
   /** Requires a network to name no operator but PyTorch's own arithmetic. */
   public static void requireArithmetic(Network network, Path source) {
-    Stream<Node> derived =
-        network.constants().values().stream()
-            .flatMap(
-                constant ->
-                    constant instanceof Constant.Derived one
-                        ? Stream.of(one.node())
-                        : Stream.empty());
-    Stream.concat(
-            network.graph().nodes().stream().filter(node -> node.kind() != Node.Kind.INPUT),
-            derived)
-        .map(Node::call)
-        .forEach(
-            call -> {
-              boolean plain =
-                  Stream.of(call.args(), call.kwargs())
-                      .flatMap(arguments -> arguments.findValues("torch").stream())
-                      .allMatch(name -> TORCH_NAME.matcher(name.asString("")).matches());
-              if (!plain || !isArithmetic(call.operator())) {
-                throw new LayerscopeException(
-                    "Cannot use %s: the graph calls %s, and a graph from a file may only use PyTorch's own arithmetic. Compare from the model instead, with model(...)."
-                        .formatted(source, call.operator()));
-              }
-            });
+    for (Node node : network.graph().nodes()) {
+      if (node.kind() != Node.Kind.INPUT) {
+        requireArithmetic(node.call(), source);
+      }
+    }
+    for (Constant constant : network.constants().values()) {
+      if (constant instanceof Constant.Derived derived) {
+        requireArithmetic(derived.node().call(), source);
+      }
+    }
+  }
+
+  private static void requireArithmetic(Node.Call call, Path source) {
+    boolean plain =
+        Stream.of(call.args(), call.kwargs())
+            .flatMap(arguments -> arguments.findValues("torch").stream())
+            .allMatch(name -> TORCH_NAME.matcher(name.asString("")).matches());
+    if (!plain || !isArithmetic(call.operator())) {
+      throw new LayerscopeException(
+          "Cannot use %s: the graph calls %s, and a graph from a file may only use PyTorch's own arithmetic. Compare from the model instead, with model(...)."
+              .formatted(source, call.operator()));
+    }
   }
 }

@@ -49,19 +49,16 @@ final class Partition {
     }
     for (FxNode node : before) {
       // Until preprocessing, a node reads in each slot what its node in the edge graph does.
-      own(node)
-          .filter(_ -> !node.is("item"))
-          .ifPresent(
-              own ->
-                  Streams.forEachPair(
-                      node.inputs().stream(), own.inputs().stream(), inputValues::put));
+      Node own = node.is("item") ? null : own(node).orElse(null);
+      if (own != null) {
+        Streams.forEachPair(node.inputs().stream(), own.inputs().stream(), inputValues::put);
+      }
     }
     outputNodes = after.lastEntry().getValue().inputs();
     Map<String, FxNode> byName = Maps.uniqueIndex(before, FxNode::name);
+    List<String> returned = before.getLast().inputs();
     outputValues =
-        Lists.transform(
-            before.getLast().inputs(),
-            name -> ownValue(requireNonNull(byName.get(name))).orElse(""));
+        Lists.transform(returned, name -> ownValue(requireNonNull(byName.get(name))).orElse(""));
   }
 
   /** The nodes that went in, which includes those that preprocessing then fused away. */
@@ -73,10 +70,9 @@ final class Partition {
     var tensors = new HashMap<DumpLayout.Key, Meaning>();
     for (FxNode node : after.values()) {
       if (node.is("call_function")) {
-        node.deviceNames()
-            .forEach(
-                (output, name) ->
-                    tensors.putIfAbsent(new DumpLayout.Key(index, name), unused(node)));
+        for (String name : node.deviceNames().values()) {
+          tensors.putIfAbsent(new DumpLayout.Key(index, name), unused(node));
+        }
       }
       if (isComputed(node) && !node.hasSeveralOutputs()) {
         key(node).ifPresent(key -> tensors.put(key, meaning(node)));
@@ -86,18 +82,17 @@ final class Partition {
   }
 
   /**
-   * The value that each of QNN's operators computes or converts. A profile names it as its node is
-   * named.
+   * The value that each of QNN's operators computes or converts. In a profile, an operator has its
+   * node's name.
    */
   Map<DumpLayout.Key, String> operators() {
     var operators = new HashMap<DumpLayout.Key, String>();
     for (FxNode node : after.values()) {
-      String value =
-          node.is("call_function")
-              ? own(node).map(found -> found.result()).orElseGet(() -> valueOf(node))
-              : "";
-      if (edge.graph().computes(value)) {
-        operators.put(new DumpLayout.Key(index, node.name()), value);
+      if (node.is("call_function")) {
+        String value = own(node).map(Node::result).orElseGet(() -> valueOf(node));
+        if (edge.graph().computes(value)) {
+          operators.put(new DumpLayout.Key(index, node.name()), value);
+        }
       }
     }
     return operators;
@@ -118,14 +113,14 @@ final class Partition {
   Map<Operand, Encoding> requantized() {
     var requantized = new HashMap<Operand, Encoding>();
     forEachOperand(
-        (operand, value, source) ->
-            source
-                .encoding()
-                .filter(
-                    encoding ->
-                        edge.graph().value(value).isFloat()
-                            && !encoding.equals(edge.encodings().get(value)))
-                .ifPresent(encoding -> requantized.put(operand, encoding)));
+        (operand, value, source) -> {
+          Encoding encoding = source.encoding().orElse(null);
+          if (encoding != null
+              && edge.graph().value(value).isFloat()
+              && !encoding.equals(edge.encodings().get(value))) {
+            requantized.put(operand, encoding);
+          }
+        });
     return requantized;
   }
 
@@ -156,12 +151,8 @@ final class Partition {
       return unused(node);
     }
     int output = outputNodes.indexOf(node.name());
-    return new Meaning(
-        value,
-        role(node),
-        encodingOf(node).orElse(null),
-        axesOf(node),
-        output < 0 ? -1 : outputNodes.size() - 1 - output);
+    int fromEnd = output < 0 ? -1 : outputNodes.size() - 1 - output;
+    return new Meaning(value, role(node), encodingOf(node).orElse(null), axesOf(node), fromEnd);
   }
 
   private Role role(FxNode node) {
@@ -174,7 +165,7 @@ final class Partition {
     return OpKind.is(node.op(), OpKind.PERMUTE) ? Role.PERMUTE : Role.CONVERT;
   }
 
-  /** An added node holds what it reads, but for a permute, which may have swallowed others. */
+  /** An added node holds the value that it reads, except a permute, which may absorb others. */
   private String valueOf(FxNode node) {
     if (own(node).isPresent()) {
       return ownValue(node).orElse("");
@@ -210,9 +201,8 @@ final class Partition {
 
   private Optional<Encoding> encodingOf(FxNode node) {
     if (node.is("item")) {
-      return input(node, 0)
-          .encoding()
-          .or(node::encoding); // QNN defines all outputs on the producer.
+      // QNN defines all outputs on the producer.
+      return input(node, 0).encoding().or(node::encoding);
     }
     return node.isDequantize() ? encodingOf(input(node, 0)) : node.encoding();
   }

@@ -12,12 +12,15 @@ import dev.layerscope.executorch.EtRecord;
 import dev.layerscope.executorch.RecordedGraph;
 import dev.layerscope.executorch.SavedTensor;
 import dev.layerscope.graph.DumpLayout;
+import dev.layerscope.graph.DumpLayout.Meaning;
+import dev.layerscope.graph.DumpLayout.Role;
 import dev.layerscope.graph.Encodings;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -27,6 +30,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import tools.jackson.databind.JsonNode;
@@ -45,7 +49,7 @@ public final class RecordedNetwork {
   private final EdgeGraph edge;
   private final List<CompiledEncoding> compiled;
   private final Map<String, Encoding> encodings;
-  private final Map<DumpLayout.Key, DumpLayout.Meaning> tensors = new LinkedHashMap<>();
+  private final Map<DumpLayout.Key, Meaning> tensors = new LinkedHashMap<>();
 
   private RecordedNetwork(
       EtRecord etRecord, Dump dump, EdgeGraph edge, List<CompiledEncoding> compiled) {
@@ -67,53 +71,50 @@ public final class RecordedNetwork {
       boolean halfPrecision,
       Function<List<String>, Map<String, List<String>>> positionalArguments,
       Cache cache) {
-    Network network =
-        etRecord.understood(
-            () -> {
-              RecordedGraph graph = etRecord.qnnGraph();
-              Map<String, SavedTensor> constants = etRecord.constants();
-              List<JsonNode> nodes =
-                  graph.describe(
-                      positionalArguments.apply(
-                          graph.operators().stream()
-                              .filter(OperatorAllowlist::isArithmetic)
-                              .toList()),
-                      (key, type) -> {
-                        SavedTensor saved =
-                            requireNonNull(
-                                constants.get(key), "the constant " + key + " is missing");
-                        Preconditions.checkState(
-                            saved.type().equals(type), "the constant %s has another type", key);
-                        return saved.stored(() -> cache.newFolder().path());
-                      });
-              return assemble(etRecord, dump, nodes, compiled, halfPrecision);
-            });
+    Supplier<List<JsonNode>> nodes = () -> describe(etRecord, positionalArguments, cache);
+    Network network = assemble(etRecord, dump, nodes, compiled, halfPrecision);
     OperatorAllowlist.requireArithmetic(network, etRecord.file());
     return network;
   }
 
   /** A network that only gives names. It takes no Python, and its constants are not read. */
   public static Network outline(EtRecord etRecord, Dump dump, List<CompiledEncoding> compiled) {
-    return etRecord.understood(
-        () ->
-            assemble(
-                etRecord,
-                dump,
-                etRecord
-                    .qnnGraph()
-                    .describe(Map.of(), (_, type) -> new StoredTensor(etRecord.file(), 0, type)),
-                compiled,
-                false));
+    Path file = etRecord.file();
+    Supplier<List<JsonNode>> nodes =
+        () -> etRecord.qnnGraph().describe(Map.of(), (_, type) -> new StoredTensor(file, 0, type));
+    return assemble(etRecord, dump, nodes, compiled, false);
+  }
+
+  private static List<JsonNode> describe(
+      EtRecord etRecord,
+      Function<List<String>, Map<String, List<String>>> positionalArguments,
+      Cache cache) {
+    RecordedGraph graph = etRecord.qnnGraph();
+    Map<String, SavedTensor> constants = etRecord.constants();
+    List<String> operators =
+        graph.operators().stream().filter(OperatorAllowlist::isArithmetic).toList();
+    return graph.describe(
+        positionalArguments.apply(operators),
+        (key, type) -> {
+          SavedTensor saved =
+              requireNonNull(constants.get(key), "the constant " + key + " is missing");
+          Preconditions.checkState(
+              saved.type().equals(type), "the constant %s has another type", key);
+          return saved.stored(() -> cache.newFolder().path());
+        });
   }
 
   private static Network assemble(
       EtRecord etRecord,
       Dump dump,
-      List<JsonNode> nodes,
+      Supplier<List<JsonNode>> nodes,
       List<CompiledEncoding> compiled,
       boolean halfPrecision) {
-    var edge = new EdgeGraph(Lists.transform(nodes, FxNode::new), etRecord.file());
-    return new RecordedNetwork(etRecord, dump, edge, compiled).network(halfPrecision);
+    return etRecord.understood(
+        () -> {
+          var edge = new EdgeGraph(Lists.transform(nodes.get(), FxNode::new), etRecord.file());
+          return new RecordedNetwork(etRecord, dump, edge, compiled).network(halfPrecision);
+        });
   }
 
   private Network network(boolean halfPrecision) {
@@ -121,10 +122,9 @@ public final class RecordedNetwork {
     var partitions = new HashMap<Integer, Integer>();
     var cpuNodes = new HashMap<Integer, String>();
     var byInstruction = new TreeMap<Integer, JsonNode>();
-    etRecord
-        .handles()
-        .forEachEntry(
-            (instruction, handles) -> byInstruction.put(Integer.valueOf(instruction), handles));
+    for (var entry : etRecord.handles().properties()) {
+      byInstruction.put(Integer.valueOf(entry.getKey()), entry.getValue());
+    }
     Map<Integer, Map<String, Integer>> tensorHandles = etRecord.tensorHandles();
     byInstruction.forEach(
         (instruction, handles) -> {
@@ -135,25 +135,15 @@ public final class RecordedNetwork {
           }
           int partition = partitions.size();
           partitions.put(instruction, partition);
-          Set<String> own =
-              handles
-                  .valueStream()
-                  .flatMap(handle -> edge.withHandle(handle.asInt(0)).stream())
-                  .map(Node::name)
-                  .collect(toSet());
+          Set<String> own = edge.withHandles(handles).map(Node::name).collect(toSet());
           own.forEach(name -> members.put(name, partition));
-          tie(
-              instruction,
-              partition,
-              edge.graph().nodes().stream().filter(node -> own.contains(node.name())).toList(),
-              tensorHandles.getOrDefault(instruction, Map.of()));
+          List<Node> nodes =
+              edge.graph().nodes().stream().filter(node -> own.contains(node.name())).toList();
+          tie(instruction, partition, nodes, tensorHandles.getOrDefault(instruction, Map.of()));
         });
-    return new Network(
-        edge.graph(),
-        edge.constants(),
-        new Encodings(encodings, Map.of(), halfPrecision),
-        members,
-        new DumpLayout(tensors, Map.of(), partitions, cpuNodes, Optional.empty()));
+    var rounding = new Encodings(encodings, Map.of(), halfPrecision);
+    var layout = new DumpLayout(tensors, Map.of(), partitions, cpuNodes, Optional.empty());
+    return new Network(edge.graph(), edge.constants(), rounding, members, layout);
   }
 
   /**
@@ -187,22 +177,17 @@ public final class RecordedNetwork {
       if (value != null && encoding != null && value.isFloat()) {
         encodings.putIfAbsent(value.name(), encoding);
       }
-      tensors.put(
-          new DumpLayout.Key(partition, name),
+      Meaning meaning =
           value == null
-              ? new DumpLayout.Meaning(name, DumpLayout.Role.UNUSED, encoding, List.of(), -1)
-              : new DumpLayout.Meaning(
-                  value.name(),
-                  DumpLayout.Role.RESULT,
-                  encoding,
-                  List.of(),
-                  leaving.indexOf(name)));
+              ? new Meaning(name, Role.UNUSED, encoding, List.of(), -1)
+              : new Meaning(value.name(), Role.RESULT, encoding, List.of(), leaving.indexOf(name));
+      tensors.put(new DumpLayout.Key(partition, name), meaning);
     }
   }
 
   /**
-   * The map omits nodes with several tensors. A partition renumbers its nodes, but keeps their
-   * order.
+   * The map of handles omits nodes with several tensors. A partition renumbers its nodes, but keeps
+   * their order.
    */
   private static Optional<Node> withSeveralOutputs(
       String name, List<String> loose, List<Node> unnamed) {

@@ -3,7 +3,6 @@ package dev.layerscope.align;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Lists;
-import com.google.common.collect.Streams;
 import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.Encodings;
@@ -24,7 +23,7 @@ import java.util.function.UnaryOperator;
 
 /**
  * Lays the graphs of a sample's steps end to end, with each state wired to the step that last wrote
- * it. All that works on a network then works across steps and methods.
+ * it. Any code that works on a network then works across steps and methods.
  */
 final class Unrolling {
   /** A method's own network, and the value that it leaves in each buffer. */
@@ -34,7 +33,7 @@ final class Unrolling {
   private final List<Node> nodes = new ArrayList<>();
   private final List<String> outputs = new ArrayList<>();
   private final Map<String, String> written = new HashMap<>();
-  // Its maps are filled step by step.
+  // This network's maps are filled step by step.
   private final Network whole;
 
   private Unrolling(SampleSteps steps, boolean halfPrecision) {
@@ -56,15 +55,14 @@ final class Unrolling {
 
   static Network of(Map<String, Method> methods, List<String> order) {
     List<Method> called = Lists.transform(order, name -> requireNonNull(methods.get(name), name));
-    List<SampleSteps.Step> all =
-        Streams.zip(
-                order.stream(),
-                called.stream().map(method -> method.network().graph()),
-                (name, graph) ->
-                    new SampleSteps.Step(name, Input.of(graph).size(), graph.outputs().size()))
-            .toList();
-    var steps =
-        new SampleSteps(all, called.stream().anyMatch(method -> !method.writes().isEmpty()));
+    var all = new ArrayList<SampleSteps.Step>();
+    for (int step = 0; step < order.size(); step++) {
+      Graph graph = called.get(step).network().graph();
+      all.add(
+          new SampleSteps.Step(order.get(step), Input.of(graph).size(), graph.outputs().size()));
+    }
+    boolean writes = called.stream().anyMatch(method -> !method.writes().isEmpty());
+    var steps = new SampleSteps(List.copyOf(all), writes);
     var unrolling = new Unrolling(steps, called.getFirst().network().encodings().halfPrecision());
     for (int step = 0; step < steps.count(); step++) {
       unrolling.new Copy(called.get(step), step).append();
@@ -96,12 +94,9 @@ final class Unrolling {
       own.graph().outputs().forEach(output -> outputs.add(name(output)));
       method.writes().forEach((buffer, value) -> written.put(buffer, name(value)));
       copy(own.constants(), whole.constants(), this::name, this::constant);
-      copy(own.encodings().values(), whole.encodings().values(), this::name, same -> same);
-      copy(
-          own.encodings().requantized(),
-          whole.encodings().requantized(),
-          this::operand,
-          same -> same);
+      Encodings encodings = own.encodings();
+      copy(encodings.values(), whole.encodings().values(), this::name, same -> same);
+      copy(encodings.requantized(), whole.encodings().requantized(), this::operand, same -> same);
       copy(own.partitions(), whole.partitions(), this::name, this::number);
       copy(own.layout().tensors(), whole.layout().tensors(), this::key, this::meaning);
       copy(own.layout().reads(), whole.layout().reads(), this::operand, this::key);
@@ -138,12 +133,9 @@ final class Unrolling {
     }
 
     private DumpLayout.Meaning meaning(DumpLayout.Meaning meaning) {
+      String value = name(meaning.value());
       return new DumpLayout.Meaning(
-          name(meaning.value()),
-          meaning.role(),
-          meaning.encoding(),
-          meaning.axes(),
-          meaning.outputFromEnd());
+          value, meaning.role(), meaning.encoding(), meaning.axes(), meaning.outputFromEnd());
     }
 
     private Operand operand(Operand operand) {

@@ -5,7 +5,9 @@ import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
+import dev.layerscope.cache.Cache;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.diagnose.Diagnoser;
 import dev.layerscope.diagnose.causes.Cause;
 import dev.layerscope.diagnose.causes.Causes;
@@ -37,44 +39,35 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 
 /** Measures a run and diagnoses it. Both results are cached if all inputs are known by content. */
 public record Analysis(ProgramRun run, Settings settings) {
   private static final String FILE = "value.json";
 
-  /** {@code way} is how the run's recipe came from one that does not lower, if it did. */
+  /** Makes the report. {@code way} is present if the run's recipe replaces one that fails. */
   ReportData report(Goal goal, Optional<Workaround> way, Job job) {
     ReportData report = unannouncedReport(goal, way, job);
     Stamp.announce(report.document());
     return report;
   }
 
-  /**
-   * As {@link #report}, for a report that the user did not ask for, and a notebook does not keep.
-   */
+  /** As {@link #report}, for a report that the user did not ask for and no notebook keeps. */
   ReportData unannouncedReport(Goal goal, Optional<Workaround> way, Job job) {
     Supplier<Lowered> lowered = Suppliers.memoize(() -> run.lower(job));
     SampleLoop.Measured measured = measure(lowered, job);
+    Results results = measured.results();
+    Function<DiagnosisContext, Diagnosis> work =
+        context ->
+            Diagnoser.diagnose(
+                context, goal, Forecaster.of(context.whatIfs(), run.program().spec()));
     Diagnosis diagnosis =
         cached(
-            "diagnose",
-            goal,
-            Diagnosis.class,
-            () ->
-                diagnose(
-                    lowered.get(),
-                    measured.results(),
-                    job,
-                    context ->
-                        Diagnoser.diagnose(
-                            context,
-                            goal,
-                            Forecaster.of(context.whatIfs(), run.program().spec()))));
-    return data(
-        measured,
-        way.map(taken -> diagnosis.withFirst(taken.finding(measured.results().layers())))
-            .orElse(diagnosis),
-        job);
+            "diagnose", goal, Diagnosis.class, () -> diagnose(lowered.get(), results, job, work));
+    if (way.isPresent()) {
+      diagnosis = diagnosis.withFirst(way.get().finding(results.layers()));
+    }
+    return data(measured, diagnosis, job);
   }
 
   /** A report of what the converted model shows, with no lowering. */
@@ -83,33 +76,21 @@ public record Analysis(ProgramRun run, Settings settings) {
         run.session().toolchain().lower(run.built("inspect").plan(), Plan.Purpose.INSPECTION, job);
     SampleLoop.Measured measured =
         new SampleLoop(run, converted, settings, job).measure(Optional.empty());
-    return data(
-        measured,
-        diagnose(
-            converted,
-            measured.results(),
-            job,
-            context ->
-                Diagnoser.atLayers(
-                    context, goal, cause -> cause.has(Cause.Trait.SHOWS_BEFORE_LOWERING))),
-        job);
+    Function<DiagnosisContext, Diagnosis> work =
+        context ->
+            Diagnoser.atLayers(
+                context, goal, cause -> cause.has(Cause.Trait.SHOWS_BEFORE_LOWERING));
+    return data(measured, diagnose(converted, measured.results(), job, work), job);
   }
 
   /** As much of a report as the search for a repair needs. */
   Search.Probe probe(Goal goal, Job job) {
     Supplier<Lowered> lowered = Suppliers.memoize(() -> run.lower(job));
     Results results = measure(lowered, job).results();
-    Diagnosis found =
-        cached(
-            "diagnose",
-            "at layers " + goal,
-            Diagnosis.class,
-            () ->
-                diagnose(
-                    lowered.get(),
-                    results,
-                    job,
-                    context -> Diagnoser.atLayers(context, goal, _ -> true)));
+    Function<DiagnosisContext, Diagnosis> work =
+        context -> Diagnoser.atLayers(context, goal, _ -> true);
+    Supplier<Diagnosis> diagnosis = () -> diagnose(lowered.get(), results, job, work);
+    Diagnosis found = cached("diagnose", "at layers " + goal, Diagnosis.class, diagnosis);
     return new Search.Probe(results, found.faults());
   }
 
@@ -117,18 +98,10 @@ public record Analysis(ProgramRun run, Settings settings) {
   public Preview preview(Recipe recipe, Document report, Job job) {
     BuildSpec spec = run.built("try another recipe").spec();
     Limitations.check(recipe, spec.target());
-    return withWhatIfs(
-        "what-if",
-        run.lower(job),
-        job,
-        whatIfs ->
-            Preview.of(
-                whatIfs,
-                spec,
-                recipe,
-                run.samples(),
-                report.results(),
-                other -> Causes.complete(other, report.diagnosis().faults())));
+    UnaryOperator<Recipe> complete = other -> Causes.complete(other, report.diagnosis().faults());
+    Function<WhatIfRunner, Preview> work =
+        whatIfs -> Preview.of(whatIfs, spec, recipe, run.samples(), report.results(), complete);
+    return withWhatIfs("what-if", run.lower(job), job, work);
   }
 
   <T> T withWhatIfs(String stage, Lowered lowered, Job job, Function<WhatIfRunner, T> work) {
@@ -139,37 +112,29 @@ public record Analysis(ProgramRun run, Settings settings) {
   }
 
   private SampleLoop.Measured measure(Supplier<Lowered> lowered, Job job) {
-    return cached(
-        "compare",
-        "",
-        SampleLoop.Measured.class,
-        () -> new SampleLoop(run, lowered.get(), settings, job).measure(key()));
+    Supplier<SampleLoop.Measured> work =
+        () -> new SampleLoop(run, lowered.get(), settings, job).measure(key());
+    return cached("compare", "", SampleLoop.Measured.class, work);
   }
 
   private Diagnosis diagnose(
       Lowered lowered, Results results, Job job, Function<DiagnosisContext, Diagnosis> work) {
+    Supplier<MatchedDump> dump =
+        Suppliers.memoize(() -> run.dump(lowered, results.worstSample(), job).orElseThrow());
+    Supplier<List<CompiledEncoding>> encodings =
+        Suppliers.memoize(() -> compiledEncodings(lowered));
     Optional<DiagnosisContext.DeviceRun> device =
         run.dumpSource()
-            .map(
-                source ->
-                    new DiagnosisContext.DeviceRun(
-                        Suppliers.memoize(
-                            () -> run.dump(lowered, results.worstSample(), job).orElseThrow()),
-                        Suppliers.memoize(() -> compiledEncodings(lowered)),
-                        source::doubt));
-    return withWhatIfs(
-        "diagnose",
-        lowered,
-        job,
+            .map(source -> new DiagnosisContext.DeviceRun(dump, encodings, source::doubt));
+    Function<WhatIfRunner, DiagnosisContext> context =
         whatIfs ->
-            work.apply(
-                new DiagnosisContext(
-                    run.program().spec(), whatIfs, results, run.samples(), device)));
+            new DiagnosisContext(run.program().spec(), whatIfs, results, run.samples(), device);
+    return withWhatIfs("diagnose", lowered, job, context.andThen(work));
   }
 
   /**
-   * They only add to a finding's evidence, and a program for another machine may not show them
-   * here.
+   * The encodings in the compiled program, or none. They only add to a finding's evidence, and a
+   * program for another machine may not show them here.
    */
   private List<CompiledEncoding> compiledEncodings(Lowered lowered) {
     try {
@@ -199,34 +164,28 @@ public record Analysis(ProgramRun run, Settings settings) {
   }
 
   /**
-   * The digest of all but the samples that decides the sums. There is none if the user's own
-   * metrics take part.
+   * The digest of everything that decides the sums, except the samples. There is none if the user's
+   * own metrics take part.
    */
   private Optional<String> key() {
-    return run.program()
-        .key()
-        .filter(_ -> settings.metrics().isEmpty() && settings.task().isEmpty())
-        .map(
-            program ->
-                Digest.of(
-                    program,
-                    run.dumpSource().map(DumpSource::key),
-                    run.ranOn(),
-                    settings,
-                    OwnCode.digest("dev/layerscope/")));
+    Optional<String> program = run.program().key();
+    if (program.isEmpty() || !settings.metrics().isEmpty() || settings.task().isPresent()) {
+      return Optional.empty();
+    }
+    Optional<String> dumps = run.dumpSource().map(DumpSource::key);
+    return Optional.of(
+        Digest.of(program.get(), dumps, run.ranOn(), settings, OwnCode.digest("dev/layerscope/")));
   }
 
   private <T> T cached(String kind, Object detail, Class<T> type, Supplier<T> work) {
-    return key()
-        .map(
-            key ->
-                run.session()
-                    .cache()
-                    .get(
-                        kind,
-                        Digest.of(key, run.errorTable(), detail, Sample.digest(run.samples())),
-                        folder -> Json.write(folder.resolve(FILE), work.get())))
-        .map(entry -> Json.MAPPER.readValue(entry.file(FILE), type))
-        .orElseGet(work);
+    String key = key().orElse(null);
+    if (key == null) {
+      return work.get();
+    }
+    String digest = Digest.of(key, run.errorTable(), detail, Sample.digest(run.samples()));
+    Cache cache = run.session().cache();
+    Cache.Entry entry =
+        cache.get(kind, digest, folder -> Json.write(folder.resolve(FILE), work.get()));
+    return Json.MAPPER.readValue(entry.file(FILE), type);
   }
 }

@@ -25,9 +25,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
-import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** The tensors of an analysis, which come from its dumps and from running the graph again. */
@@ -53,13 +52,11 @@ final class AnalysisTensors implements ReportSource {
         job -> {
           Lowered lowered = run.lower(job);
           Value value = value(layer, lowered);
-          DeviceTensor dumped = side == Side.DEVICE ? dumped(layer, sample, lowered, job) : null;
-          return onHost(
-              lowered,
-              host ->
-                  dumped == null
-                      ? host.onHost(run.samples().get(sample), side, value)
-                      : host.onDevice(dumped, value));
+          if (side != Side.DEVICE) {
+            return onHost(lowered, host -> host.onHost(run.samples().get(sample), side, value));
+          }
+          DeviceTensor dumped = dumped(layer, sample, lowered, job);
+          return onHost(lowered, host -> host.onDevice(dumped, value));
         });
   }
 
@@ -85,79 +82,60 @@ final class AnalysisTensors implements ReportSource {
 
   @Override
   public List<LayerHistograms> histograms(int sample) {
-    return histograms.computeIfAbsent(
-        sample,
-        _ ->
-            visit(
-                "histograms",
-                sample,
-                (layer, _) -> LayerHistograms.of(layer, settings.reference())));
+    Visitor<LayerHistograms> visitor =
+        (_, layer, _) -> LayerHistograms.of(layer, settings.reference());
+    return histograms.computeIfAbsent(sample, _ -> visit("histograms", sample, visitor));
   }
 
   @Override
   public void export(
       Set<Integer> samples, Set<Include> wanted, BiConsumer<TensorName, Tensor> sink) {
     int first = Collections.min(samples);
-    for (int sample : wanted.contains(Include.TENSORS) ? samples : Set.of(first)) {
-      var position = new AtomicInteger();
-      var _ =
-          visit(
-              "save",
-              sample,
-              (layer, codes) -> {
-                int at = position.getAndIncrement();
-                if (wanted.contains(Include.TENSORS)) {
-                  layer
-                      .values()
-                      .forEach(
-                          (side, tensor) ->
-                              sink.accept(TensorName.values(at, sample, side), tensor));
-                  codes.ifPresent(
-                      dumped -> sink.accept(TensorName.codes(at, sample), dumped.raw().read()));
-                }
-                for (int i = 0;
-                    wanted.contains(Include.WEIGHTS)
-                        && sample == first
-                        && i < layer.constants().size();
-                    i++) {
-                  int index = i;
-                  layer
-                      .constants()
-                      .get(i)
-                      .forEach(
-                          (side, tensor) ->
-                              sink.accept(TensorName.constant(at, index, side), tensor));
-                }
-                return at;
-              });
+    boolean withTensors = wanted.contains(Include.TENSORS);
+    for (int sample : withTensors ? samples : Set.of(first)) {
+      boolean withWeights = wanted.contains(Include.WEIGHTS) && sample == first;
+      Visitor<Integer> save =
+          (at, layer, codes) -> {
+            if (withTensors) {
+              for (var side : layer.values().entrySet()) {
+                sink.accept(TensorName.values(at, sample, side.getKey()), side.getValue());
+              }
+              codes.ifPresent(own -> sink.accept(TensorName.codes(at, sample), own.raw().read()));
+            }
+            for (int i = 0; withWeights && i < layer.constants().size(); i++) {
+              for (var side : layer.constants().get(i).entrySet()) {
+                sink.accept(TensorName.constant(at, i, side.getKey()), side.getValue());
+              }
+            }
+            return at;
+          };
+      var _ = visit("save", sample, save);
     }
   }
 
-  private <T> List<T> visit(
-      String stage, int sample, BiFunction<LayerTensors, Optional<DeviceTensor>, T> visitor) {
+  private interface Visitor<T> {
+    T visit(int position, LayerTensors layer, Optional<DeviceTensor> codes);
+  }
+
+  private <T> List<T> visit(String stage, int sample, Visitor<T> visitor) {
     return Session.withJob(
         job -> {
           Lowered lowered = run.lower(job);
-          MatchedDump dump = run.dump(lowered, sample, job).orElse(null);
-          return job.stage(
-              stage,
-              () ->
-                  onHost(
-                      lowered,
-                      host -> {
-                        var results = new ArrayList<T>();
-                        host.visit(
-                            run.samples().get(sample),
-                            dump,
-                            layer ->
-                                results.add(
-                                    visitor.apply(
-                                        layer,
-                                        Optional.ofNullable(dump)
-                                            .flatMap(known -> known.own(layer.value().name())))));
-                        return List.copyOf(results);
-                      }));
+          Optional<MatchedDump> dump = run.dump(lowered, sample, job);
+          return job.stage(stage, () -> onHost(lowered, host -> walk(host, sample, dump, visitor)));
         });
+  }
+
+  private <T> List<T> walk(
+      Comparison host, int sample, Optional<MatchedDump> dump, Visitor<T> visitor) {
+    var results = new ArrayList<T>();
+    Consumer<LayerTensors> collect =
+        layer -> {
+          Optional<DeviceTensor> codes = dump.flatMap(known -> known.own(layer.value().name()));
+          results.add(visitor.visit(results.size(), layer, codes));
+        };
+    host.visit(run.samples().get(sample), dump.orElse(null), collect);
+    return List.copyOf(results);
   }
 
   private void require(Side side) {
@@ -173,19 +151,19 @@ final class AnalysisTensors implements ReportSource {
   }
 
   private DeviceTensor dumped(Layer layer, int sample, Lowered lowered, Job job) {
-    MatchedDump dump =
-        run.dump(lowered, sample, job)
-            .orElseThrow(
-                () ->
-                    new LayerscopeException(
-                        "This report is of the host alone, and has no D. Use lower(target).run(emulator()).compare()."));
+    MatchedDump dump = run.dump(lowered, sample, job).orElse(null);
+    if (dump == null) {
+      throw new LayerscopeException(
+          "This report is of the host alone, and has no D. Use lower(target).run(emulator()).compare().");
+    }
     String value = value(layer, lowered).name();
-    return dump.own(value)
-        .orElseThrow(
-            () ->
-                new LayerscopeException(
-                    "The device has no tensor for %s: %s. Its values(QUANTIZED) are the nearest."
-                        .formatted(layer.name(), dump.whyMissing(value))));
+    DeviceTensor own = dump.own(value).orElse(null);
+    if (own == null) {
+      throw new LayerscopeException(
+          "The device has no tensor for %s: %s. Its values(QUANTIZED) are the nearest."
+              .formatted(layer.name(), dump.whyMissing(value)));
+    }
+    return own;
   }
 
   private static Node node(Layer layer, Lowered lowered) {

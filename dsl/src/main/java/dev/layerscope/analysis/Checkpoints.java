@@ -17,7 +17,7 @@ import java.util.Optional;
 final class Checkpoints implements AutoCloseable {
   private static final String KIND = "sums";
   private static final String FILE = "sums.json";
-  // Saving may take this small a share of the time.
+  // The next save waits this many times as long as the last one took.
   private static final int PATIENCE = 30;
 
   private final Cache cache;
@@ -30,11 +30,11 @@ final class Checkpoints implements AutoCloseable {
   /** {@code key} is the digest of all else that decides the sums. Without one, nothing is kept. */
   Checkpoints(Cache cache, Optional<String> key, List<Sample> samples) {
     this.cache = cache;
-    key.ifPresent(
-        first ->
-            samples.forEach(
-                sample ->
-                    keys.add(Digest.of(keys.isEmpty() ? first : keys.getLast(), sample.digest()))));
+    if (key.isPresent()) {
+      for (Sample sample : samples) {
+        keys.add(Digest.of(keys.isEmpty() ? key.get() : keys.getLast(), sample.digest()));
+      }
+    }
     total =
         keys.reversed().stream()
             .flatMap(known -> read(known).stream())
@@ -44,7 +44,7 @@ final class Checkpoints implements AutoCloseable {
     saved = resumed;
   }
 
-  /** Another process that is further on may remove it at any time. */
+  /** Reads a checkpoint, which a process that is further on may remove at any time. */
   private Optional<Statistics> read(String key) {
     try {
       return cache.find(KIND, key).map(entry -> Statistics.read(entry.file(FILE)));
@@ -59,7 +59,7 @@ final class Checkpoints implements AutoCloseable {
     return total;
   }
 
-  /** How many samples they hold. */
+  /** How many samples the sums hold. */
   int done() {
     return Math.toIntExact(total.samples());
   }

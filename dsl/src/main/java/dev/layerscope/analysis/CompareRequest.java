@@ -45,21 +45,16 @@ public record CompareRequest(
           "A comparison has one goal, but was given " + goals + ". Keep one atLeast(...).");
     }
     Goal goal = goals.stream().findFirst().orElse(Diagnosis.DEFAULT_GOAL);
-    return new CompareRequest(
-        Optional.ofNullable(reference),
-        List.copyOf(metrics),
-        goal,
-        goal.metric().map(TaskMetric::parse));
+    Optional<TaskMetric> task = goal.metric().map(TaskMetric::parse);
+    return new CompareRequest(Optional.ofNullable(reference), List.copyOf(metrics), goal, task);
   }
 
   Settings settings(ResolvedProgram program) {
     if (!program.hasFloats() && reference.equals(Optional.of(Side.FLOAT))) {
       throw ResolvedProgram.noFloats();
     }
-    return new Settings(
-        reference.orElse(program.hasFloats() ? Side.FLOAT : Side.WEIGHTS),
-        !Sdk.needsLpai(program.spec().target()),
-        metrics,
-        task);
+    Side side = reference.orElse(program.hasFloats() ? Side.FLOAT : Side.WEIGHTS);
+    boolean foldsRelu = !Sdk.needsLpai(program.spec().target());
+    return new Settings(side, foldsRelu, metrics, task);
   }
 }

@@ -28,9 +28,7 @@ import java.util.Optional;
 import java.util.Set;
 import tech.tablesaw.api.Table;
 
-/**
- * A program with its samples, and where their dumps come from. On the host alone there are none.
- */
+/** A program with its samples, and the source of their dumps unless it runs on the host alone. */
 public record ProgramRun(
     ResolvedProgram program, Optional<DumpSource> dumpSource, List<Sample> samples)
     implements ResolvedRun {
@@ -46,9 +44,8 @@ public record ProgramRun(
     } catch (LayerscopeException failure) {
       Obstacle obstacle = Obstacle.behind(failure).orElseThrow(() -> failure);
       Workaround way = built("lower").around(obstacle, job).orElseThrow(() -> failure);
-      return with(way.recipe(), samples)
-          .analysis(request)
-          .report(request.goal(), Optional.of(way), job);
+      Analysis nearest = with(way.recipe(), samples).analysis(request);
+      return nearest.report(request.goal(), Optional.of(way), job);
     }
   }
 
@@ -56,18 +53,15 @@ public record ProgramRun(
     return new Analysis(this, request.settings(program));
   }
 
-  /**
-   * The program, for work that builds others from its model. {@code doing} completes "Cannot ...".
-   */
+  /** The program, for work that builds others from its model. Errors say "Cannot {@code doing}". */
   public BuiltProgram built(String doing) {
-    return program
-        .built()
-        .orElseThrow(
-            () ->
-                new LayerscopeException(
-                    "Cannot "
-                        + doing
-                        + ": that takes the model and its calibration, and this report has only a finished program. Start from model(...).export().quantize(...)."));
+    Optional<BuiltProgram> built = program.built();
+    if (built.isEmpty()) {
+      throw new LayerscopeException(
+          "Cannot %s: that takes the model and its calibration, and this report has only a finished program. Start from model(...).export().quantize(...)."
+              .formatted(doing));
+    }
+    return built.get();
   }
 
   ProgramRun with(Recipe recipe, List<Sample> others) {

@@ -16,9 +16,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 
-/**
- * One repair in progress: it lowers the recipes that the search asks for, and confirms its result.
- */
+/** A repair in progress: it lowers the recipes that the search asks for, and checks the result. */
 public record RepairRun(Analysis start, Goal goal, Job job) implements Search.Trials {
   private static final int PROBED_SAMPLES = 2;
 
@@ -26,16 +24,9 @@ public record RepairRun(Analysis start, Goal goal, Job job) implements Search.Tr
   public static RepairRun of(Analysis analysis, Goal goal, Job job) {
     var _ = analysis.run().built("repair");
     Settings own = analysis.settings();
-    return new RepairRun(
-        new Analysis(
-            analysis.run(),
-            new Settings(
-                own.reference(),
-                own.foldsRelu(),
-                own.metrics(),
-                goal.metric().map(TaskMetric::parse))),
-        goal,
-        job);
+    Optional<TaskMetric> task = goal.metric().map(TaskMetric::parse);
+    var settings = new Settings(own.reference(), own.foldsRelu(), own.metrics(), task);
+    return new RepairRun(new Analysis(analysis.run(), settings), goal, job);
   }
 
   /** {@code report}, or the same run measured again if the goal has another task metric. */
@@ -60,10 +51,8 @@ public record RepairRun(Analysis start, Goal goal, Job job) implements Search.Tr
   public Search.Probe probe(Recipe recipe, Goal against) {
     // Users' own columns play no part in the search, and would keep its runs out of the cache.
     Settings own = start.settings();
-    return new Analysis(
-            onCalibration(recipe),
-            new Settings(own.reference(), own.foldsRelu(), List.of(), own.task()))
-        .probe(against, job);
+    var settings = new Settings(own.reference(), own.foldsRelu(), List.of(), own.task());
+    return new Analysis(onCalibration(recipe), settings).probe(against, job);
   }
 
   @Override

@@ -3,21 +3,19 @@ package dev.layerscope.analysis;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.compare.RunDiff;
+import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.view.DiffDocument;
 import dev.layerscope.worker.Torch;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** Compares the tensors of two reports on a sample that both have. */
 public final class ReportDiff {
   private ReportDiff() {}
 
-  /**
-   * Takes the worst sample of the worse report if both have it, or else the first that they share.
-   */
+  /** Uses the worse report's worst sample if both have it, or else the first that they share. */
   public static DiffDocument between(ReportData one, ReportData other, Job job) {
     ProgramRun run = one.source().analysis().run();
     ProgramRun otherRun = other.source().analysis().run();
@@ -28,13 +26,13 @@ public final class ReportDiff {
             ? mine.get(one.results().worstSample())
             : theirs.get(other.results().worstSample());
     String shared =
-        Stream.concat(Stream.of(worst), mine.stream())
-            .filter(digest -> mine.contains(digest) && theirs.contains(digest))
-            .findFirst()
-            .orElseThrow(
-                () ->
-                    new LayerscopeException(
-                        "Cannot diff the reports: they have no sample in common. Run both on the same samples."));
+        mine.contains(worst) && theirs.contains(worst)
+            ? worst
+            : mine.stream().filter(theirs::contains).findFirst().orElse(null);
+    if (shared == null) {
+      throw new LayerscopeException(
+          "Cannot diff the reports: they have no sample in common. Run both on the same samples.");
+    }
     int sample = mine.indexOf(shared);
     RunDiff.Run first = tensors(one, sample, job);
     RunDiff.Run second = tensors(other, theirs.indexOf(shared), job);
@@ -53,9 +51,7 @@ public final class ReportDiff {
   private static RunDiff.Run tensors(ReportData report, int sample, Job job) {
     Analysis analysis = report.source().analysis();
     Lowered lowered = analysis.run().lower(job);
-    return new RunDiff.Run(
-        lowered.network(),
-        analysis.settings(),
-        analysis.run().dump(lowered, sample, job).orElse(null));
+    MatchedDump dump = analysis.run().dump(lowered, sample, job).orElse(null);
+    return new RunDiff.Run(lowered.network(), analysis.settings(), dump);
   }
 }

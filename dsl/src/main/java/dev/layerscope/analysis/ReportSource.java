@@ -22,13 +22,10 @@ public interface ReportSource {
 
   List<Tensor> constants(Layer layer, Side side);
 
-  /** One for each layer; or none, if nothing was compared. */
+  /** The histograms of each layer; or none, if nothing was compared. */
   List<LayerHistograms> histograms(int sample);
 
-  /**
-   * Gives {@code sink} every layer's tensors in these samples, and their constants, as far as they
-   * are wanted.
-   */
+  /** Gives {@code sink} every layer's tensors in these samples and its constants, if wanted. */
   void export(Set<Integer> samples, Set<Include> wanted, BiConsumer<TensorName, Tensor> sink);
 
   /** The repair that was saved with the report. */

@@ -11,9 +11,11 @@ import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OneOp;
 import dev.layerscope.graph.Structure;
 import dev.layerscope.io.Io;
+import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.report.LayerFinder;
 import dev.layerscope.script.Isolation;
+import dev.layerscope.script.Scripts;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.Torch;
 import java.nio.file.Path;
@@ -25,17 +27,17 @@ import java.util.stream.Stream;
 public final class Reproduction {
   private Reproduction() {}
 
-  /** Returns the script. */
-  public static Path write(FindingData fault, ReportData report, String folder) {
-    if (!Causes.isReproducible(fault.cause(), fault.blame())
+  /** Writes the script into {@code folder}, and returns its path. */
+  public static Path write(FindingData finding, ReportData report, String folder) {
+    if (!Causes.isReproducible(finding.cause(), finding.blame())
         || report.source().analysis().run().dumpSource().isEmpty()) {
       throw new LayerscopeException(
           "Cannot reproduce %s at %s: only a fault of the backend in one operator, from a run on a device, has a reproduction. %s"
-              .formatted(fault.cause(), fault.at().name(), fault.advice()));
+              .formatted(finding.cause(), finding.at().name(), finding.advice()));
     }
     ProgramRun run = report.source().analysis().run();
     int sample = report.results().worstSample();
-    Layer layer = alarmed(fault, report.results().layers());
+    Layer layer = alarmed(finding, report.results().layers());
     Path script = Io.path(folder).toAbsolutePath().resolve("reproduce.py");
     Io.requireWritable(script);
     return Session.withJob(
@@ -43,36 +45,29 @@ public final class Reproduction {
           Lowered lowered = run.lower(job);
           MatchedDump dump = run.dump(lowered, sample, job).orElseThrow();
           try (Torch torch = run.session().torch()) {
+            Network network = lowered.network();
             OneOp op =
-                Isolation.of(
-                    torch, lowered.network(), layer.info().node(), run.samples().get(sample), dump);
+                Isolation.of(torch, network, layer.info().node(), run.samples().get(sample), dump);
+            Scripts scripts = run.session().scripts();
+            BuildSpec spec = run.program().spec();
+            String about = finding.cause() + ": " + finding.evidence();
             return job.stage(
                 "reproduce",
-                () ->
-                    run.session()
-                        .scripts()
-                        .reproduction(
-                            run.program().spec(),
-                            op,
-                            limit(layer, lowered.network()),
-                            fault.cause() + ": " + fault.evidence(),
-                            script));
+                () -> scripts.reproduction(spec, op, limit(layer, network), about, script));
           }
         });
   }
 
-  /**
-   * The layer to reproduce. A finding at a reshape is named for its neighbour, which has no alarm.
-   */
-  private static Layer alarmed(FindingData fault, List<Layer> layers) {
-    return Stream.concat(Stream.of(fault.at().name()), fault.layers().stream())
+  /** The layer to reproduce. A reshape's finding is named for a neighbour, which has no alarm. */
+  private static Layer alarmed(FindingData finding, List<Layer> layers) {
+    return Stream.concat(Stream.of(finding.at().name()), finding.layers().stream())
         .map(name -> LayerFinder.find(layers, name))
         .filter(found -> found.alarm().isPresent())
         .findFirst()
-        .orElseGet(() -> LayerFinder.find(layers, fault.at().name()));
+        .orElseGet(() -> LayerFinder.find(layers, finding.at().name()));
   }
 
-  /** The script always tests the RMS and the maximum. This is any other limit that was passed. */
+  /** The script always tests the RMS and the maximum. This is any other limit that was exceeded. */
   private static Optional<OneOp.Limit> limit(Layer layer, Network network) {
     Node node = network.graph().node(layer.info().node()).orElseThrow();
     int channels = new Structure(network).channelAxis(node.result());

@@ -2,10 +2,12 @@ package dev.layerscope.analysis;
 
 import dev.layerscope.api.Results;
 import dev.layerscope.api.TaskScore;
+import dev.layerscope.cache.Cache;
 import dev.layerscope.compare.Comparison;
 import dev.layerscope.compare.LayerDetail;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.Statistics;
 import dev.layerscope.compare.stats.Answers;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.executorch.Binary;
@@ -14,6 +16,7 @@ import dev.layerscope.graph.Partitioning;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.pipeline.Lowered;
+import dev.layerscope.run.DumpSource;
 import dev.layerscope.run.Dumps;
 import dev.layerscope.run.Executable;
 import dev.layerscope.session.Session;
@@ -23,6 +26,7 @@ import dev.layerscope.worker.Torch;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** Takes the samples of a run through the comparison, one after another. */
 record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
@@ -33,30 +37,27 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
       Partitioning partitioning,
       List<Answers> answers) {}
 
-  /** {@code key} is for {@link Checkpoints}. */
+  /** Measures all samples. With a {@code key}, {@link Checkpoints} keeps the sums as it goes. */
   Measured measure(Optional<String> key) {
     Session session = run.session();
+    Cache cache = session.cache();
+    DumpSource source = run.dumpSource().orElse(null);
     List<Sample> samples = run.samples();
     Network network = lowered.network();
     try (Torch torch = session.torch();
         Torch scoring = session.torch();
-        Dumps dumps =
-            run.dumpSource()
-                .map(source -> source.open(Executable.of(lowered), samples))
-                .orElse(null);
-        var sums = new Checkpoints(session.cache(), key, samples)) {
+        Dumps dumps = source == null ? null : source.open(Executable.of(lowered), samples);
+        var sums = new Checkpoints(cache, key, samples)) {
       var comparison = new Comparison(torch, network, settings);
       if (dumps == null) {
-        session.cache().requireRoom(comparison.workingBytes(), "compare on the host");
+        cache.requireRoom(comparison.workingBytes(), "compare on the host");
       } else {
         dumps.expect(
             sums.done(),
             bytes ->
-                session
-                    .cache()
-                    .requireRoom(
-                        bytes + comparison.workingBytes(),
-                        "compare " + Numbers.count(samples.size() - sums.done(), "sample")));
+                cache.requireRoom(
+                    bytes + comparison.workingBytes(),
+                    "compare " + Numbers.count(samples.size() - sums.done(), "sample")));
       }
       // The emulator has started, and this is work that need not wait for it.
       SelfCheck check = job.stage("check", () -> run.program().check(torch, lowered));
@@ -65,21 +66,16 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
       var scores = new ArrayList<TaskScore>();
       while (sums.done() < samples.size()) {
         int index = sums.done();
+        Sample sample = samples.get(index);
+        Runnable meanwhile = () -> comparison.begin(index, sample);
         MatchedDump dump =
-            dumps == null
-                ? null
-                : new MatchedDump(
-                    network,
-                    dumps.get(index, job, () -> comparison.begin(index, samples.get(index))));
-        sums.add(
-            job.stage(
-                "compare",
-                index,
-                samples.size(),
-                () -> {
-                  scorer.ifPresent(whatIfs -> scores.add(whatIfs.score(samples.get(index), dump)));
-                  return comparison.measure(index, samples.get(index), dump);
-                }));
+            dumps == null ? null : new MatchedDump(network, dumps.get(index, job, meanwhile));
+        Supplier<Statistics> work =
+            () -> {
+              scorer.ifPresent(whatIfs -> scores.add(whatIfs.score(sample, dump)));
+              return comparison.measure(index, sample, dump);
+            };
+        sums.add(job.stage("compare", index, samples.size(), work));
         if (dumps != null) {
           dumps.release(index == 0, sums.total().worstSample() == index);
         }
@@ -106,10 +102,8 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
     if (plain == null) {
       return check;
     }
-    try (Dumps shipped =
-        run.dumpSource()
-            .orElseThrow()
-            .open(Executable.plain(plain, lowered.network()), run.samples())) {
+    DumpSource source = run.dumpSource().orElseThrow();
+    try (Dumps shipped = source.open(Executable.plain(plain, lowered.network()), run.samples())) {
       return check.withOutputs(dumping.keep(0, job), shipped.keep(0, job));
     }
   }

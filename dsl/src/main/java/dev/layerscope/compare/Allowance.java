@@ -13,8 +13,8 @@ import java.util.stream.IntStream;
 /**
  * The error that a healthy operator makes because of its encodings.
  *
- * @param steps HTP drops the low bits of a sum, which counts where an input's range is far wider
- *     than the result's. docs/method.md gives the sizes.
+ * @param steps the error in steps from HTP dropping the low bits of a sum, which matters where an
+ *     input's range is far wider than the result's. docs/method.md gives the sizes.
  * @param inexactWeights whether the weights have more or fewer than 8 bits, and so are applied less
  *     exactly
  * @param leastDb the SQNR that a result in floats must have
@@ -30,6 +30,7 @@ public record Allowance(double steps, boolean inexactWeights, double leastDb) {
   }
 
   public static Allowance of(Network network, Node node, Value value) {
+    Encoding result = network.encoding(value).orElse(null);
     if (node.is(OpKind.ADD, OpKind.SUBTRACT)) {
       double coarsest =
           IntStream.range(0, node.inputs().size())
@@ -38,17 +39,13 @@ public record Allowance(double steps, boolean inexactWeights, double leastDb) {
               .mapToDouble(Encoding::scale)
               .max()
               .orElse(0);
-      return network
-          .encoding(value)
-          .map(result -> new Allowance(coarsest / SUM_SUBSTEPS / result.scale(), false))
-          .orElse(NONE);
+      return result == null ? NONE : new Allowance(coarsest / SUM_SUBSTEPS / result.scale(), false);
     }
     if (!node.is(OpKind.CONVOLUTION, OpKind.LINEAR)) {
       return NONE;
     }
     Grid weights = Grid.of(network, node.inputs().get(1)).orElse(null);
     Encoding input = network.encoding(node, 0).orElse(null);
-    Encoding result = network.encoding(value).orElse(null);
     if (weights == null || input == null || result == null) {
       return NONE;
     }

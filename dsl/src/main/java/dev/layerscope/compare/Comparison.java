@@ -1,5 +1,6 @@
 package dev.layerscope.compare;
 
+import dev.layerscope.api.Checks;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Output;
@@ -30,7 +31,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Compares the sides of one network, a sample at a time. */
@@ -53,12 +54,9 @@ public final class Comparison {
 
   /** About the most disk that the tensors of one node take on their way from the worker. */
   public long workingBytes() {
-    return TENSORS_READ
-        * network.graph().nodes().stream()
-            .mapToLong(
-                node -> node.outputs().stream().mapToLong(value -> value.type().bytes()).sum())
-            .max()
-            .orElse(0);
+    ToLongFunction<Node> bytes =
+        node -> node.outputs().stream().mapToLong(value -> value.type().bytes()).sum();
+    return TENSORS_READ * network.graph().nodes().stream().mapToLong(bytes).max().orElse(0);
   }
 
   /** The sums of the {@code index}th sample. Without a dump, there is no D. */
@@ -71,10 +69,7 @@ public final class Comparison {
     return early;
   }
 
-  /**
-   * Takes the sums of a sample that need no dump, which {@link #measure} is then spared. It costs a
-   * second F.
-   */
+  /** Takes ahead of {@link #measure} the sums that need no dump. F is then computed twice. */
   public void begin(long index, Sample sample) {
     begun.put(index, walk(index, sample, null, EnumSet.of(SampleWalk.Part.RECIPE)));
   }
@@ -94,59 +89,39 @@ public final class Comparison {
     var layers = new ArrayList<Layer>();
     for (Node node : graph.nodes()) {
       for (Value value : node.outputs()) {
-        boolean ownsEncoding =
-            structure.encodingOwner(value.name()).equals(Optional.of(value.name()));
+        String name = value.name();
+        boolean ownsEncoding = structure.encodingOwner(name).equals(Optional.of(name));
         LayerInfo info = LayerInfos.of(network, node, value);
-        layers.add(
-            statistics
-                .layer(value.name())
-                .layer(
-                    info,
-                    structure.channelAxis(value.name()),
-                    ownsEncoding,
-                    errorTable.widen(Allowance.of(network, node, value), info)));
+        int channelAxis = structure.channelAxis(name);
+        Allowance allowance = errorTable.widen(Allowance.of(network, node, value), info);
+        layers.add(statistics.layer(name).layer(info, channelAxis, ownsEncoding, allowance));
       }
     }
-    List<Output> outputs =
-        IntStream.range(0, graph.outputs().size())
-            .mapToObj(
-                i -> {
-                  String name = graph.outputs().get(i);
-                  return new Output(
-                      graph.layerName(name),
-                      statistics.output(i).deviations(),
-                      structure.floatsBefore(name).stream().map(graph::layerName).toList());
-                })
-            .toList();
+    var outputs = new ArrayList<Output>();
+    for (int i = 0; i < graph.outputs().size(); i++) {
+      String name = graph.outputs().get(i);
+      List<String> floats = structure.floatsBefore(name).stream().map(graph::layerName).toList();
+      outputs.add(new Output(graph.layerName(name), statistics.output(i).deviations(), floats));
+    }
+    Checks checks = statistics.checks(check);
     return new Results(
-        ranOn,
-        settings.reference(),
-        statistics.samples(),
-        outputs,
-        layers,
-        statistics.checks(check),
-        task);
+        ranOn, settings.reference(), statistics.samples(), outputs, layers, checks, task);
   }
 
-  /** One for each row of {@link #results}. */
+  /** The detail of each row of {@link #results}. */
   public List<LayerDetail> details(Statistics statistics) {
     Graph graph = network.graph();
+    List<String> names = graph.values().map(Value::name).toList();
     var positions = new HashMap<String, Integer>();
-    graph.values().forEach(value -> positions.put(value.name(), positions.size()));
-    return graph
-        .values()
-        .map(
-            value ->
-                statistics
-                    .layer(value.name())
-                    .detail(
-                        graph.producer(value.name()).inputs().stream()
-                            .map(positions::get)
-                            .filter(Objects::nonNull)
-                            .distinct()
-                            .toList(),
-                        structure.channelAxis(value.name())))
-        .toList();
+    names.forEach(name -> positions.put(name, positions.size()));
+    var details = new ArrayList<LayerDetail>();
+    for (String name : names) {
+      List<String> read = graph.producer(name).inputs();
+      List<Integer> inputs =
+          read.stream().map(positions::get).filter(Objects::nonNull).distinct().toList();
+      details.add(statistics.layer(name).detail(inputs, structure.channelAxis(name)));
+    }
+    return List.copyOf(details);
   }
 
   /** Runs a sample again, and shows {@code visitor} the tensors of each row of {@link #results}. */
@@ -158,22 +133,16 @@ public final class Comparison {
   public Tensor onHost(Sample sample, Side side, Value value) {
     var evaluator = new HostEvaluator(operators, sample, side, settings.foldsRelu());
     GraphEvaluator.walk(operators, List.of(evaluator), node -> !node.outputs().contains(value));
-    return fetch(evaluator.get(value.name()), value.name());
+    return operators.fetch(evaluator.get(value.name()), value.name());
   }
 
   /** A dumped tensor's values, in PyTorch's order. */
   public Tensor onDevice(DeviceTensor tensor, Value value) {
-    return fetch(tensor.decode(operators, value), value.name());
+    return operators.fetch(tensor.decode(operators, value), value.name());
   }
 
   /** A constant as a side has it. */
   public Tensor constant(String name, Side side) {
-    return fetch(operators.constant(name, side != Side.FLOAT), name);
-  }
-
-  private Tensor fetch(Torch.Handle handle, String name) {
-    Torch.Reading reading = operators.torch().read(handle);
-    operators.torch().flush();
-    return reading.require(name).copy();
+    return operators.fetch(operators.constant(name, side != Side.FLOAT), name);
   }
 }

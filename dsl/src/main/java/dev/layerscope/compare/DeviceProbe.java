@@ -86,7 +86,7 @@ final class DeviceProbe {
     return requireNonNull(outputs.get(index)).require("output " + index);
   }
 
-  /** {@code exact} is the value in F. */
+  /** Adds the errors of the value and of its copies. {@code exact} is the value in F. */
   void addTo(LayerStatistics statistics, int channelAxis, Tensor exact) {
     if (own == null) {
       statistics.unmeasured(dump.whyMissing(value.name()));
@@ -98,35 +98,27 @@ final class DeviceProbe {
       Encoding grid = own.holdsCodes(value) || dump.isTapped() ? own.meaning().encoding() : null;
       List<Integer> layout = own.meaning().axes();
       Tensor given = judged.require("D of " + value.name());
+      String failure = "the host cannot replay it: " + replays.getFirst().failure();
       replays.stream()
           .flatMap(replay -> replay.tensor().stream())
-          .map(
-              replay ->
-                  Residual.of(replay, given, grid, channelAxis).tryAxes(replay, given, layout))
+          .map(host -> Residual.of(host, given, grid, channelAxis).tryAxes(host, given, layout))
           .reduce((plain, folded) -> folded.isCloserThan(plain) ? folded : plain)
-          .ifPresentOrElse(
-              statistics::addOwn,
-              () ->
-                  statistics.unmeasured(
-                      "the host cannot replay it: " + replays.getFirst().failure()));
+          .ifPresentOrElse(statistics::addOwn, () -> statistics.unmeasured(failure));
     }
     for (Copy copy : copies) {
       DumpLayout.Meaning meaning = copy.tensor().meaning();
       Encoding grid = value.isFloat() ? meaning.encoding() : null;
-      Tensor given = copy.values().require(copy.tensor().key().name());
+      String name = copy.tensor().key().name();
+      Tensor given = copy.values().require(name);
+      Tensor original = held.tensor().orElse(null);
       // The compiler may cancel a quantize against a dequantize, which leaves a copy unrounded.
-      held.tensor()
-          .filter(
-              _ ->
-                  grid == null
-                      || !copy.tensor().raw().type().dtype().isFloat()
-                      || given.bytes().mismatch(exact.bytes()) >= 0)
-          .ifPresent(
-              original ->
-                  statistics.addCopy(
-                      "its copy '" + copy.tensor().key().name() + "'",
-                      Residual.of(original, given, grid, channelAxis)
-                          .tryAxes(original, given, meaning.axes())));
+      boolean floatsOnGrid = grid != null && copy.tensor().raw().type().dtype().isFloat();
+      if (original == null || (floatsOnGrid && given.bytes().mismatch(exact.bytes()) < 0)) {
+        continue;
+      }
+      Residual residual = Residual.of(original, given, grid, channelAxis);
+      statistics.addCopy(
+          "its copy '" + name + "'", residual.tryAxes(original, given, meaning.axes()));
     }
   }
 }

@@ -8,7 +8,7 @@ import java.util.List;
  *
  * @param inputs the positions of the layers that it reads
  * @param samples the SQNR of D, or else of Q, in each sample
- * @param channels the same in each channel that is not silent, over all samples
+ * @param channels that SQNR in each channel that is not silent, over all samples
  */
 public record LayerDetail(List<Integer> inputs, SqnrSeries samples, SqnrSeries channels) {
   public static final LayerDetail NONE =

@@ -10,13 +10,12 @@ import dev.layerscope.tensor.Tensor;
 import java.util.Comparator;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.ToLongFunction;
 
 /**
  * The shape of a layer's tensors in one sample, small enough to keep for every layer.
  *
  * @param values its result
- * @param departure D from Q; or, where there is no D, Q from the reference
+ * @param departure the error of D against Q; or, where there is no D, of Q against the reference
  * @param weights its largest float constant
  */
 public record LayerHistograms(
@@ -26,18 +25,17 @@ public record LayerHistograms(
     Map<Side, Tensor> values = layer.values();
     Side from = values.containsKey(Side.DEVICE) ? Side.QUANTIZED : reference;
     Side to = values.containsKey(Side.DEVICE) ? Side.DEVICE : Side.QUANTIZED;
-    ToLongFunction<Map<Side, Tensor>> size =
-        constant -> requireNonNull(constant.get(Side.QUANTIZED)).size();
     return new LayerHistograms(
         Histograms.of(values, step),
         ErrorByValue.of(
             from, to, requireNonNull(values.get(from)), requireNonNull(values.get(to)), step),
         layer.constants().stream()
-            .filter(
-                constant ->
-                    size.applyAsLong(constant) > 1
-                        && requireNonNull(constant.get(Side.QUANTIZED)).dtype().isFloat())
-            .max(Comparator.comparingLong(size))
+            .filter(constant -> inQ(constant).size() > 1 && inQ(constant).dtype().isFloat())
+            .max(Comparator.comparingLong(constant -> inQ(constant).size()))
             .map(constant -> Histograms.of(constant, 0)));
+  }
+
+  private static Tensor inQ(Map<Side, Tensor> constant) {
+    return requireNonNull(constant.get(Side.QUANTIZED));
   }
 }

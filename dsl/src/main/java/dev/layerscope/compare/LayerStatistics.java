@@ -1,6 +1,7 @@
 package dev.layerscope.compare;
 
 import com.google.common.collect.Maps;
+import dev.layerscope.api.Deviations;
 import dev.layerscope.api.DeviceError;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
@@ -41,44 +42,38 @@ public final class LayerStatistics {
   private @Nullable Residual own;
   private @Nullable String unmeasured;
 
-  /**
-   * Takes all sums over a sample's sides in one pass. {@code side} says which one the reference is.
-   */
+  /** Takes all sums over a sample's sides in one pass. {@code side} is the reference's side. */
   public void addSides(
       long sample, int channelAxis, Sides sides, Side side, @Nullable Encoding encoding) {
     List<Tensor> tensors =
         Stream.of(sides.reference(), sides.quantized(), sides.device())
             .filter(Objects::nonNull)
             .toList();
-    Window.inParts(
-            tensors,
-            channelAxis,
-            window -> new LayerStatistics().addSides(window, sides, side, encoding))
+    Window.inParts(tensors, channelAxis, window -> sumSides(window, sides, side, encoding))
         .forEach(this::merge);
     pairs.endSample(sample);
-    pairs
-        .deviations()
-        .worstSample()
-        .ifPresent(only -> samples.add(Math.toIntExact(sample), only.sqnr()));
+    Optional<Deviations.WorstSample> worst = pairs.deviations().worstSample();
+    worst.ifPresent(only -> samples.add(Math.toIntExact(sample), only.sqnr()));
   }
 
-  private LayerStatistics addSides(
+  private static LayerStatistics sumSides(
       Window window, Sides sides, Side side, @Nullable Encoding encoding) {
+    var part = new LayerStatistics();
     Tensor reference = sides.reference();
     Tensor actual = sides.actual();
     while (window.advance()) {
-      pairs.add(window, sides);
-      values.addNonFinite(window, side, reference);
-      values.addNonFinite(window, Side.QUANTIZED, sides.quantized());
-      values.addNonFinite(window, Side.DEVICE, sides.device());
+      part.pairs.add(window, sides);
+      part.values.addNonFinite(window, side, reference);
+      part.values.addNonFinite(window, Side.QUANTIZED, sides.quantized());
+      part.values.addNonFinite(window, Side.DEVICE, sides.device());
       if (reference != null && actual != null) {
-        values.addChannels(window, reference, actual);
+        part.values.addChannels(window, reference, actual);
       }
       if (actual != null && encoding != null) {
-        values.addCodes(window, actual, encoding);
+        part.values.addCodes(window, actual, encoding);
       }
     }
-    return this;
+    return part;
   }
 
   /** Takes the sums over F, and over the layer as it is from F's inputs and quantized constants. */
@@ -176,14 +171,9 @@ public final class LayerStatistics {
     for (var copy : copies.entrySet()) {
       DeviceError found = Limits.judge("copy", copy.getValue());
       if (!found.withinLimits()) {
+        Optional<String> alarm = found.alarm().map(text -> text + " in " + copy.getKey());
         return Optional.of(
-            new DeviceError(
-                found.sqnr(),
-                found.steps(),
-                found.alarm().map(alarm -> alarm + " in " + copy.getKey()),
-                true,
-                found.line(),
-                found.axes()));
+            new DeviceError(found.sqnr(), found.steps(), alarm, true, found.line(), found.axes()));
       }
     }
     return error;

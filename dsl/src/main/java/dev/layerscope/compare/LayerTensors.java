@@ -21,7 +21,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One layer's tensors in one sample. They are good until the walk moves on.
+ * One layer's tensors in one sample. They are valid until the walk moves on.
  *
  * @param values its result on each side that has one
  * @param constants each constant that it reads, as Q has it and, if F is the reference, as F does
@@ -43,7 +43,7 @@ public record LayerTensors(
     Network network = operators.network();
     var reference = new HostEvaluator(operators, sample, settings.reference(), false);
     var quantized = new HostEvaluator(operators, sample, Side.QUANTIZED, settings.foldsRelu());
-    GraphEvaluator.walk(
+    GraphEvaluator.walkAll(
         operators,
         List.of(reference, quantized),
         node -> {
@@ -51,24 +51,21 @@ public record LayerTensors(
             var values = new EnumMap<Side, Torch.Reading>(Side.class);
             values.put(settings.reference(), torch.read(reference.get(value.name())));
             values.put(Side.QUANTIZED, torch.read(quantized.get(value.name())));
-            Optional.ofNullable(dump)
-                .flatMap(known -> known.own(value.name()))
-                .ifPresent(
-                    own -> values.put(Side.DEVICE, torch.read(own.decode(operators, value))));
+            if (dump != null) {
+              dump.decode(operators, value)
+                  .ifPresent(own -> values.put(Side.DEVICE, torch.read(own)));
+            }
             List<Map<Side, Torch.Reading>> constants =
                 node.inputs().stream()
                     .filter(network.constants()::containsKey)
                     .map(name -> constant(operators, name, settings.reference()))
                     .toList();
             torch.flush();
-            visitor.accept(
-                new LayerTensors(
-                    value,
-                    network.encoding(value),
-                    tensors(values, value),
-                    constants.stream().map(constant -> tensors(constant, value)).toList()));
+            Map<Side, Tensor> results = tensors(values, value);
+            List<Map<Side, Tensor>> read =
+                constants.stream().map(constant -> tensors(constant, value)).toList();
+            visitor.accept(new LayerTensors(value, network.encoding(value), results, read));
           }
-          return true;
         });
   }
 

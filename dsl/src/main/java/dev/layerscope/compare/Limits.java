@@ -18,7 +18,15 @@ public final class Limits {
   static final double MAX_PER_STEP = 4;
   private static final int LEAST_VALUES = 256;
 
-  private record Test(String what, double measured, double limit) {}
+  private record Test(String what, double measured, double limit) {
+    boolean fails() {
+      return Double.isNaN(measured) || Math.abs(measured) > limit;
+    }
+
+    String alarm() {
+      return what.formatted(Numbers.brief(measured)) + " (limit " + Numbers.brief(limit) + ")";
+    }
+  }
 
   private static final Pattern ON_GAIN_OR_MEAN =
       Pattern.compile("(gain|mean|a channel's mean) off by \\S+?(%| steps) \\(limit (\\S+)\\)");
@@ -27,15 +35,12 @@ public final class Limits {
 
   /** The limit that an alarm is about, if that is one on a gain or a mean. */
   public static Optional<OneOp.Limit> onGainOrMean(String alarm, int channelAxis) {
-    return Optional.of(ON_GAIN_OR_MEAN.matcher(alarm))
-        .filter(Matcher::lookingAt)
-        .map(
-            found ->
-                new OneOp.Limit(
-                    found.group(1),
-                    found.group(2).strip(),
-                    Double.parseDouble(found.group(3)),
-                    channelAxis));
+    Matcher found = ON_GAIN_OR_MEAN.matcher(alarm);
+    if (!found.lookingAt()) {
+      return Optional.empty();
+    }
+    double limit = Double.parseDouble(found.group(3));
+    return Optional.of(new OneOp.Limit(found.group(1), found.group(2).strip(), limit, channelAxis));
   }
 
   static DeviceError judge(String op, Residual residual) {
@@ -65,52 +70,30 @@ public final class Limits {
 
     double dropped = allowance.steps();
     var tests = new ArrayList<Test>();
-    tests.add(
-        new Test("RMS %s steps", steps.rms(), Math.max(narrow ? 1 : 64, RMS_PER_STEP * dropped)));
+    double rmsLimit = Math.max(narrow ? 1 : 64, RMS_PER_STEP * dropped);
+    tests.add(new Test("RMS %s steps", steps.rms(), rmsLimit));
     if (!softmax) {
-      tests.add(
-          new Test(
-              "maximum %s steps",
-              steps.max(), Math.max(narrow ? 4 : 1024, MAX_PER_STEP * dropped)));
+      double limit = Math.max(narrow ? 4 : 1024, MAX_PER_STEP * dropped);
+      tests.add(new Test("maximum %s steps", steps.max(), limit));
     }
     if (many && residual.deviation() >= 4) {
       tests.add(new Test("gain off by %s%%", 100 * residual.gain() * unit, 1));
     }
     if (narrow || product) {
-      tests.add(
-          new Test(
-              "a channel's mean off by %s steps",
-              residual.channelMean() * unit,
-              Math.max(narrow ? 2 : allowance.inexactWeights() ? 128 : 32, 3 * dropped)));
+      double limit = Math.max(narrow ? 2 : allowance.inexactWeights() ? 128 : 32, 3 * dropped);
+      tests.add(new Test("a channel's mean off by %s steps", residual.channelMean() * unit, limit));
     }
     if (many && narrow) {
-      tests.add(
-          new Test("mean off by %s steps", residual.mean() * unit, Math.max(1, 1.5 * dropped)));
+      double limit = Math.max(1, 1.5 * dropped);
+      tests.add(new Test("mean off by %s steps", residual.mean() * unit, limit));
     }
     if (many && !narrow && product) {
-      tests.add(
-          new Test(
-              "gain off by %s steps",
-              residual.gain() * residual.deviation(),
-              Math.max(allowance.inexactWeights() ? 32 : 4, dropped)));
+      double limit = Math.max(allowance.inexactWeights() ? 32 : 4, dropped);
+      tests.add(new Test("gain off by %s steps", residual.gain() * residual.deviation(), limit));
     }
-    Optional<String> alarm =
-        tests.stream()
-            .filter(
-                test -> Double.isNaN(test.measured()) || Math.abs(test.measured()) > test.limit())
-            .findFirst()
-            .map(
-                test ->
-                    test.what().formatted(Numbers.brief(test.measured()))
-                        + " (limit "
-                        + Numbers.brief(test.limit())
-                        + ")");
-    return new DeviceError(
-        sqnr,
-        Optional.of(steps),
-        alarm,
-        false,
-        alarm.flatMap(_ -> residual.line().explanation(narrow ? 0.7 : 4)),
-        residual.axes());
+    Optional<String> alarm = tests.stream().filter(Test::fails).findFirst().map(Test::alarm);
+    Optional<DeviceError.Line> line =
+        alarm.flatMap(_ -> residual.line().explanation(narrow ? 0.7 : 4));
+    return new DeviceError(sqnr, Optional.of(steps), alarm, false, line, residual.axes());
   }
 }

@@ -9,6 +9,7 @@ import dev.layerscope.graph.Structure;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
+import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.Torch.Handle;
 import dev.layerscope.worker.Torch.Reading;
 import java.util.ArrayList;
@@ -63,16 +64,12 @@ final class RecipeProbe {
     }
   }
 
-  /** The worker keeps nothing of this run. */
+  /** Runs the node and queues a reading of each result. The worker keeps none of the tensors. */
   private static List<Reading> read(Operators operators, Node node, IntFunction<Handle> operand) {
+    Torch torch = operators.torch();
     var readings = new ArrayList<Reading>();
-    operators
-        .torch()
-        .scopedRun(
-            () ->
-                operators
-                    .run(node, operand)
-                    .forEach(result -> readings.add(operators.torch().read(result))));
+    torch.scopedRun(
+        () -> operators.run(node, operand).forEach(result -> readings.add(torch.read(result))));
     return readings;
   }
 
@@ -83,13 +80,13 @@ final class RecipeProbe {
         : withQuantizedWeights.get(position).tensor().orElse(null);
   }
 
-  /** Charges what each rounding does to {@code exact}, the first output, to the rounded layer. */
+  /** Adds to each rounded layer what its rounding does to {@code exact}, the first output. */
   void addHops(Statistics statistics, Tensor exact) {
-    hops.forEach(
-        (owner, hop) ->
-            hop.tensor()
-                .ifPresent(
-                    effect ->
-                        statistics.layer(owner).addHop(node.name(), Moments.of(exact, effect))));
+    for (var hop : hops.entrySet()) {
+      Tensor effect = hop.getValue().tensor().orElse(null);
+      if (effect != null) {
+        statistics.layer(hop.getKey()).addHop(node.name(), Moments.of(exact, effect));
+      }
+    }
   }
 }

@@ -2,7 +2,6 @@ package dev.layerscope.compare;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.Streams;
 import dev.layerscope.api.Side;
 import dev.layerscope.compare.stats.Answers;
 import dev.layerscope.compare.stats.Sides;
@@ -20,13 +19,14 @@ import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.Torch.Reading;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Measures one sample: a batch of steps for each node, whose tensors are summed and let go. */
+/** Measures one sample: a batch of commands for each node, whose tensors are summed and freed. */
 final class SampleWalk {
   /** The sums fall into two parts, which one walk may take together or two walks apart. */
   enum Part {
@@ -79,13 +79,7 @@ final class SampleWalk {
                 .distinct()
                 .toList()
             : List.of(exact);
-    GraphEvaluator.walk(
-        operators,
-        evaluators,
-        node -> {
-          measure(node, parts);
-          return true;
-        });
+    GraphEvaluator.walkAll(operators, evaluators, node -> measure(node, parts));
     if (sides) {
       statistics.countSample(dump);
     }
@@ -98,14 +92,12 @@ final class SampleWalk {
         parts.contains(Part.RECIPE) ? new RecipeProbe(operators, structure, exact, node) : null;
     List<Reading> floats =
         node.outputs().stream().map(value -> torch.read(exact.get(value.name()))).toList();
-    List<Readings> others =
-        parts.contains(Part.SIDES)
-            ? Streams.zip(
-                    node.outputs().stream(),
-                    floats.stream(),
-                    (value, read) -> queue(node, value, read))
-                .toList()
-            : List.of();
+    var others = new ArrayList<Readings>();
+    if (parts.contains(Part.SIDES)) {
+      for (int i = 0; i < floats.size(); i++) {
+        others.add(queue(node, node.outputs().get(i), floats.get(i)));
+      }
+    }
     torch.flush();
     for (int i = 0; i < floats.size(); i++) {
       Value value = node.outputs().get(i);
@@ -113,9 +105,8 @@ final class SampleWalk {
           "%s (%s) for sample %s".formatted(node.layerName(value), node.origin().source(), index);
       Tensor tensor = floats.get(i).require(what);
       if (recipe != null) {
-        statistics
-            .layer(value.name())
-            .addRecipe(tensor, recipe.withQuantizedWeights(i), encoding(value));
+        LayerStatistics layer = statistics.layer(value.name());
+        layer.addRecipe(tensor, recipe.withQuantizedWeights(i), encoding(value));
         if (i == 0) {
           recipe.addHops(statistics, tensor);
         }
@@ -127,11 +118,9 @@ final class SampleWalk {
   }
 
   private void addSides(Value value, String what, Tensor floats, Readings read) {
-    var sides =
-        new Sides(
-            read.reference().require(what),
-            read.quantized().require(what),
-            read.device() == null ? null : read.device().device());
+    Tensor expected = read.reference().require(what);
+    Tensor rounded = read.quantized().require(what);
+    var sides = new Sides(expected, rounded, read.device() == null ? null : read.device().device());
     int channelAxis = structure.channelAxis(value.name());
     LayerStatistics layer = statistics.layer(value.name());
     layer.addSides(index, channelAxis, sides, settings.reference(), encoding(value));

@@ -6,7 +6,6 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
 import dev.layerscope.compare.stats.Moments;
 import dev.layerscope.compare.stats.Window;
-import dev.layerscope.compare.walk.GraphEvaluator;
 import dev.layerscope.compare.walk.HostEvaluator;
 import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.executorch.Dump;
@@ -30,24 +29,19 @@ public record SelfCheck(
     OptionalDouble quantizedSqnr,
     OptionalDouble undumpedSqnr,
     Map<String, List<Integer>> inferredAxes) {
-  /**
-   * Runs the sample for which the outputs of the PyTorch model and the converted one were stored.
-   */
+  /** Checks F and Q against what the PyTorch and converted models gave for {@code example}. */
   public static SelfCheck run(
       Torch torch, Sample example, List<StoredTensor> floatOutputs, Lowered lowered) {
     var operators = Operators.converted(torch, lowered.network());
-    return new SelfCheck(
-        check(
-            operators,
-            example,
-            Side.FLOAT,
-            lowered.training().map(Lowered.Trained::floatOutputs).orElse(floatOutputs)),
-        check(operators, example, Side.QUANTIZED, lowered.convertedOutputs()),
-        OptionalDouble.empty(),
-        Map.of());
+    List<StoredTensor> expected =
+        lowered.training().map(Lowered.Trained::floatOutputs).orElse(floatOutputs);
+    OptionalDouble floats = check(operators, example, Side.FLOAT, expected);
+    OptionalDouble quantized =
+        check(operators, example, Side.QUANTIZED, lowered.convertedOutputs());
+    return new SelfCheck(floats, quantized, OptionalDouble.empty(), Map.of());
   }
 
-  /** With the outputs of a program that dumps held against those of one that does not. */
+  /** Adds how well the outputs of a program that dumps agree with those of one that does not. */
   public SelfCheck withOutputs(Dump dumping, Dump plain) {
     OptionalDouble sqnr =
         Streams.zip(
@@ -78,9 +72,7 @@ public record SelfCheck(
     // The converted model rounds before every ReLU, so this Q must too.
     var evaluator = new HostEvaluator(operators, sample, side, false);
     DoubleStream.Builder scores = DoubleStream.builder();
-    GraphEvaluator.walk(
-        operators,
-        List.of(evaluator),
+    evaluator.walk(
         node -> {
           // An input that is returned as it is shows nothing, and no quantizer rounds it.
           for (Value value : node.kind() == Node.Kind.INPUT ? List.<Value>of() : node.outputs()) {
@@ -91,12 +83,11 @@ public record SelfCheck(
               scores.add(agreement(expected.get(i).read(), found));
             }
           }
-          return true;
         });
     return scores.build().min();
   }
 
-  /** The SQNR. Where both hold NaN, they do the same. */
+  /** The SQNR, for which a NaN in both tensors counts as agreement. */
   private static double agreement(Tensor expected, Tensor found) {
     double sqnr = Moments.of(expected, found).sqnr();
     if (!Double.isNaN(sqnr)) {

@@ -39,15 +39,16 @@ public record StageDiff(List<Row> rows, double outputSqnr, Optional<Row> culprit
         result -> byModule ? result.origin().module() : result.origin().atenNode();
     Map<String, Snapshot.Result> theirs = lastOfEach(earlier, key);
     Map<String, Snapshot.Result> ours = lastOfEach(later, key);
-    // A node may have swallowed the one after it, as a convolution does its batch norm.
-    var swallowed = ArrayListMultimap.<String, Snapshot.Result>create();
+    // A node may have absorbed the one after it, as a convolution does its batch norm.
+    var absorbed = ArrayListMultimap.<String, Snapshot.Result>create();
     Snapshot.Result previous = null;
     for (Snapshot.Result result : earlier.results()) {
       if (!ours.containsKey(key.apply(result))) {
-        (byModule
-                ? Stream.ofNullable(previous).map(Snapshot.Result::name)
-                : result.inputs().stream())
-            .forEach(input -> swallowed.put(input, result));
+        if (!byModule) {
+          result.inputs().forEach(input -> absorbed.put(input, result));
+        } else if (previous != null) {
+          absorbed.put(previous.name(), result);
+        }
       }
       previous = result;
     }
@@ -56,14 +57,10 @@ public record StageDiff(List<Row> rows, double outputSqnr, Optional<Row> culprit
       Snapshot.Result match =
           result.equals(ours.get(key.apply(result))) ? theirs.get(key.apply(result)) : null;
       Stream.ofNullable(match)
-          .flatMap(found -> Stream.concat(Stream.of(found), swallowed.get(found.name()).stream()))
-          .filter(found -> !found.tensors().isEmpty() && shape(found).equals(shape(result)))
-          .map(
-              found ->
-                  new Row(
-                      result,
-                      found.name(),
-                      sqnr(found.tensors().getFirst(), result.tensors().getFirst())))
+          .flatMap(found -> Stream.concat(Stream.of(found), absorbed.get(found.name()).stream()))
+          .filter(found -> !found.tensors().isEmpty())
+          .filter(found -> tensor(found).type().shape().equals(tensor(result).type().shape()))
+          .map(found -> new Row(result, found.name(), sqnr(tensor(found), tensor(result))))
           .max(Comparator.comparingDouble(Row::sqnr))
           .ifPresent(row -> rows.put(result.name(), row));
     }
@@ -73,10 +70,8 @@ public record StageDiff(List<Row> rows, double outputSqnr, Optional<Row> culprit
             : Streams.zip(earlier.outputs().stream(), later.outputs().stream(), StageDiff::sqnr)
                 .min(Double::compare)
                 .orElse(Double.POSITIVE_INFINITY);
-    return new StageDiff(
-        List.copyOf(rows.values()),
-        outputs,
-        outputs >= SAME_DB ? Optional.empty() : culprit(later, rows));
+    Optional<Row> culprit = outputs >= SAME_DB ? Optional.empty() : culprit(later, rows);
+    return new StageDiff(List.copyOf(rows.values()), outputs, culprit);
   }
 
   public boolean agrees() {
@@ -84,8 +79,8 @@ public record StageDiff(List<Row> rows, double outputSqnr, Optional<Row> culprit
   }
 
   /**
-   * Goes back from the outputs as far as nodes differ. A difference that heals, such as a smaller
-   * mask, is no fault.
+   * Goes back from the outputs as far as nodes differ. A difference that vanishes on the way, such
+   * as a smaller mask, is no fault.
    */
   private static Optional<Row> culprit(Snapshot later, Map<String, Row> rows) {
     var tainted = new HashSet<>(later.returned());
@@ -108,8 +103,8 @@ public record StageDiff(List<Row> rows, double outputSqnr, Optional<Row> culprit
         .collect(toMap(key, result -> result, (_, last) -> last));
   }
 
-  private static List<Long> shape(Snapshot.Result result) {
-    return result.tensors().getFirst().type().shape();
+  private static StoredTensor tensor(Snapshot.Result result) {
+    return result.tensors().getFirst();
   }
 
   private static double sqnr(StoredTensor expected, StoredTensor found) {

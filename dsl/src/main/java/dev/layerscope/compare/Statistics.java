@@ -24,7 +24,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** The sums of one sample or of many, for every layer and output. */
 public final class Statistics {
-  // The sums are saved as the fields that they are. Only the build that wrote them reads them.
+  // The sums are saved field by field. Only the build that wrote a file reads it.
   private static final JsonMapper FIELDS =
       JsonMapper.builder()
           .changeDefaultVisibility(
@@ -43,7 +43,7 @@ public final class Statistics {
   private long dumped;
   private long samples;
 
-  /** Says that all that was added is of one sample. */
+  /** Records that everything added so far belongs to one sample. */
   void countSample(@Nullable MatchedDump dump) {
     samples = 1;
     if (dump != null) {
@@ -73,7 +73,7 @@ public final class Statistics {
     answers.merge(more.output(), more, Answers::plus);
   }
 
-  /** Those of each output that looks like logits. */
+  /** The answers of each output that looks like logits. */
   public List<Answers> answers() {
     return List.copyOf(answers.values());
   }

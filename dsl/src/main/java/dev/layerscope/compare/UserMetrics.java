@@ -6,8 +6,9 @@ import dev.layerscope.api.Side;
 import dev.layerscope.compare.stats.Sides;
 import dev.layerscope.tensor.Tensor;
 import java.util.LinkedHashMap;
-import java.util.Optional;
+import java.util.Map;
 import java.util.function.ObjDoubleConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** Calls users' metrics on each pair of sides. */
 final class UserMetrics {
@@ -20,23 +21,25 @@ final class UserMetrics {
     }
     // Copies, since a lambda may keep a tensor whose file is about to be reused.
     var tensors = new LinkedHashMap<Side, Tensor>();
-    Optional.ofNullable(sides.reference())
-        .ifPresent(tensor -> tensors.put(settings.reference(), tensor.copy()));
-    Optional.ofNullable(sides.quantized())
-        .ifPresent(tensor -> tensors.put(Side.QUANTIZED, tensor.copy()));
-    Optional.ofNullable(sides.device())
-        .ifPresent(tensor -> tensors.put(Side.DEVICE, tensor.copy()));
+    putCopy(tensors, settings.reference(), sides.reference());
+    putCopy(tensors, Side.QUANTIZED, sides.quantized());
+    putCopy(tensors, Side.DEVICE, sides.device());
     for (CompareOption.Metric metric : settings.metrics()) {
-      tensors.forEach(
-          (from, reference) ->
-              tensors.forEach(
-                  (to, actual) -> {
-                    if (from.compareTo(to) < 0) {
-                      sink.accept(
-                          from.letter() + "-" + to.letter() + " " + metric.name(),
-                          call(metric, reference, actual, what));
-                    }
-                  }));
+      for (var from : tensors.entrySet()) {
+        for (var to : tensors.entrySet()) {
+          if (from.getKey().compareTo(to.getKey()) < 0) {
+            String column =
+                from.getKey().letter() + "-" + to.getKey().letter() + " " + metric.name();
+            sink.accept(column, call(metric, from.getValue(), to.getValue(), what));
+          }
+        }
+      }
+    }
+  }
+
+  private static void putCopy(Map<Side, Tensor> tensors, Side side, @Nullable Tensor tensor) {
+    if (tensor != null) {
+      tensors.put(side, tensor.copy());
     }
   }
 

@@ -35,13 +35,10 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/**
- * Turns the files of a run into a run that can be compared or, if some are missing, into a listing
- * of the dump.
- */
+/** Turns the files of a run into a comparable run or, if some are missing, a list of its dump. */
 public final class DumpImporter {
   /**
-   * The samples of a recording's dumps, with what is to be said about them. There are none if they
+   * The samples of a recording's dumps, with notes for the user. There are no samples if the inputs
    * cannot be found.
    */
   public record Found(List<Sample> samples, List<String> notes) {}
@@ -75,17 +72,15 @@ public final class DumpImporter {
         job -> {
           RunFiles run = job.stage("open", () -> RunFiles.in(folder));
           Supplier<List<Sample>> own =
-              () ->
-                  model.map(given -> given.resolve(job)).stream()
-                      .flatMap(
-                          exported ->
-                              Stream.concat(
-                                  exported.evaluation().stream(), exported.calibration().stream()))
-                      .toList();
+              () -> model.map(given -> samples(given.resolve(job))).orElse(List.of());
           return new DumpImporter(session, run, model, job)
               .resolve(network -> new InputSearch(session.get(), run, network, folder, own).find())
               .report(request, job);
         });
+  }
+
+  private static List<Sample> samples(ExportedModel model) {
+    return Stream.concat(model.evaluation().stream(), model.calibration().stream()).toList();
   }
 
   public ResolvedRun resolve(Function<Network, Found> inputs) {
@@ -96,17 +91,7 @@ public final class DumpImporter {
     Session tools = session.get();
     EtRecord etRecord = run.graph().orElseThrow();
     Pte program = run.program().orElseThrow();
-    Network recorded =
-        job.stage(
-            "open",
-            () ->
-                RecordedNetwork.read(
-                    etRecord,
-                    first,
-                    compiled,
-                    program.spec().orElseThrow().halfPrecision(),
-                    tools.toolchain()::positionalArguments,
-                    tools.cache()));
+    Network recorded = job.stage("open", () -> read(etRecord, program, compiled, tools));
     requireSignature(program, etRecord, recorded);
     Target target = ImportedProgram.target(program, recorded);
     Network weighted = model.map(given -> withFloats(recorded, given, target)).orElse(recorded);
@@ -116,42 +101,33 @@ public final class DumpImporter {
     }
     LayoutInference.Result inferred;
     try (Torch torch = tools.torch()) {
-      inferred =
-          job.stage(
-              "open", () -> LayoutInference.of(torch, weighted, found.samples().getFirst(), first));
+      Sample sample = found.samples().getFirst();
+      inferred = job.stage("open", () -> LayoutInference.of(torch, weighted, sample, first));
     }
-    // A quantized program's scales have shown that it is the ETRecord's, and then this is a
-    // finding.
+    // A quantized program's scales already prove the build, so there wrong weights are a finding.
     if (inferred.foreignWeights() && recorded.encodings().values().isEmpty()) {
       throw SameBuildCheck.differ(
           "the ETDump", etRecord.file(), "no layer gave what the graph's weights give");
     }
+    var lowered = new Lowered(inferred.network(), Binary.of(program.file()));
+    Optional<ExportedModel> exported = model.map(given -> given.resolve(job));
     var imported =
         new ImportedProgram(
-            tools,
-            run.name(),
-            new Lowered(inferred.network(), Binary.of(program.file())),
-            target,
-            model.map(given -> given.resolve(job)),
-            inferred.axes(),
-            found.notes());
+            tools, run.name(), lowered, target, exported, inferred.axes(), found.notes());
     return new ProgramRun(imported, run.dumpSource(), found.samples());
   }
 
-  /**
-   * Holds the files against one another, and returns the program's encodings if they can be read.
-   */
+  /** Checks that the files belong together, and returns the program's encodings if readable. */
   private List<CompiledEncoding> check() {
     Pte program = run.program().orElse(null);
     if (program != null) {
       SameBuildCheck.require(program, first);
       run.etRecord().ifPresent(etRecord -> SameBuildCheck.require(program, etRecord));
     }
-    run.graph()
-        .ifPresent(
-            etRecord ->
-                SameBuildCheck.require(
-                    etRecord, RecordedNetwork.outline(etRecord, first, List.of()), first));
+    EtRecord graph = run.graph().orElse(null);
+    if (graph != null) {
+      SameBuildCheck.require(graph, RecordedNetwork.outline(graph, first, List.of()), first);
+    }
     if (program == null || !program.dumps()) {
       return List.of();
     }
@@ -173,16 +149,22 @@ public final class DumpImporter {
     return compiled;
   }
 
+  private Network read(
+      EtRecord etRecord, Pte program, List<CompiledEncoding> compiled, Session tools) {
+    boolean half = program.spec().orElseThrow().halfPrecision();
+    return RecordedNetwork.read(
+        etRecord, first, compiled, half, tools.toolchain()::positionalArguments, tools.cache());
+  }
+
   private static void requireSignature(Pte program, EtRecord etRecord, Network network) {
     List<TensorType> taken = Lists.transform(program.inputs(), Pte.Argument::type);
     List<TensorType> recorded = Lists.transform(Input.of(network.graph()), Input::type);
-    if (!taken.equals(recorded) || program.outputs().size() != network.graph().outputs().size()) {
-      throw SameBuildCheck.differ(
-          String.valueOf(etRecord.file().getFileName()),
-          program.file(),
+    int outputs = network.graph().outputs().size();
+    if (!taken.equals(recorded) || program.outputs().size() != outputs) {
+      String reason =
           "the graph takes %s and returns %s, but the program takes %s and returns %s"
-              .formatted(
-                  recorded, network.graph().outputs().size(), taken, program.outputs().size()));
+              .formatted(recorded, outputs, taken, program.outputs().size());
+      throw SameBuildCheck.differ(etRecord, program, reason);
     }
   }
 

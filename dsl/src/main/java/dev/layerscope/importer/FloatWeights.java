@@ -12,6 +12,7 @@ import dev.layerscope.graph.TensorType;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Torch;
 import java.lang.foreign.Arena;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.DoubleSummaryStatistics;
 import java.util.HashMap;
@@ -20,11 +21,10 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 
 /**
- * Finds among a model's weights those that a recorded network's were quantized from. Names do not
- * survive.
+ * Finds the float weights that a recorded network's weights were quantized from. They are matched
+ * by value, since lowering does not keep their names.
  */
 public final class FloatWeights {
   private static final int PROBES = 256;
@@ -37,63 +37,25 @@ public final class FloatWeights {
   /** {@code recorded} with the float weights of {@code model}, which errors call {@code name}. */
   public static Network add(Torch torch, Network recorded, Network model, String name) {
     var operators = new Operators(torch, recorded);
-    List<StoredTensor> candidates =
-        new TreeMap<>(model.constants())
-            .values().stream()
-                .flatMap(
-                    constant ->
-                        Stream.ofNullable(
-                            constant instanceof Constant.Stored stored
-                                ? stored.tensor()
-                                : ((Constant.Derived) constant).original()))
-                .filter(tensor -> tensor.type().dtype().isFloat())
-                .toList();
+    List<StoredTensor> candidates = floatConstants(model);
     var constants = new HashMap<>(recorded.constants());
-    new TreeMap<>(recorded.constants())
-        .forEach(
-            (key, constant) -> {
-              if (constant instanceof Constant.Derived derived
-                  && derived.node().is(OpKind.DEQUANTIZE)
-                  && constant.type().size() > 0) {
-                Torch.Reading reading = torch.read(operators.constant(key, true));
-                operators.sweep();
-                torch.flush();
-                Tensor quantized = reading.require(key);
-                Probes probes =
-                    new Probes(
-                        quantized,
-                        Grid.of(recorded, key),
-                        derived.node().call().args().path(3).asInt(0));
-                StoredTensor floats =
-                    candidates.stream()
-                        .filter(candidate -> candidate.type().size() == quantized.size())
-                        .map(candidate -> probes.match(candidate))
-                        .filter(match -> match.share() >= LEAST_SHARE)
-                        .max(
-                            Comparator.comparingDouble(Match::share)
-                                .thenComparingDouble(match -> -match.error()))
-                        .map(Match::floats)
-                        .orElseThrow(
-                            () ->
-                                new LayerscopeException(
-                                    "Cannot use %s with this dump: it has no weights that round to the program's %s of %s. It is from a different build: give the model that was lowered, or none."
-                                        .formatted(
-                                            name,
-                                            constant.type(),
-                                            recorded.graph().users(key).stream()
-                                                .map(Node::name)
-                                                .findFirst()
-                                                .orElse(key))));
-                constants.put(
-                    key,
-                    new Constant.Derived(
-                        derived.node(),
-                        new StoredTensor(
-                            floats.file(),
-                            floats.offset(),
-                            new TensorType(floats.type().dtype(), constant.type().shape()))));
-              }
-            });
+    for (var entry : new TreeMap<>(recorded.constants()).entrySet()) {
+      if (!(entry.getValue() instanceof Constant.Derived derived)
+          || !derived.node().is(OpKind.DEQUANTIZE)
+          || derived.type().size() <= 0) {
+        continue;
+      }
+      String key = entry.getKey();
+      Torch.Reading reading = torch.read(operators.constant(key, true));
+      operators.sweep();
+      torch.flush();
+      int axis = derived.node().call().args().path(3).asInt(0);
+      var probes = new Probes(reading.require(key), Grid.of(recorded, key), axis);
+      StoredTensor floats = probes.best(candidates).orElseThrow(() -> noMatch(name, recorded, key));
+      var type = new TensorType(floats.type().dtype(), derived.type().shape());
+      var original = new StoredTensor(floats.file(), floats.offset(), type);
+      constants.put(key, new Constant.Derived(derived.node(), original));
+    }
     return new Network(
         recorded.graph(),
         constants,
@@ -102,13 +64,45 @@ public final class FloatWeights {
         recorded.layout());
   }
 
+  private static List<StoredTensor> floatConstants(Network model) {
+    var floats = new ArrayList<StoredTensor>();
+    for (Constant constant : new TreeMap<>(model.constants()).values()) {
+      StoredTensor tensor =
+          switch (constant) {
+            case Constant.Stored stored -> stored.tensor();
+            case Constant.Derived derived -> derived.original();
+          };
+      if (tensor != null && tensor.type().dtype().isFloat()) {
+        floats.add(tensor);
+      }
+    }
+    return floats;
+  }
+
+  private static LayerscopeException noMatch(String model, Network recorded, String constant) {
+    String user =
+        recorded.graph().users(constant).stream().map(Node::name).findFirst().orElse(constant);
+    return new LayerscopeException(
+        "Cannot use %s with this dump: it has no weights that round to the program's %s of %s. It is from a different build: give the model that was lowered, or none."
+            .formatted(model, recorded.type(constant), user));
+  }
+
   /** Places in a quantized constant, whose scales lie along {@code axis} if it has several. */
   private record Probes(Tensor quantized, Optional<Grid> grid, int axis) {
-    Match match(StoredTensor candidate) {
+    Optional<StoredTensor> best(List<StoredTensor> candidates) {
+      return candidates.stream()
+          .filter(candidate -> candidate.type().size() == quantized.size())
+          .map(this::match)
+          .filter(match -> match.share() >= LEAST_SHARE)
+          .max(
+              Comparator.comparingDouble(Match::share).thenComparingDouble(match -> -match.error()))
+          .map(Match::floats);
+    }
+
+    private Match match(StoredTensor candidate) {
+      long size = quantized.size();
       long[] places =
-          (quantized.size() <= PROBES
-                  ? LongStream.range(0, quantized.size())
-                  : new Random(0).longs(PROBES, 0, quantized.size()))
+          (size <= PROBES ? LongStream.range(0, size) : new Random(0).longs(PROBES, 0, size))
               .toArray();
       DoubleSummaryStatistics span =
           LongStream.of(places).mapToDouble(quantized::get).summaryStatistics();
@@ -130,10 +124,8 @@ public final class FloatWeights {
                       || rounded == span.getMax()
                       || grid.filter(known -> Math.abs(rounded) >= 0.999 * step * known.max())
                           .isPresent());
-          agreeing +=
-              saturated || Math.abs(exact - rounded) <= 0.51 * step + 1e-5 * Math.abs(exact)
-                  ? 1
-                  : 0;
+          boolean near = Math.abs(exact - rounded) <= 0.51 * step + 1e-5 * Math.abs(exact);
+          agreeing += saturated || near ? 1 : 0;
           error += Math.min(Math.abs(exact - rounded), Float.MAX_VALUE);
         }
       }
@@ -142,10 +134,11 @@ public final class FloatWeights {
 
     private int channel(Grid known, long place) {
       List<Long> shape = quantized.shape();
-      return known.isPerChannel()
-          ? (int)
-              (place / TensorType.sizeOf(shape.subList(axis + 1, shape.size())) % shape.get(axis))
-          : 0;
+      if (!known.isPerChannel()) {
+        return 0;
+      }
+      long stride = TensorType.sizeOf(shape.subList(axis + 1, shape.size()));
+      return (int) (place / stride % shape.get(axis));
     }
   }
 }

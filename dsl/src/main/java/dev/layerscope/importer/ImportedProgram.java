@@ -31,13 +31,10 @@ import java.util.stream.Stream;
 /**
  * A program that is known from ExecuTorch's own files.
  *
- * @param workbench the tools
  * @param model the name of its folder or its .pte
- * @param lowered its network
- * @param target what it was compiled for
  * @param exported the model, if the user gave it
  * @param axes the inferred order of each layer's axes
- * @param remarks what is to be said about its inputs
+ * @param remarks notes for the user about its inputs
  */
 record ImportedProgram(
     Session session,
@@ -115,11 +112,10 @@ record ImportedProgram(
 
   @Override
   public SelfCheck check(Torch torch, Lowered unused) {
+    OptionalDouble none = OptionalDouble.empty();
     return exported
         .map(given -> SelfCheck.run(torch, given.example(), given.outputs(), lowered))
-        .orElse(
-            new SelfCheck(
-                OptionalDouble.empty(), OptionalDouble.empty(), OptionalDouble.empty(), Map.of()))
+        .orElse(new SelfCheck(none, none, none, Map.of()))
         .withInferred(axes);
   }
 
@@ -130,12 +126,8 @@ record ImportedProgram(
 
   @Override
   public List<String> notes() {
-    return hasFloats()
-        ? remarks
-        : Stream.concat(
-                remarks.stream(),
-                Stream.of(
-                    "The reference is W, which has the quantized weights, so what quantizing them lost is not seen. Give the model too for F."))
-            .toList();
+    String noFloats =
+        "The reference is W, which has the quantized weights, so what quantizing them lost is not seen. Give the model too for F.";
+    return hasFloats() ? remarks : Stream.concat(remarks.stream(), Stream.of(noFloats)).toList();
   }
 }

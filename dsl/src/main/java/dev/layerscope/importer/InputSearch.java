@@ -23,17 +23,14 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/**
- * Finds the inputs of each execution in a recording: in the dump itself, or else in the files
- * beside it.
- */
+/** Finds the inputs of each recorded execution: in the dump, or else in the files beside it. */
 final class InputSearch {
+  private static final String RECOVERED =
+      "No file has the inputs of this run, so the reference starts from the dump's first copies of them, without the loss of making those.";
+
   private final Session session;
   private final RunFiles run;
   private final Network network;
@@ -63,20 +60,15 @@ final class InputSearch {
       for (Dump dump : run.dumps()) {
         List<Tensor> sample = of(dump, torch, arena);
         if (sample.size() < inputs.size()) {
-          return new DumpImporter.Found(
-              List.of(),
-              List.of(
-                  "The inputs of execution %s are not in the dump, and no file has inputs that lead to it. Add the runner's %s with its files, or an .npz; the program takes %s."
-                      .formatted(samples.size(), InputList.FILE, Input.describe(inputs))));
+          String note =
+              "The inputs of execution %s are not in the dump, and no file has inputs that lead to it. Add the runner's %s with its files, or an .npz; the program takes %s."
+                  .formatted(samples.size(), InputList.FILE, Input.describe(inputs));
+          return new DumpImporter.Found(List.of(), List.of(note));
         }
         samples.add(sample);
       }
-      return new DumpImporter.Found(
-          SampleStore.store(session.cache(), inputs, samples, "Sample"),
-          recovered
-              ? List.of(
-                  "No file has the inputs of this run, so the reference starts from the dump's first copies of them, without the loss of making those.")
-              : List.of());
+      List<Sample> stored = SampleStore.store(session.cache(), inputs, samples, "Sample");
+      return new DumpImporter.Found(stored, recovered ? List.of(RECOVERED) : List.of());
     }
   }
 
@@ -87,65 +79,71 @@ final class InputSearch {
     for (int tried = 0; logged.size() < inputs.size() && tried < candidates.get().size(); tried++) {
       int index = (next + tried) % candidates.get().size();
       List<StoredTensor> candidate = candidates.get().get(index).inputs();
-      if (logged.entrySet().stream()
-              .allMatch(
-                  input ->
-                      input
-                              .getValue()
-                              .map(arena)
-                              .bytes()
-                              .mismatch(candidate.get(input.getKey()).map(arena).bytes())
-                          < 0)
-          && traces.follow(candidate)) {
+      if (agrees(candidate, logged, arena) && traces.follow(candidate)) {
         next = index + 1;
         return candidate.stream().map(tensor -> tensor.map(arena)).toList();
       }
     }
     recovered |= logged.size() < inputs.size();
-    return IntStream.range(0, inputs.size())
-        .boxed()
-        .flatMap(
-            index ->
-                Optional.ofNullable(logged.get(index))
-                    .map(tensor -> tensor.map(arena))
-                    .or(() -> traces.recover(inputs.get(index).name()))
-                    .stream())
-        .toList();
+    var found = new ArrayList<Tensor>();
+    for (int index = 0; index < inputs.size(); index++) {
+      StoredTensor tensor = logged.get(index);
+      if (tensor != null) {
+        found.add(tensor.map(arena));
+      } else {
+        traces.recover(inputs.get(index).name()).ifPresent(found::add);
+      }
+    }
+    return found;
+  }
+
+  /** Whether a candidate has the same bytes as each input that the dump logged. */
+  private static boolean agrees(
+      List<StoredTensor> candidate, Map<Integer, StoredTensor> logged, Arena arena) {
+    for (var input : logged.entrySet()) {
+      Tensor expected = input.getValue().map(arena);
+      if (expected.bytes().mismatch(candidate.get(input.getKey()).map(arena).bytes()) >= 0) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private Stream<Sample> inFiles(Path folder) {
     List<Path> files = Io.get("list " + folder, () -> Io.list(folder));
-    Function<String, List<Path>> ending =
-        end ->
-            files.stream()
-                .filter(file -> file.toString().toLowerCase(Locale.ROOT).endsWith(end))
-                .sorted(Comparator.comparingInt(file -> file.toString().length()))
-                .toList();
     var sources = new ArrayList<Supplier<List<List<Tensor>>>>();
-    for (Path list : ending.apply(".txt")) {
-      sources.add(
-          () ->
-              Lists.transform(
-                  InputList.read(list, Lists.transform(inputs, Input::type)),
-                  sample -> Lists.transform(sample, StoredTensor::read)));
+    for (Path list : ending(files, ".txt")) {
+      sources.add(() -> inList(list));
     }
-    ending
-        .apply(".npz")
-        .forEach(archive -> sources.add(() -> SampleFiles.read(inputs, List.of(archive))));
-    Lists.partition(ending.apply(".npy"), Math.max(1, inputs.size()))
-        .forEach(arrays -> sources.add(() -> SampleFiles.read(inputs, arrays)));
-    sources.add(
-        () ->
-            run.graph().orElseThrow().inputs().stream()
-                .filter(sample -> sample.size() == inputs.size())
-                .map(
-                    sample ->
-                        Lists.transform(
-                            sample,
-                            tensor ->
-                                tensor.stored(() -> session.cache().newFolder().path()).read()))
-                .toList());
+    for (Path archive : ending(files, ".npz")) {
+      sources.add(() -> SampleFiles.read(inputs, List.of(archive)));
+    }
+    for (List<Path> arrays : Lists.partition(ending(files, ".npy"), Math.max(1, inputs.size()))) {
+      sources.add(() -> SampleFiles.read(inputs, arrays));
+    }
+    sources.add(this::inEtRecord);
     return sources.stream().flatMap(this::fitting);
+  }
+
+  private static List<Path> ending(List<Path> files, String end) {
+    return files.stream()
+        .filter(file -> file.toString().toLowerCase(Locale.ROOT).endsWith(end))
+        .sorted(Comparator.comparingInt(file -> file.toString().length()))
+        .toList();
+  }
+
+  private List<List<Tensor>> inList(Path list) {
+    return Lists.transform(
+        InputList.read(list, Lists.transform(inputs, Input::type)),
+        sample -> Lists.transform(sample, StoredTensor::read));
+  }
+
+  private List<List<Tensor>> inEtRecord() {
+    Supplier<Path> folder = () -> session.cache().newFolder().path();
+    return run.graph().orElseThrow().inputs().stream()
+        .filter(sample -> sample.size() == inputs.size())
+        .map(sample -> Lists.transform(sample, tensor -> tensor.stored(folder).read()))
+        .toList();
   }
 
   /** The folder is the user's, and may hold arrays of any kind. */

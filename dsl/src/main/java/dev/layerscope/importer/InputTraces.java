@@ -1,5 +1,6 @@
 package dev.layerscope.importer;
 
+import dev.layerscope.api.Deviation;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.executorch.Dump;
@@ -9,6 +10,7 @@ import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.graph.Value;
+import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.Torch.Handle;
@@ -17,6 +19,9 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
 
 /**
  * What the CPU's first operators reveal of a program's inputs, which a dump holds only if a
@@ -35,39 +40,30 @@ public final class InputTraces {
     this.dump = new MatchedDump(network, dump);
   }
 
-  /** Whether those operators give from {@code inputs} what the dump has. */
+  /** Whether the CPU's first operators, run on {@code inputs}, give what the dump has. */
   public boolean follow(List<StoredTensor> inputs) {
     var known = new HashMap<String, Handle>();
     Iterator<StoredTensor> next = inputs.iterator();
     try {
       for (Node node : network.graph().nodes()) {
-        if (network.partition(node).isPresent()
-            || !node.inputs().stream()
-                .filter(network.graph()::computes)
-                .allMatch(known::containsKey)) {
+        Stream<String> computed = node.inputs().stream().filter(network.graph()::computes);
+        if (network.partition(node).isPresent() || !computed.allMatch(known::containsKey)) {
           continue;
         }
-        List<Handle> results =
-            operators.evaluate(
-                node,
-                next,
-                slot ->
-                    known.computeIfAbsent(
-                        node.inputs().get(slot), name -> operators.constant(name, true)));
+        Function<String, Handle> constant = name -> operators.constant(name, true);
+        IntFunction<Handle> operand =
+            slot -> known.computeIfAbsent(node.inputs().get(slot), constant);
+        List<Handle> results = operators.evaluate(node, next, operand);
         for (int i = 0; i < results.size(); i++) {
           Value value = node.outputs().get(i);
-          Handle result = results.get(i);
+          Encoding encoding = network.encoding(value).orElse(null);
           Handle expected =
-              network
-                  .encoding(value)
-                  .filter(_ -> node.kind() == Node.Kind.BOUNDARY)
-                  .map(encoding -> operators.round(result, encoding, value.type().dtype()))
-                  .orElse(result);
-          Optional<Handle> found = dump.own(value.name()).map(own -> own.decode(operators, value));
-          if (found
-              .flatMap(given -> operators.distance(expected, given))
-              .filter(apart -> !(apart.sqnr() >= SAME_DB))
-              .isPresent()) {
+              encoding != null && node.kind() == Node.Kind.BOUNDARY
+                  ? operators.round(results.get(i), encoding, value.type().dtype())
+                  : results.get(i);
+          Optional<Handle> found = dump.decode(operators, value);
+          Optional<Deviation> apart = found.flatMap(given -> operators.distance(expected, given));
+          if (apart.isPresent() && !(apart.get().sqnr() >= SAME_DB)) {
             return false;
           }
           known.put(value.name(), found.orElse(expected));
@@ -92,7 +88,7 @@ public final class InputTraces {
         .filter(
             node -> node.kind() == Node.Kind.BOUNDARY || node.is(OpKind.CAST, OpKind.EDGE_CLONE))
         .map(node -> node.outputs().getFirst())
-        .flatMap(value -> dump.own(value.name()).map(own -> own.decode(operators, value)).stream())
+        .flatMap(value -> dump.decode(operators, value).stream())
         .findFirst()
         .flatMap(
             values -> {

@@ -32,9 +32,9 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -54,7 +54,7 @@ public final class LayoutInference implements GraphEvaluator {
    *
    * @param network the network, with its layout complete
    * @param axes the order of each layer that has more than one
-   * @param foreignWeights whether several layers have weights, and none gave what those give
+   * @param foreignWeights whether several layers have weights, and none matches its replay
    */
   public record Result(Network network, Map<String, List<Integer>> axes, boolean foreignWeights) {}
 
@@ -82,36 +82,29 @@ public final class LayoutInference implements GraphEvaluator {
     held = new LiveValues(operators.torch());
     tensors = new LinkedHashMap<>(network.layout().tensors());
     encodings = new HashMap<>(network.encodings().values());
-    matched.tensors().stream()
-        .filter(tensor -> tensors.containsKey(tensor.key()))
-        .forEach(
-            tensor -> {
-              raw.put(tensor.key(), tensor.raw());
-              if (tensor.meaning().role() == Role.RESULT) {
-                results.put(tensor.meaning().value(), tensor.key());
-              }
-            });
+    for (DeviceTensor tensor : matched.tensors()) {
+      if (tensors.containsKey(tensor.key())) {
+        raw.put(tensor.key(), tensor.raw());
+        if (tensor.meaning().role() == Role.RESULT) {
+          results.put(tensor.meaning().value(), tensor.key());
+        }
+      }
+    }
   }
 
   public static Result of(Torch torch, Network network, Sample sample, Dump dump) {
     var inference = new LayoutInference(new Operators(torch, network), sample, dump);
     GraphEvaluator.walk(inference.operators, List.of(inference), _ -> true);
-    DumpLayout layout = network.layout();
-    return new Result(
-        new Network(
-            network.graph(),
-            network.constants(),
-            new Encodings(
-                inference.encodings, inference.requantized, network.encodings().halfPrecision()),
-            network.partitions(),
-            new DumpLayout(
-                inference.tensors,
-                inference.reads,
-                layout.partitions(),
-                layout.cpuNodes(),
-                layout.taps())),
-        inference.axes,
-        !inference.related && inference.unrelated > 1);
+    return inference.result();
+  }
+
+  private Result result() {
+    DumpLayout known = network.layout();
+    var layout = new DumpLayout(tensors, reads, known.partitions(), known.cpuNodes(), known.taps());
+    var rounding = new Encodings(encodings, requantized, network.encodings().halfPrecision());
+    var complete =
+        new Network(network.graph(), network.constants(), rounding, network.partitions(), layout);
+    return new Result(complete, axes, !related && unrelated > 1);
   }
 
   @Override
@@ -129,23 +122,20 @@ public final class LayoutInference implements GraphEvaluator {
           value.name(),
           key != null
               ? orient(node, value, key, replay)
-              : matched.own(value.name()).map(own -> own.decode(operators, value)).orElse(replay));
+              : matched.decode(operators, value).orElse(replay));
     }
     Value first = node.outputs().getFirst();
     if (results.containsKey(first.name())) {
       findConversions(node, operands, replays.getFirst());
       if (!related && node.is(OpKind.CONVOLUTION, OpKind.LINEAR)) {
-        related =
-            operators
-                .distance(replays.getFirst(), held.get(first.name()))
-                .filter(found -> found.sqnr() < RELATED_DB)
-                .isEmpty();
+        Optional<Deviation> apart = operators.distance(replays.getFirst(), held.get(first.name()));
+        related = apart.filter(found -> found.sqnr() < RELATED_DB).isEmpty();
         unrelated++;
       }
     }
   }
 
-  /** A float that enters a partition is read as the quantize that was added for it gives it. */
+  /** A float that enters a partition is read from the quantize node that was added for it. */
   private Handle operand(Node node, int slot) {
     String name = node.inputs().get(slot);
     if (!network.graph().computes(name)) {
@@ -176,10 +166,10 @@ public final class LayoutInference implements GraphEvaluator {
     Handle best = replay;
     for (int slot = 0; slot < operands.size(); slot++) {
       String name = node.inputs().get(slot);
-      for (DeviceTensor copy :
-          network.graph().computes(name)
-              ? copies(node, name, Role.CONVERT)
-              : List.<DeviceTensor>of()) {
+      if (!network.graph().computes(name)) {
+        continue;
+      }
+      for (DeviceTensor copy : copies(node, name, Role.CONVERT)) {
         if (holdsItsValue(copy)) {
           var other = new ArrayList<>(operands);
           other.set(slot, decode(copy));
@@ -211,29 +201,26 @@ public final class LayoutInference implements GraphEvaluator {
   private List<DeviceTensor> copies(Node node, String name, Role role) {
     Value value = network.graph().value(name);
     var found = new ArrayList<DeviceTensor>();
-    raw.forEach(
-        (key, stored) -> {
-          Meaning meaning = requireNonNull(tensors.get(key));
-          if (!value.isFloat()
-              || meaning.encoding() == null
-              || !network.partition(node).equals(OptionalInt.of(key.partition()))) {
-            return;
-          }
-          if (meaning.role() == role && meaning.value().equals(name)) {
-            found.add(new DeviceTensor(key, meaning, stored));
-          } else if (!isTaken(key)
-              && !key.name().contains("permute")
-              && key.name().contains("_quantize_") == (role == Role.QUANTIZE)) {
-            orders(value, stored, false)
-                .forEach(
-                    order ->
-                        found.add(
-                            new DeviceTensor(
-                                key,
-                                new Meaning(name, role, meaning.encoding(), order, -1),
-                                stored)));
-          }
-        });
+    for (var entry : raw.entrySet()) {
+      DumpLayout.Key key = entry.getKey();
+      StoredTensor stored = entry.getValue();
+      Meaning meaning = requireNonNull(tensors.get(key));
+      if (!value.isFloat()
+          || meaning.encoding() == null
+          || !network.partition(node).equals(OptionalInt.of(key.partition()))) {
+        continue;
+      }
+      if (meaning.role() == role && meaning.value().equals(name)) {
+        found.add(new DeviceTensor(key, meaning, stored));
+      } else if (!isTaken(key)
+          && !key.name().contains("permute")
+          && key.name().contains("_quantize_") == (role == Role.QUANTIZE)) {
+        for (List<Integer> order : orders(value, stored, false)) {
+          var guess = new Meaning(name, role, meaning.encoding(), order, -1);
+          found.add(new DeviceTensor(key, guess, stored));
+        }
+      }
+    }
     return found;
   }
 
@@ -246,56 +233,47 @@ public final class LayoutInference implements GraphEvaluator {
     Value value = network.graph().value(copy.meaning().value());
     Encoding encoding = requireNonNull(copy.meaning().encoding());
     double steps = Math.max(1.5, Math.scalb(1.0, encoding.bits() - 9));
-    return operators
-        .distance(
-            operators.round(held.get(value.name()), encoding, value.type().dtype()), decode(copy))
-        .filter(found -> found.maxError() <= steps * encoding.scale())
-        .isPresent();
+    Handle rounded = operators.round(held.get(value.name()), encoding, value.type().dtype());
+    Optional<Deviation> apart = operators.distance(rounded, decode(copy));
+    return apart.filter(found -> found.maxError() <= steps * encoding.scale()).isPresent();
   }
 
   /** Settles the order of a result's axes, and returns its values. */
   private Handle orient(Node node, Value value, DumpLayout.Key key, Handle replay) {
-    Meaning meaning = requireNonNull(tensors.get(key));
     StoredTensor stored = requireNonNull(raw.get(key));
     boolean usuallyLast =
         node.is(OpKind.LAYOUT_SENSITIVE) || node.inputs().stream().anyMatch(channelsLast::contains);
-    Function<List<Integer>, DeviceTensor> inOrder =
-        order ->
-            new DeviceTensor(
-                key,
-                new Meaning(
-                    meaning.value(),
-                    meaning.role(),
-                    meaning.encoding(),
-                    order,
-                    meaning.outputFromEnd()),
-                stored);
     var orders = new ArrayList<>(orders(value, stored, node.is(OpKind.PERMUTE)));
     if (usuallyLast && orders.remove(channelsLast(value.type().rank()))) {
       orders.addFirst(channelsLast(value.type().rank()));
     }
     List<Integer> chosen = orders.isEmpty() ? List.of() : orders.getFirst();
-    double least = orders.size() < 2 ? 0 : noise(replay, decode(inOrder.apply(chosen))) / CLEARER;
+    double least = orders.size() < 2 ? 0 : noise(replay, decode(inOrder(key, chosen))) / CLEARER;
     for (List<Integer> order : Iterables.skip(orders, 1)) {
-      double noise = noise(replay, decode(inOrder.apply(order)));
+      double noise = noise(replay, decode(inOrder(key, order)));
       if (noise < least) {
         least = noise;
         chosen = order;
       }
     }
-    tensors.put(key, inOrder.apply(chosen).meaning());
+    tensors.put(key, inOrder(key, chosen).meaning());
     if (chosen.size() > 2) {
       axes.put(node.layerName(value), chosen);
       if (chosen.equals(channelsLast(chosen.size()))) {
         channelsLast.add(value.name());
       }
     }
-    return decode(inOrder.apply(chosen));
+    return decode(inOrder(key, chosen));
   }
 
-  /**
-   * The orders that give a tensor's shape. QNN has two; but a permute may have swallowed others.
-   */
+  /** A dumped tensor, taken to have its axes in {@code order}. */
+  private DeviceTensor inOrder(DumpLayout.Key key, List<Integer> order) {
+    Meaning old = requireNonNull(tensors.get(key));
+    var meaning = new Meaning(old.value(), old.role(), old.encoding(), order, old.outputFromEnd());
+    return new DeviceTensor(key, meaning, requireNonNull(raw.get(key)));
+  }
+
+  /** The orders that give a tensor's shape. QNN has two, but a permute may have absorbed others. */
   private static List<List<Integer>> orders(Value value, StoredTensor stored, boolean any) {
     int rank = value.type().rank();
     List<Integer> same = IntStream.range(0, rank).boxed().toList();

@@ -14,7 +14,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 
 /**
  * The files of a run that Layerscope did not make.
@@ -22,8 +21,6 @@ import java.util.function.Function;
  * @param name the name of its folder or its program
  * @param dumpSource its dumps, and where they were made
  * @param hasTensors whether the debug buffer is there
- * @param program the .pte
- * @param etRecord the ETRecord
  */
 public record RunFiles(
     String name,
@@ -39,23 +36,20 @@ public record RunFiles(
     }
     DumpFiles files = DumpFiles.find(folder);
     List<Dump> dumps = files.buffer().map(files.dump()::in).orElse(files.dump().executions());
-    Function<Dump, List<String>> outline =
-        dump ->
-            Lists.transform(
-                dump.entries(),
-                entry -> entry.instruction() + entry.name() + entry.tensor().type());
-    if (dumps.stream().map(outline).distinct().count() > 1) {
+    if (dumps.stream().map(RunFiles::outline).distinct().count() > 1) {
       throw new LayerscopeException(
-          "Cannot open "
-              + files.dump().file()
-              + ": its executions log different tensors, so it is damaged or has several methods or shapes. Dump one method, with fixed shapes.");
+          "Cannot open %s: its executions log different tensors, so it is damaged or has several methods or shapes. Dump one method, with fixed shapes."
+              .formatted(files.dump().file()));
     }
+    String name = String.valueOf(folder.getFileName());
+    var source = new RecordedDumps(dumps, RanOn.ELSEWHERE, DeviceErrorTable.NONE);
     return new RunFiles(
-        String.valueOf(folder.getFileName()),
-        new RecordedDumps(dumps, RanOn.ELSEWHERE, DeviceErrorTable.NONE),
-        files.buffer().isPresent(),
-        files.program(),
-        files.etRecord());
+        name, source, files.buffer().isPresent(), files.program(), files.etRecord());
+  }
+
+  private static List<String> outline(Dump dump) {
+    return Lists.transform(
+        dump.entries(), entry -> entry.instruction() + entry.name() + entry.tensor().type());
   }
 
   List<Dump> dumps() {

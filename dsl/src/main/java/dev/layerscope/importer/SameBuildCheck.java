@@ -13,6 +13,7 @@ import dev.layerscope.executorch.EtRecord;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.Network;
+import dev.layerscope.tensor.Encoding;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -26,31 +27,24 @@ public final class SameBuildCheck {
   // HTP dequantizes through fp16.
   private static final double SAME_RANGE = 0.003;
   private static final double ON_GRID = 0.02;
+  private static final String DEQUANTIZE = "dequantize_per_tensor";
 
   private SameBuildCheck() {}
 
   /** Every logged tensor must be one that its instruction has. */
   public static void require(Pte program, Dump dump) {
-    program
-        .foreignIn(dump)
-        .ifPresent(
-            entry -> {
-              throw differ(
-                  "the ETDump",
-                  program.file(),
-                  "the program logs no %s at instruction %s"
-                      .formatted(
-                          entry.name().isEmpty() ? entry.logicalType() : entry.name(),
-                          entry.instruction()));
-            });
+    Dump.Entry entry = program.foreignIn(dump).orElse(null);
+    if (entry != null) {
+      String tensor = entry.name().isEmpty() ? entry.logicalType().toString() : entry.name();
+      String reason =
+          "the program logs no %s at instruction %s".formatted(tensor, entry.instruction());
+      throw differ("the ETDump", program.file(), reason);
+    }
   }
 
   public static void require(Pte program, EtRecord etRecord) {
     if (!etRecord.describes(program)) {
-      throw differ(
-          String.valueOf(etRecord.file().getFileName()),
-          program.file(),
-          "they have other partitions");
+      throw differ(etRecord, program, "they have other partitions");
     }
   }
 
@@ -61,18 +55,13 @@ public final class SameBuildCheck {
       if (meaning == null
           || (meaning.role() == DumpLayout.Role.RESULT
               && network.type(meaning.value()).size() != entry.tensor().type().size())) {
-        throw differ(
-            "the ETDump",
-            etRecord.file(),
-            "the graph has no %s of %s".formatted(entry.name(), entry.tensor().type()));
+        String reason = "the graph has no %s of %s".formatted(entry.name(), entry.tensor().type());
+        throw differ("the ETDump", etRecord.file(), reason);
       }
     }
   }
 
-  /**
-   * The context binaries must have the dumped tensors, with the scales that the ETRecord's
-   * calibration gave.
-   */
+  /** The context binaries must have the dumped tensors, and the ETRecord's calibrated scales. */
   public static void require(
       Pte program, List<CompiledEncoding> compiled, Dump dump, Optional<EtRecord> etRecord) {
     for (Dump.Entry entry : dump.all(Dump.Kind.DELEGATE)) {
@@ -85,25 +74,24 @@ public final class SameBuildCheck {
         throw differ("the ETDump", program.file(), "the dump has no tensor " + tensor.name());
       }
     }
+    etRecord.ifPresent(found -> requireSharedScales(program, compiled, found));
+  }
+
+  private static void requireSharedScales(
+      Pte program, List<CompiledEncoding> compiled, EtRecord etRecord) {
     Set<Float> scales =
         compiled.stream()
             .map(tensor -> (float) tensor.scale())
             .filter(scale -> scale > 0)
             .collect(toSet());
-    etRecord.ifPresent(
-        found -> {
-          int shared = Sets.intersection(scales, found.scales()).size();
-          // A few may differ by a fault of the backend, which is to be found and not refused.
-          if (2 * shared < scales.size()
-              || (scales.isEmpty()
-                  && !found.scales().isEmpty()
-                  && !program.spec().map(CompileSpec::halfPrecision).equals(Optional.of(false)))) {
-            throw differ(
-                String.valueOf(found.file().getFileName()),
-                program.file(),
-                "they share %s of the program's %s scales".formatted(shared, scales.size()));
-          }
-        });
+    int shared = Sets.intersection(scales, etRecord.scales()).size();
+    boolean mayBeHalf = program.spec().map(CompileSpec::halfPrecision).orElse(true);
+    // A few scales may differ by a fault of the backend, which is to be found and not refused.
+    if (2 * shared < scales.size()
+        || (scales.isEmpty() && !etRecord.scales().isEmpty() && mayBeHalf)) {
+      String reason = "they share %s of the program's %s scales".formatted(shared, scales.size());
+      throw differ(etRecord, program, reason);
+    }
   }
 
   /** What was dequantized in the run must follow from the program's scales. */
@@ -114,64 +102,58 @@ public final class SameBuildCheck {
             .flatMap(entry -> follows(program, compiled, dump, entry).stream())
             .toList();
     if (!follows.isEmpty() && !follows.contains(true)) {
-      throw differ(
-          "the ETDump",
-          program.file(),
-          "the dumped results were not dequantized with the program's scales");
+      String reason = "the dumped results were not dequantized with the program's scales";
+      throw differ("the ETDump", program.file(), reason);
     }
   }
 
+  /** Whether a dequantized tensor fits the program's scales. Other tensors give no answer. */
   private static Optional<Boolean> follows(
       Pte program, List<CompiledEncoding> compiled, Dump dump, Dump.Entry floats) {
     boolean onCpu =
         floats.kind() == Dump.Kind.VALUE
-            && program
-                .instructions()
-                .get(floats.instruction())
-                .operator()
-                .contains("dequantize_per_tensor");
-    if (!onCpu && !floats.name().contains("dequantize_per_tensor")) {
+            && program.instructions().get(floats.instruction()).operator().contains(DEQUANTIZE);
+    if (!onCpu && !floats.name().contains(DEQUANTIZE)) {
       return Optional.empty();
     }
-    return TensorSummary.of(List.of(floats.tensor()))
-        .range(Optional.empty())
-        .filter(range -> size(range) > 0)
-        .map(
-            range ->
-                onCpu
-                    ? compiled.stream()
-                        .anyMatch(
-                            tensor ->
-                                Math.abs(Math.IEEEremainder(size(range) / tensor.scale(), 1))
-                                    < ON_GRID)
-                    : dump.all(Dump.Kind.DELEGATE).reversed().stream()
-                        .filter(
-                            codes ->
-                                codes.instruction() == floats.instruction()
-                                    && codes.tensor().type().size()
-                                        == floats.tensor().type().size())
-                        .anyMatch(
-                            codes ->
-                                CompiledEncoding.of(compiled, codes)
-                                    .flatMap(
-                                        encoding ->
-                                            TensorSummary.of(List.of(codes.tensor()))
-                                                .range(Optional.of(encoding)))
-                                    .filter(
-                                        other ->
-                                            Math.abs(other.low() - range.low())
-                                                    + Math.abs(other.high() - range.high())
-                                                <= SAME_RANGE * size(range))
-                                    .isPresent()));
+    Range range =
+        range(floats, Optional.empty()).filter(found -> found.magnitude() > 0).orElse(null);
+    if (range == null) {
+      return Optional.empty();
+    }
+    if (onCpu) {
+      return Optional.of(compiled.stream().anyMatch(tensor -> isOnGrid(range, tensor.scale())));
+    }
+    return Optional.of(
+        dump.all(Dump.Kind.DELEGATE).reversed().stream()
+            .filter(codes -> codes.instruction() == floats.instruction())
+            .filter(codes -> codes.tensor().type().size() == floats.tensor().type().size())
+            .anyMatch(codes -> hasRange(codes, compiled, range)));
   }
 
-  private static double size(Range range) {
-    return Math.max(Math.abs(range.low()), Math.abs(range.high()));
+  private static boolean isOnGrid(Range range, double scale) {
+    return Math.abs(Math.IEEEremainder(range.magnitude() / scale, 1)) < ON_GRID;
   }
 
-  public static LayerscopeException differ(String one, Path other, String finding) {
+  private static boolean hasRange(Dump.Entry codes, List<CompiledEncoding> compiled, Range range) {
+    return CompiledEncoding.of(compiled, codes)
+        .flatMap(encoding -> range(codes, Optional.of(encoding)))
+        .map(own -> Math.abs(own.low() - range.low()) + Math.abs(own.high() - range.high()))
+        .filter(distance -> distance <= SAME_RANGE * range.magnitude())
+        .isPresent();
+  }
+
+  private static Optional<Range> range(Dump.Entry entry, Optional<Encoding> encoding) {
+    return TensorSummary.of(List.of(entry.tensor())).range(encoding);
+  }
+
+  static LayerscopeException differ(EtRecord etRecord, Pte program, String reason) {
+    return differ(String.valueOf(etRecord.file().getFileName()), program.file(), reason);
+  }
+
+  public static LayerscopeException differ(String one, Path other, String reason) {
     return new LayerscopeException(
         "Cannot use %s with %s: %s. They are from different builds, or one is damaged. Give the files of one lowering and one run."
-            .formatted(one, other, finding));
+            .formatted(one, other, reason));
   }
 }

@@ -13,11 +13,13 @@ import dev.layerscope.api.Include;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.compare.LayerDetail;
 import dev.layerscope.compare.LayerHistograms;
 import dev.layerscope.compare.stats.TensorSummary;
+import dev.layerscope.executorch.CompileSpec;
 import dev.layerscope.executorch.CompiledEncoding;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.Pte;
@@ -48,9 +50,7 @@ import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 import tech.tablesaw.api.Table;
 
-/**
- * A dump that cannot be compared, as a row for each tensor with what the files at hand say of it.
- */
+/** Lists a dump that cannot be compared: a row for each tensor, with what the files say of it. */
 final class UncomparedDump implements ReportSource, ResolvedRun {
   /** A row, and the position of its tensor in each dump. */
   private record Row(LayerInfo info, int position) {}
@@ -128,39 +128,21 @@ final class UncomparedDump implements ReportSource, ResolvedRun {
   private String operator(Dump.Entry entry) {
     return run.program()
         .filter(_ -> entry.kind() == Dump.Kind.VALUE)
-        .map(
-            program ->
-                program.instructions().get(entry.instruction()).operator().replaceFirst(".*::", ""))
+        .map(program -> program.instructions().get(entry.instruction()).operator())
+        .map(operator -> operator.replaceFirst(".*::", ""))
         .orElse("");
   }
 
   @Override
   public ReportData report(CompareRequest request, Job job) {
-    List<Layer> layers =
-        job.stage(
-            "open",
-            () ->
-                rows.stream()
-                    .map(
-                        row ->
-                            TensorSummary.of(
-                                    run.hasTensors()
-                                        ? IntStream.range(0, sampleCount())
-                                            .mapToObj(sample -> tensor(row, sample))
-                                            .toList()
-                                        : List.of())
-                                .layer(row.info()))
-                    .toList());
+    List<Layer> layers = job.stage("open", () -> rows.stream().map(this::layer).toList());
+    var checks =
+        new Checks(OptionalDouble.empty(), OptionalDouble.empty(), layers.size(), List.of());
+    RanOn ranOn = run.dumpSource().ranOn();
     var results =
         new Results(
-            run.dumpSource().ranOn(),
-            Side.WEIGHTS,
-            sampleCount(),
-            List.of(),
-            layers,
-            new Checks(OptionalDouble.empty(), OptionalDouble.empty(), layers.size(), List.of()),
-            Optional.empty());
-    var fault =
+            ranOn, Side.WEIGHTS, sampleCount(), List.of(), layers, checks, Optional.empty());
+    var finding =
         new FindingData(
             "not-compared",
             Blame.UNKNOWN,
@@ -171,25 +153,29 @@ final class UncomparedDump implements ReportSource, ResolvedRun {
             String.join(" ", missing),
             List.of(),
             true);
+    CompileSpec spec = run.program().flatMap(Pte::spec).orElse(null);
     String target =
-        run.program()
-            .flatMap(Pte::spec)
-            .map(
-                spec ->
-                    "%s(%s)".formatted(spec.engine().name().toLowerCase(Locale.ROOT), spec.soc()))
-            .orElse("unknown target");
-    return new ReportData(
+        spec == null
+            ? "unknown target"
+            : "%s(%s)".formatted(spec.engine().name().toLowerCase(Locale.ROOT), spec.soc());
+    var document =
         new Document(
             run.name(),
             "unknown recipe",
             target,
             results,
-            new Diagnosis(request.goal(), List.of(fault), List.of()),
+            new Diagnosis(request.goal(), List.of(finding), List.of()),
             false,
             Collections.nCopies(layers.size(), LayerDetail.NONE),
-            Provenance.of(Map.of(), Map.of(), Map.of())),
-        job.seconds(),
-        this);
+            Provenance.of(Map.of(), Map.of(), Map.of()));
+    return new ReportData(document, job.seconds(), this);
+  }
+
+  private Layer layer(Row row) {
+    int samples = run.hasTensors() ? sampleCount() : 0;
+    List<StoredTensor> tensors =
+        IntStream.range(0, samples).mapToObj(sample -> tensor(row, sample)).toList();
+    return TensorSummary.of(tensors).layer(row.info());
   }
 
   @Override
@@ -225,34 +211,23 @@ final class UncomparedDump implements ReportSource, ResolvedRun {
     if (!run.hasTensors()) {
       throw incomplete();
     }
-    return tensor(
-            rows.stream().filter(row -> row.info().equals(layer.info())).findFirst().orElseThrow(),
-            sample)
-        .read();
+    Row row =
+        rows.stream().filter(one -> one.info().equals(layer.info())).findFirst().orElseThrow();
+    return tensor(row, sample).read();
   }
 
   @Override
   public Table saveDump(Path folder, long sample, Job job) {
-    return DumpFrame.save(
-        DumpFrame.title(run.name(), sample, run.dumpSource().ranOn()),
-        rows.stream()
-            .map(
-                row -> {
-                  Dump.Entry entry =
-                      run.dumps()
-                          .get(Sample.checkIndex(sample, sampleCount()))
-                          .entries()
-                          .get(row.position());
-                  return new DumpFrame.Row(
-                      row.info().name(),
-                      row.info().partition().orElse(-1),
-                      row.info().node(),
-                      "",
-                      entry.tensor(),
-                      row.info().encoding());
-                })
-            .toList(),
-        folder);
+    String title = DumpFrame.title(run.name(), sample, run.dumpSource().ranOn());
+    var saved = new ArrayList<DumpFrame.Row>();
+    for (Row row : rows) {
+      LayerInfo info = row.info();
+      int partition = info.partition().orElse(-1);
+      StoredTensor tensor = tensor(row, Sample.checkIndex(sample, sampleCount()));
+      saved.add(
+          new DumpFrame.Row(info.name(), partition, info.node(), "", tensor, info.encoding()));
+    }
+    return DumpFrame.save(title, saved, folder);
   }
 
   private StoredTensor tensor(Row row, int sample) {

@@ -48,9 +48,7 @@ final class AxisOrder {
     return agreement(one, oneOrder, other, otherOrder) >= MATCH_DB;
   }
 
-  /**
-   * In dB, at positions all over both tensors. Only variation counts: a constant matches anything.
-   */
+  /** The SQNR at random positions. Only variation counts, since a constant matches anything. */
   private static double agreement(
       Tensor one, List<Integer> oneOrder, Tensor other, List<Integer> otherOrder) {
     var random = new Random(0);

@@ -12,8 +12,8 @@ public record Bins(double low, double width, int count) {
   }
 
   /**
-   * Bins that cover a range. Values that are multiples of {@code step} get as many of those in each
-   * bin, or else the histogram would have a comb's teeth. A step of 0 stands for none.
+   * Bins that cover a range. If the values are multiples of {@code step}, each bin spans the same
+   * number of steps, so that the counts do not alternate. A step of 0 stands for none.
    */
   static Bins over(DoubleSummaryStatistics range, double step) {
     double low = range.getCount() == 0 ? 0 : range.getMin();

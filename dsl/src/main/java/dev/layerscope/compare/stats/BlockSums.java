@@ -34,9 +34,7 @@ final class BlockSums {
     return lanes;
   }
 
-  /**
-   * The plain loop, from a multiple of the width on. Where both hold the same infinity, they agree.
-   */
+  /** The plain loop. {@code from} is a multiple of the width. Equal infinities add nothing. */
   static void add(double[] references, double[] actuals, int from, int to, double[] lanes) {
     for (int lane = 0; lane < WIDTH && from + lane < to; lane++) {
       double aa = lanes[REFERENCE + lane];

@@ -9,10 +9,7 @@ import java.math.MathContext;
 import java.math.RoundingMode;
 import java.util.Optional;
 
-/**
- * One output against {@code |actual - reference| <= atol + rtol * |reference|}, over any number of
- * samples.
- */
+/** Tests {@code |actual - reference| <= atol + rtol * |reference|} on an output's samples. */
 public final class Closeness {
   private static final MathContext ROUNDED_UP = new MathContext(3, RoundingMode.CEILING);
 
@@ -66,26 +63,25 @@ public final class Closeness {
   /** What was found, and which tolerance would pass. */
   public String describe() {
     return "At atol %s and rtol %s: %s"
-        .formatted(Numbers.brief(atol), Numbers.brief(rtol), finding());
+        .formatted(Numbers.brief(atol), Numbers.brief(rtol), outcome());
   }
 
-  private String finding() {
+  private String outcome() {
+    String values = Numbers.count(count, "value");
     if (hopeless > 0) {
       return "%s of %s differ as booleans, by an infinity or by NaN, which no tolerance allows."
-          .formatted(hopeless, Numbers.count(count, "value"));
+          .formatted(hopeless, values);
     }
-    return holds()
-        ? "%s are within. The largest difference is %s, and atol %s would do."
-            .formatted(Numbers.count(count, "value"), Numbers.brief(largest), roundedUp(neededAtol))
-        : "%s of %s are beyond. The largest difference is %s. It would pass with atol %s at this rtol%s."
-            .formatted(
-                beyond,
-                Numbers.count(count, "value"),
-                Numbers.brief(largest),
-                roundedUp(neededAtol),
-                Double.isFinite(neededRtol)
-                    ? ", or with rtol " + roundedUp(neededRtol) + " at this atol"
-                    : "; no rtol helps where the reference is 0");
+    if (holds()) {
+      return "%s are within. The largest difference is %s, and atol %s would do."
+          .formatted(values, Numbers.brief(largest), roundedUp(neededAtol));
+    }
+    String withRtol =
+        Double.isFinite(neededRtol)
+            ? ", or with rtol " + roundedUp(neededRtol) + " at this atol"
+            : "; no rtol helps where the reference is 0";
+    return "%s of %s are beyond. The largest difference is %s. It would pass with atol %s at this rtol%s."
+        .formatted(beyond, values, Numbers.brief(largest), roundedUp(neededAtol), withRtol);
   }
 
   private static String roundedUp(double tolerance) {

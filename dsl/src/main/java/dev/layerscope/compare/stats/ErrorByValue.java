@@ -7,12 +7,12 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * How one side departs from another, by the other's value. It holds counts in a grid, and no value
+ * How one side differs from another, by the other's value. It holds counts in a grid, and no value
  * of either tensor.
  *
  * @param across the bins of {@code from}
  * @param up the bins of {@code to} minus {@code from}
- * @param cells those that are not empty
+ * @param cells the cells that are not empty
  */
 public record ErrorByValue(Side from, Side to, Bins across, Bins up, List<Cell> cells) {
   /** How many values are in the bin {@code x} of {@code across} and {@code y} of {@code up}. */
@@ -36,19 +36,15 @@ public record ErrorByValue(Side from, Side to, Bins across, Bins up, List<Cell> 
     Bins across = Bins.over(values, step);
     Bins up = Bins.over(differences, from == Side.QUANTIZED ? step : 0);
     var counts = new long[across.count() * up.count()];
-    forEachFinite(
-        first,
-        second,
-        (value, difference) -> counts[across.of(value) * up.count() + up.of(difference)]++);
-    return new ErrorByValue(
-        from,
-        to,
-        across,
-        up,
+    Pairs count =
+        (value, difference) -> counts[across.of(value) * up.count() + up.of(difference)]++;
+    forEachFinite(first, second, count);
+    List<Cell> cells =
         IntStream.range(0, counts.length)
             .filter(i -> counts[i] > 0)
             .mapToObj(i -> new Cell(i / up.count(), i % up.count(), counts[i]))
-            .toList());
+            .toList();
+    return new ErrorByValue(from, to, across, up, cells);
   }
 
   private static void forEachFinite(Tensor first, Tensor second, Pairs action) {

@@ -10,6 +10,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.DoubleConsumer;
 
 /** How the finite values of one tensor are spread on each side, over the same bins. */
 public record Histograms(Bins bins, Map<Side, List<Long>> counts) {
@@ -35,7 +36,7 @@ public record Histograms(Bins bins, Map<Side, List<Long>> counts) {
     return new Histograms(bins, counts);
   }
 
-  private static void forEachFinite(Tensor tensor, java.util.function.DoubleConsumer action) {
+  private static void forEachFinite(Tensor tensor, DoubleConsumer action) {
     var window = new Window(tensor.shape(), -1);
     while (window.advance()) {
       double[] values = window.of(tensor);

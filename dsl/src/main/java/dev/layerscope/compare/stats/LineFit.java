@@ -62,8 +62,7 @@ public final class LineFit {
     double whole = Math.sqrt(sumRr / count);
     double gain = 1 + slope;
     // A gain near 0 is a constant output, which no scale explains.
-    // Where the values inside the range are right, the error lies in others, and no line explains
-    // it.
+    // If the values inside the range are right, the error lies outside, and no line explains it.
     boolean fits =
         whole > healthyRms
             && left <= Math.max(0.1 * whole, Math.min(healthyRms, 0.8 * whole))

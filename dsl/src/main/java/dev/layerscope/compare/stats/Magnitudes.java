@@ -40,12 +40,12 @@ public final class Magnitudes {
     Arrays.setAll(counts, i -> counts[i] + other.counts[i]);
   }
 
-  /** Of the finite values. */
+  /** The range of the finite values. */
   public Optional<Range> range() {
     return low <= high ? Optional.of(new Range(low, high)) : Optional.empty();
   }
 
-  /** Of the values that are not zero, interpolated within an octave. */
+  /** The median magnitude of the values that are not zero, interpolated within an octave. */
   public OptionalDouble medianSteps() {
     double left = Arrays.stream(counts).sum() / 2.0;
     for (int i = 0; left > 0; i++) {

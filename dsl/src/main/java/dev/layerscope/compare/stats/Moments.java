@@ -93,7 +93,7 @@ public final class Moments {
         : 10 * Math.log10(signal / noise);
   }
 
-  /** Orders figures in dB from the worst, which is NaN, to the best. */
+  /** Orders SQNRs in dB from the worst, which is NaN, to the best. */
   public static boolean isWorse(double decibels, double than) {
     return decibels < than || (Double.isNaN(decibels) && !Double.isNaN(than));
   }

@@ -25,7 +25,7 @@ public final class PairStatistics {
     }
   }
 
-  /** Says that all that was added belongs to one sample. */
+  /** Records that everything added so far belongs to one sample. */
   public void endSample(long sample) {
     Moments overall = device.isEmpty() ? quantized : device;
     worst = overall.isEmpty() ? null : new Deviations.WorstSample(sample, overall.sqnr());

@@ -101,8 +101,7 @@ public final class Residual {
     double low = grid.min() - grid.zeroPoint() + 0.5;
     double high = grid.max() - grid.zeroPoint() - 0.5;
     int length = window.count();
-    // From here on both are in steps from zero. Several loops, so that the sums of each stay in
-    // registers.
+    // Both arrays are put in steps from zero. Separate loops keep the sums of each in registers.
     for (int i = 0; i < length; i++) {
       expected[i] /= grid.scale();
       // Not clamped: a code outside the encoding is an error too. But under a mask of float32's

@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
  * @param positions the samples or channels that are kept, in order
  * @param decibels their SQNR, to a tenth of a dB
  */
-@SuppressWarnings("ArrayRecordComponent") // Boxed, a large graph's would fill the heap.
+@SuppressWarnings("ArrayRecordComponent") // Boxed values could fill the heap.
 public record SqnrSeries(int span, int[] positions, float[] decibels) {
   public static final SqnrSeries EMPTY = new SqnrSeries(1, new int[0], new float[0]);
 
@@ -29,7 +29,7 @@ public record SqnrSeries(int span, int[] positions, float[] decibels) {
     return positions.length;
   }
 
-  /** Takes figures in any order, and doubles its span when it runs out of room. */
+  /** Takes SQNRs in any order, and doubles its span when it runs out of room. */
   public static final class Builder {
     private final int room;
     private int span = 1;

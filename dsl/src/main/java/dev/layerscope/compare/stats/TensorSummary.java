@@ -29,9 +29,9 @@ public final class TensorSummary {
   private long infinite;
 
   public static TensorSummary of(List<StoredTensor> tensors) {
-    var census = new TensorSummary();
-    tensors.forEach(census::add);
-    return census;
+    var summary = new TensorSummary();
+    tensors.forEach(summary::add);
+    return summary;
   }
 
   private void add(StoredTensor stored) {
@@ -61,15 +61,15 @@ public final class TensorSummary {
 
   /** The lowest and the highest finite value; or code, if there is no encoding. */
   public Optional<Range> range(Optional<Encoding> encoding) {
-    return finite.getCount() == 0
-        ? Optional.empty()
-        : Optional.of(
-            encoding
-                .map(grid -> new Range(grid.value(finite.getMin()), grid.value(finite.getMax())))
-                .orElse(new Range(finite.getMin(), finite.getMax())));
+    if (finite.getCount() == 0) {
+      return Optional.empty();
+    }
+    var raw = new Range(finite.getMin(), finite.getMax());
+    return Optional.of(
+        encoding.map(grid -> new Range(grid.value(raw.low()), grid.value(raw.high()))).orElse(raw));
   }
 
-  /** A row that has these figures and no others. */
+  /** A row that has only the numbers of this summary. */
   public Layer layer(LayerInfo info) {
     OptionalDouble none = OptionalDouble.empty();
     boolean seen = finite.getCount() + nan + infinite > 0;

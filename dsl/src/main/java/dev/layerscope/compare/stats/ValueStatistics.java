@@ -99,13 +99,11 @@ public final class ValueStatistics {
   public Stream<Layer.Channel> channels(int axis) {
     return IntStream.range(0, axis < 0 ? 0 : signalAndNoise.channels())
         .filter(channel -> signalAndNoise.first(channel) != 0)
-        .mapToObj(
-            channel ->
-                new Layer.Channel(
-                    axis,
-                    channel,
-                    Moments.decibels(
-                        signalAndNoise.first(channel), signalAndNoise.second(channel))));
+        .mapToObj(channel -> new Layer.Channel(axis, channel, sqnr(channel)));
+  }
+
+  private double sqnr(int channel) {
+    return Moments.decibels(signalAndNoise.first(channel), signalAndNoise.second(channel));
   }
 
   public Optional<Layer.Channel> worstChannel(int axis) {

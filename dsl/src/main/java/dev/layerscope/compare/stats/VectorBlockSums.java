@@ -9,8 +9,8 @@ import jdk.incubator.vector.VectorSpecies;
 
 /**
  * {@link BlockSums} with the Vector API: in one pass with 512 bits, and in two with 256. Only
- * {@link Simd} knows whether this class can be loaded. The loop stands twice, since vectors that
- * pass through a call may end up on the heap.
+ * {@link Simd} knows whether this class can be loaded. The loop is written twice, since vectors
+ * that pass through a call may end up on the heap.
  */
 final class VectorBlockSums {
   private static final boolean WIDE = DoubleVector.SPECIES_PREFERRED.length() >= BlockSums.WIDTH;

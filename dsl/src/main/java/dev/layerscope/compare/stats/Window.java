@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.LongFunction;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -33,8 +34,7 @@ public final class Window {
   // How many values in a row belong to one channel.
   private final long run;
   private final long end;
-  // A part ends at its caller's interrupt without a word, so that all have stopped when the caller
-  // throws.
+  // A part stops silently if this thread is interrupted, so that all parts end before it throws.
   private final @Nullable Thread caller;
   private final Map<Tensor, Buffer> buffers = new HashMap<>();
   private int[] channels = new int[0];
@@ -52,7 +52,7 @@ public final class Window {
     }
   }
 
-  /** Over all values. {@code channelAxis} is -1 if the tensors have no channels. */
+  /** A window over all values. {@code channelAxis} is -1 if the tensors have no channels. */
   public Window(List<Long> shape, int channelAxis) {
     this(shape, channelAxis, 0, TensorType.sizeOf(shape), null);
   }
@@ -67,34 +67,26 @@ public final class Window {
     run = TensorType.sizeOf(shape.subList(this.channelAxis + 1, shape.size()));
   }
 
-  /**
-   * Measures parts of {@code tensors} on all cores, and returns the results in order. There is at
-   * least one.
-   */
+  /** Measures one or more parts of {@code tensors} on all cores, and keeps the results in order. */
   public static <T> List<T> inParts(
       List<Tensor> tensors, int channelAxis, Function<Window, T> measure) {
     List<Long> shape = tensors.getFirst().shape();
-    tensors.forEach(tensor -> requireSize(tensor, shape, tensors.getFirst().size()));
     long size = tensors.getFirst().size();
+    tensors.forEach(tensor -> requireSize(tensor, shape, size));
     long part = Math.max(LEAST_PART, Math.ceilDiv(size, (long) MOST_PARTS * LENGTH) * LENGTH);
     Thread caller = Thread.currentThread();
     LongStream parts = LongStream.range(0, Math.max(1, Math.ceilDiv(size, part)));
-    boolean shared =
-        size > part
-            && tensors.stream()
-                .allMatch(
-                    tensor ->
-                        tensor.bytes().isAccessibleBy(Thread.ofVirtual().unstarted(() -> {})));
-    List<T> results =
-        (shared ? parts.parallel() : parts)
-            .mapToObj(
-                i ->
-                    measure.apply(
-                        new Window(
-                            shape, channelAxis, i * part, Math.min(size, (i + 1) * part), caller)))
-            .toList();
+    boolean shared = size > part && tensors.stream().allMatch(Window::isShared);
+    LongFunction<Window> window =
+        i -> new Window(shape, channelAxis, i * part, Math.min(size, (i + 1) * part), caller);
+    List<T> results = (shared ? parts.parallel() : parts).mapToObj(window).map(measure).toList();
     Cancellation.check();
     return results;
+  }
+
+  /** Whether other threads may read a tensor. */
+  private static boolean isShared(Tensor tensor) {
+    return tensor.bytes().isAccessibleBy(Thread.ofVirtual().unstarted(() -> {}));
   }
 
   /** Moves on, and tells whether there are values left. */

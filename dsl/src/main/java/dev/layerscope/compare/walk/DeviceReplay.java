@@ -1,6 +1,7 @@
 package dev.layerscope.compare.walk;
 
 import dev.layerscope.graph.DumpLayout;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
@@ -9,6 +10,8 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.DType;
+import dev.layerscope.tensor.Encoding;
+import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.Torch.Handle;
 import java.util.HashSet;
 import java.util.Iterator;
@@ -23,6 +26,7 @@ public final class DeviceReplay implements GraphEvaluator {
 
   private final Operators operators;
   private final Network network;
+  private final Graph graph;
   private final MatchedDump dump;
   private final Iterator<StoredTensor> inputs;
   private final LiveValues values;
@@ -33,6 +37,7 @@ public final class DeviceReplay implements GraphEvaluator {
   public DeviceReplay(Operators operators, Sample sample, MatchedDump dump) {
     this.operators = operators;
     this.network = operators.network();
+    this.graph = network.graph();
     this.dump = dump;
     inputs = sample.inputs().iterator();
     values = new LiveValues(operators.torch());
@@ -42,14 +47,12 @@ public final class DeviceReplay implements GraphEvaluator {
   @Override
   public void evaluate(Node node) {
     boolean input = node.kind() == Node.Kind.INPUT;
-    latest =
-        operators
-            .torch()
-            .scoped(() -> operators.evaluate(node, inputs, slot -> operand(node, slot)));
+    Torch torch = operators.torch();
+    latest = torch.scoped(() -> operators.evaluate(node, inputs, slot -> operand(node, slot)));
     for (int i = 0; i < latest.size(); i++) {
       Value value = node.outputs().get(i);
       Handle replay = latest.get(i);
-      if (network.graph().users(value.name()).stream().anyMatch(this::mayReadUnrounded)) {
+      if (graph.users(value.name()).stream().anyMatch(this::mayReadUnrounded)) {
         unrounded.put(
             value.name(), node.is(OpKind.RESHAPE) ? replays(node, value).getLast() : replay);
       }
@@ -58,29 +61,24 @@ public final class DeviceReplay implements GraphEvaluator {
           && !(knowsInputs(node) && (input || node.moves()))) {
         guessed.add(value.name());
       }
-      values.put(
-          value.name(),
+      Handle held =
           input
               ? replay
-              : dump.own(value.name())
-                  .map(own -> own.decode(operators, value))
-                  .orElseGet(() -> rounded(node, value, replay)));
+              : dump.decode(operators, value).orElseGet(() -> rounded(node, value, replay));
+      values.put(value.name(), held);
     }
   }
 
-  /**
-   * Whether HTP may fold a node into its producer: a ReLU, or reshapes that lead to another
-   * encoding.
-   */
+  /** Whether HTP may fold a node into its producer: a ReLU, or reshapes into another encoding. */
   private boolean mayReadUnrounded(Node node) {
     if (!node.is(OpKind.RESHAPE)) {
       return node.is(OpKind.CLAMP);
     }
     Value result = node.outputs().getFirst();
     String source = node.inputs().getFirst();
-    return network.graph().computes(source)
-        && (!network.encoding(result).equals(network.encoding(network.graph().value(source)))
-            || network.graph().users(result.name()).stream()
+    return graph.computes(source)
+        && (!network.encoding(result).equals(network.encoding(graph.value(source)))
+            || graph.users(result.name()).stream()
                 .filter(one -> one.is(OpKind.RESHAPE))
                 .anyMatch(this::mayReadUnrounded));
   }
@@ -96,55 +94,49 @@ public final class DeviceReplay implements GraphEvaluator {
     if (network.isHalf(node, value.name())) {
       return operators.roundToHalf(replay, dtype);
     }
-    return network
-        .encoding(value)
-        .filter(_ -> network.partition(node).isPresent())
-        .map(encoding -> operators.round(replay, encoding, dtype))
-        .orElseGet(() -> operators.cast(replay, dtype));
+    Encoding encoding = network.encoding(value).orElse(null);
+    return encoding != null && network.partition(node).isPresent()
+        ? operators.round(replay, encoding, dtype)
+        : operators.cast(replay, dtype);
   }
 
   /** What a node read in a slot, widened to float64 if it is a float. */
   public Handle operand(Node node, int slot) {
     String name = node.inputs().get(slot);
     DType dtype = network.type(name).dtype();
-    Handle operand;
-    if (network.graph().computes(name)) {
-      operand =
-          dump.read(node, slot)
-              .map(tensor -> decode(tensor, name))
-              .orElseGet(() -> asRead(node, slot));
-    } else {
-      operand = operators.constant(name, true);
-    }
-    if (network.isHalf(node, name)
-        && !(network.graph().computes(name)
-            && network.together(node, network.graph().producer(name)))) {
+    boolean computed = graph.computes(name);
+    Handle operand =
+        computed
+            ? dump.read(node, slot)
+                .map(tensor -> decode(tensor, name))
+                .orElseGet(() -> asRead(node, slot))
+            : operators.constant(name, true);
+    if (network.isHalf(node, name) && !(computed && network.together(node, graph.producer(name)))) {
       operand = operators.roundToHalf(operand, dtype);
     }
     return dtype.isFloat() ? operators.cast(operand, DType.FLOAT64) : operand;
   }
 
   /**
-   * An operand whose copy is not dumped. A partition rounds what enters it, and what it wants on
-   * another grid.
+   * An operand whose copy is not dumped. A partition rounds a value that enters it, and one that a
+   * node reads in another encoding.
    */
   private Handle asRead(Node node, int slot) {
     String name = node.inputs().get(slot);
     boolean rounded =
         network.partition(node).isPresent()
-            && (!network.together(node, network.graph().producer(name))
+            && (!network.together(node, graph.producer(name))
                 || network.encodings().requantized().containsKey(new Operand(node.name(), slot)));
-    return network
-        .encoding(node, slot)
-        .filter(_ -> rounded)
-        .map(encoding -> operators.round(values.get(name), encoding, network.type(name).dtype()))
-        .orElseGet(() -> values.get(name));
+    Encoding encoding = network.encoding(node, slot).orElse(null);
+    return rounded && encoding != null
+        ? operators.round(values.get(name), encoding, network.type(name).dtype())
+        : values.get(name);
   }
 
   /** A dumped tensor's values, decoded only once if it is the value's own. */
   public Handle decode(DeviceTensor tensor, String value) {
     boolean own = tensor.meaning().role() == DumpLayout.Role.RESULT;
-    return own ? values.get(value) : tensor.decode(operators, network.graph().value(value));
+    return own ? values.get(value) : tensor.decode(operators, graph.value(value));
   }
 
   /** A value as the device holds it, or its stand-in. An input is as it was given. */
@@ -160,15 +152,13 @@ public final class DeviceReplay implements GraphEvaluator {
     Handle plain = latest.get(node.outputs().indexOf(value));
     String source = node.inputs().stream().findFirst().orElse("");
     if (!mayReadUnrounded(node)
-        || !network.graph().computes(source)
-        || !network.together(node, network.graph().producer(source))) {
+        || !graph.computes(source)
+        || !network.together(node, graph.producer(source))) {
       return List.of(plain);
     }
-    return List.of(
-        plain,
-        operators
-            .run(node, slot -> slot == 0 ? unrounded.get(source) : operand(node, slot))
-            .getFirst());
+    List<Handle> folded =
+        operators.run(node, slot -> slot == 0 ? unrounded.get(source) : operand(node, slot));
+    return List.of(plain, folded.getFirst());
   }
 
   @Override

@@ -12,8 +12,9 @@ import dev.layerscope.tensor.Encoding;
 import dev.layerscope.worker.Torch.Handle;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.Consumer;
 
-/** F, W or Q. They differ only in which constants they read and where they round. */
+/** Computes F, W or Q, which differ only in the constants that they read and where they round. */
 public final class HostEvaluator implements GraphEvaluator {
   private final Operators operators;
   private final Network network;
@@ -43,12 +44,17 @@ public final class HostEvaluator implements GraphEvaluator {
     List<Handle> results = operators.evaluate(node, inputs, slot -> operand(node, slot));
     for (int i = 0; i < results.size(); i++) {
       Value value = node.outputs().get(i);
-      Handle rounded = round(node, value, results.get(i));
+      Handle result = results.get(i);
+      Handle rounded = round(node, value, result);
       shown.put(value.name(), rounded);
       passedOn.put(
-          value.name(),
-          foldsRelu && network.onlyFeedsRelu(value.name()) ? results.get(i) : rounded);
+          value.name(), foldsRelu && network.onlyFeedsRelu(value.name()) ? result : rounded);
     }
+  }
+
+  /** Runs the whole graph with this evaluator alone, and calls {@code visitor} after each node. */
+  public void walk(Consumer<Node> visitor) {
+    GraphEvaluator.walkAll(operators, List.of(this), visitor);
   }
 
   /** A value that is still live, or a constant. */
@@ -79,11 +85,8 @@ public final class HostEvaluator implements GraphEvaluator {
     }
     boolean rounds =
         side == Side.QUANTIZED || (side == Side.WEIGHTS && node.kind() == Node.Kind.BOUNDARY);
-    return network
-        .encoding(value)
-        .filter(_ -> rounds)
-        .map(e -> operators.round(result, e, dtype))
-        .orElse(result);
+    Encoding encoding = network.encoding(value).orElse(null);
+    return rounds && encoding != null ? operators.round(result, encoding, dtype) : result;
   }
 
   @Override

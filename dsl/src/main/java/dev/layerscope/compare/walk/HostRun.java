@@ -21,10 +21,9 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.function.Function;
 
-/**
- * Runs a network on the host as PyTorch would run the model that it came from: with no ReLU folded.
- */
+/** Runs a network on the host as PyTorch would run its model, with no ReLU folded. */
 public final class HostRun {
   private final Operators operators;
   private final Graph graph;
@@ -38,15 +37,13 @@ public final class HostRun {
   public List<Tensor> outputs(Sample sample, Side side) {
     var found = new HashMap<String, Tensor>();
     var evaluator = new HostEvaluator(operators, sample, side, false);
-    GraphEvaluator.walk(
-        operators,
-        List.of(evaluator),
+    evaluator.walk(
         node -> {
-          node.outputs().stream()
-              .map(Value::name)
-              .filter(graph.outputs()::contains)
-              .forEach(name -> found.put(name, fetch(evaluator, name)));
-          return true;
+          for (Value value : node.outputs()) {
+            if (graph.outputs().contains(value.name())) {
+              found.put(value.name(), fetch(evaluator, value.name()));
+            }
+          }
         });
     return graph.outputs().stream()
         .map(name -> found.computeIfAbsent(name, constant -> fetch(evaluator, constant)))
@@ -58,39 +55,20 @@ public final class HostRun {
     var results = new ArrayList<Snapshot.Result>();
     var stored = new HashMap<String, StoredTensor>();
     var evaluator = new HostEvaluator(operators, sample, Side.FLOAT, false);
-    GraphEvaluator.walk(
-        operators,
-        List.of(evaluator),
+    Function<String, StoredTensor> store =
+        name -> stored.computeIfAbsent(name, _ -> append(fetch(evaluator, name), file));
+    evaluator.walk(
         node -> {
-          List<StoredTensor> tensors =
-              node.outputs().stream()
-                  .map(
-                      value ->
-                          stored.computeIfAbsent(
-                              value.name(), name -> append(fetch(evaluator, name), file)))
-                  .toList();
+          List<StoredTensor> tensors = node.outputs().stream().map(Value::name).map(store).toList();
           if (node.kind() == Node.Kind.OPERATOR || node.kind() == Node.Kind.BOUNDARY) {
+            List<String> inputs = producers(node.inputs());
             results.add(
                 new Snapshot.Result(
-                    node.name(),
-                    node.op(),
-                    OptionalInt.empty(),
-                    node.origin(),
-                    producers(node.inputs()),
-                    tensors));
+                    node.name(), node.op(), OptionalInt.empty(), node.origin(), inputs, tensors));
           }
-          return true;
         });
-    return new Snapshot(
-        stage,
-        results,
-        producers(graph.outputs()),
-        graph.outputs().stream()
-            .map(
-                name ->
-                    stored.computeIfAbsent(
-                        name, constant -> append(fetch(evaluator, constant), file)))
-            .toList());
+    List<StoredTensor> outputs = graph.outputs().stream().map(store).toList();
+    return new Snapshot(stage, results, producers(graph.outputs()), outputs);
   }
 
   private List<String> producers(List<String> values) {
@@ -101,15 +79,12 @@ public final class HostRun {
   }
 
   private Tensor fetch(HostEvaluator evaluator, String name) {
-    Torch.Reading reading = operators.torch().read(evaluator.get(name));
-    operators.torch().flush();
-    return reading.require(name).copy();
+    return operators.fetch(evaluator.get(name), name);
   }
 
   private static StoredTensor append(Tensor tensor, Path file) {
-    var stored =
-        new StoredTensor(
-            file, file.toFile().length(), new TensorType(tensor.dtype(), tensor.shape()));
+    var type = new TensorType(tensor.dtype(), tensor.shape());
+    var stored = new StoredTensor(file, file.toFile().length(), type);
     Io.run(
         "write " + file,
         () -> {

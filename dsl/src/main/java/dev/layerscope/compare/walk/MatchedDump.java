@@ -16,6 +16,7 @@ import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.text.Numbers;
+import dev.layerscope.worker.Torch;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -50,12 +51,11 @@ public final class MatchedDump {
     for (Dump.Entry entry : dump.all(Dump.Kind.DELEGATE)) {
       matchDelegated(entry, logged.getOrDefault(entry.instruction(), List.of()));
     }
-    logged.forEach(
-        (instruction, entries) -> {
-          if (!network.layout().partitions().containsKey(instruction)) {
-            matchCpu(instruction, entries);
-          }
-        });
+    for (var call : logged.entrySet()) {
+      if (!network.layout().partitions().containsKey(call.getKey())) {
+        matchCpu(call.getKey(), call.getValue());
+      }
+    }
   }
 
   /** Whether the program does not dump, so that D is only what it returns. */
@@ -68,21 +68,16 @@ public final class MatchedDump {
     for (int index = 0; index < network.returned().size(); index++) {
       Dump.Entry entry = returned(index);
       dumped++;
-      List<Integer> axes =
-          Comparators.isInOrder(entry.axes(), Comparator.<Integer>naturalOrder())
-              ? List.of()
-              : entry.axes();
+      boolean inOrder = Comparators.isInOrder(entry.axes(), Comparator.<Integer>naturalOrder());
+      List<Integer> axes = inOrder ? List.of() : entry.axes();
       // A quantize and a dequantize on the way out change no value, nor does a reshape that
       // lowering added.
       for (String name = network.returned().get(index); graph.computes(name); ) {
         Node node = graph.producer(name);
         var meaning =
             new Meaning(name, Role.TAP, network.encoding(graph.value(name)).orElse(null), axes, -1);
-        add(
-            new DeviceTensor(
-                new DumpLayout.Key(network.partition(node).orElse(CPU), graph.layerName(name)),
-                meaning,
-                entry.tensor()));
+        var key = new DumpLayout.Key(network.partition(node).orElse(CPU), graph.layerName(name));
+        add(new DeviceTensor(key, meaning, entry.tensor()));
         name =
             node.kind() == Node.Kind.BOUNDARY || (axes.isEmpty() && isAddedReshape(node))
                 ? node.inputs().getFirst()
@@ -112,13 +107,11 @@ public final class MatchedDump {
       add(new DeviceTensor(key, meaning, entry.tensor()));
       addAsReturned(key, meaning, callArguments);
     } else if (meaning.outputFromEnd() >= 0 && meaning.outputFromEnd() < callArguments.size()) {
-      add(
-          new DeviceTensor(
-              key, meaning, callArguments.reversed().get(meaning.outputFromEnd()).tensor()));
+      Dump.Entry argument = callArguments.reversed().get(meaning.outputFromEnd());
+      add(new DeviceTensor(key, meaning, argument.tensor()));
     } else if (meaning.role() == Role.RESULT) {
-      problems.put(
-          meaning.value(),
-          "QNN dumps only a part of a " + network.type(meaning.value()).dtype() + " tensor");
+      DType dtype = network.type(meaning.value()).dtype();
+      problems.put(meaning.value(), "QNN dumps only a part of a " + dtype + " tensor");
     }
   }
 
@@ -170,9 +163,8 @@ public final class MatchedDump {
       Encoding encoding =
           entry.tensor().type().dtype().isFloat() ? null : network.encoding(value).orElse(null);
       var meaning = new Meaning(value.name(), Role.RESULT, encoding, entry.axes(), -1);
-      add(
-          new DeviceTensor(
-              new DumpLayout.Key(CPU, node.layerName(value)), meaning, entry.tensor()));
+      var key = new DumpLayout.Key(CPU, node.layerName(value));
+      add(new DeviceTensor(key, meaning, entry.tensor()));
     }
   }
 
@@ -203,16 +195,16 @@ public final class MatchedDump {
     return List.copyOf(tensors.values());
   }
 
-  /**
-   * The tensor that is a value's D: its node's result, or an input or a state as it was first
-   * quantized.
-   */
+  /** A value's D: its node's result, or the first quantized copy of an input or a state. */
   public Optional<DeviceTensor> own(String value) {
-    Role role =
-        network.graph().producer(value).isGiven()
-            ? Role.QUANTIZE
-            : isTapped() ? Role.TAP : Role.RESULT;
+    Role computed = isTapped() ? Role.TAP : Role.RESULT;
+    Role role = network.graph().producer(value).isGiven() ? Role.QUANTIZE : computed;
     return holders(value).stream().filter(tensor -> tensor.meaning().role() == role).findFirst();
+  }
+
+  /** A value's D in PyTorch's type and order, if the dump has it. */
+  public Optional<Torch.Handle> decode(Operators operators, Value value) {
+    return own(value.name()).map(own -> own.decode(operators, value));
   }
 
   /** The tensors that hold a value. */
@@ -237,17 +229,12 @@ public final class MatchedDump {
 
   /** What the program returned at a position. */
   public DeviceTensor output(int index) {
-    List<String> names = network.graph().outputs();
-    Encoding grid =
-        network
-            .codedAs(names.get(index))
-            .or(() -> leaving(names.get(index)).map(tensor -> tensor.meaning().encoding()))
-            .orElse(null);
+    String name = network.graph().outputs().get(index);
+    Optional<Encoding> grid =
+        network.codedAs(name).or(() -> leaving(name).map(tensor -> tensor.meaning().encoding()));
     Dump.Entry entry = returned(index);
-    return new DeviceTensor(
-        new DumpLayout.Key(CPU, "output " + index),
-        new Meaning(names.get(index), Role.CONVERT, grid, entry.axes(), -1),
-        entry.tensor());
+    var meaning = new Meaning(name, Role.CONVERT, grid.orElse(null), entry.axes(), -1);
+    return new DeviceTensor(new DumpLayout.Key(CPU, "output " + index), meaning, entry.tensor());
   }
 
   private Dump.Entry returned(int index) {

@@ -12,6 +12,7 @@ import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Encoding;
+import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.Torch.Handle;
 import java.util.HashMap;
@@ -22,7 +23,7 @@ import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** The graph's operators, constants and roundings, as steps for the worker. */
+/** The graph's operators, constants and roundings, as commands for the worker. */
 public final class Operators {
 
   private static final int BLOCK_SCALE_STEPS = 16;
@@ -105,17 +106,11 @@ public final class Operators {
     }
     long channels = node.outputs().getFirst().type().shape().getFirst();
     Handle rows = torch.apply("aten.reshape.default", plain, List.of(channels, -1));
-    Handle unit =
-        torch.apply(
-            "aten.div.Scalar",
-            torch.apply("aten.amax.default", rows, List.of(1), true),
-            BLOCK_SCALE_STEPS);
+    Handle largest = torch.apply("aten.amax.default", rows, List.of(1), true);
+    Handle unit = torch.apply("aten.div.Scalar", largest, BLOCK_SCALE_STEPS);
     Handle shares = torch.apply("aten.round.default", torch.apply("aten.div.Tensor", rows, unit));
-    Handle rounded =
-        torch.apply(
-            "aten.mul.Tensor",
-            torch.apply("aten.clamp.default", shares, 1, BLOCK_SCALE_STEPS),
-            unit);
+    Handle clamped = torch.apply("aten.clamp.default", shares, 1, BLOCK_SCALE_STEPS);
+    Handle rounded = torch.apply("aten.mul.Tensor", clamped, unit);
     return torch.apply("aten.reshape.default", rounded, network.type(name).shape());
   }
 
@@ -137,25 +132,30 @@ public final class Operators {
     return cast(cast(inside, DType.FLOAT16), dtype);
   }
 
-  /** How far apart two tensors are, now; unless one is empty or cannot be computed. */
+  /** Flushes, and measures how far apart two tensors are, unless one is empty or has failed. */
   public Optional<Deviation> distance(Handle reference, Handle actual) {
     Torch.Reading one = torch.read(reference);
     Torch.Reading other = torch.read(actual);
     torch.flush();
-    return one.tensor()
-        .flatMap(
-            expected ->
-                other
-                    .tensor()
-                    .filter(found -> found.size() == expected.size())
-                    .flatMap(found -> Moments.of(expected, found).deviation()));
+    Tensor expected = one.tensor().orElse(null);
+    Tensor found = other.tensor().orElse(null);
+    return expected == null || found == null || found.size() != expected.size()
+        ? Optional.empty()
+        : Moments.of(expected, found).deviation();
+  }
+
+  /** Flushes, and copies a tensor out of the worker. Errors call the tensor {@code name}. */
+  public Tensor fetch(Handle handle, String name) {
+    Torch.Reading reading = torch.read(handle);
+    torch.flush();
+    return reading.require(name).copy();
   }
 
   public Handle cast(Handle values, DType dtype) {
     return torch.apply("aten.to.dtype", values, dtype);
   }
 
-  /** Frees all that no lane keeps. */
+  /** Frees every tensor that no evaluator keeps. */
   public void sweep() {
     constants.values().forEach(torch::release);
     constants.clear();
