@@ -14,6 +14,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.net.SocketException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One device's shell and files. */
 public final class Adb {
-  private static final Duration PATIENCE = Duration.ofMinutes(1);
+  private static final Duration TIMEOUT = Duration.ofMinutes(1);
   // Transfers may be this slow before they count as hung.
   private static final long SLOWEST_BYTES_A_SECOND = 100_000;
   private static final int EXECUTABLE = 0b111_101_101;
@@ -66,7 +67,7 @@ public final class Adb {
 
   private void require(String command, OutputStream out, long bytes) throws IOException {
     var errors = new ByteArrayOutputStream();
-    int status = run(command, out, errors, patience(bytes));
+    int status = run(command, out, errors, timeout(bytes));
     if (status != 0) {
       throw new IOException(
           errors.size() == 0
@@ -98,7 +99,7 @@ public final class Adb {
   void push(ByteSource content, String path) throws IOException {
     SyncResult result =
         Deadline.within(
-            patience(content.size()),
+            timeout(content.size()),
             () -> {
               try (okio.Source source = Okio.source(content.openStream())) {
                 // The device's clock decides which files are old, so they are touched there.
@@ -110,19 +111,18 @@ public final class Adb {
     }
   }
 
-  private static Duration patience(long bytes) {
-    return PATIENCE.plusSeconds(bytes / SLOWEST_BYTES_A_SECOND);
+  private static Duration timeout(long bytes) {
+    return TIMEOUT.plusSeconds(bytes / SLOWEST_BYTES_A_SECOND);
   }
 
   /** Why something failed: the device's state if that explains it, or else the failure itself. */
   String explain(IOException failure) {
-    return server
-        .troubleWith(serial)
-        .orElseGet(
-            () ->
-                failure instanceof EOFException || failure instanceof java.net.SocketException
-                    ? "the connection broke. Check the device's cable or its network"
-                    : String.valueOf(failure.getMessage()));
+    boolean broke = failure instanceof EOFException || failure instanceof SocketException;
+    String otherwise =
+        broke
+            ? "the connection broke. Check the device's cable or its network"
+            : String.valueOf(failure.getMessage());
+    return server.troubleWith(serial).orElse(otherwise);
   }
 
   /** Does work on the device. {@code doing} completes "Cannot ... on the device". */

@@ -24,8 +24,8 @@ import java.util.SortedMap;
 import java.util.function.Function;
 
 /**
- * A program on a device. ExecuTorch's runner takes one method and one shape a start, so this makes
- * as many starts as a sample needs.
+ * A program on a device. ExecuTorch's runner handles one method and one shape per process, so it is
+ * started as often as a sample needs.
  */
 public final class AdbProgram implements Runner {
   /**
@@ -42,17 +42,17 @@ public final class AdbProgram implements Runner {
       SortedMap<String, Path> libraries,
       Function<Sample, Optional<List<TensorType>>> shortenedOutputs) {}
 
-  private final Deployment on;
-  private final Spec cargo;
+  private final Deployment device;
+  private final Spec spec;
   private final SampleSteps steps;
   private final Cache cache;
   private final Log log;
   private final Map<String, AdbRunner> runners = new HashMap<>();
 
-  public AdbProgram(Deployment on, Spec cargo, Cache cache, Log log) {
-    this.on = on;
-    this.cargo = cargo;
-    this.steps = cargo.steps();
+  public AdbProgram(Deployment device, Spec spec, Cache cache, Log log) {
+    this.device = device;
+    this.spec = spec;
+    this.steps = spec.steps();
     this.cache = cache;
     this.log = log;
   }
@@ -96,14 +96,14 @@ public final class AdbProgram implements Runner {
     }
   }
 
-  /** The state lives in the runner's process. */
+  /** Requires that the steps can run once each in one process, which holds the model's state. */
   private void requireOneProcess() {
     if (steps.methods().size() > 1) {
       throw new LayerscopeException(
           "Cannot run %s on a device: they share a state, and ExecuTorch's runner takes one method a start. Run them on emulator(), or pass the state in and out."
               .formatted(String.join(" and ", steps.methods())));
     }
-    if (RunnerCommand.executions(on.options().flags()) > 1) {
+    if (RunnerCommand.executions(device.options().flags()) > 1) {
       throw new LayerscopeException(
           "The flags --iteration and --warm_up would advance the model's state within a step. Leave them out.");
     }
@@ -111,7 +111,7 @@ public final class AdbProgram implements Runner {
 
   @Override
   public Timed time(Sample sample, Timed.Rounds rounds) {
-    if (on.isDirect()) {
+    if (device.isDirect()) {
       throw new LayerscopeException(
           "Cannot profile in direct mode: its runner has no profile and no iterations. Leave direct(...) out.");
     }
@@ -128,24 +128,19 @@ public final class AdbProgram implements Runner {
 
   private AdbRunner runner(String method) {
     return runners.computeIfAbsent(
-        method,
-        _ -> new AdbRunner(on, Pte.read(cargo.binary().file(), method), false, cargo, cache, log));
+        method, _ -> new AdbRunner(device, read(method), false, spec, cache, log));
   }
 
   private Optional<AdbRunner> shortened(Sample sample) {
-    return cargo
-        .shortenedOutputs()
+    List<TensorType> inputs = Lists.transform(sample.inputs(), StoredTensor::type);
+    return spec.shortenedOutputs()
         .apply(sample)
-        .map(
-            outputs ->
-                new AdbRunner(
-                    on,
-                    Pte.read(cargo.binary().file(), steps.methods().getFirst())
-                        .withTypes(Lists.transform(sample.inputs(), StoredTensor::type), outputs),
-                    true,
-                    cargo,
-                    cache,
-                    log));
+        .map(outputs -> read(steps.methods().getFirst()).withTypes(inputs, outputs))
+        .map(program -> new AdbRunner(device, program, true, spec, cache, log));
+  }
+
+  private Pte read(String method) {
+    return Pte.read(spec.binary().file(), method);
   }
 
   @Override

@@ -10,7 +10,6 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
-import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.CompileSpec;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.InputList;
@@ -41,7 +40,7 @@ final class AdbRunner implements AutoCloseable {
   private static final long SPARE_BYTES = 256 << 10;
   private static final int SIGNALLED = 128;
 
-  private final Deployment on;
+  private final Deployment device;
   private final Workspace workspace;
   private final Pte program;
   private final Workspace.Item pushed;
@@ -50,7 +49,7 @@ final class AdbRunner implements AutoCloseable {
   private final Cache cache;
   private final Log log;
   private final String run = Workspace.RUN + UUID.randomUUID().toString().substring(0, 8);
-  private long bytesOfOne;
+  private long bytesPerSample;
   private boolean provided;
 
   /**
@@ -58,53 +57,48 @@ final class AdbRunner implements AutoCloseable {
    * told them.
    */
   AdbRunner(
-      Deployment on, Pte program, boolean shortened, AdbProgram.Spec cargo, Cache cache, Log log) {
-    this.on = on;
+      Deployment device,
+      Pte program,
+      boolean shortened,
+      AdbProgram.Spec spec,
+      Cache cache,
+      Log log) {
+    this.device = device;
     this.shortened = shortened;
     libraries =
-        cargo.libraries().entrySet().stream()
-            .map(
-                library ->
-                    new Workspace.Item(
-                        library.getKey(),
-                        library.getValue(),
-                        Binary.of(library.getValue()).sha256()))
+        spec.libraries().entrySet().stream()
+            .map(library -> Workspace.Item.of(library.getKey(), library.getValue()))
             .toList();
-    String sha256 = cargo.binary().sha256();
-    long qnnBytes = cargo.qnnBytes() / cargo.steps().count();
     this.program = program;
     this.cache = cache;
     this.log = log;
-    workspace = on.workspace();
+    workspace = device.workspace();
+    String sha256 = spec.binary().sha256();
     pushed =
         new Workspace.Item(
             Workspace.PROGRAM + sha256.substring(0, 16) + ".pte", program.file(), sha256);
-    Stream<Pte.Argument> logged =
-        Stream.concat(
-            program.outputs().stream(),
-            program.instructions().stream()
-                .flatMap(
-                    instruction ->
-                        instruction.tensors().stream()
-                            .skip(
-                                instruction.delegated()
-                                    ? 0
-                                    : Math.max(0, instruction.tensors().size() - 3))));
-    bytesOfOne =
-        program.dumps()
-            ? (qnnBytes + bytes(logged)) * RunnerCommand.executions(on.options().flags())
-            : 0;
+    long qnnBytes = spec.qnnBytes() / spec.steps().count();
+    var logged = new ArrayList<>(program.outputs());
+    for (Pte.Instruction instruction : program.instructions()) {
+      List<Pte.Argument> tensors = instruction.tensors();
+      int first = instruction.delegated() ? 0 : Math.max(0, tensors.size() - 3);
+      logged.addAll(tensors.subList(first, tensors.size()));
+    }
+    long executions = RunnerCommand.executions(device.options().flags());
+    bytesPerSample = program.dumps() ? (qnnBytes + bytes(logged)) * executions : 0;
   }
 
-  private static long bytes(Stream<Pte.Argument> tensors) {
-    return tensors.mapToLong(tensor -> tensor.type().bytes() + StoredTensor.ALIGNMENT).sum();
+  private static long bytes(List<Pte.Argument> tensors) {
+    return tensors.stream()
+        .mapToLong(tensor -> tensor.type().bytes() + StoredTensor.ALIGNMENT)
+        .sum();
   }
 
   /** As {@link Runner#run}. */
   void run(List<Sample> samples, int first, int end, Runner.Sink sink) {
     log.mark();
     requireFit(samples.get(first));
-    // Those of other shapes get a runner of their own.
+    // Samples of other shapes get a runner of their own.
     List<Sample> alike =
         samples.subList(first, end).stream().limit(MOST_SAMPLES).takeWhile(this::fits).toList();
     var finished = new AtomicInteger(first);
@@ -118,17 +112,15 @@ final class AdbRunner implements AutoCloseable {
             finished.incrementAndGet();
           });
     } catch (IOException e) {
+      int done = finished.get();
       String kept =
-          finished.get() == 0
+          done == 0
               ? ""
               : " The %s before it %s kept: the same call goes on from there, and samples.first(%s) compares them alone."
-                  .formatted(
-                      Numbers.count(finished.get(), "sample"),
-                      finished.get() == 1 ? "is" : "are",
-                      finished.get());
+                  .formatted(Numbers.count(done, "sample"), done == 1 ? "is" : "are", done);
       throw new LayerscopeException(
           "Cannot run sample %s on %s: %s.%s%s"
-              .formatted(finished.get(), on.adb().serial(), reason(e), kept, log.tail()),
+              .formatted(done, device.adb().serial(), reason(e), kept, log.tail()),
           e);
     }
   }
@@ -177,14 +169,16 @@ final class AdbRunner implements AutoCloseable {
       return work.get();
     } catch (IOException e) {
       throw new LayerscopeException(
-          "Cannot %s on %s: %s.%s".formatted(doing, on.adb().serial(), reason(e), log.tail()), e);
+          "Cannot %s on %s: %s.%s".formatted(doing, device.adb().serial(), reason(e), log.tail()),
+          e);
     }
   }
 
   private void provide() throws IOException {
     if (!provided) {
       workspace.provide(
-          Stream.of(on.files(), libraries, List.of(pushed)).flatMap(List::stream).toList(), run);
+          Stream.of(device.files(), libraries, List.of(pushed)).flatMap(List::stream).toList(),
+          run);
       provided = true;
     }
   }
@@ -194,7 +188,9 @@ final class AdbRunner implements AutoCloseable {
         .equals(Lists.transform(program.inputs(), Pte.Argument::type));
   }
 
-  /** The runner reads a file into a tensor before it checks the size. */
+  /**
+   * Checks the types here, since the runner reads a file into a tensor before it checks the size.
+   */
   private void requireFit(Sample sample) {
     if (!fits(sample)) {
       throw new LayerscopeException(
@@ -240,7 +236,7 @@ final class AdbRunner implements AutoCloseable {
     String failure = execute(command, batch.size());
     if (failure != null && log.says("Ran out of space to store intermediate outputs")) {
       log.mark();
-      bytesOfOne *= 2; // QNN's builders add tensors that the graph does not show.
+      bytesPerSample *= 2; // QNN's builders add tensors that the graph does not show.
       runBatch(waiting, least, sink);
       return;
     }
@@ -262,38 +258,30 @@ final class AdbRunner implements AutoCloseable {
 
   /** How many of the waiting samples the runner's buffer and the device's disk have room for. */
   private int fitting(int waiting, int least) throws IOException {
-    if (bytesOfOne * least > MOST_BYTES) {
+    if (bytesPerSample * least > MOST_BYTES) {
       throw new IOException(
           "one sample's tensors take %s, and the runner's buffer holds at most %s. Look at some layers at a time, with program.taps(...)"
-              .formatted(Numbers.megabytes(bytesOfOne * least), Numbers.megabytes(MOST_BYTES)));
+              .formatted(Numbers.megabytes(bytesPerSample * least), Numbers.megabytes(MOST_BYTES)));
     }
-    long onDisk =
-        bytesOfOne
-            + bytes(program.inputs().stream())
-            + bytes(program.outputs().stream())
-            + SPARE_BYTES;
+    long onDisk = bytesPerSample + bytes(program.inputs()) + bytes(program.outputs()) + SPARE_BYTES;
     long free = workspace.freeBytes();
     if (free < onDisk * least) {
-      throw new IOException(on.full(free, onDisk * least));
+      throw new IOException(device.diskFullMessage(free, onDisk * least));
     }
     return Math.clamp(Math.min(COMFORTABLE_BYTES, free / 2) / onDisk, least, waiting);
   }
 
   private RunnerCommand command(int count) {
     var more = new ArrayList<String>();
-    if (program.spec().filter(CompileSpec::sharesBuffers).isPresent() && !on.isDirect()) {
+    if (program.spec().filter(CompileSpec::sharesBuffers).isPresent() && !device.isDirect()) {
       more.add("--shared_buffer");
     }
     if (shortened) {
-      more.addAll(
-          List.of(
-              "--input_shape_path",
-              shapesFile("input"),
-              "--output_shape_path",
-              shapesFile("output")));
+      more.addAll(List.of("--input_shape_path", shapesFile("input")));
+      more.addAll(List.of("--output_shape_path", shapesFile("output")));
     }
     return new RunnerCommand(
-        on, pushed.name(), program.methodIndex(), run, bytesOfOne * count, more);
+        device, pushed.name(), program.methodIndex(), run, bytesPerSample * count, more);
   }
 
   /** Runs the first samples of those that were pushed. Returns how the runner failed, if it did. */
@@ -310,43 +298,37 @@ final class AdbRunner implements AutoCloseable {
         command.file("input_list.txt"));
     workspace.touch(pushed.name(), run);
     try {
-      int status = on.adb().run(command.script(), out, out, on.options().timeout());
+      int status = device.adb().run(command.script(), out, out, device.options().timeout());
       return status == 0
           ? null
           : status > SIGNALLED
               ? "the runner crashed with signal " + (status - SIGNALLED)
               : "the runner exited with status " + status;
     } catch (Deadline.Passed e) {
-      on.adb().ask(command.kill());
+      device.adb().ask(command.kill());
       return "the runner hung, and was ended after %s s. If it is only slow, give it longer with timeoutSeconds(...)"
-          .formatted(on.options().timeout().toSeconds());
+          .formatted(device.options().timeout().toSeconds());
     }
   }
 
-  /** The log is to end with the failure. */
+  /** Runs the first samples again without logging, so that the log still ends with the failure. */
   private boolean repeatQuietly(int count) throws IOException {
     return execute(command(count), count, OutputStream.nullOutputStream()) == null;
   }
 
   private int finishedSamples(RunnerCommand command) throws IOException {
-    String names =
-        on.adb()
-            .ask(
-                workspace.inside(Shell.script("ls %s 2>/dev/null; true", command.file("outputs"))));
-    return (int)
-        names
-            .lines()
-            .filter(name -> name.endsWith("_" + (program.outputs().size() - 1) + ".raw"))
-            .count();
+    String names = workspace.ask(Shell.script("ls %s 2>/dev/null; true", command.file("outputs")));
+    String lastOutput = "_" + (program.outputs().size() - 1) + ".raw";
+    return (int) names.lines().filter(name -> name.endsWith(lastOutput)).count();
   }
 
-  /** The runner does not notice a full disk: it leaves short files, or fails in some other way. */
+  /** Explains a failure. On a full disk, the runner only leaves short files or fails obscurely. */
   private String reason(IOException failure) {
-    String reason = on.adb().explain(failure);
+    String reason = device.adb().explain(failure);
     try {
       long free = workspace.freeBytes();
       return free < SPARE_BYTES && !reason.contains("disk is full")
-          ? on.full(free, SPARE_BYTES + bytesOfOne) + " (" + reason + ")"
+          ? device.diskFullMessage(free, SPARE_BYTES + bytesPerSample) + " (" + reason + ")"
           : reason;
     } catch (IOException e) {
       return reason;
@@ -359,7 +341,7 @@ final class AdbRunner implements AutoCloseable {
       Deadline.within(
           Duration.ofSeconds(5),
           () -> {
-            on.adb().ask(command(0).kill());
+            device.adb().ask(command(0).kill());
             workspace.remove(run);
             return true;
           });

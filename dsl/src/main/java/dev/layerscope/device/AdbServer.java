@@ -19,7 +19,7 @@ import java.util.Optional;
 /** An adb server, on this machine or another. Layerscope never starts one. */
 public record AdbServer(String host, int port) {
   private static final int USUAL_PORT = 5037;
-  private static final Duration PATIENCE = Duration.ofSeconds(10);
+  private static final Duration TIMEOUT = Duration.ofSeconds(10);
   private static final String READY = "device";
 
   /** A line of {@code adb devices}. */
@@ -29,17 +29,12 @@ public record AdbServer(String host, int port) {
     }
   }
 
-  /** The one that is named; or else that of adb's own variables; or else the local one. */
+  /** The named server; or else the one in adb's environment variables; or else the local one. */
   public static AdbServer of(Optional<String> named, Map<String, String> variables) {
+    String host = variables.getOrDefault("ANDROID_ADB_SERVER_ADDRESS", "localhost");
+    String port = variables.getOrDefault("ANDROID_ADB_SERVER_PORT", "");
     String address =
-        named
-            .or(() -> Optional.ofNullable(variables.get("ADB_SERVER_SOCKET")))
-            .orElseGet(
-                () ->
-                    variables.getOrDefault("ANDROID_ADB_SERVER_ADDRESS", "localhost")
-                        + ":"
-                        + variables.getOrDefault("ANDROID_ADB_SERVER_PORT", ""))
-            .strip();
+        named.orElse(variables.getOrDefault("ADB_SERVER_SOCKET", host + ":" + port)).strip();
     try {
       HostAndPort parsed =
           HostAndPort.fromString(
@@ -57,7 +52,7 @@ public record AdbServer(String host, int port) {
   /** Every device, in any state. dadb's own list fails if one of them is not ready. */
   public List<Listed> devices() {
     try {
-      return Deadline.within(PATIENCE, this::ask)
+      return Deadline.within(TIMEOUT, this::ask)
           .lines()
           .map(line -> Splitter.on('\t').limit(2).splitToList(line))
           .filter(parts -> parts.size() == 2)
@@ -120,14 +115,13 @@ public record AdbServer(String host, int port) {
   /** What is the matter with a device that has stopped answering, if the server knows. */
   Optional<String> troubleWith(String serial) {
     try {
-      return Optional.of(
-              devices().stream()
-                  .filter(one -> one.serial().equals(serial))
-                  .findAny()
-                  .map(Listed::state)
-                  .orElse("disconnected"))
-          .filter(state -> !state.equals(READY))
-          .map(AdbServer::trouble);
+      String state =
+          devices().stream()
+              .filter(one -> one.serial().equals(serial))
+              .findAny()
+              .map(Listed::state)
+              .orElse("disconnected");
+      return state.equals(READY) ? Optional.empty() : Optional.of(trouble(state));
     } catch (LayerscopeException e) {
       Cancellation.rethrow(e);
       return Optional.of("the adb server at " + this + " is gone. Start it again");

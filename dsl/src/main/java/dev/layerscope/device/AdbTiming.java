@@ -14,20 +14,16 @@ record AdbTiming(RunnerCommand plain, Timed.Rounds rounds) {
   private static final Pattern HEAP_LINE = Pattern.compile("(?m)^DSP:.*,\\s*(\\d{1,18})\\s*$");
 
   RunnerCommand timing() {
-    return plain.with(
-        List.of(
-            "--warm_up",
-            Integer.toString(rounds.warmUp()),
-            "--iteration",
-            Integer.toString(rounds.iterations())));
+    String warmUp = Integer.toString(rounds.warmUp());
+    String iterations = Integer.toString(rounds.iterations());
+    return plain.with("--warm_up", warmUp, "--iteration", iterations);
   }
 
   RunnerCommand profiling() {
-    return timing()
-        .with(List.of("--profile_level", "2", "--heap_profiling_path", plain.path(HEAP)));
+    return timing().with("--profile_level", "2", "--heap_profiling_path", plain.path(HEAP));
   }
 
-  /** After {@link #timing}. The runner writes the sum over the iterations. */
+  /** The mean time, once {@link #timing} has run. The runner writes the sum over the iterations. */
   double milliseconds() throws IOException {
     String text = read("inference_speed.txt").strip();
     Double sum = Doubles.tryParse(text);
@@ -38,16 +34,10 @@ record AdbTiming(RunnerCommand plain, Timed.Rounds rounds) {
     return sum / rounds.iterations();
   }
 
-  /** After {@link #profiling}. */
+  /** The mean of each event, once {@link #profiling} has run. */
   List<ProfileEvent> events(Path folder) throws IOException {
     Path file = folder.resolve("etdump.etdp");
-    plain
-        .on()
-        .adb()
-        .pull(
-            plain.on().workspace().inside(Shell.script("cat %s", plain.file("etdump.etdp"))),
-            file,
-            0);
+    plain.workspace().pull(Shell.script("cat %s", plain.file("etdump.etdp")), file, 0);
     List<List<ProfileEvent>> executions = ProfileEvent.read(file);
     if (executions.size() < rounds.iterations()) {
       throw new IOException(
@@ -58,7 +48,7 @@ record AdbTiming(RunnerCommand plain, Timed.Rounds rounds) {
         executions.subList(executions.size() - rounds.iterations(), executions.size()));
   }
 
-  /** After {@link #profiling}. Only HTP writes the two lines. */
+  /** The heap's two sizes, once {@link #profiling} has run. Only HTP writes them. */
   List<Long> heap() throws IOException {
     List<Long> bytes =
         HEAP_LINE.matcher(read(HEAP)).results().map(line -> Long.valueOf(line.group(1))).toList();
@@ -66,13 +56,6 @@ record AdbTiming(RunnerCommand plain, Timed.Rounds rounds) {
   }
 
   private String read(String name) throws IOException {
-    return plain
-        .on()
-        .adb()
-        .ask(
-            plain
-                .on()
-                .workspace()
-                .inside(Shell.script("cat %s 2>/dev/null; true", plain.file(name))));
+    return plain.workspace().ask(Shell.script("cat %s 2>/dev/null; true", plain.file(name)));
   }
 }

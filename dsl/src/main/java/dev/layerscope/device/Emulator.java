@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -91,23 +92,21 @@ public final class Emulator implements Runner {
 
   @Override
   public Timed time(Sample sample, Timed.Rounds rounds) {
-    return Timed.of(
-        steps,
-        sample,
-        call ->
-            new Timed(
-                repeat(request(call), rounds).stream()
-                    .mapToDouble(reply -> reply.path("nanoseconds").asDouble() / 1e6)
-                    .average()
-                    .orElseThrow(),
-                ProfileEvent.mean(
-                    Lists.transform(
-                        repeat(request(call).put("profile", true), rounds),
-                        reply ->
-                            Json.list(
-                                reply.path("events"),
-                                event -> Json.MAPPER.treeToValue(event, ProfileEvent.class)))),
-                List.of()));
+    return Timed.of(steps, sample, call -> time(call, rounds));
+  }
+
+  private Timed time(SampleSteps.Call call, Timed.Rounds rounds) {
+    double milliseconds =
+        repeat(request(call), rounds).stream()
+            .mapToDouble(reply -> reply.path("nanoseconds").asDouble() / 1e6)
+            .average()
+            .orElseThrow();
+    Function<JsonNode, ProfileEvent> toEvent =
+        json -> Json.MAPPER.treeToValue(json, ProfileEvent.class);
+    List<JsonNode> profiled = repeat(request(call).put("profile", true), rounds);
+    List<List<ProfileEvent>> events =
+        Lists.transform(profiled, reply -> Json.list(reply.path("events"), toEvent));
+    return new Timed(milliseconds, ProfileEvent.mean(events), List.of());
   }
 
   private List<JsonNode> repeat(ObjectNode request, Timed.Rounds rounds) {

@@ -11,9 +11,8 @@ import java.util.function.UnaryOperator;
 /**
  * What a device says about itself.
  *
- * @param serial its serial
- * @param model its maker's name for it
- * @param chip its name for its chip
+ * @param model the maker's name for the device
+ * @param chip the device's own name for its chip
  * @param android whether it runs Android, and not embedded Linux
  * @param root whether its shell is root's
  * @param system the build of its system
@@ -58,7 +57,7 @@ public record Hardware(
         first.apply("system"));
   }
 
-  /** Its chip, if ExecuTorch knows that. */
+  /** The chip, if ExecuTorch knows it. */
   public Optional<Soc> soc() {
     return Chips.named(chip);
   }

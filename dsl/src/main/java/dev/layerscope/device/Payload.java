@@ -14,9 +14,8 @@ import java.util.stream.Stream;
  * The files that a device needs beside a program, as ExecuTorch's own tests push them.
  *
  * @param engine the part of the chip that runs
- * @param soc the chip
  * @param sdk the SDK's {@code lib} folder
- * @param platform the folder in it for the device's system
+ * @param platform the folder in {@code sdk} for the device's system
  * @param build ExecuTorch's build folder for that system
  * @param direct what direct mode needs besides
  */
@@ -40,12 +39,10 @@ record Payload(
   }
 
   Path runner() {
-    return build
-        .resolve("examples/qualcomm")
-        .resolve(
-            direct.isPresent()
-                ? "direct_executor_runner/qnn_executor_direct_runner"
-                : "executor_runner/qnn_executor_runner");
+    Path examples = build.resolve("examples/qualcomm");
+    return direct.isPresent()
+        ? examples.resolve("direct_executor_runner/qnn_executor_direct_runner")
+        : examples.resolve("executor_runner/qnn_executor_runner");
   }
 
   /** What the user has built from ExecuTorch's sources. */
@@ -66,20 +63,16 @@ record Payload(
 
   /** What comes from Qualcomm as it is. */
   List<Path> libraries() {
-    String htp = "libQnnHtpV" + Chips.htpVersion(soc);
-    Path hexagon = sdk.resolve("hexagon-v" + Chips.htpVersion(soc) + "/unsigned");
+    int version = Chips.htpVersion(soc);
+    String htp = "libQnnHtpV" + version;
+    Path hexagon = sdk.resolve("hexagon-v" + version + "/unsigned");
     if (direct.isPresent()) {
       Path libcxx =
-          direct
-              .get()
-              .tools()
-              .resolve("Tools/target/hexagon/lib/v" + Chips.htpVersion(soc) + "/G0/pic");
+          direct.get().tools().resolve("Tools/target/hexagon/lib/v" + version + "/G0/pic");
+      Stream<Path> qnn = Stream.of(htp + ".so", SYSTEM).map(hexagon::resolve);
       return engine == Engine.LPAI
           ? List.of()
-          : Stream.concat(
-                  Stream.of(htp + ".so", SYSTEM).map(hexagon::resolve),
-                  LIBCXX.stream().map(libcxx::resolve))
-              .toList();
+          : Stream.concat(qnn, LIBCXX.stream().map(libcxx::resolve)).toList();
     }
     Stream<String> own =
         switch (engine) {
@@ -108,7 +101,7 @@ record Payload(
     return Stream.of(built(), libraries(), signed()).flatMap(List::stream).toList();
   }
 
-  /** The two modes have different files of the same name, so each has a folder. */
+  /** The name of the workspace. RPC mode and direct mode have different files of the same name. */
   String folder() {
     return engine.name().toLowerCase(Locale.ROOT) + (direct.isPresent() ? "-direct" : "");
   }

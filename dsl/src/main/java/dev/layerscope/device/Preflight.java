@@ -42,14 +42,11 @@ public final class Preflight {
       hardware = Hardware.of(adb);
     } catch (LayerscopeException e) {
       Cancellation.rethrow(e);
-      checks.add(Check.failed("device", String.valueOf(e.getMessage())));
+      fail("device", String.valueOf(e.getMessage()));
       return;
     }
-    checks.add(
-        Check.ok(
-            "device",
-            (hardware.serial() + " " + hardware.model()).strip()
-                + (hardware.android() ? ", Android" : ", embedded Linux")));
+    String name = (hardware.serial() + " " + hardware.model()).strip();
+    checks.add(Check.ok("device", name + (hardware.android() ? ", Android" : ", embedded Linux")));
     checks.add(chip(hardware, soc));
     Payload payload = checkFiles(hardware, engine, soc, sdk);
     if (engine == Engine.LPAI) {
@@ -61,31 +58,19 @@ public final class Preflight {
                   "LPAI loads its libraries only for root, and the device's shell is not. Run `adb root`, which needs a userdebug build."));
     }
     if (checks.stream().noneMatch(Check::hasFailed)) {
-      var workspace =
-          new Workspace(
-              adb, options.folder().replaceFirst("/+$", "") + "/layerscope/" + payload.folder());
+      String folder = options.folder().replaceFirst("/+$", "") + "/layerscope/" + payload.folder();
+      List<Workspace.Item> files = payload.files().stream().map(Workspace.Item::of).toList();
       var ready =
-          new Deployment(
-              adb,
-              hardware,
-              workspace,
-              payload,
-              payload.files().stream().map(Workspace.Item::of).toList(),
-              options);
-      checks.add(
-          Check.of(
-              "free space", () -> adb.doing("prepare " + workspace.folder(), () -> space(ready))));
+          new Deployment(adb, hardware, new Workspace(adb, folder), payload, files, options);
+      checks.add(Check.of("free space", () -> adb.doing("prepare " + folder, () -> space(ready))));
       deployment = ready;
     }
   }
 
   public static Adb connect(Device device, Map<String, String> variables) {
-    return AdbServer.of(device.options().server(), variables)
-        .connect(
-            device
-                .options()
-                .serial()
-                .or(() -> Optional.ofNullable(variables.get("ANDROID_SERIAL"))));
+    Optional<String> serial =
+        device.options().serial().or(() -> Optional.ofNullable(variables.get("ANDROID_SERIAL")));
+    return AdbServer.of(device.options().server(), variables).connect(serial);
   }
 
   public List<Check> checks() {
@@ -139,55 +124,47 @@ public final class Preflight {
                 .direct()
                 .map(folder -> new Payload.Direct(Io.path(folder), tools.orElse(nowhere))));
     boolean direct = options.direct().isPresent();
-    checks.add(
-        build.isEmpty()
-            ? Check.failed(
-                "runner",
-                "The runner comes from ExecuTorch's build folder for the device, and none is named. Build it as docs/devices.md says, then set "
-                    + BUILD_VARIABLE
-                    + " or use device().build(folder).")
-            : present(
-                "runner",
-                payload.built(),
-                "Build ExecuTorch for the device"
-                    + (direct ? " in direct mode" : "")
-                    + ", as docs/devices.md says."));
+    if (build.isEmpty()) {
+      fail(
+          "runner",
+          "The runner comes from ExecuTorch's build folder for the device, and none is named. Build it as docs/devices.md says, then set %s or use device().build(folder)."
+              .formatted(BUILD_VARIABLE));
+    } else {
+      String remedy =
+          "Build ExecuTorch for the device%s, as docs/devices.md says."
+              .formatted(direct ? " in direct mode" : "");
+      checks.add(present("runner", payload.built(), remedy));
+    }
     if (sdk.isEmpty()) {
-      checks.add(
-          Check.failed(
-              "libraries",
-              "The bundled libraries are for x86 alone. Download Qualcomm's QAIRT SDK and set QNN_SDK_ROOT: it then both compiles the program and gives the device's libraries."));
+      fail(
+          "libraries",
+          "The bundled libraries are for x86 alone. Download Qualcomm's QAIRT SDK and set QNN_SDK_ROOT: it then both compiles the program and gives the device's libraries.");
     } else if (direct && engine == Engine.GPU) {
-      checks.add(
-          Check.failed(
-              "libraries",
-              "Direct mode runs on a DSP, and the program is for the GPU. Leave direct(...) out."));
+      fail(
+          "libraries",
+          "Direct mode runs on a DSP, and the program is for the GPU. Leave direct(...) out.");
     } else if (direct && engine == Engine.HTP && tools.isEmpty()) {
-      checks.add(
-          Check.failed(
-              "libraries",
-              "Direct mode takes libc++ from the Hexagon SDK's tools. Set HEXAGON_TOOLS_ROOT to their folder."));
+      fail(
+          "libraries",
+          "Direct mode takes libc++ from the Hexagon SDK's tools. Set HEXAGON_TOOLS_ROOT to their folder.");
     } else if (!payload.libraries().isEmpty()) {
-      checks.add(
-          present(
-              "libraries",
-              payload.libraries(),
-              "Use a QAIRT SDK that supports "
-                  + soc
-                  + " and this system, or name another of its folders with platform(...)."));
+      String remedy =
+          "Use a QAIRT SDK that supports %s and this system, or name another of its folders with platform(...)."
+              .formatted(soc);
+      checks.add(present("libraries", payload.libraries(), remedy));
     }
     if (sdk.isPresent() && engine == Engine.LPAI) {
-      checks.add(
-          present(
-              "signed skel",
-              payload.signed(),
-              "Sign with ExecuTorch's backends/qualcomm/scripts/sign_library.sh "
-                  + (direct ? "--direct_mode --htp_arch v" + Chips.htpVersion(soc) + " " : "")
-                  + "--lpai_arch v"
-                  + Chips.LPAI_VERSION
-                  + "."));
+      String flags = direct ? "--direct_mode --htp_arch v" + Chips.htpVersion(soc) + " " : "";
+      String remedy =
+          "Sign with ExecuTorch's backends/qualcomm/scripts/sign_library.sh %s--lpai_arch v%s."
+              .formatted(flags, Chips.LPAI_VERSION);
+      checks.add(present("signed skel", payload.signed(), remedy));
     }
     return payload;
+  }
+
+  private void fail(String subject, String message) {
+    checks.add(Check.failed(subject, message));
   }
 
   private static Check present(String subject, List<Path> files, String remedy) {
@@ -203,14 +180,13 @@ public final class Preflight {
   private static String space(Deployment deployment) throws IOException {
     Workspace workspace = deployment.workspace();
     workspace.open();
-    long needed =
-        LEAST_FREE_BYTES
-            + workspace.missing(deployment.files()).stream()
-                .mapToLong(item -> item.file().toFile().length())
-                .sum();
+    long needed = LEAST_FREE_BYTES;
+    for (Workspace.Item item : workspace.missing(deployment.files())) {
+      needed += item.file().toFile().length();
+    }
     long free = workspace.freeBytes();
     if (free < needed) {
-      throw new IOException(deployment.full(free, needed));
+      throw new IOException(deployment.diskFullMessage(free, needed));
     }
     return Numbers.megabytes(free) + " in " + workspace.folder();
   }

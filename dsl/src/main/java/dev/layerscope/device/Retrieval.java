@@ -1,6 +1,5 @@
 package dev.layerscope.device;
 
-import com.google.common.collect.Streams;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.EtDump;
@@ -16,9 +15,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/**
- * Brings a batch's results from the device, and of the debug buffer only the part that was used.
- */
+/** Pulls a batch's results from the device, with only the used part of the debug buffer. */
 record Retrieval(RunnerCommand command, Pte program, Path folder) {
   /** A dump for each of the first samples. Their tensors are in {@link #folder}. */
   List<Dump> pull(int count) throws IOException {
@@ -28,17 +25,13 @@ record Retrieval(RunnerCommand command, Pte program, Path folder) {
             ? Collections.nCopies(count, new Dump(List.of()))
             : logged(count);
     // An ETDump leaves out fp16 outputs, so all of them come from the runner's files.
-    return Streams.zip(
-            logged.stream(),
-            outputs.stream(),
-            (dump, returned) ->
-                new Dump(
-                    Stream.concat(
-                            dump.entries().stream()
-                                .filter(entry -> entry.kind() != Dump.Kind.OUTPUT),
-                            returned.stream())
-                        .toList()))
-        .toList();
+    var dumps = new ArrayList<Dump>();
+    for (int sample = 0; sample < count; sample++) {
+      Stream<Dump.Entry> inner =
+          logged.get(sample).entries().stream().filter(entry -> entry.kind() != Dump.Kind.OUTPUT);
+      dumps.add(new Dump(Stream.concat(inner, outputs.get(sample).stream()).toList()));
+    }
+    return dumps;
   }
 
   private List<List<Dump.Entry>> outputs(int count) throws IOException {
@@ -48,13 +41,8 @@ record Retrieval(RunnerCommand command, Pte program, Path folder) {
       for (Pte.Argument output : program.outputs()) {
         String name = "output_" + sample + "_" + entries.size() + ".raw";
         Path file = pull("cat %s", command.file("outputs/" + name), output.type().bytes());
-        entries.add(
-            new Dump.Entry(
-                Dump.Kind.OUTPUT,
-                0,
-                "",
-                new StoredTensor(file, 0, output.type().inOrder(output.axes())),
-                output.axes()));
+        var tensor = new StoredTensor(file, 0, output.type().inOrder(output.axes()));
+        entries.add(new Dump.Entry(Dump.Kind.OUTPUT, 0, "", tensor, output.axes()));
       }
       all.add(entries);
     }
@@ -64,7 +52,7 @@ record Retrieval(RunnerCommand command, Pte program, Path folder) {
   private List<Dump> logged(int count) throws IOException {
     String name = command.file("etdump.etdp");
     Path file = folder.resolve(name);
-    command.on().adb().pull(command.on().workspace().inside(Shell.script("cat %s", name)), file, 0);
+    command.workspace().pull(Shell.script("cat %s", name), file, 0);
     EtDump dump;
     try {
       dump = EtDump.read(file);
@@ -74,20 +62,18 @@ record Retrieval(RunnerCommand command, Pte program, Path folder) {
               .formatted(Files.size(file)),
           e);
     }
-    long each = RunnerCommand.executions(command.on().options().flags());
+    long each = RunnerCommand.executions(command.device().options().flags());
     if (dump.executions().size() != count * each) {
       throw new IOException(
           "the ETDump has the tensors of %s, and not of %s. Build the runner with EXECUTORCH_ENABLE_EVENT_TRACER, as ExecuTorch's build.sh does"
               .formatted(Numbers.count(dump.executions().size(), "execution"), count * each));
     }
     // BusyBox may be built without head's -c.
+    String reader =
+        "head -c N %1$s 2>/dev/null || dd if=%1$s bs=N count=1"
+            .replace("N", Long.toString(dump.usedBytes()));
     List<Dump> executions =
-        dump.in(
-            pull(
-                "head -c N %1$s 2>/dev/null || dd if=%1$s bs=N count=1"
-                    .replace("N", Long.toString(dump.usedBytes())),
-                command.file("debug_output.bin"),
-                dump.usedBytes()));
+        dump.in(pull(reader, command.file("debug_output.bin"), dump.usedBytes()));
     return IntStream.rangeClosed(1, count)
         .mapToObj(sample -> executions.get((int) (sample * each - 1)))
         .toList();
@@ -95,18 +81,12 @@ record Retrieval(RunnerCommand command, Pte program, Path folder) {
 
   private Path pull(String reader, String name, long bytes) throws IOException {
     Path file = folder.resolve(Path.of(name).getFileName());
-    command
-        .on()
-        .adb()
-        .pull(command.on().workspace().inside(Shell.script(reader, name)), file, bytes);
-    if (Files.size(file) != bytes) {
+    command.workspace().pull(Shell.script(reader, name), file, bytes);
+    long size = Files.size(file);
+    if (size != bytes) {
       throw new IOException(
           "%s arrived %s, with %s of %s bytes. Check the device's cable and its storage"
-              .formatted(
-                  file.getFileName(),
-                  Files.size(file) < bytes ? "short" : "too long",
-                  Files.size(file),
-                  bytes));
+              .formatted(file.getFileName(), size < bytes ? "short" : "too long", size, bytes));
     }
     return file;
   }

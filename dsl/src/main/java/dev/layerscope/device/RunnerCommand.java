@@ -9,15 +9,14 @@ import java.util.stream.Stream;
 /**
  * One start of ExecuTorch's runner.
  *
- * @param on the device
  * @param program the program's name in the workspace
  * @param methodIndex which of its methods runs
- * @param run how the names of this run's files start
+ * @param run the prefix of the names of this run's files
  * @param bufferBytes the size of the debug buffer; 0 if the program does not dump
- * @param more the words that the program or the task adds
+ * @param more further arguments that the program or the task needs
  */
 record RunnerCommand(
-    Deployment on,
+    Deployment device,
     String program,
     int methodIndex,
     String run,
@@ -44,66 +43,49 @@ record RunnerCommand(
    * The runner and its arguments. Inputs are named as in ExecuTorch's tests, which a DSP can open.
    */
   List<String> words() {
-    var words =
-        new ArrayList<>(
-            List.of(
-                "./" + runner(),
-                "--model_path",
-                program,
-                "--input_list_path",
-                file("input_list.txt"),
-                "--output_folder_path",
-                path("outputs"),
-                "--etdump_path",
-                path("etdump.etdp"),
-                "--method_index",
-                Integer.toString(methodIndex)));
+    var words = new ArrayList<>(List.of("./" + runner(), "--model_path", program));
+    words.addAll(List.of("--input_list_path", file("input_list.txt")));
+    words.addAll(List.of("--output_folder_path", path("outputs")));
+    words.addAll(List.of("--etdump_path", path("etdump.etdp")));
+    words.addAll(List.of("--method_index", Integer.toString(methodIndex)));
+    int domain = device.payload().engine() == Engine.LPAI ? ADSP : CDSP;
     words.addAll(
-        on.isDirect()
-            ? List.of(
-                "--domain_id", Integer.toString(on.payload().engine() == Engine.LPAI ? ADSP : CDSP))
+        device.isDirect()
+            ? List.of("--domain_id", Integer.toString(domain))
             : List.of("--performance_output_path", path("inference_speed.txt")));
     if (bufferBytes > 0) {
-      words.addAll(
-          List.of(
-              "--dump_intermediate_outputs",
-              "--debug_output_path",
-              path("debug_output.bin"),
-              "--debug_buffer_size",
-              Long.toString(bufferBytes)));
+      words.add("--dump_intermediate_outputs");
+      words.addAll(List.of("--debug_output_path", path("debug_output.bin")));
+      words.addAll(List.of("--debug_buffer_size", Long.toString(bufferBytes)));
     }
-    words.addAll(on.options().flags());
+    words.addAll(device.options().flags());
     words.addAll(more);
     return words;
   }
 
-  RunnerCommand with(List<String> words) {
-    return new RunnerCommand(
-        on,
-        program,
-        methodIndex,
-        run,
-        bufferBytes,
-        Stream.concat(more.stream(), words.stream()).toList());
+  RunnerCommand with(String... words) {
+    List<String> all = Stream.concat(more.stream(), Stream.of(words)).toList();
+    return new RunnerCommand(device, program, methodIndex, run, bufferBytes, all);
   }
 
-  /** The whole command. The runner takes the shell's place, so that its number is known. */
+  /** The whole command. The runner replaces the shell, so that its process ID is known. */
   String script() {
-    return on.workspace()
-        .inside(
-            Shell.script(
-                    "rm -rf %1$s %2$s && mkdir %1$s && chmod +x %3$s && echo 0x0C > %4$s && echo $$ > %5$s && export LD_LIBRARY_PATH=. ADSP_LIBRARY_PATH=. && exec ",
-                    file("outputs"), file("etdump.etdp"), runner(), runner() + ".farf", file("pid"))
-                + Shell.words(words()));
+    String setUp =
+        Shell.script(
+            "rm -rf %1$s %2$s && mkdir %1$s && chmod +x %3$s && echo 0x0C > %4$s && echo $$ > %5$s && export LD_LIBRARY_PATH=. ADSP_LIBRARY_PATH=. && exec ",
+            file("outputs"), file("etdump.etdp"), runner(), runner() + ".farf", file("pid"));
+    return workspace().inside(setUp + Shell.words(words()));
   }
 
-  /** Ends this run's runner, if it still runs, and no other process that has its number by now. */
+  /** Ends this run's runner if it still runs, but no other process that has reused its ID. */
   String kill() {
-    return on.workspace()
-        .inside(
-            Shell.script(
-                "pid=$(cat %s) && grep -qF -e %s \"/proc/$pid/cmdline\" && kill -9 \"$pid\"; true",
-                file("pid"), run));
+    String script =
+        "pid=$(cat %s) && grep -qF -e %s \"/proc/$pid/cmdline\" && kill -9 \"$pid\"; true";
+    return workspace().inside(Shell.script(script, file("pid"), run));
+  }
+
+  Workspace workspace() {
+    return device.workspace();
   }
 
   String file(String name) {
@@ -111,10 +93,10 @@ record RunnerCommand(
   }
 
   String path(String name) {
-    return on.workspace().path(file(name));
+    return workspace().path(file(name));
   }
 
   private String runner() {
-    return String.valueOf(on.payload().runner().getFileName());
+    return String.valueOf(device.payload().runner().getFileName());
   }
 }

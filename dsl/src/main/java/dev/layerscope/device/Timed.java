@@ -3,9 +3,9 @@ package dev.layerscope.device;
 import dev.layerscope.executorch.ProfileEvent;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.SampleSteps;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 
 /**
  * The time of one sample, and its profile.
@@ -22,17 +22,13 @@ public record Timed(double milliseconds, List<ProfileEvent> events, List<Long> h
   /** Times each step alone, and adds them up. */
   static Timed of(SampleSteps steps, Sample sample, Function<SampleSteps.Call, Timed> timer) {
     List<Timed> each = steps.split(sample).stream().map(timer).toList();
-    return new Timed(
-        each.stream().mapToDouble(Timed::milliseconds).sum(),
-        IntStream.range(0, each.size())
-            .boxed()
-            .flatMap(
-                step ->
-                    each.get(step).events().stream()
-                        .map(
-                            event ->
-                                event.with(steps.number(event.instruction(), step), event.value())))
-            .toList(),
-        each.getFirst().heap());
+    var events = new ArrayList<ProfileEvent>();
+    for (int step = 0; step < each.size(); step++) {
+      for (ProfileEvent event : each.get(step).events()) {
+        events.add(event.with(steps.number(event.instruction(), step), event.value()));
+      }
+    }
+    double milliseconds = each.stream().mapToDouble(Timed::milliseconds).sum();
+    return new Timed(milliseconds, List.copyOf(events), each.getFirst().heap());
   }
 }

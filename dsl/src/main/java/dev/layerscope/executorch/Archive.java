@@ -16,7 +16,7 @@ import java.util.zip.CRC32;
 import org.apache.commons.compress.archivers.zip.ZipArchiveEntry;
 import org.apache.commons.compress.archivers.zip.ZipFile;
 
-/** An uncompressed zip, whose entries are mapped where they lie, also inside another zip. */
+/** An uncompressed zip, which may be inside another zip. Its entries are mapped, not copied. */
 final class Archive {
   static final String ENTRY = "PK\3\4";
   static final int NAME_OFFSET = 30;
@@ -35,20 +35,16 @@ final class Archive {
       Set<Long> starts =
           entries.stream().map(ZipArchiveEntry::getLocalHeaderOffset).collect(toSet());
       for (ZipArchiveEntry entry : entries) {
-        // The directory has no checksum, but each entry repeats its name, and the next one follows
-        // it.
+        // The directory has no checksum, so check that each entry repeats its name, and that an
+        // entry which follows it is listed too.
         long end = entry.getDataOffset() + entry.getCompressedSize();
         if (!region.hasAt(entry.getLocalHeaderOffset() + NAME_OFFSET, entry.getName())
             || (region.hasAt(end, ENTRY) && !starts.contains(end))) {
           throw region.damaged("its zip directory does not fit its entries");
         }
-        members.put(
-            entry.getName(),
-            new Member(
-                entry.getDataOffset(),
-                entry.getSize(),
-                entry.getCrc(),
-                entry.getMethod() == ZipArchiveEntry.STORED));
+        boolean stored = entry.getMethod() == ZipArchiveEntry.STORED;
+        var member = new Member(entry.getDataOffset(), entry.getSize(), entry.getCrc(), stored);
+        members.put(entry.getName(), member);
       }
     } catch (IOException | IllegalArgumentException | IndexOutOfBoundsException e) {
       throw region.damaged("its zip directory cannot be read");

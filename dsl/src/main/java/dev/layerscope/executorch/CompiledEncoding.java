@@ -16,7 +16,7 @@ public record CompiledEncoding(
   private static final Set<DType> UNSIGNED = Set.of(DType.UINT8, DType.UINT16);
   private static final Set<DType> SIGNED = Set.of(DType.INT8, DType.INT16, DType.INT32);
 
-  /** The encoding of a dumped tensor, if it holds codes. They are taken to span their type. */
+  /** The encoding of a dumped tensor that holds codes, with the full range of its type. */
   public static Optional<Encoding> of(List<CompiledEncoding> all, Dump.Entry entry) {
     DType dtype = entry.tensor().type().dtype();
     if (!UNSIGNED.contains(dtype) && !SIGNED.contains(dtype)) {

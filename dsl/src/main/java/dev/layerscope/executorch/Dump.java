@@ -39,14 +39,13 @@ public record Dump(List<Entry> entries) {
     OUTPUT
   }
 
-  /** A logged tensor. Its shape is that of memory; {@code axes} are the logical ones in turn. */
+  /** A logged tensor, shaped as in memory. {@code axes} lists the logical axes in memory order. */
   public record Entry(
       Kind kind, int instruction, String name, StoredTensor tensor, List<Integer> axes) {
     /** Its type, with the axes in their logical order. */
     public TensorType logicalType() {
-      return tensor
-          .type()
-          .inOrder(IntStream.range(0, axes.size()).mapToObj(axes::indexOf).toList());
+      List<Integer> order = IntStream.range(0, axes.size()).mapToObj(axes::indexOf).toList();
+      return tensor.type().inOrder(order);
     }
 
     /** Its values, with the axes in their logical order. */
@@ -66,7 +65,7 @@ public record Dump(List<Entry> entries) {
     }
   }
 
-  /** The dumps of a sample's steps as one, as its network has them. */
+  /** Joins the dumps of a sample's steps, with instructions numbered as in its network. */
   public static Dump join(SampleSteps steps, List<Dump> dumps) {
     var entries = new ArrayList<Entry>();
     for (int step = 0; step < dumps.size(); step++) {
@@ -74,13 +73,9 @@ public record Dump(List<Entry> entries) {
       int states = dumps.get(step).all(Kind.OUTPUT).size() - steps.all().get(step).outputs();
       for (Entry entry : dumps.get(step).entries()) {
         if (entry.kind() != Kind.OUTPUT || states-- <= 0) {
+          int instruction = steps.number(entry.instruction(), step);
           entries.add(
-              new Entry(
-                  entry.kind(),
-                  steps.number(entry.instruction(), step),
-                  entry.name(),
-                  entry.tensor(),
-                  entry.axes()));
+              new Entry(entry.kind(), instruction, entry.name(), entry.tensor(), entry.axes()));
         }
       }
     }
@@ -116,22 +111,14 @@ public record Dump(List<Entry> entries) {
   }
 
   private static ObjectNode describe(Entry entry, long offset) {
-    TensorType type = entry.tensor().type();
     return Json.object(
-        "kind",
-        entry.kind().name().toLowerCase(Locale.ROOT),
-        "instruction",
-        entry.instruction(),
-        "name",
-        entry.name(),
-        "scalarType",
-        ScalarTypes.number(type.dtype()),
-        "shape",
-        entry.logicalType().shape(),
-        "dimOrder",
-        entry.axes(),
-        "offset",
-        offset);
+        "kind", entry.kind().name().toLowerCase(Locale.ROOT),
+        "instruction", entry.instruction(),
+        "name", entry.name(),
+        "scalarType", ScalarTypes.number(entry.tensor().type().dtype()),
+        "shape", entry.logicalType().shape(),
+        "dimOrder", entry.axes(),
+        "offset", offset);
   }
 
   public static Dump read(Path folder) {

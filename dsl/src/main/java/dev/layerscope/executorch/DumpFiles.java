@@ -9,18 +9,16 @@ import dev.layerscope.io.Io;
 import dev.layerscope.text.Numbers;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
- * The files that a run of ExecuTorch left in a folder, known by their content.
+ * The files that a run of ExecuTorch left in a folder, recognized by their content.
  *
- * @param dump the ETDump
- * @param buffer its debug buffer
- * @param program the .pte
- * @param etRecord the ETRecord
+ * @param buffer the ETDump's debug buffer
  */
 public record DumpFiles(
     EtDump dump, Optional<Path> buffer, Optional<Pte> program, Optional<EtRecord> etRecord) {
@@ -28,45 +26,37 @@ public record DumpFiles(
 
   public static DumpFiles find(Path folder) {
     List<Path> files = filesIn(folder);
-    EtDump dump =
-        EtDump.read(
-            only(files.stream().filter(EtDump::isOne).toList(), "ETDumps")
-                .orElseThrow(
-                    () ->
-                        new LayerscopeException(
-                            "Cannot open %s: none of its %s is an ETDump. Give the folder that holds the runner's etdump.etdp and debug_output.bin, with the .pte and the ETRecord."
-                                .formatted(folder, Numbers.count(files.size(), "file")))));
+    Optional<Path> dumpFile = only(files.stream().filter(EtDump::isOne).toList(), "ETDumps");
+    if (dumpFile.isEmpty()) {
+      throw new LayerscopeException(
+          "Cannot open %s: none of its %s is an ETDump. Give the folder that holds the runner's etdump.etdp and debug_output.bin, with the .pte and the ETRecord."
+              .formatted(folder, Numbers.count(files.size(), "file")));
+    }
+    EtDump dump = EtDump.read(dumpFile.get());
     if (dump.executions().isEmpty()) {
       throw new LayerscopeException(
           "Cannot open %s: it logs no tensor. Compile with dump_intermediate_outputs=True, and run with --dump_intermediate_outputs."
               .formatted(dump.file()));
     }
-    return new DumpFiles(
-        dump,
-        buffer(dump, files),
-        only(
-                narrow(
-                    ofKind(files, Pte::isOne, ".*\\.pte", "a .pte"),
-                    file -> Pte.read(file).foreignIn(dump.executions().getFirst()).isEmpty()),
-                "programs that fit the ETDump")
-            .map(Pte::read),
-        only(
-                ofKind(files, EtRecord::isOne, "etrecord\\.bin|.*\\.etrecord", "an ETRecord"),
-                "ETRecords")
-            .map(EtRecord::read));
+    Optional<Path> buffer = buffer(dump, files);
+    Predicate<Path> fitsDump =
+        file -> Pte.read(file).foreignIn(dump.executions().getFirst()).isEmpty();
+    List<Path> programs = narrow(ofKind(files, Pte::isOne, ".*\\.pte", "a .pte"), fitsDump);
+    Optional<Pte> program = only(programs, "programs that fit the ETDump").map(Pte::read);
+    List<Path> records =
+        ofKind(files, EtRecord::isOne, "etrecord\\.bin|.*\\.etrecord", "an ETRecord");
+    return new DumpFiles(dump, buffer, program, only(records, "ETRecords").map(EtRecord::read));
   }
 
-  /** The files of a format. If there is none, one that only has the usual name is damaged. */
+  /** The files of a format. If there are none, a file with the usual name counts as damaged. */
   private static List<Path> ofKind(
       List<Path> files, Predicate<Path> isOne, String usualName, String format) {
     List<Path> found = files.stream().filter(isOne).toList();
-    files.stream()
-        .filter(file -> found.isEmpty() && String.valueOf(file.getFileName()).matches(usualName))
-        .findFirst()
-        .ifPresent(
-            file -> {
-              throw Region.of(file, format).damaged("it does not start as one does");
-            });
+    for (Path file : files) {
+      if (found.isEmpty() && String.valueOf(file.getFileName()).matches(usualName)) {
+        throw Region.of(file, format).damaged("it does not start as one does");
+      }
+    }
     return found;
   }
 
@@ -75,29 +65,26 @@ public record DumpFiles(
    * the one that ran.
    */
   private static List<Path> narrow(List<Path> files, Predicate<Path> fits) {
-    List<Path> fitting =
-        files.size() < 2
-            ? files
-            : files.stream()
-                .filter(
-                    file -> {
-                      try {
-                        return fits.test(file);
-                      } catch (LayerscopeException e) {
-                        Cancellation.rethrow(e);
-                        return false;
-                      }
-                    })
-                .toList();
+    if (files.size() < 2) {
+      return files;
+    }
+    var fitting = new ArrayList<Path>();
+    for (Path file : files) {
+      try {
+        if (fits.test(file)) {
+          fitting.add(file);
+        }
+      } catch (LayerscopeException e) {
+        Cancellation.rethrow(e); // Otherwise the file is unreadable, so it does not fit.
+      }
+    }
     return fitting.isEmpty() ? files : fitting;
   }
 
   /** The ETRecord in a program's folder; or, of several, the one that has its instructions. */
   public static Optional<EtRecord> recordBeside(Pte program) {
-    List<Path> all =
-        filesIn(requireNonNull(program.file().getParent())).stream()
-            .filter(EtRecord::isOne)
-            .toList();
+    Path folder = requireNonNull(program.file().getParent());
+    List<Path> all = filesIn(folder).stream().filter(EtRecord::isOne).toList();
     return only(narrow(all, file -> EtRecord.read(file).describes(program)), "ETRecords")
         .map(EtRecord::read);
   }
@@ -111,23 +98,20 @@ public record DumpFiles(
   private static Optional<Path> buffer(EtDump dump, List<Path> files) {
     List<Path> unknown = files.stream().filter(file -> !hasHeader(file)).toList();
     List<Path> fitting = unknown.stream().filter(dump::fits).toList();
-    // A file of zeros fits any dump, and so does a sample's file a dump of a few bytes.
-    List<Path> best =
-        fitting.size() > 1 && fitting.stream().anyMatch(DumpFiles::isNamedAsBuffer)
-            ? fitting.stream().filter(DumpFiles::isNamedAsBuffer).toList()
-            : fitting;
+    // The name decides, since a file of zeros fits any dump, and a sample's file fits a tiny one.
+    List<Path> named = fitting.stream().filter(DumpFiles::isNamedAsBuffer).toList();
+    List<Path> best = named.isEmpty() ? fitting : named;
     Path misfit = unknown.stream().filter(DumpFiles::isNamedAsBuffer).findFirst().orElse(null);
     if (best.isEmpty() && misfit != null) {
       long size = misfit.toFile().length();
+      String reason =
+          size < dump.usedBytes()
+              ? "the buffer has %s bytes, and the tensors need %s, so it is cut short or from a different build"
+                  .formatted(size, dump.usedBytes())
+              : "the buffer holds other tensors, or only zeros for the last ones, so it is damaged or from a different build";
       throw new LayerscopeException(
           "Cannot open %s with %s: %s. Copy both again, from one run."
-              .formatted(
-                  dump.file(),
-                  misfit.getFileName(),
-                  size < dump.usedBytes()
-                      ? "the buffer has %s bytes, and the tensors need %s, so it is cut short or from a different build"
-                          .formatted(size, dump.usedBytes())
-                      : "the buffer holds other tensors, or only zeros for the last ones, so it is damaged or from a different build"));
+              .formatted(dump.file(), misfit.getFileName(), reason));
     }
     return only(best, "debug buffers that fit the ETDump");
   }
@@ -149,14 +133,10 @@ public record DumpFiles(
   private static Optional<Path> only(List<Path> files, String what) {
     if (files.size() > 1
         && files.stream().map(file -> Binary.of(file).sha256()).distinct().count() > 1) {
+      List<String> names = Lists.transform(files, file -> String.valueOf(file.getFileName()));
       throw new LayerscopeException(
           "Cannot open %s: it has %s %s (%s). Put the files of one run into a folder of their own."
-              .formatted(
-                  files.getFirst().getParent(),
-                  files.size(),
-                  what,
-                  Numbers.some(
-                      Lists.transform(files, file -> String.valueOf(file.getFileName())))));
+              .formatted(files.getFirst().getParent(), files.size(), what, Numbers.some(names)));
     }
     return files.stream().findFirst();
   }

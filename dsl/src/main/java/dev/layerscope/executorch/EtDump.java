@@ -18,9 +18,8 @@ import java.util.stream.Stream;
 /**
  * An ETDump: which tensors each execution logged, and where they are in the debug buffer.
  *
- * @param file the file
- * @param executions the logged tensors of each, whose file is not known yet
- * @param usedBytes how much of the debug buffer they fill
+ * @param executions the tensors that each execution logged; {@link #in} ties them to the buffer
+ * @param usedBytes how much of the debug buffer the tensors fill
  */
 public record EtDump(Path file, List<Dump> executions, long usedBytes) {
   private static final String FORMAT = "an ETDump";
@@ -76,24 +75,21 @@ public record EtDump(Path file, List<Dump> executions, long usedBytes) {
     boolean returned = value.table(7).filter(flag -> flag.u8(0) != 0).isPresent();
     Dump.Kind kind =
         !name.isEmpty() ? Dump.Kind.DELEGATE : returned ? Dump.Kind.OUTPUT : Dump.Kind.VALUE;
-    return tensors.stream()
-        .map(
-            tensor -> {
-              DType dtype =
-                  ScalarTypes.find(tensor.u8(0))
-                      .orElseThrow(
-                          () -> region.damaged("it has a tensor of scalar type " + tensor.u8(0)));
-              TensorType type = region.type(dtype, tensor.longs(1));
-              List<Integer> axes =
-                  kind == Dump.Kind.DELEGATE ? List.of() : axes(region, type, tensor.longs(2));
-              long offset = type.size() == 0 ? 0 : tensor.i64(3);
-              return new Dump.Entry(
-                  kind,
-                  event.i32(1, -1),
-                  name,
-                  new StoredTensor(region.file(), offset, type.inOrder(axes)),
-                  axes);
-            });
+    var entries = new ArrayList<Dump.Entry>();
+    for (FlatTable tensor : tensors) {
+      int scalarType = tensor.u8(0);
+      DType dtype =
+          ScalarTypes.find(scalarType)
+              .orElseThrow(() -> region.damaged("it has a tensor of scalar type " + scalarType));
+      TensorType type = region.type(dtype, tensor.longs(1));
+      List<Integer> axes =
+          kind == Dump.Kind.DELEGATE ? List.of() : axes(region, type, tensor.longs(2));
+      long offset = type.size() == 0 ? 0 : tensor.i64(3);
+      int instruction = event.i32(1, -1);
+      var stored = new StoredTensor(region.file(), offset, type.inOrder(axes));
+      entries.add(new Dump.Entry(kind, instruction, name, stored, axes));
+    }
+    return entries.stream();
   }
 
   private static List<Integer> axes(Region region, TensorType type, List<Long> strides) {
@@ -116,14 +112,15 @@ public record EtDump(Path file, List<Dump> executions, long usedBytes) {
   }
 
   /**
-   * The runtime appends tensors, so one that lies elsewhere has a damaged offset, shape or type.
+   * Where the last tensor ends. The runtime appends tensors, so one that lies elsewhere has a
+   * damaged offset, shape or type.
    */
   private static long end(Region region, List<Dump> executions) {
     long end = 0;
     for (Dump execution : executions) {
       for (Dump.Entry entry : execution.entries()) {
         StoredTensor tensor = entry.tensor();
-        // The bytes of a type that it cannot describe, such as fp16, are written with no event.
+        // Gaps are allowed: the runtime writes some types, such as fp16, with no event.
         if (tensor.type().size() > 0) {
           if (tensor.offset() < end || tensor.offset() > MOST_BYTES) {
             throw region.damaged(
@@ -139,21 +136,13 @@ public record EtDump(Path file, List<Dump> executions, long usedBytes) {
   /** The executions, with their tensors in {@code buffer}. */
   public List<Dump> in(Path buffer) {
     return executions.stream()
-        .map(
-            execution ->
-                new Dump(
-                    execution.entries().stream()
-                        .map(
-                            entry ->
-                                new Dump.Entry(
-                                    entry.kind(),
-                                    entry.instruction(),
-                                    entry.name(),
-                                    new StoredTensor(
-                                        buffer, entry.tensor().offset(), entry.tensor().type()),
-                                    entry.axes()))
-                        .toList()))
+        .map(dump -> new Dump(dump.entries().stream().map(entry -> in(buffer, entry)).toList()))
         .toList();
+  }
+
+  private static Dump.Entry in(Path buffer, Dump.Entry entry) {
+    var tensor = new StoredTensor(buffer, entry.tensor().offset(), entry.tensor().type());
+    return new Dump.Entry(entry.kind(), entry.instruction(), entry.name(), tensor, entry.axes());
   }
 
   /**
@@ -188,27 +177,23 @@ public record EtDump(Path file, List<Dump> executions, long usedBytes) {
     Function<Dump.Entry, MemorySegment> bytes =
         entry -> buffer.slice(entry.tensor().offset(), entry.tensor().type().bytes()).bytes();
     List<Dump.Entry> values = execution.all(Dump.Kind.VALUE);
-    return execution.entries().stream()
-        .filter(
-            entry ->
-                entry.kind() == Dump.Kind.OUTPUT
-                    || (entry.name().startsWith("output_")
-                        && entry.tensor().type().dtype().isFloat()))
-        .allMatch(
-            output -> {
-              List<Dump.Entry> alike =
-                  values.stream()
-                      .filter(
-                          value -> value.tensor().type().bytes() == output.tensor().type().bytes())
-                      .filter(
-                          value ->
-                              output.kind() == Dump.Kind.OUTPUT
-                                  || value.instruction() == output.instruction())
-                      .toList();
-              return alike.isEmpty()
-                  || alike.stream()
-                      .anyMatch(value -> bytes.apply(value).mismatch(bytes.apply(output)) < 0);
-            });
+    for (Dump.Entry output : execution.entries()) {
+      TensorType type = output.tensor().type();
+      boolean ofProgram = output.kind() == Dump.Kind.OUTPUT;
+      if (ofProgram || (output.name().startsWith("output_") && type.dtype().isFloat())) {
+        List<Dump.Entry> alike =
+            values.stream()
+                .filter(value -> value.tensor().type().bytes() == type.bytes())
+                .filter(value -> ofProgram || value.instruction() == output.instruction())
+                .toList();
+        if (!alike.isEmpty()
+            && alike.stream()
+                .allMatch(one -> bytes.apply(one).mismatch(bytes.apply(output)) >= 0)) {
+          return false;
+        }
+      }
+    }
+    return true;
   }
 
   /**

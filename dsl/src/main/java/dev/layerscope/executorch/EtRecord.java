@@ -16,6 +16,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import tools.jackson.core.json.JsonReadFeature;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.ObjectReader;
 
 /** An ETRecord: the graphs of a lowering, and the maps from instructions to their nodes. */
 public final class EtRecord {
@@ -33,7 +34,7 @@ public final class EtRecord {
     archive = new Archive(region);
   }
 
-  /** The mark is the first entry, so that a file which is cut short is known too. */
+  /** Whether a file is an ETRecord. The mark is its first entry, so a truncated one has it too. */
   static boolean isOne(Path file) {
     Region region = Region.of(file, FORMAT);
     if (!region.hasAt(0, Archive.ENTRY)) {
@@ -75,7 +76,7 @@ public final class EtRecord {
     return constants;
   }
 
-  /** The inputs that it names as representative, then those that the model was exported with. */
+  /** The file's representative inputs, then those that the model was exported with. */
   public List<List<SavedTensor>> inputs() {
     return Stream.of("representative_inputs", QNN_GRAPH + "_example_inputs")
         .filter(archive.names()::contains)
@@ -90,20 +91,20 @@ public final class EtRecord {
     return json("debug_handle_map").path(METHOD);
   }
 
-  /** For each partition's instruction, the handles of QNN's tensors. It also lists earlier ones. */
+  /**
+   * For each partition's instruction, the handles of QNN's tensors, earlier partitions' included.
+   */
   public Map<Integer, Map<String, Integer>> tensorHandles() {
     JsonNode delegates = json("delegate_map").path(METHOD);
     return understood(
         () -> {
           var all = new HashMap<Integer, Map<String, Integer>>();
-          delegates.forEachEntry(
-              (instruction, delegate) -> {
-                var handles = new HashMap<String, Integer>();
-                delegate
-                    .path("delegate_map")
-                    .forEachEntry((name, list) -> handles.put(name, list.path(0).asInt(0)));
-                all.put(Integer.valueOf(instruction), handles);
-              });
+          for (Map.Entry<String, JsonNode> delegate : delegates.properties()) {
+            var handles = new HashMap<String, Integer>();
+            JsonNode tensors = delegate.getValue().path("delegate_map");
+            tensors.forEachEntry((name, list) -> handles.put(name, list.path(0).asInt(0)));
+            all.put(Integer.valueOf(delegate.getKey()), handles);
+          }
           return all;
         });
   }
@@ -115,10 +116,8 @@ public final class EtRecord {
     return handles.size() <= instructions.size()
         && IntStream.range(0, instructions.size())
             .allMatch(
-                index -> {
-                  JsonNode own = handles.path(Integer.toString(index));
-                  return own.isArray() == instructions.get(index).delegated();
-                });
+                i ->
+                    handles.path(Integer.toString(i)).isArray() == instructions.get(i).delegated());
   }
 
   /** The scales that calibration gave, from the graph that still has its quantize nodes. */
@@ -132,11 +131,10 @@ public final class EtRecord {
             nodes
                 .valueStream()
                 .flatMap(node -> node.path("inputs").valueStream())
-                .filter(
-                    input ->
-                        input.path("name").asString("").equals("scale")
-                            && input.path("arg").has("as_float"))
-                .map(input -> (float) input.path("arg").path("as_float").asDouble())
+                .filter(input -> input.path("name").asString("").equals("scale"))
+                .map(input -> input.path("arg"))
+                .filter(argument -> argument.has("as_float"))
+                .map(argument -> (float) argument.path("as_float").asDouble())
                 .collect(toSet()));
   }
 
@@ -148,11 +146,7 @@ public final class EtRecord {
 
   private JsonNode json(String name) {
     Region entry = archive.checked(name);
-    return understood(
-        () ->
-            Json.MAPPER
-                .reader()
-                .with(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
-                .readTree(Channels.newInputStream(new RegionChannel(entry))));
+    ObjectReader reader = Json.MAPPER.reader().with(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS);
+    return understood(() -> reader.readTree(Channels.newInputStream(new RegionChannel(entry))));
   }
 }

@@ -9,7 +9,7 @@ import java.util.stream.LongStream;
  * nothing, so a damaged length would have it allocate gigabytes.
  */
 final class FlatTable {
-  // Offsets may point at one vector many times, so the work is limited and not only each step.
+  // Offsets may point at one vector many times, so the total of all reads is limited too.
   private static final int BUDGET_PER_BYTE = 4;
 
   private static final class Budget {

@@ -21,6 +21,7 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /**
@@ -56,12 +57,8 @@ public final class InputList {
     Files.writeString(list, text(prefix, samples.size(), inputs));
     for (int sample = 0; sample < samples.size(); sample++) {
       for (int input = 0; input < inputs; input++) {
-        samples
-            .get(sample)
-            .inputs()
-            .get(input)
-            .bytes()
-            .copyTo(MoreFiles.asByteSink(list.resolveSibling(name(prefix, sample, input))));
+        Path file = list.resolveSibling(name(prefix, sample, input));
+        samples.get(sample).inputs().get(input).bytes().copyTo(MoreFiles.asByteSink(file));
       }
     }
   }
@@ -73,19 +70,19 @@ public final class InputList {
 
   private static List<List<StoredTensor>> read(
       Path list, List<List<String>> lines, List<TensorType> types) {
-    Multiset<String> ends =
+    Multiset<String> baseNames =
         lines.stream()
             .flatMap(List::stream)
             .distinct()
-            .map(InputList::end)
+            .map(InputList::baseName)
             .collect(ImmutableMultiset.toImmutableMultiset());
-    // A list may have the device's paths. Their ends will do, unless two paths share one.
+    // A list may have the device's paths. Their base names will do, unless two paths share one.
     Function<String, Path> locate =
-        name ->
-            list.resolveSibling(
-                Files.exists(list.resolveSibling(name)) || ends.count(end(name)) > 1
-                    ? name
-                    : end(name));
+        name -> {
+          Path given = list.resolveSibling(name);
+          boolean asGiven = Files.exists(given) || baseNames.count(baseName(name)) > 1;
+          return asGiven ? given : list.resolveSibling(baseName(name));
+        };
     return lines.stream()
         .map(names -> sample(Lists.transform(names, locate::apply), types))
         .takeWhile(sample -> !sample.isEmpty())
@@ -95,11 +92,11 @@ public final class InputList {
   /** Every sample of a list, or an error. */
   public static List<List<StoredTensor>> readAll(Path list, List<TensorType> types) {
 
-    if (list.toFile().length() > LARGEST) {
+    long size = list.toFile().length();
+    if (size > LARGEST) {
       throw new LayerscopeException(
           "Cannot read %s: it has %s, and an input list may have %s. Give the list, not a tensor's file."
-              .formatted(
-                  list, Numbers.megabytes(list.toFile().length()), Numbers.megabytes(LARGEST)));
+              .formatted(list, Numbers.megabytes(size), Numbers.megabytes(LARGEST)));
     }
     List<List<String>> lines = lines(list);
     List<List<StoredTensor>> samples;
@@ -112,14 +109,11 @@ public final class InputList {
           e);
     }
     if (samples.size() < lines.size()) {
+      String line = Ascii.truncate(String.join(" ", lines.get(samples.size())), 200, "...");
       throw new LayerscopeException(
           "Cannot read sample %s of %s, which names %s: a sample needs a file for each of %s, with %s bytes. Mend the line or its files, and save the list as UTF-8."
               .formatted(
-                  samples.size(),
-                  list,
-                  Ascii.truncate(String.join(" ", lines.get(samples.size())), 200, "..."),
-                  types,
-                  Lists.transform(types, TensorType::bytes)));
+                  samples.size(), list, line, types, Lists.transform(types, TensorType::bytes)));
     }
     return samples;
   }
@@ -136,21 +130,20 @@ public final class InputList {
         .toList();
   }
 
-  private static String end(String path) {
+  private static String baseName(String path) {
     return path.substring(path.lastIndexOf('/') + 1);
   }
 
+  /** The tensors in the files, or an empty list if a file is missing or has the wrong size. */
   private static List<StoredTensor> sample(List<Path> files, List<TensorType> types) {
     List<StoredTensor> tensors =
         Streams.zip(files.stream(), types.stream(), (file, type) -> new StoredTensor(file, 0, type))
             .toList();
-    boolean fits =
-        files.size() == types.size()
-            && tensors.stream()
-                .allMatch(
-                    tensor ->
-                        Files.isRegularFile(tensor.file())
-                            && tensor.file().toFile().length() == tensor.type().bytes());
-    return fits ? tensors : List.of();
+    Predicate<StoredTensor> fillsFile =
+        one ->
+            Files.isRegularFile(one.file()) && one.file().toFile().length() == one.type().bytes();
+    return files.size() == types.size() && tensors.stream().allMatch(fillsFile)
+        ? tensors
+        : List.of();
   }
 }

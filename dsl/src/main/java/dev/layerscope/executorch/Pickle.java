@@ -65,13 +65,13 @@ final class Pickle {
     }
     var pickle = new Pickle(region);
     for (int code = pickle.take(1).u8(0); code != '.'; code = pickle.take(1).u8(0)) {
-      pickle.step(code);
+      pickle.execute(code);
     }
     return pickle.pop();
   }
 
   /** The opcodes of protocol 2, which {@code torch.save} writes. */
-  private void step(int code) {
+  private void execute(int code) {
     switch (code) {
       case 0x80 -> position++;
       case '(' -> marks.push(stack.size());
@@ -115,7 +115,7 @@ final class Pickle {
   }
 
   private void recall(long key) {
-    stack.add(Optional.ofNullable(memo.get(key)).orElseThrow(this::tangled));
+    stack.add(Optional.ofNullable(memo.get(key)).orElseThrow(this::undefinedValue));
   }
 
   private static long integer(Region digits) {
@@ -142,7 +142,7 @@ final class Pickle {
 
   private Object top() {
     if (stack.isEmpty()) {
-      throw tangled();
+      throw undefinedValue();
     }
     return stack.getLast();
   }
@@ -158,7 +158,7 @@ final class Pickle {
 
   private List<Object> popAll(int count) {
     if (count < 0 || count > stack.size()) {
-      throw tangled();
+      throw undefinedValue();
     }
     List<Object> tail = stack.subList(stack.size() - count, stack.size());
     List<Object> taken = List.copyOf(tail);
@@ -166,7 +166,7 @@ final class Pickle {
     return taken;
   }
 
-  private LayerscopeException tangled() {
+  private LayerscopeException undefinedValue() {
     return region.damaged("its pickle uses something that it never made");
   }
 }

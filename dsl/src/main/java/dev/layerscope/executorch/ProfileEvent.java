@@ -8,12 +8,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * One figure of an execution's profile.
+ * One measurement of an execution's profile.
  *
  * @param instruction the instruction during which it arose
  * @param name QNN's name for it, which ends in its unit; or the runtime's
- * @param value QNN's figure, or the runtime's nanoseconds
- * @param delegated whether it is QNN's
+ * @param value QNN's number, or the runtime's nanoseconds
+ * @param delegated whether QNN measured it, and not the runtime
  */
 public record ProfileEvent(int instruction, String name, double value, boolean delegated) {
   private static final Pattern OPERATOR = Pattern.compile("(.*):OpId_\\d+ \\((cycles|us)\\)");
@@ -22,22 +22,18 @@ public record ProfileEvent(int instruction, String name, double value, boolean d
   public static List<List<ProfileEvent>> read(Path etDump) {
     return EtDump.runs(etDump).stream()
         .filter(run -> run.string(0).equals("Execute"))
-        .map(
-            run ->
-                run.tables(3).stream()
-                    .flatMap(event -> event.table(0).stream())
-                    .map(ProfileEvent::of)
-                    .toList())
+        .map(run -> run.tables(3).stream().flatMap(event -> event.table(0).stream()))
+        .map(events -> events.map(ProfileEvent::of).toList())
         .toList();
   }
 
   private static ProfileEvent of(FlatTable event) {
-    String own = event.string(4);
+    String qnnName = event.string(4);
     return new ProfileEvent(
         event.i32(2, -1),
-        own.isEmpty() ? event.string(0) : own,
+        qnnName.isEmpty() ? event.string(0) : qnnName,
         (double) (event.i64(7) - event.i64(6)),
-        !own.isEmpty());
+        !qnnName.isEmpty());
   }
 
   /** Each event's mean over some executions. Those of one name and instruction add up. */

@@ -10,8 +10,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.BiFunction;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -20,13 +20,9 @@ import java.util.stream.LongStream;
 /**
  * What a .pte says about one of its methods.
  *
- * @param file the file
- * @param method the method's name
- * @param methodIndex its position in the program
+ * @param methodIndex the method's position in the program
  * @param methods the names of all the program's methods
- * @param inputs what it takes
- * @param outputs what it returns
- * @param instructions what it does, in order
+ * @param instructions what the method does, in order
  * @param spec what its partitions were compiled for, if it has any for QNN
  */
 public record Pte(
@@ -60,14 +56,13 @@ public record Pte(
     return read(file, "forward");
   }
 
-  /** That method, or else the first. */
+  /** Reads the named method, or the first one if the program has no such method. */
   public static Pte read(Path file, String method) {
     Region region = Region.of(file, FORMAT);
     if (!isOne(file)) {
       throw new LayerscopeException(
-          "Cannot read "
-              + file
-              + ": it does not start as a .pte does. Give a program that ExecuTorch's to_executorch() wrote.");
+          "Cannot read %s: it does not start as a .pte does. Give a program that ExecuTorch's to_executorch() wrote."
+              .formatted(file));
     }
     boolean extended = region.hasAt(8, "eh00");
     FlatTable program = FlatTable.root(extended ? region.slice(0, region.i64(16)) : region);
@@ -107,10 +102,8 @@ public record Pte(
     FlatTable tensor = value.required(1, "a tensor");
     List<Long> shape = tensor.ints(2).stream().map(Integer::longValue).toList();
     List<Integer> axes = tensor.bytes(3);
-    if (!axes.stream()
-        .sorted()
-        .toList()
-        .equals(IntStream.range(0, shape.size()).boxed().toList())) {
+    List<Integer> allAxes = IntStream.range(0, shape.size()).boxed().toList();
+    if (!axes.stream().sorted().toList().equals(allAxes)) {
       throw region.damaged("a tensor's order of axes does not fit its shape");
     }
     return ScalarTypes.find(tensor.u8(0))
@@ -135,16 +128,13 @@ public record Pte(
 
   private static List<Argument> signature(
       Region region, List<Integer> numbers, List<Optional<Argument>> values) {
+    Supplier<LayerscopeException> noTensor =
+        () ->
+            new LayerscopeException(
+                "Cannot use %s: it takes or returns something other than a tensor of real numbers. Export the model with tensors only."
+                    .formatted(region.file()));
     return numbers.stream()
-        .map(
-            number ->
-                element(region, values, number)
-                    .orElseThrow(
-                        () ->
-                            new LayerscopeException(
-                                "Cannot use "
-                                    + region.file()
-                                    + ": it takes or returns something other than a tensor of real numbers. Export the model with tensors only.")))
+        .map(number -> element(region, values, number).orElseThrow(noTensor))
         .toList();
   }
 
@@ -167,25 +157,30 @@ public record Pte(
   public Map<Integer, StoredTensor> loggedInputs(Dump dump) {
     var found = new HashMap<Integer, StoredTensor>();
     List<Integer> values = Lists.transform(inputs, Argument::value);
-    dump.byInstruction(Dump.Kind.VALUE)
-        .forEach(
-            (index, entries) -> {
-              if (index >= 0
-                  && index < instructions.size()
-                  && instructions.get(index).delegated()
-                  && instructions.get(index).tensors().size() == entries.size()) {
-                Streams.forEachPair(
-                    instructions.get(index).tensors().stream(),
-                    entries.stream(),
-                    (argument, entry) -> {
-                      if (values.contains(argument.value())
-                          && entry.tensor().type().equals(argument.type())) {
-                        found.putIfAbsent(values.indexOf(argument.value()), entry.tensor());
-                      }
-                    });
-              }
-            });
+    for (var logged : dump.byInstruction(Dump.Kind.VALUE).entrySet()) {
+      List<Argument> arguments =
+          instructionAt(logged.getKey())
+              .filter(Instruction::delegated)
+              .map(Instruction::tensors)
+              .orElse(List.of());
+      if (arguments.size() != logged.getValue().size()) {
+        continue;
+      }
+      for (int i = 0; i < arguments.size(); i++) {
+        int position = values.indexOf(arguments.get(i).value());
+        StoredTensor tensor = logged.getValue().get(i).tensor();
+        if (position >= 0 && tensor.type().equals(arguments.get(i).type())) {
+          found.putIfAbsent(position, tensor);
+        }
+      }
+    }
     return found;
+  }
+
+  private Optional<Instruction> instructionAt(int index) {
+    return index >= 0 && index < instructions.size()
+        ? Optional.of(instructions.get(index))
+        : Optional.empty();
   }
 
   /** A tensor of a dump that this program does not log, if there is one. */
@@ -200,10 +195,7 @@ public record Pte(
             argument.type().dtype() == type.dtype()
                 && argument.type().rank() == type.rank()
                 && argument.type().size() >= type.size();
-    Optional<Instruction> own =
-        Optional.of(entry.instruction())
-            .filter(index -> index >= 0 && index < instructions.size())
-            .map(instructions::get);
+    Optional<Instruction> own = instructionAt(entry.instruction());
     return switch (entry.kind()) {
       case DELEGATE -> own.filter(Instruction::delegated).isPresent() && dumps();
       case VALUE ->
@@ -215,26 +207,14 @@ public record Pte(
 
   /** This method as it is for one sample of a program with dynamic shapes. */
   public Pte withTypes(List<TensorType> given, List<TensorType> returned) {
-    BiFunction<List<Argument>, List<TensorType>, List<Argument>> resized =
-        (arguments, types) ->
-            Streams.zip(
-                    arguments.stream(),
-                    types.stream(),
-                    (argument, type) ->
-                        new Argument(
-                            argument.value(),
-                            new TensorType(argument.type().dtype(), type.shape()),
-                            argument.axes()))
-                .toList();
-    return new Pte(
-        file,
-        method,
-        methodIndex,
-        methods,
-        resized.apply(inputs, given),
-        resized.apply(outputs, returned),
-        instructions,
-        spec);
+    List<Argument> in = Streams.zip(inputs.stream(), given.stream(), Pte::resized).toList();
+    List<Argument> out = Streams.zip(outputs.stream(), returned.stream(), Pte::resized).toList();
+    return new Pte(file, method, methodIndex, methods, in, out, instructions, spec);
+  }
+
+  private static Argument resized(Argument argument, TensorType like) {
+    var type = new TensorType(argument.type().dtype(), like.shape());
+    return new Argument(argument.value(), type, argument.axes());
   }
 
   /** Whether the runtime holds a buffer that the method changes: it copies the new value back. */

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.BiFunction;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -69,23 +70,14 @@ public final class RecordedGraph {
       Map<String, List<String>> positional, BiFunction<String, TensorType, StoredTensor> constant) {
     if (signature.path("output_specs").valueStream().anyMatch(spec -> !spec.has("user_output"))) {
       throw new LayerscopeException(
-          "Cannot follow "
-              + region.file()
-              + ": the model changes a buffer or an input in place, and Layerscope does not follow state from call to call.");
+          "Cannot follow %s: the model changes a buffer or an input in place, and Layerscope does not follow state from call to call."
+              .formatted(region.file()));
     }
     var nodes = new ArrayList<JsonNode>();
     signature.path("input_specs").forEach(spec -> nodes.add(placeholder(spec, constant)));
     graph.path("nodes").forEach(node -> addCall(node, positional.get(operator(node)), nodes));
-    nodes.add(
-        Json.object(
-            "name",
-            "output",
-            "kind",
-            "output",
-            "op",
-            "",
-            "inputs",
-            Json.list(graph.path("outputs"), RecordedGraph::tensorName)));
+    List<String> outputs = Json.list(graph.path("outputs"), RecordedGraph::tensorName);
+    nodes.add(Json.object("name", "output", "kind", "output", "op", "", "inputs", outputs));
     return nodes;
   }
 
@@ -96,23 +88,14 @@ public final class RecordedGraph {
     }
     String kind = Iterables.getOnlyElement(spec.propertyNames());
     String name = spec.path(kind).path("arg").path("name").asString();
-    return node(name, "constant")
-        .set(
-            "stored",
-            constant.apply(spec.path(kind).path(kind + "_name").asString(), type(name)).toJson());
+    String key = spec.path(kind).path(kind + "_name").asString();
+    return node(name, "constant").set("stored", constant.apply(key, type(name)).toJson());
   }
 
   private ObjectNode node(String name, String kind) {
     TensorType type = type(name);
-    return Json.object(
-        "name",
-        name,
-        "kind",
-        kind,
-        "op",
-        "",
-        "type",
-        Json.object("dtype", type.dtype().toString(), "shape", type.shape()));
+    ObjectNode typeJson = Json.object("dtype", type.dtype().toString(), "shape", type.shape());
+    return Json.object("name", name, "kind", kind, "op", "", "type", typeJson);
   }
 
   private void addCall(JsonNode call, @Nullable List<String> positional, List<JsonNode> nodes) {
@@ -141,30 +124,17 @@ public final class RecordedGraph {
     String name = several ? call.path("name").asString() : results.getFirst();
     ObjectNode node =
         several ? Json.object("name", name, "kind", "call_function") : node(name, "call_function");
-    nodes.add(
-        node.setAll(
-            Json.object(
-                "op",
-                operator(call),
-                "args",
-                args,
-                "kwargs",
-                kwargs,
-                "inputs",
-                inputs,
-                "several",
-                several,
-                "handle",
-                Integer.valueOf(call.path("metadata").path("debug_handle").asString("0")),
-                "stamps",
-                origin(call.path("metadata")))));
+    JsonNode metadata = call.path("metadata");
+    node.setAll(
+        Json.object("op", operator(call), "args", args, "kwargs", kwargs, "inputs", inputs));
+    int handle = Integer.parseInt(metadata.path("debug_handle").asString("0"));
+    nodes.add(node.put("several", several).put("handle", handle).set("stamps", origin(metadata)));
     for (int index = 0; several && index < results.size(); index++) {
-      if (!results.get(index).isEmpty() && !results.get(index).startsWith(name + "_unused_")) {
+      String result = results.get(index);
+      if (!result.isEmpty() && !result.startsWith(name + "_unused_")) {
+        List<Object> itemArgs = List.of(Json.object("input", 0), index);
         nodes.add(
-            node(results.get(index), "item")
-                .setAll(
-                    Json.object(
-                        "inputs", List.of(name), "args", List.of(Json.object("input", 0), index))));
+            node(result, "item").setAll(Json.object("inputs", List.of(name), "args", itemArgs)));
       }
     }
   }
@@ -220,19 +190,14 @@ public final class RecordedGraph {
         Splitter.on(';').splitToList(metadata.get("nn_module_stack").asString()).getLast();
     ObjectNode origin =
         Json.object("module", Iterables.get(Splitter.on(',').split(innermost), 1, ""));
-    FRAME
-        .matcher(metadata.path("stack_trace").asString(""))
-        .results()
-        .filter(frame -> !frame.group(1).contains("-packages/torch/"))
-        .forEach(
-            frame ->
-                origin
-                    .put(
-                        "source",
-                        frame.group(1).substring(frame.group(1).lastIndexOf('/') + 1)
-                            + ":"
-                            + frame.group(2))
-                    .put("code", Strings.nullToEmpty(frame.group(3)).strip()));
+    Matcher frame = FRAME.matcher(metadata.path("stack_trace").asString(""));
+    while (frame.find()) {
+      String file = frame.group(1);
+      if (!file.contains("-packages/torch/")) {
+        origin.put("source", file.substring(file.lastIndexOf('/') + 1) + ":" + frame.group(2));
+        origin.put("code", Strings.nullToEmpty(frame.group(3)).strip());
+      }
+    }
     return origin;
   }
 

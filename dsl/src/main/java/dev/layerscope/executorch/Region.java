@@ -16,12 +16,10 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * A mapped part of a file that nobody has vouched for. Reading beyond it is a clear error.
+ * A mapped part of an untrusted file. Reading beyond it is a clear error.
  *
- * @param file the file
- * @param start where the part starts in it
- * @param bytes the part
- * @param format what errors take the file for
+ * @param start where the part starts in the file
+ * @param format the expected format, as error messages name it
  */
 record Region(Path file, long start, MemorySegment bytes, String format) {
   private static final ValueLayout.OfShort SHORT =
@@ -39,11 +37,9 @@ record Region(Path file, long start, MemorySegment bytes, String format) {
         "read " + file,
         () -> {
           try (FileChannel channel = FileChannel.open(file)) {
-            return new Region(
-                file.toAbsolutePath(),
-                0,
-                channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), Arena.ofAuto()),
-                format);
+            MemorySegment bytes =
+                channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), Arena.ofAuto());
+            return new Region(file.toAbsolutePath(), 0, bytes, format);
           }
         });
   }
@@ -111,9 +107,9 @@ record Region(Path file, long start, MemorySegment bytes, String format) {
     return at;
   }
 
-  LayerscopeException damaged(String finding) {
+  LayerscopeException damaged(String problem) {
     return new LayerscopeException(
         "Cannot read %s as %s: %s. It is damaged or cut short: copy or make it again."
-            .formatted(file, format, finding));
+            .formatted(file, format, problem));
   }
 }

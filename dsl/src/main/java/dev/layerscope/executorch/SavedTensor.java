@@ -8,6 +8,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.IntPredicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
@@ -55,13 +56,11 @@ public final class SavedTensor {
   }
 
   private boolean isContiguous() {
+    List<Long> shape = type.shape();
+    IntPredicate isDense =
+        axis -> strides.get(axis) == TensorType.sizeOf(shape.subList(axis + 1, type.rank()));
     return type.size() == 0
-        || IntStream.range(0, type.rank())
-            .allMatch(
-                axis ->
-                    type.shape().get(axis) == 1
-                        || strides.get(axis)
-                            == TensorType.sizeOf(type.shape().subList(axis + 1, type.rank())));
+        || IntStream.range(0, type.rank()).filter(axis -> shape.get(axis) != 1).allMatch(isDense);
   }
 
   private long position(long index) {

@@ -41,8 +41,7 @@ public final class ScalarTypes {
         .orElseThrow(
             () ->
                 new LayerscopeException(
-                    "The program gave a tensor of ExecuTorch's scalar type "
-                        + number
-                        + ", which Layerscope cannot read."));
+                    "The program gave a tensor of ExecuTorch's scalar type %s, which Layerscope cannot read."
+                        .formatted(number)));
   }
 }

@@ -17,26 +17,16 @@ final class TorchSave {
   private static final int DEEPEST = 32;
   private static final Map<String, DType> STORAGES =
       Map.of(
-          "BoolStorage",
-          DType.BOOL,
-          "ByteStorage",
-          DType.UINT8,
-          "CharStorage",
-          DType.INT8,
-          "ShortStorage",
-          DType.INT16,
-          "IntStorage",
-          DType.INT32,
-          "LongStorage",
-          DType.INT64,
-          "HalfStorage",
-          DType.FLOAT16,
-          "BFloat16Storage",
-          DType.BFLOAT16,
-          "FloatStorage",
-          DType.FLOAT32,
-          "DoubleStorage",
-          DType.FLOAT64);
+          "BoolStorage", DType.BOOL,
+          "ByteStorage", DType.UINT8,
+          "CharStorage", DType.INT8,
+          "ShortStorage", DType.INT16,
+          "IntStorage", DType.INT32,
+          "LongStorage", DType.INT64,
+          "HalfStorage", DType.FLOAT16,
+          "BFloat16Storage", DType.BFLOAT16,
+          "FloatStorage", DType.FLOAT32,
+          "DoubleStorage", DType.FLOAT64);
 
   private final Region region;
   private final Archive archive;
@@ -72,10 +62,8 @@ final class TorchSave {
     if (object instanceof Pickle.Items items && seen.add(items)) {
       List<Object> all = items.all();
       for (int i = items.isDict() ? 1 : 0; i < all.size(); i += items.isDict() ? 2 : 1) {
-        collect(
-            items.isDict() && all.get(i - 1) instanceof String name ? name : key,
-            all.get(i),
-            depth + 1);
+        String inner = items.isDict() && all.get(i - 1) instanceof String name ? name : key;
+        collect(inner, all.get(i), depth + 1);
       }
     } else if (object instanceof Pickle.Call(Pickle.Global function, Pickle.Items arguments)) {
       switch (function.name()) {
@@ -95,7 +83,7 @@ final class TorchSave {
 
   private SavedTensor tensor(Pickle.Items arguments) {
     if (!(at(arguments, 0, Pickle.Persistent.class).id() instanceof Pickle.Items storage)) {
-      throw unlike();
+      throw malformedTensor();
     }
     // A type that has no storage class of its own, such as uint16, is a further argument.
     DType typed = STORAGES.get(at(storage, 1, Pickle.Global.class).name());
@@ -106,7 +94,7 @@ final class TorchSave {
                 .filter(
                     known -> known.toString().equals(at(arguments, 6, Pickle.Global.class).name()))
                 .findAny()
-                .orElseThrow(this::unlike);
+                .orElseThrow(this::malformedTensor);
     TensorType type = region.type(dtype, numbers(at(arguments, 2, Pickle.Items.class)));
     Region data = archive.unchecked(prefix + "data/" + at(storage, 2, String.class));
     long first = at(arguments, 1, Long.class);
@@ -114,7 +102,7 @@ final class TorchSave {
     if (strides.size() != type.rank()
         || first < 0
         || strides.stream().anyMatch(stride -> stride < 0)) {
-      throw unlike();
+      throw malformedTensor();
     }
     double last =
         first
@@ -135,12 +123,12 @@ final class TorchSave {
 
   private <T> T at(Pickle.Items items, int index, Class<T> type) {
     if (index >= items.all().size() || !type.isInstance(items.all().get(index))) {
-      throw unlike();
+      throw malformedTensor();
     }
     return type.cast(items.all().get(index));
   }
 
-  private LayerscopeException unlike() {
+  private LayerscopeException malformedTensor() {
     return region.damaged("a tensor in it is not as torch.save writes one");
   }
 }

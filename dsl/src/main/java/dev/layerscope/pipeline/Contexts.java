@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** QNN's context binaries, through ExecuTorch's adaptor and through the tools of the full SDK. */
 public record Contexts(Worker worker, Installation installation, Cache cache) {
@@ -44,20 +45,15 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
   /** A file for each partition of a .pte, which lasts as long as this process. */
   public List<Path> extract(Path program) {
     Path folder = cache.newFolder().path();
-    JsonNode names =
-        worker.call(
-            "Cannot extract the context binaries",
-            "extract",
-            Json.object("program", program.toString(), "folder", folder.toString()));
+    ObjectNode arguments = Json.object("program", program.toString(), "folder", folder.toString());
+    JsonNode names = worker.call("Cannot extract the context binaries", "extract", arguments);
     return Json.list(names, name -> folder.resolve(name.asString()));
   }
 
   public List<Port> ports(Path context, Soc soc) {
+    String failure = "Cannot read " + context.getFileName() + " as a context binary";
     JsonNode ports =
-        worker.call(
-            "Cannot read " + context.getFileName() + " as a context binary",
-            "tensors",
-            Json.object("context", context.toString(), "soc", soc));
+        worker.call(failure, "tensors", Json.object("context", context.toString(), "soc", soc));
     return Json.list(ports, port -> Json.MAPPER.treeToValue(port, Port.class));
   }
 
@@ -65,18 +61,11 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
   public Path program(Path context, Soc soc, String graph) {
     Path program =
         cache.newFolder().path().resolve(MoreFiles.getNameWithoutExtension(context) + ".pte");
+    ObjectNode arguments = Json.object("context", context.toString(), "soc", soc, "graph", graph);
     worker.call(
         "Cannot load " + context.getFileName(),
         "load",
-        Json.object(
-            "context",
-            context.toString(),
-            "soc",
-            soc,
-            "graph",
-            graph,
-            "program",
-            program.toString()));
+        arguments.put("program", program.toString()));
     return program;
   }
 
@@ -127,12 +116,9 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
         "Cannot trace the model",
         "torchscript",
         Json.object(
-            "exported",
-            model.folder().toString(),
-            "example",
-            model.example().toJson(),
-            "file",
-            folder.resolve("model.pt").toString()));
+            "exported", model.folder().toString(),
+            "example", model.example().toJson(),
+            "file", folder.resolve("model.pt").toString()));
     var converting = new ArrayList<>(List.of("-i", "model.pt"));
     for (Input input : model.inputs()) {
       converting.addAll(List.of("-d", input.name(), Joiner.on(',').join(input.type().shape())));
@@ -151,18 +137,11 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
       building.addAll(List.of("-b", "model.bin")); // the weights
     }
     run(folder, GENERATORS.get(1), building);
-    run(
-        folder,
-        GENERATORS.get(2),
-        List.of(
-            "--model",
-            "libs/" + HOST + "/libmodel.so",
-            "--backend",
-            installation.sdk().libraries().resolve("libQnnHtp.so").toString(),
-            "--binary_file",
-            "context",
-            "--output_dir",
-            "."));
+    String backend = installation.sdk().libraries().resolve("libQnnHtp.so").toString();
+    var generating = new ArrayList<>(List.of("--model", "libs/" + HOST + "/libmodel.so"));
+    generating.addAll(
+        List.of("--backend", backend, "--binary_file", "context", "--output_dir", "."));
+    run(folder, GENERATORS.get(2), generating);
     return Io.existingFile(folder.resolve("context.bin").toString(), "generated");
   }
 
@@ -170,12 +149,8 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
     var command = new ArrayList<String>();
     if (!name.equals(UTILITY)) {
       // The converters are Python programs, whose paths the SDK's script sets.
-      command.addAll(
-          List.of(
-              "bash",
-              "-c",
-              "words=(\"$@\"); set --; source \"$0\" && exec \"${words[@]}\"",
-              setUp().toString()));
+      String script = "words=(\"$@\"); set --; source \"$0\" && exec \"${words[@]}\"";
+      command.addAll(List.of("bash", "-c", script, setUp().toString()));
     }
     command.add(tool(name).toString());
     command.addAll(arguments);

@@ -3,7 +3,7 @@ package dev.layerscope.pipeline;
 import dev.layerscope.api.LayerscopeException;
 import java.util.List;
 
-/** What to do about the failures of ExecuTorch and QNN whose messages do not say. */
+/** Advice for the failures of ExecuTorch and QNN whose own messages give none. */
 final class KnownFailures {
   private record Known(String sign, String advice) {}
 

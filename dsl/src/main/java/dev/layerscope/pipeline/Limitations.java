@@ -6,9 +6,11 @@ import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Target;
 import dev.layerscope.executorch.Environment;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.options.LoweringKind;
+import dev.layerscope.options.Precision;
 import dev.layerscope.options.RecipeValues;
 import dev.layerscope.text.Numbers;
 import java.util.List;
@@ -16,7 +18,7 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** What cannot be combined in one program, with the way on for each. */
+/** What cannot be combined in one program, with advice for each case. */
 public final class Limitations {
   private Limitations() {}
 
@@ -35,24 +37,22 @@ public final class Limitations {
     }
     if (options.has(LoweringKind.INTEGER_IO) && half) {
       throw new LayerscopeException(
-          "integerIo() needs quantized activations, and "
-              + recipe
-              + " has none. Use A8W8 or A16W8.");
+          "integerIo() needs quantized activations, and %s has none. Use A8W8 or A16W8."
+              .formatted(recipe));
     }
-    values
-        .withParts()
-        .map(RecipeValues::precision)
-        .filter(precision -> recipe.options().training().isPresent() && !precision.isTrainable())
-        .findFirst()
-        .ifPresent(
-            precision -> {
-              throw new LayerscopeException(
-                  "ExecuTorch cannot train at "
-                      + precision.id()
-                      + ". Use A8W8, A16W8, A16W4 or FP16W8, or do not train.");
-            });
-    if (recipe.options().training().isPresent()
-        && recipe.options().observer().equals(Optional.of(Observer.HISTOGRAM))) {
+    boolean trains = recipe.options().training().isPresent();
+    Optional<Precision> untrainable =
+        values
+            .withParts()
+            .map(RecipeValues::precision)
+            .filter(precision -> trains && !precision.isTrainable())
+            .findFirst();
+    if (untrainable.isPresent()) {
+      throw new LayerscopeException(
+          "ExecuTorch cannot train at %s. Use A8W8, A16W8, A16W4 or FP16W8, or do not train."
+              .formatted(untrainable.get().id()));
+    }
+    if (trains && recipe.options().observer().equals(Optional.of(Observer.HISTOGRAM))) {
       throw new LayerscopeException(
           "ExecuTorch cannot train with a histogram. Keep the moving average, or take MIN_MAX, which sets the ranges after training.");
     }
@@ -79,37 +79,36 @@ public final class Limitations {
   }
 
   static void checkAfter(Plan plan, Network network) {
+    Graph graph = network.graph();
     List<String> refused =
-        network.graph().nodes().stream()
-            .filter(
-                node ->
-                    Stream.ofNullable(network.placement().fallbacks().get(node.name()))
-                        .flatMap(fallback -> fallback.said().stream())
-                        .anyMatch(
-                            line ->
-                                line.toLowerCase(Locale.ROOT).matches(".*(static dim|dynamic).*")))
+        graph.nodes().stream()
             .map(Node::name)
+            .filter(name -> needsFixedShapes(network, name))
             .toList();
     if (plan.model().isDynamic() && !refused.isEmpty()) {
       throw new LayerscopeException(
           "QNN takes %s only with fixed shapes, as it does most operators. Export without dynamic(...) and pad the samples, or leave that on the CPU with onCpu(...)."
               .formatted(Numbers.some(refused)));
     }
-    network.placement().coded().keySet().stream()
-        .sorted()
-        .filter(network.graph()::computes)
-        .flatMap(
-            value ->
-                Stream.concat(
-                    Stream.of(network.graph().producer(value)),
-                    network.graph().users(value).stream()))
-        .filter(node -> node.kind() != Node.Kind.INPUT && network.partition(node).isEmpty())
-        .findFirst()
-        .ifPresent(
-            node -> {
-              throw new LayerscopeException(
-                  "With integerIo(), %s would take codes for values: it is on the CPU, at an input or an output. See program.partitions() for the reason, without the option."
-                      .formatted(node.name()));
-            });
+    Optional<Node> onCpu =
+        network.placement().coded().keySet().stream()
+            .sorted()
+            .filter(graph::computes)
+            .flatMap(
+                value ->
+                    Stream.concat(Stream.of(graph.producer(value)), graph.users(value).stream()))
+            .filter(node -> node.kind() != Node.Kind.INPUT && network.partition(node).isEmpty())
+            .findFirst();
+    if (onCpu.isPresent()) {
+      throw new LayerscopeException(
+          "With integerIo(), %s would take codes for values: it is on the CPU, at an input or an output. See program.partitions() for the reason, without the option."
+              .formatted(onCpu.get().name()));
+    }
+  }
+
+  private static boolean needsFixedShapes(Network network, String node) {
+    return Stream.ofNullable(network.placement().fallbacks().get(node))
+        .flatMap(fallback -> fallback.said().stream())
+        .anyMatch(line -> line.toLowerCase(Locale.ROOT).matches(".*(static dim|dynamic).*"));
   }
 }

@@ -20,11 +20,12 @@ public record Lowered(
     Optional<Binary> binary,
     Optional<Trained> training) {
   /**
-   * The loss of each step, and what the trained model gives for the example without its roundings.
+   * The loss of each training iteration, and the trained model's outputs for the example with
+   * quantization switched off.
    */
   public record Trained(List<Double> losses, List<StoredTensor> floatOutputs) {}
 
-  /** A finished program, whose making is not known. */
+  /** A finished program, for which the results of conversion and training are not known. */
   public Lowered(Network network, Binary binary) {
     this(network, List.of(), Optional.of(binary), Optional.empty());
   }

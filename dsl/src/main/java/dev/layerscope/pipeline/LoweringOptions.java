@@ -56,7 +56,7 @@ public record LoweringOptions(Target target) {
     }
   }
 
-  /** The GPU always compiles on the device. */
+  /** Whether an option is set. The GPU implies online prepare: it compiles on the device. */
   public boolean has(LoweringKind kind) {
     return arguments(kind).findAny().isPresent()
         || (kind == LoweringKind.ONLINE_PREPARE && target.backend() == Backend.GPU);

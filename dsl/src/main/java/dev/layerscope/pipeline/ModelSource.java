@@ -6,7 +6,6 @@ import dev.layerscope.io.Json;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 import java.util.function.UnaryOperator;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -37,29 +36,24 @@ public record ModelSource(Kind kind, String file, String name) {
           "'%s' names no factory. Add the function that returns (module, samples), as in %s:build"
               .formatted(text, text));
     }
-    return findExample(text)
-        .orElseThrow(
-            () ->
-                new LayerscopeException(
-                    "'%s' is not a model. Give file.py:factory, a .pt2 file, or one of the examples: %s."
-                        .formatted(text, String.join(", ", EXAMPLES))));
+    return findExample(
+        text,
+        "'%s' is not a model. Give file.py:factory, a .pt2 file, or one of the examples: "
+            .formatted(text));
   }
 
   public static ModelSource example(String name) {
-    return findExample(name)
-        .orElseThrow(
-            () ->
-                new LayerscopeException(
-                    "There is no example '%s'. The examples are: %s."
-                        .formatted(name, String.join(", ", EXAMPLES))));
+    return findExample(name, "There is no example '%s'. The examples are: ".formatted(name));
   }
 
-  private static Optional<ModelSource> findExample(String name) {
+  /** The example with that name. If there is none, the error is {@code failure} and their names. */
+  private static ModelSource findExample(String name, String failure) {
     UnaryOperator<String> letters = text -> text.toLowerCase(Locale.ROOT).replaceAll("[-_]", "");
     return EXAMPLES.stream()
         .filter(known -> letters.apply(known).equals(letters.apply(name)))
         .findAny()
-        .map(known -> new ModelSource(Kind.EXAMPLE, "", known));
+        .map(known -> new ModelSource(Kind.EXAMPLE, "", known))
+        .orElseThrow(() -> new LayerscopeException(failure + String.join(", ", EXAMPLES) + "."));
   }
 
   private static String existing(String file) {

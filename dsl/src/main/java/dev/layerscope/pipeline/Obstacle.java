@@ -1,18 +1,15 @@
 package dev.layerscope.pipeline;
 
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.mapping;
-import static java.util.stream.Collectors.toList;
-
 import com.google.common.base.CharMatcher;
+import com.google.common.collect.Iterables;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.graph.Node;
 import dev.layerscope.text.Numbers;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.StringJoiner;
 
 /**
  * The operators on which ExecuTorch or QNN fails to quantize or to lower a model.
@@ -24,7 +21,7 @@ import java.util.Optional;
 public record Obstacle(String failure, List<Operator> operators, String advice) {
   private static final int MOST_NAMED = 4;
 
-  /** What sort of failure an operator meets, which decides the ways round it. */
+  /** What sort of failure an operator meets, which decides the workarounds. */
   public enum Kind {
     /** The quantizer fails on it. */
     QUANTIZER,
@@ -72,25 +69,22 @@ public record Obstacle(String failure, List<Operator> operators, String advice) 
 
   /** The operators with their modules and lines, and the reasons. */
   public String description() {
-    Map<String, List<String>> byReason =
-        operators.stream()
-            .collect(
-                groupingBy(
-                    Operator::reason, LinkedHashMap::new, mapping(Operator::place, toList())));
-    return byReason.entrySet().stream()
-        .limit(MOST_NAMED)
-        .map(
-            same ->
-                "At %s: %s."
-                    .formatted(
-                        Numbers.some(same.getValue().stream().distinct().toList()),
-                        CharMatcher.is('.').trimTrailingFrom(same.getKey())))
-        .collect(joining(" "));
+    var byReason = new LinkedHashMap<String, List<String>>();
+    for (Operator operator : operators) {
+      byReason.computeIfAbsent(operator.reason(), _ -> new ArrayList<>()).add(operator.place());
+    }
+    var sentences = new StringJoiner(" ");
+    for (var same : Iterables.limit(byReason.entrySet(), MOST_NAMED)) {
+      String places = Numbers.some(same.getValue().stream().distinct().toList());
+      sentences.add(
+          "At %s: %s.".formatted(places, CharMatcher.is('.').trimTrailingFrom(same.getKey())));
+    }
+    return sentences.toString();
   }
 
-  /** The error for the user, which ends in {@code wayOn}. */
-  public LayerscopeException error(String wayOn) {
+  /** The error for the user, which ends in {@code remedy}. */
+  public LayerscopeException error(String remedy) {
     return new LayerscopeException(
-        (failure + ". " + description() + "\n" + wayOn).strip(), new Met(this));
+        (failure + ". " + description() + "\n" + remedy).strip(), new Met(this));
   }
 }

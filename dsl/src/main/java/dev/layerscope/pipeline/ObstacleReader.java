@@ -13,12 +13,15 @@ import dev.layerscope.graph.Placement;
 import dev.layerscope.io.Json;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -63,22 +66,19 @@ final class ObstacleReader {
         (seen.has("methods") ? seen.path("methods").valueStream() : Stream.of(seen))
             .map(method -> new ObstacleReader(method, said))
             .toList();
+    Optional<FxNode> raised =
+        noted.path("node").asOptional().filter(JsonNode::isObject).map(FxNode::new);
+    String advice = KnownFailures.on(error + "\n" + String.join("\n", said));
     return Stream.concat(
             methods.stream().map(ObstacleReader::refusedByCompiler),
-            noted.path("node").asOptional().filter(JsonNode::isObject).map(FxNode::new).stream()
-                .map(
-                    node ->
-                        methods.stream()
-                            .filter(method -> method.has(node))
-                            .findFirst()
-                            .orElse(methods.getFirst())
-                            .raisedAt(node, error, quantizing)))
+            raised.stream().map(node -> methodOf(node, methods).raisedAt(node, error, quantizing)))
         .filter(operators -> !operators.isEmpty())
         .findFirst()
-        .map(
-            operators ->
-                new Obstacle(
-                    failure, operators, KnownFailures.on(error + "\n" + String.join("\n", said))));
+        .map(operators -> new Obstacle(failure, operators, advice));
+  }
+
+  private static ObstacleReader methodOf(FxNode node, List<ObstacleReader> methods) {
+    return methods.stream().filter(one -> one.has(node)).findFirst().orElse(methods.getFirst());
   }
 
   private boolean has(FxNode node) {
@@ -94,16 +94,9 @@ final class ObstacleReader {
     if (has(node)) {
       return operators(List.of(requireNonNull(edge.get(node.name()))), reason);
     }
+    Obstacle.Kind kind = quantizing ? Obstacle.Kind.QUANTIZER : Obstacle.Kind.LOWERING;
     return node.origin().stream()
-        .map(
-            origin ->
-                new Obstacle.Operator(
-                    quantizing ? Obstacle.Kind.QUANTIZER : Obstacle.Kind.LOWERING,
-                    "",
-                    node.op(),
-                    true,
-                    origin,
-                    reason))
+        .map(origin -> new Obstacle.Operator(kind, "", node.op(), true, origin, reason))
         .toList();
   }
 
@@ -122,22 +115,17 @@ final class ObstacleReader {
     Optional<String> noInputs =
         said.stream().filter(line -> line.contains("No graph inputs")).findFirst();
     if (noInputs.isPresent()) {
-      // Those that compute say more than those that reshape or cast.
+      String reason =
+          "it is in a partition that reads no input of the model, and QNN says: " + noInputs.get();
+      // Nodes that compute come first, since they tell the user more than reshapes and casts.
+      Function<FxNode, Boolean> tellsLittle =
+          node ->
+              node.origin().isEmpty()
+                  || OpKind.moves(node.op())
+                  || OpKind.is(node.op(), OpKind.CAST);
       return inEdgeGraph(partition, partition)
-          .sorted(
-              Comparator.comparing(
-                  node ->
-                      node.origin().isEmpty()
-                          || OpKind.moves(node.op())
-                          || OpKind.is(node.op(), OpKind.CAST)))
-          .map(
-              node ->
-                  operator(
-                      Obstacle.Kind.CONSTANT,
-                      node,
-                      false,
-                      "it is in a partition that reads no input of the model, and QNN says: "
-                          + noInputs.get()))
+          .sorted(Comparator.comparing(tellsLittle))
+          .map(node -> operator(Obstacle.Kind.CONSTANT, node, false, reason))
           .toList();
     }
     List<FxNode> named =
@@ -145,12 +133,10 @@ final class ObstacleReader {
             .filter(node -> said.stream().anyMatch(line -> names(line, node)))
             .toList();
     // The line that names a node often says only that it failed, and QNN's first line says why.
+    Stream<String> naming =
+        said.stream().filter(line -> named.stream().anyMatch(node -> names(line, node)));
     String reason =
-        Stream.concat(
-                said.stream().limit(1),
-                said.stream()
-                    .filter(line -> named.stream().anyMatch(node -> names(line, node)))
-                    .limit(1))
+        Stream.concat(said.stream().limit(1), naming.limit(1))
             .distinct()
             .map(line -> Ascii.truncate(line, LONGEST_REASON, "..."))
             .collect(joining("; ", "QNN's compiler says: ", ""));
@@ -162,7 +148,10 @@ final class ObstacleReader {
         && Pattern.compile("\\b" + Pattern.quote(node.name()) + "\\b").matcher(line).find();
   }
 
-  /** A node that lowering added stands for what it reads, and weights for those that read them. */
+  /**
+   * The edge graph's nodes for some of a partition's. A node that lowering added is replaced by
+   * what it reads, and weights by the nodes that read them.
+   */
   private Stream<FxNode> inEdgeGraph(List<FxNode> some, List<FxNode> partition) {
     Set<String> sources =
         some.stream()
@@ -175,17 +164,17 @@ final class ObstacleReader {
             .filter(node -> node.is("call_function"))
             .map(FxNode::handle)
             .collect(toSet());
-    return edge.values().stream()
-        .flatMap(
-            node ->
-                node.is("constant") && sources.contains(node.name())
-                    ? readers(node)
-                    : Stream.of(node)
-                        .filter(
-                            _ ->
-                                node.is("call_function")
-                                    && node.handle() != 0
-                                    && handles.contains(node.handle())))
+    var found = new ArrayList<FxNode>();
+    for (FxNode node : edge.values()) {
+      if (node.is("constant") && sources.contains(node.name())) {
+        readers(node).forEach(found::add);
+      } else if (node.is("call_function")
+          && node.handle() != 0
+          && handles.contains(node.handle())) {
+        found.add(node);
+      }
+    }
+    return found.stream()
         .flatMap(node -> node.isDequantize() ? readers(node) : Stream.of(node))
         .distinct();
   }
@@ -199,27 +188,22 @@ final class ObstacleReader {
   private List<Obstacle.Operator> operators(List<FxNode> nodes, String otherwise) {
     Predicate<FxNode> needsNewerChip =
         node -> fallback(node).filter(Placement.Fallback::needsNewerChip).isPresent();
-    List<FxNode> all =
-        Stream.concat(
-                nodes.stream(),
-                edge.values().stream()
-                    .filter(needsNewerChip)
-                    .filter(_ -> nodes.stream().anyMatch(needsNewerChip)))
-            .distinct()
-            .toList();
-    return all.stream()
-        .map(
-            node ->
-                operator(
-                    fallback(node).filter(Placement.Fallback::isAskedFor).isPresent()
-                        ? Obstacle.Kind.ASKED_FOR
-                        : Obstacle.Kind.LOWERING,
-                    node,
-                    edge.values().stream()
-                        .filter(other -> other.operator().equals(node.operator()))
-                        .allMatch(all::contains),
-                    fallback(node).map(Placement.Fallback::explanation).orElse(otherwise)))
-        .toList();
+    var all = new LinkedHashSet<>(nodes);
+    if (nodes.stream().anyMatch(needsNewerChip)) {
+      edge.values().stream().filter(needsNewerChip).forEach(all::add);
+    }
+    var operators = new ArrayList<Obstacle.Operator>();
+    for (FxNode node : all) {
+      boolean askedFor = fallback(node).filter(Placement.Fallback::isAskedFor).isPresent();
+      Obstacle.Kind kind = askedFor ? Obstacle.Kind.ASKED_FOR : Obstacle.Kind.LOWERING;
+      boolean everywhere =
+          edge.values().stream()
+              .filter(other -> other.operator().equals(node.operator()))
+              .allMatch(all::contains);
+      String reason = fallback(node).map(Placement.Fallback::explanation).orElse(otherwise);
+      operators.add(operator(kind, node, everywhere, reason));
+    }
+    return List.copyOf(operators);
   }
 
   private Optional<Placement.Fallback> fallback(FxNode node) {

@@ -29,13 +29,9 @@ public record Snapshots(Worker worker, Cache cache) {
             ? source.toJson()
             : Json.object("exported", model.folder().toString(), "edge", stage == Stage.EDGE);
     arguments.put("folder", folder.toString()).set("sample", Json.tree(sample.toJson()));
-    List<Snapshot.Result> all =
-        Json.list(
-            worker.call(
-                "Cannot capture the stage " + stage,
-                stage == Stage.PYTORCH ? "modules" : "graph",
-                arguments),
-            json -> result(json, folder));
+    String function = stage == Stage.PYTORCH ? "modules" : "graph";
+    JsonNode reply = worker.call("Cannot capture the stage " + stage, function, arguments);
+    List<Snapshot.Result> all = Json.list(reply, json -> result(json, folder));
     return new Snapshot(
         stage, all.subList(0, all.size() - 1), all.getLast().inputs(), all.getLast().tensors());
   }

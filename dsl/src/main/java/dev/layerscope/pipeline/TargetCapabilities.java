@@ -10,7 +10,7 @@ import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
 import dev.layerscope.options.Precision;
 
-/** What a target can compile, starting from a recipe. No fix is offered that it cannot. */
+/** What a target can compile, starting from a recipe. Only fixes that compile are offered. */
 public record TargetCapabilities(Target target, Recipe base) {
   /** Hexagon V68 and V69 have no kernels for 16-bit weights, nor for a second 16-bit operand. */
   private boolean isOldChip() {

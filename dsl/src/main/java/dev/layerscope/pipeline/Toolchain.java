@@ -74,20 +74,10 @@ public final class Toolchain {
         Arena arena = Arena.ofConfined();
         Worker.Connection connection = worker.new Connection()) {
       String failure = "Cannot export " + source;
-      JsonNode reply =
-          connection.call(
-              failure,
-              "export",
-              source
-                  .toJson()
-                  .setAll(
-                      Json.object(
-                          "dynamic",
-                          dynamic,
-                          "folder",
-                          draft.path().toString(),
-                          "samples_file",
-                          raw.path().resolve("samples.bin").toString())));
+      ObjectNode arguments = source.toJson().set("dynamic", Json.tree(dynamic));
+      arguments.put("folder", draft.path().toString());
+      arguments.put("samples_file", raw.path().resolve("samples.bin").toString());
+      JsonNode reply = connection.call(failure, "export", arguments);
       List<Input> inputs = inputs(reply);
       Function<JsonNode, List<Tensor>> tensors =
           sample ->
@@ -100,7 +90,8 @@ public final class Toolchain {
               ? SampleStore.store(
                   cache, inputs, Json.list(reply.path("evaluation"), tensors), "Evaluation sample")
               : List.of();
-      // The outputs tell of code that the graph only names, such as an operator of the user's.
+      // The outputs are in the key because the graph only names some code, such as a custom
+      // operator.
       String outputs =
           Io.get(
               "read the model's outputs", () -> Digest.ofFile(draft.path().resolve("outputs.bin")));
@@ -160,8 +151,8 @@ public final class Toolchain {
   }
 
   /**
-   * Whether the worker has the tools that a model's key names. One that was started after an edit
-   * of them has not.
+   * Whether the worker has the tool versions that a model's key names. It does not if it was
+   * started after they changed.
    */
   public boolean hasToolsOf(ExportedModel model) {
     return model.tools().equals(Digest.of(worker.versions()));
@@ -169,20 +160,20 @@ public final class Toolchain {
 
   private static List<Input> inputs(JsonNode reply) {
     JsonNode steps = reply.path("steps");
+    JsonNode dynamic = reply.path("dynamic");
     var inputs = new ArrayList<Input>();
     for (int step = 0; step < steps.size(); step++) {
       for (JsonNode name : steps.get(step).path("inputs")) {
         int position = inputs.size();
-        inputs.add(
-            new Input(
-                name.asString() + (steps.size() == 1 ? "" : "@" + step),
-                TensorType.fromJson(reply.path("calibration").path(0).get(position)),
-                reply
-                    .path("dynamic")
-                    .valueStream()
-                    .filter(axis -> axis.get(0).asInt() == position)
-                    .map(axis -> axis.get(1).asInt())
-                    .toList()));
+        String fullName = name.asString() + (steps.size() == 1 ? "" : "@" + step);
+        TensorType type = TensorType.fromJson(reply.path("calibration").path(0).get(position));
+        List<Integer> dynamicAxes =
+            dynamic
+                .valueStream()
+                .filter(axis -> axis.get(0).asInt() == position)
+                .map(axis -> axis.get(1).asInt())
+                .toList();
+        inputs.add(new Input(fullName, type, dynamicAxes));
       }
     }
     return List.copyOf(inputs);
@@ -253,10 +244,11 @@ public final class Toolchain {
                 fill.accept(folder);
               } catch (LayerscopeException e) {
                 Cancellation.rethrow(e);
+                if (Child.wasKilled(e)) {
+                  throw e;
+                }
                 Obstacle obstacle =
-                    (Child.wasKilled(e)
-                            ? Optional.<Obstacle>empty()
-                            : ObstacleReader.read(folder, failure, stage.equals("quantize")))
+                    ObstacleReader.read(folder, failure, stage.equals("quantize"))
                         .orElseThrow(() -> e);
                 Io.get("list " + folder, () -> Io.list(folder)).forEach(Io::deleteQuietly);
                 Json.write(folder.resolve(OBSTACLE), obstacle);
@@ -280,26 +272,21 @@ public final class Toolchain {
   }
 
   private static Optional<Lowered.Trained> trained(JsonNode reply, Path folder) {
-    return reply
-        .optional("losses")
-        .map(
-            losses ->
-                new Lowered.Trained(
-                    Json.list(
-                        losses,
-                        loss ->
-                            Objects.requireNonNullElse(
-                                Doubles.tryParse(loss.asString()), Double.NaN)),
-                    StoredTensor.listFromJson(reply.path("trainedOutputs"), folder)));
+    if (!reply.has("losses")) {
+      return Optional.empty();
+    }
+    List<Double> losses =
+        Json.list(
+            reply.path("losses"),
+            loss -> Objects.requireNonNullElse(Doubles.tryParse(loss.asString()), Double.NaN));
+    List<StoredTensor> outputs = StoredTensor.listFromJson(reply.path("trainedOutputs"), folder);
+    return Optional.of(new Lowered.Trained(losses, outputs));
   }
 
   /** The encodings in a compiled program, which only QNN's own library can read. */
   public List<CompiledEncoding> encodings(Path program) {
-    JsonNode found =
-        call(
-            "Cannot read the compiled program's encodings",
-            "encodings",
-            Json.object("program", program.toString()));
+    ObjectNode arguments = Json.object("program", program.toString());
+    JsonNode found = call("Cannot read the compiled program's encodings", "encodings", arguments);
     return Json.list(found, one -> Json.MAPPER.treeToValue(one, CompiledEncoding.class));
   }
 
@@ -325,24 +312,18 @@ public final class Toolchain {
 
   private Path quantize(Plan plan, Job job) {
     String failure = "Cannot quantize the model for " + plan.target();
-    return cached(
-            "quantize",
-            plan.quantizationKey(),
-            failure,
-            folder -> {
-              SampleStore.requireNoNan(plan.model().inputs(), plan.calibration());
-              ObjectNode arguments =
-                  quantization(plan, folder)
-                      .setAll(
-                          Json.object(
-                              "exported", plan.model().folder().toString(),
-                              "samples", Lists.transform(plan.calibration(), Sample::toJson),
-                              "example", plan.model().example().toJson()));
-              Json.write(
-                  folder.resolve(REPLY),
-                  job.stage("quantize", () -> callOn(plan, failure, "quantize", arguments)));
-            })
-        .folder();
+    Consumer<Path> fill =
+        folder -> {
+          SampleStore.requireNoNan(plan.model().inputs(), plan.calibration());
+          ObjectNode arguments = quantization(plan, folder);
+          arguments.put("exported", plan.model().folder().toString());
+          arguments.set("samples", Json.tree(Lists.transform(plan.calibration(), Sample::toJson)));
+          arguments.set("example", Json.tree(plan.model().example().toJson()));
+          JsonNode reply =
+              job.stage("quantize", () -> callOn(plan, failure, "quantize", arguments));
+          Json.write(folder.resolve(REPLY), reply);
+        };
+    return cached("quantize", plan.quantizationKey(), failure, fill).folder();
   }
 
   /**

@@ -18,12 +18,11 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * {@code layerscope.json}, which describes a saved program. Users keep these: add to it, but change
- * nothing.
+ * {@code layerscope.json}, which describes a saved program. Users keep these files, so components
+ * may be added but never changed.
  *
- * @param format 1
- * @param model the model's name
- * @param recipe how it was quantized
+ * @param format the version of the file format
+ * @param recipe how the model was quantized
  * @param backend the engine of the target
  * @param soc the chip of the target
  * @param rehearsal whether the target is LPAI's rehearsal

@@ -21,6 +21,7 @@ import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.pipeline.LoweringOptions;
 import dev.layerscope.pipeline.Obstacle;
 import dev.layerscope.pipeline.Plan;
+import dev.layerscope.pipeline.Toolchain;
 import dev.layerscope.report.LayerFinder;
 import dev.layerscope.run.CheckedPlace;
 import dev.layerscope.run.Executable;
@@ -57,11 +58,8 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
   }
 
   public ModelProgram withTaps(String... layers) {
-    return new ModelProgram(
-        quantized,
-        target,
-        Optional.of(
-            Stream.concat(taps.stream().flatMap(List::stream), Stream.of(layers)).toList()));
+    List<String> all = Stream.concat(taps.orElse(List.of()).stream(), Stream.of(layers)).toList();
+    return new ModelProgram(quantized, target, Optional.of(all));
   }
 
   @Override
@@ -118,19 +116,15 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
   }
 
   private Lowered shipped(Place place, Job job) {
-    Plan plan =
-        quantized
-            .plan(target, job)
-            .with(new BuildMode(CheckedPlace.environment(place), Optional.empty()));
+    var mode = new BuildMode(CheckedPlace.environment(place), Optional.empty());
+    Plan plan = quantized.plan(target, job).with(mode);
     return new BuiltProgram(quantized, plan, Plan.Purpose.PLAIN).lowerExactly(job);
   }
 
   @Override
   public Network network(Job job) {
-    return session()
-        .toolchain()
-        .lower(quantized.plan(target, job), Plan.Purpose.HOST, job)
-        .network();
+    Toolchain toolchain = session().toolchain();
+    return toolchain.lower(quantized.plan(target, job), Plan.Purpose.HOST, job).network();
   }
 
   @Override
@@ -147,19 +141,19 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
   /** The program for a place, which need not be at hand. */
   public BuiltProgram build(Place place, Job job) {
     Plan plan = quantized.plan(target, job);
-    // What the device compiles cannot dump.
-    Optional<List<String>> wanted =
-        taps.or(
-            () ->
-                Optional.of(List.of(ALL))
-                    .filter(_ -> new LoweringOptions(target).has(LoweringKind.ONLINE_PREPARE)));
+    // A program that the device compiles cannot dump, so by default every layer is tapped.
+    boolean tapsAll =
+        taps.isEmpty() && new LoweringOptions(target).has(LoweringKind.ONLINE_PREPARE);
+    Optional<List<String>> wanted = tapsAll ? Optional.of(List.of(ALL)) : taps;
     var mode =
         new BuildMode(
             CheckedPlace.environment(place), wanted.map(names -> atenNodes(plan, names, job)));
     return new BuiltProgram(quantized, plan.with(mode), Plan.Purpose.DUMP);
   }
 
-  /** Users name layers as reports do, and a tap goes onto the exported model, before lowering. */
+  /**
+   * The exported model's nodes for layers that are named as in reports. Taps go onto these nodes.
+   */
   private List<String> atenNodes(Plan plan, List<String> names, Job job) {
     if (names.isEmpty() || !plan.model().isOneCall()) {
       return List.of();
@@ -181,9 +175,8 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
       LayerInfo layer = layers.get(LayerFinder.position(layers, name));
       if (!tappable.test(layer)) {
         throw new LayerscopeException(
-            "Cannot tap "
-                + name
-                + ": a tap is a float result of an operator of the exported model. Tap a layer near it.");
+            "Cannot tap %s: a tap is a float result of an operator of the exported model. Tap a layer near it."
+                .formatted(name));
       }
       chosen.add(layer.atenNode());
     }

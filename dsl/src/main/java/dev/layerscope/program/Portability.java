@@ -15,9 +15,7 @@ import java.util.Optional;
 /**
  * Whether a finished program can run in a place.
  *
- * @param program the program
- * @param builtFor what it was compiled for, if more is known than the .pte says
- * @param place where it is to run
+ * @param builtFor what the program was compiled for, if more is known than the .pte says
  */
 record Portability(Pte program, Optional<Environment> builtFor, Place place) {
   /**
@@ -26,15 +24,13 @@ record Portability(Pte program, Optional<Environment> builtFor, Place place) {
    */
   Portability {
     Environment wanted = CheckedPlace.environment(place);
+    boolean direct = wanted == Environment.ADSP;
     Environment found =
         program
             .spec()
             .filter(spec -> spec.engine() == Engine.LPAI)
             .map(CompileSpec::environment)
-            .or(
-                () ->
-                    builtFor.filter(
-                        built -> (built == Environment.ADSP) != (wanted == Environment.ADSP)))
+            .or(() -> builtFor.filter(built -> (built == Environment.ADSP) != direct))
             .orElse(wanted);
     if (found != wanted) {
       throw new LayerscopeException(

@@ -65,10 +65,8 @@ public final class ProgramWriter {
             Files.writeString(
                 draft.resolve(Manifest.FILE),
                 Json.tree(manifest(built, check, draft)).toPrettyString() + "\n");
-            Files.move(
-                draft,
-                Files.exists(folder) ? folder.toRealPath() : folder,
-                StandardCopyOption.ATOMIC_MOVE);
+            Path destination = Files.exists(folder) ? folder.toRealPath() : folder;
+            Files.move(draft, destination, StandardCopyOption.ATOMIC_MOVE);
           });
       return folder;
     } finally {

@@ -105,15 +105,12 @@ public record PteProgram(Session session, Pte program) implements ProgramSource 
 
   @Override
   public PlainRun plain(Place place, SampleSource samples, Job job) {
-    CompileSpec spec =
-        program
-            .spec()
-            .orElseThrow(
-                () ->
-                    new LayerscopeException(
-                        "Cannot run "
-                            + program.file()
-                            + ": no part of it is for QNN. Lower the model with to_edge_transform_and_lower_to_qnn."));
+    if (program.spec().isEmpty()) {
+      throw new LayerscopeException(
+          "Cannot run %s: no part of it is for QNN. Lower the model with to_edge_transform_and_lower_to_qnn."
+              .formatted(program.file()));
+    }
+    CompileSpec spec = program.spec().orElseThrow();
     var portable = new Portability(program, Optional.empty(), place);
     if (spec.preparesOnline() && spec.engine() != Engine.GPU) {
       CheckedPlace.requireDevice(place, LoweringKind.ONLINE_PREPARE);
@@ -121,14 +118,11 @@ public record PteProgram(Session session, Pte program) implements ProgramSource 
     CheckedPlace checked = CheckedPlace.of(session, place, spec.engine(), spec.soc(), job);
     var _ = portable.notes(session);
     List<Sample> stored = samples.resolve(session.cache(), inputs(), job);
+    Binary binary = Binary.of(program.file());
+    SampleSteps steps = SampleSteps.of(program.method(), program.writesState());
+    long dumpedBytes = program.dumps() && place instanceof Device ? dumpedBytes() : 0;
     return new PlainRun(
-        checked,
-        new Executable(
-            Binary.of(program.file()),
-            SampleSteps.of(program.method(), program.writesState()),
-            program.dumps() && place instanceof Device ? dumpedBytes() : 0,
-            Optional.empty()),
-        stored);
+        checked, new Executable(binary, steps, dumpedBytes, Optional.empty()), stored);
   }
 
   @Override

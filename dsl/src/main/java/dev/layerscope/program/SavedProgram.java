@@ -135,25 +135,20 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
   }
 
   private void verify() {
-    if (!manifest
-        .files()
-        .keySet()
-        .containsAll(
-            List.of(
-                Lowered.PROGRAM, Manifest.PLAIN, NetworkReader.GRAPH, NetworkReader.CONSTANTS))) {
+    List<String> required =
+        List.of(Lowered.PROGRAM, Manifest.PLAIN, NetworkReader.GRAPH, NetworkReader.CONSTANTS);
+    if (!manifest.files().keySet().containsAll(required)) {
       throw damaged(folder, Manifest.FILE + " does not list all of its files");
     }
-    manifest
-        .files()
-        .forEach(
-            (name, checksum) -> {
-              if (!name.matches("[\\w.]+") || !Files.isRegularFile(folder.resolve(name))) {
-                throw damaged(folder, "it has no " + name);
-              }
-              if (!Binary.of(folder.resolve(name)).sha256().equals(checksum)) {
-                throw damaged(folder, name + " has changed since it was saved");
-              }
-            });
+    for (Map.Entry<String, String> checksum : manifest.files().entrySet()) {
+      String name = checksum.getKey();
+      if (!name.matches("[\\w.]+") || !Files.isRegularFile(folder.resolve(name))) {
+        throw damaged(folder, "it has no " + name);
+      }
+      if (!Binary.of(folder.resolve(name)).sha256().equals(checksum.getValue())) {
+        throw damaged(folder, name + " has changed since it was saved");
+      }
+    }
   }
 
   @Override
@@ -175,10 +170,10 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
     return new Binary(folder.resolve(name), requireNonNull(manifest.files().get(name)));
   }
 
-  private static LayerscopeException damaged(Path folder, String finding) {
+  private static LayerscopeException damaged(Path folder, String problem) {
     return new LayerscopeException(
         "Cannot read the saved program %s: %s. Copy the whole folder again, or save it again."
-            .formatted(folder, finding));
+            .formatted(folder, problem));
   }
 
   private record Loaded(SavedProgram saved, Lowered lowered, BuildSpec spec, List<String> warnings)
@@ -205,20 +200,15 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
 
     @Override
     public Optional<String> key() {
-      return Optional.of(
-          Digest.of(
-              saved.manifest(),
-              Lists.transform(spec.calibration(), Sample::digest),
-              session().toolchain().versions()));
+      List<String> samples = Lists.transform(spec.calibration(), Sample::digest);
+      return Optional.of(Digest.of(saved.manifest(), samples, session().toolchain().versions()));
     }
 
     @Override
     public SelfCheck check(Torch torch, Lowered unused) {
+      Manifest manifest = saved.manifest();
       return new SelfCheck(
-          saved.manifest().floatSqnr(),
-          saved.manifest().quantizedSqnr(),
-          OptionalDouble.empty(),
-          Map.of());
+          manifest.floatSqnr(), manifest.quantizedSqnr(), OptionalDouble.empty(), Map.of());
     }
 
     @Override

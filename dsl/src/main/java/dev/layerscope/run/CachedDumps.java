@@ -9,8 +9,10 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.samples.CodedSamples;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -62,7 +64,7 @@ public class CachedDumps implements Dumps {
     return storedOrRun(sample, sample + 1, job);
   }
 
-  /** Every sample's dump. They all stay. */
+  /** Every sample's dump, all of which stay in the cache. */
   public List<Dump> keepAll(Job job) {
     return IntStream.range(0, samples.size())
         .mapToObj(sample -> storedOrRun(sample, samples.size(), job))
@@ -76,26 +78,19 @@ public class CachedDumps implements Dumps {
 
   private Dump storedOrRun(int sample, int end, Job job) {
     return stored(sample)
-        .orElseGet(
-            () ->
-                job.stage(
-                    "run",
-                    sample,
-                    samples.size(),
-                    () -> {
-                      runner()
-                          .run(
-                              samples,
-                              sample,
-                              end,
-                              (index, fill) -> {
-                                try (Scratch.Folder folder = cache.newFolder()) {
-                                  fill.accept(folder.path());
-                                  publish(index, folder);
-                                }
-                              });
-                      return stored(sample).orElseThrow();
-                    }));
+        .orElseGet(() -> job.stage("run", sample, samples.size(), () -> run(sample, end)));
+  }
+
+  private Dump run(int sample, int end) {
+    runner().run(samples, sample, end, this::store);
+    return stored(sample).orElseThrow();
+  }
+
+  private void store(int sample, Consumer<Path> fill) {
+    try (Scratch.Folder folder = cache.newFolder()) {
+      fill.accept(folder.path());
+      publish(sample, folder);
+    }
   }
 
   Runner runner() {

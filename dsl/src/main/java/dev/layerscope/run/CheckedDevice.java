@@ -20,7 +20,9 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
+import java.util.function.Function;
 
 /** A device behind adb. {@code libraries} are those that the program's op packages need there. */
 record CheckedDevice(
@@ -40,12 +42,8 @@ record CheckedDevice(
           case LPAI -> RanOn.LPAI_DEVICE;
           case GPU -> RanOn.GPU_DEVICE;
         };
-    return new CheckedDevice(
-        session,
-        deployment,
-        ranOn,
-        session.errorTables().find(deployment),
-        Collections.emptySortedMap());
+    DeviceErrorTable errorTable = session.errorTables().find(deployment);
+    return new CheckedDevice(session, deployment, ranOn, errorTable, Collections.emptySortedMap());
   }
 
   CheckedDevice with(SortedMap<String, Path> needed) {
@@ -73,19 +71,16 @@ record CheckedDevice(
   }
 
   private Runner start(Executable program) {
-    var files =
+    Function<Sample, Optional<List<TensorType>>> shortenedOutputs =
+        sample ->
+            program.isShortened(sample)
+                ? program.network().map(network -> outputTypes(network, sample))
+                : Optional.empty();
+    var spec =
         new AdbProgram.Spec(
-            program.binary(),
-            program.steps(),
-            program.dumpedBytes(),
-            libraries,
-            sample ->
-                program
-                    .network()
-                    .filter(_ -> program.isShortened(sample))
-                    .map(network -> outputTypes(network, sample)));
+            program.binary(), program.steps(), program.dumpedBytes(), libraries, shortenedOutputs);
     return new AdbProgram(
-        deployment, files, session.cache(), session.installation().newLog("runner"));
+        deployment, spec, session.cache(), session.installation().newLog("runner"));
   }
 
   private List<TensorType> outputTypes(Network network, Sample sample) {

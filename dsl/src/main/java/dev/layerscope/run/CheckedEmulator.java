@@ -19,16 +19,15 @@ import java.util.OptionalInt;
 /** HTP's emulator or LPAI's simulator, reached through the bridge. */
 public record CheckedEmulator(Session session, Soc soc, RanOn ranOn) implements CheckedPlace {
   static CheckedEmulator of(Session session, Engine engine, Soc soc, boolean rehearsal) {
-    return new CheckedEmulator(
-        session,
-        soc,
+    RanOn ranOn =
         switch (engine) {
           case HTP -> rehearsal ? RanOn.LPAI_REHEARSAL : RanOn.HTP_EMULATOR;
           case LPAI -> RanOn.LPAI_SIMULATOR;
           case GPU ->
               throw new LayerscopeException(
                   "The program is for the GPU, which has no emulator. Run it on a device().");
-        });
+        };
+    return new CheckedEmulator(session, soc, ranOn);
   }
 
   @Override

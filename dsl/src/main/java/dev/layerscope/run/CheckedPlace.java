@@ -54,13 +54,12 @@ public interface CheckedPlace extends DumpSource {
         : CheckedEmulator.of(session, engine, soc, false);
   }
 
-  /** The emulator crashes on online prepare, and silently ignores shared buffers and modes. */
+  /** Refuses the emulator, which crashes on online prepare and ignores the other device options. */
   static void requireDevice(Place place, LoweringKind option) {
     if (!(place instanceof Device)) {
       throw new LayerscopeException(
-          "The emulator cannot run a program with "
-              + option.method()
-              + "(). Run it on a device(), or leave the option out.");
+          "The emulator cannot run a program with %s(). Run it on a device(), or leave the option out."
+              .formatted(option.method()));
     }
   }
 }

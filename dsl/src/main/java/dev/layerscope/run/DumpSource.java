@@ -7,7 +7,7 @@ import dev.layerscope.graph.Sample;
 import java.util.List;
 import java.util.Map;
 
-/** Where D comes from: an emulator, a device, or dumps that exist already. */
+/** Where the device's values (D) come from: an emulator, a device, or dumps that exist already. */
 public interface DumpSource {
   RanOn ranOn();
 

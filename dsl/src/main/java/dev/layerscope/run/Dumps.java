@@ -6,7 +6,7 @@ import java.util.function.LongConsumer;
 
 /** The dumps of one program's samples. */
 public interface Dumps extends AutoCloseable {
-  /** A sample's dump, which stays. */
+  /** A sample's dump, which {@link #release} does not delete. */
   Dump keep(int sample, Job job);
 
   /**

@@ -47,30 +47,20 @@ final class EmulatorDumps extends CachedDumps {
 
   @Override
   public Dump get(int sample, Job job, Runnable meanwhile) {
-    EmulatorPool running = pool;
-    Optional<Dump> stored =
-        running != null && running.has(sample) ? Optional.empty() : stored(sample);
+    Optional<Dump> stored = pool != null && pool.has(sample) ? Optional.empty() : stored(sample);
     return stored.orElseGet(
-        () ->
-            job.stage(
-                "run",
-                sample,
-                samples.size(),
-                () -> {
-                  if (running != null && running.has(sample)) {
-                    current = new Draft(sample, running.take(sample, meanwhile));
-                  } else {
-                    var draft = new Draft(sample, cache.newFolder());
-                    current = draft;
-                    runner()
-                        .run(
-                            samples,
-                            sample,
-                            sample + 1,
-                            (_, fill) -> fill.accept(draft.folder().path()));
-                  }
-                  return Dump.read(current.folder().path());
-                }));
+        () -> job.stage("run", sample, samples.size(), () -> runUncached(sample, meanwhile)));
+  }
+
+  private Dump runUncached(int sample, Runnable meanwhile) {
+    if (pool != null && pool.has(sample)) {
+      current = new Draft(sample, pool.take(sample, meanwhile));
+    } else {
+      Scratch.Folder folder = cache.newFolder();
+      current = new Draft(sample, folder);
+      runner().run(samples, sample, sample + 1, (_, fill) -> fill.accept(folder.path()));
+    }
+    return Dump.read(current.folder().path());
   }
 
   @Override

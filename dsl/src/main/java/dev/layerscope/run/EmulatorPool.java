@@ -57,24 +57,15 @@ final class EmulatorPool implements AutoCloseable {
     room = new Semaphore(emulators + 1);
     int firstSlot = ThreadLocalRandom.current().nextInt(1 << 16);
     for (int i = 0; i < emulators; i++) {
-      int slot = firstSlot + i;
-      threads.add(
-          Thread.ofPlatform()
-              .daemon()
-              .name("layerscope-emulator")
-              .start(
-                  () ->
-                      serve(
-                          () ->
-                              emulator.start(
-                                  program,
-                                  emulators == 1 ? OptionalInt.empty() : OptionalInt.of(slot)))));
+      OptionalInt slot = emulators == 1 ? OptionalInt.empty() : OptionalInt.of(firstSlot + i);
+      Runnable work = () -> serve(() -> emulator.start(program, slot));
+      threads.add(Thread.ofPlatform().daemon().name("layerscope-emulator").start(work));
     }
   }
 
   /**
-   * As many as there are cores, samples and memory for. One takes a few times its program and its
-   * dump.
+   * How many emulators there are cores, samples and memory for. Each takes a few times the size of
+   * its program and its dump.
    */
   static int emulators(Executable program, int samples) {
     long each =
@@ -100,7 +91,7 @@ final class EmulatorPool implements AutoCloseable {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt(); // From close().
     } catch (RuntimeException | Error failure) {
-      waiting.clear(); // The samples before it still finish, and are kept.
+      waiting.clear(); // The samples before the failed one still finish, and are kept.
       Optional.ofNullable(position)
           .map(dumps::get)
           .ifPresent(dump -> dump.completeExceptionally(failure));

@@ -27,7 +27,7 @@ public record Executable(
         Optional.of(network));
   }
 
-  /** One of our own that does not dump. */
+  /** A program that Layerscope built and that does not dump. */
   public static Executable plain(Binary binary, Network network) {
     return new Executable(binary, network.graph().steps(), 0, Optional.of(network));
   }

@@ -14,10 +14,8 @@ public record PlainRun(CheckedPlace place, Executable program, List<Sample> samp
     var outputs = new ArrayList<List<Tensor>>();
     try (Dumps dumps = place.open(program, samples)) {
       while (outputs.size() < samples.size()) {
-        outputs.add(
-            dumps.get(outputs.size(), job, () -> {}).all(Dump.Kind.OUTPUT).stream()
-                .map(Dump.Entry::read)
-                .toList());
+        Dump dump = dumps.get(outputs.size(), job, () -> {});
+        outputs.add(dump.all(Dump.Kind.OUTPUT).stream().map(Dump.Entry::read).toList());
         dumps.release(false, false);
       }
     }

@@ -25,27 +25,11 @@ import java.util.stream.Stream;
 public final class Isolation {
   private Isolation() {}
 
-  /** A node; or, for an input or a boundary, the delegated node beside it. */
+  /** Cuts out the named node or, for an input or a boundary, the delegated operator beside it. */
   public static OneOp of(
       Torch torch, Network network, String name, Sample sample, MatchedDump dump) {
     Node named = network.graph().node(name).orElseThrow();
-    Node node =
-        named.kind() == Node.Kind.OPERATOR
-            ? named
-            : network.delegatedNeighbours(named).stream()
-                .flatMap(
-                    near ->
-                        near.kind() == Node.Kind.OPERATOR
-                            ? Stream.of(near)
-                            : network.delegatedNeighbours(near).stream())
-                .filter(near -> near.kind() == Node.Kind.OPERATOR)
-                .findFirst()
-                .orElseThrow(
-                    () ->
-                        new LayerscopeException(
-                            "Cannot reproduce "
-                                + name
-                                + " with one operator: no delegated one reads or writes it. Send the whole model, from writeScript(file)."));
+    Node node = isOperator(named) ? named : operatorBeside(network, named);
     List<Node> chain = withProducers(network, node);
     var operators = new Operators(torch, network);
     var evaluator = new DeviceReplay(operators, sample, dump);
@@ -55,20 +39,37 @@ public final class Isolation {
         List.of(evaluator),
         reached -> {
           if (chain.contains(reached)) {
-            cut.add(
-                cut(
-                    operators,
-                    evaluator,
-                    reached,
-                    Optional.ofNullable(Iterables.getLast(cut, null))));
+            Optional<OneOp> producer = Optional.ofNullable(Iterables.getLast(cut, null));
+            cut.add(cut(operators, evaluator, reached, producer));
           }
           return !reached.equals(node);
         });
     return cut.getLast();
   }
 
+  private static Node operatorBeside(Network network, Node node) {
+    Optional<Node> found =
+        network.delegatedNeighbours(node).stream()
+            .flatMap(
+                near ->
+                    isOperator(near) ? Stream.of(near) : network.delegatedNeighbours(near).stream())
+            .filter(Isolation::isOperator)
+            .findFirst();
+    if (found.isEmpty()) {
+      throw new LayerscopeException(
+          "Cannot reproduce %s with one operator: no delegated one reads or writes it. Send the whole model, from writeScript(file)."
+              .formatted(node.name()));
+    }
+    return found.get();
+  }
+
+  private static boolean isOperator(Node node) {
+    return node.kind() == Node.Kind.OPERATOR;
+  }
+
   /**
-   * A node, after those in its partition that lead to its first operand, back to one that computes.
+   * A node, preceded by the nodes of its partition that produce its first operand, back to the
+   * first that does more than move data.
    */
   private static List<Node> withProducers(Network network, Node node) {
     var chain = new ArrayList<>(List.of(node));
@@ -78,12 +79,8 @@ public final class Isolation {
               .limit(1)
               .filter(network.graph()::computes)
               .map(network.graph()::producer)
-              .filter(
-                  found ->
-                      found.kind() == Node.Kind.OPERATOR
-                          && !found.several()
-                          && !found.inputs().isEmpty()
-                          && network.together(found, node))
+              .filter(found -> isOperator(found) && !found.several() && !found.inputs().isEmpty())
+              .filter(found -> network.together(found, node))
               .findAny();
       if (producer.isEmpty()) {
         break;
@@ -96,15 +93,14 @@ public final class Isolation {
   private static OneOp cut(
       Operators operators, DeviceReplay evaluator, Node node, Optional<OneOp> producer) {
     Network network = operators.network();
+    Torch torch = operators.torch();
     var operands = new ArrayList<OneOp.Argument>();
     for (int slot = 0; slot < node.inputs().size(); slot++) {
       String input = node.inputs().get(slot);
       if (network.graph().computes(input)) {
         Torch.Reading reading =
-            operators
-                .torch()
-                .read(operators.cast(evaluator.operand(node, slot), network.type(input).dtype()));
-        operators.torch().flush();
+            torch.read(operators.cast(evaluator.operand(node, slot), network.type(input).dtype()));
+        torch.flush();
         operands.add(
             new OneOp.Computed(
                 reading.require(input).copy(),

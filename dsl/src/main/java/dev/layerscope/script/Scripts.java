@@ -16,6 +16,7 @@ import dev.layerscope.io.Json;
 import dev.layerscope.options.RecipeValues;
 import dev.layerscope.pipeline.BuildMode;
 import dev.layerscope.pipeline.BuildSpec;
+import dev.layerscope.pipeline.ExportedModel;
 import dev.layerscope.pipeline.LoweringOptions;
 import dev.layerscope.pipeline.LoweringRequest;
 import dev.layerscope.pipeline.Plan;
@@ -30,20 +31,12 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Python scripts that need ExecuTorch and not Layerscope. The worker words them. */
-public final class Scripts {
+/** Python scripts that need ExecuTorch and not Layerscope. The worker writes their text. */
+public record Scripts(Worker worker, Cache cache) {
   private static final String SIGNATURE =
       "# Written by Layerscope, and replaced if it is written again.";
 
-  private final Worker worker;
-  private final Cache cache;
-
-  public Scripts(Worker worker, Cache cache) {
-    this.worker = worker;
-    this.cache = cache;
-  }
-
-  /** The path of a program's script. It fails now, and not after a long run, if that is no good. */
+  /** The path of a program's script. A bad path fails now, and not after a long run. */
   public static Path requireWritable(String file) {
     Path script = Io.path(file).toAbsolutePath();
     if (!file.endsWith(".py")) {
@@ -55,7 +48,7 @@ public final class Scripts {
     return script;
   }
 
-  /** A script is easily named like the model's own source, which must not be lost. */
+  /** Refuses to replace files that Layerscope did not write, such as the model's own source. */
   private static void requireOurs(Path script, Path... beside) {
     String text = Files.isRegularFile(script) ? Io.readText(script) : "";
     Predicate<Path> isOurs =
@@ -93,28 +86,21 @@ public final class Scripts {
 
   /** Writes the script that builds a plan's program, with the model and the samples beside it. */
   public Path program(Plan plan, Path script) {
+    ExportedModel model = plan.model();
+    List<Sample> samples =
+        plan.recipe().isQuantized() ? plan.calibration() : List.of(model.example());
+    Plan forDevice = plan.with(new BuildMode(Environment.ARM, Optional.empty()));
     return write(
         "script",
         script,
         _ ->
             Json.object(
-                "exported",
-                plan.model().folder().toString(),
-                "samples",
-                Lists.transform(
-                    plan.recipe().isQuantized()
-                        ? plan.calibration()
-                        : List.of(plan.model().example()),
-                    Sample::toJson),
-                "names",
-                Lists.transform(plan.model().inputs(), Input::name),
-                "title",
-                plan.recipe() + " for " + plan.target(),
-                "quantizer",
-                plan.quantizerRequest(),
-                "options",
-                plan.with(new BuildMode(Environment.ARM, Optional.empty()))
-                    .loweringRequest(Plan.Purpose.PLAIN)));
+                "exported", model.folder().toString(),
+                "samples", Lists.transform(samples, Sample::toJson),
+                "names", Lists.transform(model.inputs(), Input::name),
+                "title", plan.recipe() + " for " + plan.target(),
+                "quantizer", plan.quantizerRequest(),
+                "options", forDevice.loweringRequest(Plan.Purpose.PLAIN)));
   }
 
   /** Writes the script that lowers and runs one operator, with its tensors beside it. */
@@ -126,92 +112,60 @@ public final class Scripts {
         script,
         scratch ->
             Json.object(
-                "op",
-                toJson(op, scratch),
-                "limit",
-                limit,
-                "finding",
-                finding,
-                "unsigned",
-                spec.recipe().options().unsignedCodes(),
+                "op", toJson(op, scratch),
+                "limit", limit,
+                "finding", finding,
+                "unsigned", spec.recipe().options().unsignedCodes(),
                 "options",
-                LoweringRequest.of(
-                    spec.recipe(), spec.target(), BuildMode.EMULATED, Plan.Purpose.PLAIN)));
+                    LoweringRequest.of(
+                        spec.recipe(), spec.target(), BuildMode.EMULATED, Plan.Purpose.PLAIN)));
   }
 
   private static ObjectNode toJson(OneOp op, Path scratch) {
     return Json.object(
-        "call",
-        op.call(),
-        "operands",
-        toJson(op.operands(), scratch),
-        "results",
-        op.results(),
-        "several",
-        op.several());
+        "call", op.call(),
+        "operands", toJson(op.operands(), scratch),
+        "results", op.results(),
+        "several", op.several());
   }
 
   private static List<ObjectNode> toJson(List<OneOp.Argument> operands, Path scratch) {
-    return operands.stream()
-        .map(
-            operand ->
-                switch (operand) {
-                  case OneOp.Stored stored -> Json.object("stored", stored.tensor().toJson());
-                  case OneOp.Derived derived ->
-                      Json.object(
-                          "call", derived.call(), "operands", toJson(derived.operands(), scratch));
-                  case OneOp.Computed computed -> {
-                    Path file =
-                        Io.get(
-                            "write an operand",
-                            () -> Files.createTempFile(scratch, "operand", ".npy"));
-                    yield Json.object(
-                        "computed",
-                        computed.values().save(file.toString()).toString(),
-                        "encoding",
-                        computed.encoding(),
-                        "producer",
-                        computed
-                            .producer()
-                            .map(producer -> toJson(producer, scratch))
-                            .orElse(null));
-                  }
-                })
-        .toList();
+    return operands.stream().map(operand -> operandToJson(operand, scratch)).toList();
+  }
+
+  private static ObjectNode operandToJson(OneOp.Argument operand, Path scratch) {
+    return switch (operand) {
+      case OneOp.Stored stored -> Json.object("stored", stored.tensor().toJson());
+      case OneOp.Derived derived ->
+          Json.object("call", derived.call(), "operands", toJson(derived.operands(), scratch));
+      case OneOp.Computed computed -> {
+        Path file =
+            Io.get("write an operand", () -> Files.createTempFile(scratch, "operand", ".npy"));
+        yield Json.object(
+            "computed", computed.values().save(file.toString()).toString(),
+            "encoding", computed.encoding(),
+            "producer", computed.producer().map(op -> toJson(op, scratch)).orElse(null));
+      }
+    };
   }
 
   /** The files are made in the cache, so that a failure leaves the user's folder as it was. */
   private Path write(String function, Path script, Function<Path, ObjectNode> arguments) {
     try (Scratch.Folder draft = cache.newFolder();
         Scratch.Folder scratch = cache.newFolder()) {
-      String text =
-          worker
-              .call(
-                  "Cannot write " + script,
-                  function,
-                  arguments
-                      .apply(scratch.path())
-                      .put(
-                          "stem",
-                          draft
-                              .path()
-                              .resolve(MoreFiles.getNameWithoutExtension(script))
-                              .toString()))
-              .asString();
+      Path stem = draft.path().resolve(MoreFiles.getNameWithoutExtension(script));
+      ObjectNode request = arguments.apply(scratch.path()).put("stem", stem.toString());
+      String text = worker.call("Cannot write " + script, function, request).asString();
       List<Path> files = Io.get("list " + draft.path(), () -> Io.list(draft.path()));
       String checksums = files.stream().map(Scripts::checksum).collect(joining(" "));
       Io.writeText(
           script, SIGNATURE + "\n# The SHA-256 of its files begins: " + checksums + "\n" + text);
-      Io.run(
-          "write beside " + script,
-          () -> {
-            for (Path file : files) {
-              Files.move(
-                  file,
-                  script.resolveSibling(file.getFileName()),
-                  StandardCopyOption.REPLACE_EXISTING);
-            }
-          });
+      for (Path file : files) {
+        Path beside = script.resolveSibling(file.getFileName());
+        Io.run(
+            "write beside " + script,
+            () -> Files.move(file, beside, StandardCopyOption.REPLACE_EXISTING));
+      }
       return script;
     }
   }

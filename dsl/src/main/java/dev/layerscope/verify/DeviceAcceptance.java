@@ -24,10 +24,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/**
- * ExecuTorch's own dump tests on a device and, if they pass, the measuring of the device's own
- * error.
- */
+/** Runs ExecuTorch's dump tests on a device and, if they pass, measures its error table. */
 public record DeviceAcceptance(Session session, Device device) {
 
   static ModelExport example(Session session, String name) {
@@ -43,7 +40,7 @@ public record DeviceAcceptance(Session session, Device device) {
         List.of(Recipe.A8W8, Recipe.A16W8, Recipe.FP16));
   }
 
-  /** A rehearsal runs on HTP, whose profile it has. */
+  /** Tests LPAI. A rehearsal runs on HTP and uses HTP's error table, so none is measured for it. */
   List<Check> onLpai(Target lpai) {
     List<Check> tests =
         List.of(dumpTest("simple", lpai, lpai.isRehearsal() ? "LPAI rehearsal" : "LPAI", 17));
@@ -66,21 +63,15 @@ public record DeviceAcceptance(Session session, Device device) {
         .compare(device, program.samples(), new CompareOption.Reference(Side.WEIGHTS));
   }
 
-  /** Taps show other rows than a dump does. */
+  /** Runs one dump test. Direct mode uses taps, so its number of rows is not checked. */
   private Check dumpTest(String model, Target target, String engine, int expected) {
     return Check.of(
         model + " on " + engine,
         () -> {
           session.errorTables().discardIfDamaged(deployment(target));
           ReportData report = compare(example(session, model), Recipe.A8W8, target);
-          Check rows =
-              Session.withJob(
-                  job ->
-                      Verifier.compared(
-                          "rows",
-                          report,
-                          isDirect() ? OptionalLong.empty() : OptionalLong.of(expected),
-                          job));
+          OptionalLong count = isDirect() ? OptionalLong.empty() : OptionalLong.of(expected);
+          Check rows = Session.withJob(job -> Verifier.compared("rows", report, count, job));
           if (rows.hasFailed()) {
             throw new LayerscopeException(
                 rows.found() + " The model is example(\"" + model + "\").");
@@ -89,7 +80,7 @@ public record DeviceAcceptance(Session session, Device device) {
         });
   }
 
-  /** Some chips lack a precision, so one that fails is only left out. */
+  /** Measures and stores the error table. Some chips lack a precision, so a failure only warns. */
   private List<Check> withErrorTable(List<Check> tests, Target target, List<Recipe> recipes) {
     if (tests.stream().anyMatch(Check::hasFailed)) {
       return tests;
@@ -98,43 +89,39 @@ public record DeviceAcceptance(Session session, Device device) {
     var layers = new ArrayList<Layer>();
     ModelExport operators = example(session, "healthy-operators");
     for (Recipe recipe : recipes) {
+      String subject = "%s operators, %s".formatted(target.backend(), recipe.precision());
       checks.add(
-          Check.of(
-                  "%s operators, %s".formatted(target.backend(), recipe.precision()),
-                  () -> {
-                    List<Layer> measured =
-                        compare(operators, recipe, target).results().layers().stream()
-                            .filter(
-                                layer ->
-                                    layer.deviceError().isPresent()
-                                        && layer.info().partition().isPresent())
-                            .toList();
-                    layers.addAll(measured);
-                    List<String> beyond =
-                        measured.stream()
-                            .filter(layer -> layer.alarm().isPresent())
-                            .map(layer -> layer.info().op())
-                            .distinct()
-                            .toList();
-                    return Numbers.count(measured.size(), "layer")
-                        + (beyond.isEmpty()
-                            ? ", all within the limits"
-                            : "; beyond the limits so far: " + Numbers.some(beyond));
-                  })
-              .asWarning());
+          Check.of(subject, () -> collect(compare(operators, recipe, target), layers)).asWarning());
     }
-    checks.add(
-        Check.of(
-            target.backend() + " profile",
-            () -> {
-              if (layers.isEmpty()) {
-                throw new LayerscopeException(
-                    "No operator could be measured. Mend what is said above.");
-              }
-              DeviceErrorTable table = DeviceErrorTable.of(layers);
-              session.errorTables().store(deployment(target), table);
-              return "stored, for %s operators and precisions".formatted(table.operators().size());
-            }));
+    checks.add(Check.of(target.backend() + " profile", () -> storeErrorTable(target, layers)));
     return checks;
+  }
+
+  /** Adds the delegated layers that a report measured to {@code layers}, and describes them. */
+  private static String collect(ReportData report, List<Layer> layers) {
+    List<Layer> measured =
+        report.results().layers().stream()
+            .filter(one -> one.deviceError().isPresent() && one.info().partition().isPresent())
+            .toList();
+    layers.addAll(measured);
+    List<String> beyond =
+        measured.stream()
+            .filter(layer -> layer.alarm().isPresent())
+            .map(layer -> layer.info().op())
+            .distinct()
+            .toList();
+    return Numbers.count(measured.size(), "layer")
+        + (beyond.isEmpty()
+            ? ", all within the limits"
+            : "; beyond the limits so far: " + Numbers.some(beyond));
+  }
+
+  private String storeErrorTable(Target target, List<Layer> layers) {
+    if (layers.isEmpty()) {
+      throw new LayerscopeException("No operator could be measured. Mend what is said above.");
+    }
+    DeviceErrorTable table = DeviceErrorTable.of(layers);
+    session.errorTables().store(deployment(target), table);
+    return "stored, for %s operators and precisions".formatted(table.operators().size());
   }
 }

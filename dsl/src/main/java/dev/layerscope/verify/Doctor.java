@@ -15,6 +15,7 @@ import dev.layerscope.device.Preflight;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.io.Cancellation;
+import dev.layerscope.model.ModelExport;
 import dev.layerscope.program.ModelProgram;
 import dev.layerscope.session.Session;
 import dev.layerscope.text.Numbers;
@@ -24,10 +25,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Checks the tools, and a device. It works without the cache, which could hide what has broken
- * since.
- */
+/** Checks the tools and a device. It bypasses the cache, whose results could hide a new fault. */
 public final class Doctor {
   private static final long LEAST_FREE_BYTES = 2_000_000_000L;
   private static final Soc USUAL = Soc.SM8850;
@@ -39,7 +37,7 @@ public final class Doctor {
     this.session = session.uncached();
   }
 
-  /** What a device lacks is only a warning here. */
+  /** Checks this machine. Whatever the device lacks is only a warning. */
   public List<Check> checkHost(Device device) {
     checkTools();
     try {
@@ -128,18 +126,15 @@ public final class Doctor {
   }
 
   private String runOneOperator(Target target) {
-    ModelProgram program =
-        ModelProgram.of(
-            DeviceAcceptance.example(session, "one-operator")
-                .quantize(Recipe.A8W8, Optional.empty()),
-            target);
+    ModelExport model = DeviceAcceptance.example(session, "one-operator");
+    ModelProgram program = ModelProgram.of(model.quantize(Recipe.A8W8, Optional.empty()), target);
     ReportData report = program.compare(Place.EMULATOR, program.samples());
-    List<FindingData> faults = report.document().diagnosis().faults();
-    if (!faults.isEmpty()
-        || report.results().layers().stream()
-            .noneMatch(layer -> layer.info().partition().isPresent())) {
-      throw new LayerscopeException(
-          faults.isEmpty() ? "QNN did not take a convolution." : Text.finding(faults.getFirst()));
+    List<FindingData> findings = report.document().diagnosis().faults();
+    if (!findings.isEmpty()) {
+      throw new LayerscopeException(Text.finding(findings.getFirst()));
+    }
+    if (report.results().layers().stream().noneMatch(one -> one.info().partition().isPresent())) {
+      throw new LayerscopeException("QNN did not take a convolution.");
     }
     return "lowered, and right on " + report.results().ranOn().description();
   }
@@ -153,7 +148,7 @@ public final class Doctor {
     }
   }
 
-  /** Those that HTP's checks have not shown already. */
+  /** LPAI's preflight checks, without those that are among HTP's already. */
   private List<Check> lpaiChecks(Device device, Soc soc, List<Check> htp) {
     return preflight(device, Engine.LPAI, soc).stream()
         .filter(check -> !htp.contains(check))

@@ -7,6 +7,7 @@ import dev.layerscope.check.Check;
 import dev.layerscope.compare.walk.HostRun;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Snapshot;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.model.ModelExport;
 import dev.layerscope.pipeline.ModelSource;
@@ -20,7 +21,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Captures a program's stages on the host, and holds each against the one before it. */
+/** Captures a program's stages on the host, and compares each with the one before it. */
 public record StageCaptures(ModelProgram model, SampleSource samples, Job job) {
   /** A stage that needs no recipe and no target. */
   public static StageCapture capture(
@@ -37,14 +38,12 @@ public record StageCaptures(ModelProgram model, SampleSource samples, Job job) {
     }
     Sample sample = first(exported, samples, job);
     Session tools = exported.session();
-    return new StageCapture(
-        exported.name(),
-        sample,
+    var snapshots = new Snapshots(tools.worker(), tools.cache());
+    Snapshot snapshot =
         job.stage(
             "capture",
-            () ->
-                new Snapshots(tools.worker(), tools.cache())
-                    .take(stage, exported.source(), exported.resolve(job), sample)));
+            () -> snapshots.take(stage, exported.source(), exported.resolve(job), sample));
+    return new StageCapture(exported.name(), sample, snapshot);
   }
 
   private static Sample first(ModelExport exported, SampleSource samples, Job job) {
@@ -68,12 +67,8 @@ public record StageCaptures(ModelProgram model, SampleSource samples, Job job) {
           "FP16 quantizes nothing, so it has no stage CONVERTED. Capture EDGE or LOWERED.");
     }
     Session tools = model.session();
-    Network network =
-        tools
-            .toolchain()
-            .lower(
-                plan, stage == Stage.CONVERTED ? Plan.Purpose.INSPECTION : Plan.Purpose.HOST, job)
-            .network();
+    Plan.Purpose purpose = stage == Stage.CONVERTED ? Plan.Purpose.INSPECTION : Plan.Purpose.HOST;
+    Network network = tools.toolchain().lower(plan, purpose, job).network();
     try (Torch torch = tools.torch()) {
       Path file = tools.cache().newFolder().path().resolve("captured.bin");
       return new StageCapture(

@@ -19,6 +19,7 @@ import dev.layerscope.device.Timed;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.program.ProgramSource;
 import dev.layerscope.run.Executable;
@@ -34,13 +35,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
-import java.util.function.ToDoubleFunction;
 
-/**
- * Holds a run against what is expected of it. Each part of the work is done only if a check needs
- * it.
- */
+/** Checks a run against expectations, and does only the work that the checks need. */
 public final class Verifier {
   private static final double LEAST_COSINE = 0.95;
 
@@ -69,12 +67,7 @@ public final class Verifier {
       case Expect.Count(Expect.Counted what, long count) ->
           List.of(
               switch (what) {
-                case PARTITIONS ->
-                    count(
-                        "partitions",
-                        partitions(),
-                        count,
-                        " program.partitions() says what is on the CPU, and why.");
+                case PARTITIONS -> partitions(count);
                 case PROFILE_EVENTS -> events(count);
                 case DUMPED_TENSORS -> dumped(count);
                 case COMPARED_LAYERS ->
@@ -89,12 +82,15 @@ public final class Verifier {
         : Check.failed(subject, "Found %s, and not %s.%s".formatted(found, expected, advice));
   }
 
-  private long partitions() {
+  private Check partitions(long expected) {
     Executable program = plain.get().program();
-    return program.steps().methods().stream()
-        .flatMap(method -> Pte.read(program.binary().file(), method).instructions().stream())
-        .filter(Pte.Instruction::delegated)
-        .count();
+    long found =
+        program.steps().methods().stream()
+            .flatMap(method -> Pte.read(program.binary().file(), method).instructions().stream())
+            .filter(Pte.Instruction::delegated)
+            .count();
+    return count(
+        "partitions", found, expected, " program.partitions() says what is on the CPU, and why.");
   }
 
   private Check events(long least) {
@@ -123,15 +119,11 @@ public final class Verifier {
    */
   static Check compared(String subject, ReportData report, OptionalLong expected, Job job) {
     Graph graph = report.source().analysis().run().lower(job).network().graph();
+    Predicate<Node> hasRow = node -> !node.isGiven() && !node.several();
     List<Layer> rows =
         report.results().layers().stream()
             .filter(layer -> layer.deviations().device().isPresent())
-            .filter(
-                layer ->
-                    graph
-                        .node(layer.info().node())
-                        .filter(node -> !node.isGiven() && !node.several())
-                        .isPresent())
+            .filter(layer -> graph.node(layer.info().node()).filter(hasRow).isPresent())
             .toList();
     if (rows.size() != expected.orElse(Math.max(1, rows.size()))) {
       return Check.failed(
@@ -139,16 +131,8 @@ public final class Verifier {
           "The dump has %s, and not %s. Check the version of ExecuTorch, and that the SDK supports the chip and the operators."
               .formatted(Numbers.count(rows.size(), "row"), expected.orElse(1)));
     }
-    ToDoubleFunction<Layer> cosine =
-        layer ->
-            layer
-                .deviations()
-                .device()
-                .map(Deviation::cosine)
-                .filter(Double::isFinite)
-                .orElse(-1.0);
-    Optional<Layer> worst = rows.stream().min(Comparator.comparingDouble(cosine));
-    double least = worst.map(cosine::applyAsDouble).orElse(1.0);
+    Optional<Layer> worst = rows.stream().min(Comparator.comparingDouble(Verifier::cosine));
+    double least = worst.map(Verifier::cosine).orElse(1.0);
     return least >= LEAST_COSINE
         ? Check.ok(
             subject,
@@ -158,6 +142,10 @@ public final class Verifier {
             subject,
             "%s has a cosine of %s, under %s. Compare the run, and read its findings."
                 .formatted(worst.orElseThrow().name(), Numbers.fixed(least, 4), LEAST_COSINE));
+  }
+
+  private static double cosine(Layer layer) {
+    return layer.deviations().device().map(Deviation::cosine).filter(Double::isFinite).orElse(-1.0);
   }
 
   private List<Check> close(Expect.Close close) {
@@ -192,25 +180,19 @@ public final class Verifier {
             actual.get(sample).get(output),
             plain.get().program().outputEncoding(output).filter(_ -> expected.dtype().isFloat()));
       }
-      checks.add(
-          new Check(
-              "output " + output,
-              closeness.holds() ? Check.Status.OK : Check.Status.FAILED,
-              closeness.describe()));
+      Check.Status status = closeness.holds() ? Check.Status.OK : Check.Status.FAILED;
+      checks.add(new Check("output " + output, status, closeness.describe()));
     }
     return checks;
   }
 
   private List<List<Tensor>> onHost(Side side) {
-    Network network =
-        plain
-            .get()
-            .program()
-            .network()
-            .orElseThrow(
-                () ->
-                    new LayerscopeException(
-                        "Cannot verify a program without its model: there is no reference. Give one, as in close(atol, rtol).to(other.outputs())."));
+    PlainRun run = plain.get();
+    Network network = run.program().network().orElse(null);
+    if (network == null) {
+      throw new LayerscopeException(
+          "Cannot verify a program without its model: there is no reference. Give one, as in close(atol, rtol).to(other.outputs()).");
+    }
     // Without quantization there is no converted model, and ExecuTorch's tests take the float one.
     Side reference =
         side == Side.QUANTIZED && network.encodings().halfPrecision() ? Side.WEIGHTS : side;
@@ -218,10 +200,7 @@ public final class Verifier {
       var host = new HostRun(torch, network);
       return job.stage(
           "verify",
-          () ->
-              plain.get().samples().stream()
-                  .map(sample -> host.outputs(sample, reference))
-                  .toList());
+          () -> run.samples().stream().map(sample -> host.outputs(sample, reference)).toList());
     }
   }
 }
