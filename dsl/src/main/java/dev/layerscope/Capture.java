@@ -56,28 +56,20 @@ public final class Capture {
 
   /** The tensors of a node, or at PYTORCH of a module's last call. */
   public List<Tensor> get(String node) {
+    List<String> names = Lists.transform(snapshot.results(), Snapshot.Result::name);
     return last(
         result -> result.name().equals(node),
-        () ->
-            "node '%s'. The nearest are: %s"
-                .formatted(
-                    node,
-                    Suggestions.nearest(
-                        node, Lists.transform(snapshot.results(), Snapshot.Result::name))));
+        () -> "node '%s'. The nearest are: %s".formatted(node, Suggestions.nearest(node, names)));
   }
 
   private List<Tensor> last(Predicate<Snapshot.Result> test, Supplier<String> missing) {
-    return snapshot.results().reversed().stream()
-        .filter(test)
-        .findFirst()
-        .orElseThrow(
-            () ->
-                new LayerscopeException(
-                    "The stage %s has no %s.".formatted(snapshot.stage(), missing.get())))
-        .tensors()
-        .stream()
-        .map(StoredTensor::read)
-        .toList();
+    for (Snapshot.Result result : snapshot.results().reversed()) {
+      if (test.test(result)) {
+        return result.tensors().stream().map(StoredTensor::read).toList();
+      }
+    }
+    throw new LayerscopeException(
+        "The stage %s has no %s.".formatted(snapshot.stage(), missing.get()));
   }
 
   /** A row for each node, with its handle, its origin and the types of its tensors. */

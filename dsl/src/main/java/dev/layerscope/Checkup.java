@@ -17,7 +17,7 @@ public final class Checkup {
     this.checks = List.copyOf(checks);
   }
 
-  /** Whether no check failed. A warning is of something that cannot be done yet. */
+  /** Whether no check failed. A warning marks something that cannot be done yet. */
   public boolean passed() {
     return checks.stream().noneMatch(Check::hasFailed);
   }

@@ -26,7 +26,8 @@ import java.util.function.Supplier;
 import tech.tablesaw.api.Table;
 
 /**
- * What QNN's compiler made of one partition, without ExecuTorch's program around it. It is code.
+ * What QNN's compiler made of one partition, without ExecuTorch's program around it. It is
+ * executable code.
  */
 public final class ContextBinary {
   private final Session session;
@@ -69,40 +70,37 @@ public final class ContextBinary {
    */
   public Checkup validate() {
     var checks = new ArrayList<Check>();
-    checks.add(
-        Check.of(
-            "tables",
-            () ->
-                "%s, with %s"
-                    .formatted(
-                        Numbers.count(graphs().size(), "graph"),
-                        Numbers.count(ports.get().size(), "tensor"))));
+    checks.add(Check.of("tables", this::countContents));
     if (!checks.getFirst().hasFailed()) {
       graphs().forEach(graph -> checks.add(Check.of("graph " + graph, () -> load(graph))));
     }
-    Contexts contexts = session.contexts();
-    checks.add(
-        contexts.hasUtility()
-            ? Check.of(
-                "SDK's utility",
-                () ->
-                    "describes it in "
-                        + Numbers.count(contexts.inspect(file).toString().length(), "character")
-                        + " of JSON")
-            : Check.failed(
-                    "SDK's utility",
-                    "The SDK has no qnn-context-binary-utility. Set QNN_SDK_ROOT to a full QAIRT SDK for this check too.")
-                .asWarning());
+    checks.add(checkWithUtility());
     return new Checkup(checks);
   }
 
+  private String countContents() {
+    String graphs = Numbers.count(graphs().size(), "graph");
+    return graphs + ", with " + Numbers.count(ports.get().size(), "tensor");
+  }
+
+  private Check checkWithUtility() {
+    String name = "SDK's utility";
+    if (!session.contexts().hasUtility()) {
+      String advice =
+          "The SDK has no qnn-context-binary-utility. Set QNN_SDK_ROOT to a full QAIRT SDK for this check too.";
+      return Check.failed(name, advice).asWarning();
+    }
+    return Check.of(name, this::inspect);
+  }
+
+  private String inspect() {
+    int length = session.contexts().inspect(file).toString().length();
+    return "describes it in " + Numbers.count(length, "character") + " of JSON";
+  }
+
   private String load(String graph) {
-    var program =
-        new Executable(
-            Binary.of(session.contexts().program(file, soc, graph)),
-            SampleSteps.of(graph),
-            0,
-            Optional.empty());
+    Binary binary = Binary.of(session.contexts().program(file, soc, graph));
+    var program = new Executable(binary, SampleSteps.of(graph), 0, Optional.empty());
     new CheckedEmulator(session, soc, RanOn.HTP_EMULATOR)
         .start(program, OptionalInt.empty())
         .close();

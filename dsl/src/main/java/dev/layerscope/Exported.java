@@ -4,12 +4,14 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Stage;
+import dev.layerscope.graph.Sample;
 import dev.layerscope.model.ModelExport;
 import dev.layerscope.pipeline.Contexts;
 import dev.layerscope.pipeline.ExportedModel;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.verify.StageCaptures;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
@@ -33,9 +35,8 @@ public final class Exported {
 
   /** Every intermediate of the first sample at PYTORCH, EXPORTED or EDGE. */
   public Capture capture(Stage stage) {
-    return capture(
-        stage,
-        new Samples(SampleSource.ofStored("the model", job -> model.resolve(job).calibration())));
+    var calibration = SampleSource.ofStored("the model", job -> model.resolve(job).calibration());
+    return capture(stage, new Samples(calibration));
   }
 
   /** As {@link #capture(Stage)}, for the first of the given samples. */
@@ -59,13 +60,9 @@ public final class Exported {
             throw new LayerscopeException(
                 "Qualcomm's converter takes no state and no steps. Lower the model, and take program.contexts().");
           }
-          return new ContextBinary(
-              model.session(),
-              job.stage(
-                  "convert",
-                  () ->
-                      contexts.generate(exported, quantized ? exported.calibration() : List.of())),
-              soc);
+          List<Sample> calibration = quantized ? exported.calibration() : List.of();
+          Path file = job.stage("convert", () -> contexts.generate(exported, calibration));
+          return new ContextBinary(model.session(), file, soc);
         });
   }
 

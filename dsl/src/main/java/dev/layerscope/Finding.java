@@ -17,61 +17,61 @@ import java.util.OptionalDouble;
  * One thing that is wrong: where, why, at what cost, and what to do. docs/causes.md has them all.
  */
 public final class Finding {
-  private final FindingData fault;
+  private final FindingData finding;
   private final ReportData report;
 
-  Finding(FindingData fault, ReportData report) {
-    this.fault = fault;
+  Finding(FindingData finding, ReportData report) {
+    this.finding = finding;
     this.report = report;
   }
 
   /** The cause's id, such as {@code mask-constant}. */
   public String cause() {
-    return fault.cause();
+    return finding.cause();
   }
 
   public Blame blame() {
-    return fault.blame();
+    return finding.blame();
   }
 
   /** The layer that costs the most, or where the loss begins. */
   public String layer() {
-    return fault.at().name();
+    return finding.at().name();
   }
 
   /** That layer's module. */
   public String module() {
-    return fault.at().module();
+    return finding.at().module();
   }
 
   /** That layer's file and line. */
   public String source() {
-    return fault.at().source();
+    return finding.at().source();
   }
 
   /** Every layer with this fault, in graph order. */
   public List<String> layers() {
-    return fault.layers();
+    return finding.layers();
   }
 
   /** The worst output's SQNR in dB if this were the only fault. Findings are ranked by it. */
   public OptionalDouble sqnrAlone() {
-    return fault.alone();
+    return finding.alone();
   }
 
   /** What was seen, in words and numbers. */
   public String evidence() {
-    return fault.evidence();
+    return finding.evidence();
   }
 
   /** What to do. */
   public String fix() {
-    return fault.advice();
+    return finding.advice();
   }
 
   /** The recipe that was run, with this fix added; if a recipe can fix it. */
   public Optional<Recipe> recipe() {
-    return fault.remedies().stream().findFirst().map(Remedy::recipe);
+    return finding.remedies().stream().findFirst().map(Remedy::recipe);
   }
 
   /**
@@ -80,11 +80,11 @@ public final class Finding {
    */
   @CanIgnoreReturnValue
   public Path reproduce(String folder) {
-    return Reproduction.write(fault, report, folder);
+    return Reproduction.write(finding, report, folder);
   }
 
   @Override
   public String toString() {
-    return Text.finding(fault);
+    return Text.finding(finding);
   }
 }

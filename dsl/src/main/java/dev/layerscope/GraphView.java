@@ -29,9 +29,8 @@ public final class GraphView {
     Path path = Io.path(file);
     if (!file.toLowerCase(Locale.ROOT).endsWith(".svg")) {
       throw new LayerscopeException(
-          "Cannot save the graph as '"
-              + file
-              + "': it is an SVG picture. Give a name that ends in .svg.");
+          "Cannot save the graph as '%s': it is an SVG picture. Give a name that ends in .svg."
+              .formatted(file));
     }
     Io.requireWritable(path);
     Io.writeText(path, svg());

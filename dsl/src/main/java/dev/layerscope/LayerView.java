@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.OptionalInt;
 import tech.tablesaw.plotly.components.Figure;
 
-/** One layer of a report: its figures over all samples, and its tensors for one of them. */
+/** One layer of a report: its numbers over all samples, and its tensors for one of them. */
 public final class LayerView {
   private final ReportData report;
   private final int position;
@@ -61,14 +61,13 @@ public final class LayerView {
     List<LayerHistograms> histograms = report.source().histograms(shown);
     if (histograms.isEmpty()) {
       throw new LayerscopeException(
-          "There is nothing to plot for "
-              + result().name()
-              + ": this report only lists a dump. Its finding says which files a comparison needs.");
+          "There is nothing to plot for %s: this report only lists a dump. Its finding says which files a comparison needs."
+              .formatted(result().name()));
     }
     return LayerPlot.of(report.document(), position, shown, histograms.get(position));
   }
 
-  /** Its source line, findings and main figures, as a fragment of HTML. */
+  /** Its source line, findings and main numbers, as a fragment of HTML. */
   public String overviewHtml() {
     return Html.layer(report.document(), result());
   }

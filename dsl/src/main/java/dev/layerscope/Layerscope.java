@@ -41,7 +41,7 @@ import java.util.stream.Stream;
 import tech.tablesaw.api.Table;
 
 /**
- * The words that start a chain. Notebooks and the shell import them all.
+ * The functions that start a chain of calls. Notebooks and the shell import them all.
  *
  * {@snippet :
  * var program = model("net.py:build").export().quantize(A16W8).lower(htp(SM8850));
@@ -145,9 +145,8 @@ public final class Layerscope {
   public static Report open(String folder, Model model, CompareOption... options) {
     if (Bundle.isOne(folder)) {
       throw new LayerscopeException(
-          "Cannot open '"
-              + folder
-              + "' with a model: a bundle holds a finished report. Leave the model out, or run it and use beside(...).");
+          "Cannot open '%s' with a model: a bundle holds a finished report. Leave the model out, or run it and use beside(...)."
+              .formatted(folder));
     }
     return new Report(
         DumpImporter.report(SESSION, folder, Optional.of(model.export().model()), options));
@@ -158,10 +157,7 @@ public final class Layerscope {
     return new Checkup(new Doctor(SESSION.get()).checkHost(device()));
   }
 
-  /**
-   * Checks a device, runs ExecuTorch's own dump tests on it, and stores the profile of its own
-   * error.
-   */
+  /** Checks a device, runs ExecuTorch's own dump tests on it, and stores its error table. */
   public static Checkup doctor(Device device) {
     return new Checkup(new Doctor(SESSION.get()).checkDevice(device, Optional.empty()));
   }
@@ -182,9 +178,8 @@ public final class Layerscope {
 
   /** Samples for a model with one input, each as its values in row-major order. */
   public static Samples samples(float[]... samples) {
-    return new Samples(
-        SampleSource.ofTensors(
-            Stream.of(samples).map(values -> List.of(Tensor.of(values))).toList()));
+    var tensors = Stream.of(samples).map(values -> List.of(Tensor.of(values))).toList();
+    return new Samples(SampleSource.ofTensors(tensors));
   }
 
   /**
@@ -234,12 +229,10 @@ public final class Layerscope {
           "Cannot compare a tensor of shape %s with one of %s. Give two of one shape."
               .formatted(reference.shape(), actual.shape()));
     }
+    String empty = "Cannot compare two tensors that are empty. Give some values.";
     return Moments.of(reference, actual)
         .deviation()
-        .orElseThrow(
-            () ->
-                new LayerscopeException(
-                    "Cannot compare two tensors that are empty. Give some values."));
+        .orElseThrow(() -> new LayerscopeException(empty));
   }
 
   /** Prints the DSL on one screen. */

@@ -30,7 +30,7 @@ public final class Model {
     return exported;
   }
 
-  /** With axes that may be shorter than in the first sample. QNN takes few operators so. */
+  /** With axes that may be shorter than in the first sample. Few QNN operators allow them. */
   public Exported export(DynamicAxis axis, DynamicAxis... more) {
     return new Exported(new ModelExport(session, source, List.copyOf(Lists.asList(axis, more))));
   }

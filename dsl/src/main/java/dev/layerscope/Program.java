@@ -9,6 +9,8 @@ import dev.layerscope.api.Place;
 import dev.layerscope.api.Stage;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.model.QuantizedModel;
 import dev.layerscope.pipeline.Plan;
 import dev.layerscope.program.ModelProgram;
 import dev.layerscope.program.ProgramSource;
@@ -36,9 +38,7 @@ public final class Program {
     this.expression = expression;
   }
 
-  /**
-   * A saved program, by its folder or its .pte; or else a .pte that was built without Layerscope.
-   */
+  /** Reads a saved program, by its folder or its .pte, or a .pte built without Layerscope. */
   static Program read(Supplier<Session> session, String name) {
     Path path = Io.path(name).toAbsolutePath().normalize();
     ProgramSource source =
@@ -68,12 +68,8 @@ public final class Program {
    * can be dumped. Layers are named as for {@link Report#layer}, and {@code "*"} stands for all.
    */
   public Program taps(String... layers) {
-    return new Program(
-        source.fromModel("tap").withTaps(layers),
-        this
-            + Stream.of(layers)
-                .map(name -> "\"" + name + "\"")
-                .collect(joining(", ", ".taps(", ")")));
+    String names = Stream.of(layers).map(name -> "\"" + name + "\"").collect(joining(", "));
+    return new Program(source.fromModel("tap").withTaps(layers), this + ".taps(" + names + ")");
   }
 
   /** This program, with nothing read from the cache or written to it: every sample runs again. */
@@ -91,20 +87,16 @@ public final class Program {
   /** The losses of the recipe's training. */
   public Losses losses() {
     ModelProgram model = source.fromModel("show the training of");
-    List<Double> losses =
+    QuantizedModel quantized = model.quantized();
+    var trained =
         Session.withJob(
-                job ->
-                    model
-                        .session()
-                        .toolchain()
-                        .train(model.quantized().plan(model.target(), job), job))
-            .orElseThrow(
-                () ->
-                    new LayerscopeException(
-                        "The recipe "
-                            + model.quantized().recipe()
-                            + " has no training. Add trained(...) or trainedBy(...)."))
-            .losses();
+            job -> model.session().toolchain().train(quantized.plan(model.target(), job), job));
+    if (trained.isEmpty()) {
+      throw new LayerscopeException(
+          "The recipe %s has no training. Add trained(...) or trainedBy(...)."
+              .formatted(quantized.recipe()));
+    }
+    List<Double> losses = trained.get().losses();
     if (losses.isEmpty()) {
       throw new LayerscopeException(
           "The training function gave no loss. Let it yield that of each step.");
@@ -119,23 +111,20 @@ public final class Program {
 
   /** As {@link #capture(Stage)}, for the first of the given samples. */
   public Capture capture(Stage stage, Samples samples) {
-    return Session.withJob(
-        job ->
-            new Capture(
-                new StageCaptures(source.fromModel("capture"), samples.source(), job)
-                    .capture(stage)));
+    return Session.withJob(job -> new Capture(stages("capture", samples, job).capture(stage)));
   }
 
   /**
-   * Holds each stage against the one before it, in float and on the first sample, and names the
-   * layer that one changes.
+   * Compares each stage with the one before it, in float and on the first sample, and names the
+   * layer that a stage changes.
    */
   public Checkup checkStages() {
     return Session.withJob(
-        job ->
-            new Checkup(
-                new StageCaptures(source.fromModel("check the stages of"), source.samples(), job)
-                    .check()));
+        job -> new Checkup(stages("check the stages of", samples(), job).check()));
+  }
+
+  private StageCaptures stages(String action, Samples samples, Job job) {
+    return new StageCaptures(source.fromModel(action), samples.source(), job);
   }
 
   /** The context binary of each partition, as it ships. */

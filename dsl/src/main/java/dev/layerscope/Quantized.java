@@ -1,6 +1,7 @@
 package dev.layerscope;
 
 import dev.layerscope.analysis.CompareRequest;
+import dev.layerscope.analysis.ReportData;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Target;
@@ -24,7 +25,7 @@ public final class Quantized {
     this.model = model;
   }
 
-  /** The program for {@code target}. What can be checked at once, such as the SDK, is. */
+  /** The program for {@code target}. Quick checks, such as that of the SDK, run at once. */
   public Program lower(Target target) {
     return new Program(ModelProgram.of(model, target), this + ".lower(" + target + ")");
   }
@@ -57,12 +58,13 @@ public final class Quantized {
         SampleSource.ofStored(
             "calibration", job -> Sample.spread(model.calibrationSamples(job), INSPECTED_SAMPLES));
     CompareRequest request = CompareRequest.of(options);
-    return model.recipe().isQuantized()
-        ? new Report(
-                Session.withJob(
-                    job -> program.onHost(few, job).analysis(request).inspect(request.goal(), job)))
-            .findings()
-        : List.of();
+    if (!model.recipe().isQuantized()) {
+      return List.of();
+    }
+    ReportData data =
+        Session.withJob(
+            job -> program.onHost(few, job).analysis(request).inspect(request.goal(), job));
+    return new Report(data).findings();
   }
 
   /**

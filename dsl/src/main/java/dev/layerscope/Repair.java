@@ -49,9 +49,7 @@ public final class Repair {
     return before;
   }
 
-  /**
-   * The repaired program on the same samples and in the same place, held against the repair's goal.
-   */
+  /** The repaired program on the same samples and place, judged by the repair's goal. */
   public Report after() {
     return after;
   }

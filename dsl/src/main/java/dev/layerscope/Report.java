@@ -12,6 +12,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.bundle.BundleWriter;
+import dev.layerscope.forecast.Preview;
 import dev.layerscope.io.Io;
 import dev.layerscope.repair.Search;
 import dev.layerscope.report.Document;
@@ -97,12 +98,12 @@ public final class Report {
     return ModuleFrame.of(document, depth);
   }
 
-  /** This report's figures beside another's: of another recipe, place, version or day. */
+  /** This report's numbers beside another's: of another recipe, place, version or day. */
   public SideBySide beside(Report other) {
     return new SideBySide(PairDocument.of(document, other.document));
   }
 
-  /** The versions, seeds and content hashes that the figures rest on. */
+  /** The versions, seeds and content hashes that the numbers rest on. */
   public Table provenance() {
     return Frames.provenance(document.provenance());
   }
@@ -112,15 +113,13 @@ public final class Report {
    * this is the last that does more than reshape.
    */
   public LayerView layer(String name) {
-    return new LayerView(
-        data,
-        LayerFinder.position(Lists.transform(results().layers(), Layer::info), name),
-        OptionalInt.empty());
+    int position = LayerFinder.position(Lists.transform(results().layers(), Layer::info), name);
+    return new LayerView(data, position, OptionalInt.empty());
   }
 
   /** What is wrong, worst first. Empty if nothing is. */
   public List<Finding> findings() {
-    return document.findings().stream().map(fault -> new Finding(fault, data)).toList();
+    return document.findings().stream().map(finding -> new Finding(finding, data)).toList();
   }
 
   /** The noise of the worst output, split by cause and by module. */
@@ -141,14 +140,11 @@ public final class Report {
    */
   public Repair repair() {
     Goal own = document.goal();
-    Goal goal =
-        own.metric().isPresent() || own.least() > Search.DEFAULT_GOAL.least()
-            ? own
-            : Search.DEFAULT_GOAL;
+    boolean keepsOwn = own.metric().isPresent() || own.least() > Search.DEFAULT_GOAL.least();
     return data.source()
         .savedRepair()
         .map(saved -> new Repair(this, saved))
-        .orElseGet(() -> repair(goal));
+        .orElseGet(() -> repair(keepsOwn ? own : Search.DEFAULT_GOAL));
   }
 
   /** Searches for a better recipe on the calibration samples, and confirms it on this report's. */
@@ -166,12 +162,9 @@ public final class Report {
    * lowering.
    */
   public WhatIf whatIf(Recipe recipe) {
-    return Session.withJob(
-        job ->
-            new WhatIf(
-                data.source().analysis().preview(recipe, document, job),
-                document.goal(),
-                results().figure()));
+    Preview preview =
+        Session.withJob(job -> data.source().analysis().preview(recipe, document, job));
+    return new WhatIf(preview, document.goal(), results().figure());
   }
 
   /** Compares this run's tensors with another's, to find the layer at which they part. */
@@ -188,7 +181,7 @@ public final class Report {
     return document.diagnosis().notes();
   }
 
-  /** Every figure, as plain data. */
+  /** Every number, as plain data. */
   public Results results() {
     return document.results();
   }

@@ -6,8 +6,10 @@ import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Expect;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
+import dev.layerscope.api.RanOn;
 import dev.layerscope.device.Timed;
 import dev.layerscope.io.Io;
+import dev.layerscope.model.ModelExport;
 import dev.layerscope.program.ModelProgram;
 import dev.layerscope.program.ProgramSource;
 import dev.layerscope.program.ProgramWriter;
@@ -19,6 +21,7 @@ import dev.layerscope.verify.Verifier;
 import dev.layerscope.view.TimingDocument;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import tech.tablesaw.api.Table;
 
 /** A program with its samples and a place to run them. */
@@ -56,10 +59,8 @@ public final class Run {
     return Session.withJob(
         job -> {
           var verifier = new Verifier(source, place, samples, job);
-          return new Checkup(
-              Lists.asList(expected, more).stream()
-                  .flatMap(one -> verifier.check(one).stream())
-                  .toList());
+          Stream<Expect> all = Lists.asList(expected, more).stream();
+          return new Checkup(all.flatMap(one -> verifier.check(one).stream()).toList());
         });
   }
 
@@ -81,13 +82,10 @@ public final class Run {
     return Session.withJob(
         job -> {
           PlainRun plain = source.plain(place, samples.first(1), job);
+          RanOn ranOn = plain.place().ranOn();
+          Timed timed = plain.time(rounds, job);
           return new Timing(
-              TimingDocument.of(
-                  source.title(),
-                  plain.place().ranOn(),
-                  rounds,
-                  plain.time(rounds, job),
-                  plain.program().network()));
+              TimingDocument.of(source.title(), ranOn, rounds, timed, plain.program().network()));
         });
   }
 
@@ -100,10 +98,9 @@ public final class Run {
     ModelProgram model = source.fromModel("save");
     model.requireVisible(place);
     var writer = new ProgramWriter(Io.path(folder));
+    ModelExport export = model.quantized().export();
     return Session.withJob(
-        job ->
-            writer.save(
-                model.build(place, job), model.quantized().export().fit(samples, job), job));
+        job -> writer.save(model.build(place, job), export.fit(samples, job), job));
   }
 
   /** As {@link #dump(String, long)}, for the first sample. */

@@ -7,7 +7,7 @@ import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
 
 /**
- * The figures of two reports, layer by layer. It needs no tools, so either may come from a bundle.
+ * The numbers of two reports, layer by layer. It needs no tools, so either may come from a bundle.
  */
 public final class SideBySide {
   private final PairDocument document;

@@ -8,7 +8,7 @@ import tech.tablesaw.api.Table;
 import tech.tablesaw.plotly.components.Figure;
 
 /**
- * The time of an inference, and what each layer costs. The emulator's figures are no estimate of a
+ * The time of an inference, and what each layer costs. The emulator's times are no estimate of a
  * device's.
  */
 public final class Timing {

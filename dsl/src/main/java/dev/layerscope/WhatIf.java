@@ -18,7 +18,7 @@ public final class WhatIf {
     this.before = before;
   }
 
-  /** The recipe that the figure is of: the one given, with {@code fitBiases()} if it needs that. */
+  /** The recipe that was forecast: the one given, with {@code fitBiases()} if it needs that. */
   public Recipe recipe() {
     return preview.recipe();
   }
@@ -36,13 +36,10 @@ public final class WhatIf {
   @Override
   public String toString() {
     DoubleFunction<String> print = goal.metric().isPresent() ? Numbers::brief : Numbers::decibels;
+    String forecast = print.apply(figure());
+    String samples = Numbers.count(preview.samples(), "sample");
     return "%s would give about %s in place of %s, and %s the goal of %s.\nThis is a forecast on the host, from %s. A lowering confirms it."
         .formatted(
-            recipe(),
-            print.apply(figure()),
-            print.apply(before),
-            reached() ? "meet" : "miss",
-            goal,
-            Numbers.count(preview.samples(), "sample"));
+            recipe(), forecast, print.apply(before), reached() ? "meet" : "miss", goal, samples);
   }
 }

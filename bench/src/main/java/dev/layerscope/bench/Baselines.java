@@ -1,9 +1,11 @@
 package dev.layerscope.bench;
 
+import dev.layerscope.api.Deviation;
 import dev.layerscope.api.Layer;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /** The two ways of blaming a layer that a table of cumulative errors offers. */
@@ -17,14 +19,9 @@ final class Baselines {
 
   /** The first layer whose cosine is under the limit. */
   static Optional<Layer> firstUnderCosineLimit(List<Layer> layers) {
+    Predicate<Deviation> isUnder = deviation -> !(deviation.cosine() >= COSINE_LIMIT);
     return layers.stream()
-        .filter(
-            layer ->
-                layer
-                    .deviations()
-                    .device()
-                    .filter(found -> !(found.cosine() >= COSINE_LIMIT))
-                    .isPresent())
+        .filter(layer -> layer.deviations().device().filter(isUnder).isPresent())
         .findFirst();
   }
 

@@ -1,9 +1,9 @@
 package dev.layerscope.bench;
 
-import static java.util.stream.Collectors.toCollection;
-
 import com.google.common.collect.Sets;
+import dev.layerscope.Exported;
 import dev.layerscope.Layerscope;
+import dev.layerscope.Program;
 import dev.layerscope.Repair;
 import dev.layerscope.Report;
 import dev.layerscope.api.LayerscopeException;
@@ -14,10 +14,8 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
-import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
-import java.util.function.Function;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -71,32 +69,21 @@ final class FaultsCommand implements Callable<Integer> {
 
   /** Names of causes and controls add up; names of architectures narrow them. */
   private List<Subject> subjects() {
-    List<Subject> all = Subject.all();
-    Function<Subject, List<String>> kinds =
-        subject ->
-            !subject.faulty()
-                ? List.of(subject.kind(), "controls")
-                : List.of(subject.causes().size() == 1 ? subject.kind() : "pairs");
-    Set<String> knownKinds =
-        all.stream()
-            .flatMap(subject -> kinds.apply(subject).stream())
-            .collect(toCollection(TreeSet::new));
-    Set<String> architectures =
-        all.stream()
-            .map(Subject::architecture)
-            .filter(name -> !name.isEmpty())
-            .collect(toCollection(TreeSet::new));
-    List<Subject> chosen =
-        all.stream()
-            .filter(
-                subject ->
-                    Collections.disjoint(only, knownKinds)
-                        || !Collections.disjoint(only, kinds.apply(subject)))
-            .filter(
-                subject ->
-                    Collections.disjoint(only, architectures)
-                        || only.contains(subject.architecture()))
-            .toList();
+    List<Subject> chosen = new ArrayList<>(Subject.all());
+    var knownKinds = new TreeSet<String>();
+    var architectures = new TreeSet<String>();
+    for (Subject subject : chosen) {
+      knownKinds.addAll(kinds(subject));
+      if (!subject.architecture().isEmpty()) {
+        architectures.add(subject.architecture());
+      }
+    }
+    if (!Collections.disjoint(only, knownKinds)) {
+      chosen.removeIf(subject -> Collections.disjoint(only, kinds(subject)));
+    }
+    if (!Collections.disjoint(only, architectures)) {
+      chosen.removeIf(subject -> !only.contains(subject.architecture()));
+    }
     if (chosen.isEmpty() || !Sets.union(knownKinds, architectures).containsAll(only)) {
       throw new LayerscopeException(
           "--only %s names no model. It takes some of %s, and some of %s."
@@ -105,17 +92,18 @@ final class FaultsCommand implements Callable<Integer> {
     return chosen;
   }
 
+  /** The names, other than its architecture's, by which {@code --only} chooses a model. */
+  private static List<String> kinds(Subject subject) {
+    return subject.faulty()
+        ? List.of(subject.causes().size() == 1 ? subject.kind() : "pairs")
+        : List.of(subject.kind(), "controls");
+  }
+
   private Score score(Subject subject, Path folder) {
     try {
-      Report report =
-          subject
-              .model(folder, seed)
-              .uncached()
-              .export()
-              .quantize(subject.recipe())
-              .lower(subject.target())
-              .run(Layerscope.emulator())
-              .compare();
+      Exported model = subject.model(folder, seed).uncached().export();
+      Program program = model.quantize(subject.recipe()).lower(subject.target());
+      Report report = program.run(Layerscope.emulator()).compare();
       Optional<Repair> repair =
           subject.faulty() && !noRepair ? Optional.of(report.repair()) : Optional.empty();
       if (verbose) {

@@ -39,24 +39,21 @@ record ModelResult(List<String> cells, List<String> failures) {
       String name, Recipe recipe, Function<Recipe, Report> compare, Predicate<Finding> reproduces) {
     Report report = compare.apply(recipe);
     var failures = new ArrayList<>(failures(report, reproduces));
-    // Where the recipe does not lower, the report is of that finding's fix already.
+    // If the recipe does not lower, the report already uses the fix for that, so it is skipped.
     Optional<Finding> top =
         report.findings().stream()
             .filter(finding -> !Causes.has(finding.cause(), Cause.Trait.REPLACES_THE_RECIPE))
             .findFirst();
     String afterwards = top.map(finding -> tryFix(report, finding, compare, failures)).orElse("");
+    String worst = Numbers.decibels(report.results().worstSqnr());
+    String causes =
+        report.findings().stream()
+            .map(finding -> "`" + finding.cause() + "`")
+            .distinct()
+            .collect(joining(", "));
+    String remainder = Numbers.percent(report.budget().remainder());
     return new ModelResult(
-        List.of(
-            name,
-            recipe.precision(),
-            Numbers.decibels(report.results().worstSqnr()),
-            answers(report),
-            report.findings().stream()
-                .map(finding -> "`" + finding.cause() + "`")
-                .distinct()
-                .collect(joining(", ")),
-            Numbers.percent(report.budget().remainder()),
-            afterwards),
+        List.of(name, recipe.precision(), worst, answers(report), causes, remainder, afterwards),
         failures);
   }
 

@@ -2,6 +2,7 @@ package dev.layerscope.bench;
 
 import dev.layerscope.Exported;
 import dev.layerscope.Layerscope;
+import dev.layerscope.Program;
 import dev.layerscope.Report;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
@@ -71,12 +72,8 @@ final class ModelsCommand implements Callable<Integer> {
   private ModelResult judge(String name, Exported model, Recipe recipe, Path folder) {
     Function<Recipe, Report> compare =
         tried -> {
-          Report report =
-              model
-                  .quantize(tried)
-                  .lower(Layerscope.htp(Soc.SM8850))
-                  .run(Layerscope.emulator())
-                  .compare();
+          Program program = model.quantize(tried).lower(Layerscope.htp(Soc.SM8850));
+          Report report = program.run(Layerscope.emulator()).compare();
           if (verbose) {
             System.out.println("\n" + report + "\n");
           }

@@ -5,6 +5,7 @@ import com.google.common.collect.Lists;
 import com.google.common.io.MoreFiles;
 import dev.layerscope.Exported;
 import dev.layerscope.Layerscope;
+import dev.layerscope.Program;
 import dev.layerscope.Report;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
@@ -42,9 +43,8 @@ final class OperatorsCommand implements Callable<Integer> {
     Layerscope.onProgress(_ -> {});
     try (var sources = Unpacked.of("operators", "catalog.py", "suspects.py")) {
       Path folder = sources.folder();
-      PythonScripts.run(
-          folder.resolve("catalog.py"),
-          Lists.asList(folder.toString(), only.toArray(String[]::new)));
+      List<String> arguments = Lists.asList(folder.toString(), only.toArray(String[]::new));
+      PythonScripts.run(folder.resolve("catalog.py"), arguments);
       List<String> models =
           Io.get("list " + folder, () -> Io.list(folder)).stream()
               .filter(file -> file.toString().endsWith(".pt2"))
@@ -70,12 +70,8 @@ final class OperatorsCommand implements Callable<Integer> {
 
   private static Verdict judge(String name, Exported model, Recipe recipe, Path folder) {
     try {
-      Report report =
-          model
-              .quantize(recipe.stateOnCpu())
-              .lower(Layerscope.htp(Soc.SM8850))
-              .run(Layerscope.emulator())
-              .compare(NO_ALARM_IS_HARMLESS);
+      Program program = model.quantize(recipe.stateOnCpu()).lower(Layerscope.htp(Soc.SM8850));
+      Report report = program.run(Layerscope.emulator()).compare(NO_ALARM_IS_HARMLESS);
       return Verdict.of(name, recipe, report, finding -> PythonScripts.reproduces(finding, folder));
     } catch (RuntimeException failure) {
       return Verdict.failed(name, recipe, failure);
@@ -90,11 +86,8 @@ final class OperatorsCommand implements Callable<Integer> {
             .filter(own -> own.stream().allMatch(Verdict::hasReport))
             .count();
     System.out.println(
-        "\n"
-            + whole
-            + " of ExecuTorch's models have a report under both recipes. Of all "
-            + verdicts.size()
-            + " runs:");
+        "\n%s of ExecuTorch's models have a report under both recipes. Of all %s runs:"
+            .formatted(whole, verdicts.size()));
     for (Verdict.Kind kind : Verdict.Kind.values()) {
       long count = verdicts.stream().filter(verdict -> verdict.kind() == kind).count();
       System.out.println(Strings.padStart(Long.toString(count), 5, ' ') + " " + kind.description);

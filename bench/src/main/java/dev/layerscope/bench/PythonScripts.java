@@ -25,11 +25,8 @@ final class PythonScripts {
     var command = new ArrayList<>(tools.python());
     command.add(script.toString());
     command.addAll(arguments);
-    return Tool.run(
-        "Cannot run " + script.getFileName(),
-        command,
-        tools.sdk().variables(),
-        script.resolveSibling("."),
-        tools.newLog("script"));
+    String failure = "Cannot run " + script.getFileName();
+    Path folder = script.resolveSibling(".");
+    return Tool.run(failure, command, tools.sdk().variables(), folder, tools.newLog("script"));
   }
 }

@@ -2,7 +2,7 @@ package dev.layerscope.bench;
 
 import dev.layerscope.text.Numbers;
 
-/** A figure of ours over one to hold it against, and the most that this may be. */
+/** One of Layerscope's measurements, its baseline, and the highest ratio that meets the target. */
 record Ratio(String work, double ours, double against, String unit, double target) {
   static final String HEADING =
       "%-68s %11s %11s %7s %7s".formatted("Work", "Ours", "Against", "Ratio", "Target");

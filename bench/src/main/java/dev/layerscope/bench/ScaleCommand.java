@@ -1,6 +1,7 @@
 package dev.layerscope.bench;
 
 import com.google.common.base.Joiner;
+import dev.layerscope.Exported;
 import dev.layerscope.Layerscope;
 import dev.layerscope.Program;
 import dev.layerscope.Samples;
@@ -81,14 +82,9 @@ final class ScaleCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException {
     if (Runtime.getRuntime().maxMemory() > HEAP) {
-      var again =
-          new ProcessBuilder(
-                  System.getenv("LAYERSCOPE_LAUNCHER"),
-                  "bench",
-                  "scale",
-                  "--only",
-                  Joiner.on(',').join(parts))
-              .inheritIO();
+      String launcher = System.getenv("LAYERSCOPE_LAUNCHER");
+      String only = Joiner.on(',').join(parts);
+      var again = new ProcessBuilder(launcher, "bench", "scale", "--only", only).inheritIO();
       again.environment().put("_JAVA_OPTIONS", "-Xmx" + HEAP);
       return again.start().waitFor();
     }
@@ -100,24 +96,23 @@ final class ScaleCommand implements Callable<Integer> {
       var _ = compare(worker, cache, 300, 100_000); // The worker starts, and Java compiles.
       System.out.println(Ratio.HEADING);
       for (Part part : parts) {
-        Ratio ratio =
-            switch (part) {
-              case NODES ->
-                  ratio("10,000 nodes", share -> compare(worker, cache, 2500 * share, 64));
-              case SAMPLES -> samples();
-              case DUMP ->
-                  ratio(
-                      "A dump of 4.4 GB", share -> compare(worker, cache, 275 * share, 4_000_000));
-              case TENSOR ->
-                  ratio(
-                      "Tensors of 2.2 GB",
-                      share -> compare(worker, cache, 1, 137_500_000L * share));
-            };
+        Ratio ratio = measure(part, worker, cache);
         System.out.println(ratio);
         met &= ratio.isMet();
       }
     }
     return met ? 0 : 1;
+  }
+
+  private static Ratio measure(Part part, Worker worker, Cache cache) {
+    return switch (part) {
+      case NODES -> ratio("10,000 nodes", share -> compare(worker, cache, 2500 * share, 64));
+      case SAMPLES -> samples();
+      case DUMP ->
+          ratio("A dump of 4.4 GB", share -> compare(worker, cache, 275 * share, 4_000_000));
+      case TENSOR ->
+          ratio("Tensors of 2.2 GB", share -> compare(worker, cache, 1, 137_500_000L * share));
+    };
   }
 
   private static Ratio ratio(String work, IntToDoubleFunction seconds) {
@@ -131,34 +126,22 @@ final class ScaleCommand implements Callable<Integer> {
     return (System.nanoTime() - start) / 1e9;
   }
 
-  /** The whole way, on the emulator. */
+  /** Times whole comparisons on the emulator. */
   private static Ratio samples() {
-    Program program =
-        Layerscope.example("topk")
-            .uncached()
-            .export()
-            .quantize(Recipe.A8W8)
-            .lower(Layerscope.htp(Soc.SM8850));
+    Exported model = Layerscope.example("topk").uncached().export();
+    Program program = model.quantize(Recipe.A8W8).lower(Layerscope.htp(Soc.SM8850));
     var _ = program.run(Layerscope.emulator()).compare();
-    return ratio(
-        "1,000 samples",
-        share ->
-            timed(
-                () -> {
-                  Samples samples =
-                      Layerscope.samples(
-                          Tensor.of(
-                              new Random(share).doubles(30 * 250L * share).toArray(),
-                              250L * share,
-                              3,
-                              10));
-                  require(
-                      program.run(Layerscope.emulator(), samples).compare().results().samples()
-                          == 250L * share);
-                }));
+    return ratio("1,000 samples", share -> timed(() -> compareRandomSamples(program, share)));
   }
 
-  /** From the worker's graph and a dump to the findings and the views. */
+  private static void compareRandomSamples(Program program, int share) {
+    long count = 250L * share;
+    double[] values = new Random(share).doubles(30 * count).toArray();
+    Samples samples = Layerscope.samples(Tensor.of(values, count, 3, 10));
+    require(program.run(Layerscope.emulator(), samples).compare().results().samples() == count);
+  }
+
+  /** Times the work from the worker's graph and a dump to the findings and the views. */
   private static double compare(Worker worker, Cache cache, int layers, long values) {
     try (Scratch.Folder folder = cache.newFolder()) {
       cache.requireRoom(values * (layers + 60L), "write a synthetic dump");
@@ -170,24 +153,26 @@ final class ScaleCommand implements Callable<Integer> {
             Network network = made.network();
             Document document =
                 document(worker, cache, network, sample, new MatchedDump(network, dump));
-            List<String> found =
-                document.findings().stream().map(fault -> fault.at().name()).toList();
-            require(
-                document.results().checks().unmatched().isEmpty()
-                    && found.equals(
-                        made.faulty() == 0 ? List.of() : List.of("neg_" + made.faulty())));
-            require(
-                Stream.of(
-                        Text.report(document),
-                        Csv.of(document),
-                        JsonReport.of(document, Map.of()),
-                        Plotly.of(DepthPlot.deviations(document)),
-                        Plotly.of(HeatMap.of(document)),
-                        GraphSvg.of(FoldedGraph.whole(document)),
-                        ModuleFrame.of(document, 2))
-                    .noneMatch(view -> view.toString().isEmpty()));
+            requireRight(document, made.faulty());
           });
     }
+  }
+
+  /** Requires the planted fault to be the only finding, and every view to have content. */
+  private static void requireRight(Document document, int faulty) {
+    List<String> found = document.findings().stream().map(finding -> finding.at().name()).toList();
+    require(document.results().checks().unmatched().isEmpty());
+    require(found.equals(faulty == 0 ? List.of() : List.of("neg_" + faulty)));
+    require(
+        Stream.of(
+                Text.report(document),
+                Csv.of(document),
+                JsonReport.of(document, Map.of()),
+                Plotly.of(DepthPlot.deviations(document)),
+                Plotly.of(HeatMap.of(document)),
+                GraphSvg.of(FoldedGraph.whole(document)),
+                ModuleFrame.of(document, 2))
+            .noneMatch(view -> view.toString().isEmpty()));
   }
 
   private static Document document(
@@ -199,24 +184,17 @@ final class ScaleCommand implements Callable<Integer> {
       var comparison = new Comparison(torch, network, settings);
       Statistics sums = comparison.measure(0, sample, dump);
       OptionalDouble none = OptionalDouble.empty();
+      var checks = new SelfCheck(none, none, none, Map.of());
       results =
           comparison.results(
-              sums,
-              new SelfCheck(none, none, none, Map.of()),
-              RanOn.HTP_EMULATOR,
-              DeviceErrorTable.NONE,
-              Optional.empty());
+              sums, checks, RanOn.HTP_EMULATOR, DeviceErrorTable.NONE, Optional.empty());
       details = comparison.details(sums);
     }
     try (var torch = new Torch(worker, cache)) {
       var spec = new BuildSpec(Recipe.A8W8, Layerscope.htp(Soc.SM8850), List.of(sample));
-      var context =
-          new DiagnosisContext(
-              spec,
-              new WhatIfRunner(torch, network, settings),
-              results,
-              List.of(sample),
-              Optional.of(new DiagnosisContext.DeviceRun(() -> dump, List::of, _ -> "")));
+      var whatIfs = new WhatIfRunner(torch, network, settings);
+      var run = new DiagnosisContext.DeviceRun(() -> dump, List::of, _ -> "");
+      var context = new DiagnosisContext(spec, whatIfs, results, List.of(sample), Optional.of(run));
       return new Document(
           "synthetic",
           "A8W8",

@@ -1,7 +1,5 @@
 package dev.layerscope.bench;
 
-import static java.util.stream.Collectors.joining;
-
 import com.google.common.collect.Lists;
 import dev.layerscope.Finding;
 import dev.layerscope.Repair;
@@ -41,30 +39,25 @@ record Score(
     List<Layer> layers = report.results().layers();
     // A baseline names one layer, and is right if that has any of the faults.
     Predicate<Optional<Layer>> isRight =
-        blamed ->
-            blamed
-                .map(
-                    layer ->
-                        causes.stream().anyMatch(cause -> Subject.isGuilty(layer.info(), cause)))
-                .orElse(causes.isEmpty());
+        blamed -> blamed.map(layer -> hasAny(layer.info(), causes)).orElse(causes.isEmpty());
+    Predicate<String> isNamed =
+        cause -> named.stream().anyMatch(layer -> Subject.isGuilty(layer, cause));
+    List<String> found =
+        Lists.transform(top, finding -> finding.cause() + " at " + finding.layer());
     return new Score(
         subject,
-        top.isEmpty()
-            ? "nothing"
-            : top.stream()
-                .map(finding -> finding.cause() + " at " + finding.layer())
-                .collect(joining(", ")),
-        causes.isEmpty()
-            ? top.isEmpty()
-            : causes.stream()
-                .allMatch(
-                    cause -> named.stream().anyMatch(layer -> Subject.isGuilty(layer, cause))),
+        top.isEmpty() ? "nothing" : String.join(", ", found),
+        causes.isEmpty() ? top.isEmpty() : causes.stream().allMatch(isNamed),
         Set.copyOf(Lists.transform(top, Finding::cause)).equals(Set.copyOf(causes)),
         isRight.test(Baselines.firstUnderCosineLimit(layers)),
         isRight.test(Baselines.largestDrop(layers)),
         report.results().worstSqnr(),
         repair.stream().mapToDouble(done -> done.after().results().worstSqnr()).findFirst(),
         repair.filter(Repair::reached).isPresent());
+  }
+
+  private static boolean hasAny(LayerInfo layer, List<String> causes) {
+    return causes.stream().anyMatch(cause -> Subject.isGuilty(layer, cause));
   }
 
   /** A model that could not be run counts as wrong in every way. */

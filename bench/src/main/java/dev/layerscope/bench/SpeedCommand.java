@@ -1,7 +1,5 @@
 package dev.layerscope.bench;
 
-import static java.util.stream.Collectors.joining;
-
 import com.google.common.collect.Lists;
 import com.google.common.math.Quantiles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -18,13 +16,14 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.concurrent.Callable;
 import java.util.function.DoubleSupplier;
-import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
+import tools.jackson.databind.JsonNode;
 
 /** {@code layerscope bench speed}. docs/speed.md has the method. */
 @Command(
@@ -111,29 +110,29 @@ final class SpeedCommand implements Callable<Integer> {
   }
 
   private void profile(String name) {
-    profiles.add(
-        name
-            + ": "
-            + Json.read(folder.resolve("report.json"))
-                .path("seconds")
-                .propertyStream()
-                .map(stage -> stage.getKey() + " " + Numbers.fixed(stage.getValue().asDouble(), 1))
-                .collect(joining(", ")));
+    JsonNode seconds = Json.read(folder.resolve("report.json")).path("seconds");
+    var stages = new StringJoiner(", ", name + ": ", "");
+    seconds.forEachEntry(
+        (stage, time) -> stages.add(stage + " " + Numbers.fixed(time.asDouble(), 1)));
+    profiles.add(stages.toString());
   }
 
   private void profile(String name, Watched flow) {
     List<String> marks = List.of("start", "loaded", "quantized", "lowered", "ran 1", "compared 1");
-    profiles.add(
-        "ExecuTorch, "
-            + name
-            + ": "
-            + IntStream.range(1, marks.size())
-                .mapToObj(
-                    i ->
-                        marks.get(i).replace(" 1", "")
-                            + " "
-                            + Numbers.fixed(flow.seconds(marks.get(i - 1), marks.get(i)), 1))
-                .collect(joining(", ")));
+    var stages = new StringJoiner(", ", "ExecuTorch, " + name + ": ", "");
+    for (int i = 1; i < marks.size(); i++) {
+      double seconds = flow.seconds(marks.get(i - 1), marks.get(i));
+      stages.add(marks.get(i).replace(" 1", "") + " " + Numbers.fixed(seconds, 1));
+    }
+    profiles.add(stages.toString());
+  }
+
+  private void addTime(String work, double ours, double against, double target) {
+    ratios.add(new Ratio(work, ours, against, "s", target));
+  }
+
+  private void addMemory(String work, double ours, double against, double target) {
+    ratios.add(new Ratio(work, ours, against, "GB", target));
   }
 
   private void loop() {
@@ -142,22 +141,11 @@ final class SpeedCommand implements Callable<Integer> {
     Watched theirs = python("executorch_flow.py", "resnet50", "8a8w", "16");
     profile("1 sample", theirs);
     double first = theirs.seconds("start", "compared 1");
-    ratios.add(
-        new Ratio(
-            "A new process, model to full report, 1 sample",
-            compare("1 sample", "one", 1),
-            first,
-            "s",
-            0.85));
-    ratios.add(
-        new Ratio(
-            "The same, 16 samples",
-            compare("16 samples", "sixteen", 16),
-            theirs.seconds("start", "compared 16"),
-            "s",
-            0.5));
-    ratios.add(
-        new Ratio("Unchanged, in a new process", compare("unchanged", "one", 1), first, "s", 0.25));
+    double one = compare("1 sample", "one", 1);
+    addTime("A new process, model to full report, 1 sample", one, first, 0.85);
+    double sixteen = compare("16 samples", "sixteen", 16);
+    addTime("The same, 16 samples", sixteen, theirs.seconds("start", "compared 16"), 0.5);
+    addTime("Unchanged, in a new process", compare("unchanged", "one", 1), first, 0.25);
     Watched kernel =
         script(
             "one",
@@ -168,16 +156,10 @@ final class SpeedCommand implements Callable<Integer> {
         { mark("again"); run.compare().toString(); mark("what if"); report.whatIf(A16W8).toString(); mark("verdict"); }
         """
                 .formatted(RESNET));
-    ratios.add(
-        new Ratio(
-            "Unchanged, in the same kernel", kernel.seconds("again", "what if"), first, "s", 0.02));
-    ratios.add(
-        new Ratio(
-            "A what-if, to the host's verdict",
-            kernel.seconds("what if", "verdict"),
-            theirs.seconds("loaded", "compared 1"),
-            "s",
-            0.05));
+    addTime("Unchanged, in the same kernel", kernel.seconds("again", "what if"), first, 0.02);
+    double whatIf = kernel.seconds("what if", "verdict");
+    addTime(
+        "A what-if, to the host's verdict", whatIf, theirs.seconds("loaded", "compared 1"), 0.05);
   }
 
   private void tensors() {
@@ -190,21 +172,14 @@ final class SpeedCommand implements Callable<Integer> {
     Tensor reference = Npy.read(folder.resolve("reference.npy"));
     Tensor actual = Npy.read(folder.resolve("actual.npy"));
     double ours = best(() -> Layerscope.deviation(reference, actual).sqnr());
-    if (Math.abs(
-            Layerscope.deviation(reference, actual).sqnr()
-                - Double.parseDouble(theirs.said("sqnr")))
-        > 0.5) {
+    double sqnr = Layerscope.deviation(reference, actual).sqnr();
+    if (Math.abs(sqnr - Double.parseDouble(theirs.said("sqnr"))) > 0.5) {
       throw new LayerscopeException(
           "The two sides disagree on the SQNR, so their times mean nothing.");
     }
-    ratios.add(new Ratio("SQNR, cosine and MSE of two 1 GB tensors", ours, comparators, "s", 0.05));
-    ratios.add(
-        new Ratio(
-            "  against merely reading them",
-            ours,
-            best(() -> (double) (read(reference) + read(actual))),
-            "s",
-            2));
+    addTime("SQNR, cosine and MSE of two 1 GB tensors", ours, comparators, 0.05);
+    double reading = best(() -> (double) (read(reference) + read(actual)));
+    addTime("  against merely reading them", ours, reading, 2);
   }
 
   /** Adds up all words, on all cores. */
@@ -227,16 +202,15 @@ final class SpeedCommand implements Callable<Integer> {
   }
 
   private static double best(DoubleSupplier work) {
-    return IntStream.range(0, 10)
-        .mapToDouble(
-            _ -> {
-              long start = System.nanoTime();
-              return Double.isNaN(work.getAsDouble())
-                  ? Double.NaN
-                  : (System.nanoTime() - start) / 1e9;
-            })
-        .min()
-        .orElseThrow();
+    double best = Double.POSITIVE_INFINITY;
+    for (int round = 0; round < 10; round++) {
+      long start = System.nanoTime();
+      if (Double.isNaN(work.getAsDouble())) {
+        return Double.NaN;
+      }
+      best = Math.min(best, (System.nanoTime() - start) / 1e9);
+    }
+    return best;
   }
 
   private void whisper() {
@@ -252,47 +226,33 @@ final class SpeedCommand implements Callable<Integer> {
         { mark("ran"); run.compare().writeJson("report.json"); }
         """);
     profile("Layerscope, whisper");
-    ratios.add(
-        new Ratio(
-            "Comparing the whisper-tiny encoder",
-            ours.seconds("ran", "diagnose"),
-            theirs.seconds("ran 1", "compared 1"),
-            "s",
-            1));
-    ratios.add(
-        new Ratio(
-            "  its peak memory, in all processes",
-            ours.gigabytes("ran", "diagnose"),
-            theirs.gigabytes("ran 1", "compared 1"),
-            "GB",
-            0.33));
+    double seconds = ours.seconds("ran", "diagnose");
+    addTime(
+        "Comparing the whisper-tiny encoder", seconds, theirs.seconds("ran 1", "compared 1"), 1);
+    double peak = ours.gigabytes("ran", "diagnose");
+    addMemory(
+        "  its peak memory, in all processes", peak, theirs.gigabytes("ran 1", "compared 1"), 0.33);
   }
 
   private void kernel() {
+    String programs = System.getenv("LAYERSCOPE_ENV") + "/bin";
     Watched starts =
         Watched.run(
             folder,
-            Map.of("PATH", System.getenv("LAYERSCOPE_ENV") + "/bin:" + System.getenv("PATH")),
-            List.of(
-                System.getenv("LAYERSCOPE_ENV") + "/bin/python", "kernel_start.py", "" + STARTS));
-    ToDoubleFunction<String> median =
-        kernel ->
-            Quantiles.median()
-                .compute(
-                    IntStream.range(0, STARTS)
-                        .mapToDouble(
-                            round ->
-                                starts.seconds(
-                                    "start %s %s".formatted(kernel, round),
-                                    "end %s %s".formatted(kernel, round)))
-                        .toArray());
-    ratios.add(
-        new Ratio(
-            "Kernel start to the first frame, against bare IJava's to 1+1",
-            median.applyAsDouble("layerscope"),
-            median.applyAsDouble("java"),
-            "s",
-            1.2));
+            Map.of("PATH", programs + ":" + System.getenv("PATH")),
+            List.of(programs + "/python", "kernel_start.py", "" + STARTS));
+    double ours = medianStart(starts, "layerscope");
+    double bare = medianStart(starts, "java");
+    addTime("Kernel start to the first frame, against bare IJava's to 1+1", ours, bare, 1.2);
+  }
+
+  private static double medianStart(Watched starts, String kernel) {
+    double[] seconds = new double[STARTS];
+    for (int round = 0; round < STARTS; round++) {
+      String mark = kernel + " " + round;
+      seconds[round] = starts.seconds("start " + mark, "end " + mark);
+    }
+    return Quantiles.median().compute(seconds);
   }
 
   /** Each count has samples that no run before it had, and a program that is lowered already. */
@@ -301,32 +261,17 @@ final class SpeedCommand implements Callable<Integer> {
     python(
         "-c",
         "import subjects, numpy; s = numpy.stack([x for x, in subjects.resnet50()[2]]); numpy.save('2.npy', s[2:4]); numpy.save('20.npy', s[4:])");
-    List<Watched> runs =
-        Stream.of(2, 20)
-            .map(
-                count ->
-                    script(
-                        "one",
-                        """
+    String source =
+        """
         var program = model("%s").export().quantize(A8W8).lower(htp(SM8850));
         program.run(emulator(), program.samples().first(1)).compare();
         { mark("begin"); program.run(emulator(), samples("%s.npy")).compare(); mark("done"); }
-        """
-                            .formatted(RESNET, count)))
-            .toList();
-    ratios.add(
-        new Ratio(
-            "20 samples, against our own 2",
-            runs.getLast().seconds("begin", "done"),
-            runs.getFirst().seconds("begin", "done"),
-            "s",
-            11));
-    ratios.add(
-        new Ratio(
-            "  their peak memory, in all processes",
-            runs.getLast().gigabytes("begin", "done"),
-            runs.getFirst().gigabytes("begin", "done"),
-            "GB",
-            1.2));
+        """;
+    Watched few = script("one", source.formatted(RESNET, 2));
+    Watched many = script("one", source.formatted(RESNET, 20));
+    double seconds = many.seconds("begin", "done");
+    addTime("20 samples, against our own 2", seconds, few.seconds("begin", "done"), 11);
+    double peak = many.gigabytes("begin", "done");
+    addMemory("  their peak memory, in all processes", peak, few.gigabytes("begin", "done"), 1.2);
   }
 }

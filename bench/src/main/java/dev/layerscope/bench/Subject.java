@@ -115,10 +115,7 @@ record Subject(String kind, String architecture, Recipe recipe, Target target, b
     return faulty ? Splitter.on('+').splitToList(kind) : List.of();
   }
 
-  /**
-   * Whether a layer is the one with this cause. At a boundary, that is the quantize or the
-   * dequantize.
-   */
+  /** Whether a layer has this cause. At a boundary, the quantize or the dequantize has it. */
   static boolean isGuilty(LayerInfo layer, String cause) {
     return cause.equals("boundary-type")
         ? OpKind.is(layer.op(), OpKind.PER_TENSOR)

@@ -1,5 +1,8 @@
 package dev.layerscope.bench;
 
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
+
 import dev.layerscope.align.NetworkReader;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Network;
@@ -14,7 +17,6 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -43,63 +45,39 @@ record Synthetic(int layers, long values, Path folder) {
 
   private ObjectNode node(int position, String kind, String op, List<String> inputs) {
     String module = "body.%s.%s.op%s".formatted(position / 500, position % 500 / 20, position % 20);
-    return Json.object(
-        "name",
-        name(position),
-        "kind",
-        kind,
-        "op",
-        op,
-        "args",
-        inputs.isEmpty() ? List.of() : List.of(Map.of("input", 0)),
-        "kwargs",
-        Map.of(),
-        "inputs",
-        inputs,
-        "several",
-        false,
-        "type",
-        Json.object("dtype", "float32", "shape", List.of(values)),
-        "handle",
-        position + 1,
-        "encoding",
-        Json.object("scale", SCALE, "zeroPoint", ZERO, "min", 0, "max", 255),
-        "deviceNames",
-        Map.of("0", name(position) + "@0"),
-        "stamps",
-        Map.of("module", position == 0 ? "" : module));
+    ObjectNode node = Json.object("name", name(position), "kind", kind, "op", op);
+    node.set("args", Json.tree(inputs.isEmpty() ? List.of() : List.of(Map.of("input", 0))));
+    node.setAll(Json.object("kwargs", Map.of(), "inputs", inputs, "several", false));
+    node.set("type", Json.object("dtype", "float32", "shape", List.of(values)));
+    node.put("handle", position + 1);
+    node.set("encoding", Json.object("scale", SCALE, "zeroPoint", ZERO, "min", 0, "max", 255));
+    node.set("deviceNames", Json.object("0", name(position) + "@0"));
+    return node.set("stamps", Json.object("module", position == 0 ? "" : module));
   }
 
   /** Writes the graph as the worker would, and reads it back. */
   Network network() {
-    List<ObjectNode> nodes =
-        IntStream.rangeClosed(0, layers + 1)
-            .mapToObj(
-                i ->
-                    i == 0
-                        ? node(0, "placeholder", "", List.of())
-                        : i <= layers
-                            ? node(i, "call_function", "aten.neg.default", List.of(name(i - 1)))
-                            : node(i, "output", "", List.of(name(layers)))
-                                .put("name", "output")
-                                .set("args", Json.tree(List.of(List.of(Map.of("input", 0))))))
-            .toList();
-    Json.write(
-        folder.resolve(NetworkReader.GRAPH),
-        Json.object(
-            "edge", nodes,
-            "partitions", List.of(Json.object("before", nodes, "after", nodes)),
-            "instructions", Map.of("0", IntStream.rangeClosed(2, layers + 1).toArray())));
+    var nodes = new ArrayList<ObjectNode>();
+    nodes.add(node(0, "placeholder", "", List.of()));
+    for (int i = 1; i <= layers; i++) {
+      nodes.add(node(i, "call_function", "aten.neg.default", List.of(name(i - 1))));
+    }
+    ObjectNode output = node(layers + 1, "output", "", List.of(name(layers))).put("name", "output");
+    nodes.add(output.set("args", Json.tree(List.of(List.of(Map.of("input", 0))))));
+    ObjectNode graph = Json.object("edge", nodes);
+    graph.putArray("partitions").add(Json.object("before", nodes, "after", nodes));
+    graph.set("instructions", Json.object("0", IntStream.rangeClosed(2, layers + 1).toArray()));
+    Json.write(folder.resolve(NetworkReader.GRAPH), graph);
     return NetworkReader.read(folder, false);
   }
 
   /** The value of a layer at a position, in steps. */
   private int steps(int layer, long at) {
     int sign = layer % 2 == 0 ? 1 : -1;
-    int offset =
-        layer >= faulty() && faulty() > 0
-            ? ((layer - faulty()) % 2 == 0 ? OFFSET_STEPS : -OFFSET_STEPS)
-            : 0;
+    int offset = 0;
+    if (layer >= faulty() && faulty() > 0) {
+      offset = (layer - faulty()) % 2 == 0 ? OFFSET_STEPS : -OFFSET_STEPS;
+    }
     return sign * ((int) (at % PERIOD) - PERIOD / 2) + offset;
   }
 
@@ -110,17 +88,11 @@ record Synthetic(int layers, long values, Path folder) {
   Dump dump() {
     var entries = new ArrayList<Dump.Entry>();
     for (int layer = 1; layer <= layers; layer++) {
-      entries.add(
-          new Dump.Entry(
-              Dump.Kind.DELEGATE,
-              0,
-              name(layer) + "@0",
-              write(Dump.TENSORS, layer, DType.UINT8),
-              List.of()));
+      StoredTensor codes = write(Dump.TENSORS, layer, DType.UINT8);
+      entries.add(new Dump.Entry(Dump.Kind.DELEGATE, 0, name(layer) + "@0", codes, List.of()));
     }
-    entries.add(
-        new Dump.Entry(
-            Dump.Kind.OUTPUT, 0, "", write(Dump.TENSORS, layers, DType.FLOAT32), List.of()));
+    StoredTensor output = write(Dump.TENSORS, layers, DType.FLOAT32);
+    entries.add(new Dump.Entry(Dump.Kind.OUTPUT, 0, "", output, List.of()));
     return new Dump(entries);
   }
 
@@ -140,8 +112,7 @@ record Synthetic(int layers, long values, Path folder) {
     Io.run(
         "write " + file,
         () -> {
-          try (OutputStream out =
-              Files.newOutputStream(file, StandardOpenOption.CREATE, StandardOpenOption.APPEND)) {
+          try (OutputStream out = Files.newOutputStream(file, CREATE, APPEND)) {
             for (long left = stored.type().bytes(); left > 0; left -= block.capacity()) {
               out.write(block.array(), 0, (int) Math.min(left, block.capacity()));
             }

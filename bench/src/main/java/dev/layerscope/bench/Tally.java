@@ -8,6 +8,7 @@ import java.util.function.Predicate;
 record Tally(List<Score> faulty, List<Score> controls) {
   private static final double LAYER_SHARE = 0.95;
   private static final double CAUSE_SHARE = 0.90;
+  private static final String ROW = "%-34s %-13s %-13s %s%n";
 
   static Tally of(List<Score> scores) {
     return new Tally(
@@ -29,41 +30,32 @@ record Tally(List<Score> faulty, List<Score> controls) {
     return count(scores, test) + " of " + scores.size();
   }
 
+  private String baseline(String name, Predicate<Score> right) {
+    return ROW.formatted(name, share(faulty, right), "names none", share(controls, right.negate()));
+  }
+
   @Override
   public String toString() {
-    String row = "%-34s %-13s %-13s %s%n";
-    var text =
-        new StringBuilder(row.formatted("", "right layer", "right cause", "false alarms"))
-            .append(
-                row.formatted(
-                    "Layerscope's top finding",
-                    share(faulty, Score::rightLayer),
-                    share(faulty, Score::rightCause),
-                    share(controls, score -> !score.rightCause())))
-            .append(
-                row.formatted(
-                    "First row with cosine under 0.95",
-                    share(faulty, Score::cosineRight),
-                    "names none",
-                    share(controls, score -> !score.cosineRight())))
-            .append(
-                row.formatted(
-                    "Largest drop in SQNR",
-                    share(faulty, Score::dropRight),
-                    "names none",
-                    share(controls, score -> !score.dropRight())));
+    var text = new StringBuilder(ROW.formatted("", "right layer", "right cause", "false alarms"));
+    text.append(
+        ROW.formatted(
+            "Layerscope's top finding",
+            share(faulty, Score::rightLayer),
+            share(faulty, Score::rightCause),
+            share(controls, score -> !score.rightCause())));
+    text.append(baseline("First row with cosine under 0.95", Score::cosineRight));
+    text.append(baseline("Largest drop in SQNR", Score::dropRight));
     double[] gains =
         faulty.stream()
             .flatMapToDouble(score -> score.after().stream().map(after -> after - score.before()))
             .sorted()
             .toArray();
     if (gains.length > 0) {
+      String median =
+          Numbers.decibels((gains[gains.length / 2] + gains[(gains.length - 1) / 2]) / 2);
       text.append(
           "%nRepairs recover a median of %s (least %s), and %s reach 30 dB.%n"
-              .formatted(
-                  Numbers.decibels((gains[gains.length / 2] + gains[(gains.length - 1) / 2]) / 2),
-                  Numbers.decibels(gains[0]),
-                  share(faulty, Score::reached)));
+              .formatted(median, Numbers.decibels(gains[0]), share(faulty, Score::reached)));
     }
     return text.toString();
   }

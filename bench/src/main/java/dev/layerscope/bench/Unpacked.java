@@ -2,6 +2,7 @@ package dev.layerscope.bench;
 
 import com.google.common.io.Resources;
 import dev.layerscope.io.Io;
+import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -11,12 +12,10 @@ record Unpacked(Path folder) implements AutoCloseable {
     Path folder =
         Io.get("make a temporary folder", () -> Files.createTempDirectory("layerscope-" + bundled));
     for (String name : names) {
+      URL resource = Resources.getResource(bundled + "/" + name);
       Io.run(
           "unpack " + name,
-          () ->
-              Files.write(
-                  folder.resolve(name),
-                  Resources.toByteArray(Resources.getResource(bundled + "/" + name))));
+          () -> Files.write(folder.resolve(name), Resources.toByteArray(resource)));
     }
     return new Unpacked(folder);
   }

@@ -53,18 +53,13 @@ public record Verdict(String model, String precision, Kind kind, List<String> de
         findings.isEmpty()
             ? Kind.CLEAN
             : findings.stream().allMatch(reproduces) ? Kind.REPRODUCED : Kind.UNCONFIRMED;
-    return new Verdict(
-        model,
-        recipe.precision(),
-        kind,
-        Lists.transform(
-            findings,
-            finding ->
-                finding.cause()
-                    + " at "
-                    + finding.layer()
-                    + ": "
-                    + report.layer(finding.layer()).result().alarm().orElse(finding.evidence())));
+    List<String> details = Lists.transform(findings, finding -> describe(finding, report));
+    return new Verdict(model, recipe.precision(), kind, details);
+  }
+
+  private static String describe(Finding finding, Report report) {
+    String evidence = report.layer(finding.layer()).result().alarm().orElse(finding.evidence());
+    return finding.cause() + " at " + finding.layer() + ": " + evidence;
   }
 
   static Verdict failed(String model, Recipe recipe, RuntimeException failure) {
@@ -73,11 +68,9 @@ public record Verdict(String model, String precision, Kind kind, List<String> de
         failure instanceof LayerscopeException
             && THEIRS.matcher(message).lookingAt()
             && !message.contains("layerscope_worker");
-    return new Verdict(
-        model,
-        recipe.precision(),
-        theirs ? Kind.REFUSED : Kind.CRASHED,
-        (theirs ? message : Throwables.getStackTraceAsString(failure)).lines().limit(3).toList());
+    String text = theirs ? message : Throwables.getStackTraceAsString(failure);
+    Kind kind = theirs ? Kind.REFUSED : Kind.CRASHED;
+    return new Verdict(model, recipe.precision(), kind, text.lines().limit(3).toList());
   }
 
   boolean hasReport() {

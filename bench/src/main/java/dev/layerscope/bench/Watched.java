@@ -10,6 +10,7 @@ import dev.layerscope.io.process.Child;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,8 +33,8 @@ final class Watched {
   private Watched() {}
 
   /**
-   * The marks {@code start} and {@code end} are its own. An exit status of 1 is a report with
-   * findings.
+   * Runs a command, and adds the marks {@code start} and {@code end}. An exit status of 1 means a
+   * report with findings, not a failure.
    */
   static Watched run(Path folder, Map<String, String> variables, List<String> command) {
     System.err.println(
@@ -42,41 +43,34 @@ final class Watched {
     builder.environment().putAll(variables);
     var watched = new Watched();
     Process process = Io.get("start " + command, builder::start);
-    Thread.ofPlatform()
-        .daemon()
-        .start(
-            () -> {
-              for (; process.isAlive(); Uninterruptibles.sleepUninterruptibly(PAUSE)) {
-                watched.bytes.put(
-                    watched.now(),
-                    Stream.concat(Stream.of(process.toHandle()), process.descendants())
-                        .mapToLong(Child::residentBytes)
-                        .sum());
-              }
-            });
-    process
-        .inputReader(UTF_8)
-        .lines()
-        .forEach(
-            line -> {
-              watched.lines.add(line);
-              if (line.startsWith("mark ")) {
-                watched.marks.putIfAbsent(line.substring("mark ".length()), watched.now());
-              }
-            });
+    Thread.ofPlatform().daemon().start(() -> watched.pollMemory(process));
+    process.inputReader(UTF_8).lines().forEach(watched::addLine);
     int status = process.onExit().join().exitValue();
     watched.marks.put("end", watched.now());
     if (status != 0 && !(status == 1 && command.contains("compare"))) {
+      List<String> lines = watched.lines;
+      String tail = String.join("\n", lines.subList(Math.max(0, lines.size() - 30), lines.size()));
       throw new LayerscopeException(
-          "Cannot finish the benchmark: "
-              + command
-              + " failed.\n"
-              + String.join(
-                  "\n",
-                  watched.lines.subList(
-                      Math.max(0, watched.lines.size() - 30), watched.lines.size())));
+          "Cannot finish the benchmark: " + command + " failed.\n" + tail);
     }
     return watched;
+  }
+
+  private void pollMemory(Process process) {
+    while (process.isAlive()) {
+      double time = now();
+      Stream<ProcessHandle> all =
+          Stream.concat(Stream.of(process.toHandle()), process.descendants());
+      bytes.put(time, all.mapToLong(Child::residentBytes).sum());
+      Uninterruptibles.sleepUninterruptibly(PAUSE);
+    }
+  }
+
+  private void addLine(String line) {
+    lines.add(line);
+    if (line.startsWith("mark ")) {
+      marks.putIfAbsent(line.substring("mark ".length()), now());
+    }
   }
 
   private double now() {
@@ -89,11 +83,7 @@ final class Watched {
 
   /** The most that it and its descendants had resident together. */
   double gigabytes(String from, String to) {
-    return bytes.subMap(at(from), true, at(to), true).values().stream()
-            .mapToLong(Long::longValue)
-            .max()
-            .orElseThrow()
-        / 1e9;
+    return Collections.max(bytes.subMap(at(from), true, at(to), true).values()) / 1e9;
   }
 
   private double at(String mark) {

@@ -8,6 +8,6 @@ public enum Blame {
   RECIPE,
   /** Lowering, the compiler or the device: a result does not follow from its inputs. */
   BACKEND,
-  /** Nobody's that can be shown. */
+  /** No cause could be shown. */
   UNKNOWN
 }

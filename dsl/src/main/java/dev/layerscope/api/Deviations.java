@@ -5,9 +5,9 @@ import java.util.Optional;
 /**
  * The three sides against one another. A pair is absent when one of its sides is.
  *
- * @param quantized Q against the reference, which indicts the recipe
+ * @param quantized Q against the reference, which is the error of the recipe
  * @param device D against the reference, which is what users get
- * @param quantizedToDevice D against Q, which accumulates and so indicts nobody
+ * @param quantizedToDevice D against Q, which accumulates and so does not show who is at fault
  * @param worstSample the sample with the lowest SQNR against the reference: D's, or else Q's
  */
 public record Deviations(

@@ -93,23 +93,20 @@ public final class Device extends Place {
   public Device under(String folder) {
     if (!folder.startsWith("/")) {
       throw new LayerscopeException(
-          "The device's folder '"
-              + folder
-              + "' is not absolute. Give one such as /data/local/tmp.");
+          "The device's folder '%s' is not absolute. Give one such as /data/local/tmp."
+              .formatted(folder));
     }
     return with("under", quote(folder), draft -> draft.folder = folder);
   }
 
-  /** Takes the runner for hung if one batch takes longer than this. */
+  /** Treats the runner as hung if one batch takes longer than this. */
   public Device timeoutSeconds(long seconds) {
     if (seconds < 1) {
       throw new LayerscopeException(
           "A time-out of " + seconds + " s leaves no time to run. Give 1 or more.");
     }
-    return with(
-        "timeoutSeconds",
-        Long.toString(seconds),
-        draft -> draft.timeout = Duration.ofSeconds(seconds));
+    Duration timeout = Duration.ofSeconds(seconds);
+    return with("timeoutSeconds", Long.toString(seconds), draft -> draft.timeout = timeout);
   }
 
   /** Passes further words to the runner, each as it is: {@code "--log_level", "3"}. */
@@ -117,15 +114,12 @@ public final class Device extends Place {
     for (String word : words) {
       if (OWN_FLAG.matcher(word).matches()) {
         throw new LayerscopeException(
-            "Cannot pass "
-                + word
-                + " to the runner: Layerscope sets that flag itself. Leave it out.");
+            "Cannot pass %s to the runner: Layerscope sets that flag itself. Leave it out."
+                .formatted(word));
       }
     }
-    return with(
-        "flags",
-        Stream.of(words).map(Device::quote).collect(joining(", ")),
-        draft -> draft.flags.addAll(List.of(words)));
+    String arguments = Stream.of(words).map(Device::quote).collect(joining(", "));
+    return with("flags", arguments, draft -> draft.flags.addAll(List.of(words)));
   }
 
   public Options options() {

@@ -9,7 +9,7 @@ import java.util.Optional;
  * @param sqnr in dB, against the replay rounded as the device rounds
  * @param steps in quantization steps, where the device gave codes
  * @param alarm which limit the error is beyond, if any
- * @param inCopy whether the layer was computed rightly, and these figures are of a wrong copy that
+ * @param inCopy whether the layer was computed rightly, and these numbers are of a wrong copy that
  *     the device made of it: in another layout or encoding, or as an output
  * @param line the straight line that explains an alarm, if one does
  * @param axes the order of axes that explains an alarm, if one does; or else empty

@@ -16,7 +16,7 @@ public record Goal(double least, Optional<String> metric) implements CompareOpti
     }
   }
 
-  /** Whether a figure is good enough. NaN never is. */
+  /** Whether an SQNR or a score is good enough. NaN never is. */
   public boolean isMetBy(double figure) {
     return figure >= least;
   }

@@ -21,7 +21,7 @@ import java.util.TreeMap;
  * @param medianSteps the median magnitude of F's values that are not zero, in steps
  * @param nonFinite how many values of each side are NaN or infinite
  * @param metrics the users' metrics, by column name
- * @param unmeasured why a figure that the run should give is missing
+ * @param unmeasured why a number that the run should give is missing
  */
 public record Layer(
     LayerInfo info,

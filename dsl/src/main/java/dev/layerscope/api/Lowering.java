@@ -101,9 +101,8 @@ public final class Lowering {
   public static Lowering opPackage(String folder, String operator, String type) {
     if (!operator.matches("\\w+\\.\\w+\\.\\w+")) {
       throw new LayerscopeException(
-          "'"
-              + operator
-              + "' is not an operator's name. Give namespace.name.overload, such as my_ops.mul3.default.");
+          "'%s' is not an operator's name. Give namespace.name.overload, such as my_ops.mul3.default."
+              .formatted(operator));
     }
     return of(LoweringKind.OP_PACKAGE, folder, operator, type);
   }

@@ -1,6 +1,6 @@
 package dev.layerscope.api;
 
-/** Where the figures of a report come from. */
+/** Where the numbers of a report come from. */
 public enum RanOn {
   HOST("host", "the host alone"),
   HTP_EMULATOR("htp-emulator", "Qualcomm's HTP emulator"),

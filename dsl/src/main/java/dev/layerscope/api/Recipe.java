@@ -2,12 +2,15 @@ package dev.layerscope.api;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
+import dev.layerscope.api.RecipeOptions.Part;
+import dev.layerscope.api.RecipeOptions.Training;
 import dev.layerscope.options.Precision;
 import dev.layerscope.options.RecipeOption;
 import dev.layerscope.options.RecipeValues;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -70,10 +73,8 @@ public final class Recipe {
     requireQuantized("withPrecision");
     RecipeValues changed =
         values().with(other.values().precision()).only(option -> option != RecipeOption.BLOCKS);
-    return of(
-        other.options.blockSize().isEmpty()
-            ? changed
-            : changed.with(RecipeOption.BLOCKS, other.options.blockSize()));
+    OptionalInt blockSize = other.options.blockSize();
+    return of(blockSize.isEmpty() ? changed : changed.with(RecipeOption.BLOCKS, blockSize));
   }
 
   /**
@@ -153,23 +154,18 @@ public final class Recipe {
    * The observer and the granularity carry over unless {@code recipe} sets them.
    */
   public Recipe modules(Recipe recipe, String... paths) {
-    return parts(
-        "modules", recipe, paths, name -> new RecipeOptions.Part(true, name, recipe.options));
+    return parts("modules", recipe, paths, name -> new Part(true, name, recipe.options));
   }
 
   /** As {@link #modules}, for every module of these classes, such as {@code Linear}. */
   public Recipe moduleTypes(Recipe recipe, String... classes) {
     return parts(
-        "moduleTypes",
-        recipe,
-        classes,
-        name -> new RecipeOptions.Part(true, name, recipe.options, true));
+        "moduleTypes", recipe, classes, name -> new Part(true, name, recipe.options, true));
   }
 
   /** As {@link #modules}, for single operators, named as in a report's "aten node" column. */
   public Recipe atenNodes(Recipe recipe, String... names) {
-    return parts(
-        "atenNodes", recipe, names, name -> new RecipeOptions.Part(false, name, recipe.options));
+    return parts("atenNodes", recipe, names, name -> new Part(false, name, recipe.options));
   }
 
   /** Hides operators from the quantizer. They are named as in a report's "aten node" column. */
@@ -205,8 +201,7 @@ public final class Recipe {
           "Cannot train for %s steps at a rate of %s. Give positive numbers, as in trained(100, 0.01)."
               .formatted(steps, learningRate));
     }
-    return with(
-        RecipeOption.TRAINING, new RecipeOptions.Training(Optional.empty(), steps, learningRate));
+    return with(RecipeOption.TRAINING, new Training(Optional.empty(), steps, learningRate));
   }
 
   /**
@@ -214,7 +209,7 @@ public final class Recipe {
    * samples)} and yields its losses.
    */
   public Recipe trainedBy(String function) {
-    var training = new RecipeOptions.Training(Optional.of(requirePythonName(function)), 0, 0);
+    var training = new Training(Optional.of(requirePythonName(function)), 0, 0);
     requireQuantized("trainedBy");
     return with(RecipeOption.TRAINING, training);
   }
@@ -224,9 +219,8 @@ public final class Recipe {
    * every step.
    */
   public Recipe onCpu(String... nodes) {
-    return with(
-        RecipeOption.ON_CPU,
-        Stream.of(nodes).map(name -> name.replaceFirst("@\\d+$", "")).toList());
+    List<String> names = Stream.of(nodes).map(name -> name.replaceFirst("@\\d+$", "")).toList();
+    return with(RecipeOption.ON_CPU, names);
   }
 
   /**
@@ -273,8 +267,7 @@ public final class Recipe {
     return options;
   }
 
-  private Recipe parts(
-      String method, Recipe recipe, String[] names, Function<String, RecipeOptions.Part> named) {
+  private Recipe parts(String method, Recipe recipe, String[] names, Function<String, Part> named) {
     if (!recipe.isQuantized()
         || recipe.values().values().keySet().stream()
             .anyMatch(option -> option.scope() != RecipeOption.Scope.PART)) {

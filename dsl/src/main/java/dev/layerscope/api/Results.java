@@ -33,26 +33,27 @@ public record Results(
    * The lowest SQNR of any output of any sample: D's, or else Q's. NaN counts as minus infinity.
    */
   public double worstSqnr() {
-    return judged()
-        .flatMap(deviations -> deviations.worstSample().stream())
-        .mapToDouble(worst -> Double.isNaN(worst.sqnr()) ? Double.NEGATIVE_INFINITY : worst.sqnr())
-        .min()
-        .orElse(Double.POSITIVE_INFINITY);
+    return worstSamples().mapToDouble(Results::sqnr).min().orElse(Double.POSITIVE_INFINITY);
   }
 
   /** The position of the sample that has {@link #worstSqnr}. */
   public int worstSample() {
-    return judged()
-        .flatMap(deviations -> deviations.worstSample().stream())
-        .min(
-            Comparator.comparingDouble(
-                worst -> Double.isNaN(worst.sqnr()) ? Double.NEGATIVE_INFINITY : worst.sqnr()))
+    return worstSamples()
+        .min(Comparator.comparingDouble(Results::sqnr))
         .map(worst -> (int) worst.index())
         .orElse(0);
   }
 
+  private Stream<Deviations.WorstSample> worstSamples() {
+    return judged().flatMap(deviations -> deviations.worstSample().stream());
+  }
+
+  private static double sqnr(Deviations.WorstSample worst) {
+    return Double.isNaN(worst.sqnr()) ? Double.NEGATIVE_INFINITY : worst.sqnr();
+  }
+
   /**
-   * The figure that the goal is about: the task metric if there is one, or else {@link #worstSqnr}.
+   * The number that the goal is about: the task metric if there is one, or else {@link #worstSqnr}.
    */
   public double figure() {
     return task.map(TaskScore::overall).orElseGet(this::worstSqnr);
@@ -60,13 +61,13 @@ public record Results(
 
   /** The deviations of each float output, and of the layers that stand in for the others. */
   public Stream<Deviations> judged() {
-    return outputs.stream()
-        .flatMap(
-            output ->
-                output.judgedBy().isEmpty()
-                    ? Stream.of(output.deviations())
-                    : layers.stream()
-                        .filter(layer -> output.judgedBy().contains(layer.name()))
-                        .map(Layer::deviations));
+    return outputs.stream().flatMap(this::deviationsOf);
+  }
+
+  private Stream<Deviations> deviationsOf(Output output) {
+    List<String> names = output.judgedBy();
+    return names.isEmpty()
+        ? Stream.of(output.deviations())
+        : layers.stream().filter(layer -> names.contains(layer.name())).map(Layer::deviations);
   }
 }

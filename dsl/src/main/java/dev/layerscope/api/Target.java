@@ -150,12 +150,9 @@ public final class Target {
 
   @Override
   public String toString() {
-    return "%s(%s)%s%s"
-            .formatted(
-                backend.name().toLowerCase(Locale.ROOT),
-                soc,
-                lpai.calls(),
-                rehearsal ? ".rehearsal()" : "")
+    String engine = backend.name().toLowerCase(Locale.ROOT);
+    return "%s(%s)%s".formatted(engine, soc, lpai.calls())
+        + (rehearsal ? ".rehearsal()" : "")
         + (options.isEmpty() ? "" : Expressions.call(".with", options.toArray()));
   }
 }

@@ -8,6 +8,7 @@ import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import dev.layerscope.text.Numbers;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -18,20 +19,18 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.function.LongSupplier;
 
 /**
  * Folders named for the content of what made them. An entry appears whole or not at all, and its
- * files are checked against their checksums before use, so processes may share a cache. What a
- * process has used stays while it lives.
+ * files are checked against their checksums before use, so processes may share a cache. An entry
+ * that a process has used is not evicted while that process lives.
  */
 public final class Cache {
   public static final long DEFAULT_LIMIT = 20_000_000_000L;
 
   static final String MANIFEST = "manifest.json";
 
-  // Looking through the cache takes a moment, so that waits until this share of the limit has been
-  // added.
+  // Eviction scans the whole cache, so it waits until 1/SLACK of the limit has been added.
   private static final int SLACK = 100;
 
   /** A finished folder, and the SHA-256 of each file in it. */
@@ -82,40 +81,34 @@ public final class Cache {
     return scratch.newFolder();
   }
 
-  /**
-   * Fails now, and not halfway, unless the disk has {@code bytes} free. Old entries make room if
-   * they can.
-   */
+  /** Fails early unless the disk has {@code bytes} free, after evicting old entries if need be. */
   public void requireRoom(long bytes, String doing) {
-    LongSupplier free =
-        () ->
-            Io.get(
-                "measure the disk of " + root,
-                () -> Files.getFileStore(eviction.root()).getUsableSpace());
-    if (free.getAsLong() < bytes) {
-      eviction.free(bytes - free.getAsLong());
+    if (freeBytes() < bytes) {
+      eviction.free(bytes - freeBytes());
     }
-    if (free.getAsLong() < bytes) {
+    if (freeBytes() < bytes) {
+      String free = Numbers.megabytes(freeBytes());
       throw new LayerscopeException(
           "Cannot %s: that needs about %s of disk, and %s has %s free. Free some space, or set LAYERSCOPE_CACHE to a folder on a larger disk."
-              .formatted(
-                  doing,
-                  Numbers.megabytes(bytes),
-                  eviction.root(),
-                  Numbers.megabytes(free.getAsLong())));
+              .formatted(doing, Numbers.megabytes(bytes), eviction.root(), free));
     }
+  }
+
+  private long freeBytes() {
+    return Io.get(
+        "measure the disk of " + root, () -> Files.getFileStore(eviction.root()).getUsableSpace());
   }
 
   /** The entry, which {@code fill} makes if it is absent or damaged. */
   public Entry get(String kind, String key, Consumer<Path> fill) {
-    return find(kind, key)
-        .orElseGet(
-            () -> {
-              try (Scratch.Folder draft = newFolder()) {
-                fill.accept(draft.path());
-                return publish(kind, key, draft);
-              }
-            });
+    Optional<Entry> found = find(kind, key);
+    if (found.isPresent()) {
+      return found.get();
+    }
+    try (Scratch.Folder draft = newFolder()) {
+      fill.accept(draft.path());
+      return publish(kind, key, draft);
+    }
   }
 
   /** The entry, if it is there and whole. A damaged one is removed. */
@@ -131,10 +124,8 @@ public final class Cache {
     } else {
       // Another process may have put a whole one there meanwhile, and be using it.
       try (Scratch.Folder bin = newFolder()) {
-        scratch.exclusively(
-            () ->
-                whole(folder).isEmpty()
-                    && folder.toFile().renameTo(bin.path().resolve(key).toFile()));
+        File discarded = bin.path().resolve(key).toFile();
+        scratch.exclusively(() -> whole(folder).isEmpty() && folder.toFile().renameTo(discarded));
       }
     }
     return entry;
@@ -149,10 +140,9 @@ public final class Cache {
   private static Optional<Entry> whole(Path folder) {
     try {
       Map<String, String> found = checksums(folder);
-      return Files.readString(folder.resolve(MANIFEST))
-              .equals(Json.MAPPER.writeValueAsString(found))
-          ? Optional.of(new Entry(folder, found))
-          : Optional.empty();
+      String manifest = Files.readString(folder.resolve(MANIFEST));
+      boolean matches = manifest.equals(Json.MAPPER.writeValueAsString(found));
+      return matches ? Optional.of(new Entry(folder, found)) : Optional.empty();
     } catch (IOException e) {
       Cancellation.check(); // Any other failure to read is damage.
       return Optional.empty();
@@ -160,8 +150,8 @@ public final class Cache {
   }
 
   /**
-   * Removes an entry that a later one has made needless. It must be of a kind that is read at once,
-   * and may be missing.
+   * Removes an entry that a later one has made needless. Its kind must be one that readers load at
+   * once and can do without.
    */
   public void remove(String kind, String key) {
     try (Scratch.Folder bin = newFolder()) {

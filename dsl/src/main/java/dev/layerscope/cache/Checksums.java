@@ -13,9 +13,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/**
- * The SHA-256 of files. One is read again only if the system says that it has been written since.
- */
+/** The SHA-256 of files. A file is hashed again only if it has been written since. */
 public final class Checksums {
   // A second write within one tick of the file system's clock would not show.
   private static final Duration COARSE_TICK = Duration.ofSeconds(2);
@@ -25,7 +23,7 @@ public final class Checksums {
 
   private Checksums() {}
 
-  /** Goes by the time of the last change of status, which no program can set back. */
+  /** Detects a change by the file's ctime, which no program can set back. */
   public static String of(Path file) throws IOException {
     Map<String, Object> status = Files.readAttributes(file, "unix:dev,ino,size,ctime");
     String sum = KNOWN.get(status);

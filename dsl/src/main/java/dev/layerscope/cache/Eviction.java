@@ -1,9 +1,12 @@
 package dev.layerscope.cache;
 
 import java.io.File;
+import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.LongUnaryOperator;
 import java.util.stream.Stream;
@@ -24,55 +27,46 @@ record Eviction(Path root, Scratch scratch) {
 
   private void evict(LongUnaryOperator wantedOfAll, boolean allOrNothing) {
     try (Scratch.Folder bin = scratch.newFolder()) {
-      scratch.exclusively(
-          () -> {
-            List<Candidate> entries = entries();
-            long wanted =
-                wantedOfAll.applyAsLong(entries.stream().mapToLong(Candidate::bytes).sum());
-            Set<String> held = scratch.heldByAny();
-            List<Candidate> free =
-                entries.stream()
-                    .filter(entry -> !held.contains(entry.name()))
-                    .sorted(Comparator.comparingLong(Candidate::used))
-                    .toList();
-            if (!allOrNothing || free.stream().mapToLong(Candidate::bytes).sum() >= wanted) {
-              for (int i = 0; i < free.size() && wanted > 0; i++) {
-                // Moved, so that no process sees half of it.
-                wanted -=
-                    root.resolve(free.get(i).name())
-                            .toFile()
-                            .renameTo(bin.path().resolve(Integer.toString(i)).toFile())
-                        ? free.get(i).bytes()
-                        : 0;
-              }
-            }
-            return wanted;
-          });
+      scratch.exclusively(() -> moveOldest(wantedOfAll, allOrNothing, bin.path()));
     }
   }
 
-  /**
-   * Only folders that are named as entries are: the cache may have been put among a user's files.
-   */
-  private List<Candidate> entries() {
-    return children(root.toFile())
-        .flatMap(
-            kind ->
-                children(kind)
-                    .filter(
-                        entry ->
-                            entry.getName().matches("\\p{XDigit}{64}")
-                                && new File(entry, Cache.MANIFEST).exists())
-                    .map(
-                        entry ->
-                            new Candidate(
-                                kind.getName() + "/" + entry.getName(),
-                                entry.lastModified(),
-                                children(entry).mapToLong(File::length).sum())))
-        .toList();
+  /** Moves entries away, so that no process sees half of one. Returns the bytes still wanted. */
+  private long moveOldest(LongUnaryOperator wantedOfAll, boolean allOrNothing, Path bin)
+      throws IOException {
+    List<Candidate> entries = entries();
+    long wanted = wantedOfAll.applyAsLong(entries.stream().mapToLong(Candidate::bytes).sum());
+    Set<String> held = scratch.heldByAny();
+    entries.removeIf(entry -> held.contains(entry.name()));
+    entries.sort(Comparator.comparingLong(Candidate::used));
+    if (allOrNothing && entries.stream().mapToLong(Candidate::bytes).sum() < wanted) {
+      return wanted;
+    }
+    for (int i = 0; i < entries.size() && wanted > 0; i++) {
+      File folder = root.resolve(entries.get(i).name()).toFile();
+      if (folder.renameTo(bin.resolve(Integer.toString(i)).toFile())) {
+        wanted -= entries.get(i).bytes();
+      }
+    }
+    return wanted;
   }
 
-  private static Stream<File> children(File folder) {
-    return Stream.ofNullable(folder.listFiles()).flatMap(Stream::of);
+  /** Lists only folders that look like entries, since the cache may be among a user's files. */
+  private List<Candidate> entries() {
+    var entries = new ArrayList<Candidate>();
+    for (File kind : children(root.toFile())) {
+      for (File entry : children(kind)) {
+        String key = entry.getName();
+        if (key.matches("\\p{XDigit}{64}") && new File(entry, Cache.MANIFEST).exists()) {
+          long bytes = Stream.of(children(entry)).mapToLong(File::length).sum();
+          entries.add(new Candidate(kind.getName() + "/" + key, entry.lastModified(), bytes));
+        }
+      }
+    }
+    return entries;
+  }
+
+  private static File[] children(File folder) {
+    return Objects.requireNonNullElse(folder.listFiles(), new File[0]);
   }
 }

@@ -1,5 +1,9 @@
 package dev.layerscope.cache;
 
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
@@ -12,7 +16,6 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +32,7 @@ public final class Scratch {
   private static final String LOCK = "lock";
   private static final String HELD = "held";
   private static final String PREFIX = "process-";
-  // One a parent: opening and closing our own lock file a second time would release the lock.
+  // One for each parent, since opening and closing the lock file again would release the lock.
   private static final Map<Path, Scratch> OPEN = new ConcurrentHashMap<>();
 
   /** A temporary folder. Closing it deletes what is still in it. */
@@ -50,7 +53,7 @@ public final class Scratch {
 
   private Scratch(Path parent) {
     this.parent = parent;
-    // Too late to load a class that adds a hook of its own, once the hooks run.
+    // Child adds a shutdown hook when it loads, which is forbidden once the hooks are running.
     Child.load();
     Runtime.getRuntime().addShutdownHook(new Thread(this::delete));
   }
@@ -70,19 +73,16 @@ public final class Scratch {
     if (ended) {
       throw Cancellation.exception();
     }
-    own =
-        exclusively(
-            () -> {
-              others().stream().filter(folder -> !isLive(folder)).forEach(Io::deleteQuietly);
-              Path root = Files.createTempDirectory(parent, PREFIX);
-              return new Own(
-                  root,
-                  FileChannel.open(
-                          root.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE)
-                      .lock());
-            });
+    own = exclusively(this::createOwn);
     held.clear();
     return own.root();
+  }
+
+  /** Deletes the folders of dead processes, and makes a locked one for this process. */
+  private Own createOwn() throws IOException {
+    others().stream().filter(folder -> !isLive(folder)).forEach(Io::deleteQuietly);
+    Path root = Files.createTempDirectory(parent, PREFIX);
+    return new Own(root, FileChannel.open(root.resolve(LOCK), CREATE, WRITE).lock());
   }
 
   /** Does {@code work} while no other process takes a hold, lets one go or evicts. */
@@ -92,9 +92,7 @@ public final class Scratch {
         "write to the cache at " + parent.getParent(),
         () -> {
           Files.createDirectories(parent);
-          try (var channel =
-                  FileChannel.open(
-                      parent.resolve(LOCK), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+          try (var channel = FileChannel.open(parent.resolve(LOCK), CREATE, WRITE);
               var _ = channel.lock()) {
             return work.get();
           }
@@ -110,10 +108,7 @@ public final class Scratch {
   void hold(String entry) {
     Path list = root().resolve(HELD);
     if (!held.contains(entry)) {
-      exclusively(
-          () ->
-              Files.writeString(
-                  list, "\n" + entry + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND));
+      exclusively(() -> Files.writeString(list, "\n" + entry + "\n", CREATE, APPEND));
       held.add(entry);
     }
   }
@@ -141,7 +136,7 @@ public final class Scratch {
   }
 
   private static boolean isLive(Path folder) {
-    try (var channel = FileChannel.open(folder.resolve(LOCK), StandardOpenOption.WRITE)) {
+    try (var channel = FileChannel.open(folder.resolve(LOCK), WRITE)) {
       return channel.tryLock() == null;
     } catch (NoSuchFileException e) {
       return false;
@@ -150,7 +145,7 @@ public final class Scratch {
     }
   }
 
-  /** Children write here, so they end first. */
+  /** Ends the child processes first, since they write into the folder. */
   private void delete() {
     ended = true;
     Child.endAll();

@@ -1,5 +1,7 @@
 package dev.layerscope.disk;
 
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.io.MoreFiles;
@@ -11,7 +13,6 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Objects;
@@ -42,12 +43,10 @@ public final class WholeFile {
     Path target = Files.exists(file) ? file.toRealPath() : file.toAbsolutePath();
     MoreFiles.createParentDirectories(target);
     sweepPartials(requireNonNull(target.getParent()));
-    Path partial =
-        target.resolveSibling(
-            ".layerscope-" + ProcessHandle.current().pid() + "-" + UUID.randomUUID() + ".partial");
+    String writer = ProcessHandle.current().pid() + "-" + UUID.randomUUID();
+    Path partial = target.resolveSibling(".layerscope-" + writer + ".partial");
     try {
-      try (var channel =
-          FileChannel.open(partial, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+      try (var channel = FileChannel.open(partial, CREATE_NEW, WRITE)) {
         content.writeTo(Channels.newOutputStream(channel));
         channel.force(false);
       }
@@ -58,8 +57,8 @@ public final class WholeFile {
   }
 
   /**
-   * Deletes what a process that was killed left of a file. A minute's wait spares those of other
-   * machines.
+   * Deletes the partial files of killed processes. It spares those written within the last minute,
+   * whose process may be on another machine.
    */
   private static void sweepPartials(Path folder) {
     long stale = Instant.now().minus(Duration.ofMinutes(1)).toEpochMilli();

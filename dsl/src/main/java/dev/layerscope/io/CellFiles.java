@@ -5,9 +5,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
-/**
- * Python files that are the cells of a notebook. Wherever the DSL takes a file, their names work.
- */
+/** Python files made from notebook cells. Their names work wherever the DSL takes a file. */
 public final class CellFiles {
   private static final Map<String, Path> FILES = new ConcurrentHashMap<>();
 

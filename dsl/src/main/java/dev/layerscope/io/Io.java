@@ -66,8 +66,8 @@ public final class Io {
   }
 
   /**
-   * Does work on data from a file. Code that trusts the worker's data fails in many ways on
-   * nonsense, and {@code damaged} words them all.
+   * Does work on data from a file. Code that trusts the worker's data can fail in many ways on a
+   * damaged file, and {@code damaged} turns each failure into a readable error.
    */
   public static <T> T interpreting(
       Supplier<T> work, Function<String, LayerscopeException> damaged) {
@@ -125,17 +125,15 @@ public final class Io {
   public static Path existingFile(String name, String kind) {
     Path file = CellFiles.find(name).orElseGet(() -> path(name).toAbsolutePath());
     if (!Files.isRegularFile(file)) {
+      String reason = Files.exists(file) ? "is not a file" : "does not exist";
       throw new LayerscopeException(
           "Cannot find the %s file '%s': %s %s. A relative path starts at the working folder."
-              .formatted(
-                  kind, name, file, Files.exists(file) ? "is not a file" : "does not exist"));
+              .formatted(kind, name, file, reason));
     }
     return file;
   }
 
-  /**
-   * A {@code file.py:name} with the absolute path of its file. A bare name is returned as it is.
-   */
+  /** Makes the path in {@code file.py:name} absolute. A bare name is returned as it is. */
   public static String existingFunction(String reference) {
     int colon = reference.lastIndexOf(':');
     return colon < 0
@@ -185,9 +183,7 @@ public final class Io {
     }
   }
 
-  /**
-   * Text in UTF-8, or in the encoding that its byte order mark names. Other bytes become U+FFFD.
-   */
+  /** Reads UTF-8, or the encoding that a byte order mark names. Invalid bytes become U+FFFD. */
   public static String readText(Path file) {
     return get(
         "read " + file,

@@ -36,10 +36,9 @@ public final class OwnCode {
 
   /** The release, and the start of the digest of this build of it. */
   public static String version() {
-    return Objects.requireNonNullElse(
-            OwnCode.class.getPackage().getImplementationVersion(), "unreleased")
-        + "+"
-        + Digest.of(digest("dev/layerscope/"), digest("layerscope_worker/")).substring(0, 8);
+    String release = OwnCode.class.getPackage().getImplementationVersion();
+    String build = Digest.of(digest("dev/layerscope/"), digest("layerscope_worker/"));
+    return Objects.requireNonNullElse(release, "unreleased") + "+" + build.substring(0, 8);
   }
 
   private static Map<String, byte[]> read() throws IOException {

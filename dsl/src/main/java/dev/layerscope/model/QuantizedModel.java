@@ -24,10 +24,7 @@ public record QuantizedModel(
     return export.session();
   }
 
-  /**
-   * Checks what can be checked at once. A target that runs the user's code gets a private,
-   * temporary cache.
-   */
+  /** Runs the quick checks. A target that runs the user's code gets a private, temporary cache. */
   public QuantizedModel checkedFor(Target target) {
     Limitations.check(recipe, target);
     session().installation().sdk().check(target);
@@ -47,12 +44,12 @@ public record QuantizedModel(
 
   /** The model's evaluation samples, or else those of calibration. */
   public SampleSource samples() {
-    return SampleSource.ofStored(
-        "the model",
-        job -> {
-          List<Sample> evaluation = export.resolve(job).evaluation();
-          return evaluation.isEmpty() ? calibrationSamples(job) : evaluation;
-        });
+    return SampleSource.ofStored("the model", this::defaultSamples);
+  }
+
+  private List<Sample> defaultSamples(Job job) {
+    List<Sample> evaluation = export.resolve(job).evaluation();
+    return evaluation.isEmpty() ? calibrationSamples(job) : evaluation;
   }
 
   /** The samples of a comparison, whose graph has the shapes of the export. */

@@ -81,28 +81,26 @@ public final class RecipeValues {
   /** Sets an option. If its value is a list, {@code value} is added to it. */
   public RecipeValues with(RecipeOption option, Object value) {
     JsonNode given = MAPPER.valueToTree(value);
-    Stream<JsonNode> old = Stream.ofNullable(values.get(option)).flatMap(JsonNode::valueStream);
+    Stream<JsonNode> old = elements(option);
     var changed = new HashMap<>(values);
-    changed.put(
-        option,
+    JsonNode merged =
         switch (option.syntax()) {
-          case NAMES ->
-              array(
-                  Stream.concat(old, given.valueStream())
-                      .distinct()
-                      .sorted(Comparator.comparing(JsonNode::asString)));
-          case FUNCTIONS -> array(Stream.concat(old, Stream.of(given)));
-          case PARTS -> {
-            var parts = new LinkedHashMap<List<String>, JsonNode>();
-            Stream.concat(old, given.valueStream())
-                .forEach(
-                    part ->
-                        parts.putLast(List.of(method(part), part.path("name").asString()), part));
-            yield array(parts.values().stream());
+          case NAMES -> {
+            Stream<JsonNode> names = Stream.concat(old, given.valueStream()).distinct();
+            yield array(names.sorted(Comparator.comparing(JsonNode::asString)));
           }
+          case FUNCTIONS -> array(Stream.concat(old, Stream.of(given)));
+          case PARTS -> lastOfEachPart(Stream.concat(old, given.valueStream()));
           case FLAG, VALUE, CONSTANT, FUNCTION, TRAINING -> given;
-        });
+        };
+    changed.put(option, merged);
     return new RecipeValues(precision, changed);
+  }
+
+  private static JsonNode lastOfEachPart(Stream<JsonNode> parts) {
+    var last = new LinkedHashMap<List<String>, JsonNode>();
+    parts.forEach(part -> last.putLast(List.of(method(part), part.path("name").asString()), part));
+    return array(last.values().stream());
   }
 
   /** Without the options that {@code kept} rejects. */
@@ -112,11 +110,12 @@ public final class RecipeValues {
 
   /** This recipe, followed by the recipe of each of its parts. */
   public Stream<RecipeValues> withParts() {
-    return Stream.concat(
-        Stream.of(this),
-        Stream.ofNullable(values.get(RecipeOption.PARTS))
-            .flatMap(JsonNode::valueStream)
-            .map(part -> of(part.get("options"))));
+    Stream<RecipeValues> parts = elements(RecipeOption.PARTS).map(part -> of(part.get("options")));
+    return Stream.concat(Stream.of(this), parts);
+  }
+
+  private Stream<JsonNode> elements(RecipeOption option) {
+    return Stream.ofNullable(values.get(option)).flatMap(JsonNode::valueStream);
   }
 
   /** Whether the recipe calls Python functions of the user's. */
@@ -130,19 +129,21 @@ public final class RecipeValues {
         name -> MAPPER.stringNode(replacement.apply(name.asString()));
     return new RecipeValues(
         precision,
-        Maps.transformEntries(
-            values,
-            (option, value) ->
-                switch (option.syntax()) {
-                  case FUNCTION -> replaced.apply(value);
-                  case FUNCTIONS -> array(value.valueStream().map(replaced));
-                  case TRAINING ->
-                      value.hasNonNull("function")
-                          ? ((ObjectNode) value.deepCopy())
-                              .set("function", replaced.apply(value.get("function")))
-                          : value;
-                  case FLAG, VALUE, CONSTANT, NAMES, PARTS -> value;
-                }));
+        Maps.transformEntries(values, (option, value) -> mapFunctions(option, value, replaced)));
+  }
+
+  private static JsonNode mapFunctions(
+      RecipeOption option, JsonNode value, UnaryOperator<JsonNode> replaced) {
+    return switch (option.syntax()) {
+      case FUNCTION -> replaced.apply(value);
+      case FUNCTIONS -> array(value.valueStream().map(replaced));
+      case TRAINING ->
+          value.hasNonNull("function")
+              ? ((ObjectNode) value.deepCopy())
+                  .set("function", replaced.apply(value.get("function")))
+              : value;
+      case FLAG, VALUE, CONSTANT, NAMES, PARTS -> value;
+    };
   }
 
   private static JsonNode array(Stream<JsonNode> elements) {

@@ -1,5 +1,12 @@
 package dev.layerscope.samples;
 
+import static java.lang.foreign.ValueLayout.JAVA_BOOLEAN;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import static java.util.stream.Collectors.joining;
 
 import dev.layerscope.api.LayerscopeException;
@@ -11,14 +18,11 @@ import dev.layerscope.tensor.Tensor;
 import dev.layerscope.text.Numbers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
-/**
- * One input of a model, which given tensors must fit. They may be shorter along its dynamic axes.
- */
+/** One input of a model. A tensor must fit its type, but may be shorter along a dynamic axis. */
 public record Input(String name, TensorType type, List<Integer> dynamicAxes) {
   public Input(String name, TensorType type) {
     this(name, type, List.of());
@@ -32,7 +36,7 @@ public record Input(String name, TensorType type, List<Integer> dynamicAxes) {
         .toList();
   }
 
-  /** "x float32[1, 3], mask int32[1]". */
+  /** Lists inputs, as in "x float32[1, 3], mask int32[1]". */
   public static String describe(List<Input> inputs) {
     return inputs.stream().map(input -> input.name() + " " + input.type()).collect(joining(", "));
   }
@@ -52,19 +56,14 @@ public record Input(String name, TensorType type, List<Integer> dynamicAxes) {
     if (shape.isEmpty() || !fits(shape.subList(1, shape.size()))) {
       throw misfit(shape, label);
     }
+    long bytes = type.size() * given.dtype().bytes();
     return LongStream.range(0, shape.getFirst())
-        .mapToObj(
-            i -> {
-              long bytes = type.size() * given.dtype().bytes();
-              return Tensor.wrap(
-                  given.bytes().asSlice(i * bytes, bytes), given.dtype(), type.shape());
-            })
+        .mapToObj(i -> given.bytes().asSlice(i * bytes, bytes))
+        .map(slice -> Tensor.wrap(slice, given.dtype(), type.shape()))
         .toList();
   }
 
-  /**
-   * {@code given} in exactly this input's type. Only conversions that keep its meaning are made.
-   */
+  /** Converts {@code given} to exactly this input's type, provided that this keeps its meaning. */
   Tensor fit(Tensor given, String label) {
     if (fitsShortened(given.shape())) {
       return shortened(given.shape()).fit(given, label);
@@ -83,14 +82,12 @@ public record Input(String name, TensorType type, List<Integer> dynamicAxes) {
   private boolean fitsShortened(List<Long> shape) {
     return !dynamicAxes.isEmpty()
         && shape.size() == type.rank()
-        && IntStream.range(0, type.rank())
-            .allMatch(
-                axis -> {
-                  long length = shape.get(axis);
-                  long most = type.shape().get(axis);
-                  return length == most
-                      || (dynamicAxes.contains(axis) && length >= 1 && length < most);
-                });
+        && IntStream.range(0, type.rank()).allMatch(axis -> allows(axis, shape.get(axis)));
+  }
+
+  private boolean allows(int axis, long length) {
+    long most = type.shape().get(axis);
+    return length == most || (dynamicAxes.contains(axis) && length >= 1 && length < most);
   }
 
   private boolean fits(List<Long> shape) {
@@ -102,25 +99,22 @@ public record Input(String name, TensorType type, List<Integer> dynamicAxes) {
   }
 
   private LayerscopeException misfit(List<Long> shape, String label) {
-    int rank = type.rank();
-    boolean channelsLast =
-        rank == 4
-            && shape.size() >= 3
-            && shape
-                .subList(shape.size() - 3, shape.size())
-                .equals(List.of(type.shape().get(2), type.shape().get(3), type.shape().get(1)));
     return new LayerscopeException(
         "%s has the shape %s, but the input '%s' takes %s. %s"
-            .formatted(
-                label,
-                shape,
-                name,
-                type.shape(),
-                channelsLast
-                    ? "It looks channels-last: move its last axis before the height, as with numpy.moveaxis(x, -1, -3)."
-                    : !dynamicAxes.isEmpty()
-                        ? "It may only be shorter, and only along the axes " + dynamicAxes + "."
-                        : "A program has fixed shapes, so pad or crop the sample."));
+            .formatted(label, shape, name, type.shape(), adviceOn(shape)));
+  }
+
+  private String adviceOn(List<Long> shape) {
+    if (type.rank() == 4 && shape.size() >= 3) {
+      List<Long> channelsLast =
+          List.of(type.shape().get(2), type.shape().get(3), type.shape().get(1));
+      if (shape.subList(shape.size() - 3, shape.size()).equals(channelsLast)) {
+        return "It looks channels-last: move its last axis before the height, as with numpy.moveaxis(x, -1, -3).";
+      }
+    }
+    return dynamicAxes.isEmpty()
+        ? "A program has fixed shapes, so pad or crop the sample."
+        : "It may only be shorter, and only along the axes " + dynamicAxes + ".";
   }
 
   private MemorySegment convert(Tensor given, String label) {
@@ -149,18 +143,16 @@ public record Input(String name, TensorType type, List<Integer> dynamicAxes) {
 
   private void set(MemorySegment bytes, long index, double value) {
     switch (type.dtype()) {
-      case BOOL -> bytes.set(ValueLayout.JAVA_BOOLEAN, index, value != 0);
-      case UINT8, INT8 -> bytes.set(ValueLayout.JAVA_BYTE, index, (byte) (long) value);
-      case UINT16, INT16 -> bytes.setAtIndex(ValueLayout.JAVA_SHORT, index, (short) (long) value);
-      case UINT32, INT32 -> bytes.setAtIndex(ValueLayout.JAVA_INT, index, (int) (long) value);
-      case INT64 -> bytes.setAtIndex(ValueLayout.JAVA_LONG, index, (long) value);
-      case FLOAT16 ->
-          bytes.setAtIndex(ValueLayout.JAVA_SHORT, index, Float.floatToFloat16((float) value));
+      case BOOL -> bytes.set(JAVA_BOOLEAN, index, value != 0);
+      case UINT8, INT8 -> bytes.set(JAVA_BYTE, index, (byte) (long) value);
+      case UINT16, INT16 -> bytes.setAtIndex(JAVA_SHORT, index, (short) (long) value);
+      case UINT32, INT32 -> bytes.setAtIndex(JAVA_INT, index, (int) (long) value);
+      case INT64 -> bytes.setAtIndex(JAVA_LONG, index, (long) value);
+      case FLOAT16 -> bytes.setAtIndex(JAVA_SHORT, index, Float.floatToFloat16((float) value));
       case BFLOAT16 ->
-          bytes.setAtIndex(
-              ValueLayout.JAVA_SHORT, index, (short) (Float.floatToIntBits((float) value) >> 16));
-      case FLOAT32 -> bytes.setAtIndex(ValueLayout.JAVA_FLOAT, index, (float) value);
-      case FLOAT64 -> bytes.setAtIndex(ValueLayout.JAVA_DOUBLE, index, value);
+          bytes.setAtIndex(JAVA_SHORT, index, (short) (Float.floatToIntBits((float) value) >> 16));
+      case FLOAT32 -> bytes.setAtIndex(JAVA_FLOAT, index, (float) value);
+      case FLOAT64 -> bytes.setAtIndex(JAVA_DOUBLE, index, value);
     }
   }
 }

@@ -42,7 +42,7 @@ public final class SampleFiles {
     return unstack(inputs, arrays, labels);
   }
 
-  /** By the inputs' names; by position only where the names say nothing else. */
+  /** Pairs arrays with inputs by name, or by position if they are unnamed or there is one. */
   private static List<String> order(List<Input> inputs, Set<String> arrays, Path file) {
     List<String> names = Lists.transform(inputs, Input::name);
     List<String> unnamed = IntStream.range(0, inputs.size()).mapToObj(i -> "arr_" + i).toList();
@@ -73,18 +73,17 @@ public final class SampleFiles {
         IntStream.range(0, inputs.size())
             .mapToObj(i -> inputs.get(i).split(arrays.get(i), labels.get(i)))
             .toList();
+    int samples = columns.getFirst().size();
     for (int i = 1; i < columns.size(); i++) {
-      if (columns.get(i).size() != columns.getFirst().size()) {
+      int held = columns.get(i).size();
+      if (held != samples) {
         throw new LayerscopeException(
             "%s holds %s, but %s holds %s. Give every input the same number."
                 .formatted(
-                    labels.getFirst(),
-                    Numbers.count(columns.getFirst().size(), "sample"),
-                    labels.get(i),
-                    columns.get(i).size()));
+                    labels.getFirst(), Numbers.count(samples, "sample"), labels.get(i), held));
       }
     }
-    return IntStream.range(0, columns.getFirst().size())
+    return IntStream.range(0, samples)
         .mapToObj(sample -> columns.stream().map(column -> column.get(sample)).toList())
         .toList();
   }

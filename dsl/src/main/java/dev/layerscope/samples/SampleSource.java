@@ -12,6 +12,7 @@ import dev.layerscope.io.Io;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.tensor.Tensor;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
@@ -35,13 +36,10 @@ public final class SampleSource {
 
   public static SampleSource ofStored(String expression, Function<Job, List<Sample>> stored) {
     return new SampleSource(
-        expression,
-        (_, job) ->
-            Lists.transform(
-                stored.apply(job), sample -> Lists.transform(sample.inputs(), StoredTensor::read)));
+        expression, (_, job) -> read(Lists.transform(stored.apply(job), Sample::inputs)));
   }
 
-  /** SampleSource in files of raw bytes. */
+  /** Samples in files of raw bytes. */
   public static SampleSource ofRaw(String expression, Supplier<List<List<StoredTensor>>> stored) {
     return ofRawFor(expression, _ -> stored.get());
   }
@@ -49,25 +47,25 @@ public final class SampleSource {
   /** As {@link #ofRaw}, for files whose types are those of the inputs that they are read for. */
   public static SampleSource ofRawFor(
       String expression, Function<List<Input>, List<List<StoredTensor>>> stored) {
-    return new SampleSource(
-        expression,
-        (inputs, _) ->
-            Lists.transform(
-                stored.apply(inputs), sample -> Lists.transform(sample, StoredTensor::read)));
+    return new SampleSource(expression, (inputs, _) -> read(stored.apply(inputs)));
+  }
+
+  private static List<List<Tensor>> read(List<List<StoredTensor>> samples) {
+    return Lists.transform(samples, sample -> Lists.transform(sample, StoredTensor::read));
   }
 
   /** Each group has a tensor for each input, which holds one sample or several. */
   public static SampleSource ofTensors(List<List<Tensor>> groups) {
-    return new SampleSource(
-        "samples(...)",
-        (inputs, _) ->
-            groups.stream()
-                .flatMap(
-                    group ->
-                        SampleFiles.unstack(
-                            inputs, group, Collections.nCopies(group.size(), "The tensor"))
-                            .stream())
-                .toList());
+    return new SampleSource("samples(...)", (inputs, _) -> unstack(inputs, groups));
+  }
+
+  private static List<List<Tensor>> unstack(List<Input> inputs, List<List<Tensor>> groups) {
+    var samples = new ArrayList<List<Tensor>>();
+    for (List<Tensor> group : groups) {
+      List<String> labels = Collections.nCopies(group.size(), "The tensor");
+      samples.addAll(SampleFiles.unstack(inputs, group, labels));
+    }
+    return samples;
   }
 
   public static SampleSource ofFiles(List<String> names) {

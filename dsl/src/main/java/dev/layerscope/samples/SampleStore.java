@@ -25,7 +25,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.LongStream;
 
-/** Fits samples to a model's inputs and keeps them in the cache, where no later edit reaches. */
+/** Fits samples to a model's inputs and copies them into the cache, safe from later edits. */
 public final class SampleStore {
   private static final String FILE = "samples.bin";
 
@@ -33,7 +33,7 @@ public final class SampleStore {
 
   private SampleStore() {}
 
-  /** Stores samples of one tensor an input. Errors call them {@code label} and their position. */
+  /** Stores samples, each with a tensor per input. Errors name them by {@code label} and index. */
   public static List<Sample> store(
       Cache cache, List<Input> inputs, List<List<Tensor>> samples, String label) {
     if (samples.isEmpty()) {
@@ -56,24 +56,18 @@ public final class SampleStore {
               }
             }
           });
-      return locate(
-          cache
-              .publish("samples", Digest.of(Lists.transform(written, Written::digest)), draft)
-              .file(FILE),
-          written);
+      String key = Digest.of(Lists.transform(written, Written::digest));
+      return locate(cache.publish("samples", key, draft).file(FILE), written);
     }
   }
 
   private static Written write(
       OutputStream out, List<Input> inputs, List<Tensor> sample, String label) throws IOException {
     if (sample.size() != inputs.size()) {
+      String tensors = Numbers.count(sample.size(), "tensor");
       throw new LayerscopeException(
           "%s has %s, but the model takes %s: %s."
-              .formatted(
-                  label,
-                  Numbers.count(sample.size(), "tensor"),
-                  inputs.size(),
-                  Input.describe(inputs)));
+              .formatted(label, tensors, inputs.size(), Input.describe(inputs)));
     }
     var hashing = new HashingOutputStream(Hashing.sha256(), out);
     var types = new ArrayList<TensorType>();
@@ -110,7 +104,7 @@ public final class SampleStore {
         .allMatch(Cache::isWhole);
   }
 
-  /** What is computed from a damaged file would be cached under the key of the whole one. */
+  /** Fails on a damaged file, whose results would be cached under the intact file's key. */
   public static void requireWhole(boolean whole) {
     if (!whole) {
       throw new LayerscopeException(
@@ -118,7 +112,7 @@ public final class SampleStore {
     }
   }
 
-  /** One NaN spoils every range that calibration finds after it. */
+  /** Fails on NaN, since one spoils every range that calibration finds after it. */
   public static void requireNoNan(List<Input> inputs, List<Sample> calibration) {
     for (int index = 0; index < calibration.size(); index++) {
       for (int i = 0; i < inputs.size(); i++) {

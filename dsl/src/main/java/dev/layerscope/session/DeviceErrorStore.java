@@ -13,8 +13,8 @@ import java.nio.file.Path;
 import java.util.function.Function;
 
 /**
- * The stored profiles of devices. One holds for a device with the same system and the same pushed
- * files.
+ * The stored error tables of devices. A table applies to any device with the same system and the
+ * same pushed files.
  */
 public record DeviceErrorStore(Path folder) {
   public DeviceErrorTable find(Deployment device) {
@@ -37,7 +37,7 @@ public record DeviceErrorStore(Path folder) {
     return table;
   }
 
-  /** Makes way for a new profile where the old one would stop every run. */
+  /** Deletes a damaged error table, which would otherwise stop every run. */
   public void discardIfDamaged(Deployment device) {
     try {
       var _ = find(device);

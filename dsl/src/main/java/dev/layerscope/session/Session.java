@@ -16,6 +16,7 @@ import dev.layerscope.worker.Installation;
 import dev.layerscope.worker.Sdk;
 import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.Worker;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -51,13 +52,7 @@ public record Session(Installation installation, Worker worker, Cache cache) {
 
   /** A process loads one SDK, so each has a worker of its own. */
   public Session withSdk(Sdk sdk) {
-    var other =
-        new Installation(
-            installation.home(),
-            installation.python(),
-            sdk,
-            installation.bridge(),
-            installation.variables());
+    Installation other = installation.withSdk(sdk);
     return new Session(
         other, OTHER_WORKERS.computeIfAbsent(other, _ -> new Worker(other, cache)), cache);
   }
@@ -80,12 +75,8 @@ public record Session(Installation installation, Worker worker, Cache cache) {
 
   public Preflight preflight(Device device, Engine engine, Soc soc) {
     Sdk sdk = installation.sdk();
-    return new Preflight(
-        device,
-        engine,
-        soc,
-        Optional.of(sdk.root()).filter(_ -> !sdk.bundled()),
-        installation.variables());
+    Optional<Path> usersSdk = sdk.bundled() ? Optional.empty() : Optional.of(sdk.root());
+    return new Preflight(device, engine, soc, usersSdk, installation.variables());
   }
 
   public Pace pace(String model, double megabytes) {

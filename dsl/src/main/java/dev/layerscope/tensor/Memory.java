@@ -1,12 +1,15 @@
 package dev.layerscope.tensor;
 
+import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import java.nio.file.StandardOpenOption;
 
 /** Memory for tensors, which the garbage collector frees. */
 final class Memory {
@@ -15,8 +18,8 @@ final class Memory {
   private Memory() {}
 
   /**
-   * Java counts its own native memory against the heap's limit, and a mapping against none. A
-   * private mapping of an empty file writes nothing to the disk.
+   * Maps a large tensor from an empty file, because Java counts the native memory that it allocates
+   * against the heap's limit, but not a mapping. A private mapping writes nothing to the disk.
    */
   static MemorySegment allocate(long bytes) {
     if (bytes < LARGE) {
@@ -24,10 +27,7 @@ final class Memory {
     }
     try (FileChannel empty =
         FileChannel.open(
-            Files.createTempFile("layerscope-", ".tensor"),
-            StandardOpenOption.READ,
-            StandardOpenOption.WRITE,
-            StandardOpenOption.DELETE_ON_CLOSE)) {
+            Files.createTempFile("layerscope-", ".tensor"), READ, WRITE, DELETE_ON_CLOSE)) {
       return empty.map(FileChannel.MapMode.PRIVATE, 0, bytes, Arena.ofAuto());
     } catch (IOException e) {
       throw new UncheckedIOException(

@@ -1,8 +1,10 @@
 package dev.layerscope.tensor;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
+import com.google.common.collect.ImmutableBiMap;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -20,8 +22,8 @@ record NpyHeader(
   private static final String MAGIC = "\u0093NUMPY";
   private static final int MAX_TEXT = 65_535;
   private static final int ALIGNMENT = 64;
-  private static final Map<String, DType> TYPES =
-      Map.ofEntries(
+  private static final ImmutableBiMap<String, DType> TYPES =
+      ImmutableBiMap.ofEntries(
           Map.entry("b1", DType.BOOL),
           Map.entry("u1", DType.UINT8),
           Map.entry("i1", DType.INT8),
@@ -68,10 +70,9 @@ record NpyHeader(
               .splitToStream(field(text, "shape", "\\(([0-9L, ]*)\\)").replace("L", ""))
               .map(Long::valueOf)
               .toList();
-      var header =
-          new NpyHeader(
-              dtype, shape, type.startsWith(">"), fortranOrder, lead.length + width + textLength);
-      var _ = header.dataBytes();
+      int length = lead.length + width + textLength;
+      var header = new NpyHeader(dtype, shape, type.startsWith(">"), fortranOrder, length);
+      var _ = header.dataBytes(); // Throws if the size overflows.
       return header;
     } catch (NumberFormatException | ArithmeticException e) {
       throw damaged();
@@ -80,18 +81,9 @@ record NpyHeader(
 
   /** The header of a little-endian tensor in row-major order. */
   static byte[] bytesFor(DType dtype, List<Long> shape) {
-    String type =
-        TYPES.entrySet().stream()
-            .filter(e -> e.getValue() == dtype)
-            .findAny()
-            .orElseThrow()
-            .getKey();
-    String text =
-        "{'descr': '%s%s', 'fortran_order': False, 'shape': (%s), }"
-            .formatted(
-                dtype.bytes() == 1 ? "|" : "<",
-                type,
-                shape.stream().map(n -> n + ", ").collect(joining()));
+    String type = (dtype.bytes() == 1 ? "|" : "<") + requireNonNull(TYPES.inverse().get(dtype));
+    String axes = shape.stream().map(length -> length + ", ").collect(joining());
+    String text = "{'descr': '%s', 'fortran_order': False, 'shape': (%s), }".formatted(type, axes);
     text += " ".repeat(Math.floorMod(-(MAGIC.length() + 4 + text.length() + 1), ALIGNMENT)) + "\n";
     String lengths = "\1\0" + (char) (text.length() & 0xff) + (char) (text.length() >> 8);
     return (MAGIC + lengths + text).getBytes(StandardCharsets.ISO_8859_1);

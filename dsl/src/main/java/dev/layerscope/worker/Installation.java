@@ -11,7 +11,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -27,8 +26,8 @@ import java.util.regex.Pattern;
 public record Installation(
     Path home, List<String> python, Sdk sdk, Path bridge, Map<String, String> variables) {
   /**
-   * Reads the variables that the launcher exports, or else what it last set up; and those that
-   * users may set.
+   * Reads the launcher's variables and the user's. Without the launcher's, it uses the tools that
+   * the launcher last set up.
    */
   public static Installation from(Map<String, String> given) {
     Map<String, String> variables =
@@ -39,9 +38,8 @@ public record Installation(
     if (python.contains("/")
         && !(Files.isExecutable(Path.of(python)) && Files.isRegularFile(Path.of(python)))) {
       throw new LayerscopeException(
-          "LAYERSCOPE_PYTHON is '"
-              + python
-              + "', which is not a program. Set it to a Python interpreter, or unset it.");
+          "LAYERSCOPE_PYTHON is '%s', which is not a program. Set it to a Python interpreter, or unset it."
+              .formatted(python));
     }
     return new Installation(
         Path.of(fromLauncher(variables, "LAYERSCOPE_HOME")),
@@ -58,36 +56,31 @@ public record Installation(
 
   /** For a program that has the library as a dependency, and was not started by the launcher. */
   private static Map<String, String> withLastSetUp(Map<String, String> given) {
-    UnaryOperator<String> set = name -> given.getOrDefault(name, "");
-    Path home =
-        Path.of(
-                !set.apply("LAYERSCOPE_HOME").isEmpty()
-                    ? set.apply("LAYERSCOPE_HOME")
-                    : (set.apply("XDG_CACHE_HOME").isEmpty()
-                            ? given.getOrDefault("HOME", "") + "/.cache"
-                            : set.apply("XDG_CACHE_HOME"))
-                        + "/layerscope")
-            .toAbsolutePath();
+    String caches = given.getOrDefault("XDG_CACHE_HOME", "");
+    if (caches.isEmpty()) {
+      caches = given.getOrDefault("HOME", "") + "/.cache";
+    }
+    String named = given.getOrDefault("LAYERSCOPE_HOME", "");
+    Path home = Path.of(named.isEmpty() ? caches + "/layerscope" : named).toAbsolutePath();
     var variables = new HashMap<>(given);
     if (Files.exists(home.resolve("current-bridge"))) {
       variables.put("LAYERSCOPE_HOME", home.toString());
-      Map.of("LAYERSCOPE_ENV", "current-env", "LAYERSCOPE_BRIDGE", "current-bridge")
-          .forEach(
-              (name, link) ->
-                  variables.put(
-                      name,
-                      Io.get("find the tools in " + home, () -> home.resolve(link).toRealPath())
-                          .toString()));
+      variables.put("LAYERSCOPE_ENV", followLink(home, "current-env"));
+      variables.put("LAYERSCOPE_BRIDGE", followLink(home, "current-bridge"));
     }
     return variables;
+  }
+
+  private static String followLink(Path home, String link) {
+    return Io.get("find the tools in " + home, () -> home.resolve(link).toRealPath()).toString();
   }
 
   private static String fromLauncher(Map<String, String> variables, String name) {
     String value = variables.get(name);
     if (value == null) {
       throw new LayerscopeException(
-          name
-              + " is not set, so the tools cannot be found. Start Java through ./layerscope (lab, shell, run or test), or run ./layerscope doctor once to set them up.");
+          "%s is not set, so the tools cannot be found. Start Java through ./layerscope (lab, shell, run or test), or run ./layerscope doctor once to set them up."
+              .formatted(name));
     }
     return value;
   }
@@ -99,18 +92,20 @@ public record Installation(
         Pattern.compile("(?i)(\\d{1,7}(?:[.,]\\d{1,2})?) ?([MGT])B?").matcher(limit.strip());
     if (!limit.isEmpty() && !size.matches()) {
       throw new LayerscopeException(
-          "LAYERSCOPE_CACHE_LIMIT is '"
-              + limit
-              + "', which is no size. Set it to one such as 500MB or 20GB, or unset it.");
+          "LAYERSCOPE_CACHE_LIMIT is '%s', which is no size. Set it to one such as 500MB or 20GB, or unset it."
+              .formatted(limit));
     }
-    return new Cache(
-        Io.path(variables.getOrDefault("LAYERSCOPE_CACHE", home.resolve("cache").toString()))
-            .toAbsolutePath(),
-        limit.isEmpty()
-            ? Cache.DEFAULT_LIMIT
-            : (long)
-                (Double.parseDouble(size.group(1).replace(',', '.'))
-                    * Math.pow(1000, 2 + "MGT".indexOf(size.group(2).toUpperCase(Locale.ROOT)))));
+    String folder = variables.getOrDefault("LAYERSCOPE_CACHE", home.resolve("cache").toString());
+    Path root = Io.path(folder).toAbsolutePath();
+    if (limit.isEmpty()) {
+      return new Cache(root);
+    }
+    double unit = Math.pow(1000, 2 + "MGT".indexOf(size.group(2).toUpperCase(Locale.ROOT)));
+    return new Cache(root, (long) (Double.parseDouble(size.group(1).replace(',', '.')) * unit));
+  }
+
+  public Installation withSdk(Sdk other) {
+    return new Installation(home, python, other, bridge, variables);
   }
 
   public Log newLog(String kind) {

@@ -1,6 +1,5 @@
 package dev.layerscope.worker;
 
-
 import com.google.common.base.Strings;
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.LayerscopeException;
@@ -34,11 +33,8 @@ public record Sdk(Path root, boolean bundled) {
   /** QNN opens its libraries by bare name, so a child needs these before it starts. */
   public Map<String, String> variables() {
     String inherited = Strings.nullToEmpty(System.getenv("LD_LIBRARY_PATH"));
-    return Map.of(
-        "QNN_SDK_ROOT",
-        root.toString(),
-        "LD_LIBRARY_PATH",
-        libraries() + (inherited.isEmpty() ? "" : ":" + inherited));
+    String searchPath = libraries() + (inherited.isEmpty() ? "" : ":" + inherited);
+    return Map.of("QNN_SDK_ROOT", root.toString(), "LD_LIBRARY_PATH", searchPath);
   }
 
   /** Whether {@code target} is compiled by LPAI's own libraries. */
@@ -64,14 +60,12 @@ public record Sdk(Path root, boolean bundled) {
   void checkHtp() {
     List<String> missing = missing(HTP.stream());
     if (!missing.isEmpty()) {
+      String advice =
+          bundled
+              ? "Delete that environment, and ./layerscope builds it again."
+              : "Point QNN_SDK_ROOT at a QAIRT SDK, or unset it to use the bundled emulator. The same goes for withSdk.";
       throw new LayerscopeException(
-          "%s has no %s. %s"
-              .formatted(
-                  libraries(),
-                  String.join(", ", missing),
-                  bundled
-                      ? "Delete that environment, and ./layerscope builds it again."
-                      : "Point QNN_SDK_ROOT at a QAIRT SDK, or unset it to use the bundled emulator. The same goes for withSdk."));
+          "%s has no %s. %s".formatted(libraries(), String.join(", ", missing), advice));
     }
   }
 

@@ -1,6 +1,5 @@
 package dev.layerscope.worker;
 
-import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
@@ -18,6 +17,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -32,7 +32,7 @@ import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * Tensors in the worker, and single operators on them. Steps are sent in batches, at a flush.
+ * Tensors in the worker, and single operators on them. Commands are sent in batches, at a flush.
  *
  * <p>A tensor lives until the next {@link #sweep}, or for as long as it is kept. One that is read
  * comes through a mapped file, which the next flush overwrites.
@@ -59,9 +59,10 @@ public final class Torch implements AutoCloseable {
 
     /** The tensor, which errors call {@code what}. */
     public Tensor require(String what) {
-      return tensor()
-          .orElseThrow(
-              () -> new LayerscopeException("Cannot compute " + what + " on the host: " + failure));
+      if (tensor == null) {
+        throw new LayerscopeException("Cannot compute " + what + " on the host: " + failure);
+      }
+      return tensor;
     }
   }
 
@@ -87,16 +88,9 @@ public final class Torch implements AutoCloseable {
   }
 
   public Handle apply(Node.Call call, List<Handle> inputs) {
-    return result(
-        Json.object(
-            "apply",
-            call.operator(),
-            "args",
-            call.args(),
-            "kwargs",
-            call.kwargs(),
-            "inputs",
-            Lists.transform(inputs, Handle::id)));
+    ObjectNode command =
+        Json.object("apply", call.operator(), "args", call.args(), "kwargs", call.kwargs());
+    return result(command.set("inputs", Json.tree(ids(inputs))));
   }
 
   /** Applies an operator to handles, types and plain values. */
@@ -107,11 +101,10 @@ public final class Torch implements AutoCloseable {
       if (argument instanceof Handle handle) {
         args.add(Json.object("input", inputs.size()));
         inputs.add(handle);
+      } else if (argument instanceof DType dtype) {
+        args.add(Json.object("torch", dtype.toString()));
       } else {
-        args.add(
-            argument instanceof DType dtype
-                ? Json.object("torch", dtype.toString())
-                : Json.tree(argument));
+        args.add(Json.tree(argument));
       }
     }
     return apply(new Node.Call(operator, args, Json.object()), inputs);
@@ -130,13 +123,11 @@ public final class Torch implements AutoCloseable {
   /** A metric's score for two sets of outputs, as a tensor of one value. */
   public Handle score(Handle metric, List<Handle> reference, List<Handle> actual) {
     return result(
-        Json.object(
-            "score",
-            metric.id(),
-            "reference",
-            Lists.transform(reference, Handle::id),
-            "actual",
-            Lists.transform(actual, Handle::id)));
+        Json.object("score", metric.id(), "reference", ids(reference), "actual", ids(actual)));
+  }
+
+  private static List<Long> ids(Collection<Handle> handles) {
+    return handles.stream().map(Handle::id).toList();
   }
 
   private Handle result(ObjectNode command) {
@@ -164,19 +155,16 @@ public final class Torch implements AutoCloseable {
     }
   }
 
-  /**
-   * Frees the tensors that {@code work} makes on the way to those it returns, as soon as it is
-   * done.
-   */
+  /** Runs {@code work}, then frees the tensors that it made but neither returns nor keeps. */
   @CanIgnoreReturnValue
   public List<Handle> scoped(Supplier<List<Handle>> work) {
     long first = IDS.get();
     List<Handle> results = work.get();
-    List<Handle> passing =
+    List<Handle> temporary =
         unkept.stream().filter(handle -> handle.id() > first && !results.contains(handle)).toList();
-    passing.forEach(unkept::remove);
-    if (!passing.isEmpty()) {
-      commands.add(Json.object("free", Lists.transform(passing, Handle::id)));
+    temporary.forEach(unkept::remove);
+    if (!temporary.isEmpty()) {
+      commands.add(Json.object("free", ids(temporary)));
     }
     return results;
   }
@@ -192,11 +180,11 @@ public final class Torch implements AutoCloseable {
 
   /** Frees, with the next batch, every tensor that is not kept. */
   public void sweep() {
-    commands.add(Json.object("free", unkept.stream().map(Handle::id).toList()));
+    commands.add(Json.object("free", ids(unkept)));
     unkept.clear();
   }
 
-  /** Runs the steps so far, and fills their readings. */
+  /** Runs the commands so far, and fills their readings. */
   public void flush() {
     Cancellation.check();
     JsonNode replies = send(commands);
@@ -221,21 +209,16 @@ public final class Torch implements AutoCloseable {
 
   @CanIgnoreReturnValue
   private JsonNode send(List<ObjectNode> batch) {
-    return worker.call(
-        "Cannot run the graph on the host",
-        "evaluate",
-        Json.object("steps", batch, "exchange", exchange.toString()));
+    ObjectNode request = Json.object("steps", batch, "exchange", exchange.toString());
+    return worker.call("Cannot run the graph on the host", "evaluate", request);
   }
 
   @SuppressWarnings("MustBeClosedChecker") // by the next remap, or by close
   private void remap() {
     unmap();
     arena = Arena.ofShared();
-    mapped =
-        new StoredTensor(
-                exchange, 0, new TensorType(DType.UINT8, List.of(exchange.toFile().length())))
-            .map(arena)
-            .bytes();
+    var type = new TensorType(DType.UINT8, List.of(exchange.toFile().length()));
+    mapped = new StoredTensor(exchange, 0, type).map(arena).bytes();
   }
 
   private void unmap() {

@@ -33,13 +33,9 @@ public final class Worker implements AutoCloseable {
   // small pages takes longer to get from the system than to compute.
   private static final Map<String, String> TUNING =
       Map.of(
-          "OMP_WAIT_POLICY",
-          "PASSIVE",
-          "GLIBC_TUNABLES",
-          "glibc.malloc.hugetlb=1",
-          "LAYERSCOPE_SPEED_PATCHES",
-          "on");
-
+          "OMP_WAIT_POLICY", "PASSIVE",
+          "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1",
+          "LAYERSCOPE_SPEED_PATCHES", "on");
   private static final long BLOATED_BYTES = 1_800_000_000;
 
   private final Installation installation;
@@ -63,11 +59,10 @@ public final class Worker implements AutoCloseable {
   /** The versions of Python, of its packages and of QNN. */
   public JsonNode versions() {
     installation.sdk().checkHtp();
-    String library = installation.sdk().libraries().resolve("libQnnHtp.so").toString();
-    return call(
-        "Cannot load ExecuTorch with the QNN libraries in " + installation.sdk().libraries(),
-        "versions",
-        Json.object("htp_library", library));
+    Path libraries = installation.sdk().libraries();
+    String library = libraries.resolve("libQnnHtp.so").toString();
+    String failure = "Cannot load ExecuTorch with the QNN libraries in " + libraries;
+    return call(failure, "versions", Json.object("htp_library", library));
   }
 
   /** Calls a function of the worker. An error's message follows {@code failure}. */
@@ -79,9 +74,9 @@ public final class Worker implements AutoCloseable {
   }
 
   /**
-   * Ends a process that a large lowering has left bloated, unless it holds someone's tensors. The
-   * next call starts another. Its heap is full of holes, which tensors would fill and never give
-   * back.
+   * Ends the process if a large lowering has bloated it, unless a connection still has tensors in
+   * it. The next call starts another. A bloated heap is fragmented, so the memory of later tensors
+   * would never return to the system.
    */
   public void shed() {
     if (lock.tryLock()) {

@@ -3,12 +3,14 @@ package dev.layerscope.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.layerscope.Exported;
+import dev.layerscope.Finding;
 import dev.layerscope.Layerscope;
 import dev.layerscope.Model;
 import dev.layerscope.Program;
 import dev.layerscope.Quantized;
 import dev.layerscope.Repair;
 import dev.layerscope.Report;
+import dev.layerscope.Run;
 import dev.layerscope.Samples;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Device;
@@ -28,7 +30,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -46,6 +47,21 @@ import picocli.CommandLine.Spec;
         "Runs a model on Qualcomm's emulator or on a device, and compares every layer with PyTorch.",
     footer = ReportOptions.EXIT_STATUS)
 final class CompareCommand implements Callable<Integer> {
+  private static final List<String> OPTIONS_FOR_MODELS =
+      List.of(
+          "--recipe",
+          "--target",
+          "--soc",
+          "--calibration",
+          "--skip",
+          "--state-on-cpu",
+          "--tap",
+          "--save",
+          "--repair",
+          "--script",
+          "--reproduce",
+          "--host-only");
+
   @Parameters(
       paramLabel = "MODEL",
       description =
@@ -154,9 +170,9 @@ final class CompareCommand implements Callable<Integer> {
             : tapped(quantized.lower(where)).run(place, samples).compare(options);
     // Written first, so that a repair that fails or is interrupted loses nothing.
     int status = reporting.show(report);
-    Optional.ofNullable(reproductions)
-        .filter(_ -> !hostOnly)
-        .ifPresent(folder -> reproduce(report, folder));
+    if (reproductions != null && !hostOnly) {
+      reproduce(report, reproductions);
+    }
     Program program = quantized.lower(where);
     if (repair) {
       Repair repaired = reporting.goal().map(report::repair).orElseGet(report::repair);
@@ -164,46 +180,28 @@ final class CompareCommand implements Callable<Integer> {
       program = repaired.program();
     }
     Optional.ofNullable(script).ifPresent(program::writeScript);
-    if (reporting.programFolder().isPresent()) {
-      System.out.println(
-          "Saved: "
-              + tapped(program)
-                  .run(devices.device().orElseGet(Layerscope::device), samples)
-                  .save(reporting.programFolder().get()));
+    Optional<String> programFolder = reporting.programFolder();
+    if (programFolder.isPresent()) {
+      Run run = tapped(program).run(devices.device().orElseGet(Layerscope::device), samples);
+      System.out.println("Saved: " + run.save(programFolder.get()));
     }
     return status;
   }
 
   private int compareCompiled(Place place, CompareOption[] options) {
     ParseResult given = requireNonNull(spec).commandLine().getParseResult();
-    Stream.of(
-            "--recipe",
-            "--target",
-            "--soc",
-            "--calibration",
-            "--skip",
-            "--state-on-cpu",
-            "--tap",
-            "--save",
-            "--repair",
-            "--script",
-            "--reproduce",
-            "--host-only")
-        .filter(given::hasMatchedOption)
-        .filter(option -> !option.equals("--save") || reporting.bundle().isEmpty())
-        .findFirst()
-        .ifPresent(
-            option -> {
-              throw new LayerscopeException(
-                  "%s needs a model, and %s is compiled already. Leave the option out, or name the model."
-                      .formatted(option, model));
-            });
+    for (String option : OPTIONS_FOR_MODELS) {
+      boolean savesBundle = option.equals("--save") && reporting.bundle().isPresent();
+      if (given.hasMatchedOption(option) && !savesBundle) {
+        throw new LayerscopeException(
+            "%s needs a model, and %s is compiled already. Leave the option out, or name the model."
+                .formatted(option, model));
+      }
+    }
     Program read = Layerscope.program(model);
     Program program = noCache ? read.uncached() : read;
-    return reporting.show(
-        program
-            .run(place, first(inputs.isEmpty() ? program.samples() : samples(inputs)))
-            .compare(options));
+    Samples samples = first(inputs.isEmpty() ? program.samples() : samples(inputs));
+    return reporting.show(program.run(place, samples).compare(options));
   }
 
   private Program tapped(Program program) {
@@ -217,22 +215,17 @@ final class CompareCommand implements Callable<Integer> {
   }
 
   private static void reproduce(Report report, String folder) {
-    report.findings().stream()
-        .filter(finding -> Causes.isReproducible(finding.cause(), finding.blame()))
-        .forEach(
-            finding ->
-                System.out.println(
-                    "Reproduction: " + finding.reproduce(folder + "/" + finding.layer())));
+    for (Finding finding : report.findings()) {
+      if (Causes.isReproducible(finding.cause(), finding.blame())) {
+        System.out.println("Reproduction: " + finding.reproduce(folder + "/" + finding.layer()));
+      }
+    }
   }
 
   private Quantized quantized() {
-    Recipe chosen =
-        RecipeParser.parse(recipe)
-            .onCpu(
-                skipped.stream()
-                    .map(String::strip)
-                    .filter(name -> !name.isEmpty())
-                    .toArray(String[]::new));
+    String[] onCpu =
+        skipped.stream().map(String::strip).filter(name -> !name.isEmpty()).toArray(String[]::new);
+    Recipe chosen = RecipeParser.parse(recipe).onCpu(onCpu);
     Model source = Layerscope.model(model);
     Exported exported = (noCache ? source.uncached() : source).export();
     Recipe whole = stateOnCpu ? chosen.stateOnCpu() : chosen;
@@ -244,12 +237,9 @@ final class CompareCommand implements Callable<Integer> {
   private Target target() {
     Map<String, Supplier<Target>> targets =
         Map.of(
-            "htp",
-            () -> Layerscope.htp(soc),
-            "lpai",
-            () -> Layerscope.lpai(soc),
-            "lpai-rehearsal",
-            () -> Layerscope.lpai(soc).rehearsal());
+            "htp", () -> Layerscope.htp(soc),
+            "lpai", () -> Layerscope.lpai(soc),
+            "lpai-rehearsal", () -> Layerscope.lpai(soc).rehearsal());
     return Choices.choose("--target", target, targets).get();
   }
 

@@ -23,9 +23,8 @@ final class InstallKernelCommand implements Runnable {
   @Override
   public void run() {
     Path launcher = Path.of(System.getenv("LAYERSCOPE_LAUNCHER"));
-    var spec =
-        (ObjectNode)
-            Json.read(launcher.resolveSibling("kernel/jupyter/kernels/layerscope/kernel.json"));
+    Path template = launcher.resolveSibling("kernel/jupyter/kernels/layerscope/kernel.json");
+    var spec = (ObjectNode) Json.read(template);
     spec.withArrayProperty("argv").set(0, launcher.toString());
     // Jupyter may be started where these are not set.
     ObjectNode variables = spec.putObject("env");
@@ -39,11 +38,8 @@ final class InstallKernelCommand implements Runnable {
             "EXECUTORCH_BUILD",
             "HEXAGON_TOOLS_ROOT")) {
       variable(name)
-          .ifPresent(
-              value ->
-                  variables.put(
-                      name,
-                      value.contains("/") ? Path.of(value).toAbsolutePath().toString() : value));
+          .map(value -> value.contains("/") ? Path.of(value).toAbsolutePath().toString() : value)
+          .ifPresent(value -> variables.put(name, value));
     }
     Path file = dataFolder().resolve("kernels/layerscope/kernel.json");
     Io.writeText(file, spec.toPrettyString() + "\n");

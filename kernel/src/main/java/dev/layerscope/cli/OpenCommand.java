@@ -7,6 +7,7 @@ import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.bundle.Bundle;
 import dev.layerscope.io.Io;
+import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -49,20 +50,16 @@ final class OpenCommand implements Callable<Integer> {
         Bundle.isOne(folder) && Bundle.read(Io.path(folder)).repaired().isPresent()
             ? Optional.of(report.repair())
             : Optional.empty();
-    if (reporting
-        .bundle()
-        .filter(
-            file ->
-                Io.path(file)
-                    .toAbsolutePath()
-                    .normalize()
-                    .equals(Io.path(folder).toAbsolutePath().normalize()))
-        .isPresent()) {
+    if (reporting.bundle().filter(file -> absolute(file).equals(absolute(folder))).isPresent()) {
       throw new LayerscopeException(
           "--save would replace " + folder + ", which is being read. Give another name.");
     }
     int status = reporting.show(report);
     repair.ifPresent(reporting::show);
     return status;
+  }
+
+  private static Path absolute(String name) {
+    return Io.path(name).toAbsolutePath().normalize();
   }
 }

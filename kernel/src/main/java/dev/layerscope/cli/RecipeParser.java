@@ -1,8 +1,5 @@
 package dev.layerscope.cli;
 
-import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toCollection;
-
 import com.google.common.base.Enums;
 import com.google.common.base.Joiner;
 import com.google.common.base.Throwables;
@@ -45,10 +42,8 @@ final class RecipeParser {
           Recipe.FP16W8);
   private static final List<Method> METHODS =
       Stream.of(Recipe.class.getMethods())
-          .filter(
-              method ->
-                  method.getReturnType() == Recipe.class
-                      && !Modifier.isStatic(method.getModifiers()))
+          .filter(method -> method.getReturnType() == Recipe.class)
+          .filter(method -> !Modifier.isStatic(method.getModifiers()))
           .toList();
 
   private final String text;
@@ -56,12 +51,7 @@ final class RecipeParser {
 
   private RecipeParser(String text) {
     this.text = text;
-    tokens =
-        TOKEN
-            .matcher(text)
-            .results()
-            .map(MatchResult::group)
-            .collect(toCollection(ArrayDeque::new));
+    tokens = new ArrayDeque<>(TOKEN.matcher(text).results().map(MatchResult::group).toList());
   }
 
   static Recipe parse(String text) {
@@ -74,44 +64,36 @@ final class RecipeParser {
   }
 
   private Recipe recipe(int depth) {
-    String name = qualified("Recipe");
-    Recipe recipe =
-        PRECISIONS.stream()
-            .filter(
-                one ->
-                    name.equalsIgnoreCase(one.precision()) || name.equalsIgnoreCase(one.toString()))
-            .filter(_ -> depth < DEEPEST)
-            .findAny()
-            .orElseThrow(
-                () ->
-                    expected(
-                        "one of "
-                            + String.join(", ", Lists.transform(PRECISIONS, Recipe::precision)),
-                        name));
+    Recipe recipe = precision(qualified("Recipe"), depth);
     while (take(".")) {
       recipe = call(recipe, next(), depth);
     }
     return recipe;
   }
 
+  private Recipe precision(String name, int depth) {
+    for (Recipe recipe : PRECISIONS) {
+      boolean named =
+          name.equalsIgnoreCase(recipe.precision()) || name.equalsIgnoreCase(recipe.toString());
+      if (named && depth < DEEPEST) {
+        return recipe;
+      }
+    }
+    throw expectedOneOf(Lists.transform(PRECISIONS, Recipe::precision), name);
+  }
+
   private Recipe call(Recipe recipe, String name, int depth) {
+    List<String> names = METHODS.stream().map(Method::getName).sorted().toList();
     Method method =
         METHODS.stream()
             .filter(one -> one.getName().equals(name))
             .findAny()
-            .orElseThrow(
-                () ->
-                    expected(
-                        "one of "
-                            + METHODS.stream().map(Method::getName).sorted().collect(joining(", ")),
-                        name));
+            .orElseThrow(() -> expectedOneOf(names, name));
     require("(");
     var arguments = new ArrayList<Object>();
     for (Class<?> type : method.getParameterTypes()) {
-      arguments.add(
-          type.isArray()
-              ? strings(arguments.isEmpty())
-              : argument(type, arguments.isEmpty(), depth));
+      boolean first = arguments.isEmpty();
+      arguments.add(type.isArray() ? strings(first) : argument(type, first, depth));
     }
     require(")");
     try {
@@ -147,7 +129,7 @@ final class RecipeParser {
     if (type == Observer.class) {
       return Enums.getIfPresent(Observer.class, token)
           .toJavaUtil()
-          .orElseThrow(() -> expected("one of " + Joiner.on(", ").join(Observer.values()), token));
+          .orElseThrow(() -> expectedOneOf(List.of(Observer.values()), token));
     }
     if (type == boolean.class) {
       return Optional.of(token)
@@ -182,6 +164,10 @@ final class RecipeParser {
     if (!take(token)) {
       throw expected("'" + token + "'", next());
     }
+  }
+
+  private LayerscopeException expectedOneOf(List<?> choices, String found) {
+    return expected("one of " + Joiner.on(", ").join(choices), found);
   }
 
   private LayerscopeException expected(String wanted, String found) {

@@ -91,16 +91,13 @@ final class ReportOptions {
       throw new LayerscopeException(
           "--metric needs a --goal, the least score that is good enough. Add one, such as --goal 0.99.");
     }
-    Stream<CompareOption> against =
-        Stream.ofNullable(reference)
-            .map(
-                side ->
-                    Layerscope.against(
-                        Choices.choose(
-                            "--reference",
-                            side,
-                            Map.of("float", Side.FLOAT, "weights", Side.WEIGHTS))));
-    return Stream.concat(against, goal().stream()).toArray(CompareOption[]::new);
+    var options = new ArrayList<CompareOption>();
+    if (reference != null) {
+      Map<String, Side> sides = Map.of("float", Side.FLOAT, "weights", Side.WEIGHTS);
+      options.add(Layerscope.against(Choices.choose("--reference", reference, sides)));
+    }
+    goal().ifPresent(options::add);
+    return options.toArray(CompareOption[]::new);
   }
 
   Optional<Goal> goal() {

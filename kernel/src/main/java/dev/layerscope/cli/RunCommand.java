@@ -47,14 +47,9 @@ final class RunCommand implements Callable<Integer> {
   }
 
   private boolean runNotebook(Path file) throws IOException, InterruptedException {
-    var command =
-        new ArrayList<>(
-            List.of(
-                System.getenv("LAYERSCOPE_ENV") + "/bin/python",
-                "-I",
-                "-c",
-                Bundled.text("run_notebook.py"),
-                file.toString()));
+    String python = System.getenv("LAYERSCOPE_ENV") + "/bin/python";
+    String runner = Bundled.text("run_notebook.py");
+    var command = new ArrayList<>(List.of(python, "-I", "-c", runner, file.toString()));
     if (output != null) {
       Io.requireWritable(Path.of(output));
       command.add(output);

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import jdk.jshell.Diag;
 import jdk.jshell.EvalException;
 import jdk.jshell.JShell;
@@ -52,7 +53,7 @@ final class Script {
     return Integer.parseInt(event.value());
   }
 
-  /** As in JShell, a snippet ends at the first line that completes it; unless a dot follows. */
+  /** As in JShell, a snippet ends at the first line that completes it, unless it is continued. */
   private void evaluate(String name, String source) {
     List<String> lines = source.lines().toList();
     String pending = "";
@@ -105,12 +106,9 @@ final class Script {
       return;
     }
     if (event.status() == Snippet.Status.REJECTED) {
+      Stream<Diag> diagnostics = shell.diagnostics(snippet).filter(Diag::isError);
       String errors =
-          shell
-              .diagnostics(snippet)
-              .filter(Diag::isError)
-              .map(error -> error.getMessage(Locale.ROOT))
-              .collect(joining("\n"));
+          diagnostics.map(error -> error.getMessage(Locale.ROOT)).collect(joining("\n"));
       throw new LayerscopeException(place + ": " + errors + "\nin: " + snippet.source().strip());
     }
     if (event.exception() != null) {

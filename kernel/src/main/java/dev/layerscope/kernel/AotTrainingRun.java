@@ -17,22 +17,14 @@ public final class AotTrainingRun {
 
   public static void main(String[] arguments) throws Exception {
     var cells = new Cells(new IJava());
-    var frame =
-        cells
-            .run("var sample = Table.create(\"\", DoubleColumn.create(\"dB\", 1.0));\nsample")
-            .orElseThrow();
-    var connection =
-        new JupyterConnection(
-            KernelConnectionProperties.parse(
-                "{\"key\": \"rehearsal\", \"signature_scheme\": \"hmac-sha256\"}"));
-    connection
-        .getIOPub()
-        .sendMessage(
-            new Message<>(
-                null, PublishExecuteResult.MESSAGE_TYPE, new PublishExecuteResult(1, frame)));
-    var _ =
-        Json.MAPPER.readTree(
-            Json.object("target", Layerscope.htp(Soc.SM8850).toString()).toString());
+    String code = "var sample = Table.create(\"\", DoubleColumn.create(\"dB\", 1.0));\nsample";
+    var result = new PublishExecuteResult(1, cells.run(code).orElseThrow());
+    String properties = "{\"key\": \"rehearsal\", \"signature_scheme\": \"hmac-sha256\"}";
+    var connection = new JupyterConnection(KernelConnectionProperties.parse(properties));
+    var message = new Message<>(null, PublishExecuteResult.MESSAGE_TYPE, result);
+    connection.getIOPub().sendMessage(message);
+    String json = Json.object("target", Layerscope.htp(Soc.SM8850).toString()).toString();
+    var _ = Json.MAPPER.readTree(json);
     System.exit(0);
   }
 }

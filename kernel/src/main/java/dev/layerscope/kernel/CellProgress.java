@@ -12,9 +12,7 @@ import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Progress as one line under the cell, which ticks each second and is emptied when the call ends.
- */
+/** Shows progress in a line under the cell, updated each second and emptied when a call ends. */
 final class CellProgress implements Progress.Listener {
   private static final Duration TICK = Duration.ofSeconds(1);
   private static final Duration LONGEST_WAIT = Duration.ofMillis(1500);
@@ -22,16 +20,15 @@ final class CellProgress implements Progress.Listener {
   private final BaseKernel kernel;
   private @Nullable Line line;
 
-  /** What was last heard, and when. */
-  private record Line(String displayId, Progress progress, Optional<Duration> left, long heard) {
+  /** The latest progress, and when it was reported. */
+  private record Line(
+      String displayId, Progress progress, Optional<Duration> left, long reportedAt) {
     DisplayData now() {
-      Duration since = Duration.ofNanos(System.nanoTime() - heard);
-      var current =
-          new Progress(
-              progress.stage(), progress.done(), progress.total(), progress.elapsed().plus(since));
-      var data =
-          new DisplayData(
-              current + left.map(time -> ", " + Numbers.left(time.minus(since))).orElse("") + " …");
+      Duration since = Duration.ofNanos(System.nanoTime() - reportedAt);
+      Duration elapsed = progress.elapsed().plus(since);
+      var current = new Progress(progress.stage(), progress.done(), progress.total(), elapsed);
+      String estimate = left.map(time -> ", " + Numbers.left(time.minus(since))).orElse("");
+      var data = new DisplayData(current + estimate + " …");
       data.setDisplayId(displayId);
       return data;
     }
@@ -57,20 +54,19 @@ final class CellProgress implements Progress.Listener {
     line = new Line(id, progress, left, System.nanoTime());
     if (first) {
       kernel.display(line.now());
-      Thread.ofPlatform()
-          .daemon()
-          .start(
-              () -> {
-                do {
-                  Uninterruptibles.sleepUninterruptibly(TICK);
-                } while (refresh(id));
-              });
+      Thread.ofPlatform().daemon().start(() -> tick(id));
     } else {
       refresh(id);
     }
   }
 
-  /** Whether that line still shows. */
+  private void tick(String id) {
+    do {
+      Uninterruptibles.sleepUninterruptibly(TICK);
+    } while (refresh(id));
+  }
+
+  /** Redraws the line with this id, and returns whether it is still shown. */
   @CanIgnoreReturnValue
   private synchronized boolean refresh(String id) {
     if (line == null || !line.displayId().equals(id)) {

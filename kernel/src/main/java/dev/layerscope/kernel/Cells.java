@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Evaluates cells and renders their values, either of which an interrupt stops. */
 final class Cells {
   private static final Set<String> IJAVA_HAS = Set.of("import java.io.*;", "import java.util.*;");
-  private static final Duration INSISTENCE = Duration.ofMillis(50);
+  private static final Duration POLL_INTERVAL = Duration.ofMillis(50);
 
   private final IJava ijava;
   private final CellProgress progress;
@@ -38,9 +38,7 @@ final class Cells {
     reruns = Reruns.of(System.getenv("JPY_SESSION_NAME"), ijava.kernel());
   }
 
-  /**
-   * Loads the imports, while the user is still reading. Nothing else may use the shell meanwhile.
-   */
+  /** Loads the imports ahead of the first cell. Nothing else may use the shell meanwhile. */
   void start() {
     synchronized (starting) {
       if (!started) {
@@ -80,11 +78,11 @@ final class Cells {
     }
   }
 
-  /** On a thread of its own, since a view may have to run the model again. */
+  /** Renders on a thread of its own, since a view may have to run the model again. */
   private DisplayData render(Object value, Running cell) throws Exception {
     var rendering = new FutureTask<>(() -> ijava.kernel().getRenderer().render(value));
     Thread thread = Thread.ofPlatform().daemon().start(rendering);
-    while (!thread.join(INSISTENCE)) {
+    while (!thread.join(POLL_INTERVAL)) {
       if (cell.interrupted) {
         thread.interrupt();
         throw Cancellation.exception();
@@ -97,20 +95,19 @@ final class Cells {
     }
   }
 
-  /** IJava's own interrupt is lost if it comes while a statement is being compiled. */
+  /** Interrupts repeatedly, since IJava loses an interrupt while it compiles a statement. */
   void interrupt() {
     Running cell = running;
     if (cell != null) {
       cell.interrupted = true;
-      Thread.ofPlatform()
-          .daemon()
-          .start(
-              () -> {
-                while (cell.equals(running)) {
-                  ijava.kernel().interrupt();
-                  Uninterruptibles.sleepUninterruptibly(INSISTENCE);
-                }
-              });
+      Thread.ofPlatform().daemon().start(() -> interruptUntilEnd(cell));
+    }
+  }
+
+  private void interruptUntilEnd(Running cell) {
+    while (cell.equals(running)) {
+      ijava.kernel().interrupt();
+      Uninterruptibles.sleepUninterruptibly(POLL_INTERVAL);
     }
   }
 }

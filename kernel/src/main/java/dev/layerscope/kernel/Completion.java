@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.github.spencerpark.jupyter.messages.reply.CompleteReply;
 import io.github.spencerpark.jupyter.messages.request.CompleteRequest;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -23,14 +24,12 @@ final class Completion {
     this.shell = shell;
   }
 
-  /** Jupyter counts code points, and Java counts halves of some. */
+  /** Answers a request. Jupyter's positions count code points, and Java's count UTF-16 units. */
   CompleteReply of(CompleteRequest request) {
     String whole = request.getCode();
-    String code =
-        whole.substring(
-            0,
-            whole.offsetByCodePoints(
-                0, Math.min(request.getCursorPos(), whole.codePointCount(0, whole.length()))));
+    int cursor = request.getCursorPos();
+    int length = whole.codePointCount(0, whole.length());
+    String code = whole.substring(0, whole.offsetByCodePoints(0, Math.min(cursor, length)));
     int[] start = {code.length()};
     List<String> names =
         ModelCell.isOne(whole)
@@ -43,36 +42,23 @@ final class Completion {
                 .toList();
     int from = Math.max(0, start[0]);
     int position = code.codePointCount(0, from);
-    List<Map<String, Object>> described =
-        names.stream()
-            .map(
-                name -> {
-                  String parameters =
-                      names.size() <= MOST_DESCRIBED && name.endsWith("(")
-                          ? parameters(code.substring(0, from) + name)
-                          : "";
-                  // JupyterLab shows the type beside the name, in lower case, and not the
-                  // signature.
-                  return Map.<String, Object>of(
-                      "text",
-                      name,
-                      "start",
-                      position,
-                      "end",
-                      request.getCursorPos(),
-                      "signature",
-                      parameters,
-                      "type",
-                      name.contains("(")
-                          ? ("method "
-                                  + parameters.replaceAll(
-                                      "[\\w.\\[\\]]+(<[^()]*?>+)?\\.* (?=\\w+[,)])", ""))
-                              .strip()
-                          : "name");
-                })
-            .toList();
+    var described = new ArrayList<Map<String, Object>>();
+    for (String name : names) {
+      boolean hasParameters = names.size() <= MOST_DESCRIBED && name.endsWith("(");
+      String parameters = hasParameters ? parameters(code.substring(0, from) + name) : "";
+      // JupyterLab shows the type beside the name, in lower case, and not the signature.
+      String untyped = parameters.replaceAll("[\\w.\\[\\]]+(<[^()]*?>+)?\\.* (?=\\w+[,)])", "");
+      String type = name.contains("(") ? ("method " + untyped).strip() : "name";
+      described.add(
+          Map.ofEntries(
+              Map.entry("text", name),
+              Map.entry("start", position),
+              Map.entry("end", cursor),
+              Map.entry("signature", parameters),
+              Map.entry("type", type)));
+    }
     return new CompleteReply(
-        names, position, request.getCursorPos(), Map.of("_jupyter_types_experimental", described));
+        names, position, cursor, Map.of("_jupyter_types_experimental", described));
   }
 
   private String parameters(String call) {
@@ -81,9 +67,8 @@ final class Completion {
         .filter(signature -> signature.contains("("))
         .map(
             signature ->
-                signature
-                    .substring(signature.indexOf('('), signature.lastIndexOf(')') + 1)
-                    .replaceAll("\\b([a-z]\\w*\\.)+(?=[A-Z])", ""))
+                signature.substring(signature.indexOf('('), signature.lastIndexOf(')') + 1))
+        .map(list -> list.replaceAll("\\b([a-z]\\w*\\.)+(?=[A-Z])", ""))
         .distinct()
         .sorted(Comparator.comparingInt(String::length))
         .limit(2)

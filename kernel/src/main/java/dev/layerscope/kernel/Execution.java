@@ -20,10 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.zeromq.ZMQ;
 
-/**
- * Answers Jupyter's requests to run a cell. A failure cancels those that wait behind it, as in "Run
- * All".
- */
+/** Runs cells for Jupyter. A failure cancels the cells that wait behind it, as in "Run All". */
 final class Execution {
   /** Time for requests that were sent with the failed one to arrive. */
   private static final int GRACE_MILLISECONDS = 100;
@@ -79,11 +76,8 @@ final class Execution {
     ShellReplyEnvironment reply = connection.prepareReplyEnv(shell, message);
     if (message.getContent() instanceof ExecuteRequest) {
       reply.setBusyDeferIdle();
-      reply.reply(
-          new Message<>(
-              message,
-              (MessageType<Object>) (MessageType<?>) ExecuteReply.MESSAGE_TYPE,
-              Map.of("status", "aborted")));
+      var type = (MessageType<Object>) (MessageType<?>) ExecuteReply.MESSAGE_TYPE;
+      reply.reply(new Message<>(message, type, Map.of("status", "aborted")));
     } else {
       Optional.ofNullable(connection.getHandler(message.getHeader().getType()))
           .ifPresent(handler -> handler.handle(reply, message));

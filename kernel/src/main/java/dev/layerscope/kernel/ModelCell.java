@@ -45,14 +45,12 @@ record ModelCell(String name, String factory, String source) {
         || !SourceVersion.isName(name)
         || !factory.matches("\\w+")) {
       throw new LayerscopeException(
-          "Cannot read '"
-              + line.group().strip()
-              + "'. Write %%model, then a name for the variable and that of the function which returns (module, samples), as in: %%model net build");
+          "Cannot read '%s'. Write %%%%model, then a name for the variable and that of the function which returns (module, samples), as in: %%%%model net build"
+              .formatted(line.group().strip()));
     }
     // The first line becomes a comment, so that the file's lines have the cell's numbers.
-    return Optional.of(
-        new ModelCell(
-            name, factory, "# %%model" + line.group(1) + code.substring(line.end()) + "\n"));
+    String source = "# %%model" + line.group(1) + code.substring(line.end()) + "\n";
+    return Optional.of(new ModelCell(name, factory, source));
   }
 
   /** Writes the file, and returns the Java that defines the variable. */
@@ -60,21 +58,14 @@ record ModelCell(String name, String factory, String source) {
     String file = name + ".py";
     if (Files.exists(Path.of(file))) {
       throw new LayerscopeException(
-          "This cell would hide the file "
-              + file
-              + " in the notebook's folder. Give it another name, as in: %%model "
-              + name
-              + "2");
+          "This cell would hide the file %s in the notebook's folder. Give it another name, as in: %%%%model %s2"
+              .formatted(file, name));
     }
     Cache cache = Installation.from(System.getenv()).cache();
-    CellFiles.define(
-        file,
-        cache
-            .get(
-                "cell",
-                Digest.of(file, source),
-                folder -> Io.writeText(folder.resolve(file), source))
-            .file(file));
+    String key = Digest.of(file, source);
+    Cache.Entry entry =
+        cache.get("cell", key, folder -> Io.writeText(folder.resolve(file), source));
+    CellFiles.define(file, entry.file(file));
     return "var %s = dev.layerscope.Layerscope.model(\"%s:%s\");".formatted(name, file, factory);
   }
 

@@ -47,18 +47,8 @@ final class Renderers {
     all.add(Table.class, Renderers::table);
     all.add(Figure.class, Renderers::figure);
     all.add(Report.class, all::report);
-    all.add(
-        Repair.class,
-        (repair, output) ->
-            all.overview(
-                repair.overviewHtml(), repair.curve().isEmpty() ? null : repair.plot(), output));
-    all.add(
-        LayerView.class,
-        (layer, output) ->
-            all.overview(
-                layer.overviewHtml(),
-                layer.result().deviations().overall().isEmpty() ? null : layer.plot(),
-                output));
+    all.add(Repair.class, all::repair);
+    all.add(LayerView.class, all::layer);
     all.add(
         SideBySide.class, (pair, output) -> all.overview(pair.overviewHtml(), pair.plot(), output));
     all.add(
@@ -116,6 +106,15 @@ final class Renderers {
       display(first -> first.putHTML(html));
       figure(figure, output);
     }
+  }
+
+  private void repair(Repair repair, DisplayData output) {
+    overview(repair.overviewHtml(), repair.curve().isEmpty() ? null : repair.plot(), output);
+  }
+
+  private void layer(LayerView layer, DisplayData output) {
+    boolean measured = layer.result().deviations().overall().isPresent();
+    overview(layer.overviewHtml(), measured ? layer.plot() : null, output);
   }
 
   private void report(Report report, DisplayData output) {

@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
@@ -19,8 +20,8 @@ import tools.jackson.databind.JsonNode;
 
 /**
  * Says when a cell of a shared notebook gives other numbers than it was saved with. Each report
- * leaves a stamp in the metadata of an empty output, and the first run of an unchanged cell is held
- * against its stamps.
+ * leaves a stamp in the metadata of an empty output, and the first run of an unchanged cell is
+ * compared with its stamps.
  */
 final class Reruns {
   private static final String KEY = "layerscope";
@@ -56,21 +57,17 @@ final class Reruns {
                 ? String.join("", Json.list(source, JsonNode::asString))
                 : source.asString("");
         for (JsonNode output : cell.path("outputs")) {
-          output
-              .path("metadata")
-              .optional(KEY)
-              .ifPresent(
-                  stamp ->
-                      saved
-                          .computeIfAbsent(key(code), _ -> new ArrayList<>())
-                          .add(Json.MAPPER.readValue(stamp.asString(), Stamp.class)));
+          JsonNode stamp = output.path("metadata").get(KEY);
+          if (stamp != null) {
+            List<Stamp> stamps = saved.computeIfAbsent(key(code), _ -> new ArrayList<>());
+            stamps.add(Json.MAPPER.readValue(stamp.asString(), Stamp.class));
+          }
         }
       }
     } catch (JacksonException | LayerscopeException e) {
       System.err.println(
-          "layerscope: cannot read the saved results in "
-              + notebook
-              + ", so this run is not checked against them.");
+          "layerscope: cannot read the saved results in %s, so this run is not checked against them."
+              .formatted(notebook));
     }
   }
 
@@ -88,13 +85,11 @@ final class Reruns {
     output.putMetaData(KEY, Json.MAPPER.writeValueAsString(stamp));
     kernel.display(output);
     List<Stamp> stamps = expected;
-    stamps.stream()
-        .filter(old -> old.title().equals(stamp.title()))
-        .findFirst()
-        .ifPresent(
-            old -> {
-              stamps.remove(old);
-              stamp.differenceFrom(old).ifPresent(System.err::println);
-            });
+    Optional<Stamp> old =
+        stamps.stream().filter(one -> one.title().equals(stamp.title())).findFirst();
+    if (old.isPresent()) {
+      stamps.remove(old.get());
+      stamp.differenceFrom(old.get()).ifPresent(System.err::println);
+    }
   }
 }

@@ -41,8 +41,7 @@ public final class Child implements AutoCloseable {
   private static final Set<Integer> CRASHES = Set.of(6, 8, 11);
   private static final Set<Child> RUNNING = ConcurrentHashMap.newKeySet();
 
-  // A child asks Linux to kill it when the thread that started it ends, so that is one which never
-  // does.
+  // A child asks Linux to kill it when its starting thread ends, so this thread never ends.
   private static final ExecutorService STARTER =
       Executors.newSingleThreadExecutor(
           Thread.ofPlatform().daemon().name("layerscope-starter").factory());
@@ -51,7 +50,7 @@ public final class Child implements AutoCloseable {
     Runtime.getRuntime().addShutdownHook(new Thread(Child::endAll));
   }
 
-  /** The cause of a failure that is the child's end, and not its answer. */
+  /** Marks a failure as the death of the child, as opposed to an error that it answered. */
   private static final class Death extends Exception {
     private final int status;
 
@@ -93,19 +92,17 @@ public final class Child implements AutoCloseable {
         new ProcessBuilder(command)
             .redirectError(ProcessBuilder.Redirect.appendTo(log.file().toFile()));
     builder.environment().putAll(environment);
-    process =
-        Io.get(
-            "start " + command.getFirst(),
-            () -> {
-              try {
-                return requireNonNull(
-                    Uninterruptibles.getUninterruptibly(STARTER.submit(builder::start)));
-              } catch (ExecutionException e) {
-                throw new IOException(Throwables.getRootCause(e).getMessage(), e);
-              }
-            });
+    process = Io.get("start " + command.getFirst(), () -> start(builder));
     RUNNING.add(this);
     Thread.ofPlatform().daemon().name("layerscope-child").start(this::listen);
+  }
+
+  private static Process start(ProcessBuilder builder) throws IOException {
+    try {
+      return requireNonNull(Uninterruptibles.getUninterruptibly(STARTER.submit(builder::start)));
+    } catch (ExecutionException e) {
+      throw new IOException(Throwables.getRootCause(e).getMessage(), e);
+    }
   }
 
   private void listen() {
@@ -149,12 +146,9 @@ public final class Child implements AutoCloseable {
     }
     if (reply.has("error")) {
       String error = reply.get("error").asString();
+      String separator = error.contains("\n") ? ":\n" : ": ";
       throw new LayerscopeException(
-          failure
-              + (error.contains("\n") ? ":\n" : ": ")
-              + error
-              + Io.adviceOn(error)
-              + log.errors());
+          failure + separator + error + Io.adviceOn(error) + log.errors());
     }
     return reply.path("ok");
   }

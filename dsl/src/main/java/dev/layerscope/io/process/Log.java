@@ -28,20 +28,18 @@ public final class Log {
 
   /** A new log in {@code folder}. Logs of the same {@code kind} are kept for a week. */
   public Log(Path folder, String kind) {
-    file =
-        Io.get(
-            "create a log in " + folder,
-            () -> {
-              Files.createDirectories(folder);
-              long oldest = Instant.now().minus(KEPT).toEpochMilli();
-              for (Path log : Io.list(folder)) {
-                if (log.getFileName().toString().startsWith(kind)
-                    && log.toFile().lastModified() < oldest) {
-                  Io.deleteQuietly(log);
-                }
-              }
-              return Files.createTempFile(folder, kind + "-", ".log");
-            });
+    file = Io.get("create a log in " + folder, () -> create(folder, kind));
+  }
+
+  private static Path create(Path folder, String kind) throws IOException {
+    Files.createDirectories(folder);
+    long oldest = Instant.now().minus(KEPT).toEpochMilli();
+    for (Path log : Io.list(folder)) {
+      if (log.getFileName().toString().startsWith(kind) && log.toFile().lastModified() < oldest) {
+        Io.deleteQuietly(log);
+      }
+    }
+    return Files.createTempFile(folder, kind + "-", ".log");
   }
 
   public Path file() {

@@ -31,7 +31,7 @@ public final class Job implements AutoCloseable {
     }
   }
 
-  /** Says whose stages follow, so that their times can be foretold. */
+  /** Sets the model whose stages follow, so that their times can be estimated. */
   public void about(Pace model) {
     pace = model;
   }
@@ -60,9 +60,7 @@ public final class Job implements AutoCloseable {
     }
   }
 
-  /**
-   * Stages that count samples take turns, so this is until the last sample is through all of them.
-   */
+  /** Estimates the time until the last sample has passed all the stages, which alternate. */
   private Optional<Duration> left(String stage, long done, long total) {
     long now = System.nanoTime();
     if (done == 0 || !firstSample.containsKey(stage)) {

@@ -18,21 +18,18 @@ import tools.jackson.databind.node.ObjectNode;
  */
 public record Pace(Path folder, String model, double megabytes) {
   Duration expected(String stage) {
-    double seconds =
-        known()
-            .path(stage)
-            .asDouble(
-                switch (stage) {
-                  case "export" -> 12;
-                  case "lower" -> 4 + 0.2 * megabytes;
-                  case "run", "compare" -> 0.5 + 0.03 * megabytes;
-                  case "search" -> 10 + megabytes;
-                  default -> 2 + 0.1 * megabytes;
-                });
-    return Duration.ofMillis(Math.round(1000 * seconds));
+    double ruleOfThumb =
+        switch (stage) {
+          case "export" -> 12;
+          case "lower" -> 4 + 0.2 * megabytes;
+          case "run", "compare" -> 0.5 + 0.03 * megabytes;
+          case "search" -> 10 + megabytes;
+          default -> 2 + 0.1 * megabytes;
+        };
+    return Duration.ofMillis(Math.round(1000 * known().path(stage).asDouble(ruleOfThumb)));
   }
 
-  /** An estimate is not worth a failure, so what cannot be kept is forgotten. */
+  /** Stores a stage's time. A failure to write is ignored, since the time is only an estimate. */
   void remember(String stage, double seconds) {
     try {
       Files.createDirectories(folder);
