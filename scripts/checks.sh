@@ -93,7 +93,6 @@ run_test() {
     check_all_but_java >&2 | maven -Pchecks --projects dsl --also-make test-compile
     preload_python
     export LAYERSCOPE_JAVA_OPTIONS=$BRIEF_JAVA
-    read -ra java_options <<<"$BRIEF_JAVA"
     provide_head_start
     maven -Pchecks -DexcludedGroups=large verify
   fi

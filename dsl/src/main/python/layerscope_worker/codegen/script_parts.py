@@ -71,12 +71,13 @@ def names_in(code: str) -> set[str]:
 
 def imports_in(code: str) -> dict[str, str]:
     """A statement for each name that `code` imports from outside the worker."""
-    return {
-        alias.asname or alias.name: ast.unparse(type(node)(**vars(node) | {"names": [alias]}))
-        for node in ast.parse(code).body
-        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0)
-        for alias in node.names
-    }
+    found = {}
+    for node in ast.parse(code).body:
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+            for alias in list(node.names):
+                node.names = [alias]
+                found[alias.asname or alias.name] = ast.unparse(node)
+    return found
 
 
 def lowering(script: Script, options: requests.Lowering) -> str:

@@ -106,7 +106,9 @@ final class Tools {
   /** Runs Python with Qualcomm's libraries at hand, and fails with its output if it does. */
   @CanIgnoreReturnValue
   static String python(Path folder, String... arguments) throws IOException, InterruptedException {
-    String preloaded = System.getenv("LAYERSCOPE_TEST_PYTHON"); var command = new ArrayList<>(preloaded == null ? SHARED.installation().python() : List.of(preloaded));
+    String preloaded = System.getenv("LAYERSCOPE_TEST_PYTHON");
+    var command =
+        new ArrayList<>(preloaded == null ? SHARED.installation().python() : List.of(preloaded));
     command.add("-B");
     command.addAll(List.of(arguments));
     var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);

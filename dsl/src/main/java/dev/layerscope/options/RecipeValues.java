@@ -127,23 +127,20 @@ public final class RecipeValues {
   public RecipeValues withFunctions(UnaryOperator<String> replacement) {
     UnaryOperator<JsonNode> replaced =
         name -> MAPPER.stringNode(replacement.apply(name.asString()));
-    return new RecipeValues(
-        precision,
-        Maps.transformEntries(values, (option, value) -> mapFunctions(option, value, replaced)));
-  }
-
-  private static JsonNode mapFunctions(
-      RecipeOption option, JsonNode value, UnaryOperator<JsonNode> replaced) {
-    return switch (option.syntax()) {
-      case FUNCTION -> replaced.apply(value);
-      case FUNCTIONS -> array(value.valueStream().map(replaced));
-      case TRAINING ->
-          value.hasNonNull("function")
-              ? ((ObjectNode) value.deepCopy())
-                  .set("function", replaced.apply(value.get("function")))
-              : value;
-      case FLAG, VALUE, CONSTANT, NAMES, PARTS -> value;
-    };
+    var changed = new HashMap<>(values);
+    changed.replaceAll(
+        (option, value) ->
+            switch (option.syntax()) {
+              case FUNCTION -> replaced.apply(value);
+              case FUNCTIONS -> array(value.valueStream().map(replaced));
+              case TRAINING ->
+                  value.hasNonNull("function")
+                      ? ((ObjectNode) value.deepCopy())
+                          .set("function", replaced.apply(value.get("function")))
+                      : value;
+              case FLAG, VALUE, CONSTANT, NAMES, PARTS -> value;
+            });
+    return new RecipeValues(precision, changed);
   }
 
   private static JsonNode array(Stream<JsonNode> elements) {

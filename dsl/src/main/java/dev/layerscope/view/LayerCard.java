@@ -1,6 +1,5 @@
 package dev.layerscope.view;
 
-
 import com.google.common.base.Strings;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;

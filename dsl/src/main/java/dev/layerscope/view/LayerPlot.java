@@ -99,7 +99,11 @@ public final class LayerPlot {
     double high = bins.edge(bins.count());
     double[] limits =
         encoding
-            .map(known -> new double[] {known.value(known.min()), known.value(known.max())})
+            .map(
+                known ->
+                    new double[] {
+                      known.value((double) known.min()), known.value((double) known.max())
+                    })
             .orElse(new double[0]);
     double[] ends =
         DoubleStream.concat(DoubleStream.of(low, high), DoubleStream.of(limits)).sorted().toArray();

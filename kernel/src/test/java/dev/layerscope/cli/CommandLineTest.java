@@ -24,7 +24,11 @@ class CommandLineTest {
   @Test
   void compareWritesJsonAndCsvAndKeepsNoiseOffTheTerminal() throws IOException {
     Launch launch =
-        Launch.cold(folder, "compare", "simple", "--skip",
+        Launch.cold(
+            folder,
+            "compare",
+            "simple",
+            "--skip",
             "aten_add_tensor,aten_mean_dim",
             "--soc",
             "sm8650",

@@ -9,7 +9,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** One run of the real launcher. */
 record Launch(int status, String out, String err) {
@@ -20,9 +19,12 @@ record Launch(int status, String out, String err) {
   }
 
   /** As {@link #of}, with a Python that starts as it does for users, and never a preloaded one. */
-static Launch cold(Path folder, String... arguments) { return of(folder, Map.of("LAYERSCOPE_PYTHON", ""), "", Lists.asList(LAUNCHER.toString(), arguments)); }
+  static Launch cold(Path folder, String... arguments) {
+    return of(
+        folder, Map.of("LAYERSCOPE_PYTHON", ""), "", Lists.asList(LAUNCHER.toString(), arguments));
+  }
 
-/** Runs one of the tests' Python scripts. */
+  /** Runs one of the tests' Python scripts. */
   static Launch python(Path folder, String script, String... arguments) {
     String file = LAUNCHER.resolveSibling("kernel/src/test/python/" + script).toString();
     return of(
@@ -47,7 +49,10 @@ static Launch cold(Path folder, String... arguments) { return of(folder, Map.of(
                       Files.writeString(Files.createTempFile(folder, "in", ".txt"), input)
                           .toFile());
           builder.environment().keySet().remove("QNN_SDK_ROOT");
-          builder.environment().put("LAYERSCOPE_PYTHON", System.getenv().getOrDefault("LAYERSCOPE_TEST_PYTHON", "")); builder.environment().putAll(variables);
+          builder
+              .environment()
+              .put("LAYERSCOPE_PYTHON", System.getenv().getOrDefault("LAYERSCOPE_TEST_PYTHON", ""));
+          builder.environment().putAll(variables);
           int status = builder.start().onExit().join().exitValue();
           return new Launch(status, Files.readString(out), Files.readString(err));
         });

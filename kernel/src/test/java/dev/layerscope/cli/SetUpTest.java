@@ -3,6 +3,7 @@ package dev.layerscope.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Splitter;
+import dev.layerscope.worker.Installation;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,6 +12,8 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The launcher's guarantees, with small builds in place of the real ones. */
 class SetUpTest {
@@ -108,15 +111,24 @@ class SetUpTest {
     assertThat(prints.subList(1, 4)).doesNotHaveDuplicates();
   }
 
-/** The launcher needs the folder before there is any Java, and the library also runs without the launcher. */
-@ParameterizedTest @ValueSource(strings = {"HOME", "XDG_CACHE_HOME", "LAYERSCOPE_HOME"})
-void theLibraryAndTheLauncherAgreeOnTheHomeFolder(String variable) throws IOException { Map<String, String> variables = Map.of(variable, folder.toRealPath().toString());
- String script = """
+  /**
+   * The launcher needs the folder before there is any Java, and the library also runs without the
+   * launcher.
+   */
+  @ParameterizedTest
+  @ValueSource(strings = {"HOME", "XDG_CACHE_HOME", "LAYERSCOPE_HOME"})
+  void theLibraryAndTheLauncherAgreeOnTheHomeFolder(String variable) throws IOException {
+    Map<String, String> variables = Map.of(variable, folder.toRealPath().toString());
+    String script =
+        """
         unset XDG_CACHE_HOME LAYERSCOPE_HOME
         %s=$PWD root=$(dirname "$1")/..
         locate
         mkdir -p "$LAYERSCOPE_HOME"/current-{env,bridge} && echo "$LAYERSCOPE_HOME"
-        """.formatted(variable);
+        """
+            .formatted(variable);
 
- assertThat(bash(script).expect(0).strip()).isEqualTo(Installation.from(variables).home().toString()); }
+    assertThat(bash(script).expect(0).strip())
+        .isEqualTo(Installation.from(variables).home().toString());
+  }
 }

@@ -21,7 +21,7 @@ final class Templates {
           .strictVariables(true)
           .loader(
               new ClasspathLoader() {
-                /** Drops the line breaks and indentation, which only help a template's reader. */
+                // Line breaks and indentation are for readers, and stay out of notebooks.
                 @Override
                 public java.io.Reader getReader(String name) {
                   return new StringReader(resource(name + ".peb").replaceAll("\n *", ""));
