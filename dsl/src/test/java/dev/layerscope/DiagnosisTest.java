@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.FieldSource;
 
 /** Causes and their ranking, on saved runs. {@link CausesTest} tries the recipes by lowering. */
 class DiagnosisTest {
-  private record Expected(String cause, Blame blame, String layer, String evidence, String tries) {}
+  record Expected(String cause, Blame blame, String layer, String evidence, String tries) {}
 
   private static final List<Expected> EXPECTED =
       List.of(

@@ -4,13 +4,15 @@ import com.fasterxml.jackson.annotation.JsonAnyGetter;
 import com.fasterxml.jackson.annotation.JsonAnySetter;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
-import com.google.common.collect.ImmutableSortedMap;
 import com.google.common.collect.Maps;
+import dev.layerscope.options.RecipeOption;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.OptionalInt;
+import java.util.TreeMap;
 
 /**
  * A recipe as plain data. What is absent is ExecuTorch's default or, in a part, the whole recipe's.
@@ -84,11 +86,9 @@ public record RecipeOptions(
     unquantizedOps = inOrder(unquantizedOps);
     cpuOps = inOrder(cpuOps);
     annotations = List.copyOf(annotations);
-    others =
-        ImmutableSortedMap.copyOf(
-            Maps.filterValues(
-                others,
-                value -> value != null && !value.equals(false) && !value.equals(List.of())));
+    var set = new TreeMap<>(Maps.filterKeys(others, RecipeOption::isKey));
+    set.values().removeIf(value -> value == null || value.equals(false) || value.equals(List.of()));
+    others = Collections.unmodifiableMap(set);
   }
 
   /** Options without any {@code others}. */

@@ -23,7 +23,7 @@ public record Grid(List<Double> scales, long min, long max) {
     }
     Node node = derived.node();
     JsonNode args = node.call().args();
-    if (node.is(OpKind.PER_TENSOR) && args.path(1).isNumber()) {
+    if (node.is(OpKind.DEQUANTIZE) && node.is(OpKind.PER_TENSOR) && args.path(1).isNumber()) {
       return Optional.of(
           new Grid(List.of(args.get(1).asDouble()), args.get(3).asLong(), args.get(4).asLong()));
     }

@@ -1,5 +1,7 @@
 package dev.layerscope.options;
 
+import java.util.stream.Stream;
+
 /**
  * The definition of every option of a recipe. Printing, merging, cache keys, the worker's request
  * and the limits of a forecast all follow from it. Options are printed in this order, and the
@@ -91,6 +93,10 @@ public enum RecipeOption {
     this.syntax = syntax;
     this.scope = scope;
     this.forecast = forecast;
+  }
+
+  public static boolean isKey(String name) {
+    return Stream.of(values()).anyMatch(option -> option.key.equals(name));
   }
 
   /** Its name in stored recipes and in the worker, which must never change. */

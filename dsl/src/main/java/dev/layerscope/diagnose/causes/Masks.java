@@ -119,7 +119,9 @@ final class Masks {
       return Arrays.stream(network.floats(name).read().toArray());
     }
     JsonNode args = derived.node().call().args();
-    return derived.node().is(OpKind.PER_TENSOR) && args.path(1).isNumber()
+    return derived.node().is(OpKind.DEQUANTIZE)
+            && derived.node().is(OpKind.PER_TENSOR)
+            && args.path(1).isNumber()
         ? valuesOf(derived.node().inputs().getFirst())
             .map(code -> (code - args.get(2).asDouble()) * args.get(1).asDouble())
         : DoubleStream.empty();
