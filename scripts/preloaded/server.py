@@ -49,11 +49,12 @@ def serve(client: socket.socket) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     _, streams, _, _ = socket.recv_fds(client, 1, 3)
     request = json.loads(client.makefile().readline())
+    ended, held_by_child = os.pipe()
     if (child := os.fork()) == 0:
         for number, stream in enumerate(streams):
             os.dup2(stream, number)
         os._exit(run(*request))
-    ended = os.pidfd_open(child)
+    os.close(held_by_child)
     if ended not in select.select([ended, client.fileno()], [], [])[0]:
         os.kill(child, signal.SIGKILL)
     with contextlib.suppress(OSError):
@@ -75,6 +76,8 @@ def main(address: Path) -> None:
                 if os.fork() == 0:
                     try:
                         serve(client)
+                    except Exception:
+                        traceback.print_exc()
                     finally:
                         os._exit(0)
     finally:
