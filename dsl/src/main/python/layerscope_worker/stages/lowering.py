@@ -23,6 +23,8 @@ from ..tensor_files import Stored
 from ..upstream import qnn_lowering
 from . import describing, failures, quantizing, tapping
 
+SMALL_BYTES = 1_000_000
+
 
 class Notes:
     """What is seen of each method. It becomes graph.json, and its tensors go to `constants`."""
@@ -103,8 +105,11 @@ def lower(**arguments: Any) -> None:
     """A lowering leaves many copies of the graph, which the comparison after it must not carry."""
     with failures.noting(arguments["folder"]):
         write_lowered(**arguments)
-    gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)
+    if Path(arguments["folder"], "constants.bin").stat().st_size < SMALL_BYTES:
+        gc.collect(1)  # A full collection would take a fifth as long as the lowering.
+    else:
+        gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def write_lowered(

@@ -185,7 +185,7 @@ class CachingTest {
             Files.createDirectories(folder.resolve("executorch/exir")).resolve("a.py"), "one");
     Files.createFile(folder.resolve("executorch/__init__.py"));
     String script =
-        "import sys, pathlib; sys.path.append('%s'); from layerscope_worker import versions; print(versions.digest_of_tools(pathlib.Path()))"
+        "import sys, pathlib; sys.modules.pop('executorch', None); sys.path.append('%s'); from layerscope_worker import versions; print(versions.digest_of_tools(pathlib.Path()))"
             .formatted(Path.of("src/main/python").toAbsolutePath());
     var digests = new ArrayList<>(List.of(Tools.python(folder, "-c", script)));
     for (Path edited : List.of(library, pass)) {

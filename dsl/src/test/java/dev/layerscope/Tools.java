@@ -31,13 +31,18 @@ import java.util.Set;
 final class Tools {
   static final Path PYTHON_SOURCES = Path.of("src/test/python").toAbsolutePath();
   static final Target HTP = Layerscope.htp(Soc.SM8850);
+
+  /** The preloaded Python, in a run of the whole suite. An empty name stands for the usual one. */
+  private static final String PYTHON = System.getenv().getOrDefault("LAYERSCOPE_TEST_PYTHON", "");
+
   static final Session SHARED = with(Map.of());
 
   private Tools() {}
 
   static Session with(Map<String, String> overrides) {
     var variables = new HashMap<>(System.getenv());
-    variables.keySet().removeAll(Set.of("QNN_SDK_ROOT", "LAYERSCOPE_PYTHON"));
+    variables.remove("QNN_SDK_ROOT");
+    variables.put("LAYERSCOPE_PYTHON", PYTHON);
     variables.putAll(overrides);
     Session.listen(_ -> {});
     return new Session(Installation.from(variables)).uncached();
@@ -106,9 +111,7 @@ final class Tools {
   /** Runs Python with Qualcomm's libraries at hand, and fails with its output if it does. */
   @CanIgnoreReturnValue
   static String python(Path folder, String... arguments) throws IOException, InterruptedException {
-    String preloaded = System.getenv("LAYERSCOPE_TEST_PYTHON");
-    var command =
-        new ArrayList<>(preloaded == null ? SHARED.installation().python() : List.of(preloaded));
+    var command = new ArrayList<>(SHARED.installation().python());
     command.add("-B");
     command.addAll(List.of(arguments));
     var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
@@ -140,7 +143,8 @@ final class Tools {
     var builder =
         new ProcessBuilder(Lists.asList(System.getenv("LAYERSCOPE_LAUNCHER"), arguments))
             .redirectErrorStream(true);
-    builder.environment().keySet().removeAll(Set.of("QNN_SDK_ROOT", "LAYERSCOPE_PYTHON"));
+    builder.environment().remove("QNN_SDK_ROOT");
+    builder.environment().put("LAYERSCOPE_PYTHON", PYTHON);
     builder.environment().putAll(variables);
     Process process = builder.start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
