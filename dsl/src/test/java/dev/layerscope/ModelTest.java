@@ -7,11 +7,15 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.session.Session;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.view.html.Html;
+import dev.layerscope.worker.Worker;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.concurrent.FutureTask;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -199,8 +203,11 @@ class ModelTest {
   void anInterruptEndsTheWorkerAndTheNextCallWorks() throws Exception {
     Path file = Files.copy(Tools.PYTHON_SOURCES.resolve("models.py"), folder.resolve("models.py"));
     Path pid = folder.resolve("worker.pid");
-    var call =
-        new FutureTask<>(() -> Tools.compare(Tools.model(file + ":hang").export(), Recipe.FP16));
+    // Not the preloaded Python, which is no child of Java's.
+    Session session = Tools.with(Map.of("LAYERSCOPE_PYTHON", ""));
+    Function<String, Exported> export =
+        factory -> new Model(() -> session, ModelSource.parse(file + ":" + factory)).export();
+    var call = new FutureTask<>(() -> Tools.compare(export.apply("hang"), Recipe.FP16));
     Thread thread = Thread.ofPlatform().start(call);
     while (!Files.exists(pid) || !Files.readString(pid).endsWith("\n")) {
       Thread.sleep(50);
@@ -209,7 +216,9 @@ class ModelTest {
 
     assertThatThrownBy(call::get).hasMessageContaining("Interrupted");
     assertThat(ProcessHandle.of(Long.parseLong(Files.readString(pid).strip()))).isEmpty();
-    assertThat(Tools.compare(Tools.export("log"), Recipe.A8W8).findings()).isEmpty();
+    try (Worker _ = session.worker()) {
+      assertThat(Tools.compare(export.apply("log"), Recipe.A8W8).findings()).isEmpty();
+    }
   }
 
   @Test
