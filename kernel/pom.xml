@@ -60,6 +60,13 @@
     </resources>
     <plugins>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- Here the longest tests come early in this order. -->
+          <runOrder>alphabetical</runOrder>
+        </configuration>
+      </plugin>
+      <plugin>
         <!-- Beside its dependencies, so that `java -jar` opens a bundle. -->
         <artifactId>maven-jar-plugin</artifactId>
         <configuration>

@@ -59,6 +59,7 @@ check_all_but_java() {
   lint
   say "testing the bridge"
   "$env/bin/python" -B -m pytest --quiet -p no:cacheprovider native/tests
+  provide_head_start # for the tests that start Java
 }
 
 # Makes today's public classes those that japicmp guards, once they have passed its check.
@@ -89,12 +90,12 @@ run_test() {
   else
     provide_test_device
     provide_browser
-    # Each side takes one core. Unlike a background job, a pipeline ends whole on Ctrl-C.
-    check_all_but_java >&2 | maven -Pchecks --projects dsl --also-make test-compile
     preload_python
-    export LAYERSCOPE_JAVA_OPTIONS=$BRIEF_JAVA
-    provide_head_start
-    maven -Pchecks -DexcludedGroups=large verify
+    export LAYERSCOPE_JAVA_OPTIONS=$BRIEF_JAVA LAYERSCOPE_TEST_CACHE=$root/dsl/target/test-cache
+    rm -rf "$LAYERSCOPE_TEST_CACHE"
+    # The left side takes the second core while Java is compiled. Unlike a background job, a
+    # pipeline ends whole on Ctrl-C.
+    check_all_but_java >&2 | maven -Pchecks -DexcludedGroups=large verify
   fi
 }
 

@@ -24,6 +24,7 @@ def run(arguments: list[str], folder: str, environment: dict[str, str]) -> int:
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
+    importlib.invalidate_caches()  # A test may have installed a package since.
     sys.argv = arguments
     while sys.argv[0] in ("-B", "-u"):
         sys.argv.pop(0)

@@ -78,7 +78,7 @@ final class Phone implements AutoCloseable {
           """);
     }
     session =
-        Tools.with(
+        Tools.sharing(
             Map.of(
                 "QNN_SDK_ROOT",
                 root.resolve("sdk").toString(),

@@ -35,17 +35,36 @@ final class Tools {
   /** The preloaded Python, in a run of the whole suite. An empty name stands for the usual one. */
   private static final String PYTHON = System.getenv().getOrDefault("LAYERSCOPE_TEST_PYTHON", "");
 
-  static final Session SHARED = with(Map.of());
+  static final Session SHARED = sharing(Map.of());
 
   private Tools() {}
 
+  /** A session with a worker and an empty cache of its own. */
   static Session with(Map<String, String> overrides) {
+    return start(overrides).uncached();
+  }
+
+  /**
+   * As {@link #with}; but in a run of the whole suite, all such sessions share a cache that starts
+   * empty.
+   */
+  static Session sharing(Map<String, String> overrides) {
+    String cache = System.getenv("LAYERSCOPE_TEST_CACHE");
+    if (cache == null) {
+      return with(overrides);
+    }
+    var variables = new HashMap<>(overrides);
+    variables.put("LAYERSCOPE_CACHE", cache);
+    return start(variables);
+  }
+
+  private static Session start(Map<String, String> overrides) {
     var variables = new HashMap<>(System.getenv());
     variables.remove("QNN_SDK_ROOT");
     variables.put("LAYERSCOPE_PYTHON", PYTHON);
     variables.putAll(overrides);
     Session.listen(_ -> {});
-    return new Session(Installation.from(variables)).uncached();
+    return new Session(Installation.from(variables));
   }
 
   static Model model(String source) {

@@ -119,7 +119,7 @@ class CommandLineTest {
       """)
   void badArgumentsAreRefusedBeforeAnyWork(String arguments, String message) {
     Launch launch =
-        Launch.of(folder, Splitter.on(' ').splitToList(arguments).toArray(String[]::new));
+        Launch.cold(folder, Splitter.on(' ').splitToList(arguments).toArray(String[]::new));
 
     assertThat(launch.expect(2)).isEmpty();
     assertThat(launch.err()).contains(message).doesNotContain("export (", "\tat ");

@@ -47,13 +47,13 @@ class PipTest {
         "import torch, %1$s\ndef build(): return %1$s.net, [torch.rand(2, 4)]\n".formatted(NAME));
     Launch.cold(folder, "pip", "install", "--no-index", wheel("numpy")).expect(0);
     try {
-      assertThat(Launch.cold(folder, "compare", "net.py:build", "--host-only").expect(0))
+      assertThat(Launch.of(folder, "compare", "net.py:build", "--host-only").expect(0))
           .contains("aten_tanh_default");
     } finally {
       Launch.cold(folder, "pip", "uninstall", "--yes", NAME).expect(0);
     }
 
-    Launch without = Launch.cold(folder, "compare", "net.py:build", "--host-only");
+    Launch without = Launch.of(folder, "compare", "net.py:build", "--host-only");
     without.expect(2);
     assertThat(without.err()).contains("No module named", "./layerscope pip install");
   }
