@@ -81,7 +81,7 @@
             <!-- Tests run in a comma-decimal locale, where careless formatting shows. Only the
                  hottest code is optimized, since the cores are needed for Python. -->
             <argLine>
-              --add-modules jdk.incubator.vector
+              --add-exports java.base/jdk.internal.module=ALL-UNNAMED
               --sun-misc-unsafe-memory-access=allow -Djava.awt.headless=true
               -Duser.language=de -Duser.country=DE -XX:+UseSerialGC
               -XX:Tier4InvocationThreshold=150000 -XX:Tier4MinInvocationThreshold=20000

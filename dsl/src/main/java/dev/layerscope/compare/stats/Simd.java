@@ -38,6 +38,21 @@ final class Simd {
   }
 
   static boolean isAvailable() {
-    return ModuleLayer.boot().findModule(MODULE).isPresent() && VectorBlockSums.fit();
+    return (ModuleLayer.boot().findModule(MODULE).isPresent() || load()) && VectorBlockSums.fit();
+  }
+
+  /**
+   * Adds the module to the running Java, which the launcher permits. With {@code --add-modules},
+   * every start would print a warning, and a kernel would miss its target for starting.
+   */
+  private static boolean load() {
+    try {
+      Class.forName("jdk.internal.module.Modules")
+          .getMethod("loadModule", String.class)
+          .invoke(null, MODULE);
+      return true;
+    } catch (ReflectiveOperationException e) {
+      return false;
+    }
   }
 }
