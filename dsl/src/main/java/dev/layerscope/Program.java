@@ -69,7 +69,7 @@ public final class Program {
    */
   public Program taps(String... layers) {
     String names = Stream.of(layers).map(name -> "\"" + name + "\"").collect(joining(", "));
-    return new Program(source.fromModel("tap").withTaps(layers), this + ".taps(" + names + ")");
+    return new Program(source.requireModel("tap").withTaps(layers), this + ".taps(" + names + ")");
   }
 
   /** This program, with nothing read from the cache or written to it: every sample runs again. */
@@ -86,7 +86,7 @@ public final class Program {
 
   /** The losses of the recipe's training. */
   public Losses losses() {
-    ModelProgram model = source.fromModel("show the training of");
+    ModelProgram model = source.requireModel("show the training of");
     QuantizedModel quantized = model.quantized();
     var trained =
         Session.withJob(
@@ -124,7 +124,7 @@ public final class Program {
   }
 
   private StageCaptures stages(String action, Samples samples, Job job) {
-    return new StageCaptures(source.fromModel(action), samples.source(), job);
+    return new StageCaptures(source.requireModel(action), samples.source(), job);
   }
 
   /** The context binary of each partition, as it ships. */
@@ -168,7 +168,7 @@ public final class Program {
    */
   @CanIgnoreReturnValue
   public Path writeScript(String file) {
-    ModelProgram model = source.fromModel("write a script for");
+    ModelProgram model = source.requireModel("write a script for");
     Path script = Scripts.requireWritable(file);
     return Session.withJob(
         job -> {

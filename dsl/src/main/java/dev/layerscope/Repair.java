@@ -41,7 +41,7 @@ public final class Repair {
 
   /** The model with the repaired recipe, for the same target. */
   public Program program() {
-    BuiltProgram built = data.after().source().analysis().run().built("repair");
+    BuiltProgram built = data.after().source().analysis().run().requireBuilt("repair");
     return new Quantized(built.quantized()).lower(built.plan().target());
   }
 

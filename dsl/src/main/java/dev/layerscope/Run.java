@@ -95,8 +95,8 @@ public final class Run {
    */
   @CanIgnoreReturnValue
   public Path save(String folder) {
-    ModelProgram model = source.fromModel("save");
-    model.requireVisible(place);
+    ModelProgram model = source.requireModel("save");
+    model.requireDumpOrTaps(place);
     var writer = new ProgramWriter(Io.path(folder));
     ModelExport export = model.quantized().export();
     return Session.withJob(

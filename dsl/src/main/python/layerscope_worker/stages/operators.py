@@ -32,13 +32,13 @@ class Failure:
     message: str
 
 
-def evaluate(steps: list[dict[str, Any]], exchange: str) -> list[Any]:
-    """Runs the steps in order. Each `read` writes a tensor to `exchange` and adds to the reply."""
+def evaluate(commands: list[dict[str, Any]], exchange: str) -> list[Any]:
+    """Runs the commands in order. A `read` writes a tensor to `exchange` and adds to the reply."""
     upstream.prepare_torch()
     replies = []
     with torch.no_grad(), open(exchange, "r+b") as file:
-        for step in steps:
-            match step:
+        for command in commands:
+            match command:
                 case {"load": stored, "to": result}:
                     values[result] = tensor_files.load(stored)
                 case {"apply": op, "args": args, "kwargs": kwargs, "inputs": inputs, "to": result}:
@@ -56,7 +56,7 @@ def evaluate(steps: list[dict[str, Any]], exchange: str) -> list[Any]:
                     for source in sources:
                         values.pop(source, None)
                 case _:
-                    raise ValueError(f"unknown step {step}")
+                    raise ValueError(f"unknown command {command}")
     return replies
 
 

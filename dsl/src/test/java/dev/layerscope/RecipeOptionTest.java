@@ -98,7 +98,7 @@ class RecipeOptionTest {
                 .flatMap(recipe -> RecipeValues.of(recipe.options()).values().keySet().stream()))
         .containsAll(
             Stream.of(RecipeOption.values())
-                .filter(option -> option.forecast() == RecipeOption.Forecast.ALWAYS)
+                .filter(option -> option.foreseeable() == RecipeOption.Foreseeable.ALWAYS)
                 .toList());
   }
 

@@ -44,7 +44,7 @@ class SavedRunWriter {
     ProgramRun run = report.data().source().analysis().run();
     try (var job = new Job(_ -> {})) {
       Lowered lowered = run.lower(job);
-      BuiltProgram built = run.built("record");
+      BuiltProgram built = run.requireBuilt("record");
       Path entry =
           built.session().cache().find("lower", built.key().orElseThrow()).orElseThrow().folder();
       for (String name : List.of(NetworkReader.GRAPH, NetworkReader.CONSTANTS)) {

@@ -18,7 +18,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
-/** Assembles what the worker saw during a lowering. */
+/** Reads the graphs that the worker wrote during a lowering into a {@link Network}. */
 public final class NetworkReader {
   public static final String GRAPH = "graph.json";
   public static final String CONSTANTS = "constants.bin";
@@ -83,10 +83,11 @@ public final class NetworkReader {
           why.getKey(), Json.MAPPER.treeToValue(why.getValue(), Placement.Fallback.class));
     }
     Graph all = edge.graph();
-    int own = all.outputs().size() - seen.path("taps").asInt(0);
+    int firstTap = all.outputs().size() - seen.path("taps").asInt(0);
     Optional<List<String>> taps =
-        Optional.of(all.outputs().subList(own, all.outputs().size())).filter(_ -> seen.has("taps"));
-    var graph = new Graph(all.steps(), all.nodes(), all.outputs().subList(0, own));
+        Optional.of(all.outputs().subList(firstTap, all.outputs().size()))
+            .filter(_ -> seen.has("taps"));
+    var graph = new Graph(all.steps(), all.nodes(), all.outputs().subList(0, firstTap));
     var encodings = new Encodings(edge.encodings(), requantized, halfPrecision);
     var layout = new DumpLayout(tensors, reads, partitions, cpuNodes, taps);
     var placement = new Placement(fallbacks, operators, edge.coded());

@@ -41,19 +41,22 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
-/** Measures a run and diagnoses it. Both results are cached if all inputs are known by content. */
+/** Measures a run and diagnoses it. Both results are cached, unless {@link #key} is empty. */
 public record Analysis(ProgramRun run, Settings settings) {
   private static final String FILE = "value.json";
 
-  /** Makes the report. {@code way} is present if the run's recipe replaces one that fails. */
-  ReportData report(Goal goal, Optional<Workaround> way, Job job) {
-    ReportData report = unannouncedReport(goal, way, job);
+  /**
+   * Makes the report, and gives its stamp to the notebook. {@code workaround} is present if the
+   * run's recipe replaces one that fails.
+   */
+  ReportData report(Goal goal, Optional<Workaround> workaround, Job job) {
+    ReportData report = reportWithoutStamp(goal, workaround, job);
     Stamp.announce(report.document());
     return report;
   }
 
-  /** As {@link #report}, for a report that the user did not ask for and no notebook keeps. */
-  ReportData unannouncedReport(Goal goal, Optional<Workaround> way, Job job) {
+  /** Lowers, measures and diagnoses. */
+  ReportData reportWithoutStamp(Goal goal, Optional<Workaround> workaround, Job job) {
     Supplier<Lowered> lowered = Suppliers.memoize(() -> run.lower(job));
     SampleLoop.Measured measured = measure(lowered, job);
     Results results = measured.results();
@@ -64,8 +67,8 @@ public record Analysis(ProgramRun run, Settings settings) {
     Diagnosis diagnosis =
         cached(
             "diagnose", goal, Diagnosis.class, () -> diagnose(lowered.get(), results, job, work));
-    if (way.isPresent()) {
-      diagnosis = diagnosis.withFirst(way.get().finding(results.layers()));
+    if (workaround.isPresent()) {
+      diagnosis = diagnosis.withFirst(workaround.get().finding(results.layers()));
     }
     return data(measured, diagnosis, job);
   }
@@ -73,7 +76,9 @@ public record Analysis(ProgramRun run, Settings settings) {
   /** A report of what the converted model shows, with no lowering. */
   public ReportData inspect(Goal goal, Job job) {
     Lowered converted =
-        run.session().toolchain().lower(run.built("inspect").plan(), Plan.Purpose.INSPECTION, job);
+        run.session()
+            .toolchain()
+            .lower(run.requireBuilt("inspect").plan(), Plan.Purpose.INSPECTION, job);
     SampleLoop.Measured measured =
         new SampleLoop(run, converted, settings, job).measure(Optional.empty());
     Function<DiagnosisContext, Diagnosis> work =
@@ -96,7 +101,7 @@ public record Analysis(ProgramRun run, Settings settings) {
 
   /** What another recipe would give on the host, by a forecast on this run's graph. */
   public Preview preview(Recipe recipe, Document report, Job job) {
-    BuildSpec spec = run.built("try another recipe").spec();
+    BuildSpec spec = run.requireBuilt("try another recipe").spec();
     Limitations.check(recipe, spec.target());
     UnaryOperator<Recipe> complete = other -> Causes.complete(other, report.diagnosis().faults());
     Function<WhatIfRunner, Preview> work =

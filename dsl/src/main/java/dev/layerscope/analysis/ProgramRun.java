@@ -43,9 +43,10 @@ public record ProgramRun(
       return analysis(request).report(request.goal(), Optional.empty(), job);
     } catch (LayerscopeException failure) {
       Obstacle obstacle = Obstacle.behind(failure).orElseThrow(() -> failure);
-      Workaround way = built("lower").around(obstacle, job).orElseThrow(() -> failure);
-      Analysis nearest = with(way.recipe(), samples).analysis(request);
-      return nearest.report(request.goal(), Optional.of(way), job);
+      Workaround workaround =
+          requireBuilt("lower").around(obstacle, job).orElseThrow(() -> failure);
+      Analysis nearest = with(workaround.recipe(), samples).analysis(request);
+      return nearest.report(request.goal(), Optional.of(workaround), job);
     }
   }
 
@@ -53,19 +54,21 @@ public record ProgramRun(
     return new Analysis(this, request.settings(program));
   }
 
-  /** The program, for work that builds others from its model. Errors say "Cannot {@code doing}". */
-  public BuiltProgram built(String doing) {
+  /**
+   * The program, for work that builds others from its model. Errors say "Cannot {@code action}".
+   */
+  public BuiltProgram requireBuilt(String action) {
     Optional<BuiltProgram> built = program.built();
     if (built.isEmpty()) {
       throw new LayerscopeException(
           "Cannot %s: that takes the model and its calibration, and this report has only a finished program. Start from model(...).export().quantize(...)."
-              .formatted(doing));
+              .formatted(action));
     }
     return built.get();
   }
 
   ProgramRun with(Recipe recipe, List<Sample> others) {
-    return new ProgramRun(built("repair").with(recipe), dumpSource, others);
+    return new ProgramRun(requireBuilt("repair").with(recipe), dumpSource, others);
   }
 
   Session session() {

@@ -22,7 +22,7 @@ public record RepairRun(Analysis start, Goal goal, Job job) implements Search.Tr
 
   /** The repair of an analysis towards a goal, whose task metric replaces that of the analysis. */
   public static RepairRun of(Analysis analysis, Goal goal, Job job) {
-    var _ = analysis.run().built("repair");
+    var _ = analysis.run().requireBuilt("repair");
     Settings own = analysis.settings();
     Optional<TaskMetric> task = goal.metric().map(TaskMetric::parse);
     var settings = new Settings(own.reference(), own.foldsRelu(), own.metrics(), task);
@@ -33,7 +33,7 @@ public record RepairRun(Analysis start, Goal goal, Job job) implements Search.Tr
   public ReportData before(ReportData report) {
     return report.source().analysis().settings().equals(start.settings())
         ? report
-        : start.unannouncedReport(goal, Optional.empty(), job);
+        : start.reportWithoutStamp(goal, Optional.empty(), job);
   }
 
   public RepairData run(ReportData before) {

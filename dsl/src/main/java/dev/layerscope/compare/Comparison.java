@@ -69,7 +69,7 @@ public final class Comparison {
     return early;
   }
 
-  /** Takes ahead of {@link #measure} the sums that need no dump. F is then computed twice. */
+  /** Computes the sums that need no dump, before {@link #measure}. F is then computed twice. */
   public void begin(long index, Sample sample) {
     begun.put(index, walk(index, sample, null, EnumSet.of(SampleWalk.Part.RECIPE)));
   }

@@ -65,7 +65,7 @@ public final class Diagnoser {
   private final Roundings roundings;
   private final Set<String> covered = new HashSet<>();
   private final List<Ranked> found = new ArrayList<>();
-  private final List<Group> minor = new ArrayList<>();
+  private final List<Group> inBudget = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
 
   private Diagnoser(DiagnosisContext context, Goal goal, Predicate<Cause> asked) {
@@ -120,7 +120,7 @@ public final class Diagnoser {
       add(nan.get(), Double.NEGATIVE_INFINITY);
       return Optional.empty();
     }
-    minor.forEach(group -> roundings.assign(group.cause().id(), group.suspects()));
+    inBudget.forEach(group -> roundings.assign(group.cause().id(), group.suspects()));
     var plain = new LinkedHashMap<PlainRounding, List<Roundings.Part>>();
     for (Cause cause : Causes.ALL) {
       Optional<Roundings.Kind> kind = cause.remainingRoundings();
@@ -185,7 +185,7 @@ public final class Diagnoser {
               weighRounding(cause, parts, notable);
             }
           });
-      for (Group group : minor) {
+      for (Group group : inBudget) {
         if (notable && !isExplained() && group.cause().id().equals(share.name())) {
           add(group.cause(), group.suspects(), context.alone(group.suspects(), context.samples()));
           break;
@@ -247,7 +247,7 @@ public final class Diagnoser {
         return;
       }
     }
-    minor.add(new Group(cause, all));
+    inBudget.add(new Group(cause, all));
     if (!certain.isEmpty()) {
       double alone = context.alone(certain, context.samples());
       if (cause instanceof BackendCause
@@ -379,6 +379,7 @@ public final class Diagnoser {
   /** The first suspect in graph order at which the accumulated loss comes near the total. */
   private Suspect earliest(List<Suspect> suspects) {
     double whole = onWorstSample(suspects);
+    // Halfway to the SQNR at which a cause starts to count, but 1 to 9 dB above the total.
     double near = whole + Math.clamp((goalDb + CONTRIBUTES_DB - whole) / 2, 1.0, 9.0);
     return suspects.get(
         Bisection.first(

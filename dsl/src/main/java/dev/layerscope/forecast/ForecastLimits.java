@@ -28,8 +28,8 @@ final class ForecastLimits {
     var unforeseen = new ArrayList<String>();
     for (RecipeOption option : RecipeOption.values()) {
       boolean followed =
-          option.forecast() == RecipeOption.Forecast.ALWAYS
-              || (forFinding && option.forecast() == RecipeOption.Forecast.FOR_FINDINGS);
+          option.foreseeable() == RecipeOption.Foreseeable.ALWAYS
+              || (forFinding && option.foreseeable() == RecipeOption.Foreseeable.FOR_FINDINGS);
       if (!followed && !Objects.equals(before.values().get(option), after.values().get(option))) {
         unforeseen.add(option.key());
       }
@@ -54,7 +54,7 @@ final class ForecastLimits {
   private static boolean rulesOutAnyForecast(RecipeValues recipe) {
     return recipe.precision().isHalf()
         || recipe.values().keySet().stream()
-            .anyMatch(option -> option.forecast() == RecipeOption.Forecast.NEVER);
+            .anyMatch(option -> option.foreseeable() == RecipeOption.Foreseeable.NEVER);
   }
 
   static void requireForeseeable(Graph graph, Recipe from, Recipe to) {

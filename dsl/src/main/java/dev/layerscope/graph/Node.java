@@ -68,8 +68,8 @@ public record Node(
   }
 
   boolean isTransposedConvolution() {
-    return op().startsWith("conv_transpose")
-        || (op().equals("convolution") && call.args().path(6).asBoolean(false));
+    return is(OpKind.TRANSPOSED_CONVOLUTION)
+        || (is(OpKind.GENERAL_CONVOLUTION) && call.args().path(6).asBoolean(false));
   }
 
   /** Whether it is an input or a state, which a step does not compute. */

@@ -23,6 +23,9 @@ public enum OpKind {
   EDGE_CLONE("_?clone(_dim_order)?"),
   CONCAT("cat|concat"),
   CONVOLUTION("conv.*"),
+  TRANSPOSED_CONVOLUTION("conv_transpose.*"),
+  /** An argument says whether it is transposed. */
+  GENERAL_CONVOLUTION("convolution"),
   LINEAR("linear"),
   /** A product of two matrices, neither of which need be weights. */
   MATRIX_PRODUCT("matmul|b?mm|addmm"),

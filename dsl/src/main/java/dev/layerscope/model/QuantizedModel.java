@@ -53,7 +53,7 @@ public record QuantizedModel(
   }
 
   /** The samples of a comparison, whose graph has the shapes of the export. */
-  public List<Sample> wholeSamples(SampleSource samples, Job job) {
+  public List<Sample> fullShapeSamples(SampleSource samples, Job job) {
     List<Sample> stored = export.fit(samples, job);
     List<TensorType> whole = Lists.transform(export.resolve(job).inputs(), Input::type);
     for (int index = 0; index < stored.size(); index++) {

@@ -8,28 +8,28 @@ import java.util.stream.Stream;
  * worker and its scripts apply them in this order.
  */
 public enum RecipeOption {
-  BLOCKS("blockSize", "blocks", Syntax.VALUE, Scope.PART, Forecast.NEVER),
-  REWRITE_OPS("rewrittenOps", "rewriteOps", Syntax.NAMES, Scope.GRAPH, Forecast.IF_UNCHANGED),
-  FOLD_CONSTANTS("foldConstants", Syntax.FLAG, Scope.GRAPH, Forecast.IF_UNCHANGED),
-  PER_CHANNEL_LINEAR("perChannelLinear", Syntax.FLAG, Scope.PART, Forecast.ALWAYS),
-  PER_CHANNEL_CONV("perChannelConv", Syntax.VALUE, Scope.PART, Forecast.ALWAYS),
-  PER_CHANNEL_EMBEDDING("perChannelEmbedding", Syntax.FLAG, Scope.PART, Forecast.NEVER),
-  SYMMETRIC("symmetric", Syntax.FLAG, Scope.PART, Forecast.NEVER),
-  OBSERVER("observer", Syntax.CONSTANT, Scope.PART, Forecast.ALWAYS),
-  HEADROOM("headroom", Syntax.VALUE, Scope.QUANTIZER, Forecast.ALWAYS),
-  LIMIT_MASKS("maskLimit", "limitMasks", Syntax.VALUE, Scope.QUANTIZER, Forecast.FOR_FINDINGS),
-  FIT_BIASES("fitBiases", Syntax.FLAG, Scope.QUANTIZER, Forecast.ALWAYS),
-  UNSIGNED_CODES("unsignedCodes", Syntax.FLAG, Scope.QUANTIZER, Forecast.FOR_FINDINGS),
-  PARTS("parts", "modules", Syntax.PARTS, Scope.QUANTIZER, Forecast.ALWAYS),
-  UNQUANTIZED("unquantized", Syntax.NAMES, Scope.QUANTIZER, Forecast.ALWAYS),
-  UNQUANTIZED_OPS("unquantizedOps", Syntax.NAMES, Scope.QUANTIZER, Forecast.IF_UNCHANGED),
+  BLOCKS("blockSize", "blocks", Syntax.VALUE, Scope.PART, Foreseeable.NEVER),
+  REWRITE_OPS("rewrittenOps", "rewriteOps", Syntax.NAMES, Scope.GRAPH, Foreseeable.IF_UNCHANGED),
+  FOLD_CONSTANTS("foldConstants", Syntax.FLAG, Scope.GRAPH, Foreseeable.IF_UNCHANGED),
+  PER_CHANNEL_LINEAR("perChannelLinear", Syntax.FLAG, Scope.PART, Foreseeable.ALWAYS),
+  PER_CHANNEL_CONV("perChannelConv", Syntax.VALUE, Scope.PART, Foreseeable.ALWAYS),
+  PER_CHANNEL_EMBEDDING("perChannelEmbedding", Syntax.FLAG, Scope.PART, Foreseeable.NEVER),
+  SYMMETRIC("symmetric", Syntax.FLAG, Scope.PART, Foreseeable.NEVER),
+  OBSERVER("observer", Syntax.CONSTANT, Scope.PART, Foreseeable.ALWAYS),
+  HEADROOM("headroom", Syntax.VALUE, Scope.QUANTIZER, Foreseeable.ALWAYS),
+  LIMIT_MASKS("maskLimit", "limitMasks", Syntax.VALUE, Scope.QUANTIZER, Foreseeable.FOR_FINDINGS),
+  FIT_BIASES("fitBiases", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.ALWAYS),
+  UNSIGNED_CODES("unsignedCodes", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.FOR_FINDINGS),
+  PARTS("parts", "modules", Syntax.PARTS, Scope.QUANTIZER, Foreseeable.ALWAYS),
+  UNQUANTIZED("unquantized", Syntax.NAMES, Scope.QUANTIZER, Foreseeable.ALWAYS),
+  UNQUANTIZED_OPS("unquantizedOps", Syntax.NAMES, Scope.QUANTIZER, Foreseeable.IF_UNCHANGED),
   ANNOTATED_BY(
-      "annotations", "annotatedBy", Syntax.FUNCTIONS, Scope.QUANTIZER, Forecast.IF_UNCHANGED),
-  QUANTIZER("quantizer", Syntax.FUNCTION, Scope.QUANTIZER, Forecast.IF_UNCHANGED),
-  TRAINING("training", "trained", Syntax.TRAINING, Scope.QUANTIZER, Forecast.NEVER),
-  ON_CPU("cpuNodes", "onCpu", Syntax.NAMES, Scope.LOWERING, Forecast.IF_UNCHANGED),
-  OPS_ON_CPU("cpuOps", "opsOnCpu", Syntax.NAMES, Scope.LOWERING, Forecast.IF_UNCHANGED),
-  STATE_ON_CPU("stateOnCpu", Syntax.FLAG, Scope.LOWERING, Forecast.IF_UNCHANGED);
+      "annotations", "annotatedBy", Syntax.FUNCTIONS, Scope.QUANTIZER, Foreseeable.IF_UNCHANGED),
+  QUANTIZER("quantizer", Syntax.FUNCTION, Scope.QUANTIZER, Foreseeable.IF_UNCHANGED),
+  TRAINING("training", "trained", Syntax.TRAINING, Scope.QUANTIZER, Foreseeable.NEVER),
+  ON_CPU("cpuNodes", "onCpu", Syntax.NAMES, Scope.LOWERING, Foreseeable.IF_UNCHANGED),
+  OPS_ON_CPU("cpuOps", "opsOnCpu", Syntax.NAMES, Scope.LOWERING, Foreseeable.IF_UNCHANGED),
+  STATE_ON_CPU("stateOnCpu", Syntax.FLAG, Scope.LOWERING, Foreseeable.IF_UNCHANGED);
 
   /** How an option's value is printed, and how a second call adds to it. */
   enum Syntax {
@@ -66,7 +66,7 @@ public enum RecipeOption {
   }
 
   /** When a recipe with this option can be forecast from the lowered graph of another. */
-  public enum Forecast {
+  public enum Foreseeable {
     /** The forecast computes the option's effect. */
     ALWAYS,
     /** Only for a finding's recipe, because the diagnosis knows the effect. */
@@ -81,18 +81,18 @@ public enum RecipeOption {
   private final String method;
   private final Syntax syntax;
   private final Scope scope;
-  private final Forecast forecast;
+  private final Foreseeable foreseeable;
 
-  RecipeOption(String keyAndMethod, Syntax syntax, Scope scope, Forecast forecast) {
-    this(keyAndMethod, keyAndMethod, syntax, scope, forecast);
+  RecipeOption(String keyAndMethod, Syntax syntax, Scope scope, Foreseeable foreseeable) {
+    this(keyAndMethod, keyAndMethod, syntax, scope, foreseeable);
   }
 
-  RecipeOption(String key, String method, Syntax syntax, Scope scope, Forecast forecast) {
+  RecipeOption(String key, String method, Syntax syntax, Scope scope, Foreseeable foreseeable) {
     this.key = key;
     this.method = method;
     this.syntax = syntax;
     this.scope = scope;
-    this.forecast = forecast;
+    this.foreseeable = foreseeable;
   }
 
   public static boolean isKey(String name) {
@@ -117,7 +117,7 @@ public enum RecipeOption {
     return scope;
   }
 
-  public Forecast forecast() {
-    return forecast;
+  public Foreseeable foreseeable() {
+    return foreseeable;
   }
 }

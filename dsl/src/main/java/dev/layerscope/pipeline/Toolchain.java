@@ -327,7 +327,8 @@ public final class Toolchain {
   }
 
   /**
-   * A call that reads a plan's files, and writes the weights in float, as codes, and in a program.
+   * Checks the plan's files and the tools, and that the disk has room for the weights in float, as
+   * codes and in a program. Then it calls the worker.
    */
   private JsonNode callOn(Plan plan, String failure, String function, ObjectNode arguments) {
     SampleStore.requireWhole(plan.model().isStored() && SampleStore.isWhole(plan.calibration()));

@@ -45,7 +45,7 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
   }
 
   @Override
-  public ModelProgram fromModel(String doing) {
+  public ModelProgram requireModel(String action) {
     return this;
   }
 
@@ -54,7 +54,7 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
     return new ProgramRun(
         new BuiltProgram(quantized, quantized.plan(target, job), Plan.Purpose.HOST),
         Optional.empty(),
-        quantized.wholeSamples(samples, job));
+        quantized.fullShapeSamples(samples, job));
   }
 
   public ModelProgram withTaps(String... layers) {
@@ -79,9 +79,9 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
 
   @Override
   public ProgramRun resolve(Place place, SampleSource samples, Job job) {
-    requireVisible(place);
+    requireDumpOrTaps(place);
     CheckedPlace checked = CheckedPlace.of(session(), place, target, job);
-    return new ProgramRun(build(place, job), checked, quantized.wholeSamples(samples, job));
+    return new ProgramRun(build(place, job), checked, quantized.fullShapeSamples(samples, job));
   }
 
   @Override
@@ -132,7 +132,7 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
     return quantized.export().name() + ", " + quantized.recipe() + ", " + target;
   }
 
-  public void requireVisible(Place place) {
+  public void requireDumpOrTaps(Place place) {
     if (CheckedPlace.environment(place) == Environment.ADSP && taps.isEmpty()) {
       throw ProgramSource.noDumpInDirectMode();
     }

@@ -32,11 +32,11 @@ public interface ProgramSource {
     return Session.withJob(job -> resolve(place, samples, job).report(request, job));
   }
 
-  /** This program, for work that needs its model. {@code doing} completes "Cannot ...". */
-  default ModelProgram fromModel(String doing) {
+  /** This program, for work that needs its model. {@code action} completes "Cannot ...". */
+  default ModelProgram requireModel(String action) {
     throw new LayerscopeException(
         "Cannot %s a program that is compiled already. Start from model(...).export().quantize(...).lower(...)."
-            .formatted(doing));
+            .formatted(action));
   }
 
   /** Checks the place, and finds the samples and the program that dumps. */

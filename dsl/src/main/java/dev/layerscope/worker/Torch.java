@@ -209,7 +209,7 @@ public final class Torch implements AutoCloseable {
 
   @CanIgnoreReturnValue
   private JsonNode send(List<ObjectNode> batch) {
-    ObjectNode request = Json.object("steps", batch, "exchange", exchange.toString());
+    ObjectNode request = Json.object("commands", batch, "exchange", exchange.toString());
     return worker.call("Cannot run the graph on the host", "evaluate", request);
   }
 

@@ -22,7 +22,7 @@ public record SqnrSeries(int span, int[] positions, float[] decibels) {
         span > 0
             && positions.length == decibels.length
             && IntStream.of(positions).allMatch(at -> at >= 0),
-        "a strip is malformed");
+        "an SQNR series is malformed");
   }
 
   public int size() {

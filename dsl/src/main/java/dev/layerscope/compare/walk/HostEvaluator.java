@@ -21,8 +21,8 @@ public final class HostEvaluator implements GraphEvaluator {
   private final Side side;
   private final boolean foldsRelu;
   private final Iterator<StoredTensor> inputs;
-  private final LiveValues shown;
-  private final LiveValues passedOn;
+  private final LiveValues measured;
+  private final LiveValues readByUsers;
 
   /** With {@code foldsRelu}, a ReLU that is a value's only user reads it unrounded, as on HTP. */
   public HostEvaluator(Operators operators, Sample sample, Side side, boolean foldsRelu) {
@@ -31,8 +31,8 @@ public final class HostEvaluator implements GraphEvaluator {
     this.side = side;
     this.foldsRelu = foldsRelu;
     inputs = sample.inputs().iterator();
-    shown = new LiveValues(operators.torch());
-    passedOn = new LiveValues(operators.torch());
+    measured = new LiveValues(operators.torch());
+    readByUsers = new LiveValues(operators.torch());
   }
 
   @Override
@@ -46,8 +46,8 @@ public final class HostEvaluator implements GraphEvaluator {
       Value value = node.outputs().get(i);
       Handle result = results.get(i);
       Handle rounded = round(node, value, result);
-      shown.put(value.name(), rounded);
-      passedOn.put(
+      measured.put(value.name(), rounded);
+      readByUsers.put(
           value.name(), foldsRelu && network.onlyFeedsRelu(value.name()) ? result : rounded);
     }
   }
@@ -60,13 +60,13 @@ public final class HostEvaluator implements GraphEvaluator {
   /** A value that is still live, or a constant. */
   public Handle get(String name) {
     return network.graph().computes(name)
-        ? shown.get(name)
+        ? measured.get(name)
         : operators.constant(name, side != Side.FLOAT);
   }
 
   private Handle operand(Node node, int slot) {
     String name = node.inputs().get(slot);
-    Handle operand = passedOn.find(name).orElseGet(() -> get(name));
+    Handle operand = readByUsers.find(name).orElseGet(() -> get(name));
     if (side != Side.QUANTIZED) {
       return operand;
     }
@@ -83,6 +83,7 @@ public final class HostEvaluator implements GraphEvaluator {
     if (side == Side.QUANTIZED && network.isHalf(node, value.name())) {
       return operators.roundToHalf(result, dtype);
     }
+    // W keeps the quantize and dequantize nodes at the edges of an LPAI partition.
     boolean rounds =
         side == Side.QUANTIZED || (side == Side.WEIGHTS && node.kind() == Node.Kind.BOUNDARY);
     Encoding encoding = network.encoding(value).orElse(null);
@@ -91,7 +92,7 @@ public final class HostEvaluator implements GraphEvaluator {
 
   @Override
   public void release(String value) {
-    shown.release(value);
-    passedOn.release(value);
+    measured.release(value);
+    readByUsers.release(value);
   }
 }
