@@ -14,7 +14,8 @@ import yaml
 from torch._dynamo import functional_export
 from torch._export import utils as export_utils
 from torch._export.serde import serialize
-from torch.fx import GraphModule
+from torch.export import exported_program
+from torch.fx import GraphModule, graph_module
 
 from ..versions import has_speed_patches
 
@@ -32,7 +33,13 @@ def install() -> None:
         (torch.fx.traceback.NodeSource, "__deepcopy__", lambda _: lambda self, _: self),
         # This looks up every operator, once for each of 40 namespaces and several times a lowering.
         (export_utils, "_materialize_cpp_cia_ops", lambda _: look_up_operators),
+        # This reads the schema of every operator, just as often.
+        (export_utils, "_check_valid_to_preserve", functools.cache),
+        # Each decomposition registers kernels for hundreds of operators on twelve kinds of device.
+        (exported_program, "_AUTOGRAD_ALIAS_BACKEND_KEYS_TO_OVERRIDE", of_usable_devices),
+        (exported_program, "_BACKEND_KEYS_TO_OVERRIDE", of_usable_devices),
         (GraphModule, "recompile", unless_unchanged),
+        (graph_module, "compile", lambda _: compile_graph_code),
         (functional_export, "_suggest_or_raise_constraint_violation", only_if_dynamic),
         (serialize, "typing", remembering_hints),
         # A lowering evaluates one annotation 70,000 times, and only typing's Callable caches it.
@@ -47,6 +54,13 @@ def parsing_yaml_in_c() -> contextlib.AbstractContextManager[Any]:
     if not (has_speed_patches() and yaml.__with_libyaml__):
         return contextlib.nullcontext()
     return mock.patch("ruamel.yaml.YAML.load", lambda _, text: yaml.load(text, yaml.CSafeLoader))
+
+
+def of_usable_devices(keys: list[Any]) -> list[Any]:
+    """A build of PyTorch without an accelerator has only CPU and meta tensors."""
+    if torch.accelerator.current_accelerator() is not None:
+        return keys
+    return [key for key in keys if key.name.removeprefix("Autograd") in ("CPU", "Meta")]
 
 
 def unless_unchanged(recompile: Callable[[GraphModule], Any]) -> Callable[[GraphModule], Any]:
@@ -72,6 +86,21 @@ def sources_of_code(module: GraphModule) -> list[Any]:
     for node in graph.nodes:
         found += (node, node.name, node.op, node.target, node.args, node.kwargs, node.type)
     return found
+
+
+@functools.lru_cache(maxsize=4)
+def bytecode_of(source: str) -> types.CodeType:
+    return compile(source, "", "exec", dont_inherit=True)
+
+
+def compile_graph_code(source: str, file: str, *_: Any, **__: Any) -> types.CodeType:
+    """Many passes build a new graph, whose code is that of the last one under another file name."""
+
+    def in_file(code: types.CodeType) -> types.CodeType:
+        parts = (in_file(one) if isinstance(one, types.CodeType) else one for one in code.co_consts)
+        return code.replace(co_filename=file, co_consts=tuple(parts))
+
+    return in_file(bytecode_of(source))
 
 
 def only_if_dynamic(check: Callable[..., None]) -> Callable[..., None]:
