@@ -28,7 +28,7 @@ final class Simd {
   }
 
   private static void warmUp() {
-    if (isAvailable()) {
+    if (load() && VectorBlockSums.fit()) {
       var values = new double[8 * BlockSums.WIDTH];
       for (int call = 0; call < WARMING_CALLS; call++) {
         var _ = VectorBlockSums.fill(values, values, values.length, new double[values.length]);
@@ -37,15 +37,14 @@ final class Simd {
     }
   }
 
-  static boolean isAvailable() {
-    return (ModuleLayer.boot().findModule(MODULE).isPresent() || load()) && VectorBlockSums.fit();
-  }
-
   /**
    * Adds the module to the running Java, which the launcher permits. With {@code --add-modules},
    * every start would print a warning, and a kernel would miss its target for starting.
    */
-  private static boolean load() {
+  static boolean load() {
+    if (ModuleLayer.boot().findModule(MODULE).isPresent()) {
+      return true;
+    }
     try {
       Class.forName("jdk.internal.module.Modules")
           .getMethod("loadModule", String.class)

@@ -23,7 +23,8 @@ class BlockSumsTest {
 
   @Test
   void vectorsAndThePlainLoopAgreeToTheLastBit() {
-    Assumptions.assumeTrue(Simd.isAvailable(), "This processor has no vectors of 256 bits.");
+    assertThat(Simd.load()).as("the Vector API is loaded").isTrue();
+    Assumptions.assumeTrue(VectorBlockSums.fit(), "This processor has no vectors of 256 bits.");
     var random = new Random(1);
     for (int round = 0; round < 200; round++) {
       int length = random.nextInt(300);
