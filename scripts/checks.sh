@@ -92,6 +92,7 @@ run_test() {
     provide_browser
     preload_python
     export LAYERSCOPE_JAVA_OPTIONS=$BRIEF_JAVA LAYERSCOPE_TEST_CACHE=$root/dsl/target/test-cache
+    export LAYERSCOPE_CACHE=$LAYERSCOPE_TEST_CACHE
     rm -rf "$LAYERSCOPE_TEST_CACHE"
     # The left side takes the second core while Java is compiled. Unlike a background job, a
     # pipeline ends whole on Ctrl-C.

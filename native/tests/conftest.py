@@ -18,7 +18,8 @@ def built(tmp_path_factory):
     """The folder that make_program.py fills. QNN must be on the path before Python starts."""
     folder = tmp_path_factory.mktemp("program")
     script = Path(__file__).with_name("make_program.py")
-    subprocess.run([sys.executable, script, folder], env=QNN, check=True)
+    python = os.environ.get("LAYERSCOPE_TEST_PYTHON", sys.executable)
+    subprocess.run([python, script, folder], env=QNN, check=True)
     return folder
 
 

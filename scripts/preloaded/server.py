@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
 import importlib
 import json
@@ -17,6 +18,12 @@ from pathlib import Path
 SET_PARENT_DEATH_SIGNAL = 1
 # Not the CPU's quantized kernels, which a script must import for itself.
 MODULES = ["torch", "torch._dynamo", "executorch.backends.qualcomm.export_utils"]
+
+
+def look_up_operators_once() -> None:
+    """A fifth of a small script's lowering goes to filling torch.ops again with what it has."""
+    utils = vars(sys.modules["torch._export.utils"])
+    utils["_materialize_cpp_cia_ops"] = functools.cache(utils["_materialize_cpp_cia_ops"])
 
 
 def run(arguments: list[str], folder: str, environment: dict[str, str]) -> int:
@@ -35,6 +42,7 @@ def run(arguments: list[str], folder: str, environment: dict[str, str]) -> int:
         else:
             script = Path(sys.argv[0]).absolute()
             sys.path[0] = str(script.parent)
+            look_up_operators_once()
             runpy.run_path(str(script), run_name="__main__")
     except SystemExit as end:
         return int(bool(end.code))

@@ -47,6 +47,7 @@ class DamageTest {
                 Path.of(System.getProperty("java.home"), "bin/java").toString(),
                 "-Xmx48m",
                 "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
                 "-cp",
                 System.getProperty("java.class.path"),
                 Damage.class.getName(),

@@ -159,7 +159,8 @@ class FaultTest {
 
   @Test
   void twoKernelsShareACacheAndNeitherEvictsWhatTheOtherHolds() throws Exception {
-    try (var other = new OtherKernel(folder, Map.of("LAYERSCOPE_CACHE_LIMIT", "0MB"))) {
+    var variables = Map.of("LAYERSCOPE_CACHE_LIMIT", "0MB", "LAYERSCOPE_PYTHON", Tools.PYTHON);
+    try (var other = new OtherKernel(folder, variables)) {
       assertThat(other.call("compare")).isEqualTo(right);
       for (int round = 0; round < 2; round++) {
         kernel.call("forget");

@@ -33,7 +33,7 @@ final class Tools {
   static final Target HTP = Layerscope.htp(Soc.SM8850);
 
   /** The preloaded Python, in a run of the whole suite. An empty name stands for the usual one. */
-  private static final String PYTHON = System.getenv().getOrDefault("LAYERSCOPE_TEST_PYTHON", "");
+  static final String PYTHON = System.getenv().getOrDefault("LAYERSCOPE_TEST_PYTHON", "");
 
   static final Session SHARED = sharing(Map.of());
 
@@ -49,13 +49,7 @@ final class Tools {
    * empty.
    */
   static Session sharing(Map<String, String> overrides) {
-    String cache = System.getenv("LAYERSCOPE_TEST_CACHE");
-    if (cache == null) {
-      return with(overrides);
-    }
-    var variables = new HashMap<>(overrides);
-    variables.put("LAYERSCOPE_CACHE", cache);
-    return start(variables);
+    return System.getenv("LAYERSCOPE_TEST_CACHE") == null ? with(overrides) : start(overrides);
   }
 
   private static Session start(Map<String, String> overrides) {

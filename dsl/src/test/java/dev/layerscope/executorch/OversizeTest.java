@@ -13,6 +13,8 @@ import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.function.LongFunction;
 import java.util.zip.Deflater;
 import java.util.zip.DeflaterOutputStream;
 import java.util.zip.ZipEntry;
@@ -86,22 +88,27 @@ class OversizeTest {
   }
 
   /**
-   * A file of 2.2 GB, without a disk's worth of it, that has only one value other than 0: its last.
+   * The file has 2.2 GB but takes no room, since only its last two values are not 0. Both tensors
+   * are parts of it, one value apart, so that its pages are read once.
    */
-  private Tensor sparse(String name, float last) throws IOException {
-    byte[] header = header("<f4", 550_000_000);
-    try (var file = new RandomAccessFile(folder.resolve(name).toFile(), "rw")) {
-      file.write(header);
-      file.seek(header.length + 2_200_000_000L - Float.BYTES);
-      file.writeInt(Integer.reverseBytes(Float.floatToIntBits(last)));
-    }
-    return Npy.read(folder.resolve(name));
-  }
-
   @Test
   @Tag("slow")
   void tensorsOfOver2GbAreComparedToTheirEnd() throws IOException {
-    assertThat(Layerscope.deviation(sparse("one.npy", 10), sparse("other.npy", 9)).sqnr())
-        .isCloseTo(20, within(1e-9));
+    long size = 550_000_000;
+    long bytes = size * Float.BYTES;
+    byte[] header = header("<f4", size + 1);
+    try (var file = new RandomAccessFile(folder.resolve("large.npy").toFile(), "rw")) {
+      file.write(header);
+      file.seek(header.length + bytes - Float.BYTES);
+      file.writeInt(Integer.reverseBytes(Float.floatToIntBits(3)));
+      file.writeInt(Integer.reverseBytes(Float.floatToIntBits(7)));
+    }
+    Tensor whole = Npy.read(folder.resolve("large.npy"));
+    LongFunction<Tensor> from =
+        offset -> Tensor.wrap(whole.bytes().asSlice(offset, bytes), whole.dtype(), List.of(size));
+
+    // The reference ends in 0 and 3, and the other in 3 and 7.
+    assertThat(Layerscope.deviation(from.apply(0), from.apply(Float.BYTES)).sqnr())
+        .isCloseTo(20 * Math.log10(3 / Math.hypot(3, 4)), within(1e-9));
   }
 }
