@@ -7,6 +7,7 @@ import gc
 import importlib
 import json
 import os
+import pkgutil
 import runpy
 import select
 import signal
@@ -18,6 +19,8 @@ from pathlib import Path
 SET_PARENT_DEATH_SIGNAL = 1
 # Not the CPU's quantized kernels, which a script must import for itself.
 MODULES = ["torch", "torch._dynamo", "executorch.backends.qualcomm.export_utils"]
+# ExecuTorch remembers the answer, which would cost each script a second.
+READ_CPU_VENDOR = "executorch.backends.qualcomm.utils.qnn_sdk_setup:_host_is_amd"
 
 
 def look_up_operators_once() -> None:
@@ -75,9 +78,10 @@ def main(address: Path) -> None:
     ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGTERM)
     try:
         listener = socket.create_server(str(address), family=socket.AF_UNIX)
-        gc.set_threshold(200_000, 10, 10)  # Each full collection would walk all of PyTorch.
+        gc.set_threshold(5_000, 400, 10)  # As in the worker.
         for module in MODULES:
             importlib.import_module(module)
+        pkgutil.resolve_name(READ_CPU_VENDOR)()
         gc.freeze()
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         while True:
