@@ -12,6 +12,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -23,6 +25,9 @@ public final class Log {
   private static final Pattern NATIVE_ERROR =
       Pattern.compile("^\\[ERROR]|::ERROR:|^E \\d\\d:.* executorch:");
 
+  /** A folder may hold thousands of logs, so a process looks for old ones once for each kind. */
+  private static final Set<Path> PRUNED = ConcurrentHashMap.newKeySet();
+
   private final Path file;
   private long mark;
 
@@ -33,13 +38,19 @@ public final class Log {
 
   private static Path create(Path folder, String kind) throws IOException {
     Files.createDirectories(folder);
+    if (PRUNED.add(folder.resolve(kind))) {
+      deleteOld(folder, kind);
+    }
+    return Files.createTempFile(folder, kind + "-", ".log");
+  }
+
+  private static void deleteOld(Path folder, String kind) throws IOException {
     long oldest = Instant.now().minus(KEPT).toEpochMilli();
     for (Path log : Io.list(folder)) {
       if (log.getFileName().toString().startsWith(kind) && log.toFile().lastModified() < oldest) {
         Io.deleteQuietly(log);
       }
     }
-    return Files.createTempFile(folder, kind + "-", ".log");
   }
 
   public Path file() {
