@@ -7,6 +7,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+# jsonschema would spend a second on this optional grammar of IRIs, which notebooks do not use.
+sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+# ruff: noqa: E402
 import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
