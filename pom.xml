@@ -21,6 +21,8 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <slf4j.version>2.0.20</slf4j.version>
     <tablesaw.version>0.44.4</tablesaw.version>
+    <!-- Short tests end before the optimizing JIT compiler (level 4) has repaid its time. -->
+    <test.jit.level>1</test.jit.level>
   </properties>
 
   <dependencyManagement>
@@ -86,6 +88,7 @@
               -Duser.language=de -Duser.country=DE -XX:+UseSerialGC
               -XX:Tier4InvocationThreshold=150000 -XX:Tier4MinInvocationThreshold=20000
               -XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=1000000
+              -XX:TieredStopAtLevel=${test.jit.level}
             </argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <!-- Lowering uses one core, so two classes run side by side. In this order the

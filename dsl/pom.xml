@@ -11,6 +11,7 @@
 
   <properties>
     <excludedGroups>nothing</excludedGroups>
+    <test.jit.level>4</test.jit.level>
   </properties>
 
   <dependencies>
