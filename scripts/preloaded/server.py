@@ -78,7 +78,7 @@ def main(address: Path) -> None:
     ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGTERM)
     try:
         listener = socket.create_server(str(address), family=socket.AF_UNIX)
-        gc.set_threshold(5_000, 400, 10)  # As in the worker.
+        gc.set_threshold(5_000, 40, 10)  # As in the worker.
         for module in MODULES:
             importlib.import_module(module)
         pkgutil.resolve_name(READ_CPU_VENDOR)()

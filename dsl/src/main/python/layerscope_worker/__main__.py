@@ -61,9 +61,9 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     ctypes.CDLL(None).prctl(SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)  # also within native code
-    # New objects are collected often, while they are in the processor's cache. Older ones are
-    # collected seldom, since a full collection walks all of PyTorch.
-    gc.set_threshold(5_000, 400, 10)
+    # New objects are collected while they are still in the processor's cache. Their survivors are
+    # collected less often, but soon enough that dead copies of the weights do not pile up.
+    gc.set_threshold(5_000, 40, 10)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Java decides what Ctrl-C ends.
     requests, replies = take_standard_streams()
     inbox: queue.SimpleQueue[str] = queue.SimpleQueue()
