@@ -91,9 +91,8 @@ run_test() {
     provide_test_device
     provide_browser
     preload_python
-    export LAYERSCOPE_JAVA_OPTIONS=$BRIEF_JAVA LAYERSCOPE_TEST_CACHE=$root/dsl/target/test-cache
-    export LAYERSCOPE_CACHE=$LAYERSCOPE_TEST_CACHE
-    rm -rf "$LAYERSCOPE_TEST_CACHE"
+    export LAYERSCOPE_JAVA_OPTIONS=$BRIEF_JAVA LAYERSCOPE_CACHE=$root/dsl/target/test-cache
+    rm -rf "$LAYERSCOPE_CACHE"
     # The left side takes the second core while Java is compiled. Unlike a background job, a
     # pipeline ends whole on Ctrl-C.
     check_all_but_java >&2 | maven -Pchecks -DexcludedGroups=large verify

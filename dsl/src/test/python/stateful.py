@@ -38,8 +38,7 @@ def decoder():
 
 def forgetful_decoder():
     """A planted fault of the runtime's: `decode` never writes its new values back."""
-    write_back = getattr(_program.insert_write_back_for_buffers_pass, "real", None)
-    write_back = write_back or _program.insert_write_back_for_buffers_pass
+    write_back = _program.insert_write_back_for_buffers_pass
 
     def forgetting(program):
         module, signature = write_back(program)
@@ -51,7 +50,6 @@ def forgetful_decoder():
             module.recompile()
         return module, signature
 
-    forgetting.real = write_back
     _program.insert_write_back_for_buffers_pass = forgetting
     return Forgetful(), [conversation()]
 
@@ -149,7 +147,7 @@ def mixer():
     return Mixer(), [[first, second, ("reset", gain), first]]
 
 
-class Counting(nn.Module):
+class Scores(nn.Module):
     calls = 0
 
     def forward(self, x):
@@ -158,7 +156,7 @@ class Counting(nn.Module):
 
 
 def hidden_state():
-    return Counting(), [[("forward", torch.rand(1, 4))] * 2]
+    return Scores(), [[("forward", torch.rand(1, 4))] * 2]
 
 
 class Delay(Stream):
@@ -174,3 +172,21 @@ def delay():
 
 def chunks():
     return Stream(), [torch.rand(1, 4, 8) for _ in range(2)]
+
+
+class Scores(nn.Module):
+    """Returns its input, through a layer that is quantized."""
+
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(2, 2, bias=False)
+        self.linear.weight.data = torch.eye(2)
+
+    def forward(self, x):
+        return self.linear(x)
+
+
+def confused_after_one_step():
+    """After the first step, the two classes lie within one 8-bit step of each other."""
+    clear, close = torch.tensor([[0.0, 100.0]]), torch.tensor([[50.0, 50.01]])
+    return Scores(), [[("forward", clear), *[("forward", close)] * 3]]

@@ -5,7 +5,7 @@ from typing import Any
 from executorch.backends.qualcomm.builders.node_visitor import NodeVisitor
 from executorch.backends.qualcomm.builders.node_visitor_manager import _node_visitor_dict
 
-# A marked module lies in one named like these. Other models in the same process are left alone.
+# A marked module lies in one named like these.
 WRONG_SCALE, WRONG_AXES = "wrong_scale_", "wrong_axes"
 
 

@@ -40,7 +40,7 @@ def digest_of_tools(libraries: Path) -> str:
     return digest.hexdigest()[:12]
 
 
-@functools.cache  # A process keeps the code that it started with.
+@functools.cache  # The fork server keeps the code that it started with.
 def versions(htp_library: str) -> dict[str, str]:
     patches = "" if has_speed_patches() else ", unpatched"
     found = {"python": platform.python_version()}

@@ -17,6 +17,7 @@ import dev.layerscope.run.Executable;
 import dev.layerscope.session.Session;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.view.ContextFrame;
+import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -104,6 +105,7 @@ public final class ContextBinary {
     new CheckedEmulator(session, soc, RanOn.HTP_EMULATOR)
         .start(program, OptionalInt.empty())
         .close();
+    Reference.reachabilityFence(binary); // Its file goes with it.
     return "loads on the emulator";
   }
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.utils import _pytree as pytree
 
 from ..errors import Refusal
 from . import sources
@@ -12,21 +13,32 @@ Metric = Callable[[Any, Any], Any]
 
 
 def top1(reference: Any, actual: Any) -> float:
-    """The share of rows of the first output in which both sides pick the same class."""
-    if isinstance(reference, tuple):
-        reference, actual = reference[0], actual[0]
-    if reference.is_floating_point():
-        reference, actual = reference.argmax(-1), actual.argmax(-1)
-    return float((reference == actual).float().mean())
+    """The share of rows in which both sides pick the same class, as a mean over the outputs."""
+    pairs = zip(pytree.tree_leaves(reference), pytree.tree_leaves(actual), strict=True)
+    shares = [
+        (classes(one) == classes(other)).double().mean() for one, other in pairs if picks(one)
+    ]
+    if not shares:
+        raise Refusal(
+            "top1 needs an output that has classes on its last axis, and this model has none. "
+            "Give a goal in dB, or a metric of your own as file.py:function."
+        )
+    return float(torch.stack(shares).mean())
+
+
+def picks(output: torch.Tensor) -> bool:
+    """Whether it holds classes, or the scores of at least two."""
+    has_choice = not output.is_floating_point() or (output.dim() > 0 and output.shape[-1] > 1)
+    return has_choice and output.numel() > 0
+
+
+def classes(output: torch.Tensor) -> torch.Tensor:
+    return output.argmax(-1) if output.is_floating_point() else output
 
 
 def load(file: str, name: str) -> Metric:
     """A function of a user's file or, without a file, `top1`."""
-    if not file:
-        return top1
-    with sources.users_file(file) as module:
-        metric: Metric = sources.function_of(module, name)
-    return metric
+    return sources.function_of(sources.imported(file), name) if file else top1
 
 
 def score(metric: Metric, reference: list[Any], actual: list[Any]) -> torch.Tensor:

@@ -1,6 +1,7 @@
 """Runs users' factories, and reads what they return."""
 
 import contextlib
+import functools
 import importlib
 import os
 import random
@@ -14,7 +15,7 @@ import numpy as np
 import torch
 from torch.utils import _pytree as pytree
 
-from ..errors import Refusal, is_users
+from ..errors import Refusal
 
 # ExecuTorch's own tests seed with 8, so models with random weights are the same here as there.
 SEED = 8
@@ -42,10 +43,9 @@ def own_runtimes() -> Iterator[None]:
         sys.setdlopenflags(flags)
 
 
-@contextlib.contextmanager
-def users_file(file: str) -> Iterator[Any]:
-    """Imports a file afresh. Afterwards it and its helpers are forgotten, so that edits count."""
-    modules, path = set(sys.modules), list(sys.path)
+@functools.cache
+def imported(file: str) -> Any:
+    """A user's file as a module. Java never gives this process to another model afterwards."""
     sys.path.insert(0, str(Path(file).parent))
     source = Path(file).read_bytes()
     if source.startswith(CELL):
@@ -53,38 +53,25 @@ def users_file(file: str) -> Iterator[Any]:
     importlib.invalidate_caches()
     sys.modules[MODULE_NAME] = module = types.ModuleType(MODULE_NAME)
     module.__file__ = file
-    try:
-        with own_runtimes():
-            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
-            yield module
-    finally:
-        forgotten = [name for name in set(sys.modules) - modules if is_helper(sys.modules[name])]
-        for name in forgotten:
-            del sys.modules[name]
-        sys.path[:] = path
+    with own_runtimes():
+        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def import_files(files: list[str]) -> None:
+    for file in files:
+        imported(file)
 
 
 @contextlib.contextmanager
 def users_function(reference: str) -> Iterator[Any]:
     """What `file.py:name` stands for."""
     file, _, name = reference.rpartition(":")
-    with users_file(file) as module:
-        yield function_of(module, name)
+    with own_runtimes():
+        yield function_of(imported(file), name)
 
 
-def is_helper(module: Any) -> bool:
-    """Whether a module is the user's own source, or a folder of it that has no __init__.py."""
-    attributes = getattr(module, "__dict__", {})
-    if file := attributes.get("__file__"):
-        return bool(file.lower().endswith(".py") and is_users(file))
-    folders = getattr(attributes.get("__spec__"), "submodule_search_locations", None) or ()
-    return any(is_users(folder) for folder in folders)
-
-
-def reset() -> None:
-    """Every factory starts from the same state, whatever the one before it did."""
-    torch.set_default_dtype(torch.float32)
-    torch.set_grad_enabled(True)
+def seed() -> None:
     random.seed(SEED)
     np.random.seed(SEED)
     torch.manual_seed(SEED)

@@ -65,8 +65,8 @@ def modules(
 ) -> list[dict[str, Any]]:
     """The result of each call of a module without submodules, and last the model's output."""
     upstream.prepare()
-    with exporting.factory_module(kind, file) as module, open(Path(folder, FILE), "wb") as out:
-        model, samples, _ = sources.call_factory(module, name)
+    with sources.own_runtimes(), open(Path(folder, FILE), "wb") as out:
+        model, samples, _ = exporting.call_factory(kind, file, name)
         adapting.to_float32(model)
         [(method, like)] = next(sources.calls(samples, "calibration", labels.Labels(model).without))
         args, kwargs = pytree.tree_unflatten(

@@ -4,10 +4,8 @@ import contextlib
 import functools
 import hashlib
 import itertools
-import linecache
-import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 from unittest import mock
@@ -18,7 +16,7 @@ from torch.utils import _pytree as pytree
 
 from .. import tensor_files, upstream
 from ..errors import Refusal, require_known
-from ..model import adapting, eager, examples, labels, methods, origins, sources
+from ..model import adapting, eager, examples, labels, methods, origins, patches, sources
 from ..tensor_files import Stored
 from ..upstream import speed_patches
 from . import refusals
@@ -27,18 +25,17 @@ TRAINING_LAYERS = (torch.nn.modules.batchnorm._BatchNorm, torch.nn.modules.dropo
 
 Axes = list[dict[str, Any]]  # DynamicAxis, as JSON
 
-unsaved: dict[str, dict[Path, ExportedProgram]] = {}
+unsaved: dict[Path, ExportedProgram] = {}
 
 
 def export(
     kind: str, file: str, name: str, dynamic: Axes, folder: str, samples_file: str
 ) -> dict[str, Any]:
     """Writes the outputs for the first sample into `folder`. `finish` adds the methods."""
-    upstream.prepare_torch()
     with open(samples_file, "wb") as samples:
         if kind == "pt2":
             upstream.prepare()
-            sources.reset()
+            sources.seed()
             program = read_archive(file)
             assert program.example_inputs is not None
             example = [("forward", sources.plain(program.example_inputs, "example input"))]
@@ -47,33 +44,30 @@ def export(
             module = program.module()
             outcome = eager.run(module, example)
             return save({"forward": program}, module, example, outcome, dynamic, folder) | reply
-        with factory_module(kind, file) as module:
-            return from_factory(module, name, dynamic, folder, samples)
+        with sources.own_runtimes():
+            with patches.noticing() as patched:
+                made = call_factory(kind, file, name)
+            return from_factory(*made, name, dynamic, folder, samples) | {"patched": patched}
 
 
-def finish(folder: str, wanted: bool) -> None:
-    """Writes the methods of an export, unless the cache has them."""
-    for file, program in unsaved.pop(folder).items():
-        if wanted:
-            torch.export.save(program, file)
+def finish() -> None:
+    """Writes the methods of the export. Java calls this unless the cache has them."""
+    while unsaved:
+        file, program = unsaved.popitem()
+        torch.export.save(program, file)
 
 
-@contextlib.contextmanager
-def factory_module(kind: str, file: str) -> Iterator[Any]:
-    """The module that has the factory, ready to be called."""
-    sources.reset()
-    linecache.clearcache()
-    working_folder = os.getcwd()
-    try:
-        with (
-            sources.own_runtimes(),
-            contextlib.nullcontext(examples)
-            if kind == "example"
-            else sources.users_file(file) as module,
-        ):
-            yield module
-    finally:
-        os.chdir(working_folder)
+def run_factory(kind: str, file: str, name: str) -> None:
+    """Gives this process the model's own operators and patches."""
+    with sources.own_runtimes():
+        call_factory(kind, file, name)
+
+
+def call_factory(kind: str, file: str, name: str) -> tuple[torch.nn.Module, Any, Any]:
+    sources.seed()
+    made = sources.call_factory(examples if kind == "example" else sources.imported(file), name)
+    speed_patches.look_up_operators.cache_clear()
+    return made
 
 
 def read_archive(file: str) -> ExportedProgram:
@@ -102,9 +96,14 @@ def trains(node: torch.fx.Node) -> bool:
 
 
 def from_factory(
-    module: Any, name: str, dynamic: Axes, folder: str, samples: BinaryIO
+    model: torch.nn.Module,
+    calibration: Any,
+    evaluation: Any,
+    name: str,
+    dynamic: Axes,
+    folder: str,
+    samples: BinaryIO,
 ) -> dict[str, Any]:
-    model, calibration, evaluation = sources.call_factory(module, name)
     types, labelled = adapting.to_float32(model), labels.Labels(model)
     calls = sources.calls(calibration, "calibration", labelled.without)
     example = next(calls, None)
@@ -225,7 +224,6 @@ def save(
         )
     for program in programs.values():
         refusals.check_graph(program)
-    speed_patches.look_up_operators.cache_clear()
     state = outcome.state
     names = [programs[method].graph_signature.user_inputs for method, _ in example]
     steps = [(method, len(own)) for (method, _), own in zip(example, names, strict=True)]
@@ -234,7 +232,6 @@ def save(
         exported.dynamic = positions(dynamic, list(map(str, names[0])), example)
         programs = {m: trace(model, m, call, shapes_of(call, exported)) for m, call in example}
     graph, weights = hashlib.sha256(exported.write().encode()), hashlib.sha256()
-    files = {}
     for method, program in programs.items():
         program = functional(method, program, state) if state else program
         upstream.flatten_signature(program, tuple(pytree.tree_leaves(dict(example[::-1])[method])))
@@ -243,14 +240,12 @@ def save(
                 upstream.stamp(node, aten=node.name, **origins.of(node))
         graph.update(digest_of_graph(program))
         weights.update(digest_of_weights(program))
-        files[exported.file(method)] = program
+        unsaved[exported.file(method)] = program
     with open(Path(folder, "outputs.bin"), "wb") as outputs:
         tensors = [tensor_files.append(outputs, result) for result in outcome.results]
-    for abandoned in [known for known in unsaved if not os.path.exists(known)]:
-        del unsaved[abandoned]
-    unsaved[folder] = files
     return {
         "hashes": {"graph": graph.hexdigest(), "weights": weights.hexdigest()},
+        "operators": sorted({op for program in unsaved.values() for op in beyond_aten(program)}),
         "seed": sources.SEED,
         "steps": [{"method": m, "inputs": own} for (m, _), own in zip(steps, names, strict=True)],
         "state": state,
@@ -311,6 +306,13 @@ def is_read(node: torch.fx.Node) -> bool:
         or node in user.args[1:]
         for user in node.users
     )
+
+
+def beyond_aten(program: ExportedProgram) -> set[str]:
+    """The operators that the model's code, or a package that it imports, may have defined."""
+    graphs = (m.graph for m in program.graph_module.modules() if hasattr(m, "graph"))
+    names = (upstream.operator_name(node) for graph in graphs for node in graph.nodes)
+    return {name for name in names if name.partition(".")[0] not in ("", "aten", "python")}
 
 
 def subgraph_operators(program: ExportedProgram) -> set[str]:

@@ -20,7 +20,7 @@ FILE = "failure.json"
 
 @contextlib.contextmanager
 def noting(folder: str) -> Iterator[None]:
-    """Leaves FILE in `folder` if the work fails, unless the input or the machine is at fault."""
+    """Leaves FILE in `folder` if the work fails, and an operator may be at fault."""
     said: list[str] = []
     try:
         with upstream.native_errors() as said:
@@ -28,7 +28,7 @@ def noting(folder: str) -> Iterator[None]:
     except Exception as error:
         frames = list(frames_of(error))
         users = any(errors.is_users(frame.f_code.co_filename) for frame, _ in frames)
-        if not users and may_be_an_operators(error):
+        if not users and not errors.own_fault(error) and may_be_an_operators(error):
             nodes = itertools.chain(
                 (node for frame in reversed(frames) for node in nodes_in(*frame)),
                 (node for frame, _ in reversed(frames) for node in nodes_near(frame)),

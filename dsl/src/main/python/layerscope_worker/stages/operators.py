@@ -34,7 +34,6 @@ class Failure:
 
 def evaluate(commands: list[dict[str, Any]], exchange: str) -> list[Any]:
     """Runs the commands in order. A `read` writes a tensor to `exchange` and adds to the reply."""
-    upstream.prepare_torch()
     replies = []
     with torch.no_grad(), open(exchange, "r+b") as file:
         for command in commands:

@@ -17,7 +17,7 @@ def train(
     prepared: GraphModule, original: GraphModule, samples: list[Inputs], how: dict[str, Any]
 ) -> list[float]:
     """Trains a model whose ranges are calibrated, and returns the loss of each step."""
-    sources.reset()
+    sources.seed()
     if how["function"]:
         with sources.users_function(how["function"]) as function:
             prepared.train()

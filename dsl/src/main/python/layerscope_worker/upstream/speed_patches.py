@@ -21,7 +21,7 @@ from ..versions import has_speed_patches
 
 KNOWN_PYTORCH = "2.14."
 
-# A factory may define operators, so each export clears this.
+# A factory may define operators, so this is cleared after it.
 look_up_operators = functools.cache(getattr(export_utils, "_materialize_cpp_cia_ops", lambda: None))
 
 

@@ -3,7 +3,7 @@ package dev.layerscope;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.CancelledException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
@@ -258,8 +258,8 @@ class CachingTest {
         });
     try {
       var _ = run.compare();
-    } catch (LayerscopeException e) {
-      assertThat(e).hasMessageContaining("Interrupted");
+    } catch (CancelledException _) {
+      assertThat(stop).isNotNegative();
     } finally {
       Session.listen(_ -> {});
     }

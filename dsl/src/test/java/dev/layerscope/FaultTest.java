@@ -2,14 +2,17 @@ package dev.layerscope;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.base.Splitter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -26,12 +29,13 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("slow")
 @Timeout(value = 60, unit = TimeUnit.MINUTES)
 class FaultTest {
-  private static final int ROUNDS = Integer.getInteger("kill.rounds", 3);
+  private static final int ROUNDS = Integer.getInteger("kill.rounds", 4);
   private static final long SEED = Long.getLong("kill.seed", 1);
 
   @TempDir static Path folder;
   private static OtherKernel kernel;
   private static String right;
+  private static String bothRight;
   private static long milliseconds;
 
   @BeforeAll
@@ -41,7 +45,8 @@ class FaultTest {
     assertThat(right).startsWith("result ");
     kernel.call("forget");
     long start = System.nanoTime();
-    assertThat(kernel.call("compare")).isEqualTo(right);
+    bothRight = kernel.call("compare two");
+    assertThat(bothRight).startsWith(right + "\tresult ");
     milliseconds = (System.nanoTime() - start) / 1_000_000;
   }
 
@@ -82,52 +87,79 @@ class FaultTest {
         .toList();
   }
 
+  /** The fork server, which Java starts; or else the workers, which it forks. */
+  private static List<ProcessHandle> pythons(boolean server) {
+    return children("python").stream()
+        .filter(python -> python.parent().equals(Optional.of(kernel.handle())) == server)
+        .toList();
+  }
+
+  private static List<ProcessHandle> candidates(String victim) {
+    return switch (victim) {
+      case "java" -> List.of(kernel.handle());
+      case "server" -> pythons(true);
+      case "worker" -> pythons(false);
+      default -> children("layerscope-bridge");
+    };
+  }
+
   @Test
-  void aKillNeverGivesAWrongResult() throws Exception {
+  void aKillAmongTwoCallsNeverGivesAWrongResult() throws Exception {
     var random = new Random(SEED);
     var outcomes = new TreeMap<String, Integer>();
     for (int round = 0; round < ROUNDS; round++) {
-      String victim = List.of("python", "layerscope-bridge", "java").get(round % 3);
+      String victim = List.of("worker", "bridge", "server", "java").get(round % 4);
+      boolean bridge = victim.equals("bridge");
       kernel.call("forget");
-      kernel.ask("compare");
-      while (victim.endsWith("bridge") && children(victim).isEmpty() && !kernel.hasAnswered()) {
+      kernel.ask("compare two");
+      while (bridge && candidates(victim).isEmpty() && !kernel.hasAnswered()) {
         Thread.sleep(2);
       }
       // The bridge lives through a small part of a comparison.
-      Thread.sleep(
-          (long) (random.nextDouble() * milliseconds / (victim.endsWith("bridge") ? 6 : 1)));
+      Thread.sleep((long) (random.nextDouble() * milliseconds / (bridge ? 10 : 1)));
       // A kill that comes too late shows nothing.
-      milliseconds -= kernel.hasAnswered() && !victim.endsWith("bridge") ? milliseconds / 8 : 0;
+      milliseconds -= kernel.hasAnswered() && !bridge ? milliseconds / 8 : 0;
       List<ProcessHandle> children = children("");
-      List<ProcessHandle> victims =
-          victim.equals("java") ? List.of(kernel.handle()) : children(victim);
+      List<ProcessHandle> candidates = candidates(victim);
+      int chosen = random.nextInt(1 << 16) % Math.max(1, candidates.size());
+      List<ProcessHandle> victims = candidates.stream().skip(chosen).limit(1).toList();
       victims.forEach(ProcessHandle::destroyForcibly);
-      victims.forEach(killed -> killed.onExit().join());
+      assertEnded(victims);
 
       String answer = kernel.answer();
       outcomes.merge(
-          victim + " " + answer.replaceAll("(?s)(error [^:\\d]*|result).*", "$1"), 1, Integer::sum);
+          victim + " " + answer.replaceAll("(error|result)[^\t]*", "$1"), 1, Integer::sum);
       if (victim.equals("java")) {
-        assertThat(answer).as("round %s", round).isIn(right, "ended");
+        assertThat(answer).as("round %s", round).isIn(bothRight, "ended");
         assertEnded(children);
 
         kernel = new OtherKernel(folder, Map.of());
-      } else if (!answer.equals(right)) {
-        assertThat(answer)
-            .as("round %s", round)
-            .startsWith("error Cannot")
-            .containsAnyOf(
-                "the Python worker was ended by signal 9", "the bridge was ended by signal 9");
+      } else {
+        assertRightOrKilled(answer, victim.equals("server") ? 2 : 1, round);
       }
-      assertThat(kernel.call("compare")).as("after round %s", round).isEqualTo(right);
-      assertThat(children(""))
-          .extracting(FaultTest::program)
-          .singleElement()
-          .asString()
-          .startsWith("python");
+      assertThat(kernel.call("compare two")).as("after round %s", round).isEqualTo(bothRight);
+      assertThat(children("layerscope-bridge")).isEmpty();
+      assertThat(pythons(true)).hasSize(1);
+      assertThat(pythons(false)).hasSizeLessThanOrEqualTo(4);
     }
     System.out.println("outcomes " + outcomes);
-    assertThat(outcomes.keySet()).anyMatch(outcome -> !outcome.endsWith("result"));
+    assertThat(outcomes.keySet()).anyMatch(outcome -> !outcome.endsWith("result\tresult"));
+  }
+
+  private static void assertRightOrKilled(String answer, int mostErrors, int round) {
+    List<String> found = Splitter.on('\t').splitToList(answer);
+    List<String> wanted = Splitter.on('\t').splitToList(bothRight);
+    assertThat(found).as("round %s", round).hasSameSizeAs(wanted);
+    assertThat(
+            IntStream.range(0, 2)
+                .filter(i -> !found.get(i).equals(wanted.get(i)))
+                .mapToObj(found::get))
+        .as("round %s", round)
+        .hasSizeLessThanOrEqualTo(mostErrors)
+        .allMatch(
+            error ->
+                error.matches(
+                    "error Cannot.*(the Python worker|the bridge) was ended by signal 9.*"));
   }
 
   @Test

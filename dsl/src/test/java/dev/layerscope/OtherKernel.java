@@ -1,6 +1,7 @@
 package dev.layerscope;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
@@ -21,6 +22,8 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** A Java process that compares one model whenever it is asked to, as a kernel would. */
 final class OtherKernel implements AutoCloseable {
@@ -81,13 +84,19 @@ final class OtherKernel implements AutoCloseable {
             });
   }
 
-  /** One of {@code compare}, {@code forget} and {@code compare with the disk full at STAGE}. */
+  /**
+   * One of {@code compare}, {@code compare two} (at once), {@code forget} and {@code compare with
+   * the disk full at STAGE}.
+   */
   void ask(String request) throws IOException {
     process.getOutputStream().write((request + "\n").getBytes(UTF_8));
     process.getOutputStream().flush();
   }
 
-  /** {@code result DIGEST}, {@code error MESSAGE} or {@code ended}. */
+  /**
+   * {@code result DIGEST} or {@code error MESSAGE} for each call, with tabs between; or {@code
+   * ended}.
+   */
   String answer() throws InterruptedException {
     return answers.take();
   }
@@ -115,12 +124,18 @@ final class OtherKernel implements AutoCloseable {
   public static void main(String[] arguments) {
     Path cache = Path.of(System.getenv("LAYERSCOPE_CACHE"));
     for (String request = IO.readln(); request != null; request = IO.readln()) {
-      IO.println(
-          ANSWER
-              + (request.equals("forget")
-                  ? forget(cache)
-                  : compare(request, cache.resolve("ballast"))));
+      IO.println(ANSWER + serve(request, cache));
     }
+  }
+
+  private static String serve(String request, Path cache) {
+    Function<Recipe, String> compare = recipe -> compare(request, recipe, cache.resolve("ballast"));
+    return switch (request) {
+      case "forget" -> forget(cache);
+      case "compare two" ->
+          Stream.of(Recipe.A8W8, Recipe.A16W8).parallel().map(compare).collect(joining("\t"));
+      default -> compare.apply(Recipe.A8W8);
+    };
   }
 
   private static String forget(Path cache) {
@@ -131,7 +146,7 @@ final class OtherKernel implements AutoCloseable {
         .toString();
   }
 
-  private static String compare(String request, Path ballast) {
+  private static String compare(String request, Recipe recipe, Path ballast) {
     Layerscope.onProgress(
         progress -> {
           if (request.endsWith("full at " + progress.stage())) {
@@ -145,7 +160,7 @@ final class OtherKernel implements AutoCloseable {
       Report report =
           Layerscope.model("src/test/python/models.py:small")
               .export()
-              .quantize(Recipe.A8W8)
+              .quantize(recipe)
               .lower(Layerscope.htp(Soc.SM8850))
               .run(Layerscope.emulator(), samples)
               .compare(Layerscope.atLeast(60));
@@ -155,7 +170,7 @@ final class OtherKernel implements AutoCloseable {
               report.findings().toString(),
               report.layer("image").sample(3).codes().toArray());
     } catch (LayerscopeException e) {
-      return "error " + e.getMessage().replace('\n', ' ');
+      return "error " + e.getMessage().replaceAll("\\s", " ");
     } finally {
       ballast.toFile().delete();
     }

@@ -4,13 +4,22 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.collect.Lists;
+import dev.layerscope.analysis.ResolvedProgram;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
+import dev.layerscope.program.SavedProgram;
+import dev.layerscope.session.Session;
 import dev.layerscope.tensor.Tensor;
+import dev.layerscope.worker.Worker;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -51,6 +60,20 @@ class SavedProgramTest {
     assertThatThrownBy(() -> read(moved).taps("conv")).hasMessageContaining("compiled already");
     assertThatThrownBy(() -> read(moved).run(Layerscope.device().direct("dsp")).outputs())
         .hasMessageContaining("compiled for a device in RPC mode");
+  }
+
+  @Test
+  void itsResultsAreCachedUnderTheWorkersCodeToo() throws IOException {
+    var saved = SavedProgram.read(Tools.SHARED, copyOfFormatOne(folder));
+
+    ResolvedProgram program =
+        Session.withJob(job -> saved.resolve(Layerscope.emulator(), saved.samples(), job))
+            .program();
+
+    List<String> samples = Lists.transform(program.spec().calibration(), Sample::digest);
+    Map<String, String> versions = Tools.SHARED.toolchain().versions();
+    assertThat(program.key())
+        .hasValue(Digest.of(saved.manifest(), samples, versions, Worker.codeDigest()));
   }
 
   @Test

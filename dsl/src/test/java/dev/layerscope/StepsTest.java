@@ -194,4 +194,14 @@ class StepsTest {
         .isInstanceOf(LayerscopeException.class)
         .hasMessageContaining(message);
   }
+
+  @Test
+  void top1ScoresEveryStep() {
+    Report report =
+        Tools.stateful("confused_after_one_step")
+            .quantize(Recipe.A8W8)
+            .compare(Tools.HTP, Layerscope.atLeast(0.9, "top1"));
+
+    assertThat(report.results().task().orElseThrow().quantized()).isEqualTo(0.25);
+  }
 }

@@ -49,7 +49,7 @@ final class Tools {
    * empty.
    */
   static Session sharing(Map<String, String> overrides) {
-    return System.getenv("LAYERSCOPE_TEST_CACHE") == null ? with(overrides) : start(overrides);
+    return PYTHON.isEmpty() ? with(overrides) : start(overrides);
   }
 
   private static Session start(Map<String, String> overrides) {

@@ -100,7 +100,7 @@ public final class RecordedNetwork {
               requireNonNull(constants.get(key), "the constant " + key + " is missing");
           Preconditions.checkState(
               saved.type().equals(type), "the constant %s has another type", key);
-          return saved.stored(() -> cache.newFolder().path());
+          return saved.stored(() -> cache.inHeldFolder(folder -> folder));
         });
   }
 

@@ -4,6 +4,7 @@ import dev.layerscope.api.Include;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
+import dev.layerscope.cache.Holds;
 import dev.layerscope.compare.Comparison;
 import dev.layerscope.compare.LayerHistograms;
 import dev.layerscope.compare.LayerTensors;
@@ -38,6 +39,7 @@ final class AnalysisTensors implements ReportSource {
   AnalysisTensors(Analysis analysis) {
     run = analysis.run();
     settings = analysis.settings();
+    Holds.keepFor(this);
   }
 
   @Override

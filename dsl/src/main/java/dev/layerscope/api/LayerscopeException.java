@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * A job that could not be done. The message says what failed, what was found and what to do, so the
  * stack trace starts at the call into Layerscope and leaves out its insides.
  */
-public final class LayerscopeException extends RuntimeException {
+public sealed class LayerscopeException extends RuntimeException permits CancelledException {
   public LayerscopeException(String message) {
     this(message, null);
   }

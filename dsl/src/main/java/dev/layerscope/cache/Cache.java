@@ -19,11 +19,13 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Folders named for the content of what made them. An entry appears whole or not at all, and its
- * files are checked against their checksums before use, so processes may share a cache. An entry
- * that a process has used is not evicted while that process lives.
+ * files are checked against their checksums before use, so processes may share a cache. An entry is
+ * not evicted while any process has {@link Holds} on it.
  */
 public final class Cache {
   public static final long DEFAULT_LIMIT = 20_000_000_000L;
@@ -49,6 +51,7 @@ public final class Cache {
   private final Eviction eviction;
   private final long limit;
   private final AtomicLong added;
+  private final @Nullable Holds throwaway;
 
   public Cache(Path root) {
     this(root, DEFAULT_LIMIT);
@@ -56,24 +59,35 @@ public final class Cache {
 
   /** {@code limit} is in bytes. */
   public Cache(Path root, long limit) {
-    this(root, new Eviction(root, Scratch.under(root.resolve("scratch"))), limit);
-  }
-
-  private Cache(Path root, Eviction eviction, long limit) {
     this.root = root;
-    this.eviction = eviction;
     this.limit = limit;
-    scratch = eviction.scratch();
+    scratch = Scratch.under(root.resolve("scratch"));
+    eviction = new Eviction(root, scratch);
     added = new AtomicLong(limit);
+    throwaway = null;
   }
 
-  /** An empty cache that lasts as long as this process. */
+  private Cache(Cache shared, Scratch.Folder folder) {
+    root = folder.path();
+    limit = shared.limit;
+    scratch = shared.scratch;
+    eviction = shared.eviction;
+    added = shared.added;
+    throwaway = Holds.ownedBy(this, folder::close);
+  }
+
+  /** An empty cache, which is deleted once it is unreachable and nothing holds an entry of it. */
   public Cache throwaway() {
-    return new Cache(scratch.newFolder().path(), eviction, limit);
+    return new Cache(this, newFolder());
   }
 
-  private boolean isShared() {
-    return root.equals(eviction.root());
+  /** A folder that {@code fill} writes, and that then stays while the current work's holds do. */
+  public <T> T inHeldFolder(Function<Path, T> fill) {
+    Scratch.Folder folder = newFolder();
+    Holds.take(folder, () -> {}, folder::close);
+    T result = fill.apply(folder.path());
+    trimAfterAdding(Eviction.bytes(folder.path().toFile()));
+    return result;
   }
 
   /** A folder to work in, or to fill and then publish. */
@@ -180,17 +194,24 @@ public final class Cache {
     } catch (FileSystemException lostRace) {
       return find(kind, key).orElseThrow(() -> lostRace);
     }
-    if (isShared() && added.addAndGet(bytes) >= limit / SLACK) {
-      added.set(0);
-      eviction.trimTo(limit);
-    }
+    trimAfterAdding(bytes);
     return new Entry(folder, checksums);
   }
 
-  private void hold(String kind, String key) {
-    if (isShared()) {
-      scratch.hold(kind + "/" + key);
+  private void trimAfterAdding(long bytes) {
+    if (added.addAndGet(bytes) >= limit / SLACK) {
+      added.set(0);
+      eviction.trimTo(limit);
     }
+  }
+
+  private void hold(String kind, String key) {
+    if (throwaway != null) {
+      throwaway.share();
+      return;
+    }
+    String entry = kind + "/" + key;
+    Holds.take(root.resolve(entry), () -> scratch.hold(entry), () -> scratch.release(entry));
   }
 
   private static Map<String, String> checksums(Path folder) throws IOException {

@@ -1,5 +1,7 @@
 package dev.layerscope.cache;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.io.Json;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -7,15 +9,20 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.LongUnaryOperator;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
 
 /** Removes the entries that were used longest ago, but none that a live process holds. */
 record Eviction(Path root, Scratch scratch) {
+  private static final Pattern DIGEST = Pattern.compile("[0-9a-f]{64}");
+
   private record Candidate(String name, long used, long bytes) {}
 
-  /** Brings the cache down to {@code limit} bytes, as far as that can be done. */
+  /** Brings the entries and the temporary files down to {@code limit} bytes, if that can be. */
   void trimTo(long limit) {
     evict(all -> all - limit, false);
   }
@@ -26,8 +33,16 @@ record Eviction(Path root, Scratch scratch) {
   }
 
   private void evict(LongUnaryOperator wantedOfAll, boolean allOrNothing) {
+    if (evictUnheld(wantedOfAll, allOrNothing) > 0) {
+      Holds.releaseUnreachable();
+      evictUnheld(wantedOfAll, allOrNothing);
+    }
+  }
+
+  @CanIgnoreReturnValue
+  private long evictUnheld(LongUnaryOperator wantedOfAll, boolean allOrNothing) {
     try (Scratch.Folder bin = scratch.newFolder()) {
-      scratch.exclusively(() -> moveOldest(wantedOfAll, allOrNothing, bin.path()));
+      return scratch.exclusively(() -> moveOldest(wantedOfAll, allOrNothing, bin.path()));
     }
   }
 
@@ -35,9 +50,11 @@ record Eviction(Path root, Scratch scratch) {
   private long moveOldest(LongUnaryOperator wantedOfAll, boolean allOrNothing, Path bin)
       throws IOException {
     List<Candidate> entries = entries();
-    long wanted = wantedOfAll.applyAsLong(entries.stream().mapToLong(Candidate::bytes).sum());
-    Set<String> held = scratch.heldByAny();
-    entries.removeIf(entry -> held.contains(entry.name()));
+    long temporary = scratch.marked().stream().map(Path::toFile).mapToLong(Eviction::bytes).sum();
+    long wanted =
+        wantedOfAll.applyAsLong(temporary + entries.stream().mapToLong(Candidate::bytes).sum());
+    Predicate<String> held = scratch.heldByAny();
+    entries.removeIf(entry -> held.test(entry.name()));
     entries.sort(Comparator.comparingLong(Candidate::used));
     if (allOrNothing && entries.stream().mapToLong(Candidate::bytes).sum() < wanted) {
       return wanted;
@@ -51,19 +68,41 @@ record Eviction(Path root, Scratch scratch) {
     return wanted;
   }
 
-  /** Lists only folders that look like entries, since the cache may be among a user's files. */
+  /** Lists only folders that have our manifest, since the cache may be among a user's files. */
   private List<Candidate> entries() {
     var entries = new ArrayList<Candidate>();
     for (File kind : children(root.toFile())) {
       for (File entry : children(kind)) {
         String key = entry.getName();
-        if (key.matches("\\p{XDigit}{64}") && new File(entry, Cache.MANIFEST).exists()) {
-          long bytes = Stream.of(children(entry)).mapToLong(File::length).sum();
-          entries.add(new Candidate(kind.getName() + "/" + key, entry.lastModified(), bytes));
+        if (DIGEST.matcher(key).matches() && hasOurManifest(entry)) {
+          entries.add(
+              new Candidate(kind.getName() + "/" + key, entry.lastModified(), bytes(entry)));
         }
       }
     }
     return entries;
+  }
+
+  /** Other tools also name folders by a digest, and put a manifest.json into them. */
+  private static boolean hasOurManifest(File entry) {
+    try {
+      JsonNode manifest = Json.MAPPER.readTree(new File(entry, Cache.MANIFEST));
+      return manifest.isObject()
+          && !manifest.isEmpty()
+          && manifest.valueStream().allMatch(sum -> DIGEST.matcher(sum.asString("")).matches())
+          && Stream.of(children(entry))
+              .map(File::getName)
+              .allMatch(name -> name.equals(Cache.MANIFEST) || manifest.has(name));
+    } catch (JacksonException e) {
+      return false;
+    }
+  }
+
+  /** The size of a file or a folder, which may be deleted meanwhile. */
+  static long bytes(File file) {
+    return file.isFile()
+        ? file.length()
+        : Stream.of(children(file)).mapToLong(Eviction::bytes).sum();
   }
 
   private static File[] children(File folder) {

@@ -1,9 +1,10 @@
 package dev.layerscope.cache;
 
-import static java.nio.file.StandardOpenOption.APPEND;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
@@ -12,25 +13,26 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
 import java.nio.channels.OverlappingFileLockException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This process's temporary files, and its list of the cache entries that it holds. They go when it
+ * This process's temporary files, and a marker for each cache entry that it holds. They go when it
  * ends; if it is killed, the next process sweeps them, having found their lock free.
  */
 public final class Scratch {
   private static final String LOCK = "lock";
-  private static final String HELD = "held";
+  private static final String HELD = "holds";
+  // The cache may be among a user's files, so a folder without this file is never deleted.
+  private static final String MARK = "made-by-layerscope";
   private static final String PREFIX = "process-";
   // One for each parent, since opening and closing the lock file again would release the lock.
   private static final Map<Path, Scratch> OPEN = new ConcurrentHashMap<>();
@@ -45,7 +47,7 @@ public final class Scratch {
 
   private final Path parent;
   private final AtomicLong folders = new AtomicLong();
-  private final Set<String> held = ConcurrentHashMap.newKeySet();
+  private final Multiset<String> held = HashMultiset.create();
   private volatile @Nullable Own own;
   private volatile boolean ended;
 
@@ -74,18 +76,19 @@ public final class Scratch {
       throw Cancellation.exception();
     }
     own = exclusively(this::createOwn);
-    held.clear();
     return own.root();
   }
 
   /** Deletes the folders of dead processes, and makes a locked one for this process. */
   private Own createOwn() throws IOException {
-    others().stream().filter(folder -> !isLive(folder)).forEach(Io::deleteQuietly);
+    others().stream().filter(folder -> !isLive(folder)).forEach(Scratch::deleteMarked);
     Path root = Files.createTempDirectory(parent, PREFIX);
+    Files.createFile(root.resolve(MARK));
+    Files.createDirectory(root.resolve(HELD));
     return new Own(root, FileChannel.open(root.resolve(LOCK), CREATE, WRITE).lock());
   }
 
-  /** Does {@code work} while no other process takes a hold, lets one go or evicts. */
+  /** Does {@code work} while no other process takes a hold or evicts. */
   @CanIgnoreReturnValue
   synchronized <T> T exclusively(Io.Source<T> work) {
     return Io.get(
@@ -104,24 +107,35 @@ public final class Scratch {
     return new Folder(Io.get("create " + path, () -> Files.createDirectories(path)));
   }
 
-  /** Keeps an entry from being evicted for as long as this process lives. */
-  void hold(String entry) {
-    Path list = root().resolve(HELD);
-    if (!held.contains(entry)) {
-      exclusively(() -> Files.writeString(list, "\n" + entry + "\n", CREATE, APPEND));
-      held.add(entry);
+  /** Keeps an entry, such as {@code kind/key}, from being evicted until it is released. */
+  synchronized void hold(String entry) {
+    Path marker = marker(root(), entry);
+    if (!Files.exists(marker)) {
+      exclusively(() -> Files.createFile(marker));
+    }
+    held.add(entry);
+  }
+
+  synchronized void release(String entry) {
+    Own now = own;
+    if (held.remove(entry, 1) == 1 && now != null) {
+      Io.deleteQuietly(marker(now.root(), entry));
     }
   }
 
-  /** The entries that any live process holds. Call it {@link #exclusively}. */
-  Set<String> heldByAny() throws IOException {
-    var all = new HashSet<String>();
-    for (Path folder : Io.list(parent)) {
-      if (Files.exists(folder.resolve(HELD)) && (isOwn(folder) || isLive(folder))) {
-        all.addAll(Files.readAllLines(folder.resolve(HELD), StandardCharsets.ISO_8859_1));
-      }
-    }
-    return all;
+  private static Path marker(Path root, String entry) {
+    return root.resolve(HELD).resolve(entry.replace('/', '.'));
+  }
+
+  /** Tells whether any live process holds an entry. Use it {@link #exclusively}. */
+  Predicate<String> heldByAny() throws IOException {
+    List<Path> live = marked().stream().filter(folder -> isOwn(folder) || isLive(folder)).toList();
+    return entry -> live.stream().anyMatch(folder -> Files.exists(marker(folder, entry)));
+  }
+
+  /** The folders of all processes. */
+  List<Path> marked() throws IOException {
+    return Io.list(parent).stream().filter(folder -> Files.exists(folder.resolve(MARK))).toList();
   }
 
   private boolean isOwn(Path folder) {
@@ -130,9 +144,16 @@ public final class Scratch {
   }
 
   private List<Path> others() throws IOException {
-    return Io.list(parent).stream()
-        .filter(folder -> folder.getFileName().toString().startsWith(PREFIX) && !isOwn(folder))
-        .toList();
+    return marked().stream().filter(folder -> !isOwn(folder)).toList();
+  }
+
+  /** The mark goes last, so that another process can finish if this one is killed. */
+  private static void deleteMarked(Path folder) {
+    Stream.ofNullable(folder.toFile().listFiles())
+        .flatMap(Stream::of)
+        .filter(file -> !file.getName().equals(MARK))
+        .forEach(file -> Io.deleteQuietly(file.toPath()));
+    Io.deleteQuietly(folder);
   }
 
   private static boolean isLive(Path folder) {
@@ -153,7 +174,7 @@ public final class Scratch {
     if (last != null) {
       // Under another name, so that a thread which is still at work cannot add to it.
       Path moved = last.root().resolveSibling(last.root().getFileName() + "-ended");
-      Io.deleteQuietly(last.root().toFile().renameTo(moved.toFile()) ? moved : last.root());
+      deleteMarked(last.root().toFile().renameTo(moved.toFile()) ? moved : last.root());
       Io.run("unlock " + last.root(), last.lock().channel()::close);
     }
   }

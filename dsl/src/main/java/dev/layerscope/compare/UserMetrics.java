@@ -4,6 +4,7 @@ import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
 import dev.layerscope.compare.stats.Sides;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.tensor.Tensor;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -48,6 +49,7 @@ final class UserMetrics {
     try {
       return metric.function().applyAsDouble(reference, actual);
     } catch (RuntimeException e) {
+      Cancellation.rethrow(e);
       throw new LayerscopeException(
           "The metric '%s' failed on %s, of shape %s: %s"
               .formatted(metric.name(), what, actual.shape(), e),

@@ -5,6 +5,7 @@ import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.EtDump;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.text.Numbers;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -57,6 +58,7 @@ record Retrieval(RunnerCommand command, Pte program, Path folder) {
     try {
       dump = EtDump.read(file);
     } catch (LayerscopeException e) {
+      Cancellation.rethrow(e);
       throw new IOException(
           "the ETDump arrived short or damaged, with %s bytes. Check the device's cable and its storage"
               .formatted(Files.size(file)),

@@ -88,7 +88,7 @@ public final class DumpImporter {
     if (!missing.isEmpty()) {
       return new UncomparedDump(run, compiled, missing);
     }
-    Session tools = session.get();
+    Session tools = model.map(ModelExport::session).orElseGet(session);
     EtRecord etRecord = run.graph().orElseThrow();
     Pte program = run.program().orElseThrow();
     Network recorded = job.stage("open", () -> read(etRecord, program, compiled, tools));

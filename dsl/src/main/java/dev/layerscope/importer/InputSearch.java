@@ -139,7 +139,7 @@ final class InputSearch {
   }
 
   private List<List<Tensor>> inEtRecord() {
-    Supplier<Path> folder = () -> session.cache().newFolder().path();
+    Supplier<Path> folder = () -> session.cache().inHeldFolder(held -> held);
     return run.graph().orElseThrow().inputs().stream()
         .filter(sample -> sample.size() == inputs.size())
         .map(sample -> Lists.transform(sample, tensor -> tensor.stored(folder).read()))

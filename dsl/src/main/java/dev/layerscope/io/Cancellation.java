@@ -1,11 +1,9 @@
 package dev.layerscope.io;
 
-import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.CancelledException;
 
 /** The user's interrupt, as the exception that ends a call. */
 public final class Cancellation {
-  private static final String MESSAGE = "Interrupted. The stages that had finished are cached.";
-
   private Cancellation() {}
 
   /** Long loops call this, since an interrupt does not stop them by itself. */
@@ -16,14 +14,14 @@ public final class Cancellation {
   }
 
   /** Clears the thread's interrupt, because the next cell may run on this thread. */
-  public static LayerscopeException exception() {
+  public static CancelledException exception() {
     Thread.interrupted();
-    return new LayerscopeException(MESSAGE);
+    return new CancelledException();
   }
 
   /** Code that goes on after a failure calls this first, so that it never swallows an interrupt. */
-  public static void rethrow(LayerscopeException failure) {
-    if (MESSAGE.equals(failure.getMessage())) {
+  public static void rethrow(RuntimeException failure) {
+    if (failure instanceof CancelledException) {
       throw failure;
     }
   }

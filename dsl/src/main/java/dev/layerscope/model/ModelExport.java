@@ -2,9 +2,11 @@ package dev.layerscope.model;
 
 import com.google.common.base.Joiner;
 import com.google.common.base.Suppliers;
+import com.google.common.collect.Lists;
 import dev.layerscope.api.DynamicAxis;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.options.RecipeValues;
@@ -12,37 +14,52 @@ import dev.layerscope.pipeline.ExportedModel;
 import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
+import dev.layerscope.worker.UsersCode;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A model that is exported when it is first needed, and again only if that export is lost. */
 public final class ModelExport {
-  private final Supplier<Session> session;
+  private final Supplier<Session> shared;
+  private final Supplier<Session> own;
   private final ModelSource source;
   private final List<DynamicAxis> dynamic;
+  private final ReentrantLock exporting = new ReentrantLock();
   private volatile @Nullable ExportedModel result;
 
   public ModelExport(Supplier<Session> session, ModelSource source, List<DynamicAxis> dynamic) {
-    this.session = session;
     this.source = source;
     this.dynamic = dynamic;
+    shared = session;
+    own = Suppliers.memoize(() -> session.get().after(this::code));
+  }
+
+  private Optional<UsersCode> code() {
+    return Optional.ofNullable(result).flatMap(ExportedModel::code);
+  }
+
+  /** Without {@code calibration}, the model's own samples calibrate it. */
+  public QuantizedModel quantize(Recipe recipe, Optional<SampleSource> calibration) {
+    List<String> functions = RecipeValues.of(recipe.options()).functions();
+    return new QuantizedModel(functions.isEmpty() ? this : calling(functions), recipe, calibration);
   }
 
   /**
-   * Without {@code calibration}, the model's own samples calibrate it. A recipe that calls the
-   * user's Python cannot be keyed by its content, so it gets a private, temporary cache.
+   * This model, for stages that call the user's {@code file.py:name}. What that code does cannot be
+   * in a key, so they get workers of their own and a private, temporary cache.
    */
-  public QuantizedModel quantize(Recipe recipe, Optional<SampleSource> calibration) {
+  ModelExport calling(List<String> functions) {
     // This also fails early if a file is missing.
-    boolean usersCode =
-        RecipeValues.of(recipe.options()).withFunctions(Io::existingFunction).hasFunctions();
-    return new QuantizedModel(usersCode ? uncached() : this, recipe, calibration);
+    var code = UsersCode.importing(Lists.transform(functions, Io::existingFunction));
+    Supplier<Session> session = () -> shared.get().uncached().after(() -> Optional.of(code));
+    return new ModelExport(Suppliers.memoize(session::get), source, dynamic);
   }
 
   public ModelExport uncached() {
-    return new ModelExport(Suppliers.memoize(() -> session().uncached()), source, dynamic);
+    return new ModelExport(Suppliers.memoize(() -> shared.get().uncached()), source, dynamic);
   }
 
   public ModelSource source() {
@@ -50,7 +67,7 @@ public final class ModelExport {
   }
 
   public Session session() {
-    return session.get();
+    return own.get();
   }
 
   public String name() {
@@ -58,15 +75,30 @@ public final class ModelExport {
   }
 
   public ExportedModel resolve(Job job) {
-    ExportedModel model = result;
-    // Users may empty the cache, or change the tools, under a running kernel.
-    if (model == null || !model.isStored() || !session().toolchain().hasToolsOf(model)) {
-      job.about(session().pace(name(), 0));
-      model = job.stage("export", () -> session().toolchain().export(source, dynamic));
-      result = model;
-    }
+    ExportedModel model = exportOnce(job);
     job.about(session().pace(name(), model.megabytes()));
     return model;
+  }
+
+  /** Of several threads, one exports and the others wait. */
+  private ExportedModel exportOnce(Job job) {
+    try {
+      exporting.lockInterruptibly();
+    } catch (InterruptedException e) {
+      throw Cancellation.exception();
+    }
+    try {
+      ExportedModel model = result;
+      // Users may empty the cache, or change the tools, under a running kernel.
+      if (model == null || !model.isStored() || !session().toolchain().hasToolsOf(model)) {
+        job.about(session().pace(name(), 0));
+        model = job.stage("export", () -> session().toolchain().export(source, dynamic));
+        result = model;
+      }
+      return model;
+    } finally {
+      exporting.unlock();
+    }
   }
 
   /** Reads samples, and fits them to this model's inputs. */

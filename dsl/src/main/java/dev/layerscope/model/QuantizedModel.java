@@ -24,11 +24,16 @@ public record QuantizedModel(
     return export.session();
   }
 
-  /** Runs the quick checks. A target that runs the user's code gets a private, temporary cache. */
+  /**
+   * Runs the quick checks. A target that runs the user's code gets workers and a cache of its own.
+   */
   public QuantizedModel checkedFor(Target target) {
     Limitations.check(recipe, target);
     session().installation().sdk().check(target);
-    return new LoweringOptions(target).hasUsersCode() ? uncached() : this;
+    var options = new LoweringOptions(target);
+    return options.hasUsersCode()
+        ? new QuantizedModel(export.calling(options.usersPasses()), recipe, calibration)
+        : this;
   }
 
   public Plan plan(Target target, Job job) {

@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -120,7 +121,19 @@ public final class RecipeValues {
 
   /** Whether the recipe calls Python functions of the user's. */
   public boolean hasFunctions() {
-    return !withFunctions(_ -> "").values.equals(values);
+    return !functions().isEmpty();
+  }
+
+  /** The {@code file.py:name} of each of the user's functions. */
+  public List<String> functions() {
+    var found = new TreeSet<String>();
+    var _ =
+        withFunctions(
+            function -> {
+              found.add(function);
+              return function;
+            });
+    return List.copyOf(found);
   }
 
   /** Replaces the {@code file.py:name} of each of the user's functions. */

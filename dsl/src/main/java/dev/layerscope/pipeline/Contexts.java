@@ -5,6 +5,7 @@ import com.google.common.io.MoreFiles;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Soc;
 import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Holds;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.executorch.InputList;
 import dev.layerscope.graph.Sample;
@@ -14,12 +15,14 @@ import dev.layerscope.io.process.Tool;
 import dev.layerscope.samples.Input;
 import dev.layerscope.worker.Installation;
 import dev.layerscope.worker.Worker;
+import java.lang.ref.Reference;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -42,31 +45,47 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
       long zeroPoint,
       long bytes) {}
 
-  /** A file for each partition of a .pte, which lasts as long as this process. */
+  /** A file for each partition of a .pte. */
   public List<Path> extract(Path program) {
-    Path folder = cache.newFolder().path();
-    ObjectNode arguments = Json.object("program", program.toString(), "folder", folder.toString());
-    JsonNode names = worker.call("Cannot extract the context binaries", "extract", arguments);
-    return Json.list(names, name -> folder.resolve(name.asString()));
+    return keptFiles(
+        folder -> {
+          ObjectNode arguments =
+              Json.object("program", program.toString(), "folder", folder.toString());
+          JsonNode names = worker.call("Cannot extract the context binaries", "extract", arguments);
+          return Json.list(names, name -> folder.resolve(name.asString()));
+        });
+  }
+
+  /** Files in a new folder, which stays for as long as one of these paths is reachable. */
+  private List<Path> keptFiles(Function<Path, List<Path>> write) {
+    return Holds.during(
+        () -> {
+          List<Path> files = cache.inHeldFolder(write);
+          files.forEach(Holds::keepFor);
+          return files;
+        });
   }
 
   public List<Port> ports(Path context, Soc soc) {
     String failure = "Cannot read " + context.getFileName() + " as a context binary";
     JsonNode ports =
         worker.call(failure, "tensors", Json.object("context", context.toString(), "soc", soc));
+    Reference.reachabilityFence(context);
     return Json.list(ports, port -> Json.MAPPER.treeToValue(port, Port.class));
   }
 
   /** A .pte that runs one graph of a binary. */
   public Path program(Path context, Soc soc, String graph) {
-    Path program =
-        cache.newFolder().path().resolve(MoreFiles.getNameWithoutExtension(context) + ".pte");
-    ObjectNode arguments = Json.object("context", context.toString(), "soc", soc, "graph", graph);
-    worker.call(
-        "Cannot load " + context.getFileName(),
-        "load",
-        arguments.put("program", program.toString()));
-    return program;
+    Function<Path, List<Path>> write =
+        folder -> {
+          Path program = folder.resolve(MoreFiles.getNameWithoutExtension(context) + ".pte");
+          ObjectNode arguments =
+              Json.object("context", context.toString(), "soc", soc, "graph", graph);
+          arguments.put("program", program.toString());
+          worker.call("Cannot load " + context.getFileName(), "load", arguments);
+          return List.of(program);
+        };
+    return keptFiles(write).getFirst();
   }
 
   public boolean hasUtility() {
@@ -81,6 +100,7 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
           folder.path(),
           UTILITY,
           List.of("--context_binary", context.toString(), "--json_file", json.toString()));
+      Reference.reachabilityFence(context);
       return Io.interpreting(
           () -> Json.read(json),
           failure ->
@@ -111,7 +131,10 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
    * any.
    */
   public Path generate(ExportedModel model, List<Sample> calibration) {
-    Path folder = cache.newFolder().path();
+    return keptFiles(folder -> List.of(generate(model, calibration, folder))).getFirst();
+  }
+
+  private Path generate(ExportedModel model, List<Sample> calibration, Path folder) {
     worker.call(
         "Cannot trace the model",
         "torchscript",

@@ -5,10 +5,12 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.samples.Input;
 import dev.layerscope.samples.SampleStore;
+import dev.layerscope.worker.UsersCode;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
@@ -26,6 +28,8 @@ import java.util.stream.Stream;
  * @param hashes the digests of its graph and of its weights
  * @param seed what the random generators were seeded with
  * @param tools the digest of the versions that are in the key
+ * @param code the model's factory, if it defines an operator of the graph or patches ExecuTorch.
+ *     Every later stage must have run it, so no other export has the same key.
  */
 public record ExportedModel(
     String key,
@@ -39,7 +43,8 @@ public record ExportedModel(
     List<String> state,
     Map<String, String> hashes,
     long seed,
-    String tools) {
+    String tools,
+    Optional<UsersCode> code) {
   /** Whether a sample is one call of {@code forward}, which leaves nothing behind. */
   public boolean isOneCall() {
     return methods.equals(List.of("forward")) && state.isEmpty();

@@ -53,7 +53,7 @@ final class KnownFailures {
               "ExecuTorch loses track of a buffer that gets an input or another buffer unchanged. Keep the past in one buffer: join it with the new value, and write a slice of that back."),
           new Known(
               "(raised by ",
-              "This failed inside ExecuTorch, which may not support an operator of the model. Try another recipe or target."));
+              "This failed inside ExecuTorch or PyTorch, which may not support an operator of the model. Try another recipe or target."));
 
   private KnownFailures() {}
 

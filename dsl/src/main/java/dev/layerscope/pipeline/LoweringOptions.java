@@ -64,8 +64,15 @@ public record LoweringOptions(Target target) {
 
   /** Whether lowering runs or loads code of the user's. */
   public boolean hasUsersCode() {
-    return has(LoweringKind.OP_PACKAGE)
-        || arguments(LoweringKind.PASS).anyMatch(pass -> pass.getFirst().toString().contains(":"));
+    return has(LoweringKind.OP_PACKAGE) || !usersPasses().isEmpty();
+  }
+
+  /** The {@code file.py:name} of each pass that is the user's own. */
+  public List<String> usersPasses() {
+    return arguments(LoweringKind.PASS)
+        .map(pass -> pass.getFirst().toString())
+        .filter(name -> name.contains(":"))
+        .toList();
   }
 
   /** The libraries of op packages that a device needs, by their names there. */

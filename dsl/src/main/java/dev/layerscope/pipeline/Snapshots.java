@@ -17,20 +17,27 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
- * Has the worker run a model at a stage that has no network. The tensors last as long as this
- * process.
+ * Has the worker run a model at a stage that has no network. The tensors stay while the current
+ * work's holds do.
  */
 public record Snapshots(Worker worker, Cache cache) {
   /** {@code stage} is PYTORCH, EXPORTED or EDGE. */
   public Snapshot take(Stage stage, ModelSource source, ExportedModel model, Sample sample) {
-    Path folder = cache.newFolder().path();
+    return cache.inHeldFolder(folder -> take(stage, source, model, sample, folder));
+  }
+
+  private Snapshot take(
+      Stage stage, ModelSource source, ExportedModel model, Sample sample, Path folder) {
     ObjectNode arguments =
         stage == Stage.PYTORCH
             ? source.toJson()
             : Json.object("exported", model.folder().toString(), "edge", stage == Stage.EDGE);
     arguments.put("folder", folder.toString()).set("sample", Json.tree(sample.toJson()));
     String function = stage == Stage.PYTORCH ? "modules" : "graph";
-    JsonNode reply = worker.call("Cannot capture the stage " + stage, function, arguments);
+    JsonNode reply;
+    try (var connection = stage == Stage.PYTORCH ? worker.connectIsolated() : worker.connect()) {
+      reply = connection.call("Cannot capture the stage " + stage, function, arguments);
+    }
     List<Snapshot.Result> all = Json.list(reply, json -> result(json, folder));
     return new Snapshot(
         stage, all.subList(0, all.size() - 1), all.getLast().inputs(), all.getLast().tensors());

@@ -7,6 +7,7 @@ import dev.layerscope.api.DynamicAxis;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Target;
 import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Holds;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.CompiledEncoding;
@@ -24,7 +25,9 @@ import dev.layerscope.options.Precision;
 import dev.layerscope.samples.Input;
 import dev.layerscope.samples.SampleStore;
 import dev.layerscope.tensor.Tensor;
+import dev.layerscope.text.Numbers;
 import dev.layerscope.worker.Sdk;
+import dev.layerscope.worker.UsersCode;
 import dev.layerscope.worker.Worker;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
@@ -65,14 +68,24 @@ public final class Toolchain {
 
   /**
    * Always runs the model's code: nothing else tells what it imports, reads or downloads. The
-   * result's content is then the key of all that follows.
+   * result's content is then the key of all that follows. The code has a process of its own. What
+   * it changes there reaches no later stage, unless {@link ExportedModel#code} says so.
    */
   public ExportedModel export(ModelSource source, List<DynamicAxis> dynamic) {
+    return Holds.during(
+        () -> {
+          ExportedModel model = exportAndStore(source, dynamic);
+          Holds.keepFor(model);
+          return model;
+        });
+  }
+
+  private ExportedModel exportAndStore(ModelSource source, List<DynamicAxis> dynamic) {
     JsonNode versions = worker.versions();
     try (Scratch.Folder draft = cache.newFolder();
         Scratch.Folder raw = cache.newFolder();
         Arena arena = Arena.ofConfined();
-        Worker.Connection connection = worker.new Connection()) {
+        Worker.Connection connection = worker.connectIsolated()) {
       String failure = "Cannot export " + source;
       ObjectNode arguments = source.toJson().set("dynamic", Json.tree(dynamic));
       arguments.put("folder", draft.path().toString());
@@ -90,23 +103,24 @@ public final class Toolchain {
               ? SampleStore.store(
                   cache, inputs, Json.list(reply.path("evaluation"), tensors), "Evaluation sample")
               : List.of();
-      // The outputs are in the key because the graph only names some code, such as a custom
-      // operator.
-      String outputs =
-          Io.get(
-              "read the model's outputs", () -> Digest.ofFile(draft.path().resolve("outputs.bin")));
+      List<String> changes = changesToTools(reply);
+      Optional<UsersCode> code =
+          changes.isEmpty()
+              ? Optional.empty()
+              : Optional.of(new UsersCode("run_factory", source.toJson()));
       String key =
           Digest.of(
               reply.path("hashes"),
-              outputs,
+              Io.get("read the outputs", () -> Digest.ofFile(draft.path().resolve("outputs.bin"))),
               calibration.getFirst().digest(),
               versions,
-              Worker.codeDigest());
+              Worker.codeDigest(),
+              code.map(UsersCode::id));
       Optional<Cache.Entry> known = cache.find("export", key);
-      connection.call(
-          failure,
-          "finish",
-          Json.object("folder", draft.path().toString(), "wanted", known.isEmpty()));
+      if (known.isEmpty()) {
+        connection.call(failure, "finish", Json.object());
+      }
+      code.ifPresent(connection::reuseFor);
       Path folder = known.orElseGet(() -> cache.publish("export", key, draft)).folder();
       return new ExportedModel(
           key,
@@ -115,18 +129,30 @@ public final class Toolchain {
           StoredTensor.listFromJson(reply.path("outputs"), folder),
           calibration,
           evaluation,
-          notes(reply),
+          notes(reply, changes),
           Json.list(reply.path("steps"), step -> step.path("method").asString()),
           Json.list(reply.path("state"), JsonNode::asString),
           strings(reply.path("hashes")),
           reply.path("seed").asLong(),
-          Digest.of(versions));
+          Digest.of(versions),
+          code);
     } catch (LayerscopeException failure) {
       throw KnownFailures.addToExport(failure);
     }
   }
 
-  private static List<String> notes(JsonNode reply) {
+  /** What the model's code has patched, and the operators of its graph that it has defined. */
+  private List<String> changesToTools(JsonNode exported) {
+    var changes = new ArrayList<>(Json.list(exported.path("operators"), JsonNode::asString));
+    if (!changes.isEmpty()) {
+      changes.removeAll(
+          new Toolchain(worker.clean(), sdk, cache).positionalArguments(changes).keySet());
+    }
+    changes.addAll(Json.list(exported.path("patched"), JsonNode::asString));
+    return changes;
+  }
+
+  private static List<String> notes(JsonNode reply, List<String> changes) {
     var notes = new ArrayList<String>();
     Function<String, String> listed =
         key -> String.join(", ", Json.list(reply.path(key), JsonNode::asString));
@@ -146,6 +172,11 @@ public final class Toolchain {
     if (reply.path("labelled").asBoolean(false)) {
       notes.add(
           "Each sample has an element that is no input of the model. It was taken as a label, and left out.");
+    }
+    if (!changes.isEmpty()) {
+      notes.add(
+          "The model's code defines or patches %s. That applies to this model alone, and its stages are never taken from an earlier export."
+              .formatted(Numbers.some(changes)));
     }
     return List.copyOf(notes);
   }

@@ -31,6 +31,7 @@ import dev.layerscope.samples.Input;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.Torch;
+import dev.layerscope.worker.Worker;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -201,7 +202,9 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
     @Override
     public Optional<String> key() {
       List<String> samples = Lists.transform(spec.calibration(), Sample::digest);
-      return Optional.of(Digest.of(saved.manifest(), samples, session().toolchain().versions()));
+      return Optional.of(
+          Digest.of(
+              saved.manifest(), samples, session().toolchain().versions(), Worker.codeDigest()));
     }
 
     @Override

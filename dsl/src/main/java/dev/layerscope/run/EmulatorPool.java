@@ -10,8 +10,8 @@ import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.device.Runner;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.io.Admission;
 import dev.layerscope.io.Cancellation;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -64,19 +64,17 @@ final class EmulatorPool implements AutoCloseable {
   }
 
   /**
-   * How many emulators there are cores, samples and memory for. Each takes a few times the size of
-   * its program and its dump.
+   * How many emulators there are cores, samples and memory for, in this call's share of the
+   * machine. Each takes a few times the size of its program and its dump.
    */
   static int emulators(Executable program, int samples) {
     long each =
         (256L << 20) + 4 * (program.binary().file().toFile().length() + program.dumpedBytes());
-    long memory =
-        ((com.sun.management.OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean())
-            .getTotalMemorySize();
+    int calls = Math.max(1, Admission.OF_THIS_MACHINE.running());
     return Math.clamp(
-        Math.min(memory / 2 / each, samples),
+        Math.min(Admission.memoryOfMachine() / 2 / calls / each, samples),
         1,
-        Math.min(MOST_EMULATORS, Runtime.getRuntime().availableProcessors()));
+        Math.clamp(Runtime.getRuntime().availableProcessors() / calls, 1, MOST_EMULATORS));
   }
 
   private void serve(Supplier<Runner> start) {

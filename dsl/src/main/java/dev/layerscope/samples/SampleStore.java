@@ -5,6 +5,7 @@ import com.google.common.hash.Hashing;
 import com.google.common.hash.HashingOutputStream;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Holds;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
@@ -57,7 +58,12 @@ public final class SampleStore {
             }
           });
       String key = Digest.of(Lists.transform(written, Written::digest));
-      return locate(cache.publish("samples", key, draft).file(FILE), written);
+      return Holds.during(
+          () -> {
+            Path stored = cache.publish("samples", key, draft).file(FILE);
+            Holds.keepFor(stored); // Every tensor of the samples refers to it.
+            return locate(stored, written);
+          });
     }
   }
 

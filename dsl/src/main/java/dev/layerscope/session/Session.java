@@ -4,8 +4,11 @@ import dev.layerscope.api.Device;
 import dev.layerscope.api.Progress;
 import dev.layerscope.api.Soc;
 import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Holds;
 import dev.layerscope.device.Preflight;
 import dev.layerscope.executorch.Engine;
+import dev.layerscope.io.Cancellation;
+import dev.layerscope.io.process.Child;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.io.progress.Pace;
 import dev.layerscope.io.progress.ProgressLines;
@@ -15,12 +18,14 @@ import dev.layerscope.script.Scripts;
 import dev.layerscope.worker.Installation;
 import dev.layerscope.worker.Sdk;
 import dev.layerscope.worker.Torch;
+import dev.layerscope.worker.UsersCode;
 import dev.layerscope.worker.Worker;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** The tools and the cache that stages work with. */
 public record Session(Installation installation, Worker worker, Cache cache) {
@@ -39,15 +44,23 @@ public record Session(Installation installation, Worker worker, Cache cache) {
     listener = replacement;
   }
 
-  /** Does one slow call, with progress. */
+  /** Does one slow call, with progress. What it uses of the cache stays there meanwhile. */
   public static <T> T withJob(Function<Job, T> work) {
     try (var job = new Job(listener)) {
-      return work.apply(job);
+      job.begin();
+      return Holds.during(() -> work.apply(job));
+    } catch (RuntimeException failure) {
+      throw Child.isEnding() ? Cancellation.exception() : failure;
     }
   }
 
   public Session uncached() {
     return new Session(installation, worker, cache.throwaway());
+  }
+
+  /** A session whose workers first run what {@code code} gives when one is needed. */
+  public Session after(Supplier<Optional<UsersCode>> code) {
+    return new Session(installation, worker.after(code), cache);
   }
 
   /** A process loads one SDK, so each has a worker of its own. */

@@ -3,6 +3,7 @@ package dev.layerscope.verify;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Stage;
+import dev.layerscope.cache.Holds;
 import dev.layerscope.check.Check;
 import dev.layerscope.compare.walk.HostRun;
 import dev.layerscope.graph.Network;
@@ -10,6 +11,7 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Snapshot;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.model.ModelExport;
+import dev.layerscope.pipeline.ExportedModel;
 import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.pipeline.Plan;
 import dev.layerscope.pipeline.Snapshots;
@@ -20,6 +22,8 @@ import dev.layerscope.worker.Torch;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** Captures a program's stages on the host, and compares each with the one before it. */
 public record StageCaptures(ModelProgram model, SampleSource samples, Job job) {
@@ -39,11 +43,22 @@ public record StageCaptures(ModelProgram model, SampleSource samples, Job job) {
     Sample sample = first(exported, samples, job);
     Session tools = exported.session();
     var snapshots = new Snapshots(tools.worker(), tools.cache());
-    Snapshot snapshot =
-        job.stage(
-            "capture",
-            () -> snapshots.take(stage, exported.source(), exported.resolve(job), sample));
-    return new StageCapture(exported.name(), sample, snapshot);
+    ExportedModel model = exported.resolve(job);
+    return new StageCapture(
+        exported.name(),
+        sample,
+        kept(job, () -> snapshots.take(stage, exported.source(), model, sample)));
+  }
+
+  /** Takes a snapshot, whose files stay for as long as one of its tensors is reachable. */
+  private static Snapshot kept(Job job, Supplier<Snapshot> take) {
+    return Holds.during(
+        () -> {
+          Snapshot snapshot = job.stage("capture", take);
+          snapshot.results().forEach(result -> result.tensors().forEach(Holds::keepFor));
+          snapshot.outputs().forEach(Holds::keepFor);
+          return snapshot;
+        });
   }
 
   private static Sample first(ModelExport exported, SampleSource samples, Job job) {
@@ -70,11 +85,11 @@ public record StageCaptures(ModelProgram model, SampleSource samples, Job job) {
     Plan.Purpose purpose = stage == Stage.CONVERTED ? Plan.Purpose.INSPECTION : Plan.Purpose.HOST;
     Network network = tools.toolchain().lower(plan, purpose, job).network();
     try (Torch torch = tools.torch()) {
-      Path file = tools.cache().newFolder().path().resolve("captured.bin");
+      Function<Path, Snapshot> run =
+          folder ->
+              new HostRun(torch, network).snapshot(stage, sample, folder.resolve("captured.bin"));
       return new StageCapture(
-          exported.name(),
-          sample,
-          job.stage("capture", () -> new HostRun(torch, network).snapshot(stage, sample, file)));
+          exported.name(), sample, kept(job, () -> tools.cache().inHeldFolder(run)));
     }
   }
 

@@ -77,7 +77,7 @@ public final class Torch implements AutoCloseable {
   private MemorySegment mapped = MemorySegment.NULL;
 
   public Torch(Worker worker, Cache cache) {
-    this.worker = worker.new Connection();
+    this.worker = worker.connect();
     folder = cache.newFolder();
     Path file = folder.path().resolve("exchange.bin");
     exchange = Io.get("create " + file, () -> Files.createFile(file));
@@ -117,6 +117,9 @@ public final class Torch implements AutoCloseable {
 
   /** Loads a task metric, for {@link #score}. */
   public Handle metric(TaskMetric metric) {
+    if (!metric.file().isEmpty()) {
+      worker.discardAfterUse();
+    }
     return result(Json.object("metric", metric.name(), "file", metric.file()));
   }
 
@@ -232,7 +235,7 @@ public final class Torch implements AutoCloseable {
     unmap();
     try (folder;
         worker) {
-      if (worker.isRunning()) {
+      if (worker.willBeReused()) {
         unkept.addAll(keepers.keySet());
         sweep();
         send(commands.stream().filter(command -> command.has("free")).toList());

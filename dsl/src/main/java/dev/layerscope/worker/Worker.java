@@ -1,168 +1,152 @@
 package dev.layerscope.worker;
 
-import com.google.common.io.MoreFiles;
+import com.google.common.collect.ImmutableList;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.cache.Cache;
-import dev.layerscope.cache.Scratch;
-import dev.layerscope.io.Cancellation;
-import dev.layerscope.io.Io;
-import dev.layerscope.io.Json;
 import dev.layerscope.io.OwnCode;
 import dev.layerscope.io.process.Child;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
-/** The Python worker. It starts on first use, and again after a crash or an interrupt. */
+/**
+ * The Python worker, for any number of threads: each connection has a process to itself. A process
+ * that has run a user's code never serves work that this code is not part of.
+ */
 public final class Worker implements AutoCloseable {
-  private static final String PACKAGE = "layerscope_worker/";
-  // Replaces the working folder on the module path, where a user's queue.py would shadow Python's.
-  private static final String MAIN =
-      "import sys; sys.path[0] = sys.argv.pop(); import layerscope_worker.__main__";
-
-  // Idle threads would spin on the cores that Java and the emulator need; and a large tensor in
-  // small pages takes longer to get from the system than to compute.
-  private static final Map<String, String> TUNING =
-      Map.of(
-          "OMP_WAIT_POLICY", "PASSIVE",
-          "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1",
-          "LAYERSCOPE_SPEED_PATCHES", "on");
-  private static final long BLOATED_BYTES = 1_800_000_000;
-
-  private final Installation installation;
-  private final Cache cache;
-  private final ReentrantLock lock = new ReentrantLock();
-  private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
-  private @Nullable Running running;
-
-  private record Running(Child child, Scratch.Folder code) {}
+  private final ForkServer server;
+  private final IdleWorkers idle;
+  private final Supplier<List<UsersCode>> code;
 
   public Worker(Installation installation, Cache cache) {
-    this.installation = installation;
-    this.cache = cache;
+    this(new ForkServer(installation, cache), new IdleWorkers(), List::of);
+  }
+
+  private Worker(ForkServer server, IdleWorkers idle, Supplier<List<UsersCode>> code) {
+    this.server = server;
+    this.idle = idle;
+    this.code = code;
   }
 
   /** Changes whenever the worker's code does. */
   public static String codeDigest() {
-    return OwnCode.digest(PACKAGE);
+    return OwnCode.digest(ForkServer.PACKAGE);
+  }
+
+  /** A worker whose processes first run what {@code more} gives when a connection needs one. */
+  public Worker after(Supplier<Optional<UsersCode>> more) {
+    return new Worker(
+        server,
+        idle,
+        () ->
+            ImmutableList.<UsersCode>builder()
+                .addAll(code.get())
+                .addAll(more.get().stream().toList())
+                .build());
+  }
+
+  /** The worker as it is without any code of the user's. */
+  public Worker clean() {
+    return new Worker(server, idle, List::of);
   }
 
   /** The versions of Python, of its packages and of QNN. */
   public JsonNode versions() {
-    installation.sdk().checkHtp();
-    Path libraries = installation.sdk().libraries();
-    String library = libraries.resolve("libQnnHtp.so").toString();
-    String failure = "Cannot load ExecuTorch with the QNN libraries in " + libraries;
-    return call(failure, "versions", Json.object("htp_library", library));
+    return server.versions();
   }
 
   /** Calls a function of the worker. An error's message follows {@code failure}. */
   @CanIgnoreReturnValue
   public JsonNode call(String failure, String function, ObjectNode arguments) {
-    try (var connection = new Connection()) {
+    try (Connection connection = connect()) {
       return connection.call(failure, function, arguments);
     }
   }
 
-  /**
-   * Ends the process if a large lowering has bloated it, unless a connection still has tensors in
-   * it. The next call starts another. A bloated heap is fragmented, so the memory of later tensors
-   * would never return to the system.
-   */
-  public void shed() {
-    if (lock.tryLock()) {
-      try {
-        if (running != null
-            && connections.isEmpty()
-            && running.child().peakBytes() > BLOATED_BYTES) {
-          close();
-        }
-      } finally {
-        lock.unlock();
-      }
-    }
+  public Connection connect() {
+    return new Connection(code, false);
   }
 
-  /** Calls that build on one another, and so must all reach the process that the first did. */
-  public final class Connection implements AutoCloseable {
-    private @Nullable Child child;
+  /** For running a model's code: a process that nothing has used, and that ends afterwards. */
+  public Connection connectIsolated() {
+    return new Connection(List::of, true);
+  }
 
-    public Connection() {
-      connections.add(this);
+  /** Ends the idle processes that a large lowering has bloated. */
+  public void shed() {
+    idle.endBloated();
+  }
+
+  /** Calls that build on one another. They all reach the process that the first one takes. */
+  public final class Connection implements AutoCloseable {
+    private final Supplier<List<UsersCode>> needed;
+    private final boolean fresh;
+    private List<UsersCode> ran = List.of();
+    private boolean reusable;
+    private @Nullable Child process;
+
+    private Connection(Supplier<List<UsersCode>> needed, boolean fresh) {
+      this.needed = needed;
+      this.fresh = fresh;
+      reusable = !fresh;
     }
 
     @CanIgnoreReturnValue
     public JsonNode call(String failure, String function, ObjectNode arguments) {
-      try {
-        lock.lockInterruptibly();
-      } catch (InterruptedException e) {
-        throw Cancellation.exception();
+      if (process == null) {
+        ran = needed.get();
+        process = (fresh ? Optional.<Child>empty() : idle.take(ran)).orElseGet(() -> fork(failure));
       }
+      return process.call(failure, arguments.put("call", function));
+    }
+
+    private Child fork(String failure) {
+      Child forked = server.fork(failure);
       try {
-        if (child == null) {
-          child = alive();
+        for (UsersCode one : ran) {
+          forked.call(failure, one.arguments().deepCopy().put("call", one.function()));
         }
-        return child.call(failure, arguments.put("call", function));
-      } finally {
-        lock.unlock();
+        return forked;
+      } catch (RuntimeException e) {
+        forked.close();
+        throw e;
       }
     }
 
-    boolean isRunning() {
-      return child != null && child.isAlive();
+    /** Keeps an isolated process, which has run {@code ran} alone, for the work that needs that. */
+    public void reuseFor(UsersCode ran) {
+      this.ran = List.of(ran);
+      reusable = true;
+    }
+
+    /** Has the process end with this connection, because a user's code is to run in it. */
+    void discardAfterUse() {
+      reusable = false;
+    }
+
+    /** Whether the process will serve others, and so must be left clean. */
+    boolean willBeReused() {
+      return reusable && process != null && process.isAlive();
     }
 
     @Override
     public void close() {
-      connections.remove(this);
+      if (process != null && willBeReused()) {
+        idle.add(process, ran);
+      } else if (process != null) {
+        process.close();
+      }
+      process = null;
     }
   }
 
-  private Child alive() {
-    if (running == null || !running.child().isAlive()) {
-      close();
-      running = start();
-    }
-    return running.child();
-  }
-
-  private Running start() {
-    Scratch.Folder code = cache.newFolder();
-    Io.run(
-        "unpack the worker",
-        () -> {
-          for (var file : OwnCode.files(PACKAGE).entrySet()) {
-            Path path = code.path().resolve(file.getKey());
-            MoreFiles.createParentDirectories(path);
-            Files.write(path, file.getValue());
-          }
-        });
-    var command = new ArrayList<>(installation.python());
-    command.addAll(List.of("-B", "-u", "-c", MAIN, code.path().toString()));
-    var variables = new HashMap<>(installation.sdk().variables());
-    variables.put("PYTHONHASHSEED", "0");
-    variables.put("PYTHONUTF8", "1");
-    TUNING.forEach(
-        (name, value) -> variables.put(name, installation.variables().getOrDefault(name, value)));
-    return new Running(
-        new Child("the Python worker", command, variables, installation.newLog("worker")), code);
-  }
-
+  /** Ends all processes. The next call starts new ones. */
   @Override
   public void close() {
-    if (running != null) {
-      running.child().close();
-      running.code().close();
-      running = null;
-    }
+    idle.endAll();
+    server.close();
   }
 }

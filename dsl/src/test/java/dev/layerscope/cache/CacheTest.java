@@ -95,15 +95,37 @@ class CacheTest {
   }
 
   @Test
-  void scratchOfADeadProcessIsSwept() throws IOException {
+  void scratchOfADeadProcessIsSweptAndAUsersFoldersStay() throws IOException {
     Path dead = Files.createDirectories(root.resolve("scratch/process-1"));
+    Files.createFile(dead.resolve("made-by-layerscope"));
     Files.createFile(dead.resolve("lock"));
-    Path unborn = Files.createDirectories(root.resolve("scratch/process-2"));
+    Path logs = Files.createDirectories(root.resolve("scratch/process-logs"));
+    Files.writeString(logs.resolve("monday.txt"), "mine");
+    Path numbered = Files.createDirectories(root.resolve("scratch/process-2"));
+    Files.createFile(numbered.resolve("lock"));
 
-    get(new Cache(root));
+    get(new Cache(root, 0));
 
     assertThat(dead).doesNotExist();
-    assertThat(unborn).doesNotExist();
+    assertThat(logs.resolve("monday.txt")).hasContent("mine");
+    assertThat(numbered).isNotEmptyDirectory();
+  }
+
+  @Test
+  void anEntryIsHeldWhileItsWorkRunsAndNoLonger() {
+    var cache = new Cache(root, 0);
+
+    Path first =
+        Holds.during(
+            () -> {
+              Path folder = Holds.during(() -> fill(cache, "first")).folder();
+              fill(cache, "second");
+              assertThat(folder).exists();
+              return folder;
+            });
+    var _ = Holds.during(() -> fill(cache, "third"));
+
+    assertThat(first).doesNotExist();
   }
 
   /** An entry of 1,000 bytes that a process which has ended left some days ago. */
@@ -143,6 +165,8 @@ class CacheTest {
     Path unheld = leave("unheld", 1);
     Path users = Files.createDirectories(root.resolve("photos/holiday"));
     Files.writeString(users.resolve("manifest.json"), "{}");
+    Path image = Files.createDirectories(root.resolve("images").resolve(Digest.of("image")));
+    Files.writeString(image.resolve("manifest.json"), "{\"layers\": []}");
     var cache = new Cache(root, 0);
 
     List<Path> held = List.of(fill(cache, "one").folder(), fill(cache, "two").folder());
@@ -150,6 +174,7 @@ class CacheTest {
     assertThat(unheld).doesNotExist();
     assertThat(held).allMatch(Cache::isWhole);
     assertThat(users).isNotEmptyDirectory();
+    assertThat(image).isNotEmptyDirectory();
   }
 
   @Test

@@ -79,7 +79,8 @@ class PlanTest {
         List.of(),
         Map.of(),
         0,
-        "");
+        "",
+        Optional.empty());
   }
 
   private static List<Sample> samples(String... digests) {

@@ -7,18 +7,21 @@ import dev.layerscope.text.Numbers;
 import io.github.spencerpark.jupyter.kernel.BaseKernel;
 import io.github.spencerpark.jupyter.kernel.display.DisplayData;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 
-/** Shows progress in a line under the cell, updated each second and emptied when a call ends. */
+/**
+ * Shows each call's progress in a line under the cell, updated each second and emptied at its end.
+ */
 final class CellProgress implements Progress.Listener {
   private static final Duration TICK = Duration.ofSeconds(1);
   private static final Duration LONGEST_WAIT = Duration.ofMillis(1500);
 
   private final BaseKernel kernel;
-  private @Nullable Line line;
+  private final Map<Thread, Line> lines = new HashMap<>();
 
   /** The latest progress, and when it was reported. */
   private record Line(
@@ -49,26 +52,29 @@ final class CellProgress implements Progress.Listener {
   }
 
   private synchronized void show(Progress progress, Optional<Duration> left) {
-    boolean first = line == null;
-    String id = line == null ? UUID.randomUUID().toString() : line.displayId();
-    line = new Line(id, progress, left, System.nanoTime());
-    if (first) {
+    Thread caller = Thread.currentThread();
+    Line last = lines.get(caller);
+    String id = last == null ? UUID.randomUUID().toString() : last.displayId();
+    var line = new Line(id, progress, left, System.nanoTime());
+    lines.put(caller, line);
+    if (last == null) {
       kernel.display(line.now());
-      Thread.ofPlatform().daemon().start(() -> tick(id));
+      Thread.ofPlatform().daemon().start(() -> tick(caller, id));
     } else {
-      refresh(id);
+      refresh(caller, id);
     }
   }
 
-  private void tick(String id) {
+  private void tick(Thread caller, String id) {
     do {
       Uninterruptibles.sleepUninterruptibly(TICK);
-    } while (refresh(id));
+    } while (refresh(caller, id));
   }
 
   /** Redraws the line with this id, and returns whether it is still shown. */
   @CanIgnoreReturnValue
-  private synchronized boolean refresh(String id) {
+  private synchronized boolean refresh(Thread caller, String id) {
+    Line line = lines.get(caller);
     if (line == null || !line.displayId().equals(id)) {
       return false;
     }
@@ -78,21 +84,23 @@ final class CellProgress implements Progress.Listener {
 
   @Override
   public synchronized void finished() {
-    if (line != null) {
-      var nothing = new DisplayData();
-      nothing.setDisplayId(line.displayId());
-      kernel.getIO().display.updateDisplay(nothing);
-      line = null;
-      notifyAll();
-    }
+    Optional.ofNullable(lines.remove(Thread.currentThread())).ifPresent(this::empty);
+    notifyAll();
   }
 
-  /** Waits a moment for a call that was interrupted to clean up. */
+  private void empty(Line line) {
+    var nothing = new DisplayData();
+    nothing.setDisplayId(line.displayId());
+    kernel.getIO().display.updateDisplay(nothing);
+  }
+
+  /** Waits a moment for calls that were interrupted to clean up. */
   synchronized void awaitEnd() throws InterruptedException {
     long end = System.nanoTime() + LONGEST_WAIT.toNanos();
-    while (line != null && System.nanoTime() < end) {
+    while (!lines.isEmpty() && System.nanoTime() < end) {
       TimeUnit.NANOSECONDS.timedWait(this, end - System.nanoTime());
     }
-    finished();
+    lines.values().forEach(this::empty);
+    lines.clear();
   }
 }

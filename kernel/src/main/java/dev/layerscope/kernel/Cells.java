@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.io.Resources;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.layerscope.Layerscope;
+import dev.layerscope.io.Admission;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.report.Stamp;
 import io.github.spencerpark.jupyter.kernel.display.DisplayData;
@@ -12,6 +13,8 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.ForkJoinWorkerThread;
 import java.util.concurrent.FutureTask;
 import org.jspecify.annotations.Nullable;
 
@@ -23,18 +26,21 @@ final class Cells {
   private final IJava ijava;
   private final CellProgress progress;
   private final Reruns reruns;
+  private final StaleVariables stale;
   private final Object starting = new Object();
   private boolean started;
   private volatile @Nullable Running running;
 
   /** A cell in progress. Once it is interrupted, so is each statement that it goes on to. */
   private static final class Running {
+    final Set<Thread> earlierCalls = Admission.OF_THIS_MACHINE.threads();
     volatile boolean interrupted;
   }
 
   Cells(IJava ijava) {
     this.ijava = ijava;
     progress = new CellProgress(ijava.kernel());
+    stale = new StaleVariables(ijava);
     reruns = Reruns.of(System.getenv("JPY_SESSION_NAME"), ijava.kernel());
   }
 
@@ -65,6 +71,7 @@ final class Cells {
     reruns.begin(code);
     try {
       start();
+      stale.clear();
       Optional<ModelCell> model = ModelCell.parse(code);
       Object value = ijava.evaluate(model.isPresent() ? model.get().store() : code);
       Object shown = model.isPresent() ? new DisplayData(model.get().summary()) : value;
@@ -107,7 +114,17 @@ final class Cells {
   private void interruptUntilEnd(Running cell) {
     while (cell.equals(running)) {
       ijava.kernel().interrupt();
-      Uninterruptibles.sleepUninterruptibly(POLL_INTERVAL);
+      interruptParallelCalls(cell);
     }
+    // A parallel stream goes on with its other elements after one has failed.
+    while (running == null && !ForkJoinPool.commonPool().isQuiescent()) {
+      interruptParallelCalls(cell);
+    }
+  }
+
+  private static void interruptParallelCalls(Running cell) {
+    Admission.OF_THIS_MACHINE.interrupt(
+        thread -> thread instanceof ForkJoinWorkerThread && !cell.earlierCalls.contains(thread));
+    Uninterruptibles.sleepUninterruptibly(POLL_INTERVAL);
   }
 }

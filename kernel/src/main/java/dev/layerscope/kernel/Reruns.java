@@ -79,7 +79,8 @@ final class Reruns {
     expected = Objects.requireNonNullElseGet(saved.remove(key(code)), ArrayList::new);
   }
 
-  void check(Stamp stamp) {
+  /** Calls may end on several threads at once. */
+  synchronized void check(Stamp stamp) {
     var output = new DisplayData();
     // As one string, which Jupyter saves on one line.
     output.putMetaData(KEY, Json.MAPPER.writeValueAsString(stamp));

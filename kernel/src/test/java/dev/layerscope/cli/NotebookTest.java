@@ -60,6 +60,22 @@ class NotebookTest {
   }
 
   @Test
+  void resultsThatNoCellCanNameAreLetGo() {
+    writeNotebook(
+        "var seen = new ArrayList<java.lang.ref.Reference<Object>>();",
+        "<T> T watch(T value) { seen.add(new java.lang.ref.WeakReference<>(value)); return value; }",
+        "var kept = watch(example(\"topk\")); var again = watch(example(\"topk\"));",
+        "var again = watch(example(\"simple\"));",
+        "watch(List.of(example(\"topk\")))",
+        "6 * 7",
+        "System.gc(); System.out.println(seen.stream().map(one -> one.get() != null).toList());",
+        "kept + \" \" + again");
+
+    assertThat(Launch.of(folder, "run", "n.ipynb").expect(0))
+        .containsSubsequence("[true, false, true, false]", "topk", "simple");
+  }
+
+  @Test
   void aFailingCellStopsTheRunWithItsMessage() {
     writeNotebook("1 + 1", "example(\"nothing\")", "\"not reached\"");
 
@@ -75,7 +91,7 @@ class NotebookTest {
   void anInterruptStopsACellAndTheNextOneWorks() {
     assertThat(Launch.python(folder, "interrupt_kernel.py").expect(0))
         .containsSubsequence(
-            "first cell: error", "worker alive: False", "second cell: ok", "Nothing wrong");
+            "first cell: error", "second cell: ok", "Nothing wrong", "workers alive: []");
   }
 
   @Test

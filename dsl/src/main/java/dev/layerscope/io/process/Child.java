@@ -16,6 +16,7 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -26,7 +27,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import tools.jackson.core.JacksonException;
@@ -39,7 +39,10 @@ import tools.jackson.databind.JsonNode;
 public final class Child implements AutoCloseable {
   // SIGABRT, SIGFPE and SIGSEGV.
   private static final Set<Integer> CRASHES = Set.of(6, 8, 11);
+  private static final int INTERRUPTED = 128 + 2;
+  private static final Duration TIME_TO_EXIT = Duration.ofSeconds(2);
   private static final Set<Child> RUNNING = ConcurrentHashMap.newKeySet();
+  private static volatile boolean ending;
 
   // A child asks Linux to kill it when its starting thread ends, so this thread never ends.
   private static final ExecutorService STARTER =
@@ -62,8 +65,17 @@ public final class Child implements AutoCloseable {
   /** Does nothing but initialize this class. */
   public static void load() {}
 
+  /** For the end of the JVM. */
   public static void endAll() {
+    ending = true;
     RUNNING.forEach(Child::close);
+  }
+
+  /**
+   * Whether the JVM is ending, as after Ctrl-C. What fails from then on has only been cancelled.
+   */
+  public static boolean isEnding() {
+    return ending;
   }
 
   /** For code that goes on after a refusal, and must not take a crash for one. */
@@ -86,18 +98,24 @@ public final class Child implements AutoCloseable {
 
   /** Starts {@code command}. Errors call it {@code name}, which begins a sentence. */
   public Child(String name, List<String> command, Map<String, String> environment, Log log) {
+    this(name, Io.get("start " + command.getFirst(), () -> start(command, environment, log)), log);
+  }
+
+  /** Takes over a process that prints to {@code log}. */
+  public Child(String name, Process process, Log log) {
     this.name = name;
     this.log = log;
-    var builder =
-        new ProcessBuilder(command)
-            .redirectError(ProcessBuilder.Redirect.appendTo(log.file().toFile()));
-    builder.environment().putAll(environment);
-    process = Io.get("start " + command.getFirst(), () -> start(builder));
+    this.process = process;
     RUNNING.add(this);
     Thread.ofPlatform().daemon().name("layerscope-child").start(this::listen);
   }
 
-  private static Process start(ProcessBuilder builder) throws IOException {
+  private static Process start(List<String> command, Map<String, String> environment, Log log)
+      throws IOException {
+    var builder =
+        new ProcessBuilder(command)
+            .redirectError(ProcessBuilder.Redirect.appendTo(log.file().toFile()));
+    builder.environment().putAll(environment);
     try {
       return requireNonNull(Uninterruptibles.getUninterruptibly(STARTER.submit(builder::start)));
     } catch (ExecutionException e) {
@@ -154,9 +172,17 @@ public final class Child implements AutoCloseable {
   }
 
   private LayerscopeException died(String failure) {
-    process.onExit().completeOnTimeout(process, 2, TimeUnit.SECONDS).join();
+    try {
+      process.waitFor(TIME_TO_EXIT);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
     close();
     int status = process.exitValue();
+    // Ctrl-C in a terminal reaches the children too, and may end them before Java has seen it.
+    if (ending || status == INTERRUPTED || Thread.currentThread().isInterrupted()) {
+      return Cancellation.exception();
+    }
     String how =
         status > 128 ? "was ended by signal " + (status - 128) : "exited with status " + status;
     String hint = status == 128 + 9 ? ", perhaps for lack of memory" : "";
@@ -166,25 +192,21 @@ public final class Child implements AutoCloseable {
         new Death(status));
   }
 
-  public ProcessHandle handle() {
-    return process.toHandle();
-  }
-
   /** The memory that a process has resident; none, if it has ended. */
   public static long residentBytes(ProcessHandle process) {
-    return statusBytes(process, "VmRSS");
+    return statusBytes(process.pid(), "VmRSS");
   }
 
   /** The most memory that it has ever had resident; none, if it has ended. */
   public long peakBytes() {
-    return statusBytes(process.toHandle(), "VmHWM");
+    return statusBytes(process.pid(), "VmHWM");
   }
 
-  private static long statusBytes(ProcessHandle process, String field) {
+  private static long statusBytes(long pid, String field) {
     try {
       Matcher found =
           Pattern.compile(field + ":\\s+(\\d+) kB")
-              .matcher(Files.readString(Path.of("/proc/" + process.pid() + "/status")));
+              .matcher(Files.readString(Path.of("/proc/" + pid + "/status")));
       return found.find() ? 1024 * Long.parseLong(found.group(1)) : 0;
     } catch (IOException e) {
       return 0;
@@ -198,7 +220,19 @@ public final class Child implements AutoCloseable {
   @Override
   public void close() {
     List<ProcessHandle> descendants = process.descendants().toList();
-    process.destroyForcibly().onExit().join();
+    process.destroyForcibly();
+    // Not onExit(), which needs a thread of the common pool: a parallel stream may have them all.
+    boolean interrupted = false;
+    while (process.isAlive()) {
+      try {
+        process.waitFor();
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
     descendants.forEach(ProcessHandle::destroyForcibly);
     RUNNING.remove(this);
   }

@@ -47,7 +47,8 @@ public final class Log {
   private static void deleteOld(Path folder, String kind) throws IOException {
     long oldest = Instant.now().minus(KEPT).toEpochMilli();
     for (Path log : Io.list(folder)) {
-      if (log.getFileName().toString().startsWith(kind) && log.toFile().lastModified() < oldest) {
+      if (log.getFileName().toString().matches(kind + "-\\d+\\.log")
+          && log.toFile().lastModified() < oldest) {
         Io.deleteQuietly(log);
       }
     }

@@ -2,6 +2,7 @@ package dev.layerscope.io.progress;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Progress;
+import dev.layerscope.io.Admission;
 import dev.layerscope.io.Cancellation;
 import java.time.Duration;
 import java.util.Collections;
@@ -13,14 +14,18 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One slow call of the DSL: it reports progress, and times the stages. */
+/** One slow call of the DSL: it waits its turn, reports progress, and times the stages. */
 public final class Job implements AutoCloseable {
+  // A rough bound on all processes of a call, most of which is the copies that lowering makes.
+  private static final long BASE_BYTES = 1_000_000_000;
+  private static final int COPIES_OF_WEIGHTS = 12;
 
   private final Progress.Listener listener;
   private final long started = System.nanoTime();
   private final Map<String, Double> seconds = new LinkedHashMap<>();
   private final Map<String, Long> firstSample = new HashMap<>();
   private @Nullable Pace pace;
+  private boolean admitted;
   // When the current stage should end, from the start of the call.
   private Optional<Duration> end = Optional.empty();
 
@@ -31,9 +36,26 @@ public final class Job implements AutoCloseable {
     }
   }
 
-  /** Sets the model whose stages follow, so that their times can be estimated. */
+  /** Waits for a core. */
+  public void begin() {
+    Admission.OF_THIS_MACHINE.enter(this::announceWait);
+    admitted = true;
+  }
+
+  private void announceWait() {
+    end = Optional.empty();
+    announce("wait for other calls");
+  }
+
+  /**
+   * Sets the model whose stages follow, for the estimate of their times, and waits for its memory.
+   */
   public void about(Pace model) {
     pace = model;
+    if (model.megabytes() > 0) {
+      long bytes = BASE_BYTES + Math.round(COPIES_OF_WEIGHTS * 1e6 * model.megabytes());
+      Admission.OF_THIS_MACHINE.reserve(bytes, this::announceWait);
+    }
   }
 
   @CanIgnoreReturnValue
@@ -91,6 +113,9 @@ public final class Job implements AutoCloseable {
 
   @Override
   public void close() {
+    if (admitted) {
+      Admission.OF_THIS_MACHINE.leave();
+    }
     listener.finished();
   }
 }
