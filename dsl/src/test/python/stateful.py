@@ -147,7 +147,7 @@ def mixer():
     return Mixer(), [[first, second, ("reset", gain), first]]
 
 
-class Scores(nn.Module):
+class Counting(nn.Module):
     calls = 0
 
     def forward(self, x):
@@ -156,7 +156,7 @@ class Scores(nn.Module):
 
 
 def hidden_state():
-    return Scores(), [[("forward", torch.rand(1, 4))] * 2]
+    return Counting(), [[("forward", torch.rand(1, 4))] * 2]
 
 
 class Delay(Stream):

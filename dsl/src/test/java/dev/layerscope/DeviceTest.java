@@ -20,6 +20,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import tech.tablesaw.api.Table;
@@ -51,6 +52,22 @@ class DeviceTest extends OnPhone {
         .hasMessageContainingAll("status 1", "no such; flag");
     assertThatThrownBy(() -> device.flags("--model_path=x"))
         .hasMessageContaining("sets that flag itself");
+  }
+
+  @Test
+  void callsFromTwoThreadsTakeTurnsOnADevice() throws IOException {
+    phone.behave(
+        """
+        mkdir "$control/busy" || exit 1; sleep 0.3; real "$@"; rmdir "$control/busy\"""");
+
+    List<Long> samples =
+        Stream.of(1, 2)
+            .parallel()
+            .map(count -> small.uncached().run(device, small.samples().first(count)).compare())
+            .map(report -> report.results().samples())
+            .toList();
+
+    assertThat(samples).containsExactly(1L, 2L);
   }
 
   @Test

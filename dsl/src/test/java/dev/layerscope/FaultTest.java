@@ -41,12 +41,12 @@ class FaultTest {
   @BeforeAll
   static void compareUndisturbed() throws Exception {
     kernel = new OtherKernel(folder, Map.of());
-    right = kernel.call("compare");
-    assertThat(right).startsWith("result ");
+    bothRight = kernel.call("compare two");
+    assertThat(bothRight).matches("result \\w+\tresult \\w+");
+    right = Splitter.on('\t').splitToList(bothRight).getFirst();
     kernel.call("forget");
     long start = System.nanoTime();
-    bothRight = kernel.call("compare two");
-    assertThat(bothRight).startsWith(right + "\tresult ");
+    assertThat(kernel.call("compare two")).isEqualTo(bothRight);
     milliseconds = (System.nanoTime() - start) / 1_000_000;
   }
 

@@ -50,7 +50,6 @@ final class AdbRunner implements AutoCloseable {
   private final Log log;
   private final String run = Workspace.RUN + UUID.randomUUID().toString().substring(0, 8);
   private long bytesPerSample;
-  private boolean provided;
 
   /**
    * If {@code shortened}, the shapes in {@code program} are those of one sample, and the runner is
@@ -102,14 +101,16 @@ final class AdbRunner implements AutoCloseable {
     List<Sample> alike =
         samples.subList(first, end).stream().limit(MOST_SAMPLES).takeWhile(this::fits).toList();
     var finished = new AtomicInteger(first);
+    Runner.Sink counting =
+        (_, fill) -> {
+          sink.accept(finished.get(), fill);
+          finished.incrementAndGet();
+        };
     try {
-      provide();
-      runBatch(
-          alike,
-          1,
-          (_, fill) -> {
-            sink.accept(finished.get(), fill);
-            finished.incrementAndGet();
+      inTurn(
+          () -> {
+            runBatch(alike, 1, counting);
+            return true;
           });
     } catch (IOException e) {
       int done = finished.get();
@@ -165,8 +166,7 @@ final class AdbRunner implements AutoCloseable {
     log.mark();
     samples.forEach(this::requireFit);
     try {
-      provide();
-      return work.get();
+      return inTurn(work);
     } catch (IOException e) {
       throw new LayerscopeException(
           "Cannot %s on %s: %s.%s".formatted(doing, device.adb().serial(), reason(e), log.tail()),
@@ -174,13 +174,12 @@ final class AdbRunner implements AutoCloseable {
     }
   }
 
-  private void provide() throws IOException {
-    if (!provided) {
-      workspace.provide(
-          Stream.of(device.files(), libraries, List.of(pushed)).flatMap(List::stream).toList(),
-          run);
-      provided = true;
-    }
+  @CanIgnoreReturnValue
+  private <T> T inTurn(Io.Source<T> work) throws IOException {
+    List<Workspace.Item> files =
+        Stream.of(device.files(), libraries, List.of(pushed)).flatMap(List::stream).toList();
+    return DeviceLock.of(device.adb().serial())
+        .holding(run, () -> workspace.provide(files, run), work);
   }
 
   private boolean fits(Sample sample) {
