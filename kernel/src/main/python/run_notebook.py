@@ -1,4 +1,4 @@
-"""Runs a notebook in the Layerscope kernel and prints its text: NOTEBOOK [OUTPUT]."""
+"""Runs a notebook in the Layerscope kernel and prints its text: NOTEBOOK [OUTPUT stdout|stderr]."""
 
 import os
 import re
@@ -73,13 +73,12 @@ def write(notebook: Any, file: Path) -> None:
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = joined(list(filter(is_kept, cell.outputs)))
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
-    nbformat.write(notebook, partial)
-    partial.replace(file)
+    nbformat.write(notebook, file)
 
 
-def main(source: str, output: str | None = None) -> int:
+def main(source: str, output: str | None = None, text_to: str = "stdout") -> int:
+    if text_to == "stderr":
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     notebook = read(Path(source))
     os.environ["JPY_SESSION_NAME"] = str(Path(source).resolve())  # as Jupyter's server sets it
     client = PrintingClient(

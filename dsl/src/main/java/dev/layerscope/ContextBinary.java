@@ -6,10 +6,11 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Soc;
 import dev.layerscope.check.Check;
+import dev.layerscope.disk.Format;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.graph.SampleSteps;
-import dev.layerscope.io.Io;
+import dev.layerscope.io.OutputFile;
 import dev.layerscope.pipeline.Contexts;
 import dev.layerscope.program.PteProgram;
 import dev.layerscope.run.CheckedEmulator;
@@ -135,7 +136,7 @@ public final class ContextBinary {
   /** Writes it to a file. */
   @CanIgnoreReturnValue
   public Path save(String name) {
-    return Io.copy(file, Io.path(name));
+    return OutputFile.of(name, Format.CONTEXT).copy(file);
   }
 
   @Override

@@ -2,7 +2,8 @@ package dev.layerscope;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.io.Io;
+import dev.layerscope.disk.Format;
+import dev.layerscope.io.OutputFile;
 import dev.layerscope.view.diagram.FoldedGraph;
 import dev.layerscope.view.diagram.GraphSvg;
 import java.nio.file.Path;
@@ -26,15 +27,13 @@ public final class GraphView {
   /** Writes {@link #svg} to a file. */
   @CanIgnoreReturnValue
   public Path save(String file) {
-    Path path = Io.path(file);
-    if (!file.toLowerCase(Locale.ROOT).endsWith(".svg")) {
+    var output = OutputFile.of(file, Format.SVG);
+    if (!output.destination().isStream() && !file.toLowerCase(Locale.ROOT).endsWith(".svg")) {
       throw new LayerscopeException(
           "Cannot save the graph as '%s': it is an SVG picture. Give a name that ends in .svg."
               .formatted(file));
     }
-    Io.requireWritable(path);
-    Io.writeText(path, svg());
-    return path;
+    return output.writeText(svg());
   }
 
   @Override

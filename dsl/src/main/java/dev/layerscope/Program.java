@@ -7,8 +7,11 @@ import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Stage;
+import dev.layerscope.disk.Format;
 import dev.layerscope.executorch.Pte;
+import dev.layerscope.importer.FolderInputs;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.OutputFile;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.model.QuantizedModel;
 import dev.layerscope.pipeline.Plan;
@@ -45,6 +48,9 @@ public final class Program {
         SavedProgram.folderOf(path)
             .<ProgramSource>map(folder -> SavedProgram.read(session.get(), folder))
             .orElseGet(() -> PteProgram.read(session.get(), name));
+    if (source instanceof PteProgram pte) {
+      FolderInputs.protectBeside(pte.program());
+    }
     return new Program(source, "program(\"" + path.getFileName() + "\")");
   }
 
@@ -152,8 +158,8 @@ public final class Program {
   /** As {@link #writePte(String)}, for a place that need not be at hand. */
   @CanIgnoreReturnValue
   public Path writePte(String file, Place place) {
-    Io.requireWritable(Io.path(file));
-    return Session.withJob(job -> Io.copy(source.binary(place, job).file(), Io.path(file)));
+    var output = OutputFile.of(file, Format.PTE);
+    return Session.withJob(job -> output.copy(source.binary(place, job).file()));
   }
 
   /** As {@link Run#save}, for a device that is not in direct mode and with the default samples. */

@@ -6,7 +6,8 @@ import dev.layerscope.analysis.RepairData;
 import dev.layerscope.api.Include;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.bundle.BundleWriter;
-import dev.layerscope.io.Io;
+import dev.layerscope.disk.Format;
+import dev.layerscope.io.OutputFile;
 import dev.layerscope.report.RepairDocument;
 import dev.layerscope.view.JsonReport;
 import dev.layerscope.view.RepairPlot;
@@ -89,7 +90,7 @@ public final class Repair {
   public void writeJson(String file) {
     var seconds = new LinkedHashMap<>(before.data().seconds());
     seconds.put("repair", data.seconds());
-    Io.writeText(Io.path(file), JsonReport.of(document, seconds));
+    OutputFile.of(file, Format.JSON).writeText(JsonReport.of(document, seconds));
   }
 
   /** As {@link Report#writeHtml} for the report from before, with the repair and its effect. */

@@ -12,8 +12,9 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.bundle.BundleWriter;
+import dev.layerscope.disk.Format;
 import dev.layerscope.forecast.Preview;
-import dev.layerscope.io.Io;
+import dev.layerscope.io.OutputFile;
 import dev.layerscope.repair.Search;
 import dev.layerscope.report.Document;
 import dev.layerscope.report.LayerFinder;
@@ -188,12 +189,12 @@ public final class Report {
 
   /** Writes the report as strict JSON. */
   public void writeJson(String file) {
-    Io.writeText(Io.path(file), JsonReport.of(document, data.seconds()));
+    OutputFile.of(file, Format.JSON).writeText(JsonReport.of(document, data.seconds()));
   }
 
   /** Writes {@link #layers} as CSV, with every digit. */
   public void writeCsv(String file) {
-    Io.writeText(Io.path(file), Csv.of(document));
+    OutputFile.of(file, Format.CSV).writeText(Csv.of(document));
   }
 
   /** Writes one page with every view, which needs no network. */

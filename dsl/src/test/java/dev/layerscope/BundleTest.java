@@ -116,14 +116,14 @@ class BundleTest {
   @Test
   void aSaveThatFailsLeavesTheOldFile() throws IOException {
     Path plain = released().save(file("plain.scope"));
-    byte[] before = Files.readAllBytes(plain);
+    Path copy = Files.copy(plain, folder.resolve("copy.scope"));
 
     assertThatThrownBy(
-            () -> Layerscope.open(plain.toString()).save(plain.toString(), Include.TENSORS))
+            () -> Layerscope.open(copy.toString()).save(plain.toString(), Include.TENSORS))
         .hasMessageContaining("saved without its tensors");
 
-    assertThat(plain).hasBinaryContent(before);
-    assertThat(Io.list(folder)).containsExactly(plain);
+    assertThat(plain).hasSameBinaryContentAs(copy);
+    assertThat(Io.list(folder)).containsExactly(copy, plain);
   }
 
   @Test

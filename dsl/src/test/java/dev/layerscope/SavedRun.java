@@ -1,7 +1,6 @@
 package dev.layerscope;
 
 import com.google.common.base.CaseFormat;
-import com.google.common.collect.Lists;
 import dev.layerscope.align.NetworkReader;
 import dev.layerscope.analysis.CompareRequest;
 import dev.layerscope.analysis.ProgramRun;
@@ -26,6 +25,7 @@ import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.run.RecordedDumps;
 import dev.layerscope.samples.Input;
+import dev.layerscope.samples.InputListReader;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.whatif.WhatIfRunner;
@@ -124,11 +124,7 @@ public enum SavedRun {
     List<Input> inputs = Input.of(network.graph());
     Function<String, List<Sample>> listed =
         list ->
-            SampleSource.ofRaw(
-                    list,
-                    () ->
-                        InputList.readAll(
-                            folder.resolve(list), Lists.transform(inputs, Input::type)))
+            SampleSource.ofRaw(list, () -> InputListReader.read(folder.resolve(list), inputs))
                 .resolve(Tools.SHARED.cache(), inputs, job);
     List<Sample> samples = listed.apply(InputList.FILE);
     // The compiled program is not stored, so a file that QNN cannot read stands for it.

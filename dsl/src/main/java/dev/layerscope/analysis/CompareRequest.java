@@ -23,14 +23,14 @@ public record CompareRequest(
     Goal goal,
     Optional<TaskMetric> task) {
   public static CompareRequest of(CompareOption... options) {
-    Side reference = null;
+    var references = new LinkedHashSet<Side>();
     var goals = new LinkedHashSet<Goal>();
     var metrics = new ArrayList<CompareOption.Metric>();
     var taken = new HashSet<>(Set.of("sqnr", "cosine", "mse", "l1", "max"));
     for (CompareOption option : options) {
       switch (option) {
         case Goal goal -> goals.add(goal);
-        case CompareOption.Reference chosen -> reference = chosen.side();
+        case CompareOption.Reference chosen -> references.add(chosen.side());
         case CompareOption.Metric metric -> {
           if (!taken.add(metric.name().strip().toLowerCase(Locale.ROOT))) {
             throw new LayerscopeException(
@@ -40,13 +40,19 @@ public record CompareRequest(
         }
       }
     }
+    if (references.size() > 1) {
+      throw new LayerscopeException(
+          "A comparison has one reference, but was given "
+              + references
+              + ". Keep one against(...).");
+    }
     if (goals.size() > 1) {
       throw new LayerscopeException(
           "A comparison has one goal, but was given " + goals + ". Keep one atLeast(...).");
     }
     Goal goal = goals.stream().findFirst().orElse(Diagnosis.DEFAULT_GOAL);
     Optional<TaskMetric> task = goal.metric().map(TaskMetric::parse);
-    return new CompareRequest(Optional.ofNullable(reference), List.copyOf(metrics), goal, task);
+    return new CompareRequest(references.stream().findFirst(), List.copyOf(metrics), goal, task);
   }
 
   Settings settings(ResolvedProgram program) {

@@ -6,9 +6,11 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Results;
 import dev.layerscope.compare.LayerDetail;
 import dev.layerscope.compare.LayerHistograms;
+import dev.layerscope.disk.Format;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.graph.Partitioning;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.OutputFile;
 import dev.layerscope.repair.SearchResult;
 import dev.layerscope.report.Coverage;
 import dev.layerscope.report.Document;
@@ -84,14 +86,14 @@ public final class Bundle {
   }
 
   /** Fails now, and not after a long run, if a bundle could not be saved under this name. */
-  public static Path requireWritable(String name) {
-    Io.requireWritable(Io.path(name));
+  public static OutputFile output(String name) {
+    var output = OutputFile.of(name, Format.BUNDLE);
     if (!isOne(name)) {
       throw new LayerscopeException(
           "Cannot save a report as '%s': a bundle's name ends in .scope. For other forms there are writeHtml, writeJson and writeCsv."
               .formatted(name));
     }
-    return Io.path(name);
+    return output;
   }
 
   public static Bundle read(Path path) {
@@ -103,6 +105,19 @@ public final class Bundle {
               .formatted(path, format, FORMAT));
     }
     return new Bundle(file, file.json(MANIFEST, Optional.empty(), Manifest.class));
+  }
+
+  /**
+   * A report that is saved again has only the tensors asked for, so it may not replace its bundle.
+   */
+  public void requireOtherThan(Path output) {
+    if (Files.exists(output)
+        && Files.exists(file.path())
+        && Io.get("read " + output, () -> Files.isSameFile(output, file.path()))) {
+      throw new LayerscopeException(
+          "Cannot write %s: it is an input, the bundle that this report is read from. Name another file."
+              .formatted(output));
+    }
   }
 
   public String name() {

@@ -9,6 +9,7 @@ import dev.layerscope.api.Include;
 import dev.layerscope.disk.WholeFile;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
+import dev.layerscope.io.OutputFile;
 import dev.layerscope.report.Document;
 import dev.layerscope.report.RepairDocument;
 import dev.layerscope.report.TensorName;
@@ -41,10 +42,13 @@ public final class BundleWriter {
   /** Writes a report, with any repair of it, and returns the file. */
   public static Path write(
       String name, ReportData report, Optional<RepairData> repair, Include... included) {
-    Path file = Bundle.requireWritable(name);
+    OutputFile output = Bundle.output(name);
+    Path file = output.destination().path();
+    if (report.source() instanceof BundledReport opened) {
+      opened.bundle().requireOtherThan(file);
+    }
     Set<Include> includes = ImmutableSet.copyOf(included);
-    Io.write(
-        file,
+    return output.write(
         out -> {
           var zip = new ZipOutputStream(new BufferedOutputStream(out, 1 << 16));
           var writer = new BundleWriter(zip, file);
@@ -57,7 +61,6 @@ public final class BundleWriter {
           zip.finish();
           zip.flush();
         });
-    return file;
   }
 
   private void addRepair(RepairData repair, Set<Include> includes) {

@@ -1,2 +1,2 @@
-/** Writes a file so that it appears whole or not at all. */
+/** Writes a file whole or not at all, and keeps an output from replacing an input. */
 package dev.layerscope.disk;

@@ -83,10 +83,15 @@ public record DumpFiles(
 
   /** The ETRecord in a program's folder; or, of several, the one that has its instructions. */
   public static Optional<EtRecord> recordBeside(Pte program) {
-    Path folder = requireNonNull(program.file().getParent());
-    List<Path> all = filesIn(folder).stream().filter(EtRecord::isOne).toList();
-    return only(narrow(all, file -> EtRecord.read(file).describes(program)), "ETRecords")
+    return only(
+            narrow(recordsBeside(program), file -> EtRecord.read(file).describes(program)),
+            "ETRecords")
         .map(EtRecord::read);
+  }
+
+  public static List<Path> recordsBeside(Pte program) {
+    Path folder = requireNonNull(program.file().getParent());
+    return filesIn(folder).stream().filter(EtRecord::isOne).toList();
   }
 
   private static List<Path> filesIn(Path folder) {

@@ -11,6 +11,7 @@ import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
 import dev.layerscope.samples.Input;
+import dev.layerscope.samples.InputListReader;
 import dev.layerscope.samples.SampleFiles;
 import dev.layerscope.samples.SampleStore;
 import dev.layerscope.session.Session;
@@ -134,7 +135,7 @@ final class InputSearch {
 
   private List<List<Tensor>> inList(Path list) {
     return Lists.transform(
-        InputList.read(list, Lists.transform(inputs, Input::type)),
+        InputListReader.candidates(list, inputs),
         sample -> Lists.transform(sample, StoredTensor::read));
   }
 

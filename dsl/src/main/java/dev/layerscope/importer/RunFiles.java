@@ -35,6 +35,7 @@ public record RunFiles(
               .formatted(folder, Files.exists(folder) ? "is not a folder" : "does not exist"));
     }
     DumpFiles files = DumpFiles.find(folder);
+    FolderInputs.protectDump(folder, files);
     List<Dump> dumps = files.buffer().map(files.dump()::in).orElse(files.dump().executions());
     if (dumps.stream().map(RunFiles::outline).distinct().count() > 1) {
       throw new LayerscopeException(

@@ -1,13 +1,14 @@
 package dev.layerscope.io;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Ascii;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.disk.Destination;
+import dev.layerscope.disk.UsedFiles;
 import dev.layerscope.disk.WholeFile;
 import java.io.IOException;
 import java.nio.channels.ClosedByInterruptException;
@@ -98,30 +99,22 @@ public final class Io {
     };
   }
 
-  /** Replaces {@code file} only once the new text is whole. Pipes and devices are written to. */
+  /**
+   * Replaces a file of Layerscope's own once the text is whole. A user's is an {@link OutputFile}.
+   */
   public static void writeText(Path file, String text) {
-    write(file, out -> out.write(text.getBytes(UTF_8)));
-  }
-
-  /** As {@link #writeText}, with another file's content. Returns the copy. */
-  public static Path copy(Path from, Path file) {
-    requireWritable(file);
-    write(file, out -> Files.copy(from, out));
-    return file;
-  }
-
-  /** As {@link #writeText}, for any content. */
-  public static void write(Path file, WholeFile.Content content) {
-    run("write " + file, () -> WholeFile.write(file, content));
+    run("write " + file, () -> WholeFile.write(file, out -> out.write(text.getBytes(UTF_8))));
   }
 
   /** A path as users type it, where {@code ~/} is their home. */
   public static Path path(String name) {
-    return Path.of(
-        name.startsWith("~/") ? System.getProperty("user.home") + name.substring(1) : name);
+    return Destination.expand(name);
   }
 
-  /** The absolute path of a file that the user named. Errors call it a {@code kind} file. */
+  /**
+   * The absolute path of an input, which no output may then replace. Errors call it a {@code kind}
+   * file.
+   */
   public static Path existingFile(String name, String kind) {
     Path file = CellFiles.find(name).orElseGet(() -> path(name).toAbsolutePath());
     if (!Files.isRegularFile(file)) {
@@ -130,6 +123,7 @@ public final class Io {
           "Cannot find the %s file '%s': %s %s. A relative path starts at the working folder."
               .formatted(kind, name, file, reason));
     }
+    UsedFiles.addInput(file, kind);
     return file;
   }
 
@@ -143,22 +137,18 @@ public final class Io {
 
   /** Fails now, and not after a long run, if {@link #writeText} could not write {@code file}. */
   public static void requireWritable(Path file) {
-    Path nearest = file.toAbsolutePath();
-    while (!Files.exists(nearest)) {
-      nearest = requireNonNull(nearest.getParent());
-    }
-    boolean wrongKind = Files.isDirectory(nearest) == Files.exists(file);
-    if (wrongKind || !Files.isWritable(nearest)) {
-      String reason =
-          !wrongKind ? "is not writable" : Files.exists(file) ? "is a folder" : "is not a folder";
-      throw new LayerscopeException(
-          "Cannot write %s: %s %s. Name another file.".formatted(file, nearest, reason));
-    }
+    run("write " + file, () -> WholeFile.requireWritable(file));
   }
 
   /** Fails now, and not after a long run, unless {@code folder} is empty or can be made. */
   public static void requireNewFolder(Path folder) {
     requireWritable(folder.resolve("file"));
+    // The folder is made under another name beside it, and then renamed.
+    run(
+        "save to " + folder,
+        () ->
+            WholeFile.requireWritable(
+                folder.toAbsolutePath().normalize().resolveSibling(".partial")));
     if (Files.exists(folder) && !get("list " + folder, () -> list(folder)).isEmpty()) {
       throw new LayerscopeException(
           "Cannot save to " + folder + ": the folder is not empty. Name a new one, or delete it.");

@@ -1,6 +1,5 @@
 package dev.layerscope.program;
 
-import com.google.common.collect.Lists;
 import dev.layerscope.analysis.ResolvedRun;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerscopeException;
@@ -29,6 +28,7 @@ import dev.layerscope.run.Executable;
 import dev.layerscope.run.PlainRun;
 import dev.layerscope.run.RecordedDumps;
 import dev.layerscope.samples.Input;
+import dev.layerscope.samples.InputListReader;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
 import java.nio.file.Files;
@@ -77,7 +77,7 @@ public record PteProgram(Session session, Pte program) implements ProgramSource 
                 "Cannot run %s without samples: there is no %s beside it. Give them, as in run(place, samples(\"inputs.npz\")) or with --input. It takes %s."
                     .formatted(program.file(), InputList.FILE, Input.describe(inputs())));
           }
-          return InputList.readAll(list, Lists.transform(inputs(), Input::type));
+          return InputListReader.read(list, inputs());
         });
   }
 

@@ -17,6 +17,7 @@ import dev.layerscope.executorch.Pte;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.importer.FolderInputs;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
@@ -28,6 +29,7 @@ import dev.layerscope.run.CheckedPlace;
 import dev.layerscope.run.Executable;
 import dev.layerscope.run.PlainRun;
 import dev.layerscope.samples.Input;
+import dev.layerscope.samples.InputListReader;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.Torch;
@@ -67,6 +69,7 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
           }
           Manifest manifest = Json.MAPPER.treeToValue(json, Manifest.class);
           var _ = manifest.target();
+          FolderInputs.protectSaved(file, manifest.files().keySet(), Manifest.CALIBRATION);
           return new SavedProgram(session, folder, manifest);
         },
         failure -> damaged(folder, Manifest.FILE + " makes no sense (" + failure + ")"));
@@ -163,7 +166,7 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
   }
 
   private List<List<StoredTensor>> listed(String list, List<Input> inputs) {
-    return InputList.readAll(folder.resolve(list), Lists.transform(inputs, Input::type));
+    return InputListReader.read(folder.resolve(list), inputs);
   }
 
   private Binary binary(String name) {

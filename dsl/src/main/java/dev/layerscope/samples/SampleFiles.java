@@ -1,7 +1,5 @@
 package dev.layerscope.samples;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.tensor.Npy;
@@ -12,7 +10,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.SequencedMap;
 import java.util.Set;
 import java.util.stream.IntStream;
 
@@ -26,11 +23,12 @@ public final class SampleFiles {
     try {
       for (Path file : files) {
         if (file.toString().toLowerCase(Locale.ROOT).endsWith(".npz")) {
-          SequencedMap<String, Tensor> archive = Npy.readArchive(file);
-          for (String name : order(inputs, archive.sequencedKeySet(), file)) {
-            arrays.add(requireNonNull(archive.get(name)));
-            labels.add("'" + name + "' in " + file.getFileName());
-          }
+          Npy.readArchive(file, names -> order(inputs, names, file))
+              .forEach(
+                  (name, array) -> {
+                    arrays.add(array);
+                    labels.add("'" + name + "' in " + file.getFileName());
+                  });
         } else {
           arrays.add(Npy.read(file));
           labels.add(String.valueOf(file.getFileName()));
@@ -43,17 +41,17 @@ public final class SampleFiles {
   }
 
   /** Pairs arrays with inputs by name, or by position if they are unnamed or there is one. */
-  private static List<String> order(List<Input> inputs, Set<String> arrays, Path file) {
+  private static List<String> order(List<Input> inputs, List<String> arrays, Path file) {
     List<String> names = Lists.transform(inputs, Input::name);
     List<String> unnamed = IntStream.range(0, inputs.size()).mapToObj(i -> "arr_" + i).toList();
     if (arrays.containsAll(names)) {
       return names;
     }
-    if (arrays.equals(Set.copyOf(unnamed))) {
+    if (Set.copyOf(arrays).equals(Set.copyOf(unnamed))) {
       return unnamed;
     }
     if (arrays.size() == 1 && inputs.size() == 1) {
-      return List.copyOf(arrays);
+      return arrays;
     }
     throw new LayerscopeException(
         "%s holds the arrays %s, but the model takes %s. Name the arrays as the inputs are named."

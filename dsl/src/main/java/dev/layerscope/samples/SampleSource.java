@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
-import dev.layerscope.executorch.InputList;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.io.Io;
@@ -75,9 +74,8 @@ public final class SampleSource {
             .map(file -> "\"" + file.getFileName() + "\"")
             .collect(joining(", ", "samples(", ")"));
     if (files.size() == 1 && names.getFirst().toLowerCase(Locale.ROOT).endsWith(".txt")) {
-      return ofRawFor(
-          expression,
-          inputs -> InputList.readAll(files.getFirst(), Lists.transform(inputs, Input::type)));
+      InputListReader.protect(files.getFirst());
+      return ofRawFor(expression, inputs -> InputListReader.read(files.getFirst(), inputs));
     }
     return new SampleSource(expression, (inputs, _) -> SampleFiles.read(inputs, files));
   }

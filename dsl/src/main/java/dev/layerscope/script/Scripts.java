@@ -4,15 +4,18 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import com.google.common.io.MoreFiles;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
+import dev.layerscope.disk.Format;
 import dev.layerscope.executorch.Environment;
 import dev.layerscope.graph.OneOp;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
+import dev.layerscope.io.OutputFile;
 import dev.layerscope.options.RecipeValues;
 import dev.layerscope.pipeline.BuildMode;
 import dev.layerscope.pipeline.BuildSpec;
@@ -24,7 +27,6 @@ import dev.layerscope.samples.Input;
 import dev.layerscope.worker.Worker;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -43,9 +45,13 @@ public record Scripts(Worker worker, Cache cache) {
       throw new LayerscopeException(
           "Cannot write a script to '" + file + "'. Give a name that ends in .py.");
     }
-    Io.requireWritable(script);
-    requireOurs(script, sibling(script, ".model.pt2"), sibling(script, ".calibration.npz"));
+    requireOurs(script, besideProgram(script).toArray(Path[]::new));
     return script;
+  }
+
+  /** The files that go with a program's script. */
+  public static List<Path> besideProgram(Path script) {
+    return List.of(sibling(script, ".model.pt2"), sibling(script, ".calibration.npz"));
   }
 
   /** Refuses to replace files that Layerscope did not write, such as the model's own source. */
@@ -60,7 +66,13 @@ public record Scripts(Worker worker, Cache cache) {
             "Cannot write %s: it exists, and Layerscope did not write it. Choose another name, or delete it."
                 .formatted(file));
       }
+      output(file);
     }
+  }
+
+  @CanIgnoreReturnValue
+  private static OutputFile output(Path file) {
+    return OutputFile.of(file.toString(), Format.SCRIPT);
   }
 
   private static String checksum(Path file) {
@@ -158,13 +170,10 @@ public record Scripts(Worker worker, Cache cache) {
       String text = worker.call("Cannot write " + script, function, request).asString();
       List<Path> files = Io.get("list " + draft.path(), () -> Io.list(draft.path()));
       String checksums = files.stream().map(Scripts::checksum).collect(joining(" "));
-      Io.writeText(
-          script, SIGNATURE + "\n# The SHA-256 of its files begins: " + checksums + "\n" + text);
+      output(script)
+          .writeText(SIGNATURE + "\n# The SHA-256 of its files begins: " + checksums + "\n" + text);
       for (Path file : files) {
-        Path beside = script.resolveSibling(file.getFileName());
-        Io.run(
-            "write beside " + script,
-            () -> Files.move(file, beside, StandardCopyOption.REPLACE_EXISTING));
+        output(script.resolveSibling(file.getFileName())).copy(file);
       }
       return script;
     }

@@ -1,7 +1,8 @@
 package dev.layerscope.tensor;
 
 import com.google.common.primitives.Longs;
-import dev.layerscope.disk.WholeFile;
+import dev.layerscope.disk.Destination;
+import dev.layerscope.disk.Format;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -11,10 +12,13 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
+import java.nio.file.FileSystemException;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.SequencedMap;
+import java.util.function.UnaryOperator;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
 import java.util.zip.ZipEntry;
@@ -48,12 +52,29 @@ public final class Npy {
 
   /** The arrays of a {@code .npz} file, by name, in the file's order. */
   public static SequencedMap<String, Tensor> readArchive(Path file) {
-    var arrays = new LinkedHashMap<String, Tensor>();
+    return readArchive(file, UnaryOperator.identity());
+  }
+
+  /**
+   * Some arrays of a {@code .npz} file. {@code choice} is given the names of all, and returns those
+   * to read, in the order wanted. The others may be of any type or size.
+   */
+  public static SequencedMap<String, Tensor> readArchive(
+      Path file, UnaryOperator<List<String>> choice) {
     try (var zip = new ZipFile(file.toFile())) {
+      var entries = new LinkedHashMap<String, ZipEntry>();
       for (ZipEntry entry : Collections.list(zip.entries())) {
         if (entry.getName().endsWith(".npy") && !entry.getName().startsWith("__MACOSX/")) {
-          arrays.put(entry.getName().replaceFirst("\\.npy$", ""), inflate(zip, entry));
+          entries.put(entry.getName().replaceFirst("\\.npy$", ""), entry);
         }
+      }
+      var arrays = new LinkedHashMap<String, Tensor>();
+      for (String name : choice.apply(List.copyOf(entries.keySet()))) {
+        ZipEntry entry = entries.get(name);
+        if (entry == null) {
+          throw new IllegalArgumentException("it has no '" + name + "', but " + entries.keySet());
+        }
+        arrays.put(name, inflate(zip, entry));
       }
       return arrays;
     } catch (ZipException | EOFException e) {
@@ -141,11 +162,14 @@ public final class Npy {
   }
 
   /** Replaces {@code file} only once the new one is whole. */
-  static void write(Tensor tensor, Path file) {
+  static Path save(Tensor tensor, String file) {
     try {
-      WholeFile.write(file, out -> write(tensor, out));
+      Destination destination = Destination.of(file, Format.TENSOR);
+      destination.write(out -> write(tensor, out));
+      return destination.path();
     } catch (IOException e) {
-      throw new UncheckedIOException("Cannot write " + file + ": " + e, e);
+      String reason = e instanceof FileSystemException ? e.toString() : e.getMessage();
+      throw new UncheckedIOException("Cannot write " + file + ": " + reason, e);
     }
   }
 }

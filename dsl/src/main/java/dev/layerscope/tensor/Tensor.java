@@ -153,10 +153,7 @@ public final class Tensor {
   /** Writes this tensor as a NumPy {@code .npy} file, and returns the file's path. */
   @CanIgnoreReturnValue
   public Path save(String file) {
-    Path path =
-        Path.of(file.startsWith("~/") ? System.getProperty("user.home") + file.substring(1) : file);
-    Npy.write(this, path);
-    return path;
+    return Npy.save(this, file);
   }
 
   @Override

@@ -4,16 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.layerscope.cache.Cache;
-import dev.layerscope.executorch.InputList;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Tensor;
 import java.io.IOException;
-import java.io.RandomAccessFile;
-import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -27,7 +26,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class SamplesTest {
   private static final Input IMAGE =
@@ -140,37 +138,20 @@ class SamplesTest {
     assertThatThrownBy(() -> ModelSource.parse(source)).hasMessageContaining(message);
   }
 
-  @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "é_0.raw\nsub/é_1.raw\n",
-        "\uFEFFé_0.raw\r\n\r\n  sub/é_1.raw \t\r\n\r\n",
-        "/data/local/tmp/é_0.raw\rsub/é_1.raw"
-      })
-  void anInputListAsPeopleSaveIt(String text) throws IOException {
-    Path list =
-        Files.createDirectories(folder.resolve("mes données/sub")).resolveSibling("input_list.txt");
-    Files.write(list.resolveSibling("é_0.raw"), new byte[] {1, 0, 0, 0, 2, 0, 0, 0});
-    Files.write(list.resolveSibling("sub/é_1.raw"), new byte[] {3, 0, 0, 0, 4, 0, 0, 0});
-
-    for (Charset charset : List.of(StandardCharsets.UTF_8, StandardCharsets.UTF_16)) {
-      Files.writeString(list, text, charset);
-      assertThat(InputList.readAll(list, List.of(IDS.type())))
-          .extracting(sample -> sample.getFirst().read().toArray())
-          .containsExactly(new double[] {1, 2}, new double[] {3, 4});
-    }
-    Files.write(list.resolveSibling("sub/é_1.raw"), new byte[16]);
-    assertThatThrownBy(() -> InputList.readAll(list, List.of(IDS.type())))
-        .hasMessageContainingAll("sample 1", "sub/é_1.raw", "[8] bytes");
-  }
-
   @Test
-  void whatIsBeyondTheLimitsIsRefusedUnread() throws IOException {
-    Path list = folder.resolve("input_list.txt");
-    try (var sparse = new RandomAccessFile(list.toFile(), "rw")) {
-      sparse.setLength(1L << 33);
+  void anArrayThatNoInputNeedsIsNotRead() throws IOException {
+    Path file = archive(Map.of("ids", ramp(1, 2)));
+    try (FileSystem zip = FileSystems.newFileSystem(file)) {
+      String header = "{'descr': '<U3', 'fortran_order': False, 'shape': (1,), }\n";
+      String npy =
+          "\u0093NUMPY\1\0" + (char) header.length() + "\0" + header + "c\0\0\0a\0\0\0t\0\0\0";
+      Files.writeString(zip.getPath("labels.npy"), npy, StandardCharsets.ISO_8859_1);
     }
-    assertThatThrownBy(() -> InputList.readAll(list, List.of(IDS.type())))
-        .hasMessageContaining("an input list may have");
+
+    assertThat(SampleFiles.read(List.of(IDS), List.of(file)).getFirst().getFirst().toArray())
+        .containsExactly(0, 1);
+    assertThatThrownBy(
+            () -> SampleFiles.read(List.of(new Input("labels", IDS.type())), List.of(file)))
+        .hasMessageContainingAll("x.npz", "<U3");
   }
 }

@@ -20,16 +20,18 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.diagnose.causes.Causes;
+import dev.layerscope.disk.Format;
 import dev.layerscope.io.Io;
 import dev.layerscope.script.Scripts;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -149,43 +151,55 @@ final class CompareCommand implements Callable<Integer> {
   public Integer call() {
     CompareOption[] options = reporting.checked();
     Place place = devices.device().map(Place.class::cast).orElseGet(Layerscope::emulator);
-    if (model.toLowerCase(Locale.ROOT).endsWith(".pte")
+    if (model.matches("(?is).*\\.pte(:\\w+)?")
         || Files.exists(Io.path(model).resolve("layerscope.json"))) {
       return compareCompiled(place, options);
     }
-    if (hostOnly && (place instanceof Device || !taps.isEmpty())) {
+    if (hostOnly && (place instanceof Device || !taps.isEmpty() || reproductions != null)) {
       throw new LayerscopeException(
-          "--host-only runs no program, so it takes no device and no --tap. Leave one of them out.");
+          "--host-only runs no program, so it takes no device, no --tap and no --reproduce. Leave one of them out.");
     }
-    reporting.programFolder().ifPresent(folder -> Io.requireNewFolder(Io.path(folder)));
-    Optional.ofNullable(script).ifPresent(Scripts::requireWritable);
-    Optional.ofNullable(reproductions)
-        .ifPresent(folder -> Io.requireWritable(Io.path(folder).resolve("reproduce.py")));
     Target where = target();
     Quantized quantized = quantized();
     Samples samples = first(inputs.isEmpty() ? quantized.samples() : samples(inputs));
+    Outputs outputs = outputs();
     Report report =
         hostOnly
             ? quantized.compare(where, samples, options)
             : tapped(quantized.lower(where)).run(place, samples).compare(options);
-    // Written first, so that a repair that fails or is interrupted loses nothing.
-    int status = reporting.show(report);
-    if (reproductions != null && !hostOnly) {
-      reproduce(report, reproductions);
-    }
-    Program program = quantized.lower(where);
+    Program program;
     if (repair) {
-      Repair repaired = reporting.goal().map(report::repair).orElseGet(report::repair);
-      reporting.show(repaired);
-      program = repaired.program();
+      Supplier<Repair> repairing =
+          () -> {
+            reproduce(report, outputs);
+            return reporting.goal().map(report::repair).orElseGet(report::repair);
+          };
+      program = reporting.show(report, outputs, repairing).program();
+    } else {
+      reporting.show(report, outputs);
+      reproduce(report, outputs);
+      program = quantized.lower(where);
     }
     Optional.ofNullable(script).ifPresent(program::writeScript);
     Optional<String> programFolder = reporting.programFolder();
     if (programFolder.isPresent()) {
       Run run = tapped(program).run(devices.device().orElseGet(Layerscope::device), samples);
-      System.out.println("Saved: " + run.save(programFolder.get()));
+      outputs.console().println("Saved: " + run.save(programFolder.get()));
     }
-    return status;
+    return ReportOptions.status(report);
+  }
+
+  private Outputs outputs() {
+    Outputs outputs = reporting.outputs();
+    reporting.programFolder().ifPresent(folder -> outputs.addNewFolder("--save", folder));
+    Optional.ofNullable(reproductions)
+        .ifPresent(folder -> outputs.addFolder("--reproduce", folder));
+    if (script != null) {
+      Path file = Scripts.requireWritable(script);
+      Stream.concat(Stream.of(file), Scripts.besideProgram(file).stream())
+          .forEach(one -> outputs.addFile("--script", one.toString(), Format.SCRIPT));
+    }
+    return outputs;
   }
 
   private int compareCompiled(Place place, CompareOption[] options) {
@@ -201,7 +215,10 @@ final class CompareCommand implements Callable<Integer> {
     Program read = Layerscope.program(model);
     Program program = noCache ? read.uncached() : read;
     Samples samples = first(inputs.isEmpty() ? program.samples() : samples(inputs));
-    return reporting.show(program.run(place, samples).compare(options));
+    Outputs outputs = reporting.outputs();
+    Report report = program.run(place, samples).compare(options);
+    reporting.show(report, outputs);
+    return ReportOptions.status(report);
   }
 
   private Program tapped(Program program) {
@@ -214,11 +231,23 @@ final class CompareCommand implements Callable<Integer> {
     return count == null ? all : all.first(count);
   }
 
-  private static void reproduce(Report report, String folder) {
-    for (Finding finding : report.findings()) {
-      if (Causes.isReproducible(finding.cause(), finding.blame())) {
-        System.out.println("Reproduction: " + finding.reproduce(folder + "/" + finding.layer()));
-      }
+  private void reproduce(Report report, Outputs outputs) {
+    if (reproductions == null) {
+      return;
+    }
+    List<Finding> faults =
+        report.findings().stream()
+            .filter(finding -> Causes.isReproducible(finding.cause(), finding.blame()))
+            .toList();
+    if (faults.isEmpty()) {
+      outputs
+          .console()
+          .println("Nothing to reproduce: no finding is a fault of the backend in one operator.");
+    }
+    for (Finding fault : faults) {
+      outputs
+          .console()
+          .println("Reproduction: " + fault.reproduce(reproductions + "/" + fault.layer()));
     }
   }
 

@@ -1,13 +1,12 @@
 package dev.layerscope.cli;
 
 import dev.layerscope.Layerscope;
-import dev.layerscope.Repair;
+import dev.layerscope.Model;
 import dev.layerscope.Report;
 import dev.layerscope.api.CompareOption;
-import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.bundle.Bundle;
+import dev.layerscope.importer.RunFiles;
 import dev.layerscope.io.Io;
-import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -40,26 +39,27 @@ final class OpenCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     CompareOption[] options = reporting.checked();
-    reporting.programFolder().ifPresent(Bundle::requireWritable);
-    Report report =
-        model == null
-            ? Layerscope.open(folder, options)
-            : Layerscope.open(folder, Layerscope.model(model), options);
-
-    Optional<Repair> repair =
-        Bundle.isOne(folder) && Bundle.read(Io.path(folder)).repaired().isPresent()
-            ? Optional.of(report.repair())
-            : Optional.empty();
-    if (reporting.bundle().filter(file -> absolute(file).equals(absolute(folder))).isPresent()) {
-      throw new LayerscopeException(
-          "--save would replace " + folder + ", which is being read. Give another name.");
+    reporting.programFolder().ifPresent(Bundle::output);
+    Optional<Model> lowered = Optional.ofNullable(model).map(Layerscope::model);
+    Optional<Bundle> bundle = Optional.empty();
+    if (Bundle.isOne(folder)) {
+      bundle = Optional.of(Bundle.read(Io.existingFile(folder, "bundle")));
+      reporting.bundle().map(Io::path).ifPresent(bundle.get()::requireOtherThan);
+    } else {
+      // Finds the dump's files, so that the outputs are checked against them.
+      var _ = RunFiles.in(Io.path(folder).toAbsolutePath().normalize());
     }
-    int status = reporting.show(report);
-    repair.ifPresent(reporting::show);
-    return status;
-  }
+    Outputs outputs = reporting.outputs();
 
-  private static Path absolute(String name) {
-    return Io.path(name).toAbsolutePath().normalize();
+    Report report =
+        lowered
+            .map(given -> Layerscope.open(folder, given, options))
+            .orElseGet(() -> Layerscope.open(folder, options));
+    if (bundle.flatMap(Bundle::repaired).isPresent()) {
+      reporting.show(report, outputs, report::repair);
+    } else {
+      reporting.show(report, outputs);
+    }
+    return ReportOptions.status(report);
   }
 }

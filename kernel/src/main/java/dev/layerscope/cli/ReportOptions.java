@@ -1,21 +1,23 @@
 package dev.layerscope.cli;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.Layerscope;
 import dev.layerscope.Repair;
 import dev.layerscope.Report;
+import dev.layerscope.analysis.CompareRequest;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Include;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
 import dev.layerscope.bundle.Bundle;
-import dev.layerscope.io.Io;
+import dev.layerscope.disk.Format;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -43,7 +45,10 @@ final class ReportOptions {
       description = "A task metric for --goal: top1, or file.py:function.")
   @Nullable String metric;
 
-  @Option(names = "--json", paramLabel = "FILE", description = "Write the report as JSON.")
+  @Option(
+      names = "--json",
+      paramLabel = "FILE",
+      description = "Write the report as JSON; - is standard output.")
   @Nullable String json;
 
   @Option(names = "--csv", paramLabel = "FILE", description = "Write the table of layers as CSV.")
@@ -84,9 +89,6 @@ final class ReportOptions {
     if (!included.isEmpty() && bundle().isEmpty()) {
       throw new LayerscopeException("--include is for a bundle. Add --save FILE.scope.");
     }
-    Stream.of(json, csv, html, bundle().orElse(null))
-        .filter(Objects::nonNull)
-        .forEach(file -> Io.requireWritable(Io.path(file)));
     if (metric != null && goal == null) {
       throw new LayerscopeException(
           "--metric needs a --goal, the least score that is good enough. Add one, such as --goal 0.99.");
@@ -97,28 +99,67 @@ final class ReportOptions {
       options.add(Layerscope.against(Choices.choose("--reference", reference, sides)));
     }
     goal().ifPresent(options::add);
-    return options.toArray(CompareOption[]::new);
+    CompareOption[] all = options.toArray(CompareOption[]::new);
+    var _ = CompareRequest.of(all);
+    return all;
+  }
+
+  /** Checks the report's files. Every input must have been named to the DSL by now. */
+  Outputs outputs() {
+    var outputs = new Outputs();
+    Optional.ofNullable(json).ifPresent(file -> outputs.addFile("--json", file, Format.JSON));
+    Optional.ofNullable(csv).ifPresent(file -> outputs.addFile("--csv", file, Format.CSV));
+    Optional.ofNullable(html).ifPresent(file -> outputs.addFile("--html", file, Format.HTML));
+    bundle().ifPresent(file -> outputs.addFile("--save", file, Format.BUNDLE));
+    return outputs;
   }
 
   Optional<Goal> goal() {
     return Optional.ofNullable(goal).map(least -> new Goal(least, Optional.ofNullable(metric)));
   }
 
-  /** Prints and writes a report, and returns the exit status for it. */
-  int show(Report report) {
-    System.out.println(report);
-    Optional.ofNullable(json).ifPresent(report::writeJson);
-    Optional.ofNullable(csv).ifPresent(report::writeCsv);
-    Optional.ofNullable(html).ifPresent(report::writeHtml);
-    bundle().ifPresent(file -> report.save(file, included.toArray(Include[]::new)));
-    return report.findings().isEmpty() ? Main.NOTHING_WRONG : Main.FINDINGS;
+  /** Prints and writes a report. */
+  void show(Report report, Outputs outputs) {
+    begin(report, outputs, _ -> true);
   }
 
-  /** Prints a repair, and adds it to the files that {@link #show(Report)} wrote. */
-  void show(Repair repair) {
-    System.out.println("\n" + repair);
+  /**
+   * As {@link #show(Report, Outputs)}, with a repair. Files get the report first, so that a repair
+   * that fails or is interrupted loses nothing. A stream can take only one document, so it waits.
+   */
+  @CanIgnoreReturnValue
+  Repair show(Report report, Outputs outputs, Supplier<Repair> repairing) {
+    begin(report, outputs, option -> !outputs.isStream(option));
+    Repair repair;
+    try {
+      repair = repairing.get();
+    } catch (RuntimeException e) {
+      write(report, outputs::isStream);
+      throw e;
+    }
+    outputs.console().println("\n" + repair);
     Optional.ofNullable(json).ifPresent(repair::writeJson);
     Optional.ofNullable(html).ifPresent(repair::writeHtml);
     bundle().ifPresent(file -> repair.save(file, included.toArray(Include[]::new)));
+    return repair;
+  }
+
+  static int status(Report report) {
+    return report.findings().isEmpty() ? Main.NOTHING_WRONG : Main.FINDINGS;
+  }
+
+  private void begin(Report report, Outputs outputs, Predicate<String> options) {
+    outputs.console().println(report);
+    Optional.ofNullable(csv).ifPresent(report::writeCsv);
+    write(report, options);
+  }
+
+  /** Writes those of the outputs that a repair adds to whose option is among {@code options}. */
+  private void write(Report report, Predicate<String> options) {
+    Optional.ofNullable(json).filter(_ -> options.test("--json")).ifPresent(report::writeJson);
+    Optional.ofNullable(html).filter(_ -> options.test("--html")).ifPresent(report::writeHtml);
+    bundle()
+        .filter(_ -> options.test("--save"))
+        .ifPresent(file -> report.save(file, included.toArray(Include[]::new)));
   }
 }

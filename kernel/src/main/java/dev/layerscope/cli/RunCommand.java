@@ -1,8 +1,11 @@
 package dev.layerscope.cli;
 
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.disk.Format;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.OutputFile;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +28,7 @@ final class RunCommand implements Callable<Integer> {
   @Option(
       names = "--output",
       paramLabel = "FILE",
-      description = "Write the notebook with its new outputs.")
+      description = "Write the notebook with its new outputs; - is standard output.")
   @Nullable String output;
 
   @Override
@@ -47,13 +50,25 @@ final class RunCommand implements Callable<Integer> {
   }
 
   private boolean runNotebook(Path file) throws IOException, InterruptedException {
-    String python = System.getenv("LAYERSCOPE_ENV") + "/bin/python";
-    String runner = Bundled.text("run_notebook.py");
-    var command = new ArrayList<>(List.of(python, "-I", "-c", runner, file.toString()));
-    if (output != null) {
-      Io.requireWritable(Path.of(output));
-      command.add(output);
+    if (output == null) {
+      return runInJupyter(file.toString());
     }
+    var saved = OutputFile.of(output, Format.NOTEBOOK);
+    Path result = Files.createTempFile("layerscope-", ".ipynb");
+    result.toFile().deleteOnExit();
+    String textTo = saved.destination().isStandardOutput() ? "stderr" : "stdout";
+    boolean finished = runInJupyter(file.toString(), result.toString(), textTo);
+    if (finished) {
+      saved.copy(result);
+    }
+    return finished;
+  }
+
+  private static boolean runInJupyter(String... arguments)
+      throws IOException, InterruptedException {
+    String python = System.getenv("LAYERSCOPE_ENV") + "/bin/python";
+    var command = new ArrayList<>(List.of(python, "-I", "-c", Bundled.text("run_notebook.py")));
+    command.addAll(List.of(arguments));
     Process jupyter = new ProcessBuilder(command).inheritIO().start();
     Runtime.getRuntime().addShutdownHook(new Thread(jupyter::destroy));
     return jupyter.waitFor() == 0;

@@ -16,19 +16,25 @@ public abstract class TopCommand {
   protected final void runAndExit(String[] arguments) {
     int status = Main.FAILED;
     try {
-      status =
-          new CommandLine(this)
-              .setExpandAtFiles(false)
-              .setCaseInsensitiveEnumValuesAllowed(true)
-              .setUsageHelpWidth(100)
-              .setParameterExceptionHandler(
-                  (failure, _) -> fail(failure.getMessage() + "\nAdd --help for the options."))
-              .setExecutionExceptionHandler((failure, _, _) -> fail(failure))
-              .execute(arguments);
-    } catch (Error failure) {
-      status = fail(failure); // Java's own status for a crash is 1, which here means findings.
+      status = run(arguments);
     } finally {
       System.exit(status);
+    }
+  }
+
+  /** Returns the exit status. */
+  final int run(String... arguments) {
+    try {
+      return new CommandLine(this)
+          .setExpandAtFiles(false)
+          .setCaseInsensitiveEnumValuesAllowed(true)
+          .setUsageHelpWidth(100)
+          .setParameterExceptionHandler(
+              (failure, _) -> fail(failure.getMessage() + "\nAdd --help for the options."))
+          .setExecutionExceptionHandler((failure, _, _) -> fail(failure))
+          .execute(arguments);
+    } catch (Error failure) {
+      return fail(failure); // Java's own status for a crash is 1, which here means findings.
     }
   }
 

@@ -1,16 +1,19 @@
 package dev.layerscope.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.io.Io;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 
-/** One run of the real launcher. */
+/** One run of the command line: by the real launcher, unless it is {@link #inProcess}. */
 record Launch(int status, String out, String err) {
   static final Path LAUNCHER = Path.of(System.getenv("LAYERSCOPE_LAUNCHER"));
 
@@ -22,6 +25,22 @@ record Launch(int status, String out, String err) {
   static Launch cold(Path folder, String... arguments) {
     return of(
         folder, Map.of("LAYERSCOPE_PYTHON", ""), "", Lists.asList(LAUNCHER.toString(), arguments));
+  }
+
+  /** Without the launcher, and so much sooner. Paths must be absolute. */
+  static Launch inProcess(String... arguments) {
+    PrintStream realOut = System.out;
+    PrintStream realErr = System.err;
+    var out = new ByteArrayOutputStream();
+    var err = new ByteArrayOutputStream();
+    try {
+      System.setOut(new PrintStream(out, true, UTF_8));
+      System.setErr(new PrintStream(err, true, UTF_8));
+      return new Launch(new Main().run(arguments), out.toString(UTF_8), err.toString(UTF_8));
+    } finally {
+      System.setOut(realOut);
+      System.setErr(realErr);
+    }
   }
 
   /** Runs one of the tests' Python scripts. */

@@ -7,9 +7,11 @@ import com.google.common.collect.Iterables;
 import com.google.common.hash.Hashing;
 import dev.layerscope.api.Layer;
 import dev.layerscope.compare.LayerHistograms;
+import dev.layerscope.disk.Format;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
+import dev.layerscope.io.OutputFile;
 import dev.layerscope.report.Document;
 import dev.layerscope.report.Ranking;
 import dev.layerscope.report.RepairDocument;
@@ -92,10 +94,7 @@ public final class Page {
       Document document,
       Supplier<List<LayerHistograms>> histograms,
       Optional<RepairDocument> repair) {
-    Path file = Io.path(name);
-    Io.requireWritable(file);
-    Io.writeText(file, of(document, histograms.get(), repair));
-    return file;
+    return OutputFile.of(name, Format.HTML).writeText(of(document, histograms.get(), repair));
   }
 
   /** {@code histograms} are those of the worst sample, or none. */
