@@ -29,7 +29,7 @@ build_archive() {
 run_package() {
   local folder=${1:-$root/target} name
   [[ $# -le 1 && $folder != -* ]] || fail "usage: ./layerscope package [FOLDER]"
-  name=layerscope-$(sed -nE '0,/<version>/ s/.*<version>(.*)<.*/\1/p' "$root/pom.xml")
+  name=layerscope-$(release)
   mkdir -p "$folder" || fail "cannot write to $folder. Name another folder."
   packing=$(mktemp -d "$folder/.package-XXXXXX")
   trap 'rm -rf "$packing"' EXIT

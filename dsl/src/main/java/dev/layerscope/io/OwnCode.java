@@ -36,9 +36,13 @@ public final class OwnCode {
 
   /** The release, and the start of the digest of this build of it. */
   public static String version() {
-    String release = OwnCode.class.getPackage().getImplementationVersion();
     String build = Digest.of(digest("dev/layerscope/"), digest("layerscope_worker/"));
-    return Objects.requireNonNullElse(release, "unreleased") + "+" + build.substring(0, 8);
+    return release() + "+" + build.substring(0, 8);
+  }
+
+  public static String release() {
+    return Objects.requireNonNullElse(
+        OwnCode.class.getPackage().getImplementationVersion(), "unreleased");
   }
 
   private static Map<String, byte[]> read() throws IOException {

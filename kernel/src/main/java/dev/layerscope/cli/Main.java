@@ -1,10 +1,12 @@
 package dev.layerscope.cli;
 
+import dev.layerscope.io.OwnCode;
 import picocli.CommandLine;
 
 /** The command line. The launcher has set everything up by the time this runs. */
 @CommandLine.Command(
     name = "layerscope",
+    versionProvider = Main.Release.class,
     subcommands = {
       CompareCommand.class,
       OpenCommand.class,
@@ -18,6 +20,20 @@ public final class Main extends TopCommand {
   static final int NOTHING_WRONG = 0;
   static final int FINDINGS = 1;
   static final int FAILED = 2;
+
+  @CommandLine.Option(
+      names = {"-V", "--version"},
+      versionHelp = true,
+      description = "Show the version.")
+  boolean version;
+
+  /** The launcher prints the same line, without Java. */
+  static final class Release implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {"Layerscope " + OwnCode.release()};
+    }
+  }
 
   public static void main(String[] arguments) {
     new Main().runAndExit(arguments);

@@ -3,29 +3,26 @@ package dev.layerscope.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cli.Statements.Statement;
 import dev.layerscope.io.Io;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
+import java.util.Map;
+import jdk.jshell.DeclarationSnippet;
 import jdk.jshell.Diag;
 import jdk.jshell.EvalException;
 import jdk.jshell.JShell;
+import jdk.jshell.JShellException;
 import jdk.jshell.Snippet;
 import jdk.jshell.SnippetEvent;
-import jdk.jshell.SourceCodeAnalysis;
 
 /** Runs a JShell script. The {@code jshell} tool would go on after a failure, and exit with 0. */
 final class Script {
-  private static final Pattern EXIT = Pattern.compile("(?m)^[ \\t]*/exit\\b(.*)$");
+  private static final int HIGHEST_STATUS = 255;
 
-  private final JShell shell;
-
-  private Script(JShell shell) {
-    this.shell = shell;
-  }
+  private Script() {}
 
   /** Prints the value of each expression that does not end in a semicolon. Returns the status. */
   static int run(Path file) {
@@ -34,97 +31,120 @@ final class Script {
       throw new LayerscopeException(
           "Cannot read " + file + ": it is not UTF-8. Save it again with that encoding.");
     }
-    String name = String.valueOf(file.getFileName());
-    Matcher exit = EXIT.matcher(source);
-    boolean exits = exit.find();
-    try (JShell shell = JShell.builder().executionEngine("local").build()) {
-      var script = new Script(shell);
-      script.evaluate(Bundled.IMPORTS, Bundled.text(Bundled.IMPORTS));
-      script.evaluate(name, exits ? source.substring(0, exit.start()) : source);
-      return exits && !exit.group(1).isBlank()
-          ? script.status(exit.group(1), name)
-          : Main.NOTHING_WRONG;
+    List<Statement> statements = compile(String.valueOf(file.getFileName()), source);
+    try (JShell shell = withImports(JShell.builder().executionEngine("local"))) {
+      for (Statement statement : statements) {
+        for (SnippetEvent event : evaluate(shell, statement)) {
+          if (statement.exits()) {
+            return status(Integer.parseInt(event.value()), statement);
+          }
+          if (isPrinted(event.snippet())) {
+            System.out.println(event.value());
+          }
+        }
+      }
+      return Main.NOTHING_WRONG;
     }
   }
 
-  private int status(String expression, String name) {
-    SnippetEvent event = shell.eval("int $status = " + expression + ";").getFirst();
-    report(event, name + ": /exit");
-    return Integer.parseInt(event.value());
+  /** Finds the compiler's errors in the whole script, before its first line does any slow work. */
+  private static List<Statement> compile(String name, String source) {
+    try (JShell shell =
+        withImports(JShell.builder().executionEngine(new CompileOnly(), Map.of()))) {
+      List<Statement> statements = Statements.of(name, source, shell.sourceCodeAnalysis());
+      var unresolved = new LinkedHashMap<DeclarationSnippet, Statement>();
+      for (Statement statement : statements) {
+        for (SnippetEvent event : evaluate(shell, statement)) {
+          if (event.snippet() instanceof DeclarationSnippet declaration) {
+            unresolved.put(declaration, statement);
+          }
+        }
+        unresolved.keySet().removeIf(snippet -> shell.status(snippet) == Snippet.Status.VALID);
+      }
+      unresolved.forEach((snippet, statement) -> requireResolved(shell, snippet, statement));
+      return statements;
+    }
   }
 
-  /** As in JShell, a snippet ends at the first line that completes it, unless it is continued. */
-  private void evaluate(String name, String source) {
-    List<String> lines = source.lines().toList();
-    String pending = "";
-    int start = 0;
-    for (int i = 0; i < lines.size(); i++) {
-      start = pending.isEmpty() ? i : start;
-      pending += lines.get(i) + "\n";
-      if (!continues(lines, i + 1)) {
-        pending = evaluateComplete(pending, name + ":" + (start + 1));
+  /** JShell accepts a declaration that uses unknown names, since a later one may declare them. */
+  private static void requireResolved(
+      JShell shell, DeclarationSnippet snippet, Statement statement) {
+    if (shell.status(snippet).isActive()) {
+      requireNoErrors(shell, snippet, statement);
+      throw new LayerscopeException(
+          "%s: %s uses %s, which the script does not declare."
+              .formatted(
+                  statement.place(),
+                  snippet.name(),
+                  shell.unresolvedDependencies(snippet).collect(joining(", "))));
+    }
+  }
+
+  private static JShell withImports(JShell.Builder builder) {
+    JShell shell = builder.build();
+    Bundled.text(Bundled.IMPORTS).lines().forEach(shell::eval);
+    return shell;
+  }
+
+  /** Returns an event for each snippet of the statement, or fails as the statement did. */
+  private static List<SnippetEvent> evaluate(JShell shell, Statement statement) {
+    List<SnippetEvent> events =
+        shell.eval(statement.source()).stream()
+            .filter(event -> event.causeSnippet() == null)
+            .toList();
+    for (SnippetEvent event : events) {
+      if (event.status() == Snippet.Status.REJECTED) {
+        requireNoErrors(shell, event.snippet(), statement);
+        throw new LayerscopeException(statement.place() + ": JShell rejects this statement.");
+      }
+      if (event.exception() != null) {
+        throw new LayerscopeException(
+            statement.place() + ": " + describe(event.exception(), statement));
       }
     }
-    if (!pending.isEmpty()) {
+    return events;
+  }
+
+  private static void requireNoErrors(JShell shell, Snippet snippet, Statement statement) {
+    List<Diag> errors = shell.diagnostics(snippet).filter(Diag::isError).toList();
+    if (!errors.isEmpty()) {
       throw new LayerscopeException(
-          "%s:%s: the script ends in the middle of this statement.".formatted(name, start + 1));
+          "%s: %s\nin: %s"
+              .formatted(
+                  statement.placeOf(errors.getFirst().getPosition()),
+                  errors.stream()
+                      .map(error -> error.getMessage(Locale.ROOT))
+                      .collect(joining("\n")),
+                  statement.source().strip()));
     }
   }
 
-  private static boolean continues(List<String> lines, int next) {
-    return lines.stream()
-        .skip(next)
-        .map(String::strip)
-        .filter(line -> !line.isEmpty() && !line.startsWith("//"))
-        .findFirst()
-        .filter(line -> line.matches("(\\.[A-Za-z]|else\\b|catch\\b|finally\\b).*"))
-        .isPresent();
+  private static String describe(JShellException failure, Statement statement) {
+    String type =
+        failure instanceof EvalException thrown
+            ? thrown.getExceptionClassName()
+            : "an unresolved reference";
+    if (failure.getMessage() == null) {
+      return type + "\nin: " + statement.source().strip();
+    }
+    boolean ours = type.equals(LayerscopeException.class.getName());
+    return (ours ? "" : type + ": ") + failure.getMessage();
   }
 
-  /** Evaluates the complete snippets at the head of {@code text}, and returns the rest. */
-  private String evaluateComplete(String text, String place) {
-    String rest = text;
-    while (true) {
-      SourceCodeAnalysis.CompletionInfo next = shell.sourceCodeAnalysis().analyzeCompletion(rest);
-      switch (next.completeness()) {
-        case EMPTY -> {
-          return "";
-        }
-        case DEFINITELY_INCOMPLETE, CONSIDERED_INCOMPLETE -> {
-          return rest;
-        }
-        case COMPLETE, COMPLETE_WITH_SEMI, UNKNOWN ->
-            shell.eval(next.source()).forEach(event -> report(event, place));
-      }
-      rest = next.remaining();
-    }
-  }
-
-  private void report(SnippetEvent event, String place) {
-    Snippet snippet = event.snippet();
-    if (event.causeSnippet() != null) {
-      return;
-    }
-    if (event.status() == Snippet.Status.REJECTED) {
-      Stream<Diag> diagnostics = shell.diagnostics(snippet).filter(Diag::isError);
-      String errors =
-          diagnostics.map(error -> error.getMessage(Locale.ROOT)).collect(joining("\n"));
-      throw new LayerscopeException(place + ": " + errors + "\nin: " + snippet.source().strip());
-    }
-    if (event.exception() != null) {
-      String type =
-          event.exception() instanceof EvalException thrown
-              ? thrown.getExceptionClassName()
-              : "an unresolved reference";
-      boolean ours = type.equals(LayerscopeException.class.getName());
-      throw new LayerscopeException(
-          place + ": " + (ours ? "" : type + ": ") + event.exception().getMessage());
-    }
+  private static boolean isPrinted(Snippet snippet) {
     boolean expression =
         snippet.subKind() == Snippet.SubKind.TEMP_VAR_EXPRESSION_SUBKIND
             || snippet.subKind() == Snippet.SubKind.VAR_VALUE_SUBKIND;
-    if (expression && !snippet.source().replaceAll("(?m)//[^\"]*$", "").strip().endsWith(";")) {
-      System.out.println(event.value());
+    return expression && !snippet.source().strip().endsWith(";");
+  }
+
+  /** The system keeps only the lowest byte, so 256 would pass for success. */
+  private static int status(int status, Statement exit) {
+    if (status < 0 || status > HIGHEST_STATUS) {
+      throw new LayerscopeException(
+          "%s: /exit was given %s. Give a status from 0 to %s."
+              .formatted(exit.place(), status, HIGHEST_STATUS));
     }
+    return status;
   }
 }

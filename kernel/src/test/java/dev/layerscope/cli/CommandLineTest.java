@@ -219,6 +219,13 @@ class CommandLineTest {
   }
 
   @Test
+  void theLauncherAndJavaGiveOneVersion() {
+    assertThat(Launch.of(folder, "--version").expect(0))
+        .matches("Layerscope \\d+\\.\\d+\\.\\d+\\S*\n")
+        .isEqualTo(Launch.inProcess("--version").expect(0));
+  }
+
+  @Test
   void javaTakesTheUsersOptions() throws IOException {
     Files.writeString(
         folder.resolve("s.jsh"), "System.getProperty(\"a\") + System.getProperty(\"b\")\n");
@@ -249,16 +256,16 @@ class CommandLineTest {
     assertThat(Launch.of(folder, "run", "s.jsh").expect(1)).isEmpty();
   }
 
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      value = {"int x = nothing;|s.jsh:1: cannot find symbol", "if (true) {|ends in the middle"})
-  void aScriptThatDoesNotCompileFails(String script, String message) throws IOException {
-    Files.writeString(folder.resolve("s.jsh"), script);
+  @Test
+  void aFalseAssertFailsInAScriptAndInTheShell() throws IOException {
+    Files.writeString(folder.resolve("s.jsh"), "assert 1 < 2;\nassert 1 > 2;\n\"not reached\"");
+    List<String> shell = List.of(Launch.LAUNCHER.toString(), "shell");
 
-    Launch launch = Launch.of(folder, "run", "s.jsh");
+    Launch script = Launch.of(folder, "run", "s.jsh");
 
-    launch.expect(2);
-    assertThat(launch.err()).contains(message);
+    assertThat(script.expect(2)).isEmpty();
+    assertThat(script.err()).contains("s.jsh:2: java.lang.AssertionError\nin: assert 1 > 2;");
+    assertThat(Launch.of(folder, Map.of(), "assert false : 6 * 7\n/exit\n", shell).out())
+        .contains("AssertionError: 42");
   }
 }

@@ -72,6 +72,27 @@ class NotebookTest {
   }
 
   @Test
+  void aFalseAssertFailsItsCell() {
+    writeNotebook("assert false : 6 * 7;", "\"not reached\"");
+
+    Launch launch = Launch.of(folder, "run", "n.ipynb");
+
+    assertThat(launch.expect(2)).isEmpty();
+    assertThat(launch.err()).contains("AssertionError: 42");
+  }
+
+  @Test
+  void aNotebookOnStandardOutputLeavesItsTextToStandardError() {
+    writeNotebook("6 * 7");
+
+    Launch launch = Launch.of(folder, "run", "n.ipynb", "--output", "-");
+
+    assertThat(Json.MAPPER.readTree(launch.expect(0)).at("/cells/0/outputs/0/data").toString())
+        .contains("42");
+    assertThat(launch.err()).contains("42");
+  }
+
+  @Test
   void anInterruptStopsACellAndTheNextOneWorks() {
     assertThat(Launch.python(folder, "interrupt_kernel.py").expect(0))
         .containsSubsequence(
