@@ -6,23 +6,34 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cli.Statements.Statement;
 import dev.layerscope.io.Io;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import jdk.jshell.DeclarationSnippet;
 import jdk.jshell.Diag;
-import jdk.jshell.EvalException;
 import jdk.jshell.JShell;
-import jdk.jshell.JShellException;
 import jdk.jshell.Snippet;
 import jdk.jshell.SnippetEvent;
+import jdk.jshell.spi.ExecutionControl.ExecutionControlException;
+import jdk.jshell.spi.ExecutionControl.ResolutionException;
+import jdk.jshell.spi.ExecutionControl.UserException;
 
 /** Runs a JShell script. The {@code jshell} tool would go on after a failure, and exit with 0. */
 final class Script {
   private static final int HIGHEST_STATUS = 255;
 
-  private Script() {}
+  /** A compiled part of a statement. {@code printed} is whether its value is shown. */
+  private record Step(Statement statement, DeferredEngine.Call call, boolean printed) {}
+
+  private final DeferredEngine engine;
+  private final JShell shell;
+
+  private Script(DeferredEngine engine, JShell shell) {
+    this.engine = engine;
+    this.shell = shell;
+  }
 
   /** Prints the value of each expression that does not end in a semicolon. Returns the status. */
   static int run(Path file) {
@@ -31,46 +42,72 @@ final class Script {
       throw new LayerscopeException(
           "Cannot read " + file + ": it is not UTF-8. Save it again with that encoding.");
     }
-    List<Statement> statements = compile(String.valueOf(file.getFileName()), source);
-    try (JShell shell = withImports(JShell.builder().executionEngine("local"))) {
-      for (Statement statement : statements) {
-        for (SnippetEvent event : evaluate(shell, statement)) {
-          if (statement.exits()) {
-            return status(Integer.parseInt(event.value()), statement);
-          }
-          if (isPrinted(event.snippet())) {
-            System.out.println(event.value());
-          }
-        }
-      }
-      return Main.NOTHING_WRONG;
+    var engine = new DeferredEngine();
+    try (JShell shell = JShell.builder().executionEngine(engine, Map.of()).build()) {
+      Bundled.text(Bundled.IMPORTS).lines().forEach(shell::eval);
+      var script = new Script(engine, shell);
+      String name = String.valueOf(file.getFileName());
+      return script.run(script.compile(Statements.of(name, source, shell.sourceCodeAnalysis())));
     }
+  }
+
+  private int run(List<Step> steps) {
+    for (Step step : steps) {
+      Statement statement = step.statement();
+      String value;
+      try {
+        value = engine.run(step.call());
+      } catch (ExecutionControlException e) {
+        throw new LayerscopeException(statement.place() + ": " + describe(e, statement), e);
+      }
+      if (statement.exits()) {
+        return status(Integer.parseInt(value), statement);
+      }
+      if (step.printed()) {
+        System.out.println(value);
+      }
+    }
+    return Main.NOTHING_WRONG;
   }
 
   /** Finds the compiler's errors in the whole script, before its first line does any slow work. */
-  private static List<Statement> compile(String name, String source) {
-    try (JShell shell =
-        withImports(JShell.builder().executionEngine(new CompileOnly(), Map.of()))) {
-      List<Statement> statements = Statements.of(name, source, shell.sourceCodeAnalysis());
-      var unresolved = new LinkedHashMap<DeclarationSnippet, Statement>();
-      for (Statement statement : statements) {
-        for (SnippetEvent event : evaluate(shell, statement)) {
-          if (event.snippet() instanceof DeclarationSnippet declaration) {
-            unresolved.put(declaration, statement);
-          }
+  private List<Step> compile(List<Statement> statements) {
+    var steps = new ArrayList<Step>();
+    var unresolved = new LinkedHashMap<DeclarationSnippet, Statement>();
+    for (Statement statement : statements) {
+      List<Snippet> snippets = compile(statement);
+      boolean printed = snippets.stream().anyMatch(Script::isPrinted);
+      engine.takeCalls().forEach(call -> steps.add(new Step(statement, call, printed)));
+      for (Snippet snippet : snippets) {
+        if (snippet instanceof DeclarationSnippet declaration) {
+          unresolved.put(declaration, statement);
         }
-        unresolved.keySet().removeIf(snippet -> shell.status(snippet) == Snippet.Status.VALID);
       }
-      unresolved.forEach((snippet, statement) -> requireResolved(shell, snippet, statement));
-      return statements;
+      unresolved.keySet().removeIf(snippet -> shell.status(snippet) == Snippet.Status.VALID);
     }
+    unresolved.forEach(this::requireResolved);
+    return steps;
+  }
+
+  private List<Snippet> compile(Statement statement) {
+    List<Snippet> snippets =
+        shell.eval(statement.source()).stream()
+            .filter(event -> event.causeSnippet() == null)
+            .map(SnippetEvent::snippet)
+            .toList();
+    for (Snippet snippet : snippets) {
+      if (shell.status(snippet) == Snippet.Status.REJECTED) {
+        requireNoErrors(snippet, statement);
+        throw new LayerscopeException(statement.place() + ": JShell rejects this statement.");
+      }
+    }
+    return snippets;
   }
 
   /** JShell accepts a declaration that uses unknown names, since a later one may declare them. */
-  private static void requireResolved(
-      JShell shell, DeclarationSnippet snippet, Statement statement) {
+  private void requireResolved(DeclarationSnippet snippet, Statement statement) {
     if (shell.status(snippet).isActive()) {
-      requireNoErrors(shell, snippet, statement);
+      requireNoErrors(snippet, statement);
       throw new LayerscopeException(
           "%s: %s uses %s, which the script does not declare."
               .formatted(
@@ -80,32 +117,7 @@ final class Script {
     }
   }
 
-  private static JShell withImports(JShell.Builder builder) {
-    JShell shell = builder.build();
-    Bundled.text(Bundled.IMPORTS).lines().forEach(shell::eval);
-    return shell;
-  }
-
-  /** Returns an event for each snippet of the statement, or fails as the statement did. */
-  private static List<SnippetEvent> evaluate(JShell shell, Statement statement) {
-    List<SnippetEvent> events =
-        shell.eval(statement.source()).stream()
-            .filter(event -> event.causeSnippet() == null)
-            .toList();
-    for (SnippetEvent event : events) {
-      if (event.status() == Snippet.Status.REJECTED) {
-        requireNoErrors(shell, event.snippet(), statement);
-        throw new LayerscopeException(statement.place() + ": JShell rejects this statement.");
-      }
-      if (event.exception() != null) {
-        throw new LayerscopeException(
-            statement.place() + ": " + describe(event.exception(), statement));
-      }
-    }
-    return events;
-  }
-
-  private static void requireNoErrors(JShell shell, Snippet snippet, Statement statement) {
+  private void requireNoErrors(Snippet snippet, Statement statement) {
     List<Diag> errors = shell.diagnostics(snippet).filter(Diag::isError).toList();
     if (!errors.isEmpty()) {
       throw new LayerscopeException(
@@ -119,11 +131,12 @@ final class Script {
     }
   }
 
-  private static String describe(JShellException failure, Statement statement) {
+  private static String describe(ExecutionControlException failure, Statement statement) {
+    if (failure instanceof ResolutionException) {
+      return "this uses a name that the script declares only later. Move the declaration up.";
+    }
     String type =
-        failure instanceof EvalException thrown
-            ? thrown.getExceptionClassName()
-            : "an unresolved reference";
+        failure instanceof UserException thrown ? thrown.causeExceptionClass() : "JShell failed";
     if (failure.getMessage() == null) {
       return type + "\nin: " + statement.source().strip();
     }

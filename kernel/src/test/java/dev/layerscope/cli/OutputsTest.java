@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.commons.io.file.PathUtils;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -107,6 +108,7 @@ class OutputsTest {
   }
 
   @Test
+  @Tag("slow")
   void streamsAreAddedTo() throws IOException {
     inBash(
             """
@@ -122,6 +124,7 @@ class OutputsTest {
   }
 
   @Test
+  @Tag("slow")
   void aStreamThatCannotBeWrittenIsAFailure() {
     Launch launch =
         inBash(
@@ -133,6 +136,7 @@ class OutputsTest {
   }
 
   @Test
+  @Tag("slow")
   void aReadOnlyFolderIsRefusedEvenIfTheFileInItIsWritable() throws IOException {
     Path locked = Files.createDirectory(folder.resolve("locked"));
     Path file = Files.writeString(locked.resolve("r.json"), "kept");

@@ -47,6 +47,29 @@ class ScriptTest {
     assertThat(run(script).expect(3)).isEqualTo("4\n\"large // $1\"\n/exit 8 // kept\n");
   }
 
+  @Test
+  void eachLineSeesTheDeclarationsThatCameBeforeIt() throws IOException {
+    Launch launch =
+        run(
+            """
+            int f() { return 1; }
+            int a = f(), b = a + 1;
+            b
+            int f() { return 5; }
+            var b = "again " + f();
+            b
+            record Point(int x) {}
+            Point.class
+            int early() { return late(); }
+            early()
+            int late() { return 0; }
+            """);
+
+    assertThat(launch.expect(2)).isEqualTo("2\n\"again 5\"\nclass Point\n");
+    assertThat(launch.err())
+        .contains("s.jsh:10: this uses a name that the script declares only later");
+  }
+
   @ParameterizedTest
   @CsvSource({"/exit 0 // done,0", "/exit // 1,0", "/exit 256,2"})
   void exitGivesAStatusThatTheSystemCanHold(String script, int status) throws IOException {
