@@ -3,27 +3,35 @@ package dev.layerscope.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cli.Statements.Statement;
 import dev.layerscope.io.Io;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
+import java.util.Map;
+import jdk.jshell.DeclarationSnippet;
 import jdk.jshell.Diag;
-import jdk.jshell.EvalException;
 import jdk.jshell.JShell;
 import jdk.jshell.Snippet;
 import jdk.jshell.SnippetEvent;
-import jdk.jshell.SourceCodeAnalysis;
+import jdk.jshell.spi.ExecutionControl.ExecutionControlException;
+import jdk.jshell.spi.ExecutionControl.ResolutionException;
+import jdk.jshell.spi.ExecutionControl.UserException;
 
 /** Runs a JShell script. The {@code jshell} tool would go on after a failure, and exit with 0. */
 final class Script {
-  private static final Pattern EXIT = Pattern.compile("(?m)^[ \\t]*/exit\\b(.*)$");
+  private static final int HIGHEST_STATUS = 255;
 
+  /** A compiled part of a statement. {@code printed} is whether its value is shown. */
+  private record Step(Statement statement, DeferredEngine.Call call, boolean printed) {}
+
+  private final DeferredEngine engine;
   private final JShell shell;
 
-  private Script(JShell shell) {
+  private Script(DeferredEngine engine, JShell shell) {
+    this.engine = engine;
     this.shell = shell;
   }
 
@@ -34,97 +42,122 @@ final class Script {
       throw new LayerscopeException(
           "Cannot read " + file + ": it is not UTF-8. Save it again with that encoding.");
     }
-    String name = String.valueOf(file.getFileName());
-    Matcher exit = EXIT.matcher(source);
-    boolean exits = exit.find();
-    try (JShell shell = JShell.builder().executionEngine("local").build()) {
-      var script = new Script(shell);
-      script.evaluate(Bundled.IMPORTS, Bundled.text(Bundled.IMPORTS));
-      script.evaluate(name, exits ? source.substring(0, exit.start()) : source);
-      return exits && !exit.group(1).isBlank()
-          ? script.status(exit.group(1), name)
-          : Main.NOTHING_WRONG;
+    var engine = new DeferredEngine();
+    try (JShell shell = JShell.builder().executionEngine(engine, Map.of()).build()) {
+      Bundled.text(Bundled.IMPORTS).lines().forEach(shell::eval);
+      var script = new Script(engine, shell);
+      String name = String.valueOf(file.getFileName());
+      return script.run(script.compile(Statements.of(name, source, shell.sourceCodeAnalysis())));
     }
   }
 
-  private int status(String expression, String name) {
-    SnippetEvent event = shell.eval("int $status = " + expression + ";").getFirst();
-    report(event, name + ": /exit");
-    return Integer.parseInt(event.value());
-  }
-
-  /** As in JShell, a snippet ends at the first line that completes it, unless it is continued. */
-  private void evaluate(String name, String source) {
-    List<String> lines = source.lines().toList();
-    String pending = "";
-    int start = 0;
-    for (int i = 0; i < lines.size(); i++) {
-      start = pending.isEmpty() ? i : start;
-      pending += lines.get(i) + "\n";
-      if (!continues(lines, i + 1)) {
-        pending = evaluateComplete(pending, name + ":" + (start + 1));
+  private int run(List<Step> steps) {
+    for (Step step : steps) {
+      Statement statement = step.statement();
+      String value;
+      try {
+        value = engine.run(step.call());
+      } catch (ExecutionControlException e) {
+        throw new LayerscopeException(statement.place() + ": " + describe(e, statement), e);
+      }
+      if (statement.exits()) {
+        return status(Integer.parseInt(value), statement);
+      }
+      if (step.printed()) {
+        System.out.println(value);
       }
     }
-    if (!pending.isEmpty()) {
-      throw new LayerscopeException(
-          "%s:%s: the script ends in the middle of this statement.".formatted(name, start + 1));
-    }
+    return Main.NOTHING_WRONG;
   }
 
-  private static boolean continues(List<String> lines, int next) {
-    return lines.stream()
-        .skip(next)
-        .map(String::strip)
-        .filter(line -> !line.isEmpty() && !line.startsWith("//"))
-        .findFirst()
-        .filter(line -> line.matches("(\\.[A-Za-z]|else\\b|catch\\b|finally\\b).*"))
-        .isPresent();
-  }
-
-  /** Evaluates the complete snippets at the head of {@code text}, and returns the rest. */
-  private String evaluateComplete(String text, String place) {
-    String rest = text;
-    while (true) {
-      SourceCodeAnalysis.CompletionInfo next = shell.sourceCodeAnalysis().analyzeCompletion(rest);
-      switch (next.completeness()) {
-        case EMPTY -> {
-          return "";
+  /** Finds the compiler's errors in the whole script, before its first line does any slow work. */
+  private List<Step> compile(List<Statement> statements) {
+    var steps = new ArrayList<Step>();
+    var unresolved = new LinkedHashMap<DeclarationSnippet, Statement>();
+    for (Statement statement : statements) {
+      List<Snippet> snippets = compile(statement);
+      boolean printed = snippets.stream().anyMatch(Script::isPrinted);
+      engine.takeCalls().forEach(call -> steps.add(new Step(statement, call, printed)));
+      for (Snippet snippet : snippets) {
+        if (snippet instanceof DeclarationSnippet declaration) {
+          unresolved.put(declaration, statement);
         }
-        case DEFINITELY_INCOMPLETE, CONSIDERED_INCOMPLETE -> {
-          return rest;
-        }
-        case COMPLETE, COMPLETE_WITH_SEMI, UNKNOWN ->
-            shell.eval(next.source()).forEach(event -> report(event, place));
       }
-      rest = next.remaining();
+      unresolved.keySet().removeIf(snippet -> shell.status(snippet) == Snippet.Status.VALID);
+    }
+    unresolved.forEach(this::requireResolved);
+    return steps;
+  }
+
+  private List<Snippet> compile(Statement statement) {
+    List<Snippet> snippets =
+        shell.eval(statement.source()).stream()
+            .filter(event -> event.causeSnippet() == null)
+            .map(SnippetEvent::snippet)
+            .toList();
+    for (Snippet snippet : snippets) {
+      if (shell.status(snippet) == Snippet.Status.REJECTED) {
+        requireNoErrors(snippet, statement);
+        throw new LayerscopeException(statement.place() + ": JShell rejects this statement.");
+      }
+    }
+    return snippets;
+  }
+
+  /** JShell accepts a declaration that uses unknown names, since a later one may declare them. */
+  private void requireResolved(DeclarationSnippet snippet, Statement statement) {
+    if (shell.status(snippet).isActive()) {
+      requireNoErrors(snippet, statement);
+      throw new LayerscopeException(
+          "%s: %s uses %s, which the script does not declare."
+              .formatted(
+                  statement.place(),
+                  snippet.name(),
+                  shell.unresolvedDependencies(snippet).collect(joining(", "))));
     }
   }
 
-  private void report(SnippetEvent event, String place) {
-    Snippet snippet = event.snippet();
-    if (event.causeSnippet() != null) {
-      return;
-    }
-    if (event.status() == Snippet.Status.REJECTED) {
-      Stream<Diag> diagnostics = shell.diagnostics(snippet).filter(Diag::isError);
-      String errors =
-          diagnostics.map(error -> error.getMessage(Locale.ROOT)).collect(joining("\n"));
-      throw new LayerscopeException(place + ": " + errors + "\nin: " + snippet.source().strip());
-    }
-    if (event.exception() != null) {
-      String type =
-          event.exception() instanceof EvalException thrown
-              ? thrown.getExceptionClassName()
-              : "an unresolved reference";
-      boolean ours = type.equals(LayerscopeException.class.getName());
+  private void requireNoErrors(Snippet snippet, Statement statement) {
+    List<Diag> errors = shell.diagnostics(snippet).filter(Diag::isError).toList();
+    if (!errors.isEmpty()) {
       throw new LayerscopeException(
-          place + ": " + (ours ? "" : type + ": ") + event.exception().getMessage());
+          "%s: %s\nin: %s"
+              .formatted(
+                  statement.placeOf(errors.getFirst().getPosition()),
+                  errors.stream()
+                      .map(error -> error.getMessage(Locale.ROOT))
+                      .collect(joining("\n")),
+                  statement.source().strip()));
     }
+  }
+
+  private static String describe(ExecutionControlException failure, Statement statement) {
+    if (failure instanceof ResolutionException) {
+      return "this uses a name that the script declares only later. Move the declaration up.";
+    }
+    String type =
+        failure instanceof UserException thrown ? thrown.causeExceptionClass() : "JShell failed";
+    if (failure.getMessage() == null) {
+      return type + "\nin: " + statement.source().strip();
+    }
+    boolean ours = type.equals(LayerscopeException.class.getName());
+    return (ours ? "" : type + ": ") + failure.getMessage();
+  }
+
+  private static boolean isPrinted(Snippet snippet) {
     boolean expression =
         snippet.subKind() == Snippet.SubKind.TEMP_VAR_EXPRESSION_SUBKIND
             || snippet.subKind() == Snippet.SubKind.VAR_VALUE_SUBKIND;
-    if (expression && !snippet.source().replaceAll("(?m)//[^\"]*$", "").strip().endsWith(";")) {
-      System.out.println(event.value());
+    return expression && !snippet.source().strip().endsWith(";");
+  }
+
+  /** The system keeps only the lowest byte, so 256 would pass for success. */
+  private static int status(int status, Statement exit) {
+    if (status < 0 || status > HIGHEST_STATUS) {
+      throw new LayerscopeException(
+          "%s: /exit was given %s. Give a status from 0 to %s."
+              .formatted(exit.place(), status, HIGHEST_STATUS));
     }
+    return status;
   }
 }
