@@ -1,4 +1,4 @@
-"""Interrupts a cell of the real kernel while a parallel stream keeps the workers busy, then runs another."""
+"""Interrupts a cell of the real kernel that runs a parallel stream, then runs another."""
 
 import os
 import time

@@ -5,6 +5,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Soc;
+import dev.layerscope.cache.Holds;
 import dev.layerscope.check.Check;
 import dev.layerscope.disk.Format;
 import dev.layerscope.executorch.Binary;
@@ -18,7 +19,6 @@ import dev.layerscope.run.Executable;
 import dev.layerscope.session.Session;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.view.ContextFrame;
-import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,7 +41,7 @@ public final class ContextBinary {
     this.session = session;
     this.file = file;
     this.soc = soc;
-    ports = Suppliers.memoize(this::read);
+    ports = Suppliers.memoize(() -> Holds.during(this::read));
   }
 
   private List<Contexts.Port> read() {
@@ -74,7 +74,10 @@ public final class ContextBinary {
     var checks = new ArrayList<Check>();
     checks.add(Check.of("tables", this::countContents));
     if (!checks.getFirst().hasFailed()) {
-      graphs().forEach(graph -> checks.add(Check.of("graph " + graph, () -> load(graph))));
+      graphs()
+          .forEach(
+              graph ->
+                  checks.add(Check.of("graph " + graph, () -> Holds.during(() -> load(graph)))));
     }
     checks.add(checkWithUtility());
     return new Checkup(checks);
@@ -92,7 +95,7 @@ public final class ContextBinary {
           "The SDK has no qnn-context-binary-utility. Set QNN_SDK_ROOT to a full QAIRT SDK for this check too.";
       return Check.failed(name, advice).asWarning();
     }
-    return Check.of(name, this::inspect);
+    return Check.of(name, () -> Holds.during(this::inspect));
   }
 
   private String inspect() {
@@ -106,7 +109,6 @@ public final class ContextBinary {
     new CheckedEmulator(session, soc, RanOn.HTP_EMULATOR)
         .start(program, OptionalInt.empty())
         .close();
-    Reference.reachabilityFence(binary); // Its file goes with it.
     return "loads on the emulator";
   }
 

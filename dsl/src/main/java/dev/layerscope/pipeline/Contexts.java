@@ -15,7 +15,6 @@ import dev.layerscope.io.process.Tool;
 import dev.layerscope.samples.Input;
 import dev.layerscope.worker.Installation;
 import dev.layerscope.worker.Worker;
-import java.lang.ref.Reference;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -70,7 +69,6 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
     String failure = "Cannot read " + context.getFileName() + " as a context binary";
     JsonNode ports =
         worker.call(failure, "tensors", Json.object("context", context.toString(), "soc", soc));
-    Reference.reachabilityFence(context);
     return Json.list(ports, port -> Json.MAPPER.treeToValue(port, Port.class));
   }
 
@@ -100,7 +98,6 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
           folder.path(),
           UTILITY,
           List.of("--context_binary", context.toString(), "--json_file", json.toString()));
-      Reference.reachabilityFence(context);
       return Io.interpreting(
           () -> Json.read(json),
           failure ->

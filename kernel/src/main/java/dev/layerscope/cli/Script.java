@@ -2,6 +2,7 @@ package dev.layerscope.cli;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.layerscope.api.CancelledException;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cli.Statements.Statement;
 import dev.layerscope.io.Io;
@@ -140,7 +141,9 @@ final class Script {
     if (failure.getMessage() == null) {
       return type + "\nin: " + statement.source().strip();
     }
-    boolean ours = type.equals(LayerscopeException.class.getName());
+    boolean ours =
+        type.equals(LayerscopeException.class.getName())
+            || type.equals(CancelledException.class.getName());
     return (ours ? "" : type + ": ") + failure.getMessage();
   }
 

@@ -1,11 +1,16 @@
 package dev.layerscope.cli;
 
 import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.layerscope.api.LayerscopeException;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
 import picocli.CommandLine;
 
 /** What the launcher's programs share: the help option, and how a failure is reported. */
 public abstract class TopCommand {
+  private static final Duration TIME_TO_REPORT = Duration.ofMillis(500);
+
   @CommandLine.Option(
       names = {"-h", "--help"},
       usageHelp = true,
@@ -14,12 +19,20 @@ public abstract class TopCommand {
   boolean help;
 
   protected final void runAndExit(String[] arguments) {
+    var reported = new CountDownLatch(1);
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> awaitCancelledCall(reported)));
     int status = Main.FAILED;
     try {
       status = run(arguments);
     } finally {
+      reported.countDown();
       System.exit(status);
     }
+  }
+
+  /** After Ctrl-C, gives the call that it has cancelled the time to say so. */
+  private static void awaitCancelledCall(CountDownLatch reported) {
+    var _ = Uninterruptibles.awaitUninterruptibly(reported, TIME_TO_REPORT);
   }
 
   /** Returns the exit status. */
