@@ -1,7 +1,5 @@
 """Models, and users' own code, for the options that ExecuTorch's test harness has."""
 
-import functools
-import inspect
 from collections import OrderedDict
 from unittest import mock
 
@@ -40,9 +38,8 @@ def projection():
 def forgetful():
     """QNN loses a bias only now and then, so here the builder withholds that of `forgets`."""
     builder = _node_visitor_dict["aten.linear.default"]
-    define = inspect.unwrap(builder.define_node)
+    define = builder.define_node
 
-    @functools.wraps(define)
     def without_bias(visitor, node, wrappers):
         marked = node.meta.get("custom", {}).get("layerscope_module") == "forgets"
         with mock.patch.object(node, "_args", node.args[:2] if marked else node.args):

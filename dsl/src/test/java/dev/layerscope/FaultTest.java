@@ -1,5 +1,6 @@
 package dev.layerscope;
 
+import dev.layerscope.io.Io;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Splitter;
@@ -186,6 +187,13 @@ class FaultTest {
     assertThat(kinds)
         .containsExactly(
             "compare", "diagnose", "dump", "export", "lower", "quantize", "samples", "sums");
+    assertThat(kernel.call("compare")).isEqualTo(right);
+  }
+
+  @Test
+  void theWholeCacheMayBeDeletedUnderAKernel() throws Exception {
+    assertThat(Io.deleteQuietly(folder.resolve("cache"))).isTrue();
+
     assertThat(kernel.call("compare")).isEqualTo(right);
   }
 

@@ -110,7 +110,7 @@ public record Analysis(ProgramRun run, Settings settings) {
   }
 
   <T> T withWhatIfs(String stage, Lowered lowered, Job job, Function<WhatIfRunner, T> work) {
-    try (Torch torch = run.session().torch()) {
+    try (Torch torch = run.session().torch(settings.task())) {
       return job.stage(
           stage, () -> work.apply(new WhatIfRunner(torch, lowered.network(), settings)));
     }

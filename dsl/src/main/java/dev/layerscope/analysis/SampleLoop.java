@@ -45,7 +45,7 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
     List<Sample> samples = run.samples();
     Network network = lowered.network();
     try (Torch torch = session.torch();
-        Torch scoring = session.torch();
+        Torch scoring = session.torch(settings.task());
         Dumps dumps = source == null ? null : source.open(Executable.of(lowered), samples);
         var sums = new Checkpoints(cache, key, samples)) {
       var comparison = new Comparison(torch, network, settings);

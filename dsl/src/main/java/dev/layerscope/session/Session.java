@@ -1,5 +1,6 @@
 package dev.layerscope.session;
 
+import dev.layerscope.worker.TaskMetric;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.Progress;
 import dev.layerscope.api.Soc;
@@ -84,6 +85,11 @@ public record Session(Installation installation, Worker worker, Cache cache) {
 
   public Torch torch() {
     return new Torch(worker, cache);
+  }
+
+  /** As {@link #torch()}, in a worker that may run this metric. */
+  public Torch torch(Optional<TaskMetric> metric) {
+    return after(() -> metric.flatMap(TaskMetric::code)).torch();
   }
 
   public Preflight preflight(Device device, Engine engine, Soc soc) {

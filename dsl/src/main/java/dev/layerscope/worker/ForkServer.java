@@ -58,7 +58,12 @@ final class ForkServer implements AutoCloseable {
   private final Cache cache;
   private volatile @Nullable Running running;
 
-  private record Running(Child server, Scratch.Folder code, JsonNode versions) {}
+  private record Running(Child server, Scratch.Folder code, JsonNode versions) {
+    /** Its workers import from its code, which is gone if a user has emptied the cache. */
+    boolean isUsable() {
+      return server.isAlive() && Files.exists(code.path());
+    }
+  }
 
   ForkServer(Installation installation, Cache cache) {
     this.installation = installation;
@@ -68,7 +73,7 @@ final class ForkServer implements AutoCloseable {
   /** The versions of Python, of its packages and of QNN. */
   JsonNode versions() {
     Running known = running;
-    return known != null && known.server().isAlive()
+    return known != null && known.isUsable()
         ? known.versions()
         : onAnotherThread(this::alive, _ -> {}).versions();
   }
@@ -113,7 +118,7 @@ final class ForkServer implements AutoCloseable {
 
   private synchronized Running alive() {
     Running known = running;
-    if (known == null || !known.server().isAlive()) {
+    if (known == null || !known.isUsable()) {
       close();
       known = start();
       running = known;

@@ -1,5 +1,6 @@
 package dev.layerscope.worker;
 
+import static com.google.common.base.Preconditions.checkState;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
@@ -117,9 +118,7 @@ public final class Torch implements AutoCloseable {
 
   /** Loads a task metric, for {@link #score}. */
   public Handle metric(TaskMetric metric) {
-    if (!metric.file().isEmpty()) {
-      worker.discardAfterUse();
-    }
+    checkState(metric.code().map(worker::isAfter).orElse(true), "the metric needs its own worker");
     return result(Json.object("metric", metric.name(), "file", metric.file()));
   }
 

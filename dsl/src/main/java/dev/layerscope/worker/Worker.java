@@ -122,9 +122,9 @@ public final class Worker implements AutoCloseable {
       reusable = true;
     }
 
-    /** Has the process end with this connection, because a user's code is to run in it. */
-    void discardAfterUse() {
-      reusable = false;
+    /** Whether its process has run, or will first run, {@code code}. */
+    boolean isAfter(UsersCode code) {
+      return needed.get().contains(code);
     }
 
     /** Whether the process will serve others, and so must be left clean. */
