@@ -9,6 +9,8 @@ import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.Remedy;
 import dev.layerscope.graph.Half;
+import dev.layerscope.options.Precision;
+import dev.layerscope.options.RecipeValues;
 import dev.layerscope.whatif.TensorEdit;
 import java.util.List;
 import java.util.Set;
@@ -64,11 +66,9 @@ final class Fp16Overflow extends LayerCause {
 
   @Override
   public Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
-    Recipe integers =
-        Recipe.A16W8
-            .perChannelLinear()
-            .observer(Observer.MIN_MAX)
-            .onCpu(context.recipe().options().cpuNodes().toArray(String[]::new));
+    Recipe wide =
+        RecipeValues.of(context.recipe().options()).with(Precision.A16W8).as(Recipe.class);
+    Recipe integers = wide.perChannelLinear().observer(Observer.MIN_MAX);
     return new Advice(
         Blame.RECIPE,
         "Leave the large values on the CPU, or use 16-bit integers.",
