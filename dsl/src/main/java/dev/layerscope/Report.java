@@ -164,7 +164,7 @@ public final class Report {
   public WhatIf whatIf(Recipe recipe) {
     Preview preview =
         Session.withJob(job -> data.source().analysis().preview(recipe, document, job));
-    return new WhatIf(preview, document.goal(), results().figure());
+    return new WhatIf(preview, document.goal(), results());
   }
 
   /** Compares this run's tensors with another's, to find the layer at which they part. */

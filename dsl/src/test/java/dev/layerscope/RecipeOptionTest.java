@@ -68,6 +68,8 @@ class RecipeOptionTest {
           BASE.fitBiases(),
           BASE.modules(Recipe.A8W8, "blocks.*.conv"),
           BASE.moduleTypes(Recipe.A16W16, "Linear"),
+          BASE.unsignedCodes(),
+          BASE.unquantizedOps("hardswish"),
           BASE.unquantized("hardswish"));
 
   @Test
@@ -114,7 +116,7 @@ class RecipeOptionTest {
               converted(BASE, job),
               new Settings(Side.FLOAT, true, List.of(), Optional.empty()));
       GraphEdits forecast =
-          new Forecast(whatIfs, BASE, MODEL.model().resolve(job).calibration(), false)
+          Forecast.quick(whatIfs, BASE, MODEL.model().resolve(job).calibration())
               .of(recipe)
               .edits();
 

@@ -10,7 +10,6 @@ import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.diagnose.Diagnoser;
 import dev.layerscope.diagnose.causes.Cause;
-import dev.layerscope.diagnose.causes.Causes;
 import dev.layerscope.diagnose.causes.DiagnosisContext;
 import dev.layerscope.executorch.CompiledEncoding;
 import dev.layerscope.finding.Diagnosis;
@@ -39,7 +38,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 
 /** Measures a run and diagnoses it. Both results are cached, unless {@link #key} is empty. */
 public record Analysis(ProgramRun run, Settings settings) {
@@ -103,9 +101,8 @@ public record Analysis(ProgramRun run, Settings settings) {
   public Preview preview(Recipe recipe, Document report, Job job) {
     BuildSpec spec = run.requireBuilt("try another recipe").spec();
     Limitations.check(recipe, spec.target());
-    UnaryOperator<Recipe> complete = other -> Causes.complete(other, report.diagnosis().faults());
     Function<WhatIfRunner, Preview> work =
-        whatIfs -> Preview.of(whatIfs, spec, recipe, run.samples(), report.results(), complete);
+        whatIfs -> Preview.of(whatIfs, spec, recipe, run.samples(), report.results());
     return withWhatIfs("what-if", run.lower(job), job, work);
   }
 

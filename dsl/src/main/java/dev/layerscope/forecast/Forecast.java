@@ -1,45 +1,42 @@
 package dev.layerscope.forecast;
 
-import com.google.common.base.Suppliers;
-import com.google.common.primitives.Doubles;
-import dev.layerscope.api.Range;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
 import dev.layerscope.api.Recipe;
+import dev.layerscope.forecast.ObservedEncodings.Reuse;
+import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.Graph;
-import dev.layerscope.graph.Grid;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
-import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.Operand;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.graph.Value;
 import dev.layerscope.graph.Weights;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.TensorEdit;
 import dev.layerscope.whatif.WhatIfRunner;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 
 /**
  * Predicts another recipe's roundings on a network that is lowered already, in a fraction of a
  * second where quantizing and lowering take a minute. The next lowering shows any mistake.
  */
 public final class Forecast {
-  /** A forecast is measured on at most this many samples. */
+  /** A search measures a forecast on at most this many samples. */
   public static final int MOST_SAMPLES = 8;
 
-  /** Ranges come from at most this many calibration samples. */
+  /** In a search, ranges come from at most this many calibration samples. */
   public static final int MOST_RANGE_SAMPLES = 64;
 
-  private static final double BIAS_STEPS = 0x1p30;
-  // At 16 bits, a smaller bias has the least scale that ExecuTorch allows, and so cannot wrap.
-  private static final double MAY_WRAP = 3;
+  // The host computes about this many elements in a second.
+  private static final long CHEAP_ELEMENTS = 1L << 26;
 
   /**
    * A recipe's what-if.
@@ -47,214 +44,218 @@ public final class Forecast {
    * @param edits its roundings
    * @param needsFittedBiases whether a bias fits only with a wider scale, its own or that of its
    *     weights
+   * @param guessesHistograms whether other ranges stand in for some that only a histogram can give
    * @param bytes the size of all weights and activations, which one run must move
    */
-  public record Prediction(GraphEdits edits, boolean needsFittedBiases, long bytes) {}
+  public record Prediction(
+      Recipe recipe,
+      GraphEdits edits,
+      boolean needsFittedBiases,
+      boolean guessesHistograms,
+      long bytes) {}
 
   private final WhatIfRunner whatIfs;
   private final Network network;
+  private final Network converted;
   private final Graph graph;
   private final Recipe lowered;
-  private final boolean afresh;
+  private final Calibration calibration;
+  private final Reuse reuse;
   private final Map<String, Weights> weights = new HashMap<>();
-  private final Map<String, double[]> biases = new HashMap<>();
-  private final Supplier<Map<String, Range>> ranges;
-  private final Supplier<Map<Encoding, Range>> sharedRanges;
+  private final ObserverPlacement was;
 
-  /** With {@code afresh}, all ranges come from {@code calibration}, and none from the network. */
-  public Forecast(WhatIfRunner whatIfs, Recipe lowered, List<Sample> calibration, boolean afresh) {
-    this.afresh = afresh;
+  private Forecast(WhatIfRunner whatIfs, Recipe lowered, Calibration calibration, Reuse reuse) {
     this.whatIfs = whatIfs;
     this.lowered = lowered;
+    this.calibration = calibration;
+    this.reuse = reuse;
     network = whatIfs.network();
+    converted = network.asConverted();
     graph = network.graph();
-    // The weights of a norm have the bits of its activations, as other constants do.
     Weights.in(network).stream()
         .filter(Weights::hasChannels)
         .forEach(own -> weights.put(own.node().name(), own));
-    ranges =
-        Suppliers.memoize(
-            () -> whatIfs.ranges(GraphEdits.FLOAT, Sample.spread(calibration, MOST_RANGE_SAMPLES)));
-    sharedRanges = Suppliers.memoize(this::findSharedRanges);
+    was =
+        new ObserverPlacement(
+            network, lowered, weights.values().stream().map(Weights::name).collect(toSet()));
   }
 
-  /** The range of each encoding. Values have equal encodings only if they share an observer. */
-  private Map<Encoding, Range> findSharedRanges() {
-    var shared = new HashMap<Encoding, Range>();
-    for (Map.Entry<String, Range> range : ranges.get().entrySet()) {
-      network
-          .encoding(graph.value(range.getKey()))
-          .ifPresent(encoding -> shared.merge(encoding, range.getValue(), Range::span));
-    }
-    return shared;
+  /** For a search: new ranges come from {@link #MOST_RANGE_SAMPLES} of the calibration samples. */
+  public static Forecast quick(WhatIfRunner whatIfs, Recipe lowered, List<Sample> calibration) {
+    var some = new Calibration(whatIfs, calibration, MOST_RANGE_SAMPLES);
+    return new Forecast(whatIfs, lowered, some, reuse(whatIfs, calibration));
+  }
+
+  /** New ranges come from all the calibration samples. */
+  static Forecast thorough(WhatIfRunner whatIfs, Recipe lowered, List<Sample> calibration) {
+    var all = new Calibration(whatIfs, calibration, calibration.size());
+    return new Forecast(whatIfs, lowered, all, reuse(whatIfs, calibration));
+  }
+
+  /** All ranges come from {@code samples}, and none from the network. */
+  public static Forecast calibratedOn(WhatIfRunner whatIfs, Recipe lowered, List<Sample> samples) {
+    return new Forecast(
+        whatIfs, lowered, new Calibration(whatIfs, samples, samples.size()), Reuse.NONE);
+  }
+
+  private static Reuse reuse(WhatIfRunner whatIfs, List<Sample> calibration) {
+    return calibration.size() <= cheapPasses(whatIfs.network().graph())
+        ? Reuse.REFINED
+        : Reuse.AS_THEY_ARE;
+  }
+
+  /** How many samples the host takes through a graph in about a second. */
+  static int cheapPasses(Graph graph) {
+    long elements = graph.values().mapToLong(value -> value.type().size()).sum();
+    return (int) Math.min(CHEAP_ELEMENTS / Math.max(elements, 1), MOST_RANGE_SAMPLES);
   }
 
   public Optional<Weights> weights(Node node) {
     return Optional.ofNullable(weights.get(node.name()));
   }
 
+  /** The recipe as it is, also if a bias overflows under it. */
   public Prediction of(Recipe recipe) {
     return new Walk(recipe).run();
+  }
+
+  /** The recipe, with {@code fitBiases()} if it needs that. */
+  public Prediction withFittingBiases(Recipe recipe) {
+    Prediction plain = of(recipe);
+    return plain.needsFittedBiases() ? of(recipe.fitBiases()) : plain;
   }
 
   /** The roundings of one recipe, found in graph order. */
   private final class Walk {
     private final Recipe recipe;
+    private final ObserverPlacement wanted;
+    private final GraphEdits floats;
+    private final ObservedEncodings encodings;
+    private final WeightEdits weightEdits = new WeightEdits(network);
     private final Map<String, TensorEdit> tensors = new HashMap<>();
     private final Map<Operand, Encoding> operands = new HashMap<>();
-    private boolean widens;
     private long bytes;
 
     Walk(Recipe recipe) {
       this.recipe = recipe;
+      wanted = was.with(recipe);
+      floats =
+          recipe.options().maskLimit().isPresent()
+              ? GraphEdits.FLOAT
+              : InfiniteConstants.edits(graph, calibration, was, wanted);
+      encodings = new ObservedEncodings(was, wanted, floats, calibration, reuse);
     }
 
     Prediction run() {
       for (Node node : graph.nodes()) {
-        NodeRecipe wanted = NodeRecipe.of(recipe, reader(node));
-        NodeRecipe was = NodeRecipe.of(lowered, reader(node));
-        for (int slot = 0; slot < node.inputs().size(); slot++) {
-          read(node, slot, wanted, was);
+        NodeRecipe own = wanted.recipe(node);
+        if (!own.isFloat()) {
+          read(node);
         }
         for (Value value : node.outputs()) {
-          write(node, value, wanted, was);
-          int bits = wanted.isFloat() ? Float.SIZE : wanted.activationBits();
+          write(node, value);
+          int bits = own.isFloat() ? Float.SIZE : own.activationBits();
           bytes += node.moves() ? 0 : value.type().size() * bits / Byte.SIZE;
         }
       }
-      return new Prediction(new GraphEdits(tensors, operands), widens, bytes);
+      if (whatIfs.foldsRelu()) {
+        tensors.keySet().removeIf(this::becomesFolded);
+      }
+      tensors.putAll(weightEdits.edits());
+      floats
+          .tensors()
+          .forEach(
+              (name, first) ->
+                  tensors.merge(name, first, (second, _) -> new TensorEdit.Both(first, second)));
+      return new Prediction(
+          recipe,
+          new GraphEdits(tensors, operands),
+          weightEdits.needsFittedBiases(),
+          encodings.guessesHistograms(),
+          bytes);
     }
 
-    /** An input is quantized as its first reader asks. */
-    private Node reader(Node node) {
-      List<Node> users = graph.users(node.result());
-      return node.kind() == Node.Kind.OPERATOR || users.isEmpty() ? node : reader(users.getFirst());
+    /** Whether a ReLU rounded this value again under the lowered recipe, and no longer does. */
+    private boolean becomesFolded(String name) {
+      return graph.computes(name)
+          && network.onlyReluReads(name)
+          && !network.onlyFeedsRelu(name)
+          && !operands.containsKey(graph.operands(name).getFirst());
     }
 
-    private void write(Node node, Value value, NodeRecipe wanted, NodeRecipe was) {
+    private void write(Node node, Value value) {
       String name = value.name();
-      String owner = whatIfs.structure().ownerOrSelf(name);
-      if (!owner.equals(name)) {
-        Optional.ofNullable(tensors.get(owner)).ifPresent(change -> tensors.put(name, change));
-      } else if (!wanted.isFloat() && network.isHalf(node, name)) {
+      boolean isFloat = node.kind() == Node.Kind.OPERATOR && wanted.recipe(node).isFloat();
+      if (network.isHalf(node, name) && !wanted.recipe(node).isFloat()) {
         tensors.put(name, new TensorEdit.Half());
-      } else if (!wanted.isFloat()) {
+      } else if (!isFloat || staysDelegated(node)) {
         network
             .encoding(value)
+            .flatMap(old -> wanted.of(name).map(own -> encodings.of(own, was.of(name), old)))
+            .ifPresent(encoding -> tensors.put(name, new TensorEdit.Round(encoding)));
+      }
+    }
+
+    /** Lowering gives an unquantized node in a partition the encoding of its first reader. */
+    private boolean staysDelegated(Node node) {
+      return network.partition(node).isPresent()
+          && !recipe.options().cpuNodes().contains(SampleSteps.plain(node.name()));
+    }
+
+    private void read(Node node) {
+      NodeRecipe own = wanted.recipe(node);
+      Optional<Encoding> input = Optional.empty();
+      for (int slot = 0; slot < node.inputs().size(); slot++) {
+        Optional<Encoding> encoding = read(node, slot);
+        input = slot == 0 ? encoding : input;
+      }
+      if (node.inputs().stream().anyMatch(network::isQuantizedConstant)) {
+        var before =
+            new WeightEdits.Choice(
+                was.recipe(node), converted.encoding(node, 0), lowered.options().fitBiases());
+        var after = new WeightEdits.Choice(own, input, recipe.options().fitBiases());
+        weights(node)
             .ifPresent(
-                old -> tensors.put(name, new TensorEdit.Round(encode(name, old, wanted, was))));
+                found -> {
+                  weightEdits.add(found, before, after);
+                  bytes += found.size() * own.weightBits() / Byte.SIZE;
+                });
+        weightEdits.addOtherBiases(node, before, after);
       }
     }
 
-    private void read(Node node, int slot, NodeRecipe wanted, NodeRecipe was) {
+    /** Rounds an operand, unless it comes in the encoding that is wanted. Returns that encoding. */
+    private Optional<Encoding> read(Node node, int slot) {
       String name = node.inputs().get(slot);
-      if (!graph.computes(name)) {
-        readConstant(node, slot, wanted, was);
-        return;
+      var operand = new Operand(node.name(), slot);
+      RangeObserver observer = wanted.of(operand).orElse(null);
+      if (observer == null) {
+        return Optional.empty();
       }
-      Encoding old = network.encoding(node, slot).orElse(null);
-      if (old != null && !wanted.isFloat() && !node.moves()) {
-        Encoding own = encode(name, old, wanted, was);
-        Encoding given = encodingOf(name);
-        if (given == null || given.bits() > own.bits()) {
-          operands.put(new Operand(node.name(), slot), own);
-        } else if (given.bits() < own.bits() && whatIfs.folds(name)) {
-          // A ReLU with other bits is not folded.
-          operands.put(new Operand(node.name(), slot), given);
-        }
+      boolean isConstant = !graph.computes(name);
+      Encoding old = isConstant ? ofConstant(name) : converted.encoding(node, slot).orElseThrow();
+      Encoding encoding = encodings.of(observer, was.of(operand), old);
+      var round = new TensorEdit.Round(encoding);
+      if (isConstant) {
+        boolean same = encoding.equals(old) && !floats.tensors().containsKey(name);
+        tensors.putIfAbsent(name, same ? new TensorEdit.Lowered() : round);
+        bytes += network.type(name).size() * encoding.bits() / Byte.SIZE;
+      } else if (!round.equals(tensors.get(name)) && !readsFloats(node, slot)) {
+        operands.put(operand, encoding);
       }
+      return Optional.of(encoding);
     }
 
-    private void readConstant(Node node, int slot, NodeRecipe wanted, NodeRecipe was) {
-      String name = node.inputs().get(slot);
-      Weights own = weights.get(node.name());
-      if (!network.isQuantizedConstant(name) || wanted.isFloat()) {
-        return;
-      }
-      Optional<Grid> wide = Grid.of(network, name).filter(grid -> grid.bits() == Integer.SIZE);
-      if (wide.isPresent()) {
-        readBias(name, wide.get(), wanted, was);
-        return;
-      }
-      if (own != null && own.name().equals(name)) {
-        boolean same =
-            wanted.weightBits() == was.weightBits() && wanted.perChannel() == was.perChannel();
-        tensors.put(
-            name,
-            same && (wanted.roundsLike(was) || !wanted.perChannel())
-                ? new TensorEdit.Lowered()
-                : new TensorEdit.Regrid(grid(own, wanted), own.axis()));
-        bytes += own.size() * wanted.weightBits() / Byte.SIZE;
-      } else {
-        if (wanted.activationBits() == was.activationBits()) {
-          tensors.put(name, new TensorEdit.Lowered());
-        }
-        bytes += network.type(name).size() * wanted.activationBits() / Byte.SIZE;
-      }
+    /** Lowering drops the rounding between two nodes on the CPU. */
+    private boolean readsFloats(Node node, int slot) {
+      return network.encoding(node, slot).isEmpty();
     }
 
-    /** A bias that fits is exact enough to stay in float. One with a scale of its own may wrap. */
-    private void readBias(String name, Grid grid, NodeRecipe wanted, NodeRecipe was) {
-      if (recipe.options().fitBiases() || wanted.perChannel()) {
-        return;
-      }
-      if (!grid.isPerChannel()
-          && wanted.activationBits() == was.activationBits()
-          && !lowered.options().fitBiases()) {
-        tensors.put(name, new TensorEdit.Lowered());
-      } else {
-        widens |=
-            Doubles.max(biases.computeIfAbsent(name, _ -> network.floats(name).read().toArray()))
-                > MAY_WRAP;
-      }
-    }
-
-    private Grid grid(Weights own, NodeRecipe wanted) {
-      long top = (1L << (wanted.weightBits() - 1)) - 1;
-      double[] bias = biases.computeIfAbsent(own.name(), _ -> own.biases());
-      Node node = own.node();
-      Encoding requantized = operands.get(new Operand(node.name(), 0));
-      Encoding input = requantized == null ? encodingOf(node.inputs().getFirst()) : requantized;
-      double inputScale = input == null ? 1 : input.scale();
-      var scales = new ArrayList<Double>();
-      for (int channel = 0; channel < own.channels(); channel++) {
-        double plain = Math.max(own.magnitude(channel) / top, Float.MIN_NORMAL);
-        double needed =
-            channel < bias.length ? Math.abs(bias[channel]) / inputScale / BIAS_STEPS : 0;
-        widens |= needed > plain;
-        scales.add(Math.max(plain, needed));
-      }
-      return new Grid(wanted.perChannel() ? scales : List.of(Collections.max(scales)), -top, top);
-    }
-
-    private @Nullable Encoding encodingOf(String value) {
-      return tensors.get(value) instanceof TensorEdit.Round round ? round.encoding() : null;
-    }
-
-    private Encoding encode(String value, Encoding old, NodeRecipe wanted, NodeRecipe was) {
-      boolean leftConcat =
-          graph.users(value).stream()
-              .anyMatch(user -> user.is(OpKind.CONCAT) && NodeRecipe.of(recipe, user).isFloat());
-      if (wanted.roundsLike(was) && !leftConcat && !afresh) {
-        return old;
-      }
-      var range = new Range(old.value((double) old.min()), old.value((double) old.max()));
-      // A power of two is a scale that the operator fixes, as sigmoid does.
-      boolean observed = old.scale() != Math.scalb(1.0, Math.getExponent(old.scale()));
-      double widening = observed ? wanted.headroom() : 1;
-      if (observed && leftConcat) {
-        range = ranges.get().getOrDefault(value, range);
-      } else if (observed && (afresh || wanted.observer() != was.observer())) {
-        range = sharedRanges.get().getOrDefault(old, ranges.get().getOrDefault(value, range));
-      } else if (observed) {
-        widening /= was.headroom();
-      }
-      range = new Range(widening * range.low(), widening * range.high()).span(new Range(0, 0));
-      long top = (1L << wanted.activationBits()) - 1;
-      double scale = (range.high() - range.low()) / top;
-      return scale > 0 && Double.isFinite(scale)
-          ? new Encoding(scale, Math.round(-range.low() / scale), 0, top)
-          : old;
+    private Encoding ofConstant(String name) {
+      JsonNode args =
+          ((Constant.Derived) requireNonNull(network.constants().get(name))).node().call().args();
+      return new Encoding(
+          args.get(1).asDouble(), args.get(2).asLong(), args.get(3).asLong(), args.get(4).asLong());
     }
   }
 }

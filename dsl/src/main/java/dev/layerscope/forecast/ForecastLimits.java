@@ -19,6 +19,8 @@ import java.util.stream.Stream;
 
 /** Decides whether one recipe can be forecast from the lowered graph of another. */
 final class ForecastLimits {
+  static final String HISTOGRAM = "the ranges that a histogram would find";
+
   private ForecastLimits() {}
 
   /** The differences between two recipes that a forecast cannot follow, in words. */
@@ -38,11 +40,14 @@ final class ForecastLimits {
         .anyMatch(ForecastLimits::rulesOutAnyForecast)) {
       unforeseen.add("fp16, blocks, symmetry, embeddings or training");
     }
+    if (!forFinding && before.hasFunctions() && !from.equals(to)) {
+      unforeseen.add("what your own functions do with another recipe");
+    }
     for (Node node : graph.nodes()) {
       NodeRecipe was = NodeRecipe.of(from, node);
       NodeRecipe wanted = NodeRecipe.of(to, node);
-      if (wanted.observer() != was.observer() && wanted.observer() != Observer.MIN_MAX) {
-        unforeseen.add("an observer other than MIN_MAX");
+      if (wanted.observer() != was.observer() && wanted.observer() == Observer.HISTOGRAM) {
+        unforeseen.add(HISTOGRAM);
       }
       if (was.isFloat() && !wanted.isFloat()) {
         unforeseen.add("quantizing a node that was float");
@@ -60,9 +65,7 @@ final class ForecastLimits {
   static void requireForeseeable(Graph graph, Recipe from, Recipe to) {
     List<String> unforeseen = unforeseen(graph, from, to, false);
     if (!unforeseen.isEmpty()) {
-      throw new LayerscopeException(
-          "A what-if cannot foresee %s: it changes bits, granularity, observer and headroom on the graph that was lowered. Use quantize(%s).compare(target), which takes any recipe."
-              .formatted(Numbers.some(unforeseen.stream().distinct().toList()), to));
+      throw refusal(unforeseen, to);
     }
     for (RecipeOptions.Part part :
         Sets.difference(Set.copyOf(to.options().parts()), Set.copyOf(from.options().parts()))) {
@@ -73,6 +76,18 @@ final class ForecastLimits {
             Set.copyOf(to.options().unquantized()), Set.copyOf(from.options().unquantized()))) {
       requireMatch(graph, name, node -> node.origin().atenNode().equals(name));
     }
+    for (String op :
+        Sets.difference(
+            Set.copyOf(to.options().unquantizedOps()),
+            Set.copyOf(from.options().unquantizedOps()))) {
+      requireMatch(graph, op, node -> NodeRecipe.atenOp(node).equals(op));
+    }
+  }
+
+  static LayerscopeException refusal(List<String> unforeseen, Recipe recipe) {
+    return new LayerscopeException(
+        "A what-if cannot foresee %s: it changes bits, granularity, observer and headroom on the graph that was lowered. Use quantize(%s).compare(target), which takes any recipe."
+            .formatted(Numbers.some(unforeseen.stream().distinct().toList()), recipe));
   }
 
   private static void requireMatch(Graph graph, String name, Predicate<Node> matches) {

@@ -22,15 +22,14 @@ public interface Forecaster {
     if (spec.calibration().isEmpty()) {
       return NONE;
     }
-    var forecast = new Forecast(whatIfs, spec.recipe(), spec.calibration(), false);
+    var forecast = Forecast.quick(whatIfs, spec.recipe(), spec.calibration());
     Graph graph = whatIfs.network().graph();
     return recipe -> {
       if (!ForecastLimits.unforeseen(graph, spec.recipe(), recipe, true).isEmpty()) {
         return Optional.empty();
       }
-      Forecast.Prediction prediction = forecast.of(recipe);
-      Recipe completed = prediction.needsFittedBiases() ? recipe.fitBiases() : recipe;
-      return Optional.of(new Prediction(completed, prediction.edits()));
+      Forecast.Prediction prediction = forecast.withFittingBiases(recipe);
+      return Optional.of(new Prediction(prediction.recipe(), prediction.edits()));
     };
   }
 }

@@ -14,16 +14,10 @@ import dev.layerscope.options.Precision;
  * @param activationBits the bits of the values that it reads and writes
  * @param perChannel whether each channel of its weights has a scale
  * @param observer how its ranges are found
- * @param headroom the factor by which they are widened
  * @param isFloat whether it is left out of the quantization, or of fp16
  */
 public record NodeRecipe(
-    int activationBits,
-    int weightBits,
-    boolean perChannel,
-    Observer observer,
-    double headroom,
-    boolean isFloat) {
+    int activationBits, int weightBits, boolean perChannel, Observer observer, boolean isFloat) {
   public static NodeRecipe of(Recipe recipe, Node node) {
     RecipeOptions whole = recipe.options();
     RecipeOptions own =
@@ -42,7 +36,7 @@ public record NodeRecipe(
     boolean isFloat =
         recipe.isQuantized()
             ? whole.unquantized().contains(atenNode)
-                || whole.unquantizedOps().contains(atenNode.replaceFirst("_\\d+$", ""))
+                || whole.unquantizedOps().contains(atenOp(node))
             : whole.cpuNodes().contains(SampleSteps.plain(node.name()))
                 || whole.cpuOps().contains(node.op());
     return new NodeRecipe(
@@ -50,7 +44,6 @@ public record NodeRecipe(
         precision.weightBits(),
         perChannel,
         own.observer().or(whole::observer).orElse(Observer.MOVING_AVERAGE),
-        precision.activationBits() == 8 ? 1 : whole.headroom().orElse(1),
         isFloat);
   }
 
@@ -64,11 +57,8 @@ public record NodeRecipe(
         : part.name().equals(node.origin().atenNode());
   }
 
-  /** Whether activations come out the same under both. */
-  boolean roundsLike(NodeRecipe other) {
-    return activationBits == other.activationBits
-        && observer == other.observer
-        && headroom == other.headroom
-        && isFloat == other.isFloat;
+  /** The ATen operator that a node comes from, such as {@code conv2d}. */
+  static String atenOp(Node node) {
+    return node.origin().atenNode().replaceFirst("_\\d+$", "");
   }
 }

@@ -113,13 +113,18 @@ public record Network(
 
   /** Whether a value goes to a ReLU in its own partition, in its own encoding, and nowhere else. */
   public boolean onlyFeedsRelu(String value) {
+    return onlyReluReads(value)
+        && !encodings.requantized().containsKey(graph.operands(value).getFirst());
+  }
+
+  /** As {@link #onlyFeedsRelu}, in any encoding. */
+  public boolean onlyReluReads(String value) {
     Node node = graph.producer(value);
     List<Node> users = graph.users(value);
     return node.kind() == Node.Kind.OPERATOR
         && users.size() == 1
         && users.getFirst().is(OpKind.RELU)
         && together(node, users.getFirst())
-        && !encodings.requantized().containsKey(new Operand(users.getFirst().name(), 0))
         && !returned().contains(value);
   }
 

@@ -19,10 +19,10 @@ public enum RecipeOption {
   HEADROOM("headroom", Syntax.VALUE, Scope.QUANTIZER, Foreseeable.ALWAYS),
   LIMIT_MASKS("maskLimit", "limitMasks", Syntax.VALUE, Scope.QUANTIZER, Foreseeable.FOR_FINDINGS),
   FIT_BIASES("fitBiases", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.ALWAYS),
-  UNSIGNED_CODES("unsignedCodes", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.FOR_FINDINGS),
+  UNSIGNED_CODES("unsignedCodes", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.ALWAYS),
   PARTS("parts", "modules", Syntax.PARTS, Scope.QUANTIZER, Foreseeable.ALWAYS),
   UNQUANTIZED("unquantized", Syntax.NAMES, Scope.QUANTIZER, Foreseeable.ALWAYS),
-  UNQUANTIZED_OPS("unquantizedOps", Syntax.NAMES, Scope.QUANTIZER, Foreseeable.IF_UNCHANGED),
+  UNQUANTIZED_OPS("unquantizedOps", Syntax.NAMES, Scope.QUANTIZER, Foreseeable.ALWAYS),
   ANNOTATED_BY(
       "annotations", "annotatedBy", Syntax.FUNCTIONS, Scope.QUANTIZER, Foreseeable.IF_UNCHANGED),
   QUANTIZER("quantizer", Syntax.FUNCTION, Scope.QUANTIZER, Foreseeable.IF_UNCHANGED),

@@ -75,7 +75,7 @@ final class Tuning {
     this.goal = goal;
     this.allowed = allowed;
     capabilities = new TargetCapabilities(spec.target(), spec.recipe());
-    forecast = new Forecast(whatIfs, lowered, spec.calibration(), false);
+    forecast = Forecast.quick(whatIfs, lowered, spec.calibration());
     // A mean of a task metric needs more samples than a worst SQNR does.
     samples =
         Sample.spread(
@@ -110,10 +110,10 @@ final class Tuning {
       return;
     }
     List<Sample> unseen = all.subList(all.size() / 2, all.size());
-    var fromHalf = new Forecast(whatIfs, lowered, all.subList(0, all.size() / 2), true);
+    var fromHalf = Forecast.calibratedOn(whatIfs, lowered, all.subList(0, all.size() / 2));
     Recipe roomy = recipe.observer(Observer.MIN_MAX).headroom(HEADROOM);
-    double without = whatIfs.measure(fromHalf.of(recipe).edits(), unseen);
-    double with = whatIfs.measure(fromHalf.of(roomy).edits(), unseen);
+    double without = whatIfs.measure(fromHalf.withFittingBiases(recipe).edits(), unseen);
+    double with = whatIfs.measure(fromHalf.withFittingBiases(roomy).edits(), unseen);
     double slack = goal.metric().isPresent() ? 0 : WORTHWHILE_DB;
     if (!goal.isMetBy(without - 4 * slack) && with > without + slack) {
       String fix = "Twice the min-max range at 16 bits, judged on samples held out of calibration";
@@ -129,7 +129,7 @@ final class Tuning {
 
   /** Adds what the fixes need in order to work. */
   private void complete() {
-    if (forecast.of(recipe).needsFittedBiases() && !recipe.options().fitBiases()) {
+    if (forecast.of(recipe).needsFittedBiases()) {
       recipe = recipe.fitBiases();
       extendLastFix(", with the biases fitted into 32 bits");
     }
@@ -305,7 +305,7 @@ final class Tuning {
   }
 
   private GraphEdits edits(Recipe tried) {
-    return forecast.of(tried).edits();
+    return forecast.withFittingBiases(tried).edits();
   }
 
   private double accuracy(Recipe tried) {

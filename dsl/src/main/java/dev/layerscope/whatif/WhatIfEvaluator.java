@@ -52,12 +52,18 @@ final class WhatIfEvaluator implements GraphEvaluator {
     for (int i = 0; i < results.size(); i++) {
       String name = node.outputs().get(i).name();
       TensorEdit change = edits.tensors().get(name);
-      boolean folded =
-          foldsRelu && network.onlyFeedsRelu(name) && !(change instanceof TensorEdit.Add);
+      boolean folded = isFolded(name) && !(change instanceof TensorEdit.Add);
       Handle result =
           change == null || folded ? results.get(i) : change.apply(operators, name, results.get(i));
       values.put(name, saturated(node, node.outputs().get(i), result));
     }
+  }
+
+  /** A ReLU that rounds its operand again is not folded. */
+  private boolean isFolded(String value) {
+    return foldsRelu
+        && network.onlyFeedsRelu(value)
+        && !edits.operands().containsKey(network.graph().operands(value).getFirst());
   }
 
   /**

@@ -2,6 +2,7 @@ package dev.layerscope.whatif;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Range;
@@ -58,6 +59,10 @@ public final class WhatIfRunner {
 
   /** The runner keeps tensors in {@code torch} until that is closed. */
   public WhatIfRunner(Torch torch, Network network, Settings settings) {
+    this(torch, network, settings, GraphEdits.weights(network));
+  }
+
+  private WhatIfRunner(Torch torch, Network network, Settings settings, GraphEdits weights) {
     this.torch = torch;
     this.network = network;
     this.settings = settings;
@@ -65,8 +70,17 @@ public final class WhatIfRunner {
     structure = new Structure(network);
     judged = structure.judged();
     results = Set.copyOf(Sets.union(Set.copyOf(judged), Set.copyOf(network.graph().outputs())));
-    reference = settings.reference() == Side.FLOAT ? GraphEdits.FLOAT : GraphEdits.weights(network);
+    reference = settings.reference() == Side.FLOAT ? GraphEdits.FLOAT : weights;
     quantized = GraphEdits.quantized(network);
+  }
+
+  /** The runner for another recipe, which has these edits. If the reference is W, it is theirs. */
+  public WhatIfRunner forRecipe(GraphEdits edits) {
+    if (settings.reference() == Side.FLOAT) {
+      return this;
+    }
+    var weights = Map.copyOf(Maps.filterKeys(edits.tensors(), network::isQuantizedConstant));
+    return new WhatIfRunner(torch, network, settings, new GraphEdits(weights, Map.of()));
   }
 
   public Network network() {
@@ -84,6 +98,11 @@ public final class WhatIfRunner {
   /** Whether a value is never rounded, because the ReLU after it is folded into its producer. */
   public boolean folds(String value) {
     return settings.foldsRelu() && network.onlyFeedsRelu(value);
+  }
+
+  /** Whether a ReLU is folded into its producer, where the two have one encoding. */
+  public boolean foldsRelu() {
+    return settings.foldsRelu();
   }
 
   /** F, or W if that is the reference. */
@@ -223,6 +242,15 @@ public final class WhatIfRunner {
       pending.forEach((name, range) -> ranges.merge(name, range.get(), Range::span));
     }
     return ranges;
+  }
+
+  /** The range of a constant that has elements. */
+  public Range rangeOfConstant(GraphEdits edits, String name) {
+    Handle constant = constant(name, Optional.ofNullable(edits.tensors().get(name)));
+    Reading low = torch.read(torch.apply("aten.min.default", constant));
+    Reading high = torch.read(torch.apply("aten.max.default", constant));
+    finish(Map.of());
+    return new Range(low.require(name).get(0), high.require(name).get(0));
   }
 
   /** One value or constant. */

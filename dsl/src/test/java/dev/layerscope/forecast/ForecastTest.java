@@ -8,14 +8,14 @@ import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.whatif.GraphEdits;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Forecasts on saved runs. {@code RecipeOptionTest} holds them against the real quantizer. */
 class ForecastTest {
   private static Forecast.Prediction predict(SavedRun run, Recipe recipe) {
     return run.withWhatIfs(
-        (whatIfs, spec) ->
-            new Forecast(whatIfs, spec.recipe(), spec.calibration(), false).of(recipe));
+        (whatIfs, spec) -> Forecast.quick(whatIfs, spec.recipe(), spec.calibration()).of(recipe));
   }
 
   private static double sqnr(SavedRun run, Recipe recipe) {
@@ -63,9 +63,13 @@ class ForecastTest {
             Recipe.A8W8.foldConstants(),
             Recipe.A8W8.observer(Observer.HISTOGRAM),
             Recipe.A8W8.modules(Recipe.A16W4.blocks(16), "0"));
-    Forecaster forecaster = SavedRun.ACTIVATION_ROUNDING.withWhatIfs(Forecaster::of);
+    List<Recipe> forecast =
+        SavedRun.ACTIVATION_ROUNDING.withWhatIfs(
+            (whatIfs, spec) ->
+                Stream.concat(unforeseen.stream(), Stream.of(Recipe.A16W8))
+                    .filter(recipe -> Forecaster.of(whatIfs, spec).predict(recipe).isPresent())
+                    .toList());
 
-    assertThat(unforeseen).allMatch(recipe -> forecaster.predict(recipe).isEmpty());
-    assertThat(forecaster.predict(Recipe.A16W8)).isPresent();
+    assertThat(forecast).containsExactly(Recipe.A16W8);
   }
 }

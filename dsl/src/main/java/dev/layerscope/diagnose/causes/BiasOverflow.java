@@ -3,7 +3,6 @@ package dev.layerscope.diagnose.causes;
 import static dev.layerscope.text.Numbers.brief;
 
 import dev.layerscope.api.Blame;
-import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.Remedy;
 import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.Network;
@@ -111,10 +110,5 @@ final class BiasOverflow extends LayerCause {
         Blame.RECIPE,
         "Widen the weight scales of those channels.",
         List.of(new Remedy("Fit the biases into 32 bits", context.recipe().fitBiases())));
-  }
-
-  @Override
-  Recipe complete(Recipe recipe) {
-    return recipe.fitBiases();
   }
 }

@@ -1,6 +1,5 @@
 package dev.layerscope.diagnose.causes;
 
-import dev.layerscope.api.Recipe;
 import java.util.Optional;
 import java.util.Set;
 
@@ -45,10 +44,5 @@ public abstract class Cause {
   /** In the budget, this cause gets all roundings of this kind that no finding has taken. */
   public Optional<Roundings.Kind> remainingRoundings() {
     return Optional.empty();
-  }
-
-  /** Adds to a recipe what a model with this fault needs under every recipe. */
-  Recipe complete(Recipe recipe) {
-    return recipe;
   }
 }

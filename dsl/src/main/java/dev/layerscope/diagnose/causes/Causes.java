@@ -1,7 +1,6 @@
 package dev.layerscope.diagnose.causes;
 
 import dev.layerscope.api.Blame;
-import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.FindingData;
 import java.util.List;
 import java.util.stream.Stream;
@@ -48,15 +47,6 @@ public final class Causes {
   /** Whether only a new lowering, and no what-if, can show that a finding's remedy helps. */
   public static boolean needsLowering(FindingData finding) {
     return finding.certain() || has(finding.cause(), Cause.Trait.NEEDS_LOWERING);
-  }
-
-  /** Adds to a recipe what a model with these findings needs under every recipe. */
-  public static Recipe complete(Recipe recipe, List<FindingData> findings) {
-    Recipe completed = recipe;
-    for (Cause cause : findings.stream().flatMap(finding -> withId(finding.cause())).toList()) {
-      completed = cause.complete(completed);
-    }
-    return completed;
   }
 
   private static Stream<Cause> withId(String id) {
