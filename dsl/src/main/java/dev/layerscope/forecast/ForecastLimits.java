@@ -7,6 +7,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.OpKind;
 import dev.layerscope.options.RecipeOption;
 import dev.layerscope.options.RecipeValues;
 import dev.layerscope.text.Numbers;
@@ -67,6 +68,7 @@ final class ForecastLimits {
     if (!unforeseen.isEmpty()) {
       throw refusal(unforeseen, to);
     }
+    graph.nodes().forEach(node -> requireLowerableWeights(node, to));
     for (RecipeOptions.Part part :
         Sets.difference(Set.copyOf(to.options().parts()), Set.copyOf(from.options().parts()))) {
       requireMatch(graph, part.name(), node -> NodeRecipe.matches(part, node));
@@ -81,6 +83,15 @@ final class ForecastLimits {
             Set.copyOf(to.options().unquantizedOps()),
             Set.copyOf(from.options().unquantizedOps()))) {
       requireMatch(graph, op, node -> NodeRecipe.atenOp(node).equals(op));
+    }
+  }
+
+  private static void requireLowerableWeights(Node node, Recipe recipe) {
+    NodeRecipe own = NodeRecipe.of(recipe, node);
+    if (node.is(OpKind.CONVOLUTION, OpKind.LINEAR) && own.weightBits() == 2 && !own.perChannel() && !own.isFloat()) {
+      throw new LayerscopeException(
+          "%s would not lower: %s has one scale for its 2-bit weights, and ExecuTorch needs one for each channel. Use perChannelLinear() and perChannelConv(true)."
+              .formatted(recipe, node.origin().atenNode()));
     }
   }
 

@@ -52,7 +52,7 @@ final class ObserverPlacement {
   private final Graph graph;
   private final Recipe recipe;
   private final Set<String> weights;
-  private final Set<Operand> separate;
+  private final Set<String> separate;
   private final boolean isLowered;
   private final Map<String, NodeRecipe> recipes = new HashMap<>();
   private final Map<String, RangeObserver> results = new HashMap<>();
@@ -72,7 +72,7 @@ final class ObserverPlacement {
       Network network,
       Recipe recipe,
       Set<String> weights,
-      Set<Operand> separate,
+      Set<String> separate,
       boolean isLowered) {
     this.network = network;
     this.recipe = recipe;
@@ -165,15 +165,11 @@ final class ObserverPlacement {
         matches(INHERITS, node)
             || node.kind() == Node.Kind.BOUNDARY
             || (node.is(OpKind.CONCAT) && shared.contains(tensor));
-    if (given != null && (inherits || given.codes().equals(codes))) {
-      // Lowering removes some operators, such as dropout, that kept two observers apart.
-      var operand = new Operand(node.name(), slot);
-      if (isLowered && !network.encoding(node, slot).equals(encodingOf(tensor))) {
-        separate.add(operand);
-      }
-      if (!separate.contains(operand)) {
-        return given;
-      }
+    var operand = new Operand(node.name(), slot);
+    if (given != null
+        && (inherits || given.codes().equals(codes))
+        && mayShare(operand.toString(), network.encoding(node, slot), network.encoding(graph.value(tensor)))) {
+      return given;
     }
     var reading = new Reading(tensor, codes);
     RangeObserver observer = readings.get(reading);
@@ -182,10 +178,21 @@ final class ObserverPlacement {
       float least = Codes.leastScale(recipe(node).activationBits());
       observer =
           new RangeObserver(
-              new Operand(node.name(), slot).toString(), kind, codes, least, Optional.empty());
+              operand.toString(), kind, codes, least, Optional.empty());
       readings.put(reading, join(node, slot, observer));
     }
     return observer;
+  }
+
+  /**
+   * Whether a place that the rules let share the observer before it really does. Lowering
+   * removes some operators, such as dropout, that kept two observers apart. The encodings show it.
+   */
+  private boolean mayShare(String place, Optional<Encoding> one, Optional<Encoding> other) {
+    if (isLowered && one.isPresent() && other.isPresent() && !one.equals(other)) {
+      separate.add(place);
+    }
+    return !separate.contains(place);
   }
 
   private Codes operandCodes(Node node, int slot) {
@@ -206,7 +213,7 @@ final class ObserverPlacement {
     boolean isAnnotated = matches(INHERITS, node) || matches(SHARES, node);
     // Lowering adds moves of its own, as around a 1-D convolution. Calibration never saw those.
     boolean isAdded = !isAnnotated && node.moves() && !node.is(OpKind.SLICE);
-    if ((isAnnotated || isAdded) && !read.isEmpty()) {
+    if ((isAnnotated || isAdded) && !read.isEmpty() && mayShare(name, network.encoding(value), network.encoding(node, 0))) {
       results.put(name, read.getFirst());
       shared.add(name);
       if (!isAdded) {
@@ -257,10 +264,6 @@ final class ObserverPlacement {
 
   private static Encoding zeroToOne(int bits) {
     return new Encoding(Math.scalb(1.0, -bits), 0, 0, (1L << bits) - 1);
-  }
-
-  private Optional<Encoding> encodingOf(String value) {
-    return network.encoding(graph.value(value));
   }
 
   /** The quantizer saw the ATen operator, which lowering may have turned into a move. */
