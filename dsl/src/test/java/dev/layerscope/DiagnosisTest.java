@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
+import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.diagnose.causes.Cause;
 import dev.layerscope.diagnose.causes.Causes;
 import dev.layerscope.finding.FindingData;
+import dev.layerscope.finding.Remedy;
 import dev.layerscope.graph.Node;
 import dev.layerscope.pipeline.Obstacle;
 import dev.layerscope.repair.Workaround;
@@ -16,6 +18,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.FieldSource;
 
 /** Causes and their ranking, on saved runs. {@link CausesTest} tries the recipes by lowering. */
@@ -143,6 +146,39 @@ class DiagnosisTest {
     assertThat(finding.evidence()).contains(expected.evidence());
     assertThat(finding.recipe().isEmpty()).isEqualTo(expected.tries().isEmpty());
     finding.recipe().ifPresent(recipe -> assertThat(recipe.toString()).contains(expected.tries()));
+  }
+
+  private static List<Recipe> remedies(Report report) {
+    return report.data().document().diagnosis().faults().stream()
+        .flatMap(finding -> finding.remedies().stream())
+        .map(Remedy::recipe)
+        .toList();
+  }
+
+  @ParameterizedTest
+  @EnumSource(
+      names = {"FP16_OVERFLOW", "BACKEND_OP", "CLIPPING", "WEIGHT_ROUNDING", "CONCAT_RANGE"})
+  void everyRemedyKeepsTheOptionsOfTheRecipe(SavedRun run) {
+    Recipe recipe = run.recipe.stateOnCpu().opsOnCpu("erf").foldConstants().rewriteOps("pad");
+
+    assertThat(remedies(run.compareAs(recipe)))
+        .isNotEmpty()
+        .allSatisfy(
+            remedy ->
+                assertThat(remedy.toString())
+                    .contains(
+                        "stateOnCpu()",
+                        "opsOnCpu(\"erf\")",
+                        "foldConstants()",
+                        "rewriteOps(\"pad\")"));
+  }
+
+  @Test
+  void otherBitsForANodeKeepTheObserverOfItsPart() {
+    Recipe recipe = Recipe.A16W8.atenNodes(Recipe.A16W8.observer(Observer.MIN_MAX), "log");
+
+    assertThat(remedies(SavedRun.BACKEND_OP.compareAs(recipe)))
+        .contains(Recipe.A16W8.atenNodes(Recipe.A8W8.observer(Observer.MIN_MAX), "log"));
   }
 
   @Test

@@ -101,14 +101,20 @@ public enum SavedRun {
   }
 
   public Report compare(CompareOption... options) {
-    return new Report(Session.withJob(job -> load(job).report(CompareRequest.of(options), job)));
+    return compareAs(recipe, options);
+  }
+
+  /** As if the program had been built with {@code other}, which must give the same graph. */
+  Report compareAs(Recipe other, CompareOption... options) {
+    return new Report(
+        Session.withJob(job -> load(other, job).report(CompareRequest.of(options), job)));
   }
 
   /** Gives {@code work} the what-ifs of the run's graph, and how its program was built. */
   public <T> T withWhatIfs(BiFunction<WhatIfRunner, BuildSpec, T> work) {
     return Session.withJob(
         job -> {
-          ProgramRun run = load(job);
+          ProgramRun run = load(recipe, job);
           try (Torch torch = Tools.SHARED.torch()) {
             Settings settings = run.analysis(CompareRequest.of()).settings();
             return work.apply(
@@ -117,7 +123,7 @@ public enum SavedRun {
         });
   }
 
-  private ProgramRun load(Job job) {
+  private ProgramRun load(Recipe built, Job job) {
     Path folder = Tools.SHARED.cache().newFolder().path();
     Io.run("unpack " + zip(), () -> new Expander().expand(zip(), folder));
     Network network = NetworkReader.read(folder, !recipe.isQuantized());
@@ -136,7 +142,7 @@ public enum SavedRun {
     var program =
         new Stored(
             factory,
-            new BuildSpec(recipe, target(), listed.apply(CALIBRATION)),
+            new BuildSpec(built, target(), listed.apply(CALIBRATION)),
             lowered,
             Json.read(folder.resolve(FLOAT_SQNR)).asDouble());
     if (ranOn == RanOn.HOST) {

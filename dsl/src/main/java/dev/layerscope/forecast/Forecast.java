@@ -11,7 +11,6 @@ import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Operand;
 import dev.layerscope.graph.Sample;
-import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.graph.Value;
 import dev.layerscope.graph.Weights;
 import dev.layerscope.tensor.Encoding;
@@ -185,10 +184,9 @@ public final class Forecast {
 
     private void write(Node node, Value value) {
       String name = value.name();
-      boolean isFloat = node.kind() == Node.Kind.OPERATOR && wanted.recipe(node).isFloat();
       if (network.isHalf(node, name) && !wanted.recipe(node).isFloat()) {
         tensors.put(name, new TensorEdit.Half());
-      } else if (!isFloat || staysDelegated(node)) {
+      } else if (isRoundedForAllReaders(name)) {
         network
             .encoding(value)
             .flatMap(old -> wanted.of(name).map(own -> encodings.of(own, was.of(name), old)))
@@ -196,10 +194,10 @@ public final class Forecast {
       }
     }
 
-    /** Lowering gives an unquantized node in a partition the encoding of its first reader. */
-    private boolean staysDelegated(Node node) {
-      return network.partition(node).isPresent()
-          && !recipe.options().cpuNodes().contains(SampleSteps.plain(node.name()));
+    /** Otherwise each reader rounds the value for itself, or does not. */
+    private boolean isRoundedForAllReaders(String name) {
+      return wanted.isResult(name)
+          || (!was.isResult(name) && (wanted.readersAgree(name) || !was.readersAgree(name)));
     }
 
     private void read(Node node) {

@@ -6,6 +6,7 @@ import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
 import dev.layerscope.options.RecipeOption;
@@ -25,7 +26,7 @@ final class ForecastLimits {
   private ForecastLimits() {}
 
   /** The differences between two recipes that a forecast cannot follow, in words. */
-  static List<String> unforeseen(Graph graph, Recipe from, Recipe to, boolean forFinding) {
+  static List<String> unforeseen(Network network, Recipe from, Recipe to, boolean forFinding) {
     RecipeValues before = RecipeValues.of(from.options());
     RecipeValues after = RecipeValues.of(to.options());
     var unforeseen = new ArrayList<String>();
@@ -44,7 +45,7 @@ final class ForecastLimits {
     if (!forFinding && before.hasFunctions() && !from.equals(to)) {
       unforeseen.add("what your own functions do with another recipe");
     }
-    for (Node node : graph.nodes()) {
+    for (Node node : network.graph().nodes()) {
       NodeRecipe was = NodeRecipe.of(from, node);
       NodeRecipe wanted = NodeRecipe.of(to, node);
       if (wanted.observer() != was.observer() && wanted.observer() == Observer.HISTOGRAM) {
@@ -53,8 +54,20 @@ final class ForecastLimits {
       if (was.isFloat() && !wanted.isFloat()) {
         unforeseen.add("quantizing a node that was float");
       }
+      if (!was.isFloat() && wanted.isFloat() && feedsTheCpu(network, node)) {
+        unforeseen.add("the roundings between an unquantized node and the CPU");
+      }
     }
     return unforeseen;
+  }
+
+  /**
+   * Lowering drops them if it puts the node on the CPU too, and only it can tell whether it does.
+   */
+  private static boolean feedsTheCpu(Network network, Node node) {
+    return node.outputs().stream()
+        .flatMap(value -> network.graph().users(value.name()).stream())
+        .anyMatch(user -> network.partition(user).isEmpty());
   }
 
   private static boolean rulesOutAnyForecast(RecipeValues recipe) {
@@ -63,15 +76,16 @@ final class ForecastLimits {
             .anyMatch(option -> option.foreseeable() == RecipeOption.Foreseeable.NEVER);
   }
 
-  static void requireForeseeable(Graph graph, Recipe from, Recipe to) {
-    List<String> unforeseen = unforeseen(graph, from, to, false);
+  static void requireForeseeable(Network network, Recipe from, Recipe to) {
+    Graph graph = network.graph();
+    List<String> unforeseen = unforeseen(network, from, to, false);
     if (!unforeseen.isEmpty()) {
       throw refusal(unforeseen, to);
     }
     graph.nodes().forEach(node -> requireLowerableWeights(node, to));
     for (RecipeOptions.Part part :
         Sets.difference(Set.copyOf(to.options().parts()), Set.copyOf(from.options().parts()))) {
-      requireMatch(graph, part.name(), node -> NodeRecipe.matches(part, node));
+      requireMatch(graph, part.name(), node -> Parts.matches(part, node.origin()));
     }
     for (String name :
         Sets.difference(
@@ -88,7 +102,10 @@ final class ForecastLimits {
 
   private static void requireLowerableWeights(Node node, Recipe recipe) {
     NodeRecipe own = NodeRecipe.of(recipe, node);
-    if (node.is(OpKind.CONVOLUTION, OpKind.LINEAR) && own.weightBits() == 2 && !own.perChannel() && !own.isFloat()) {
+    if (node.is(OpKind.CONVOLUTION, OpKind.LINEAR)
+        && own.weightBits() == 2
+        && !own.perChannel()
+        && !own.isFloat()) {
       throw new LayerscopeException(
           "%s would not lower: %s has one scale for its 2-bit weights, and ExecuTorch needs one for each channel. Use perChannelLinear() and perChannelConv(true)."
               .formatted(recipe, node.origin().atenNode()));

@@ -1,7 +1,6 @@
 package dev.layerscope.forecast;
 
 import dev.layerscope.api.Recipe;
-import dev.layerscope.graph.Graph;
 import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.WhatIfRunner;
@@ -23,9 +22,8 @@ public interface Forecaster {
       return NONE;
     }
     var forecast = Forecast.quick(whatIfs, spec.recipe(), spec.calibration());
-    Graph graph = whatIfs.network().graph();
     return recipe -> {
-      if (!ForecastLimits.unforeseen(graph, spec.recipe(), recipe, true).isEmpty()) {
+      if (!ForecastLimits.unforeseen(whatIfs.network(), spec.recipe(), recipe, true).isEmpty()) {
         return Optional.empty();
       }
       Forecast.Prediction prediction = forecast.withFittingBiases(recipe);

@@ -20,12 +20,7 @@ public record NodeRecipe(
     int activationBits, int weightBits, boolean perChannel, Observer observer, boolean isFloat) {
   public static NodeRecipe of(Recipe recipe, Node node) {
     RecipeOptions whole = recipe.options();
-    RecipeOptions own =
-        whole.parts().reversed().stream()
-            .filter(part -> matches(part, node))
-            .map(RecipeOptions.Part::options)
-            .findFirst()
-            .orElse(whole);
+    RecipeOptions own = Parts.of(recipe, node.origin()).orElse(whole);
     boolean perChannel =
         node.is(OpKind.LINEAR)
             ? own.perChannelLinear().or(whole::perChannelLinear).orElse(false)
@@ -45,16 +40,6 @@ public record NodeRecipe(
         perChannel,
         own.observer().or(whole::observer).orElse(Observer.MOVING_AVERAGE),
         isFloat);
-  }
-
-  static boolean matches(RecipeOptions.Part part, Node node) {
-    if (part.isType()) {
-      return node.origin().types().stream()
-          .anyMatch(type -> ("." + type).endsWith("." + part.name()));
-    }
-    return part.isModule()
-        ? ModulePaths.matches(part.name(), node.origin().module())
-        : part.name().equals(node.origin().atenNode());
   }
 
   /** The ATen operator that a node comes from, such as {@code conv2d}. */

@@ -9,6 +9,7 @@ import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.Operand;
+import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import java.util.ArrayList;
@@ -112,7 +113,17 @@ final class ObserverPlacement {
     return Optional.ofNullable(operands.get(operand));
   }
 
-  /** The factor on an observer's range. One that sees only constants has none. */
+  /** Whether a quantized node computes a tensor, so that it has an observer of its own. */
+  boolean isResult(String tensor) {
+    return results.containsKey(tensor);
+  }
+
+  /** Whether all the readers of a tensor have one observer. */
+  boolean readersAgree(String tensor) {
+    return graph.operands(tensor).stream().map(this::of).distinct().count() == 1;
+  }
+
+  /** The factor on an observer's range. One that sees only constants and states has none. */
   double headroom(RangeObserver observer) {
     return observer.codes().bits() > Byte.SIZE && ofValues.contains(observer.name())
         ? recipe.options().headroom().orElse(1)
@@ -121,13 +132,17 @@ final class ObserverPlacement {
 
   private void place(Node node) {
     var read = new ArrayList<RangeObserver>();
-    for (int slot = 0; slot < node.inputs().size(); slot++) {
+    for (int slot = sharedSlot(node); slot < node.inputs().size(); slot++) {
       if (isObserved(node, slot)) {
         boolean joinsFirst = !read.isEmpty() && matches(SHARES, node);
         RangeObserver observer = joinsFirst ? join(node, slot, read.getFirst()) : read(node, slot);
         operands.put(new Operand(node.name(), slot), observer);
         read.add(observer);
       }
+    }
+    if (writesInto(node) && !read.isEmpty() && isObserved(node, 0)) {
+      firstReadings.putIfAbsent(node.inputs().getFirst(), read.getFirst());
+      operands.put(new Operand(node.name(), 0), read.getFirst());
     }
     for (Value value : node.outputs()) {
       if (network.encoding(value).isPresent()) {
@@ -168,7 +183,10 @@ final class ObserverPlacement {
     var operand = new Operand(node.name(), slot);
     if (given != null
         && (inherits || given.codes().equals(codes))
-        && mayShare(operand.toString(), network.encoding(node, slot), network.encoding(graph.value(tensor)))) {
+        && mayShare(
+            operand.toString(),
+            network.encoding(node, slot),
+            network.encoding(graph.value(tensor)))) {
       return given;
     }
     var reading = new Reading(tensor, codes);
@@ -178,15 +196,15 @@ final class ObserverPlacement {
       float least = Codes.leastScale(recipe(node).activationBits());
       observer =
           new RangeObserver(
-              operand.toString(), kind, codes, least, Optional.empty());
+              inEveryStep(node.name()) + "/" + slot, kind, codes, least, Optional.empty());
       readings.put(reading, join(node, slot, observer));
     }
     return observer;
   }
 
   /**
-   * Whether a place that the rules let share the observer before it really does. Lowering
-   * removes some operators, such as dropout, that kept two observers apart. The encodings show it.
+   * Whether a place that the rules let share the observer before it really does. Lowering removes
+   * some operators, such as dropout, that kept two observers apart. The encodings show it.
    */
   private boolean mayShare(String place, Optional<Encoding> one, Optional<Encoding> other) {
     if (isLowered && one.isPresent() && other.isPresent() && !one.equals(other)) {
@@ -213,7 +231,7 @@ final class ObserverPlacement {
     boolean isAnnotated = matches(INHERITS, node) || matches(SHARES, node);
     // Lowering adds moves of its own, as around a 1-D convolution. Calibration never saw those.
     boolean isAdded = !isAnnotated && node.moves() && !node.is(OpKind.SLICE);
-    if ((isAnnotated || isAdded) && !read.isEmpty() && mayShare(name, network.encoding(value), network.encoding(node, 0))) {
+    if ((isAnnotated || isAdded) && !read.isEmpty() && sharesWithOperand(node, value)) {
       results.put(name, read.getFirst());
       shared.add(name);
       if (!isAdded) {
@@ -225,12 +243,15 @@ final class ObserverPlacement {
     boolean concat = node.is(OpKind.CONCAT);
     var observer =
         new RangeObserver(
-            name,
+            inEveryStep(name),
             concat ? Observer.MIN_MAX : own.observer(),
             Codes.ofActivations(own),
             concat ? Math.ulp(1f) : Codes.leastScale(own.activationBits()),
             fixedEncoding(node, value));
     results.put(name, observer);
+    if (isAnnotated && !read.isEmpty()) {
+      observe(observer, node.inputs().get(sharedSlot(node)), List.of());
+    }
     List<String> inputs =
         node.inputs().stream()
             .flatMap(input -> of(input).stream())
@@ -239,9 +260,29 @@ final class ObserverPlacement {
     observe(observer, name, concat ? inputs : List.of());
   }
 
+  private boolean sharesWithOperand(Node node, Value value) {
+    int slot = sharedSlot(node);
+    return mayShare(value.name(), network.encoding(value), network.encoding(node, slot))
+        || !isResult(node.inputs().get(slot));
+  }
+
+  private static int sharedSlot(Node node) {
+    return writesInto(node) ? node.inputs().size() - 1 : 0;
+  }
+
+  /** An indexed write observes what it writes, and not the tensor that it writes into. */
+  private static boolean writesInto(Node node) {
+    return node.op().matches("index_(put|copy)");
+  }
+
+  /** All the calls of one method have the same observers. */
+  private String inEveryStep(String name) {
+    return graph.steps().methodOf(name) + "/" + SampleSteps.plain(name);
+  }
+
   private void observe(RangeObserver observer, String tensor, List<String> overwrites) {
     observations.add(new Observation(observer.name(), observer.kind(), tensor, overwrites));
-    if (graph.computes(tensor)) {
+    if (graph.computes(tensor) && graph.producer(tensor).kind() != Node.Kind.STATE) {
       ofValues.add(observer.name());
     }
   }

@@ -35,7 +35,7 @@ public record Preview(
   public static Preview of(
       WhatIfRunner whatIfs, BuildSpec spec, Recipe recipe, List<Sample> samples, Results results) {
     Graph graph = whatIfs.network().graph();
-    ForecastLimits.requireForeseeable(graph, spec.recipe(), recipe);
+    ForecastLimits.requireForeseeable(whatIfs.network(), spec.recipe(), recipe);
     Forecast forecast = Forecast.thorough(whatIfs, spec.recipe(), spec.calibration());
     Forecast.Prediction prediction = forecast.of(recipe);
     if (prediction.guessesHistograms()) {

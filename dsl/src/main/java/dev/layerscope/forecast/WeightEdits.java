@@ -69,7 +69,7 @@ final class WeightEdits {
         weights.name(),
         sameCodes && scales.equals(weights.grid().scales())
             ? new TensorEdit.Lowered()
-            : new TensorEdit.Regrid(new Grid(scales, codes.min(), codes.max()), weights.axis()));
+            : weightsEdit(weights, new Grid(scales, codes.min(), codes.max())));
     if (perChannel && biases.length > 0) {
       edits.putIfAbsent(
           weights.bias().orElseThrow(),
@@ -80,11 +80,9 @@ final class WeightEdits {
   /** Adds those biases of a node that have a scale of their own. Call it after {@link #add}. */
   void addOtherBiases(Node node, Choice was, Choice wanted) {
     for (String name : node.inputs()) {
-      Grid lowered = Grid.of(network, name).orElse(null);
-      if (lowered == null
-          || lowered.bits() < Integer.SIZE
+      if (edits.containsKey(name)
           || !network.isQuantizedConstant(name)
-          || edits.containsKey(name)) {
+          || Grid.of(network, name).filter(grid -> grid.bits() == Integer.SIZE).isEmpty()) {
         continue;
       }
       double[] values = network.floats(name).read().toArray();
@@ -96,6 +94,30 @@ final class WeightEdits {
           !wanted.fitsBiases() && scale > least && Doubles.max(values) == magnitude;
       edits.put(name, was.equals(wanted) ? new TensorEdit.Lowered() : biasEdit(List.of(scale)));
     }
+  }
+
+  /**
+   * Lowering fills the gaps of a dilated transposed kernel with the code 0. Where weights are
+   * stored as uint8, that is their lowest value.
+   */
+  private TensorEdit weightsEdit(Weights weights, Grid grid) {
+    var regrid = new TensorEdit.Regrid(grid, weights.axis());
+    return grid.min() == Byte.MIN_VALUE && weights.axis() == 1 && hasGaps(weights)
+        ? new TensorEdit.Both(new TensorEdit.Replace(0, Byte.MIN_VALUE * grid.scale(0)), regrid)
+        : regrid;
+  }
+
+  /** Whether some position of the kernel is zero in all channels. */
+  private boolean hasGaps(Weights weights) {
+    List<Long> shape = network.type(weights.name()).shape();
+    long positions = weights.size() / shape.get(0) / shape.get(1);
+    double[] values = network.floats(weights.name()).read().toArray();
+    return IntStream.range(0, values.length)
+            .filter(i -> values[i] != 0)
+            .mapToLong(i -> i % positions)
+            .distinct()
+            .count()
+        < positions;
   }
 
   /** Some convolutions get one scale whatever the recipe says. */

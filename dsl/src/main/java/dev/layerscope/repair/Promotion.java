@@ -1,5 +1,7 @@
 package dev.layerscope.repair;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Maps;
@@ -7,6 +9,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.forecast.Forecast;
 import dev.layerscope.forecast.ModulePaths;
 import dev.layerscope.forecast.NodeRecipe;
+import dev.layerscope.forecast.Parts;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
@@ -20,13 +23,15 @@ import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.TensorEdit;
 import dev.layerscope.whatif.WhatIfRunner;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -115,8 +120,20 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
         }
       } else if (!own.isEmpty()) {
         Recipe bits = kind == Kind.WEIGHTS ? Recipe.A16W16 : Recipe.A16W8;
-        recipe = recipe.modules(bits, modulePatterns(own, network).toArray(String[]::new));
-        recipe = recipe.atenNodes(bits, names(own, false).toArray(String[]::new));
+        Map<Recipe, List<Promotion>> byPart =
+            own.stream()
+                .collect(
+                    groupingBy(
+                        promotion -> Parts.forBits(base, promotion.nodes.getFirst().origin(), bits),
+                        LinkedHashMap::new,
+                        toList()));
+        for (var part : byPart.entrySet()) {
+          recipe =
+              recipe.modules(
+                  part.getKey(), modulePatterns(part.getValue(), network).toArray(String[]::new));
+          recipe =
+              recipe.atenNodes(part.getKey(), names(part.getValue(), false).toArray(String[]::new));
+        }
       }
     }
     return recipe.isQuantized() && !promotions.isEmpty()
@@ -128,17 +145,16 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
   private static Recipe withOtherReaders(Recipe recipe, Network network) {
     Graph graph = network.graph();
     Predicate<Node> isWide = node -> NodeRecipe.of(recipe, node).activationBits() == 16;
-    return recipe.atenNodes(
+    return Parts.withBits(
+        recipe,
         Recipe.A16W8,
         graph.nodes().stream()
             .filter(isWide)
             .flatMap(graph::sharingInputsWith)
             .filter(isWide.negate())
-            .map(node -> node.origin().atenNode())
-            .filter(name -> !name.isEmpty())
-            .distinct()
-            .sorted()
-            .toArray(String[]::new));
+            .map(Node::origin)
+            .sorted(Comparator.comparing(Node.Origin::atenNode))
+            .toList());
   }
 
   /** A slice or a reshape that kept its 8 bits would round a promoted value again. */
@@ -150,20 +166,20 @@ record Promotion(Kind kind, boolean isModule, String name, List<Node> nodes) {
             .map(node -> node.origin().atenNode())
             .collect(toSet());
     var wide = new HashSet<String>();
-    var moves = new TreeSet<String>();
+    var moves = new TreeMap<String, Node.Origin>();
     for (Node node : graph.nodes()) {
       String name = node.origin().atenNode();
       boolean isWide = NodeRecipe.of(recipe, node).activationBits() == 16;
       boolean follows =
           node.moves() && wide.contains(node.inputs().getFirst()) && !computing.contains(name);
       if (follows && !isWide && !name.isEmpty()) {
-        moves.add(name);
+        moves.put(name, node.origin());
       }
       if (follows || isWide) {
         node.outputs().forEach(value -> wide.add(value.name()));
       }
     }
-    return recipe.atenNodes(Recipe.A16W8, moves.toArray(String[]::new));
+    return Parts.withBits(recipe, Recipe.A16W8, List.copyOf(moves.values()));
   }
 
   /** Promotions of one kind, in words. */

@@ -8,6 +8,7 @@ import dev.layerscope.api.Target;
 import dev.layerscope.diagnose.causes.DoesNotLower;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.finding.Remedy;
+import dev.layerscope.forecast.Parts;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.options.Precision;
 import dev.layerscope.options.RecipeValues;
@@ -107,7 +108,10 @@ public record Workaround(
     for (Recipe bits : List.of(Recipe.A8W8, Recipe.A16W8)) {
       if (recipe.isQuantized() && !recipe.precision().equals(bits.precision())) {
         var capabilities = new TargetCapabilities(target, recipe);
-        Recipe changed = capabilities.forWideCodes(recipe.atenNodes(bits, atenNodes));
+        Recipe changed =
+            capabilities.forWideCodes(
+                Parts.withBits(
+                    recipe, bits, operators.stream().map(Obstacle.Operator::origin).toList()));
         ways.add(then("give " + some(atenNodes) + " the bits of " + bits, changed));
       }
     }

@@ -53,6 +53,20 @@ class TuningTest {
   }
 
   @Test
+  void aPromotedModuleKeepsTheObserverOfItsPart() {
+    Recipe recipe = Recipe.A8W8.modules(Recipe.A8W8.observer(Observer.MIN_MAX), "2");
+    var goal = new Goal(32, Optional.empty());
+    Set<Promotion.Kind> allowed = EnumSet.allOf(Promotion.Kind.class);
+
+    SearchResult found =
+        SavedRun.ACTIVATION_OUTLIERS.withWhatIfs(
+            (whatIfs, spec) -> new Tuning(whatIfs, spec, recipe, goal, allowed, _ -> {}).run());
+
+    assertThat(found.recipe().toString())
+        .contains("modules(A16W8.observer(MIN_MAX), \"2\")", "modules(A16W8, \"3\")");
+  }
+
+  @Test
   void amplifiedWeightsGetSixteenBitsUnlessThatIsForbidden() {
     assertThat(tuned(SavedRun.WEIGHT_ROUNDING, 30).recipe().toString()).contains("A16W16");
 

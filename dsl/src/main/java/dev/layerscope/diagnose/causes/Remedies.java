@@ -3,6 +3,7 @@ package dev.layerscope.diagnose.causes;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.Remedy;
+import dev.layerscope.forecast.Parts;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.Weights;
@@ -57,18 +58,23 @@ final class Remedies {
   private static List<Remedy> withBits(
       DiagnosisContext context, Recipe from, Recipe precision, Stream<String> values) {
     // ExecuTorch cannot lower an input of the model that is read at two widths.
-    Stream<Node> nodes =
+    List<Node> nodes =
         producers(context, values)
             .flatMap(
                 node -> Stream.concat(Stream.of(node), context.graph().sharingInputsWith(node)))
-            .filter(node -> precision.equals(Recipe.A8W8) || context.capabilities().canWiden(node));
-    String[] names = atenNodes(context, nodes.map(Node::result));
+            .filter(node -> precision.equals(Recipe.A8W8) || context.capabilities().canWiden(node))
+            .filter(node -> node.kind() == Node.Kind.OPERATOR)
+            .toList();
+    String[] names = atenNodes(context, nodes.stream().map(Node::result));
     if (names.length == 0
         || !context.recipe().isQuantized()
         || (precision.equals(Recipe.A16W16) && !context.capabilities().hasWideWeights())) {
       return List.of();
     }
-    Recipe recipe = context.capabilities().forWideCodes(from.atenNodes(precision, names));
+    Recipe recipe =
+        context
+            .capabilities()
+            .forWideCodes(Parts.withBits(from, precision, Lists.transform(nodes, Node::origin)));
     return List.of(new Remedy(precision + " for " + Numbers.some(List.of(names)), recipe));
   }
 
