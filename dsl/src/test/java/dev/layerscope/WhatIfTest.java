@@ -107,6 +107,26 @@ class WhatIfTest {
   }
 
   @Test
+  void theCallsOfALayerShareItsBias() {
+    assertForeseen(Tools.faulty("one_layer_twice"), Recipe.A8W8, Recipe.A16W16);
+  }
+
+  @Test
+  void whatOnlyALoweringDecidesIsRefused() {
+    Report twice = onHost(Tools.faulty("one_layer_twice"), Recipe.A8W8);
+    Report encoder = onHost(model("encoder"), Recipe.A8W8);
+    Report withCpu = onHost(Tools.asWritten("counts_on_the_cpu"), Recipe.A16W8);
+
+    assertThatThrownBy(() -> twice.whatIf(Recipe.A8W8.atenNodes(Recipe.A16W8, "conv2d")))
+        .hasMessageContaining("an input that is read at two widths");
+    assertThatThrownBy(
+            () -> encoder.whatIf(Recipe.A8W8.unquantizedOps("scaled_dot_product_attention")))
+        .hasMessageContaining("an operator that ExecuTorch takes apart");
+    assertThatThrownBy(() -> withCpu.whatIf(Recipe.A16W8.unquantized("linear")))
+        .hasMessageContaining("between an unquantized node and the CPU");
+  }
+
+  @Test
   void everyCalibrationSampleCounts() {
     assertForeseen(model("loud_sample"), Recipe.A8W8, Recipe.A8W8.observer(Observer.MIN_MAX));
   }

@@ -9,6 +9,7 @@ import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.options.RecipeOption;
 import dev.layerscope.options.RecipeValues;
 import dev.layerscope.text.Numbers;
@@ -78,7 +79,14 @@ final class ForecastLimits {
 
   static void requireForeseeable(Network network, Recipe from, Recipe to) {
     Graph graph = network.graph();
-    List<String> unforeseen = unforeseen(network, from, to, false);
+    var unforeseen = new ArrayList<>(unforeseen(network, from, to, false));
+    if (!from.equals(to)
+        && (readsAnInputAtTwoWidths(graph, from) || readsAnInputAtTwoWidths(graph, to))) {
+      unforeseen.add("what lowering does with an input that is read at two widths");
+    }
+    if (hidesACompoundOperator(graph, from) || hidesACompoundOperator(graph, to)) {
+      unforeseen.add("whether an operator that ExecuTorch takes apart stays unquantized");
+    }
     if (!unforeseen.isEmpty()) {
       throw refusal(unforeseen, to);
     }
@@ -98,6 +106,34 @@ final class ForecastLimits {
             Set.copyOf(from.options().unquantizedOps()))) {
       requireMatch(graph, op, node -> NodeRecipe.atenOp(node).equals(op));
     }
+  }
+
+  private static boolean readsAnInputAtTwoWidths(Graph graph, Recipe recipe) {
+    return graph.nodes().stream()
+        .filter(node -> node.kind() == Node.Kind.INPUT && node.outputs().getFirst().isFloat())
+        .anyMatch(input -> widths(graph.users(input.result()), recipe) > 1);
+  }
+
+  private static long widths(List<Node> nodes, Recipe recipe) {
+    return nodes.stream()
+        .map(node -> NodeRecipe.of(recipe, node))
+        .filter(own -> !own.isFloat())
+        .map(NodeRecipe::activationBits)
+        .distinct()
+        .count();
+  }
+
+  /** The quantizer takes some operators apart first, and does not know the pieces by their name. */
+  private static boolean hidesACompoundOperator(Graph graph, Recipe recipe) {
+    List<String> hidden =
+        graph.nodes().stream()
+            .filter(node -> node.kind() == Node.Kind.OPERATOR && !node.moves())
+            .filter(node -> NodeRecipe.of(recipe, node).isFloat())
+            .map(
+                node ->
+                    graph.steps().name(node.origin().atenNode(), SampleSteps.indexOf(node.name())))
+            .toList();
+    return Set.copyOf(hidden).size() < hidden.size();
   }
 
   private static void requireLowerableWeights(Node node, Recipe recipe) {

@@ -27,8 +27,12 @@ final class WeightEdits {
    */
   record Choice(NodeRecipe recipe, Optional<Encoding> input, boolean fitsBiases) {}
 
+  /** Its values tell a layer that is called several times. */
+  private record Layer(String method, List<Double> biases, List<Double> scales) {}
+
   private final Network network;
   private final Map<String, TensorEdit> edits = new HashMap<>();
+  private final Map<Layer, TensorEdit> firstCalls = new HashMap<>();
   private boolean needsFittedBiases;
 
   WeightEdits(Network network) {
@@ -71,9 +75,17 @@ final class WeightEdits {
             ? new TensorEdit.Lowered()
             : weightsEdit(weights, new Grid(scales, codes.min(), codes.max())));
     if (perChannel && biases.length > 0) {
-      edits.putIfAbsent(
-          weights.bias().orElseThrow(),
-          same ? new TensorEdit.Lowered() : biasEdit(derived(scales, biases.length, inputScale)));
+      TensorEdit own =
+          same ? new TensorEdit.Lowered() : biasEdit(derived(scales, biases.length, inputScale));
+      // All the calls of a layer have the bias of the first, unless fitBiases() parts them.
+      TensorEdit first =
+          firstCalls.computeIfAbsent(
+              new Layer(
+                  network.graph().steps().methodOf(weights.node().name()),
+                  Doubles.asList(biases),
+                  scales),
+              _ -> own);
+      edits.putIfAbsent(weights.bias().orElseThrow(), wanted.fitsBiases() ? own : first);
     }
   }
 
