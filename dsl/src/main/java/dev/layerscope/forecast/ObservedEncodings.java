@@ -70,7 +70,7 @@ final class ObservedEncodings {
     RangeObserver same = old.filter(one -> hasTheRangeOf(one, observer)).orElse(null);
     boolean sameCodes = same != null && same.codes().equals(observer.codes());
     double headroom = wanted.headroom(observer);
-    if (sameCodes && was.headroom(same) == headroom) {
+    if (same != null && sameCodes && was.headroom(same) == headroom) {
       return lowered;
     }
     // A histogram clips less if it has more codes.
