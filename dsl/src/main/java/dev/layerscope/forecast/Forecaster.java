@@ -1,7 +1,6 @@
 package dev.layerscope.forecast;
 
 import dev.layerscope.api.Recipe;
-import dev.layerscope.graph.Graph;
 import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.WhatIfRunner;
@@ -22,15 +21,13 @@ public interface Forecaster {
     if (spec.calibration().isEmpty()) {
       return NONE;
     }
-    var forecast = new Forecast(whatIfs, spec.recipe(), spec.calibration(), false);
-    Graph graph = whatIfs.network().graph();
+    var forecast = Forecast.quick(whatIfs, spec.recipe(), spec.calibration());
     return recipe -> {
-      if (!ForecastLimits.unforeseen(graph, spec.recipe(), recipe, true).isEmpty()) {
+      if (!ForecastLimits.unforeseen(whatIfs.network(), spec.recipe(), recipe, true).isEmpty()) {
         return Optional.empty();
       }
-      Forecast.Prediction prediction = forecast.of(recipe);
-      Recipe completed = prediction.needsFittedBiases() ? recipe.fitBiases() : recipe;
-      return Optional.of(new Prediction(completed, prediction.edits()));
+      Forecast.Prediction prediction = forecast.withFittingBiases(recipe);
+      return Optional.of(new Prediction(prediction.recipe(), prediction.edits()));
     };
   }
 }
