@@ -1,9 +1,9 @@
 package dev.layerscope;
 
-import dev.layerscope.io.Io;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Splitter;
+import dev.layerscope.io.Io;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

@@ -25,7 +25,9 @@ public record RepairRun(Analysis start, Goal goal, Job job) implements Search.Tr
     var _ = analysis.run().requireBuilt("repair");
     Settings own = analysis.settings();
     Optional<TaskMetric> task =
-        goal.metric().map(TaskMetric::parse).map(read -> own.task().filter(read::hasSameName).orElse(read));
+        goal.metric()
+            .map(TaskMetric::parse)
+            .map(read -> own.task().filter(read::hasSameName).orElse(read));
     var settings = new Settings(own.reference(), own.foldsRelu(), own.metrics(), task);
     return new RepairRun(new Analysis(analysis.run(), settings), goal, job);
   }

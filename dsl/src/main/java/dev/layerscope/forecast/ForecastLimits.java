@@ -9,6 +9,7 @@ import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.Parts;
 import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.options.RecipeOption;
 import dev.layerscope.options.RecipeValues;

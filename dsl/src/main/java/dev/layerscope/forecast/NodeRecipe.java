@@ -5,6 +5,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.Parts;
 import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.options.Precision;
 

@@ -8,7 +8,9 @@ import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.Parts;
 import dev.layerscope.options.Precision;
+import java.util.List;
 
 /** What a target can compile, starting from a recipe. Only fixes that compile are offered. */
 public record TargetCapabilities(Target target, Recipe base) {
@@ -33,13 +35,9 @@ public record TargetCapabilities(Target target, Recipe base) {
         Precision.of(recipe.precision()).activationBits() == 8
             ? recipe.withPrecision(Recipe.A16W8)
             : recipe;
-    String[] narrow =
-        graph.nodes().stream()
-            .filter(node -> !canWiden(node))
-            .map(node -> node.origin().atenNode())
-            .distinct()
-            .toArray(String[]::new);
-    return forWideCodes(narrow.length == 0 ? wide : wide.atenNodes(Recipe.A8W8, narrow));
+    List<Node.Origin> narrow =
+        graph.nodes().stream().filter(node -> !canWiden(node)).map(Node::origin).toList();
+    return forWideCodes(Parts.withBits(wide, Recipe.A8W8, narrow));
   }
 
   /** Whether weights can have 16 bits. ExecuTorch cannot train those. */

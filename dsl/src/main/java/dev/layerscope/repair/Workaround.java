@@ -8,7 +8,7 @@ import dev.layerscope.api.Target;
 import dev.layerscope.diagnose.causes.DoesNotLower;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.finding.Remedy;
-import dev.layerscope.forecast.Parts;
+import dev.layerscope.graph.Parts;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.options.Precision;
 import dev.layerscope.options.RecipeValues;

@@ -1,6 +1,5 @@
 package dev.layerscope.session;
 
-import dev.layerscope.worker.TaskMetric;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.Progress;
 import dev.layerscope.api.Soc;
@@ -18,6 +17,7 @@ import dev.layerscope.pipeline.Toolchain;
 import dev.layerscope.script.Scripts;
 import dev.layerscope.worker.Installation;
 import dev.layerscope.worker.Sdk;
+import dev.layerscope.worker.TaskMetric;
 import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.UsersCode;
 import dev.layerscope.worker.Worker;

@@ -1,10 +1,10 @@
 package dev.layerscope.worker;
 
-import java.util.Optional;
-import java.util.List;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Io;
+import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 
 /** A Python function that scores a sample's outputs. {@code file} is empty for a bundled one. */
 public record TaskMetric(String file, String name, Optional<UsersCode> code) {

@@ -1,6 +1,7 @@
 package dev.layerscope.worker;
 
 import static com.google.common.base.Preconditions.checkState;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;

@@ -1,4 +1,4 @@
-package dev.layerscope.forecast;
+package dev.layerscope.graph;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,9 +1,8 @@
-package dev.layerscope.forecast;
+package dev.layerscope.graph;
 
 import com.google.common.collect.Maps;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
-import dev.layerscope.graph.Node;
 import dev.layerscope.options.RecipeValues;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -15,14 +14,14 @@ public final class Parts {
   private Parts() {}
 
   /** The options of the last part that has a node. */
-  static Optional<RecipeOptions> of(Recipe recipe, Node.Origin origin) {
+  public static Optional<RecipeOptions> of(Recipe recipe, Node.Origin origin) {
     return recipe.options().parts().reversed().stream()
         .filter(part -> matches(part, origin))
         .map(RecipeOptions.Part::options)
         .findFirst();
   }
 
-  static boolean matches(RecipeOptions.Part part, Node.Origin origin) {
+  public static boolean matches(RecipeOptions.Part part, Node.Origin origin) {
     if (part.isType()) {
       return origin.types().stream().anyMatch(type -> ("." + type).endsWith("." + part.name()));
     }

@@ -1,4 +1,4 @@
-package dev.layerscope.forecast;
+package dev.layerscope.graph;
 
 import java.util.Collection;
 import java.util.LinkedHashSet;
