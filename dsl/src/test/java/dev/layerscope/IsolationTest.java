@@ -10,9 +10,11 @@ import dev.layerscope.api.Side;
 import dev.layerscope.api.Stage;
 import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.session.Session;
+import java.nio.file.Path;
 import java.util.stream.DoubleStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** What one model's code changes in its process reaches no other model, and not the cache. */
 @Tag("slow")
@@ -58,6 +60,14 @@ class IsolationTest {
     session.worker().close();
 
     assertSqnr(patched.quantize(Recipe.A8W8).compare(Tools.HTP), PATCHED_DB);
+  }
+
+  @Test
+  void noScriptIsWrittenThatWouldLackThePatch(@TempDir Path folder) {
+    Program patched = export("patches_observer").quantize(Recipe.A8W8).lower(Tools.HTP);
+
+    assertThatThrownBy(() -> patched.writeScript(folder.resolve("build.py").toString()))
+        .hasMessageContainingAll("code of yours", "writePte");
   }
 
   @Test

@@ -87,6 +87,7 @@ public record Scripts(Worker worker, Cache cache) {
   public static void requirePossible(Plan plan, Path script) {
     if (!plan.model().isOneCall()
         || plan.model().isDynamic()
+        || plan.model().code().isPresent()
         || plan.recipe().options().training().isPresent()
         || RecipeValues.of(plan.recipe().options()).hasFunctions()
         || new LoweringOptions(plan.target()).hasUsersCode()) {
