@@ -25,11 +25,7 @@ final class DeviceLock {
    * device: others may have deleted its program to make room for theirs.
    */
   <T> T holding(String run, Io.Action provide, Io.Source<T> work) throws IOException {
-    try {
-      lock.lockInterruptibly();
-    } catch (InterruptedException e) {
-      throw Cancellation.exception();
-    }
+    Cancellation.lock(lock);
     try {
       if (!lastRun.equals(run)) {
         lastRun = "";

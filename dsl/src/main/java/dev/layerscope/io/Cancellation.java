@@ -1,6 +1,7 @@
 package dev.layerscope.io;
 
 import dev.layerscope.api.CancelledException;
+import java.util.concurrent.locks.Lock;
 
 /** The user's interrupt, as the exception that ends a call. */
 public final class Cancellation {
@@ -9,6 +10,15 @@ public final class Cancellation {
   /** Long loops call this, since an interrupt does not stop them by itself. */
   public static void check() {
     if (Thread.currentThread().isInterrupted()) {
+      throw exception();
+    }
+  }
+
+  /** Waits for a lock, unless the call is cancelled first. */
+  public static void lock(Lock lock) {
+    try {
+      lock.lockInterruptibly();
+    } catch (InterruptedException e) {
       throw exception();
     }
   }

@@ -54,8 +54,10 @@ public final class ModelExport {
   ModelExport calling(List<String> functions) {
     // This also fails early if a file is missing.
     var code = UsersCode.importing(Lists.transform(functions, Io::existingFunction));
-    Supplier<Session> session = () -> shared.get().uncached().after(() -> Optional.of(code));
-    return new ModelExport(Suppliers.memoize(session::get), source, dynamic);
+    return new ModelExport(
+        Suppliers.memoize(() -> shared.get().uncached().after(() -> Optional.of(code))),
+        source,
+        dynamic);
   }
 
   public ModelExport uncached() {
@@ -82,11 +84,7 @@ public final class ModelExport {
 
   /** Of several threads, one exports and the others wait. */
   private ExportedModel exportOnce(Job job) {
-    try {
-      exporting.lockInterruptibly();
-    } catch (InterruptedException e) {
-      throw Cancellation.exception();
-    }
+    Cancellation.lock(exporting);
     try {
       ExportedModel model = result;
       // Users may empty the cache, or change the tools, under a running kernel.

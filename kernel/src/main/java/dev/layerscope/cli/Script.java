@@ -2,10 +2,10 @@ package dev.layerscope.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.layerscope.api.CancelledException;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cli.Statements.Statement;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.OwnExceptions;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -141,9 +141,7 @@ final class Script {
     if (failure.getMessage() == null) {
       return type + "\nin: " + statement.source().strip();
     }
-    boolean ours =
-        type.equals(LayerscopeException.class.getName())
-            || type.equals(CancelledException.class.getName());
+    boolean ours = OwnExceptions.includes(type);
     return (ours ? "" : type + ": ") + failure.getMessage();
   }
 

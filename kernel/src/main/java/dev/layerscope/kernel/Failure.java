@@ -2,9 +2,8 @@ package dev.layerscope.kernel;
 
 import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
-import dev.layerscope.api.CancelledException;
-import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Cancellation;
+import dev.layerscope.io.OwnExceptions;
 import io.github.spencerpark.jupyter.kernel.BaseKernel;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,9 +39,7 @@ record Failure(String name, String message, List<String> lines) {
       return new Failure(
           name, message, Lists.transform(errors, line -> line.replace(boldBlack, PLAIN)));
     }
-    boolean ours =
-        type.equals(LayerscopeException.class.getName())
-            || type.equals(CancelledException.class.getName());
+    boolean ours = OwnExceptions.includes(type);
     String heading = ours ? "" : RED + name + PLAIN + (message.isEmpty() ? "" : ": ");
     String printable = message.replaceAll("[\\p{Cc}&&[^\\n\\t]]", "?");
     var lines = new ArrayList<>((heading + printable).lines().toList());
