@@ -14,6 +14,7 @@ from .errors import describe
 MODULES = {
     "stages.exporting": ["export", "finish", "run_factory"],
     "stages.quantizing": ["quantize"],
+    "stages.trials": ["trial"],
     "stages.lowering": ["describe", "lower"],
     "stages.compiled": ["encodings", "extract", "tensors", "load"],
     "stages.capturing": ["graph", "modules", "torchscript"],
@@ -41,7 +42,7 @@ def import_executorch() -> None:
 
 
 def dispatch(call: str, **arguments: Any) -> Any:
-    if call in ("quantize", "describe", "lower"):
+    if call in ("quantize", "trial", "describe", "lower"):
         import_executorch()
     return getattr(own_module(CALLS[call]), call)(**arguments)
 

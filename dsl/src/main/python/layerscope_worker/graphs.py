@@ -1,6 +1,7 @@
 """Finds and marks nodes of an exported graph. Scripts carry copies of these functions."""
 
 import contextlib
+import operator
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -35,6 +36,42 @@ def select(model: GraphModule, modules: list[str], nodes: list[str]) -> Callable
         if is_in(node, modules, nodes):
             node.meta["custom"] = node.meta.get("custom", {}) | {mark: True}
     return lambda node: mark in node.meta.get("custom", {})
+
+
+def operator_of(node: Node) -> str:
+    """The name of a node's ATen operator. One that works in place has that of its twin."""
+    return str(getattr(node.target, "_opname", "")).rstrip("_")
+
+
+def is_observer(node: Any) -> bool:
+    return isinstance(node, Node) and node.op == "call_module"
+
+
+def variable_nodes(model: GraphModule) -> set[Node]:
+    """Those whose values depend on an input or on chance, or whose memory such a node writes."""
+
+    def memory(node: Any) -> Any:
+        returned = getattr(getattr(node.target, "_schema", None), "returns", [])
+        passes_on = node.target is operator.getitem or is_observer(node)
+        is_view = passes_on or any(one.alias_info for one in returned)
+        return memory(node.args[0]) if is_view and isinstance(node.args[0], Node) else node
+
+    def is_random(node: Node) -> bool:
+        seeded = torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
+        return seeded and not ("dropout" in str(node.target) and node.args[-1] is False)
+
+    found: set[Node] = set()
+    count = -1
+    while count < len(found):
+        count = len(found)
+        for node in model.graph.nodes:
+            computed = not found.isdisjoint(node.all_input_nodes) or is_random(node)
+            if computed or node.op in ("placeholder", "output"):
+                found.add(node)
+            writes = getattr(getattr(node.target, "_schema", None), "is_mutable", False)
+            if writes and (computed or memory(node.args[0]).op == "get_attr"):
+                found.add(memory(node.args[0]))
+    return found
 
 
 def observer_at(prepared: GraphModule, node: Node) -> Any:

@@ -14,6 +14,7 @@ import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Progress;
+import dev.layerscope.api.RepairLimits;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
@@ -217,6 +218,11 @@ public final class Layerscope {
    */
   public static Goal atLeast(double score, String metric) {
     return new Goal(score, Optional.of(metric));
+  }
+
+  /** No limits on a repair. Its methods set some, as in {@code limits().keepBits()}. */
+  public static RepairLimits limits() {
+    return RepairLimits.NONE;
   }
 
   /**

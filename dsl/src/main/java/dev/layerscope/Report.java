@@ -10,6 +10,7 @@ import dev.layerscope.api.Include;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.RepairLimits;
 import dev.layerscope.api.Results;
 import dev.layerscope.bundle.BundleWriter;
 import dev.layerscope.disk.Format;
@@ -140,19 +141,29 @@ public final class Report {
    * bundle gives the repair that was saved in it.
    */
   public Repair repair() {
-    Goal own = document.goal();
-    boolean keepsOwn = own.metric().isPresent() || own.least() > Search.DEFAULT_GOAL.least();
     return data.source()
         .savedRepair()
         .map(saved -> new Repair(this, saved))
-        .orElseGet(() -> repair(keepsOwn ? own : Search.DEFAULT_GOAL));
+        .orElseGet(() -> repair(RepairLimits.NONE));
+  }
+
+  /** As {@link #repair()}, within limits. */
+  public Repair repair(RepairLimits limits) {
+    Goal own = document.goal();
+    boolean keepsOwn = own.metric().isPresent() || own.least() > Search.DEFAULT_GOAL.least();
+    return repair(keepsOwn ? own : Search.DEFAULT_GOAL, limits);
   }
 
   /** Searches for a better recipe on the calibration samples, and confirms it on this report's. */
   public Repair repair(Goal goal) {
+    return repair(goal, RepairLimits.NONE);
+  }
+
+  /** As {@link #repair(Goal)}, within limits. */
+  public Repair repair(Goal goal, RepairLimits limits) {
     return Session.withJob(
         job -> {
-          RepairRun run = RepairRun.of(data.source().analysis(), goal, job);
+          RepairRun run = RepairRun.of(data.source().analysis(), goal, limits, job);
           ReportData before = run.before(data);
           return new Repair(before.equals(data) ? this : new Report(before), run.run(before));
         });

@@ -33,25 +33,32 @@ class Script:
     """Collects the worker's functions that a script calls, so that it carries copies of them."""
 
     def __init__(self) -> None:
-        self.functions: dict[Callable[..., Any], str] = {}
+        self.constants: dict[str, str] = {}
+        self.definitions: dict[Callable[..., Any], str] = {}
         self.imports = imports_in(IMPORTS)
 
     def call(self, function: Callable[..., Any], *arguments: str) -> str:
-        """The text of a call. The function is copied, and so are those that it calls."""
-        if function not in self.functions:
-            self.functions[function] = inspect.getsource(function)
+        """The text of a call. The function is copied, with all of the worker's that it names."""
+        if function not in self.definitions:
+            self.definitions[function] = inspect.getsource(function)
             module = sys.modules[function.__module__]
             self.imports |= imports_in(inspect.getsource(module))
-            for name in sorted(names_in(self.functions[function])):
-                called = getattr(module, name, None)
-                if inspect.isfunction(called) and called.__module__.startswith(WORKER):
-                    self.call(called)
+            for name in sorted(names_in(self.definitions[function])):
+                named = getattr(module, name, None)
+                if isinstance(named, int | float):
+                    self.constants[name] = f"{name} = {named!r}"
+                elif callable(named) and getattr(named, "__module__", "").startswith(WORKER):
+                    self.call(named)
         return f"{function.__name__}({', '.join(arguments)})"
 
     def text(self, comment: list[str], parts: list[str]) -> str:
         """The script, from paragraphs of comment and from definitions. The last part starts it."""
-        parts = [*parts[:-1], *self.functions.values(), parts[-1]]
-        body = "\n\n\n".join(part.strip("\n") for part in parts)
+        # A class comes before the functions whose annotations name it.
+        named = [*filter(inspect.isclass, reversed(self.definitions))]
+        named += [one for one in self.definitions if one not in named]
+        copies = ["\n".join(self.constants.values()), *(self.definitions[one] for one in named)]
+        parts = [*parts[:-1], *copies, parts[-1]]
+        body = "\n\n\n".join(part.strip("\n") for part in parts if part)
         used = {self.imports[name] for name in names_in(body) & self.imports.keys()}
         # `import torch` comes before ExecuTorch, which would load an older C++ runtime.
         lines = sorted(used, key=lambda line: (line.startswith("from"), line))

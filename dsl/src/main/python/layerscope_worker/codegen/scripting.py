@@ -73,8 +73,10 @@ def script(
 
 def applying(written: Script, recipe: requests.Recipe, phase: Phase, model: str) -> list[str]:
     """The calls that `transforms.apply` makes."""
-    calls = transforms.calls(recipe, phase)
-    return [written.call(function, model, *map(repr, values)) for function, values in calls]
+    return [
+        written.call(function, model, *("samples" if one is ... else repr(one) for one in values))
+        for function, values in transforms.calls(recipe, phase, ...)
+    ]
 
 
 def quantizing(written: Script, options: requests.Quantizer, setup: quantizer_setup.Setup) -> str:
@@ -103,6 +105,7 @@ def quantizing(written: Script, options: requests.Quantizer, setup: quantizer_se
     lines += [
         "qnn.disable_mkldnn_on_amd()  # as lowering does; it changes the last bit of some ranges",
         prepare,
+        *applying(written, recipe, Phase.PREPARED, "prepared"),
         "with torch.no_grad():",
         "    for sample in samples:",
         "        prepared(*sample)",

@@ -1,8 +1,9 @@
 """The exported methods of a model, the steps in which a sample calls them, and their state."""
 
 import dataclasses
+import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,40 @@ class Methods:
                     set_state(buffers(modules[method]))
             set_state(initial)
         return results
+
+
+@dataclasses.dataclass
+class Calls:
+    """The inputs of each call of one method, read anew whenever they are gone through.
+
+    Before it gives a call's inputs, it gives `module` the state that the float model has then.
+    """
+
+    methods: Methods
+    method: str
+    module: GraphModule
+    samples: Sequence[Sequence[Stored]]
+
+    def __iter__(self) -> Iterator[Inputs]:
+        floats = self.methods.load() if self.methods.state else {}
+        held = [buffers(module) for module in (self.module, *floats.values())]
+        names = self.methods.state
+        initial = {name: own[name].clone() for own in held for name in names if name in own}
+
+        def set_state(values: Mapping[str, torch.Tensor]) -> None:
+            with torch.no_grad():
+                for own, name in itertools.product(held, initial.keys() & values.keys()):
+                    own.get(name, values[name]).copy_(values[name])
+
+        for sample in self.samples:
+            for method, inputs in self.methods.split(sample):
+                if method == self.method:
+                    yield inputs
+                if floats:
+                    with torch.no_grad():
+                        floats[method](*inputs)
+                    set_state(buffers(floats[method]))
+            set_state(initial)
 
 
 def buffers(module: torch.nn.Module) -> dict[str, torch.Tensor]:

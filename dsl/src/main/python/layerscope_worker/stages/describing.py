@@ -18,9 +18,9 @@ def graph(program: ExportedProgram) -> list[Described]:
 
 
 def edge_graph(
-    program: ExportedProgram, floats: dict[str, torch.Tensor], constants: BinaryIO
+    program: ExportedProgram, versions: dict[str, dict[str, torch.Tensor]], constants: BinaryIO
 ) -> list[Described]:
-    """As `graph`, with the value of each constant and the float value of each quantized one."""
+    """As `graph`, with the value of each constant and the float values of each quantized one."""
     signature = program.graph_signature
     keys = {
         **signature.inputs_to_parameters,
@@ -44,10 +44,11 @@ def edge_graph(
                 described["stored"] = tensor_files.append(constants, value)
         if upstream.is_dequantize(node):
             key = keys.get(node.all_input_nodes[0].name, "")
-            weight = floats.get(key, floats.get(upstream.stamps(node).get("constant", "")))
-            if weight is not None:
-                shaped = shape_like(weight, node.meta["val"].shape)
-                described["float"] = tensor_files.append(constants, shaped)
+            for version, floats in versions.items():
+                weight = floats.get(key, floats.get(upstream.stamps(node).get("constant", "")))
+                if weight is not None:
+                    shaped = shape_like(weight, node.meta["val"].shape)
+                    described[version] = tensor_files.append(constants, shaped)
     return nodes
 
 

@@ -38,8 +38,8 @@ class Notes:
     def edge(self, method: str, program: ExportedProgram) -> None:
         if changed := list(program.graph_signature.user_inputs_to_mutate.values()):
             raise Refusal(f"The model changes {changed[0]} in place. Let it work on a clone.")
-        floats = self.models[method].floats
-        self.seen[method]["edge"] = describing.edge_graph(program, floats, self.constants)
+        versions = self.models[method].versions
+        self.seen[method]["edge"] = describing.edge_graph(program, versions, self.constants)
 
     def fallback(self, method: str, node: str, reason: str, said: list[str]) -> None:
         self.seen[method]["fallbacks"][node] = {"reason": reason, "said": said}

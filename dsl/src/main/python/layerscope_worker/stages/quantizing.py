@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Node
 
-from .. import graphs, requests, tensor_files, transforms, upstream
-from ..model.methods import Methods
+from .. import graphs, observed, requests, tensor_files, transforms, upstream
+from ..model.methods import Calls, Methods
 from ..requests import Recipe
 from ..tensor_files import Stored
 from ..transforms import Phase
@@ -19,12 +19,15 @@ from ..upstream import qnn_quantizer
 from . import failures, quantizer_setup, refusals, training
 
 INDEX, TENSORS = "kept.json", "kept.bin"
+REPLACED = ("equalized", "tuned")
 
 
 @dataclass
 class Converted:
     module: GraphModule
-    floats: dict[str, torch.Tensor]  # the float value of each constant that conversion froze
+    # The float values of each constant that conversion froze, by version. "float" is that of F.
+    # "exported" is the one before equalize(), and "tuned" the one that was rounded in its place.
+    versions: dict[str, dict[str, torch.Tensor]]
 
 
 # The last conversion, which the lowering that follows takes instead of repeating it.
@@ -47,8 +50,6 @@ def write_quantized(
     latest.clear()
     methods, recipe = Methods.read(exported), options["recipe"]
     prepared = calibrate(methods, options, samples)
-    if any(one.isnan().any() for model in prepared.values() for one in statistics(model).values()):
-        refusals.check_for_nan(methods, methods.load(), samples)
     reply: dict[str, Any] = {}
     with open(Path(folder, "outputs.bin"), "wb") as file:
 
@@ -56,19 +57,20 @@ def write_quantized(
             return [tensor_files.append(file, one) for one in methods.run(modules, example)]
 
         if "training" in recipe:
-            [(method, model)] = prepared.items()
-            inputs = [tensor_files.load_sample(sample) for sample in samples]
-            losses = training.train(model, methods.load()[method], inputs, recipe["training"])
+            losses = training.run(methods, prepared, samples, recipe)
             reply["losses"] = list(map(str, losses))  # JSON has no NaN
-            if recipe.get("observer") == "MIN_MAX":
-                training.take_extremes(model, inputs)
+            [model] = prepared.values()
             with qnn_quantizer.without_rounding(model, lambda *_: None):
                 reply["trainedOutputs"] = outputs(prepared)
-        kept = {m: {k: v.clone() for k, v in statistics(prepared[m]).items()} for m in prepared}
+        apply(recipe, Phase.CALIBRATED, methods, prepared, samples)
+        kept = {method: statistics(model) for method, model in prepared.items()}
         converted = {method: convert(model, recipe) for method, model in prepared.items()}
         reply["outputs"] = outputs({method: one.module for method, one in converted.items()})
     if not is_repeatable(recipe):
-        kept = {method: one.floats for method, one in converted.items()}
+        kept = {
+            method: {f"{kind} {k}": v for kind, own in one.versions.items() for k, v in own.items()}
+            for method, one in converted.items()
+        }
         shapes = methods.dynamic_shapes(example)
         for method, first in methods.examples(example).items():
             program = torch.export.export(converted[method].module, first, dynamic_shapes=shapes)
@@ -82,10 +84,8 @@ def write_quantized(
 
 
 def is_repeatable(recipe: Recipe) -> bool:
-    """Whether the ranges are all that must be kept. If not, the converted model is."""
-    if recipe.keys() & {"training", "annotations", "quantizer"}:
-        return False
-    return all(transform.repeatable for transform, _ in transforms.of(recipe))
+    """Whether its `statistics` are all that must be kept. If not, the converted model is."""
+    return not recipe.keys() & {"training", "annotations", "quantizer"}
 
 
 def restore(
@@ -103,44 +103,78 @@ def restore(
     methods = Methods.read(exported)
     if not is_repeatable(options["recipe"]):
         methods.folder = folder
-        return {method: Converted(own, kept[method]) for method, own in methods.load().items()}
-    prepared = calibrate(methods, options, [example])  # gives the observers their shapes
+        return {m: Converted(own, by_version(kept[m])) for m, own in methods.load().items()}
+    prepared = prepare(methods, options)
+    methods.run(prepared, example)  # gives the observers their shapes
     for method, model in prepared.items():
-        # Not in place: which observers of a concat hold the same tensors depends on the samples.
+        nodes = {node.name: node for node in model.graph.nodes}
         for name, value in kept[method].items():
-            owner, _, attribute = name.rpartition(".")
-            setattr(model.get_submodule(owner), attribute, value.clone())
+            version, _, observer = name.partition("_")
+            if version in REPLACED:
+                observed.replace_constant(nodes[observer], version, value)
+            else:
+                # Not in place: which observers of a concat hold one tensor depends on the samples.
+                owner, _, attribute = name.rpartition(".")
+                setattr(model.get_submodule(owner), attribute, value.clone())
+        model.recompile()
     return {method: convert(model, options["recipe"]) for method, model in prepared.items()}
 
 
-def calibrate(
-    methods: Methods, options: requests.Quantizer, samples: list[list[Stored]]
-) -> dict[str, GraphModule]:
+def by_version(kept: dict[str, torch.Tensor]) -> dict[str, dict[str, torch.Tensor]]:
+    versions: dict[str, dict[str, torch.Tensor]] = {}
+    for key, value in kept.items():
+        version, _, name = key.partition(" ")
+        versions.setdefault(version, {})[name] = value
+    return versions
+
+
+def prepare(methods: Methods, options: requests.Quantizer) -> dict[str, GraphModule]:
     upstream.prepare()
     models, recipe = methods.load(), options["recipe"]
     quantizer_setup.refuse_misfits(list(models.values()), recipe)
     transforms.prepare(recipe, list(models.values()))
     with contextlib.ExitStack() as held:
         held.enter_context(graphs.keeping_origins())
-        prepared = {
+        return {
             method: qnn_quantizer.prepare(
                 model, quantizer_setup.quantizer(model, options, held), "training" in recipe
             )
             for method, model in models.items()
         }
-        for sample in samples:
-            methods.run(prepared, sample)
+
+
+def calibrate(
+    methods: Methods, options: requests.Quantizer, samples: list[list[Stored]]
+) -> dict[str, GraphModule]:
+    prepared = prepare(methods, options)
+    apply(options["recipe"], Phase.PREPARED, methods, prepared, samples)
+    for sample in samples:
+        methods.run(prepared, sample)
+    if any(one.isnan().any() for model in prepared.values() for one in statistics(model).values()):
+        refusals.check_for_nan(methods, methods.load(), samples)
     return prepared
 
 
+def apply(
+    recipe: Recipe,
+    phase: Phase,
+    methods: Methods,
+    prepared: dict[str, GraphModule],
+    samples: list[list[Stored]],
+) -> None:
+    for method, model in prepared.items():
+        transforms.apply(recipe, phase, model, Calls(methods, method, model, samples))
+
+
 def statistics(prepared: GraphModule) -> dict[str, torch.Tensor]:
-    buffers = prepared.named_buffers(remove_duplicate=False)
-    return {k: v for k, v in buffers if k.startswith("activation_post_process")}
+    """All that the samples have decided: the ranges, and the constants that were replaced."""
+    kinds = tuple(f"{kind}activation_post_process" for kind in ("", "equalized_", "tuned_"))
+    return {k: v for k, v in prepared.named_buffers(remove_duplicate=False) if k.startswith(kinds)}
 
 
 def convert(prepared: torch.fx.GraphModule, recipe: Recipe) -> Converted:
     """Reads float constants between conversion and folding: batch norm is in them by then."""
-    transforms.apply(recipe, Phase.CALIBRATED, prepared)
+    held = dict(prepared.named_buffers(remove_duplicate=False))
     module = qnn_quantizer.convert(prepared)
     before = {}
     for node in module.graph.nodes:
@@ -148,13 +182,28 @@ def convert(prepared: torch.fx.GraphModule, recipe: Recipe) -> Converted:
             before[node] = node.args[0].args[0]
     values = constant_values(module)
     upstream.fold_quantized_constants(module)
-    floats = {}
+    versions: dict[str, dict[str, torch.Tensor]] = {"float": {}, "exported": {}, "tuned": {}}
     for node in module.graph.nodes:
         if before.get(node) in values and node.args[0].op == "get_attr":
-            floats[node.args[0].target] = values[before[node]]
+            for version, value in versions_of(before[node], values[before[node]], held).items():
+                versions[version][node.args[0].target] = value
             upstream.stamp(node, constant=node.args[0].target)
     transforms.apply(recipe, Phase.CONVERTED, module)
-    return Converted(module, floats)
+    return Converted(module, versions)
+
+
+def versions_of(
+    source: Node, value: torch.Tensor, held: dict[str, torch.Tensor]
+) -> dict[str, torch.Tensor]:
+    """`value` is what `source` gave the quantizer. `held` has the buffers of the prepared model."""
+    version, _, observer = str(source.target).partition("_")
+    exported = held.get(f"exported_{observer}")
+    if exported is None or version not in REPLACED:
+        return {"float": value}
+    found = {"float": held.get(f"equalized_{observer}", exported)}
+    if found["float"] is not exported:
+        found["exported"] = exported
+    return found | ({"tuned": value} if version == "tuned" else {})
 
 
 def constant_values(module: torch.fx.GraphModule) -> dict[Any, torch.Tensor]:

@@ -7,10 +7,25 @@ import torch
 from torch.fx import GraphModule
 from torch.utils import _pytree as pytree
 
+from .. import tensor_files
 from ..errors import Refusal
 from ..model import sources
-from ..model.methods import Inputs
+from ..model.methods import Inputs, Methods
+from ..requests import Recipe
+from ..tensor_files import Stored
 from ..upstream import qnn_quantizer
+
+
+def run(
+    methods: Methods, prepared: dict[str, GraphModule], samples: list[list[Stored]], recipe: Recipe
+) -> list[float]:
+    """Trains a model of one method as the recipe says, and returns the loss of each step."""
+    [(method, model)] = prepared.items()
+    inputs = [tensor_files.load_sample(sample) for sample in samples]
+    losses = train(model, methods.load()[method], inputs, recipe["training"])
+    if recipe.get("observer") == "MIN_MAX":
+        take_extremes(model, inputs)
+    return losses
 
 
 def train(

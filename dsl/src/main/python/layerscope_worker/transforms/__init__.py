@@ -1,7 +1,8 @@
 """One module for each option of a recipe that changes the model.
 
 A module has the option's key as its name, in snake case, and defines TRANSFORM. A script carries a
-copy of each function that it calls, and of the worker's functions that those call by name.
+copy of each function that it calls, and of the worker's functions, classes and constants that those
+name.
 """
 
 import dataclasses
@@ -22,6 +23,7 @@ class Phase(enum.Enum):
 
     EXPORTED = enum.auto()
     ANNOTATED = enum.auto()
+    PREPARED = enum.auto()  # It has its observers, and they have seen nothing.
     CALIBRATED = enum.auto()
     CONVERTED = enum.auto()
 
@@ -30,8 +32,8 @@ class Phase(enum.Enum):
 class Transform:
     # Each changes the model in place. It also gets the option's value, unless that is a flag.
     functions: dict[Phase, Callable[..., None]]
-    # Whether it does the same again from the calibrated ranges alone, without the samples.
-    repeatable: bool
+    # Whether each gets the calibration samples in place of a value.
+    takes_samples: bool = False
     # Refuses a value that fits none of the model's methods.
     check: Callable[[list[GraphModule], Any], None] = lambda *_: None
 
@@ -46,17 +48,22 @@ def of(recipe: Recipe) -> list[tuple[Transform, Any]]:
     ]
 
 
-def calls(recipe: Recipe, phase: Phase) -> list[tuple[Callable[..., None], list[Any]]]:
+def calls(
+    recipe: Recipe, phase: Phase, samples: Any = ()
+) -> list[tuple[Callable[..., None], list[Any]]]:
     """The functions of one phase, each with the arguments that follow the model."""
     return [
-        (transform.functions[phase], [] if value is True else [value])
+        (
+            transform.functions[phase],
+            [samples] if transform.takes_samples else [] if value is True else [value],
+        )
         for transform, value in of(recipe)
         if phase in transform.functions
     ]
 
 
-def apply(recipe: Recipe, phase: Phase, model: GraphModule) -> None:
-    for function, arguments in calls(recipe, phase):
+def apply(recipe: Recipe, phase: Phase, model: GraphModule, samples: Any = ()) -> None:
+    for function, arguments in calls(recipe, phase, samples):
         function(model, *arguments)
 
 

@@ -48,6 +48,4 @@ def fit_biases(prepared: GraphModule) -> None:
             weights.max_val.copy_(torch.maximum(weights.max_val, needed))
 
 
-TRANSFORM = Transform(
-    {Phase.EXPORTED: separate_biases, Phase.CALIBRATED: fit_biases}, repeatable=True
-)
+TRANSFORM = Transform({Phase.EXPORTED: separate_biases, Phase.CALIBRATED: fit_biases})

@@ -1,40 +1,11 @@
 """`foldConstants`: computes ahead all that depends on no input."""
 
-import operator
-from typing import Any
-
 import torch
 from executorch.backends.transforms.decompose_sdpa import DecomposeScaledDotProductAttention
-from torch.fx import GraphModule, Node
+from torch.fx import GraphModule
 
-from ..graphs import keeping_origins
+from ..graphs import keeping_origins, variable_nodes
 from . import Phase, Transform
-
-
-def variable_nodes(model: GraphModule) -> set[Node]:
-    """Those whose values depend on an input or on chance, or whose memory such a node writes."""
-
-    def memory(node: Any) -> Any:
-        returned = getattr(getattr(node.target, "_schema", None), "returns", [])
-        is_view = node.target is operator.getitem or any(one.alias_info for one in returned)
-        return memory(node.args[0]) if is_view and isinstance(node.args[0], Node) else node
-
-    def is_random(node: Node) -> bool:
-        seeded = torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
-        return seeded and not ("dropout" in str(node.target) and node.args[-1] is False)
-
-    found: set[Node] = set()
-    count = -1
-    while count < len(found):
-        count = len(found)
-        for node in model.graph.nodes:
-            computed = not found.isdisjoint(node.all_input_nodes) or is_random(node)
-            if computed or node.op not in ("get_attr", "call_function"):
-                found.add(node)
-            writes = getattr(getattr(node.target, "_schema", None), "is_mutable", False)
-            if writes and (computed or memory(node.args[0]).op == "get_attr"):
-                found.add(memory(node.args[0]))
-    return found
 
 
 def fold_constants(model: GraphModule) -> None:
@@ -64,4 +35,4 @@ def fold_constants(model: GraphModule) -> None:
     model.recompile()
 
 
-TRANSFORM = Transform({Phase.EXPORTED: fold_constants}, repeatable=True)
+TRANSFORM = Transform({Phase.EXPORTED: fold_constants})

@@ -19,4 +19,4 @@ def add_headroom(prepared: GraphModule, factor: float) -> None:
             )
 
 
-TRANSFORM = Transform({Phase.CALIBRATED: add_headroom}, repeatable=True)
+TRANSFORM = Transform({Phase.CALIBRATED: add_headroom})

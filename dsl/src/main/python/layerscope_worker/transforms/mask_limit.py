@@ -55,4 +55,4 @@ def limit_masks(model: GraphModule, limit: float) -> None:
     model.recompile()
 
 
-TRANSFORM = Transform({Phase.ANNOTATED: limit_masks}, repeatable=True)
+TRANSFORM = Transform({Phase.ANNOTATED: limit_masks})

@@ -32,6 +32,13 @@ def padded(x: torch.Tensor, pads: list[int], mode: str = "constant", value: Any 
     return x
 
 
+def as_linear(bias: Any, x: Any, matrix: Any, beta: float = 1, alpha: float = 1) -> Any:
+    """`addmm` as a linear, whose weights get the recipe's bits and not those of an activation."""
+    if (beta, alpha) != (1, 1) or bias.shape != matrix.shape[1:]:
+        return torch.addmm(bias, x, matrix, beta=beta, alpha=alpha)
+    return torch.nn.functional.linear(x, matrix.transpose(0, 1), bias)
+
+
 def exact_forms() -> dict[str, Callable[..., Any]]:
     """For each operator that can be rewritten, a function that computes it with simpler ones."""
     recurrent = {
@@ -39,6 +46,7 @@ def exact_forms() -> dict[str, Callable[..., Any]]:
         for name in ("lstm", "gru", "rnn_tanh", "rnn_relu")
     }
     return recurrent | {
+        "addmm": as_linear,
         "pad": padded,
         "stack": lambda parts, dim=0: torch.cat([part.unsqueeze(dim) for part in parts], dim),
     }
@@ -94,4 +102,4 @@ def check(models: list[GraphModule], ops: list[str]) -> None:
         require_known(op, present, f"Cannot rewrite '{op}', which the model does not run.")
 
 
-TRANSFORM = Transform({Phase.EXPORTED: rewrite_ops}, repeatable=True, check=check)
+TRANSFORM = Transform({Phase.EXPORTED: rewrite_ops}, check=check)

@@ -15,4 +15,4 @@ def use_unsigned_codes(converted: GraphModule) -> None:
     converted.recompile()
 
 
-TRANSFORM = Transform({Phase.CONVERTED: use_unsigned_codes}, repeatable=True)
+TRANSFORM = Transform({Phase.CONVERTED: use_unsigned_codes})

@@ -62,7 +62,12 @@ final class EdgeGraph {
         }
         if (isConstant(fx)) {
           constants.put(
-              fx.name(), new Constant.Derived(node, fx.tensor("float", folder).orElse(null)));
+              fx.name(),
+              new Constant.Derived(
+                  node,
+                  fx.tensor("float", folder).orElse(null),
+                  fx.tensor("tuned", folder),
+                  fx.tensor("exported", folder)));
         } else {
           nodes.add(node);
           noteEncodings(fx, node);

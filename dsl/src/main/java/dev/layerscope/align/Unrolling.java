@@ -128,7 +128,8 @@ final class Unrolling {
 
     private Constant constant(Constant constant) {
       return constant instanceof Constant.Derived derived
-          ? new Constant.Derived(node(derived.node()), derived.original())
+          ? new Constant.Derived(
+              node(derived.node()), derived.original(), derived.tuned(), derived.exported())
           : constant;
     }
 

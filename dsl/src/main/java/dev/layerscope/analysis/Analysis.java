@@ -11,6 +11,7 @@ import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.diagnose.Diagnoser;
 import dev.layerscope.diagnose.causes.Cause;
 import dev.layerscope.diagnose.causes.DiagnosisContext;
+import dev.layerscope.diagnose.causes.MaskConstant;
 import dev.layerscope.executorch.CompiledEncoding;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.forecast.Forecaster;
@@ -26,7 +27,7 @@ import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.pipeline.Limitations;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.pipeline.Plan;
-import dev.layerscope.repair.Search;
+import dev.layerscope.repair.Trials;
 import dev.layerscope.repair.Workaround;
 import dev.layerscope.report.Coverage;
 import dev.layerscope.report.Document;
@@ -36,6 +37,7 @@ import dev.layerscope.whatif.WhatIfRunner;
 import dev.layerscope.worker.Torch;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
@@ -87,14 +89,22 @@ public record Analysis(ProgramRun run, Settings settings) {
   }
 
   /** As much of a report as the search for a repair needs. */
-  Search.Probe probe(Goal goal, Job job) {
-    Supplier<Lowered> lowered = Suppliers.memoize(() -> run.lower(job));
-    Results results = measure(lowered, job).results();
+  Trials.Probe probe(Goal goal, Job job) {
+    Lowered lowered = run.lower(job);
+    Results results = measure(() -> lowered, job).results();
     Function<DiagnosisContext, Diagnosis> work =
         context -> Diagnoser.atLayers(context, goal, _ -> true);
-    Supplier<Diagnosis> diagnosis = () -> diagnose(lowered.get(), results, job, work);
-    Diagnosis found = cached("diagnose", "at layers " + goal, Diagnosis.class, diagnosis);
-    return new Search.Probe(results, found.faults());
+    Supplier<Diagnosis> diagnosis = () -> diagnose(lowered, results, job, work);
+    return new Trials.Probe(
+        results,
+        lowered.network().partitionCount(),
+        Suppliers.memoize(
+            () -> cached("diagnose", "at layers " + goal, Diagnosis.class, diagnosis).faults()));
+  }
+
+  /** A limit for the model's masks that leaves its float outputs as they are, if it has masks. */
+  OptionalDouble maskLimit(Lowered lowered, Results results, Job job) {
+    return diagnose(lowered, results, job, MaskConstant::safeLimit);
   }
 
   /** What another recipe would give on the host, by a forecast on this run's graph. */
@@ -106,7 +116,8 @@ public record Analysis(ProgramRun run, Settings settings) {
     return withWhatIfs("what-if", run.lower(job), job, work);
   }
 
-  <T> T withWhatIfs(String stage, Lowered lowered, Job job, Function<WhatIfRunner, T> work) {
+  private <T> T withWhatIfs(
+      String stage, Lowered lowered, Job job, Function<WhatIfRunner, T> work) {
     try (Torch torch = run.session().torch(settings.task())) {
       return job.stage(
           stage, () -> work.apply(new WhatIfRunner(torch, lowered.network(), settings)));
@@ -119,8 +130,8 @@ public record Analysis(ProgramRun run, Settings settings) {
     return cached("compare", "", SampleLoop.Measured.class, work);
   }
 
-  private Diagnosis diagnose(
-      Lowered lowered, Results results, Job job, Function<DiagnosisContext, Diagnosis> work) {
+  private <T> T diagnose(
+      Lowered lowered, Results results, Job job, Function<DiagnosisContext, T> work) {
     Supplier<MatchedDump> dump =
         Suppliers.memoize(() -> run.dump(lowered, results.worstSample(), job).orElseThrow());
     Supplier<List<CompiledEncoding>> encodings =

@@ -9,6 +9,8 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.io.progress.Pace;
 import dev.layerscope.model.QuantizedModel;
+import dev.layerscope.options.RecipeOption;
+import dev.layerscope.options.RecipeValues;
 import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.pipeline.Obstacle;
@@ -99,6 +101,10 @@ public record BuiltProgram(QuantizedModel quantized, Plan plan, Plan.Purpose pur
     if (options.training().isPresent()) {
       notes.add(
           "F has the weights that training left. program.checkStages() says how far that is from the model before it.");
+    }
+    if (RecipeValues.of(options).has(RecipeOption.EQUALIZE)) {
+      notes.add(
+          "F has the weights that equalize() left. Its outputs are those of your model, but between two such layers each channel has another scale.");
     }
     if (!plan.model().state().isEmpty() && plan.model().methods().size() == 1) {
       notes.add(

@@ -1,38 +1,41 @@
 package dev.layerscope.analysis;
 
 import dev.layerscope.api.Goal;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.RepairLimits;
+import dev.layerscope.api.Side;
+import dev.layerscope.cache.Scratch;
 import dev.layerscope.compare.Settings;
-import dev.layerscope.graph.Sample;
 import dev.layerscope.io.progress.Job;
-import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.pipeline.Lowered;
+import dev.layerscope.pipeline.Obstacle;
+import dev.layerscope.repair.Baseline;
 import dev.layerscope.repair.Search;
 import dev.layerscope.repair.SearchResult;
+import dev.layerscope.report.Document;
 import dev.layerscope.report.RepairDocument;
-import dev.layerscope.whatif.WhatIfRunner;
+import dev.layerscope.report.Stamp;
 import dev.layerscope.worker.TaskMetric;
-import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.OptionalLong;
+import java.util.function.BooleanSupplier;
 
-/** A repair in progress: it lowers the recipes that the search asks for, and checks the result. */
-public record RepairRun(Analysis start, Goal goal, Job job) implements Search.Trials {
-  private static final int PROBED_SAMPLES = 2;
-
+/** A repair: the search on calibration samples, and the report that confirms its result. */
+public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job) {
   /** The repair of an analysis towards a goal, whose task metric replaces that of the analysis. */
-  public static RepairRun of(Analysis analysis, Goal goal, Job job) {
+  public static RepairRun of(Analysis analysis, Goal goal, RepairLimits limits, Job job) {
     var _ = analysis.run().requireBuilt("repair");
     Settings own = analysis.settings();
     Optional<TaskMetric> task =
         goal.metric()
             .map(TaskMetric::parse)
             .map(read -> own.task().filter(read::hasSameName).orElse(read));
-    var settings = new Settings(own.reference(), own.foldsRelu(), own.metrics(), task);
-    return new RepairRun(new Analysis(analysis.run(), settings), goal, job);
+    var settings = new Settings(Side.FLOAT, own.foldsRelu(), own.metrics(), task);
+    return new RepairRun(new Analysis(analysis.run(), settings), goal, limits, job);
   }
 
-  /** {@code report}, or the same run measured again if the goal has another task metric. */
+  /** {@code report}, or the same run measured again if it has another task metric or reference. */
   public ReportData before(ReportData report) {
     return report.source().analysis().settings().equals(start.settings())
         ? report
@@ -40,46 +43,98 @@ public record RepairRun(Analysis start, Goal goal, Job job) implements Search.Tr
   }
 
   public RepairData run(ReportData before) {
-    SearchResult result = new Search(spec(), goal, this).run();
-    ProgramRun repaired = start.run().with(result.recipe(), start.run().samples());
-    ReportData after = new Analysis(repaired, start.settings()).report(goal, Optional.empty(), job);
-    var document =
-        new RepairDocument(
-            before.document(), after.document(), result, size(start.run()), size(repaired));
-    return new RepairData(
-        after, document, job.seconds().values().stream().mapToDouble(Double::doubleValue).sum());
+    BuiltProgram program = start.run().requireBuilt("repair");
+    try (var sizes = new ShippedSizes(program)) {
+      SearchResult result = search(program, before, sizes);
+      beginSize(sizes, result.recipe());
+      ReportData after;
+      try {
+        after = report(result.recipe());
+        if (after.results().figure() < before.results().figure()) {
+          result = result.givenUp(recipe(), fall(after.document()));
+          after = report(recipe());
+        }
+      } catch (LayerscopeException failure) {
+        // A search that ran out of time has not lowered its recipe.
+        String reason = Obstacle.behind(failure).orElseThrow(() -> failure).description();
+        result =
+            result.givenUp(
+                recipe(),
+                "The best recipe, %s, does not lower. %s".formatted(result.recipe(), reason));
+        after = report(recipe());
+      }
+      Stamp.announce(after.document());
+      var document =
+          new RepairDocument(
+              before.document(),
+              after.document(),
+              result,
+              size(recipe(), sizes),
+              size(result.recipe(), sizes));
+      return new RepairData(after, document, job.elapsed().toMillis() / 1e3);
+    }
   }
 
-  @Override
-  public Search.Probe probe(Recipe recipe, Goal against) {
-    // Users' own columns play no part in the search, and would keep its runs out of the cache.
-    Settings own = start.settings();
-    var settings = new Settings(own.reference(), own.foldsRelu(), List.of(), own.task());
-    return new Analysis(onCalibration(recipe), settings).probe(against, job);
+  private SearchResult search(BuiltProgram program, ReportData before, ShippedSizes sizes) {
+    beginSize(sizes, recipe());
+    Lowered lowered = start.run().lower(job);
+    var baseline =
+        new Baseline(
+            program.spec(),
+            lowered.network(),
+            before.results(),
+            before.document().findings(),
+            start.maskLimit(lowered, before.results(), job));
+    try (Scratch.Folder tuned = program.session().cache().newFolder()) {
+      var host = new HeldOutTrials(program, lowered.network(), start.settings(), tuned.path());
+      var trials = new RepairTrials(start, goal, host, sizes, inTime(before), job);
+      SearchResult found = new Search(baseline, goal, limits, trials).run();
+      return host.holdsOut()
+          ? found
+          : found.with(
+              "Calibration has one sample, so the search could hold none out. Give it more.");
+    }
   }
 
-  @Override
-  public SearchResult withWhatIfs(Recipe recipe, Function<WhatIfRunner, SearchResult> work) {
-    return start.withWhatIfs("search", onCalibration(recipe).lower(job), job, work);
+  /** The search leaves as much time as the first report took, up to half of the limit. */
+  private BooleanSupplier inTime(ReportData before) {
+    double allowed = 60 * limits.time().orElse(Double.POSITIVE_INFINITY);
+    double report = before.seconds().values().stream().mapToDouble(Double::doubleValue).sum();
+    return () -> job.elapsed().toMillis() / 1e3 < Math.max(allowed - report, allowed / 2);
   }
 
-  @Override
-  public void announce(String activity) {
-    job.announce(activity);
+  private static String fall(Document worse) {
+    return "The best recipe on calibration samples, %s, gives only %s on the report's. So the recipe stays as it was."
+        .formatted(worse.recipe(), worse.formatAccuracy(worse.results().figure()));
   }
 
-  private BuildSpec spec() {
-    return start.run().program().spec();
+  private ReportData report(Recipe recipe) {
+    return new Analysis(with(recipe), start.settings())
+        .reportWithoutStamp(goal, Optional.empty(), job);
   }
 
-  private ProgramRun onCalibration(Recipe recipe) {
-    return start.run().with(recipe, Sample.spread(spec().calibration(), PROBED_SAMPLES));
+  private Recipe recipe() {
+    return start.run().program().spec().recipe();
   }
 
-  private RepairDocument.Size size(ProgramRun run) {
-    Lowered lowered = run.lower(job);
+  private ProgramRun with(Recipe recipe) {
+    return start.run().with(recipe, start.run().samples());
+  }
+
+  /** A report of the host alone compiles nothing, unless a limit needs the size. */
+  private boolean compiles() {
+    return start.run().dumpSource().isPresent() || limits.bytes().isPresent();
+  }
+
+  private void beginSize(ShippedSizes sizes, Recipe recipe) {
+    if (compiles()) {
+      sizes.begin(recipe);
+    }
+  }
+
+  private RepairDocument.Size size(Recipe recipe, ShippedSizes sizes) {
     return new RepairDocument.Size(
-        lowered.binary().stream().mapToLong(binary -> binary.file().toFile().length()).findAny(),
-        lowered.network().partitionCount());
+        compiles() ? OptionalLong.of(sizes.of(recipe)) : OptionalLong.empty(),
+        with(recipe).lower(job).network().partitionCount());
   }
 }

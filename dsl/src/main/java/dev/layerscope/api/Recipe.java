@@ -144,6 +144,32 @@ public final class Recipe {
     return with(RecipeOption.FIT_BIASES, true);
   }
 
+  /**
+   * Rescales channels between layers, and from norms into their readers, so that one scale suits
+   * them all. In float, the outputs stay the same.
+   */
+  public Recipe equalize() {
+    return with(RecipeOption.EQUALIZE, true);
+  }
+
+  /**
+   * Gives each activation the range that is expected to cost the outputs least, in place of the one
+   * that the observer found.
+   */
+  public Recipe tuneRanges() {
+    return with(RecipeOption.TUNE_RANGES, true);
+  }
+
+  /** Rounds the weights of convolutions and linears so that their errors cancel (GPTQ). */
+  public Recipe tuneWeights() {
+    return with(RecipeOption.TUNE_WEIGHTS, true);
+  }
+
+  /** Takes the mean error of each convolution and linear out of its bias. */
+  public Recipe correctBiases() {
+    return with(RecipeOption.CORRECT_BIASES, true);
+  }
+
   /** Types 16-bit codes as uint16, not int32, as LPAI's boundary with the CPU needs. */
   public Recipe unsignedCodes() {
     return with(RecipeOption.UNSIGNED_CODES, true);
@@ -245,7 +271,7 @@ public final class Recipe {
 
   /**
    * Replaces these ATen operators by simpler ones with the same results. It knows {@code lstm},
-   * {@code gru}, {@code rnn_tanh}, {@code rnn_relu}, {@code pad} and {@code stack}.
+   * {@code gru}, {@code rnn_tanh}, {@code rnn_relu}, {@code pad}, {@code stack} and {@code addmm}.
    */
   public Recipe rewriteOps(String... ops) {
     return with(RecipeOption.REWRITE_OPS, List.of(ops));

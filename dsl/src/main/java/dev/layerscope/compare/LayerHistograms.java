@@ -17,9 +17,13 @@ import java.util.Optional;
  * @param values its result
  * @param departure the error of D against Q; or, where there is no D, of Q against the reference
  * @param weights its largest float constant
+ * @param exportedWeights its weights before {@code equalize()}, if that has changed them
  */
 public record LayerHistograms(
-    Histograms values, ErrorByValue departure, Optional<Histograms> weights) {
+    Histograms values,
+    ErrorByValue departure,
+    Optional<Histograms> weights,
+    Optional<Histograms> exportedWeights) {
   public static LayerHistograms of(LayerTensors layer, Side reference) {
     double step = layer.encoding().map(Encoding::scale).orElse(layer.value().isFloat() ? 0.0 : 1.0);
     Map<Side, Tensor> values = layer.values();
@@ -32,7 +36,8 @@ public record LayerHistograms(
         layer.constants().stream()
             .filter(constant -> inQ(constant).size() > 1 && inQ(constant).dtype().isFloat())
             .max(Comparator.comparingLong(constant -> inQ(constant).size()))
-            .map(constant -> Histograms.of(constant, 0)));
+            .map(constant -> Histograms.of(constant, 0)),
+        layer.exported().map(stored -> Histograms.of(Map.of(Side.FLOAT, stored.read()), 0)));
   }
 
   private static Tensor inQ(Map<Side, Tensor> constant) {

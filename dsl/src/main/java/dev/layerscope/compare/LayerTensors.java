@@ -6,8 +6,10 @@ import dev.layerscope.compare.walk.GraphEvaluator;
 import dev.layerscope.compare.walk.HostEvaluator;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.compare.walk.Operators;
+import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.tensor.Tensor;
@@ -25,12 +27,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param values its result on each side that has one
  * @param constants each constant that it reads, as Q has it and, if F is the reference, as F does
+ * @param exported its weights as the model has them, if {@code equalize()} has changed them
  */
 public record LayerTensors(
     Value value,
     Optional<Encoding> encoding,
     Map<Side, Tensor> values,
-    List<Map<Side, Tensor>> constants) {
+    List<Map<Side, Tensor>> constants,
+    Optional<StoredTensor> exported) {
 
   /** Shows {@code visitor} every layer, in the order of a report's rows. */
   static void walk(
@@ -64,7 +68,13 @@ public record LayerTensors(
             Map<Side, Tensor> results = tensors(values, value);
             List<Map<Side, Tensor>> read =
                 constants.stream().map(constant -> tensors(constant, value)).toList();
-            visitor.accept(new LayerTensors(value, network.encoding(value), results, read));
+            Optional<StoredTensor> exported =
+                node.inputs().stream()
+                    .flatMap(
+                        name -> network.derived(name).flatMap(Constant.Derived::exported).stream())
+                    .findFirst();
+            visitor.accept(
+                new LayerTensors(value, network.encoding(value), results, read, exported));
           }
         });
   }

@@ -28,11 +28,8 @@ import tools.jackson.databind.JsonNode;
  * second where quantizing and lowering take a minute. The next lowering shows any mistake.
  */
 public final class Forecast {
-  /** A search measures a forecast on at most this many samples. */
-  public static final int MOST_SAMPLES = 8;
-
-  /** In a search, ranges come from at most this many calibration samples. */
-  public static final int MOST_RANGE_SAMPLES = 64;
+  /** In a quick forecast, ranges come from at most this many calibration samples. */
+  private static final int MOST_RANGE_SAMPLES = 64;
 
   // The host computes about this many elements in a second.
   private static final long CHEAP_ELEMENTS = 1L << 26;
@@ -44,14 +41,9 @@ public final class Forecast {
    * @param needsFittedBiases whether a bias fits only with a wider scale, its own or that of its
    *     weights
    * @param guessesHistograms whether other ranges stand in for some that only a histogram can give
-   * @param bytes the size of all weights and activations, which one run must move
    */
   public record Prediction(
-      Recipe recipe,
-      GraphEdits edits,
-      boolean needsFittedBiases,
-      boolean guessesHistograms,
-      long bytes) {}
+      Recipe recipe, GraphEdits edits, boolean needsFittedBiases, boolean guessesHistograms) {}
 
   private final WhatIfRunner whatIfs;
   private final Network network;
@@ -79,7 +71,7 @@ public final class Forecast {
             network, lowered, weights.values().stream().map(Weights::name).collect(toSet()));
   }
 
-  /** For a search: new ranges come from {@link #MOST_RANGE_SAMPLES} of the calibration samples. */
+  /** For a finding: new ranges come from {@link #MOST_RANGE_SAMPLES} of the calibration samples. */
   public static Forecast quick(WhatIfRunner whatIfs, Recipe lowered, List<Sample> calibration) {
     var some = new Calibration(whatIfs, calibration, MOST_RANGE_SAMPLES);
     return new Forecast(whatIfs, lowered, some, reuse(whatIfs, calibration));
@@ -89,12 +81,6 @@ public final class Forecast {
   static Forecast thorough(WhatIfRunner whatIfs, Recipe lowered, List<Sample> calibration) {
     var all = new Calibration(whatIfs, calibration, calibration.size());
     return new Forecast(whatIfs, lowered, all, reuse(whatIfs, calibration));
-  }
-
-  /** All ranges come from {@code samples}, and none from the network. */
-  public static Forecast calibratedOn(WhatIfRunner whatIfs, Recipe lowered, List<Sample> samples) {
-    return new Forecast(
-        whatIfs, lowered, new Calibration(whatIfs, samples, samples.size()), Reuse.NONE);
   }
 
   private static Reuse reuse(WhatIfRunner whatIfs, List<Sample> calibration) {
@@ -107,10 +93,6 @@ public final class Forecast {
   static int cheapPasses(Graph graph) {
     long elements = graph.values().mapToLong(value -> value.type().size()).sum();
     return (int) Math.min(CHEAP_ELEMENTS / Math.max(elements, 1), MOST_RANGE_SAMPLES);
-  }
-
-  public Optional<Weights> weights(Node node) {
-    return Optional.ofNullable(weights.get(node.name()));
   }
 
   /** The recipe as it is, also if a bias overflows under it. */
@@ -133,7 +115,6 @@ public final class Forecast {
     private final WeightEdits weightEdits = new WeightEdits(network);
     private final Map<String, TensorEdit> tensors = new HashMap<>();
     private final Map<Operand, Encoding> operands = new HashMap<>();
-    private long bytes;
 
     Walk(Recipe recipe) {
       this.recipe = recipe;
@@ -153,8 +134,6 @@ public final class Forecast {
         }
         for (Value value : node.outputs()) {
           write(node, value);
-          int bits = own.isFloat() ? Float.SIZE : own.activationBits();
-          bytes += node.moves() ? 0 : value.type().size() * bits / Byte.SIZE;
         }
       }
       if (whatIfs.foldsRelu()) {
@@ -170,8 +149,7 @@ public final class Forecast {
           recipe,
           new GraphEdits(tensors, operands),
           weightEdits.needsFittedBiases(),
-          encodings.guessesHistograms(),
-          bytes);
+          encodings.guessesHistograms());
     }
 
     /** Whether a ReLU rounded this value again under the lowered recipe, and no longer does. */
@@ -212,12 +190,8 @@ public final class Forecast {
             new WeightEdits.Choice(
                 was.recipe(node), converted.encoding(node, 0), lowered.options().fitBiases());
         var after = new WeightEdits.Choice(own, input, recipe.options().fitBiases());
-        weights(node)
-            .ifPresent(
-                found -> {
-                  weightEdits.add(found, before, after);
-                  bytes += found.size() * own.weightBits() / Byte.SIZE;
-                });
+        Optional.ofNullable(weights.get(node.name()))
+            .ifPresent(found -> weightEdits.add(found, before, after));
         weightEdits.addOtherBiases(node, before, after);
       }
     }
@@ -237,7 +211,6 @@ public final class Forecast {
       if (isConstant) {
         boolean same = encoding.equals(old) && !floats.tensors().containsKey(name);
         tensors.putIfAbsent(name, same ? new TensorEdit.Lowered() : round);
-        bytes += network.type(name).size() * encoding.bits() / Byte.SIZE;
       } else if (!round.equals(tensors.get(name)) && !readsFloats(node, slot)) {
         operands.put(operand, encoding);
       }

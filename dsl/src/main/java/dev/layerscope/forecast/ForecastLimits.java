@@ -42,7 +42,7 @@ final class ForecastLimits {
     }
     if (Stream.concat(before.withParts(), after.withParts())
         .anyMatch(ForecastLimits::rulesOutAnyForecast)) {
-      unforeseen.add("fp16, blocks, symmetry, embeddings or training");
+      unforeseen.add("fp16, blocks, symmetry, embeddings, tuning or training");
     }
     if (!forFinding && before.hasFunctions() && !from.equals(to)) {
       unforeseen.add("what your own functions do with another recipe");

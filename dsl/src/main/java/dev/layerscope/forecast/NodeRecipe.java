@@ -44,7 +44,7 @@ public record NodeRecipe(
   }
 
   /** The ATen operator that a node comes from, such as {@code conv2d}. */
-  static String atenOp(Node node) {
+  public static String atenOp(Node node) {
     return node.origin().atenNode().replaceFirst("_\\d+$", "");
   }
 }

@@ -19,8 +19,6 @@ import java.util.function.Supplier;
 final class ObservedEncodings {
   /** How far the program's own ranges are relied on. */
   enum Reuse {
-    /** They were found on other samples. */
-    NONE,
     /** Repeating calibration is too slow for the small gain in precision. */
     AS_THEY_ARE,
     /** Calibration is repeated to find what 8-bit encodings have rounded away. */
@@ -89,8 +87,7 @@ final class ObservedEncodings {
   }
 
   private boolean hasTheRangeOf(RangeObserver old, RangeObserver observer) {
-    return reuse != Reuse.NONE
-        && old.fixed().isEmpty()
+    return old.fixed().isEmpty()
         && old.kind() == observer.kind()
         && (seesTheSame
             || Objects.equals(before.get().get(old.name()), after.get().get(observer.name())));

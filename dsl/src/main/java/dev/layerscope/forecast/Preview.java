@@ -29,6 +29,7 @@ public record Preview(
     OptionalDouble withFittedBiases,
     boolean deviceDominates,
     int samples) {
+  private static final int LEAST_SAMPLES = 8;
   private static final double TWICE_THE_NOISE_DB = 3;
 
   /** {@code results} are those of the program of {@code spec} on {@code samples}. */
@@ -69,7 +70,7 @@ public record Preview(
 
   /** The worst sample, and others that are evenly spaced. A small model gets more of them. */
   private static List<Sample> some(Graph graph, List<Sample> samples, Results results) {
-    int count = Math.max(Forecast.MOST_SAMPLES, Forecast.cheapPasses(graph));
+    int count = Math.max(LEAST_SAMPLES, Forecast.cheapPasses(graph));
     return samples.size() <= count
         ? samples
         : Stream.concat(

@@ -1,5 +1,6 @@
 package dev.layerscope.graph;
 
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A weight, bias, buffer or literal. */
@@ -14,6 +15,20 @@ public sealed interface Constant {
   /** Bytes as the program holds them. */
   record Stored(StoredTensor tensor) implements Constant {}
 
-  /** Computed from other constants; if by dequantizing, {@code original} is what was quantized. */
-  record Derived(Node node, @Nullable StoredTensor original) implements Constant {}
+  /**
+   * Computed from other constants; if by dequantizing, {@code original} is its value in F.
+   *
+   * @param tuned what the quantizer was given in place of {@code original}, if anything
+   * @param exported its value before {@code equalize()}, if that changed it
+   */
+  record Derived(
+      Node node,
+      @Nullable StoredTensor original,
+      Optional<StoredTensor> tuned,
+      Optional<StoredTensor> exported)
+      implements Constant {
+    public Derived(Node node, @Nullable StoredTensor original) {
+      this(node, original, Optional.empty(), Optional.empty());
+    }
+  }
 }

@@ -68,6 +68,13 @@ public record Network(
     return constants.get(name) instanceof Constant.Derived derived && derived.original() != null;
   }
 
+  /** A constant that is computed from others, as a quantized one is. */
+  public Optional<Constant.Derived> derived(String name) {
+    return constants.get(name) instanceof Constant.Derived derived
+        ? Optional.of(derived)
+        : Optional.empty();
+  }
+
   /** Whether a node reads weights that have a scale for each block. */
   public boolean readsBlocks(Node node) {
     return node.inputs().stream()

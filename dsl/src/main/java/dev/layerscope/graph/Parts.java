@@ -3,6 +3,7 @@ package dev.layerscope.graph;
 import com.google.common.collect.Maps;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RecipeOptions;
+import dev.layerscope.options.Precision;
 import dev.layerscope.options.RecipeValues;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -38,6 +39,20 @@ public final class Parts {
     return of(recipe, origin)
         .map(own -> RecipeValues.of(own).as(Recipe.class).withPrecision(bits))
         .orElse(bits);
+  }
+
+  /** The bits that a recipe gives a node, as a recipe without options. */
+  public static Recipe bits(Recipe recipe, Node.Origin origin) {
+    Precision own = Precision.of(of(recipe, origin).orElse(recipe.options()).precision());
+    return RecipeValues.plain(own.allowsBlocks() ? Precision.A16W4 : own).as(Recipe.class);
+  }
+
+  /** {@code recipe}, with the recipe {@code own} for what {@code part} names. */
+  public static Recipe with(Recipe recipe, RecipeOptions.Part part, Recipe own) {
+    if (part.isType()) {
+      return recipe.moduleTypes(own, part.name());
+    }
+    return part.isModule() ? recipe.modules(own, part.name()) : recipe.atenNodes(own, part.name());
   }
 
   /** The recipe with other bits for the ATen nodes of these origins. */

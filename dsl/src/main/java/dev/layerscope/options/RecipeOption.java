@@ -1,5 +1,7 @@
 package dev.layerscope.options;
 
+import com.google.common.collect.Sets;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -16,9 +18,13 @@ public enum RecipeOption {
   PER_CHANNEL_EMBEDDING("perChannelEmbedding", Syntax.FLAG, Scope.PART, Foreseeable.NEVER),
   SYMMETRIC("symmetric", Syntax.FLAG, Scope.PART, Foreseeable.NEVER),
   OBSERVER("observer", Syntax.CONSTANT, Scope.PART, Foreseeable.ALWAYS),
+  EQUALIZE("equalize", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.NEVER),
+  TUNE_RANGES("tuneRanges", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.NEVER),
   HEADROOM("headroom", Syntax.VALUE, Scope.QUANTIZER, Foreseeable.ALWAYS),
   LIMIT_MASKS("maskLimit", "limitMasks", Syntax.VALUE, Scope.QUANTIZER, Foreseeable.FOR_FINDINGS),
   FIT_BIASES("fitBiases", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.ALWAYS),
+  TUNE_WEIGHTS("tuneWeights", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.NEVER),
+  CORRECT_BIASES("correctBiases", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.NEVER),
   UNSIGNED_CODES("unsignedCodes", Syntax.FLAG, Scope.QUANTIZER, Foreseeable.ALWAYS),
   PARTS("parts", "modules", Syntax.PARTS, Scope.QUANTIZER, Foreseeable.ALWAYS),
   UNQUANTIZED("unquantized", Syntax.NAMES, Scope.QUANTIZER, Foreseeable.ALWAYS),
@@ -94,6 +100,10 @@ public enum RecipeOption {
     this.scope = scope;
     this.foreseeable = foreseeable;
   }
+
+  /** The options that fit ranges, weights or biases to the calibration samples. */
+  public static final Set<RecipeOption> TUNING =
+      Sets.immutableEnumSet(EQUALIZE, TUNE_RANGES, TUNE_WEIGHTS, CORRECT_BIASES);
 
   public static boolean isKey(String name) {
     return Stream.of(values()).anyMatch(option -> option.key.equals(name));

@@ -54,6 +54,11 @@ public final class RecipeValues {
     return new RecipeValues(Precision.of(json.path("precision").asString()), values);
   }
 
+  /** A precision with no option. */
+  public static RecipeValues plain(Precision precision) {
+    return new RecipeValues(precision, Map.of());
+  }
+
   /** The inverse of {@link #of}. */
   public <T> T as(Class<T> type) {
     return MAPPER.treeToValue(toJson(), type);
@@ -96,6 +101,31 @@ public final class RecipeValues {
         };
     changed.put(option, merged);
     return new RecipeValues(precision, changed);
+  }
+
+  /** This recipe with all that {@code after} sets otherwise than {@code before}. */
+  public RecipeValues withChanges(RecipeValues before, RecipeValues after) {
+    RecipeValues changed =
+        (before.precision == after.precision ? this : with(after.precision))
+            .only(option -> after.has(option) || !before.has(option));
+    for (var set : after.values.entrySet()) {
+      RecipeOption option = set.getKey();
+      List<JsonNode> old = before.elements(option).toList();
+      if (!set.getValue().equals(before.values.get(option))) {
+        JsonNode added = array(after.elements(option).filter(one -> !old.contains(one)));
+        changed = changed.with(option, set.getValue().isArray() ? added : set.getValue());
+      }
+    }
+    return changed;
+  }
+
+  public boolean has(RecipeOption option) {
+    return values.containsKey(option);
+  }
+
+  /** Whether an option that lists names has this one. */
+  public boolean has(RecipeOption option, String name) {
+    return elements(option).anyMatch(one -> one.asString().equals(name));
   }
 
   private static JsonNode lastOfEachPart(Stream<JsonNode> parts) {

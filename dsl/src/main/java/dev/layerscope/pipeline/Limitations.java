@@ -11,6 +11,7 @@ import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.options.LoweringKind;
 import dev.layerscope.options.Precision;
+import dev.layerscope.options.RecipeOption;
 import dev.layerscope.options.RecipeValues;
 import dev.layerscope.text.Numbers;
 import java.util.List;
@@ -55,6 +56,18 @@ public final class Limitations {
     if (trains && recipe.options().observer().equals(Optional.of(Observer.HISTOGRAM))) {
       throw new LayerscopeException(
           "ExecuTorch cannot train with a histogram. Keep the moving average, or take MIN_MAX, which sets the ranges after training.");
+    }
+    for (RecipeOption option : RecipeOption.TUNING) {
+      if (trains && values.has(option)) {
+        throw new LayerscopeException(
+            "%s() cannot be combined with training, which sets weights and ranges itself. Leave one of the two out."
+                .formatted(option.method()));
+      }
+    }
+    if (values.has(RecipeOption.TUNE_RANGES)
+        && recipe.options().observer().equals(Optional.of(Observer.HISTOGRAM))) {
+      throw new LayerscopeException(
+          "tuneRanges() and observer(HISTOGRAM) both choose the ranges. Leave one of the two out.");
     }
     var _ = options.choices(Environment.X86);
   }

@@ -279,7 +279,7 @@ public final class Toolchain {
                   throw e;
                 }
                 Obstacle obstacle =
-                    ObstacleReader.read(folder, failure, stage.equals("quantize"))
+                    ObstacleReader.read(folder, failure, !stage.equals("lower"))
                         .orElseThrow(() -> e);
                 Io.get("list " + folder, () -> Io.list(folder)).forEach(Io::deleteQuietly);
                 Json.write(folder.resolve(OBSTACLE), obstacle);
@@ -345,16 +345,50 @@ public final class Toolchain {
     String failure = "Cannot quantize the model for " + plan.target();
     Consumer<Path> fill =
         folder -> {
-          SampleStore.requireNoNan(plan.model().inputs(), plan.calibration());
-          ObjectNode arguments = quantization(plan, folder);
-          arguments.put("exported", plan.model().folder().toString());
-          arguments.set("samples", Json.tree(Lists.transform(plan.calibration(), Sample::toJson)));
+          ObjectNode arguments = calibration(plan, folder);
           arguments.set("example", Json.tree(plan.model().example().toJson()));
           JsonNode reply =
               job.stage("quantize", () -> callOn(plan, failure, "quantize", arguments));
           Json.write(folder.resolve(REPLY), reply);
         };
     return cached("quantize", plan.quantizationKey(), failure, fill).folder();
+  }
+
+  /**
+   * Quantizes a plan and runs it on the host. {@code tuned} is a folder that trials with the same
+   * calibration share.
+   */
+  public TrialOutputs trial(Plan plan, TrialRequest request, Path tuned) {
+    Cancellation.check();
+    Limitations.checkBefore(plan, Plan.Purpose.INSPECTION);
+    String failure = "Cannot quantize the model for " + plan.target();
+    ObjectNode arguments =
+        Json.object(
+            "taps", request.taps(), "folds_relu", request.foldsRelu(), "ranks", request.ranks());
+    String key = Digest.of(plan.quantizationKey(), Sample.digest(request.heldOut()), arguments);
+    Consumer<Path> fill =
+        folder -> {
+          arguments.setAll(calibration(plan, folder)).put("tuned", tuned.toString());
+          arguments.set("held_out", Json.tree(Lists.transform(request.heldOut(), Sample::toJson)));
+          if (!plan.recipe().isQuantized()) {
+            arguments.putNull("options");
+          }
+          JsonNode reply = callOn(plan, failure, "trial", arguments);
+          Json.write(folder.resolve(REPLY), reply);
+        };
+    Path folder = cached("trial", key, failure, fill).folder();
+    JsonNode reply = Json.read(folder.resolve(REPLY));
+    Function<String, List<List<StoredTensor>>> bySample =
+        name -> Json.list(reply.path(name), sample -> StoredTensor.listFromJson(sample, folder));
+    return new TrialOutputs(
+        bySample.apply("outputs"), bySample.apply("judged"), reply.path("sources"));
+  }
+
+  private static ObjectNode calibration(Plan plan, Path folder) {
+    SampleStore.requireNoNan(plan.model().inputs(), plan.calibration());
+    ObjectNode arguments = quantization(plan, folder);
+    arguments.put("exported", plan.model().folder().toString());
+    return arguments.set("samples", Json.tree(Lists.transform(plan.calibration(), Sample::toJson)));
   }
 
   /**

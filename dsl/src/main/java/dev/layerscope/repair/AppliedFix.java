@@ -1,8 +1,8 @@
 package dev.layerscope.repair;
 
 /**
- * One fix, and the accuracy on calibration samples just before it and with it.
+ * One fix, and the accuracy on held-out calibration samples without it and with it.
  *
- * @param onDevice whether the accuracies are the device's, and not a what-if's on the host
+ * @param onDevice whether the accuracies are the device's, and not the host's
  */
 public record AppliedFix(String fix, double before, double after, boolean onDevice) {}

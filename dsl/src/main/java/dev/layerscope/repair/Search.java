@@ -2,233 +2,302 @@ package dev.layerscope.repair;
 
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.base.Ascii;
-import com.google.common.collect.Iterables;
+import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
-import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.api.Results;
-import dev.layerscope.diagnose.causes.Causes;
-import dev.layerscope.finding.FindingData;
-import dev.layerscope.finding.Remedy;
-import dev.layerscope.io.Cancellation;
-import dev.layerscope.pipeline.BuildSpec;
-import dev.layerscope.pipeline.TargetCapabilities;
-import dev.layerscope.whatif.WhatIfRunner;
+import dev.layerscope.api.RepairLimits;
+import dev.layerscope.finding.Diagnosis;
+import dev.layerscope.options.Precision;
+import dev.layerscope.repair.Attempts.Tried;
+import dev.layerscope.repair.Verification.Verified;
 import java.util.ArrayList;
-import java.util.EnumSet;
-import java.util.HashSet;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 
-/**
- * Looks for a recipe that meets a goal, on calibration samples alone. Each round lowers a recipe,
- * runs it and diagnoses it, since one cause hides another and a fix may bring a fault of its own.
- */
+/** Looks for the cheapest recipe that meets a goal. docs/repair.md describes its steps. */
 public final class Search {
   /** What a repair aims for unless it is given another goal. */
   public static final Goal DEFAULT_GOAL = new Goal(30, Optional.empty());
 
-  private static final int MOST_ROUNDS = 10;
-  private static final int MOST_TUNINGS = 2;
-  // Samples that the search has not seen, and the device, score a little lower.
+  // The device, and more samples than are held out, give a lower worst output.
   private static final double MARGIN_DB = 2;
-  private static final double NOISE_DB = 1;
 
-  /** The slow operations that the search needs. */
-  public interface Trials {
-    /** Lowers a recipe, and compares and diagnoses it on a few calibration samples. */
-    Probe probe(Recipe recipe, Goal goal);
-
-    /** Calls {@code work} with a what-if runner on the network of a probed recipe. */
-    SearchResult withWhatIfs(Recipe recipe, Function<WhatIfRunner, SearchResult> work);
-
-    /** Tells the user what the search is doing. */
-    void announce(String activity);
-  }
-
-  /** What a run of a recipe showed. */
-  public record Probe(Results results, List<FindingData> faults) {
-    double sqnr() {
-      return results.worstSqnr();
-    }
-  }
-
-  private record State(Recipe recipe, Probe probe, List<AppliedFix> fixes, List<CurvePoint> curve) {
-    double accuracy() {
-      return probe.results().figure();
-    }
-
-    long certainFindings() {
-      return probe.faults().stream().filter(FindingData::certain).count();
-    }
-
-    State then(Recipe next, Probe seen, List<AppliedFix> more, List<CurvePoint> points) {
-      List<AppliedFix> all = Stream.concat(fixes.stream(), more.stream()).toList();
-      return new State(next, seen, all, points.isEmpty() ? curve : continued(points));
-    }
-
-    /** The state after one fix, whose effect the probe {@code seen} has measured. */
-    State then(Recipe next, Probe seen, String fix) {
-      boolean onDevice = seen.results().ranOn() != RanOn.HOST;
-      var applied = new AppliedFix(fix, accuracy(), seen.results().figure(), onDevice);
-      return then(next, seen, List.of(applied), List.of());
-    }
-
-    /** A later curve starts at the point that the earlier one chose. */
-    private List<CurvePoint> continued(List<CurvePoint> later) {
-      int taken = curve.stream().filter(CurvePoint::chosen).mapToInt(CurvePoint::promotions).sum();
-      var points = new ArrayList<>(curve.stream().takeWhile(point -> !point.chosen()).toList());
-      for (CurvePoint point : later) {
-        int promotions = taken + point.promotions();
-        points.add(new CurvePoint(promotions, point.cost(), point.accuracy(), point.chosen()));
-      }
-      return List.copyOf(points);
-    }
-  }
-
-  private final BuildSpec spec;
+  private final Baseline baseline;
   private final Goal goal;
-  private final Goal probeGoal;
-  private final Trials trials;
-  private final Set<Recipe> tried = new HashSet<>();
-  private final Set<Recipe> failed = new HashSet<>();
-  private final Set<Promotion.Kind> allowed = EnumSet.allOf(Promotion.Kind.class);
-  private final List<String> failures = new ArrayList<>();
-  private List<String> limits = List.of();
-  private int tunings;
+  private final Goal aim;
+  private final Costs costs;
+  private final Attempts attempts;
+  private final Mixing mixing;
+  private final Verification verification;
+  private final UniformRecipes uniformRecipes;
+  private final List<Tried> uniform = new ArrayList<>();
+  private final List<Verified> verified = new ArrayList<>();
+  private final Map<String, Double> figures = new LinkedHashMap<>();
 
-  public Search(BuildSpec spec, Goal goal, Trials trials) {
-    this.spec = spec;
+  public Search(Baseline baseline, Goal goal, RepairLimits limits, Trials trials) {
+    this.baseline = baseline;
     this.goal = goal;
-    // The few samples of a probe say little about a task metric, so probes are judged in dB.
-    probeGoal = goal.metric().isPresent() ? DEFAULT_GOAL : goal;
-    this.trials = trials;
+    aim = goal.metric().isPresent() ? goal : new Goal(withMargin(goal.least()), Optional.empty());
+    costs = new Costs(baseline, limits, () -> trials.shippedBytes(baseline.recipe()));
+    attempts = new Attempts(trials, costs, goal);
+    mixing = new Mixing(attempts, costs, baseline);
+    verification = new Verification(baseline, attempts, costs, trials, limits, goal);
+    uniformRecipes = new UniformRecipes(baseline, costs);
+  }
+
+  static double withMargin(double decibels) {
+    return decibels + MARGIN_DB;
   }
 
   public SearchResult run() {
-    tried.add(spec.recipe());
-    var now =
-        new State(spec.recipe(), trials.probe(spec.recipe(), probeGoal), List.of(), List.of());
-    State best = now;
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-      State from = now;
-      Optional<State> next = remedied(from).or(() -> tuned(from)).or(() -> widened(from));
-      if (next.isEmpty()) {
-        break;
-      }
-      now = next.get();
-      best = isWorse(now, best) ? best : now;
-    }
-    List<String> notes = Stream.concat(failures.stream(), limits.stream()).toList();
-    return new SearchResult(best.recipe(), best.fixes(), best.curve(), notes);
-  }
-
-  private boolean isWorse(State state, State than) {
-    return fallsShort(state.probe(), than.probe())
-        || (state.certainFindings() > than.certainFindings()
-            && !fallsShort(than.probe(), state.probe()));
-  }
-
-  /** Whether a probe misses its goal, and is clearly under another. */
-  private boolean fallsShort(Probe probe, Probe of) {
-    return !probeGoal.isMetBy(probe.sqnr()) && probe.sqnr() < of.sqnr() - NOISE_DB;
-  }
-
-  /** Takes the first harmless remedy that compiles and removes its finding or raises the SQNR. */
-  private Optional<State> remedied(State from) {
-    for (FindingData finding : Iterables.filter(from.probe().faults(), Causes::needsLowering)) {
-      for (Remedy remedy : finding.remedies()) {
-        Probe seen = attempt(remedy.description(), remedy.recipe()).orElse(null);
-        if (seen != null && helps(seen, from.probe(), finding) && !fallsShort(seen, from.probe())) {
-          return Optional.of(from.then(remedy.recipe(), seen, remedy.description()));
-        }
-      }
-    }
-    return Optional.empty();
-  }
-
-  private static boolean helps(Probe after, Probe before, FindingData finding) {
-    return after.sqnr() > before.sqnr() + NOISE_DB
-        || after.faults().stream().noneMatch(left -> isSame(left, finding));
-  }
-
-  private static boolean isSame(FindingData one, FindingData other) {
-    return one.cause().equals(other.cause()) && one.at().atenNode().equals(other.at().atenNode());
-  }
-
-  private Optional<State> tuned(State from) {
-    // After one tuning, only a real miss is worth another lowering.
-    if (tunings >= MOST_TUNINGS
-        || (tunings > 0 && (goal.metric().isPresent() || goal.isMetBy(from.accuracy())))) {
-      return Optional.empty();
-    }
-    Goal aim =
-        goal.metric().isPresent()
-            ? goal
-            : new Goal(goal.least() + MARGIN_DB * (tunings + 1), Optional.empty());
-    SearchResult outcome =
-        trials.withWhatIfs(
-            from.recipe(),
-            whatIfs ->
-                new Tuning(whatIfs, spec, from.recipe(), aim, allowed, trials::announce).run());
-    limits = outcome.notes();
-    if (tried.contains(outcome.recipe()) && !failed.contains(outcome.recipe())) {
-      return Optional.empty();
-    }
-    String fixes = outcome.steps().stream().map(AppliedFix::fix).collect(joining("; "));
-    Optional<Probe> seen = attempt(fixes, outcome.recipe());
-    if (seen.isEmpty()) {
-      return forbidRiskiest() ? tuned(from) : Optional.empty();
-    }
-    tunings++;
-    return Optional.of(from.then(outcome.recipe(), seen.get(), outcome.steps(), outcome.curve()));
-  }
-
-  /** Some mixtures of 8 and 16 bits do not compile, where 16 throughout do. */
-  private Optional<State> widened(State from) {
-    if (allowed.contains(Promotion.Kind.ACTIVATIONS)
-        || goal.isMetBy(from.accuracy())
-        || !from.recipe().precision().equals(Recipe.A8W8.precision())) {
-      return Optional.empty();
-    }
-    String fix = "16-bit activations throughout";
-    Recipe wide =
-        new TargetCapabilities(spec.target(), spec.recipe())
-            .forWideCodes(from.recipe().withPrecision(Recipe.A16W8));
-    Optional<Probe> seen = attempt(fix, wide);
-    if (seen.isPresent()) {
-      allowed.addAll(EnumSet.allOf(Promotion.Kind.class));
-      limits = List.of();
-    }
-    return seen.map(probe -> from.then(wide, probe, fix));
-  }
-
-  private boolean forbidRiskiest() {
-    return allowed.remove(Promotion.Kind.CPU)
-        || allowed.remove(Promotion.Kind.WEIGHTS)
-        || allowed.remove(Promotion.Kind.ACTIVATIONS);
-  }
-
-  /** Empty if the recipe has been tried before, or does not compile. */
-  private Optional<Probe> attempt(String description, Recipe recipe) {
-    if (!tried.add(recipe)) {
-      return Optional.empty();
-    }
-    trials.announce("check a fix");
+    costs.requireStartWithinLimits();
     try {
-      return Optional.of(trials.probe(recipe, probeGoal));
-    } catch (LayerscopeException failure) {
-      Cancellation.rethrow(failure);
-      failed.add(recipe);
-      Stream<String> lines = String.valueOf(failure.getMessage()).lines().limit(2);
-      String reason = lines.map(line -> Ascii.truncate(line, 160, "...")).collect(joining(" "));
-      failures.add("Tried and dropped: %s. %s".formatted(description, reason));
-      return Optional.empty();
+      Tried start =
+          attempts
+              .trial(baseline.unchanged(), "judge the recipe as it is")
+              .orElseThrow(() -> attempts.failure(baseline.recipe()).orElseThrow());
+      var _ = needsOnlyRemedies(start) || searchIntegers() || searchHalves() || searchTheCpu();
+      return result(chosen().filter(best -> isNoWorse(best, start)).map(Verified::tried));
+    } catch (Attempts.OutOfTime _) {
+      attempts.note("The time ran out, so this is the best recipe that had been found by then.");
+      Optional<Tried> reached =
+          chosen().filter(one -> goal.isMetBy(one.figure())).map(Verified::tried);
+      return result(reached.or(attempts::best));
     }
+  }
+
+  /** Whether the recipe is good on the host, so that at most the backend's faults need mending. */
+  private boolean needsOnlyRemedies(Tried start) {
+    boolean backend = baseline.findings().stream().anyMatch(one -> one.blame() == Blame.BACKEND);
+    boolean met = goal.isMetBy(baseline.results().figure()) && goal.isMetBy(start.figure());
+    boolean half = UniformRecipes.precision(start.recipe()).isHalf();
+    return (met || half || (backend && aim.isMetBy(start.figure())))
+        && verify(start, "the recipe as it is");
+  }
+
+  private boolean searchIntegers() {
+    List<Candidate> candidates = uniformRecipes.integers();
+    for (int i = 0; i < candidates.size(); i++) {
+      Tried tried = tryUniform(candidates.get(i)).orElse(null);
+      // The margin alone is not worth wider weights.
+      boolean widerNext =
+          i + 1 == candidates.size()
+              || weightBits(candidates.get(i + 1)) > weightBits(candidates.get(i));
+      if (tried != null && (widerNext ? goal : aim).isMetBy(tried.figure()) && verifyNear(tried)) {
+        return true;
+      }
+    }
+    Optional<Tried> best =
+        cheapestNearTheBest(uniform, Tried::score, one -> costs.relativeBytes(one.recipe()));
+    return best.filter(one -> !goal.isMetBy(one.figure()) || verified.isEmpty())
+        .filter(this::verifyNear)
+        .isPresent();
+  }
+
+  private Optional<Tried> tryUniform(Candidate candidate) {
+    Recipe recipe = candidate.recipe();
+    String name = recipe.precision() + " with the free fixes";
+    boolean isFirst = uniform.isEmpty();
+    Optional<Tried> tried = attempts.ranked(candidate, "try " + recipe.precision());
+    if (tried.isEmpty()) {
+      attempts.noteDropped(recipe.precision(), recipe);
+      tried =
+          attempts.failure(recipe).isPresent() ? withoutTheFailingFix(candidate) : Optional.empty();
+    }
+    if (tried.isEmpty() && !isFirst && costs.ruledOutBy(recipe).isPresent()) {
+      name = "parts at " + recipe.precision();
+      tried = mixing.withinLimits(uniform.getLast(), UniformRecipes.precision(recipe), aim);
+    }
+    if (tried.isPresent()) {
+      for (Change change : tried.get().candidate().changes(Change.Kind.PRECISION)) {
+        double before = isFirst ? Double.NaN : uniform.getFirst().figure();
+        attempts.measured(change, before, tried.get().figure(), false);
+      }
+      uniform.add(tried.get());
+      figures.put(name, tried.get().figure());
+    }
+    return tried;
+  }
+
+  private Optional<Tried> withoutTheFailingFix(Candidate candidate) {
+    return candidate.changes(Change.Kind.FREE, Change.Kind.GUARD).stream()
+        .flatMap(
+            one -> attempts.trial(candidate.without(one), "find what does not quantize").stream())
+        .findFirst();
+  }
+
+  /**
+   * Verifies a cheaper mixture that is about as good as {@code wide}, or else that recipe itself.
+   */
+  private boolean verifyNear(Tried wide) {
+    Goal wanted =
+        goal.metric().isPresent()
+            ? new Goal(Math.min(goal.least(), wide.figure()), goal.metric())
+            : new Goal(
+                Math.min(aim.least(), wide.figure() - Pruning.WORTHWHILE_DB), Optional.empty());
+    Optional<Tried> cheaper =
+        Stream.concat(mixtures(wide, wanted), advised(wide, wanted))
+            .filter(one -> goal.isMetBy(one.figure()) || !goal.isMetBy(wide.figure()))
+            .min(Comparator.comparingDouble(one -> costs.relativeBytes(one.recipe())));
+    var pruning = new Pruning(attempts, costs, goal);
+    if (cheaper.isPresent() && verify(pruning.of(cheaper.get()), "mixed precision")) {
+      return true;
+    }
+    boolean isAsGood =
+        cheaper.isPresent()
+            && verified.stream()
+                .anyMatch(one -> wanted.isMetBy(one.figure() + Pruning.WORTHWHILE_DB));
+    return (!isAsGood || goal.isMetBy(wide.figure()))
+        && verify(pruning.of(wide), wide.recipe().precision());
+  }
+
+  /**
+   * Mixtures of {@code wide} with each narrower recipe that differs in activations or in weights.
+   */
+  private Stream<Tried> mixtures(Tried wide, Goal wanted) {
+    Precision bits = UniformRecipes.precision(wide.recipe());
+    var nearest = new LinkedHashMap<Boolean, Tried>();
+    for (Tried narrow : uniform.subList(0, uniform.indexOf(wide))) {
+      Precision own = UniformRecipes.precision(narrow.recipe());
+      boolean sameWeights = own.weightBits() == bits.weightBits();
+      if (!own.isHalf() && sameWeights != (own.activationBits() == bits.activationBits())) {
+        nearest.put(sameWeights, narrow);
+      }
+    }
+    return nearest.values().stream().flatMap(one -> mixing.between(one, wide, wanted).stream());
+  }
+
+  /** The baseline's bits with the parts that the findings advise, if that beats {@code wide}. */
+  private Stream<Tried> advised(Tried wide, Goal wanted) {
+    Recipe start = baseline.recipe();
+    List<Change> changes =
+        baseline.findings().stream()
+            .flatMap(finding -> finding.remedies().stream().limit(1))
+            .filter(remedy -> remedy.recipe().precision().equals(start.precision()))
+            .filter(remedy -> !Costs.addsToTheCpu(start, remedy.recipe()))
+            .filter(remedy -> !remedy.recipe().options().parts().equals(start.options().parts()))
+            .flatMap(remedy -> new Promotions(baseline).advisedBy(remedy.recipe()).stream())
+            .toList();
+    Candidate candidate = uniform.getFirst().candidate().with(changes);
+    boolean isCheaper =
+        costs.relativeBytes(candidate.recipe()) < costs.relativeBytes(wide.recipe());
+    if (changes.isEmpty()
+        || !isCheaper
+        || !candidate.recipe().precision().equals(start.precision())) {
+      return Stream.empty();
+    }
+    return mixing
+        .of(uniform.getFirst(), changes)
+        .filter(one -> wanted.isMetBy(one.figure()))
+        .stream();
+  }
+
+  private boolean searchHalves() {
+    for (Candidate candidate : uniformRecipes.halves()) {
+      Recipe recipe = candidate.recipe();
+      Optional<Tried> tried = attempts.trial(candidate, "try " + recipe.precision());
+      if (tried.isPresent()) {
+        // Narrower weights cannot do better, and are tried only if the limits rule these out.
+        boolean promising =
+            verified.stream().allMatch(one -> tried.get().score() > one.tried().score() + 1);
+        return (promising || goal.isMetBy(tried.get().figure()))
+            && verify(new Pruning(attempts, costs, goal).of(tried.get()), recipe.precision());
+      }
+      attempts.noteDropped(recipe.precision(), recipe);
+    }
+    return false;
+  }
+
+  /** Where even 16 bits are too few, the noisiest operators go to the CPU, in float. */
+  private boolean searchTheCpu() {
+    Verified best =
+        verified.stream()
+            .filter(one -> !UniformRecipes.precision(one.tried().recipe()).isHalf())
+            .max(Comparator.comparingDouble(Verified::sqnr))
+            .filter(one -> !goal.isMetBy(one.tried().figure()))
+            .orElse(null);
+    if (best == null) {
+      return false;
+    }
+    double allowed = Mixing.noise(withMargin(Diagnosis.leastDecibels(goal)));
+    return mixing
+        .onCpu(best.tried(), best.probe().results().layers(), allowed, goal)
+        .filter(one -> verify(one, "float on the CPU"))
+        .isPresent();
+  }
+
+  /** Whether the candidate, as far as it compiles, meets the goal where it runs. */
+  private boolean verify(Tried tried, String name) {
+    Optional<Verified> ran = verification.of(tried);
+    ran.ifPresent(verified::add);
+    ran.filter(one -> one.figure() < tried.figure() - 1 || !figures.containsValue(tried.figure()))
+        .ifPresent(one -> figures.put(name + ", as it runs", one.figure()));
+    return ran.filter(one -> goal.isMetBy(one.figure())).isPresent();
+  }
+
+  /** The cheapest that meets the goal; or else the cheapest of the most accurate. */
+  private Optional<Verified> chosen() {
+    ToDoubleFunction<Verified> cost =
+        one -> costs.of(one.tried().recipe(), one.probe().partitions());
+    return verified.stream()
+        .filter(one -> goal.isMetBy(one.figure()))
+        .min(Comparator.comparingDouble(cost))
+        .or(() -> cheapestNearTheBest(verified, Verified::sqnr, cost));
+  }
+
+  private static <T> Optional<T> cheapestNearTheBest(
+      List<T> all, ToDoubleFunction<T> decibels, ToDoubleFunction<T> cost) {
+    double best = all.stream().mapToDouble(decibels).max().orElse(0);
+    return all.stream()
+        .filter(one -> decibels.applyAsDouble(one) >= best - Pruning.WORTHWHILE_DB)
+        .min(Comparator.comparingDouble(cost));
+  }
+
+  /** The start's trial does not see the device, so its report may show it to be worse than that. */
+  private boolean isNoWorse(Verified best, Tried start) {
+    return goal.isMetBy(best.figure())
+        || best.figure() >= Math.min(start.figure(), baseline.results().figure());
+  }
+
+  private SearchResult result(Optional<Tried> chosen) {
+    var notes = new ArrayList<>(attempts.notes());
+    if (!figures.isEmpty()) {
+      notes.addFirst(
+          figures.entrySet().stream()
+              .map(one -> one.getKey() + " " + attempts.format(one.getValue()))
+              .collect(joining("; ", "Tried on held-out calibration samples: ", ".")));
+    }
+    return chosen
+        .map(
+            one ->
+                new SearchResult(
+                    one.recipe(), attempts.fixes(one.candidate(), one.figure()), curve(one), notes))
+        .orElseGet(() -> new SearchResult(baseline.recipe(), List.of(), List.of(), notes));
+  }
+
+  /**
+   * The uniform recipes and the mixtures, each with every free fix, and the chosen one as it is.
+   */
+  private List<CurvePoint> curve(Tried chosen) {
+    var byCost = new LinkedHashMap<Double, CurvePoint>();
+    for (Tried one :
+        Stream.of(uniform, mixing.tried(), List.of(chosen)).flatMap(List::stream).toList()) {
+      double cost = costs.relativeBytes(one.recipe());
+      byCost.put(
+          cost,
+          new CurvePoint(costs.promotions(one.recipe()), cost, one.figure(), one.equals(chosen)));
+    }
+    return byCost.size() < 2
+        ? List.of()
+        : byCost.values().stream().sorted(Comparator.comparingDouble(CurvePoint::cost)).toList();
+  }
+
+  private static int weightBits(Candidate candidate) {
+    return UniformRecipes.precision(candidate.recipe()).weightBits();
   }
 }

@@ -118,13 +118,13 @@ public record Workaround(
     if (target.backend() == Backend.HTP
         && changes.isEmpty()
         && TargetCapabilities.hasHalf(target)) {
-      ways.add(then("compute in half precision", inHalfPrecision()));
+      ways.add(then("compute in half precision", inHalfPrecision(recipe)));
     }
     return ways;
   }
 
   /** FP16, with those of the recipe's options that are not about quantization. */
-  private Recipe inHalfPrecision() {
+  static Recipe inHalfPrecision(Recipe recipe) {
     return RecipeValues.of(recipe.options())
         .only(option -> !option.scope().needsQuantization())
         .with(Precision.FP16)

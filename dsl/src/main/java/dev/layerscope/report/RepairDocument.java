@@ -1,8 +1,11 @@
 package dev.layerscope.report;
 
+import static java.util.stream.Collectors.joining;
+
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
+import dev.layerscope.finding.Budget;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.repair.SearchResult;
@@ -10,7 +13,9 @@ import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.Function;
 
 /**
  * All that the views show of a repair.
@@ -21,7 +26,7 @@ import java.util.OptionalLong;
  */
 public record RepairDocument(
     Document before, Document after, SearchResult outcome, Size sizeBefore, Size sizeAfter) {
-  /** A program's bytes, as it is built for dumping, and how many partitions it delegates. */
+  /** A program's bytes, as it ships, and how many partitions it delegates. */
   public record Size(OptionalLong bytes, long partitions) {}
 
   public boolean reached() {
@@ -44,7 +49,7 @@ public record RepairDocument(
     if (outcome.steps().isEmpty()) {
       return (reached()
               ? "Nothing to repair: %s meets the goal of %s, with %s."
-              : "Out of reach: no fix was found, and %s misses the goal of %s, with %s.")
+              : "Out of reach: no better recipe was found, and %s misses the goal of %s, with %s.")
           .formatted(now, goal, where);
     }
     return (reached()
@@ -56,10 +61,6 @@ public record RepairDocument(
   /** What is no longer wrong, what still is, and what the search has to add. */
   public List<String> notes() {
     var lines = new ArrayList<String>();
-    if (after.results().figure() < before.results().figure() && !reached()) {
-      lines.add(
-          "On these samples the new recipe is worse than the old one, though it was not in calibration.");
-    }
     var gone = new LinkedHashSet<>(Lists.transform(before.findings(), FindingData::cause));
     after.findings().forEach(finding -> gone.remove(finding.cause()));
     if (!gone.isEmpty() && !outcome.steps().isEmpty()) {
@@ -69,10 +70,29 @@ public record RepairDocument(
       String detail = finding.blame() == Blame.INPUT ? finding.advice() : finding.evidence();
       lines.add("Left: %s at %s. %s".formatted(finding.cause(), finding.at().name(), detail));
     }
-    if (!reached() || !after.findings().isEmpty()) {
-      lines.addAll(outcome.notes());
+    if (!reached()) {
+      after.diagnosis().budget().flatMap(RepairDocument::limit).ifPresent(lines::add);
     }
+    outcome.notes().stream()
+        .filter(note -> !reached() || !SearchResult.isDetail(note))
+        .forEach(lines::add);
     return List.copyOf(lines);
+  }
+
+  /** Where most of the noise that is left comes from. */
+  private static Optional<String> limit(Budget budget) {
+    Function<List<Budget.Share>, String> largest =
+        shares ->
+            shares.stream()
+                .limit(2)
+                .map(one -> one.name() + " (" + Numbers.percent(one.share()) + ")")
+                .collect(joining(" and "));
+    return Optional.of(budget)
+        .filter(one -> !one.causes().isEmpty() && !one.modules().isEmpty())
+        .map(
+            one ->
+                "What limits it is %s, most of all in %s."
+                    .formatted(largest.apply(one.causes()), largest.apply(one.modules())));
   }
 
   /** The name of the goal's accuracy, for headings. */

@@ -62,7 +62,10 @@ public final class LayerPlot {
     parts.add(
         plot -> plot.histograms("Values" + inSample, counted.values(), layer.info().encoding()));
     parts.add(plot -> plot.errorByValue(counted.departure(), inSample));
-    if (detail.channels().size() > 1) {
+    if (counted.exportedWeights().isPresent()) {
+      Histograms exported = counted.exportedWeights().get();
+      parts.add(plot -> plot.histograms("Weights before equalize()", exported, Optional.empty()));
+    } else if (detail.channels().size() > 1) {
       parts.add(plot -> plot.errorBy("channel", detail.channels()));
     }
     counted

@@ -28,9 +28,9 @@ public final class RepairPlot {
     Chart.Panel panel =
         chart.panel(
             "Bytes of weights and activations, relative to before",
-            repair.accuracy() + ", on calibration samples");
+            repair.accuracy() + ", on held-out samples");
     panel.draw(
-        "modules promoted, costliest first",
+        "recipes that were tried",
         Chart.Pen.line(Palette.BLUE, 1.5).dotted(6),
         Lists.transform(points, RepairPlot::dot));
     panel.draw(

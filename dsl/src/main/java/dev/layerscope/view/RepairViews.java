@@ -42,7 +42,7 @@ public final class RepairViews {
 
   public static Table fixes(RepairDocument repair) {
     List<AppliedFix> fixes = repair.outcome().steps();
-    return new TextTable("What each fix gained, on calibration samples")
+    return new TextTable("What each fix gains beside the others, on held-out calibration samples")
         .addColumns(
             accuracies(repair, "gain", fixes, fix -> fix.after() - fix.before()),
             accuracies(repair, repair.accuracy(), fixes, AppliedFix::after),
@@ -53,7 +53,7 @@ public final class RepairViews {
 
   public static Table curve(RepairDocument repair) {
     List<CurvePoint> points = repair.outcome().curve();
-    return new TextTable("Accuracy against cost, on calibration samples on the host")
+    return new TextTable("Accuracy against cost, on held-out calibration samples on the host")
         .addColumns(
             LongColumn.create("promotions", points.stream().mapToLong(CurvePoint::promotions)),
             Frames.numbers(

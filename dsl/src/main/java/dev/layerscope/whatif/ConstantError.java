@@ -1,6 +1,7 @@
 package dev.layerscope.whatif;
 
 import dev.layerscope.compare.walk.Operators;
+import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.Network;
 import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.Torch.Handle;
@@ -8,7 +9,7 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * The element of a quantized constant that is furthest from its float value.
+ * The element of a quantized constant that is furthest from the value that was rounded.
  *
  * @param name the constant
  * @param index the element's position, in row-major order
@@ -27,7 +28,13 @@ public record ConstantError(String name, long index, double exact, double quanti
 
   private static ConstantError of(Operators operators, String name) {
     Torch torch = operators.torch();
-    Handle exact = operators.constant(name, false);
+    Handle exact =
+        operators
+            .network()
+            .derived(name)
+            .flatMap(Constant.Derived::tuned)
+            .map(torch::load)
+            .orElseGet(() -> operators.constant(name, false));
     Handle quantized = operators.constant(name, true);
     Handle error =
         torch.apply("aten.abs_.default", torch.apply("aten.sub.Tensor", quantized, exact));

@@ -30,15 +30,11 @@ class ForecastTest {
   }
 
   @Test
-  void moreBitsGiveMoreAccuracyAndTakeMoreBytes() {
+  void moreBitsGiveMoreAccuracy() {
     List<Recipe> wider = List.of(Recipe.A8W4, Recipe.A8W8, Recipe.A16W8, Recipe.A16W16);
 
     assertThat(wider)
         .map(recipe -> sqnr(SavedRun.ACTIVATION_OUTLIERS, recipe))
-        .isSorted()
-        .doesNotHaveDuplicates();
-    assertThat(wider)
-        .map(recipe -> predict(SavedRun.ACTIVATION_OUTLIERS, recipe).bytes())
         .isSorted()
         .doesNotHaveDuplicates();
   }

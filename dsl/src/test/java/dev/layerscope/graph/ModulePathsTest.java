@@ -2,7 +2,6 @@ package dev.layerscope.graph;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -23,10 +22,8 @@ class ModulePathsTest {
   }
 
   @Test
-  void aStarStandsOnlyForModulesThatAreAllChosen() {
-    List<String> all = List.of("l.0.up", "l.1.up", "l.0.down", "l.1.down", "only.0");
-
-    assertThat(ModulePaths.shorten(List.of("l.0.up", "l.1.up", "l.1.down", "only.0"), all))
-        .containsExactly("l.*.up", "l.1.down", "only.0");
+  void onlyTheNumberOfABlockBecomesAStar() {
+    assertThat(ModulePaths.inAnyBlock("layer1.0.fc2.12")).isEqualTo("layer1.*.fc2.*");
+    assertThat(ModulePaths.inAnyBlock("3")).isEqualTo("3");
   }
 }

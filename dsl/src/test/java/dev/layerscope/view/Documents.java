@@ -160,6 +160,7 @@ public final class Documents {
         histograms,
         new ErrorByValue(
             Side.QUANTIZED, Side.DEVICE, bins, bins, List.of(new ErrorByValue.Cell(0, 1, 3))),
-        Optional.of(histograms));
+        Optional.of(histograms),
+        Optional.empty());
   }
 }

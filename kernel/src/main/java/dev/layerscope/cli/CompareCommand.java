@@ -17,6 +17,7 @@ import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.RepairLimits;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.diagnose.causes.Causes;
@@ -120,10 +121,7 @@ final class CompareCommand implements Callable<Integer> {
       description = "Return these layers as outputs, and do not dump; '*' for all.")
   List<String> taps = new ArrayList<>();
 
-  @Option(
-      names = "--repair",
-      description = "Search for a recipe that meets the goal, and confirm it.")
-  boolean repair;
+  @Mixin RepairOptions repairing = new RepairOptions();
 
   @Option(
       names = "--script",
@@ -150,6 +148,7 @@ final class CompareCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     CompareOption[] options = reporting.checked();
+    Optional<RepairLimits> limits = repairing.checked();
     Place place = devices.device().map(Place.class::cast).orElseGet(Layerscope::emulator);
     if (model.matches("(?is).*\\.pte(:\\w+)?")
         || Files.exists(Io.path(model).resolve("layerscope.json"))) {
@@ -168,13 +167,16 @@ final class CompareCommand implements Callable<Integer> {
             ? quantized.compare(where, samples, options)
             : tapped(quantized.lower(where)).run(place, samples).compare(options);
     Program program;
-    if (repair) {
-      Supplier<Repair> repairing =
+    if (limits.isPresent()) {
+      Supplier<Repair> repair =
           () -> {
             reproduce(report, outputs);
-            return reporting.goal().map(report::repair).orElseGet(report::repair);
+            return reporting
+                .goal()
+                .map(goal -> report.repair(goal, limits.get()))
+                .orElseGet(() -> report.repair(limits.get()));
           };
-      program = reporting.show(report, outputs, repairing).program();
+      program = reporting.show(report, outputs, repair).program();
     } else {
       reporting.show(report, outputs);
       reproduce(report, outputs);

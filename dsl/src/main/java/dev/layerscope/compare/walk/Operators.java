@@ -86,7 +86,7 @@ public final class Operators {
       handle =
           switch (requireNonNull(network.constants().get(name), name)) {
             case Constant.Stored stored -> torch.load(stored.tensor());
-            case Constant.Derived(Node node, StoredTensor original) ->
+            case Constant.Derived(Node node, StoredTensor original, _, _) ->
                 original != null && !quantized
                     ? torch.load(original)
                     : run(node, slot -> operandOfConstant(node, slot)).getFirst();

@@ -106,6 +106,11 @@ public final class Job implements AutoCloseable {
             () -> listener.update(progress));
   }
 
+  /** The time since the call began. */
+  public Duration elapsed() {
+    return Duration.ofNanos(System.nanoTime() - started);
+  }
+
   /** The time of each stage so far; none for one that came from the cache. */
   public Map<String, Double> seconds() {
     return Collections.unmodifiableMap(new LinkedHashMap<>(seconds));

@@ -1,0 +1,132 @@
+package dev.layerscope.analysis;
+
+import dev.layerscope.api.Recipe;
+import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.stats.Moments;
+import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.graph.Structure;
+import dev.layerscope.io.Json;
+import dev.layerscope.pipeline.Plan;
+import dev.layerscope.pipeline.TrialOutputs;
+import dev.layerscope.pipeline.TrialRequest;
+import dev.layerscope.repair.Trials;
+import dev.layerscope.worker.TaskMetric;
+import dev.layerscope.worker.Torch;
+import java.lang.foreign.Arena;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.stream.IntStream;
+
+/** Judges recipes against the float model, on calibration samples that they were not fitted to. */
+final class HeldOutTrials {
+  private static final int MOST_FITTED = 128;
+  private static final int MOST_HELD_OUT = 8;
+  // A mean of a task metric needs more samples than a worst SQNR does.
+  private static final int MOST_HELD_OUT_FOR_A_TASK = 64;
+
+  private final BuiltProgram program;
+  private final Settings settings;
+  private final List<Sample> fitted;
+  private final List<Sample> heldOut;
+  private final List<String> taps;
+  private final Path tuned;
+
+  /** {@code tuned} is an empty folder, in which the trials keep what they can share. */
+  HeldOutTrials(BuiltProgram program, Network network, Settings settings, Path tuned) {
+    this.program = program;
+    this.settings = settings;
+    this.tuned = tuned;
+    List<Sample> all = program.plan().calibration();
+    heldOut = heldOut(all, settings.task().isPresent() ? MOST_HELD_OUT_FOR_A_TASK : MOST_HELD_OUT);
+    List<String> digests = heldOut.stream().map(Sample::digest).toList();
+    List<Sample> others = all.stream().filter(one -> !digests.contains(one.digest())).toList();
+    fitted = Sample.spread(others.isEmpty() ? all : others, MOST_FITTED);
+    Graph graph = network.graph();
+    taps =
+        new Structure(network)
+            .judged().stream()
+                .filter(name -> !graph.outputs().contains(name))
+                .map(name -> graph.producer(name).origin().atenNode())
+                .distinct()
+                .toList();
+  }
+
+  /** A quarter of the samples, evenly spaced; but three of as few as eight. */
+  static List<Sample> heldOut(List<Sample> all, int most) {
+    int count = Math.min(most, Math.max(all.size() / 4, Math.min(3, Math.ceilDiv(all.size(), 3))));
+    return IntStream.rangeClosed(1, count)
+        .mapToObj(i -> all.get(i * all.size() / count - 1))
+        .toList();
+  }
+
+  List<Sample> heldOut() {
+    return heldOut;
+  }
+
+  /** False if calibration has only one sample, however often. */
+  boolean holdsOut() {
+    return !fitted.getFirst().digest().equals(heldOut.getFirst().digest());
+  }
+
+  Trials.Trial trial(Recipe recipe, boolean ranks) {
+    TrialOutputs expected = outputs(Recipe.FP16, false);
+    TrialOutputs found = recipe.isQuantized() ? outputs(recipe, ranks) : expected;
+    var sqnrs = new ArrayList<Double>();
+    for (int i = 0; i < heldOut.size(); i++) {
+      boolean pairs = expected.judged().get(i).size() == found.judged().get(i).size();
+      sqnrs.add(
+          pairs
+              ? worstSqnr(expected.judged().get(i), found.judged().get(i))
+              : worstSqnr(expected.outputs().get(i), found.outputs().get(i)));
+    }
+    OptionalDouble task =
+        settings.task().stream().mapToDouble(metric -> score(metric, expected, found)).findFirst();
+    List<Trials.NoiseSource> sources =
+        Json.list(found.sources(), one -> Json.MAPPER.treeToValue(one, Trials.NoiseSource.class));
+    return new Trials.Trial(sqnrs, task, sources);
+  }
+
+  private TrialOutputs outputs(Recipe recipe, boolean ranks) {
+    Plan whole = program.plan();
+    var plan = new Plan(whole.model(), recipe, fitted, whole.target());
+    var request = new TrialRequest(heldOut, taps, settings.foldsRelu(), ranks);
+    return program.session().toolchain().trial(plan, request, tuned);
+  }
+
+  /** That of the worst float tensor. NaN counts as minus infinity. */
+  private static double worstSqnr(List<StoredTensor> expected, List<StoredTensor> found) {
+    double worst = Double.POSITIVE_INFINITY;
+    try (Arena arena = Arena.ofConfined()) {
+      for (int i = 0; i < expected.size(); i++) {
+        if (expected.get(i).type().dtype().isFloat()) {
+          double sqnr = Moments.of(expected.get(i).map(arena), found.get(i).map(arena)).sqnr();
+          worst = Math.min(worst, Double.isNaN(sqnr) ? Double.NEGATIVE_INFINITY : sqnr);
+        }
+      }
+    }
+    return worst;
+  }
+
+  private double score(TaskMetric task, TrialOutputs expected, TrialOutputs found) {
+    try (Torch torch = program.session().torch(Optional.of(task))) {
+      Torch.Handle metric = torch.metric(task);
+      torch.keep(metric);
+      double sum = 0;
+      for (int i = 0; i < heldOut.size(); i++) {
+        List<Torch.Handle> reference = expected.outputs().get(i).stream().map(torch::load).toList();
+        List<Torch.Handle> actual = found.outputs().get(i).stream().map(torch::load).toList();
+        Torch.Reading score = torch.read(torch.score(metric, reference, actual));
+        torch.sweep();
+        torch.flush();
+        sum += score.require("the task metric").get(0);
+      }
+      return sum / heldOut.size();
+    }
+  }
+}

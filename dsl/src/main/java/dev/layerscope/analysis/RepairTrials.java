@@ -1,0 +1,57 @@
+package dev.layerscope.analysis;
+
+import dev.layerscope.api.Goal;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.compare.Settings;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.options.Precision;
+import dev.layerscope.repair.Search;
+import dev.layerscope.repair.Trials;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+
+/** Does the slow work that the search asks for, with the real quantizer, compiler and device. */
+record RepairTrials(
+    Analysis start,
+    Goal goal,
+    HeldOutTrials host,
+    ShippedSizes sizes,
+    BooleanSupplier inTime,
+    Job job)
+    implements Trials {
+  private static final int PROBED_SAMPLES = 2;
+
+  @Override
+  public Trial trial(Recipe recipe, boolean ranks) {
+    return host.trial(recipe, ranks);
+  }
+
+  @Override
+  public Probe probe(Recipe recipe) {
+    // A trial does not round to half precision, so the probe must judge all that is held out.
+    boolean half = Precision.of(recipe.precision()).isHalf();
+    List<Sample> samples = half ? host.heldOut() : Sample.spread(host.heldOut(), PROBED_SAMPLES);
+    // Users' own columns play no part in the search, and would keep its runs out of the cache.
+    Settings own = start.settings();
+    var settings = new Settings(own.reference(), own.foldsRelu(), List.of(), own.task());
+    // The few samples of a probe say little about a task metric, so its findings are judged in dB.
+    Goal inDecibels = goal.metric().isPresent() ? Search.DEFAULT_GOAL : goal;
+    return new Analysis(start.run().with(recipe, samples), settings).probe(inDecibels, job);
+  }
+
+  @Override
+  public long shippedBytes(Recipe recipe) {
+    return sizes.of(recipe);
+  }
+
+  @Override
+  public boolean hasTime() {
+    return inTime.getAsBoolean();
+  }
+
+  @Override
+  public void announce(String activity) {
+    job.announce(activity);
+  }
+}

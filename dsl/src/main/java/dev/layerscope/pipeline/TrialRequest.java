@@ -1,0 +1,14 @@
+package dev.layerscope.pipeline;
+
+import dev.layerscope.graph.Sample;
+import java.util.List;
+
+/**
+ * How a quantized model is tried, with no lowering.
+ *
+ * @param taps the ATen nodes whose results are judged beside the outputs
+ * @param foldsRelu whether a result that only a ReLU reads is left unrounded
+ * @param ranks whether the noise of each rounding is estimated
+ */
+public record TrialRequest(
+    List<Sample> heldOut, List<String> taps, boolean foldsRelu, boolean ranks) {}

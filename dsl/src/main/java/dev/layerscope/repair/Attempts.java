@@ -1,0 +1,169 @@
+package dev.layerscope.repair;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.base.Ascii;
+import dev.layerscope.api.Goal;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.io.Cancellation;
+import dev.layerscope.io.process.Child;
+import dev.layerscope.repair.Trials.Probe;
+import dev.layerscope.repair.Trials.Trial;
+import dev.layerscope.text.Numbers;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/** Runs a search's trials and probes within its limits, and remembers what each gave. */
+final class Attempts {
+  /** Ends a search that has used up its time. */
+  static final class OutOfTime extends RuntimeException {}
+
+  /** A candidate with its trial. */
+  record Tried(Candidate candidate, Trial trial) {
+    Recipe recipe() {
+      return candidate.recipe();
+    }
+
+    double figure() {
+      return trial.figure();
+    }
+
+    double score() {
+      return trial.score();
+    }
+  }
+
+  private final Trials trials;
+  private final Costs costs;
+  private final Goal goal;
+  private final Map<Recipe, Tried> tried = new LinkedHashMap<>();
+  private final Set<Recipe> ranked = new LinkedHashSet<>();
+  private final Map<Recipe, Probe> probes = new HashMap<>();
+  private final Map<Recipe, LayerscopeException> failures = new HashMap<>();
+  private final Map<String, AppliedFix> effects = new HashMap<>();
+  private final Set<String> notes = new LinkedHashSet<>();
+
+  Attempts(Trials trials, Costs costs, Goal goal) {
+    this.trials = trials;
+    this.costs = costs;
+    this.goal = goal;
+  }
+
+  /** Empty if the limits rule the candidate out, or if it does not quantize. */
+  Optional<Tried> trial(Candidate candidate, String activity) {
+    return trial(candidate, activity, false);
+  }
+
+  /** As {@link #trial}, with the noise sources. */
+  Optional<Tried> ranked(Candidate candidate, String activity) {
+    return trial(candidate, activity, true);
+  }
+
+  private Optional<Tried> trial(Candidate candidate, String activity, boolean ranks) {
+    Recipe recipe = candidate.recipe();
+    if (costs.ruledOutBy(recipe).isPresent()) {
+      return Optional.empty();
+    }
+    if (!tried.containsKey(recipe) || (ranks && !ranked.contains(recipe))) {
+      attempt(recipe, activity, () -> trials.trial(recipe, ranks))
+          .ifPresent(trial -> tried.put(recipe, new Tried(candidate, trial)));
+      if (ranks) {
+        ranked.add(recipe);
+      }
+    }
+    return Optional.ofNullable(tried.get(recipe)).map(one -> new Tried(candidate, one.trial()));
+  }
+
+  /** Empty if the recipe does not lower. */
+  Optional<Probe> probe(Recipe recipe, String activity) {
+    if (!probes.containsKey(recipe)) {
+      attempt(recipe, activity, () -> trials.probe(recipe))
+          .ifPresent(one -> probes.put(recipe, one));
+    }
+    return Optional.ofNullable(probes.get(recipe));
+  }
+
+  private <T> Optional<T> attempt(Recipe recipe, String activity, Supplier<T> work) {
+    if (failures.containsKey(recipe)) {
+      return Optional.empty();
+    }
+    if (!trials.hasTime()) {
+      throw new OutOfTime();
+    }
+    String best = best().map(one -> " (best so far " + format(one.figure()) + ")").orElse("");
+    trials.announce("search: " + activity + best);
+    try {
+      return Optional.of(work.get());
+    } catch (LayerscopeException failure) {
+      Cancellation.rethrow(failure);
+      if (Child.wasKilled(failure)) {
+        throw failure;
+      }
+      failures.put(recipe, failure);
+      return Optional.empty();
+    }
+  }
+
+  /** Why a recipe did not quantize or lower. */
+  Optional<LayerscopeException> failure(Recipe recipe) {
+    return Optional.ofNullable(failures.get(recipe));
+  }
+
+  /** Notes why a recipe gave no trial or no probe. */
+  void noteDropped(String description, Recipe recipe) {
+    costs.ruledOutBy(recipe).ifPresent(limit -> noteRuledOut(description, limit));
+    failure(recipe)
+        .map(failure -> String.valueOf(failure.getMessage()).lines().limit(2))
+        .map(lines -> lines.map(line -> Ascii.truncate(line, 160, "...")).collect(joining(" ")))
+        .ifPresent(reason -> note("Tried and dropped: %s. %s".formatted(description, reason)));
+  }
+
+  void noteRuledOut(String description, String limit) {
+    note("Ruled out by %s: %s.".formatted(limit, description));
+  }
+
+  void note(String line) {
+    notes.add(line);
+  }
+
+  List<String> notes() {
+    return List.copyOf(notes);
+  }
+
+  /** The most accurate trial, of those whose rounding the host can compute and that may lower. */
+  Optional<Tried> best() {
+    return tried.values().stream()
+        .filter(one -> !UniformRecipes.precision(one.recipe()).isHalf())
+        .filter(one -> !failures.containsKey(one.recipe()))
+        .max(Comparator.comparingDouble(Tried::figure).thenComparingDouble(Tried::score));
+  }
+
+  /** Keeps the accuracy without a change and with it. */
+  void measured(Change change, double without, double with, boolean onDevice) {
+    effects.put(
+        change.description(), new AppliedFix(change.description(), without, with, onDevice));
+  }
+
+  /** What each change gained. That is NaN for one that was never left out. */
+  List<AppliedFix> fixes(Candidate candidate, double figure) {
+    var fixes = new ArrayList<AppliedFix>();
+    for (Change change : candidate.changes()) {
+      var unknown = new AppliedFix(change.description(), Double.NaN, figure, false);
+      fixes.add(effects.getOrDefault(change.description(), unknown));
+    }
+    return fixes;
+  }
+
+  String format(double figure) {
+    return goal.metric().isPresent() ? Numbers.brief(figure) : Numbers.decibels(figure);
+  }
+}

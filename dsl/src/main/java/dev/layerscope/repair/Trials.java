@@ -1,0 +1,74 @@
+package dev.layerscope.repair;
+
+import dev.layerscope.api.Layer;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Results;
+import dev.layerscope.finding.FindingData;
+import java.util.List;
+import java.util.OptionalDouble;
+import java.util.function.Supplier;
+
+/** The slow operations that a search needs. Each throws if a recipe does not quantize or lower. */
+public interface Trials {
+  /**
+   * Fits a recipe to some calibration samples, and judges it on the others, on the host. With
+   * {@code ranks}, the trial has its noise sources.
+   */
+  Trial trial(Recipe recipe, boolean ranks);
+
+  /** Lowers a recipe, and runs it on a few calibration samples in the report's place. */
+  Probe probe(Recipe recipe);
+
+  /** The size of the program that would ship. */
+  long shippedBytes(Recipe recipe);
+
+  /** Whether the search may begin another slow operation. */
+  boolean hasTime();
+
+  /** Tells the user what the search is doing. */
+  void announce(String activity);
+
+  /**
+   * What a recipe gave on the held-out samples.
+   *
+   * @param sqnrs that of the worst output of each sample
+   * @param task the mean of the goal's task metric, if it has one
+   */
+  record Trial(List<Double> sqnrs, OptionalDouble task, List<NoiseSource> sources) {
+    private static final double EXACT_DB = 200;
+
+    /** The number that the goal is about. */
+    double figure() {
+      return task.orElseGet(this::worst);
+    }
+
+    double worst() {
+      return sqnrs.stream().mapToDouble(Double::doubleValue).min().orElseThrow();
+    }
+
+    /** Half way between the worst SQNR and the mean, which moves less by chance than the worst. */
+    double score() {
+      var all = sqnrs.stream().mapToDouble(one -> Math.clamp(one, -EXACT_DB, EXACT_DB));
+      var summary = all.summaryStatistics();
+      return (summary.getMin() + summary.getAverage()) / 2;
+    }
+  }
+
+  /**
+   * One rounding, and an estimate of its part in the outputs' noise.
+   *
+   * @param atenNodes those that write or read what is rounded
+   */
+  record NoiseSource(double noise, boolean isConstant, List<String> atenNodes) {}
+
+  /** What a run of a recipe showed. It is diagnosed only if its findings are asked for. */
+  record Probe(Results results, long partitions, Supplier<List<FindingData>> findings) {
+    double sqnr() {
+      return results.worstSqnr();
+    }
+
+    List<Layer> onCpu() {
+      return results.layers().stream().filter(one -> one.info().where().equals("cpu")).toList();
+    }
+  }
+}

@@ -1,0 +1,183 @@
+"""`tuneWeights`: rounds weights so that their errors cancel in the layer's result.
+
+The method is GPTQ (Frantar et al., 2022), in the form that needs no inverse (Chee et al., 2023).
+"""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch.fx import GraphModule, Node
+
+from ..observed import (
+    code_range,
+    is_tuned,
+    observer_of,
+    replace_constant,
+    steps_of,
+    value_of,
+    with_gradients,
+)
+from ..weighted import Weighted, weighted_layers
+from . import Phase, Transform
+
+# The second moments that one pass over the samples may hold.
+MOST_MOMENT_BYTES = 1 << 29
+COLUMNS_AT_ONCE = 128
+
+
+@dataclasses.dataclass
+class Moments:
+    """The sum of the outer products of a layer's input columns, for each group."""
+
+    products: Any = 0
+    count: int = 0
+
+
+def tune_weights(prepared: GraphModule, samples: Iterable[tuple[torch.Tensor, ...]]) -> None:
+    """Puts in place of each layer's weights the values of the codes that suit its inputs best."""
+    layers = tunable(prepared)
+    for some in within_memory(layers):
+        for weights, moments in input_moments(prepared, some, samples).items():
+            if moments.count and moments.products.isfinite().all():
+                tune_layer(some[weights][0], moments)
+    prepared.recompile()
+
+
+def tunable(prepared: GraphModule) -> dict[Node, list[Weighted]]:
+    """The observers of the weights that have 8 bits or fewer, each with the layers that read it."""
+    found: dict[Node, list[Weighted]] = {}
+    for layer in weighted_layers(prepared):
+        found.setdefault(layer.weights, []).append(layer)
+    return {
+        weights: layers
+        for weights, layers in found.items()
+        # An embedding may read them too, and needs the nearest codes.
+        if len(layers) == len(weights.users)
+        and observer_of(weights).quant_max < 256
+        and not is_tuned(weights)
+    }
+
+
+def within_memory(layers: dict[Node, list[Weighted]]) -> list[dict[Node, list[Weighted]]]:
+    """Divides the layers among passes. One with over 16,384 inputs keeps the nearest codes."""
+    passes: list[dict[Node, list[Weighted]]] = []
+    held = MOST_MOMENT_BYTES
+    for weights, readers in layers.items():
+        groups, _, inputs = readers[0].matrices(torch.empty(readers[0].shape, device="meta")).shape
+        needed = 4 * groups * inputs**2
+        if needed <= 2 * MOST_MOMENT_BYTES:
+            if held + needed > MOST_MOMENT_BYTES:
+                passes.append({})
+                held = 0
+            passes[-1][weights] = readers
+            held += needed
+    return passes
+
+
+def input_moments(
+    prepared: GraphModule,
+    layers: dict[Node, list[Weighted]],
+    samples: Iterable[tuple[torch.Tensor, ...]],
+) -> dict[Node, Moments]:
+    """A position counts for more in them, the more the outputs feel an error there."""
+    moments = {weights: Moments() for weights in layers}
+    readers = [layer for own in layers.values() for layer in own]
+    watched = {node for layer in readers for node in (layer.node, layer.source)}
+    chance = torch.Generator().manual_seed(0)
+    for inputs in samples:
+        seen = with_gradients(prepared, watched, inputs, chance)
+        for layer in (one for one in readers if {one.node, one.source} <= seen.keys()):
+            columns, own = layer.columns(seen[layer.source][0]), moments[layer.weights]
+            weighted = columns
+            if (gradient := seen[layer.node][1]) is not None:
+                felt = gradient.square().sum(layer.channel_axis()).flatten()
+                weighted = columns * (0.2 + 0.8 * (felt / felt.mean()).nan_to_num(1))
+            if own.count:
+                own.products.baddbmm_(weighted, columns.mT)
+            else:
+                own.products = weighted @ columns.mT
+            own.count += columns.shape[2]
+    return moments
+
+
+def tune_layer(layer: Weighted, moments: Moments) -> None:
+    observer, weights = observer_of(layer.weights), layer.matrices(value_of(layer.weights))
+    if hasattr(observer, "num_steps"):
+        align_block_scales(observer)
+    steps = layer.matrices(steps_of(observer, layer.shape))
+    # Under 8 bits, finer steps may be worth the clipping of a channel's largest weights. Each factor
+    # is tried on a copy of the rows. None is under a half, or a fitted bias would overflow again.
+    coarse = observer.quant_max < 127 and hasattr(observer, "ch_axis")
+    factors = torch.linspace(1, 0.55, 6 if coarse else 1)
+    values, errors = compensated(
+        weights.repeat(1, len(factors), 1),
+        torch.cat([steps * factor for factor in factors], 1),
+        code_range(observer),
+        steadied(moments),
+    )
+    if len(factors) > 1:
+        groups, rows, _ = weights.shape
+        by_factor = errors.view(groups, len(factors), rows).transpose(0, 1)
+        best = by_factor.reshape(len(factors), -1, observer.max_val.numel()).sum(1).argmin(0)
+        observer.min_val, observer.max_val = (
+            observer.min_val * factors[best],
+            observer.max_val * factors[best],
+        )
+        chosen = best.view(-1, rows) * rows + torch.arange(rows)
+        values = values[torch.arange(groups)[:, None], chosen]
+    tuned = torch.empty(layer.shape)
+    layer.filters(tuned).copy_(values.reshape(layer.filters(tuned).shape))
+    replace_constant(layer.weights, "tuned", tuned)
+
+
+def steadied(moments: Moments) -> torch.Tensor:
+    """Few samples show correlations that others will not have, so those count for less."""
+    products: torch.Tensor = moments.products
+    energies = products.diagonal(dim1=1, dim2=2)
+    energies *= 1 + 0.1 * products.shape[1] / moments.count
+    energies += 0.01 * energies.mean(1, keepdim=True) + torch.finfo().tiny
+    return products
+
+
+def align_block_scales(observer: Any) -> None:
+    """QNN holds a block's scale as 1 to 16 times a scale of its channel."""
+    magnitudes = torch.maximum(-observer.min_val, observer.max_val)
+    by_channel = magnitudes.reshape(len(magnitudes), -1)
+    unit = by_channel.amax(1, keepdim=True).clamp(min=torch.finfo().tiny) / observer.num_steps
+    aligned = ((by_channel / unit).round().clamp(min=1) * unit).view_as(magnitudes)
+    del observer.min_val, observer.max_val
+    observer.register_buffer("min_val", -aligned)
+    observer.register_buffer("max_val", aligned)
+
+
+def compensated(
+    weights: torch.Tensor, steps: torch.Tensor, codes: tuple[int, int], products: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Rounds the weights of one input after another, so that each makes up for the errors so far.
+
+    It gives their values, and the squared error that is left in the result of each row.
+    """
+    # The loop runs backwards, so the input with the most energy is rounded first.
+    order = products.diagonal(dim1=1, dim2=2).argsort(stable=True)
+    groups = torch.arange(len(order))[:, None]
+    factor = torch.linalg.cholesky(products[groups[..., None], order[..., None], order[:, None]])
+    lengths = factor.diagonal(dim1=1, dim2=2).clone()
+    shares = factor.div_(lengths[:, None]).mT
+    exact, steps = weights.mT[groups, order], steps.mT[groups, order]
+    values, errors = torch.empty_like(exact), torch.zeros_like(exact)
+    left = torch.zeros_like(exact[:, 0])
+    for end in range(exact.shape[1], 0, -COLUMNS_AT_ONCE):
+        start = max(0, end - COLUMNS_AT_ONCE)
+        wanted = torch.baddbmm(exact[:, start:end], shares[:, start:end, end:], errors[:, end:])
+        for i in reversed(range(start, end)):
+            own = wanted[:, i - start : i - start + 1]
+            own += shares[:, i : i + 1, i + 1 : end] @ errors[:, i + 1 : end]
+            code = (own[:, 0] / steps[:, i]).round_().clamp_(*codes)
+            torch.sub(exact[:, i], torch.mul(code, steps[:, i], out=values[:, i]), out=errors[:, i])
+        left += ((wanted - values[:, start:end]) * lengths[:, start:end, None]).square().sum(1)
+    return values[groups, order.argsort()].mT, left
+
+
+TRANSFORM = Transform({Phase.CALIBRATED: tune_weights}, takes_samples=True)
