@@ -2,6 +2,7 @@ package dev.layerscope.bench;
 
 import dev.layerscope.Exported;
 import dev.layerscope.Layerscope;
+import dev.layerscope.Model;
 import dev.layerscope.Program;
 import dev.layerscope.Report;
 import dev.layerscope.api.LayerscopeException;
@@ -12,7 +13,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.function.Function;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -20,8 +20,8 @@ import picocli.CommandLine.Option;
 @Command(
     name = "models",
     sortOptions = false,
-    description = "Diagnoses stock pretrained models, and checks each report and its first fix.",
-    footer = "%nExit status: 0 if every report passes every check; or else 1.")
+    description = "Diagnoses and repairs stock pretrained models, and checks each result.",
+    footer = "%nExit status: 0 if every check passes; or else 1.")
 final class ModelsCommand implements Callable<Integer> {
   private static final List<String> MODELS =
       List.of(
@@ -41,6 +41,12 @@ final class ModelsCommand implements Callable<Integer> {
   @Option(names = "--only", paramLabel = "NAME", split = ",", description = "Only these models.")
   List<String> only = new ArrayList<>();
 
+  @Option(names = "--no-reports", description = "Leave out the table of reports.")
+  boolean noReports;
+
+  @Option(names = "--no-repairs", description = "Leave out the table of repairs.")
+  boolean noRepairs;
+
   @Option(names = "--verbose", description = "Print every report.")
   boolean verbose;
 
@@ -52,36 +58,63 @@ final class ModelsCommand implements Callable<Integer> {
               .formatted(String.join(",", only), String.join(", ", MODELS)));
     }
     Layerscope.onProgress(_ -> {});
+    List<String> names = only.isEmpty() ? MODELS : only;
+    try (var sources = Unpacked.of("models", "inputs.py", "pretrained.py", "speech.npy")) {
+      boolean reportsPass = noReports || reports(names, sources.folder());
+      boolean repairsPass = noRepairs || repairs(names, sources.folder());
+      return reportsPass && repairsPass ? 0 : 1;
+    }
+  }
+
+  private boolean reports(List<String> names, Path folder) {
     var results = new ArrayList<ModelResult>();
     System.out.println(ModelResult.HEADING);
-    try (var sources = Unpacked.of("models", "inputs.py", "pretrained.py", "speech.npy")) {
-      for (String name : only.isEmpty() ? MODELS : only) {
-        Exported model =
-            Layerscope.model(sources.folder().resolve("pretrained.py") + ":" + name).export();
-        for (Recipe recipe : List.of(Recipe.A8W8, Recipe.A16W8)) {
-          results.add(judge(name, model, recipe, sources.folder()));
-          System.out.println(results.getLast());
-        }
+    for (String name : names) {
+      Exported model = source(name, folder).export();
+      for (Recipe recipe : List.of(Recipe.A8W8, Recipe.A16W8)) {
+        results.add(judge(name, model, recipe, folder));
+        System.out.println(results.getLast());
       }
     }
     long passed = results.stream().filter(result -> result.failures().isEmpty()).count();
-    System.out.println("\n" + passed + " of " + results.size() + " reports pass every check.");
-    return passed == results.size() ? 0 : 1;
+    System.out.println("\n" + passed + " of " + results.size() + " reports pass every check.\n");
+    return passed == results.size();
+  }
+
+  private boolean repairs(List<String> names, Path folder) {
+    var results = new ArrayList<RepairResult>();
+    System.out.println(RepairResult.HEADING);
+    for (String name : names) {
+      Exported model = source(name, folder).uncached().export();
+      results.add(RepairResult.of(name, recipe -> compare(model, recipe), verbose));
+      System.out.println(results.getLast());
+    }
+    System.out.println("\n" + RepairResult.summary(results));
+    List<String> failures = RepairResult.failures(results);
+    failures.forEach(line -> System.out.println("FAILED. " + line));
+    return failures.isEmpty();
+  }
+
+  private static Model source(String name, Path folder) {
+    return Layerscope.model(folder.resolve("pretrained.py") + ":" + name);
+  }
+
+  private Report compare(Exported model, Recipe recipe) {
+    Program program = model.quantize(recipe).lower(Layerscope.htp(Soc.SM8850));
+    Report report = program.run(Layerscope.emulator()).compare();
+    if (verbose) {
+      System.out.println("\n" + report + "\n");
+    }
+    return report;
   }
 
   private ModelResult judge(String name, Exported model, Recipe recipe, Path folder) {
-    Function<Recipe, Report> compare =
-        tried -> {
-          Program program = model.quantize(tried).lower(Layerscope.htp(Soc.SM8850));
-          Report report = program.run(Layerscope.emulator()).compare();
-          if (verbose) {
-            System.out.println("\n" + report + "\n");
-          }
-          return report;
-        };
     try {
       return ModelResult.of(
-          name, recipe, compare, finding -> PythonScripts.reproduces(finding, folder));
+          name,
+          recipe,
+          tried -> compare(model, tried),
+          finding -> PythonScripts.reproduces(finding, folder));
     } catch (LayerscopeException failure) {
       Cancellation.rethrow(failure);
       return new ModelResult(

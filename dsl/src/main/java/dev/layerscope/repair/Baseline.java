@@ -1,5 +1,6 @@
 package dev.layerscope.repair;
 
+import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.finding.FindingData;
@@ -22,6 +23,10 @@ public record Baseline(
     OptionalDouble maskLimit) {
   Recipe recipe() {
     return spec.recipe();
+  }
+
+  boolean onDevice() {
+    return results.ranOn() != RanOn.HOST;
   }
 
   Candidate unchanged() {

@@ -1,6 +1,7 @@
 package dev.layerscope.repair;
 
 import dev.layerscope.api.Goal;
+import dev.layerscope.api.Recipe;
 import dev.layerscope.repair.Attempts.Tried;
 import java.util.Optional;
 
@@ -14,7 +15,7 @@ record Pruning(Attempts attempts, Costs costs, Goal goal) {
     Tried now = whole;
     for (Change change : whole.candidate().changes(Change.Kind.FREE, Change.Kind.GUARD)) {
       Candidate fewer = now.candidate().without(change);
-      if (costs.constantBytes(fewer.recipe()) > costs.constantBytes(now.recipe())) {
+      if (enlarges(fewer, now.recipe())) {
         continue;
       }
       Optional<Tried> without = attempts.trial(fewer, "leave a fix out");
@@ -28,15 +29,25 @@ record Pruning(Attempts attempts, Costs costs, Goal goal) {
     return now;
   }
 
+  /** Whether the program would be larger than it is, and than it was at the start. */
+  private boolean enlarges(Candidate fewer, Recipe now) {
+    long allowed = Math.max(costs.constantBytes(now), costs.constantBytes(fewer.start()));
+    return costs.constantBytes(fewer.recipe()) > allowed;
+  }
+
   /** Small losses must not add up, so they are counted from {@code whole}. */
   private boolean isAsGood(Tried without, Tried with, Tried whole, Change change) {
     if (goal.isMetBy(with.figure()) && !goal.isMetBy(without.figure())) {
       return false;
     }
     double loss = with.score() - without.score();
-    return change.kind() == Change.Kind.GUARD
-        ? loss < UNCHANGED_DB && (loss > -UNCHANGED_DB || loss < -WORTHWHILE_DB || isNarrow(with))
-        : loss < WORTHWHILE_DB && whole.score() - without.score() < 2 * WORTHWHILE_DB;
+    if (change.kind() == Change.Kind.GUARD) {
+      // At 16 bits, a guard that costs a little is worth it for the samples yet to come.
+      boolean costsALittle = !isNarrow(with) && loss < -UNCHANGED_DB && loss > -WORTHWHILE_DB;
+      return loss < UNCHANGED_DB && !costsALittle;
+    }
+    boolean addsUp = whole.score() - without.score() > 2 * WORTHWHILE_DB;
+    return loss < (addsUp ? WORTHWHILE_DB / 2 : WORTHWHILE_DB);
   }
 
   /** At 8 bits there is no room for values yet to come, and ExecuTorch's own observer may do. */

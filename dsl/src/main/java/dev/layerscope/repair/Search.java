@@ -1,7 +1,5 @@
 package dev.layerscope.repair;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Recipe;
@@ -14,7 +12,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
@@ -32,12 +29,12 @@ public final class Search {
   private final Goal aim;
   private final Costs costs;
   private final Attempts attempts;
+  private final SearchSummary summary;
   private final Mixing mixing;
   private final Verification verification;
   private final UniformRecipes uniformRecipes;
   private final List<Tried> uniform = new ArrayList<>();
   private final List<Verified> verified = new ArrayList<>();
-  private final Map<String, Double> figures = new LinkedHashMap<>();
 
   public Search(Baseline baseline, Goal goal, RepairLimits limits, Trials trials) {
     this.baseline = baseline;
@@ -45,6 +42,7 @@ public final class Search {
     aim = goal.metric().isPresent() ? goal : new Goal(withMargin(goal.least()), Optional.empty());
     costs = new Costs(baseline, limits, () -> trials.shippedBytes(baseline.recipe()));
     attempts = new Attempts(trials, costs, goal);
+    summary = new SearchSummary(attempts, costs);
     mixing = new Mixing(attempts, costs, baseline);
     verification = new Verification(baseline, attempts, costs, trials, limits, goal);
     uniformRecipes = new UniformRecipes(baseline, costs);
@@ -62,12 +60,17 @@ public final class Search {
               .trial(baseline.unchanged(), "judge the recipe as it is")
               .orElseThrow(() -> attempts.failure(baseline.recipe()).orElseThrow());
       var _ = needsOnlyRemedies(start) || searchIntegers() || searchHalves() || searchTheCpu();
-      return result(chosen().filter(best -> isNoWorse(best, start)).map(Verified::tried));
+      return chosen()
+          .filter(best -> isNoWorse(best, start))
+          .map(this::result)
+          .orElseGet(() -> summary.unchanged(baseline.recipe()));
     } catch (Attempts.OutOfTime _) {
       attempts.note("The time ran out, so this is the best recipe that had been found by then.");
-      Optional<Tried> reached =
-          chosen().filter(one -> goal.isMetBy(one.figure())).map(Verified::tried);
-      return result(reached.or(attempts::best));
+      return chosen()
+          .filter(one -> goal.isMetBy(one.figure()))
+          .map(this::result)
+          .or(() -> attempts.best().map(one -> result(one, one.figure())))
+          .orElseGet(() -> summary.unchanged(baseline.recipe()));
     }
   }
 
@@ -75,9 +78,8 @@ public final class Search {
   private boolean needsOnlyRemedies(Tried start) {
     boolean backend = baseline.findings().stream().anyMatch(one -> one.blame() == Blame.BACKEND);
     boolean met = goal.isMetBy(baseline.results().figure()) && goal.isMetBy(start.figure());
-    boolean half = UniformRecipes.precision(start.recipe()).isHalf();
-    return (met || half || (backend && aim.isMetBy(start.figure())))
-        && verify(start, "the recipe as it is");
+    return (met || isHalf(start) || (backend && aim.isMetBy(start.figure())))
+        && verify(start, "the first recipe");
   }
 
   private boolean searchIntegers() {
@@ -102,24 +104,20 @@ public final class Search {
   private Optional<Tried> tryUniform(Candidate candidate) {
     Recipe recipe = candidate.recipe();
     String name = recipe.precision() + " with the free fixes";
-    boolean isFirst = uniform.isEmpty();
     Optional<Tried> tried = attempts.ranked(candidate, "try " + recipe.precision());
     if (tried.isEmpty()) {
       attempts.noteDropped(recipe.precision(), recipe);
       tried =
           attempts.failure(recipe).isPresent() ? withoutTheFailingFix(candidate) : Optional.empty();
     }
-    if (tried.isEmpty() && !isFirst && costs.ruledOutBy(recipe).isPresent()) {
+    if (tried.isEmpty() && !uniform.isEmpty() && costs.ruledOutBy(recipe).isPresent()) {
       name = "parts at " + recipe.precision();
       tried = mixing.withinLimits(uniform.getLast(), UniformRecipes.precision(recipe), aim);
     }
     if (tried.isPresent()) {
-      for (Change change : tried.get().candidate().changes(Change.Kind.PRECISION)) {
-        double before = isFirst ? Double.NaN : uniform.getFirst().figure();
-        attempts.measured(change, before, tried.get().figure(), false);
-      }
+      measurePrecision(tried.get(), tried.get().figure(), false);
       uniform.add(tried.get());
-      figures.put(name, tried.get().figure());
+      summary.tried(name, tried.get().figure());
     }
     return tried;
   }
@@ -217,7 +215,7 @@ public final class Search {
   private boolean searchTheCpu() {
     Verified best =
         verified.stream()
-            .filter(one -> !UniformRecipes.precision(one.tried().recipe()).isHalf())
+            .filter(one -> !isHalf(one.tried()))
             .max(Comparator.comparingDouble(Verified::sqnr))
             .filter(one -> !goal.isMetBy(one.tried().figure()))
             .orElse(null);
@@ -235,9 +233,25 @@ public final class Search {
   private boolean verify(Tried tried, String name) {
     Optional<Verified> ran = verification.of(tried);
     ran.ifPresent(verified::add);
-    ran.filter(one -> one.figure() < tried.figure() - 1 || !figures.containsValue(tried.figure()))
-        .ifPresent(one -> figures.put(name + ", as it runs", one.figure()));
+    if (ran.isPresent() && isHalf(tried)) {
+      double alone =
+          attempts
+              .probe(tried.recipe(), name)
+              .map(one -> one.results().figure())
+              .orElse(Double.NaN);
+      measurePrecision(tried, alone, baseline.onDevice());
+    }
+    ran.filter(one -> Math.abs(one.figure() - tried.figure()) > 1)
+        .ifPresent(one -> summary.tried(name + " as it runs", one.figure()));
     return ran.filter(one -> goal.isMetBy(one.figure())).isPresent();
+  }
+
+  /** Sets what another precision gave against what the baseline's gives with the free fixes. */
+  private void measurePrecision(Tried tried, double figure, boolean onDevice) {
+    double before = uniform.isEmpty() ? Double.NaN : uniform.getFirst().figure();
+    for (Change change : tried.candidate().changes(Change.Kind.PRECISION)) {
+      attempts.measured(change, before, figure, onDevice);
+    }
   }
 
   /** The cheapest that meets the goal; or else the cheapest of the most accurate. */
@@ -264,37 +278,18 @@ public final class Search {
         || best.figure() >= Math.min(start.figure(), baseline.results().figure());
   }
 
-  private SearchResult result(Optional<Tried> chosen) {
-    var notes = new ArrayList<>(attempts.notes());
-    if (!figures.isEmpty()) {
-      notes.addFirst(
-          figures.entrySet().stream()
-              .map(one -> one.getKey() + " " + attempts.format(one.getValue()))
-              .collect(joining("; ", "Tried on held-out calibration samples: ", ".")));
-    }
-    return chosen
-        .map(
-            one ->
-                new SearchResult(
-                    one.recipe(), attempts.fixes(one.candidate(), one.figure()), curve(one), notes))
-        .orElseGet(() -> new SearchResult(baseline.recipe(), List.of(), List.of(), notes));
+  private SearchResult result(Verified chosen) {
+    return result(
+        chosen.tried(), isHalf(chosen.tried()) ? chosen.figure() : chosen.tried().figure());
   }
 
-  /**
-   * The uniform recipes and the mixtures, each with every free fix, and the chosen one as it is.
-   */
-  private List<CurvePoint> curve(Tried chosen) {
-    var byCost = new LinkedHashMap<Double, CurvePoint>();
-    for (Tried one :
-        Stream.of(uniform, mixing.tried(), List.of(chosen)).flatMap(List::stream).toList()) {
-      double cost = costs.relativeBytes(one.recipe());
-      byCost.put(
-          cost,
-          new CurvePoint(costs.promotions(one.recipe()), cost, one.figure(), one.equals(chosen)));
-    }
-    return byCost.size() < 2
-        ? List.of()
-        : byCost.values().stream().sorted(Comparator.comparingDouble(CurvePoint::cost)).toList();
+  private SearchResult result(Tried chosen, double figure) {
+    return summary.of(chosen, figure, Stream.concat(uniform.stream(), mixing.tried().stream()));
+  }
+
+  /** Only a run, and no trial, rounds to half precision. */
+  private static boolean isHalf(Tried tried) {
+    return UniformRecipes.precision(tried.recipe()).isHalf();
   }
 
   private static int weightBits(Candidate candidate) {

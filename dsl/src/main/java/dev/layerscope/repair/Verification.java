@@ -4,7 +4,6 @@ import com.google.common.collect.Iterables;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RepairLimits;
 import dev.layerscope.diagnose.causes.Causes;
@@ -238,8 +237,7 @@ record Verification(
         if (ran.isEmpty()) {
           attempts.noteDropped(remedy.description(), next.recipe());
         } else if (helps(ran.get(), from, finding) && isWithinLimits(ran.get())) {
-          boolean onDevice = from.probe().results().ranOn() != RanOn.HOST;
-          attempts.measured(change, from.figure(), ran.get().figure(), onDevice);
+          attempts.measured(change, from.figure(), ran.get().figure(), baseline.onDevice());
           return ran;
         }
       }

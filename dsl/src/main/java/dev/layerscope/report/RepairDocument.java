@@ -15,7 +15,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.function.Function;
 
 /**
  * All that the views show of a repair.
@@ -81,18 +80,21 @@ public record RepairDocument(
 
   /** Where most of the noise that is left comes from. */
   private static Optional<String> limit(Budget budget) {
-    Function<List<Budget.Share>, String> largest =
-        shares ->
-            shares.stream()
-                .limit(2)
-                .map(one -> one.name() + " (" + Numbers.percent(one.share()) + ")")
-                .collect(joining(" and "));
-    return Optional.of(budget)
-        .filter(one -> !one.causes().isEmpty() && !one.modules().isEmpty())
-        .map(
-            one ->
-                "What limits it is %s, most of all in %s."
-                    .formatted(largest.apply(one.causes()), largest.apply(one.modules())));
+    List<Budget.Share> modules =
+        budget.modules().stream()
+            .filter(one -> !one.name().equals(Budget.DEVICE_ROUNDING))
+            .toList();
+    String where = modules.isEmpty() ? "" : " By module, it is " + largest(modules) + ".";
+    return budget.causes().isEmpty()
+        ? Optional.empty()
+        : Optional.of("What limits it is " + largest(budget.causes()) + "." + where);
+  }
+
+  private static String largest(List<Budget.Share> shares) {
+    return shares.stream()
+        .limit(2)
+        .map(one -> one.name() + " (" + Numbers.percent(one.share()) + ")")
+        .collect(joining(" and "));
   }
 
   /** The name of the goal's accuracy, for headings. */

@@ -53,7 +53,7 @@ public final class RepairViews {
 
   public static Table curve(RepairDocument repair) {
     List<CurvePoint> points = repair.outcome().curve();
-    return new TextTable("Accuracy against cost, on held-out calibration samples on the host")
+    return new TextTable("Accuracy against cost, on held-out calibration samples")
         .addColumns(
             LongColumn.create("promotions", points.stream().mapToLong(CurvePoint::promotions)),
             Frames.numbers(

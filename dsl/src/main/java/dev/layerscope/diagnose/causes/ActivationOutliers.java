@@ -80,11 +80,13 @@ final class ActivationOutliers extends LayerCause {
     List<Remedy> wider = Remedies.wider(context, Suspect.covered(suspects));
     List<String> near =
         suspects.stream().map(Suspect::value).flatMap(context::withReaders).toList();
-    return new Advice(
-        Blame.RECIPE,
-        wider.isEmpty()
-            ? "Even 16 bits are too few: leave these layers and their readers on the CPU, or scale the large channels down."
-            : "Give these layers and their readers 16-bit activations.",
-        Remedies.either(wider, Remedies.inFloat(context, near)));
+    var bits =
+        new Advice(
+            Blame.RECIPE,
+            wider.isEmpty()
+                ? "Even 16 bits are too few: leave these layers and their readers on the CPU, or scale the large channels down."
+                : "Give these layers and their readers 16-bit activations.",
+            Remedies.either(wider, Remedies.inFloat(context, near)));
+    return new TuningAdvice(context, bits).forChannels(suspects.stream().map(Suspect::value));
   }
 }

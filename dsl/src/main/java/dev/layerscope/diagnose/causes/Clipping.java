@@ -9,6 +9,8 @@ import dev.layerscope.api.Range;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.Remedy;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.options.RecipeOption;
+import dev.layerscope.options.RecipeValues;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.TensorEdit;
@@ -126,15 +128,19 @@ final class Clipping extends LayerCause {
                   describe(seen), context.results().worstSample(), wide ? ", or add headroom" : ""),
           remedies(context, suspects));
     }
-    return new Advice(
-        Blame.RECIPE,
-        "Calibration saw %s there, and the observer kept less.".formatted(describe(seen)),
-        remedies(context, suspects));
+    var wider =
+        new Advice(
+            Blame.RECIPE,
+            "Calibration saw %s there, and the observer kept less.".formatted(describe(seen)),
+            remedies(context, suspects));
+    return new TuningAdvice(context, wider).forRanges();
   }
 
   /** Ever wider ranges. Headroom is for 16-bit activations, which have bits to spare. */
   private static List<Remedy> remedies(DiagnosisContext context, List<Suspect> suspects) {
-    Recipe minMax = context.recipe().observer(Observer.MIN_MAX);
+    // Tuned ranges replace those of any observer.
+    boolean tuned = RecipeValues.of(context.recipe().options()).has(RecipeOption.TUNE_RANGES);
+    Recipe minMax = tuned ? context.recipe() : context.recipe().observer(Observer.MIN_MAX);
     boolean narrow =
         suspects.stream()
             .anyMatch(suspect -> context.encodings(suspect.value()).getFirst().bits() <= 8);

@@ -115,8 +115,12 @@ public final class PlainRounding extends Cause {
   }
 
   private static Advice weightsAdvice(DiagnosisContext context, List<String> values) {
-    return new Advice(
-        Blame.RECIPE, "These weights need finer steps.", Remedies.finerWeights(context, values));
+    var finer =
+        new Advice(
+            Blame.RECIPE,
+            "These weights need finer steps.",
+            Remedies.finerWeights(context, values));
+    return new TuningAdvice(context, finer).forWeights(values);
   }
 
   private static Advice activationsAdvice(DiagnosisContext context, List<String> values) {

@@ -106,11 +106,14 @@ final class WeightGranularity extends LayerCause {
         context.weights().stream()
             .filter(one -> top.changes().containsKey(one.name()))
             .anyMatch(one -> one.hasChannels() && !one.grid().isPerChannel());
-    return new Advice(
-        Blame.RECIPE,
-        oneScale
-            ? "Give each channel its own scale and, if that is not enough, more bits."
-            : "These weights need more bits.",
-        Remedies.finerWeights(context, Lists.transform(suspects, Suspect::value)));
+    List<String> values = Lists.transform(suspects, Suspect::value);
+    var finer =
+        new Advice(
+            Blame.RECIPE,
+            oneScale
+                ? "Give each channel its own scale and, if that is not enough, more bits."
+                : "These weights need more bits.",
+            Remedies.finerWeights(context, values));
+    return oneScale ? finer : new TuningAdvice(context, finer).forWeights(values);
   }
 }
