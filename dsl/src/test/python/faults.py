@@ -112,6 +112,13 @@ def unseen_loudness():
     return model, calibration, [30 * calibration[0]]
 
 
+def massive_behind_a_clamp():
+    """As massive_channel, with a layer that no factor passes, and two more that are sound."""
+    model, samples = massive_channel()
+    layers = [*model[:3], nn.Hardtanh(-200, 200), *model[3:], *massive_channel()[0][:2]]
+    return nn.Sequential(*layers), samples
+
+
 def large_square():
     def forward(linear, x):
         x = linear(x) * 1000

@@ -36,6 +36,8 @@ for name, layer in {
 }.items():
     check(name, rewrites(name), Function(lambda part, x: part(x)[0], layer), steps)
 check("stack", rewrites("stack"), Function(lambda x: torch.stack([x, -x], -1)), image)
+matrix, offset = torch.randn(6, 5), torch.randn(5)
+check("addmm", rewrites("addmm"), Function(lambda x: torch.addmm(offset, x, matrix)), image[0, 0])
 check("constants", fold_constants.fold_constants, Function(written_in_place), image[0, 0])
 twice = Function(lambda part, x: part(part(x)), nn.Linear(6, 6))
 check("biases", fit_biases.separate_biases, twice, image)

@@ -41,3 +41,9 @@ def whisper() -> tuple[nn.Module, Samples, Samples]:
     net = WhisperModel.from_pretrained("openai/whisper-tiny", attn_implementation="eager")
     noise: Samples = [(torch.randn(1, 80, 3000) / 2,) for _ in range(2)]
     return FirstResult(net.encoder).eval(), noise[:1], noise[1:]
+
+
+def convolutions() -> tuple[nn.Module, Samples]:
+    """The activations of one sample take 8 MB."""
+    layers = [nn.Conv2d(3, 128, 3, padding=1), nn.ReLU(), nn.Conv2d(128, 128, 1), nn.ReLU()]
+    return nn.Sequential(*layers, nn.Conv2d(128, 4, 1)), [(torch.randn(1, 3, 64, 64),)]

@@ -36,8 +36,11 @@ def with_gradients(
     values: dict[Node, torch.Tensor] = {}
 
     judged: dict[Node, Any] = dict.fromkeys(float_results(prepared.graph.output_node()))
+    state = variable_nodes(prepared).intersection(prepared.graph.find_nodes(op="get_attr"))
 
     def keep(node: Node, value: Any) -> Any:
+        if node in state:  # The model's own buffer must not become part of this calculation.
+            return value.clone()
         if node in watched and value.is_floating_point() and value.numel():
             values[node] = value.clone().requires_grad_()
             value = values[node].clone()  # A later operator may work in place.
@@ -55,9 +58,6 @@ def with_gradients(
         ]
         with contextlib.suppress(RuntimeError):
             gradients = torch.autograd.grad(sums, list(values.values()), allow_unused=True)
-    for buffer in prepared.buffers():
-        if buffer.grad_fn:
-            buffer.detach_()
     gradients = gradients or [None] * len(values)
     return {n: (v.detach(), g) for (n, v), g in zip(values.items(), gradients, strict=True)}
 

@@ -54,7 +54,7 @@ class Script:
     def text(self, comment: list[str], parts: list[str]) -> str:
         """The script, from paragraphs of comment and from definitions. The last part starts it."""
         # A class comes before the functions whose annotations name it.
-        named = [*filter(inspect.isclass, reversed(self.definitions))]
+        named = [one for one in reversed(self.definitions) if not inspect.isfunction(one)]
         named += [one for one in self.definitions if one not in named]
         copies = ["\n".join(self.constants.values()), *(self.definitions[one] for one in named)]
         parts = [*parts[:-1], *copies, parts[-1]]

@@ -50,7 +50,9 @@ class Channels:
         low, high = (self.low / factors).min(), (self.high / factors).max()
         symmetric = observer.qscheme == torch.per_tensor_symmetric
         width = 2 * high.maximum(-low) if symmetric else high - low
-        noise = (width / (observer.quant_max - observer.quant_min) * factors) ** 2 / 12
+        noise: torch.Tensor = (
+            width / (observer.quant_max - observer.quant_min) * factors
+        ) ** 2 / 12
         return (noise / self.energies()).nan_to_num(0).clamp(max=1)
 
 

@@ -41,11 +41,15 @@ def fit_biases(prepared: GraphModule) -> None:
         if weighted and observed[2].args[0].op == "get_attr":
             inputs, weights, _ = (observer_at(prepared, one) for one in observed)
             bias = operator.attrgetter(observed[2].args[0].target)(prepared).detach().abs()
-            # All channels may share one scale, as the groups of a transposed convolution do.
-            bias = bias.reshape(weights.max_val.numel(), -1).amax(1).reshape(weights.max_val.shape)
+            if hasattr(weights, "num_steps"):  # The bias has a fraction of a block's scale.
+                bias = (bias * weights.num_steps).reshape(-1, *[1] * (weights.max_val.dim() - 1))
+            else:  # All channels may share one scale, as the groups of a transposed convolution do.
+                bias = bias.reshape(weights.max_val.numel(), -1).amax(1).view_as(weights.max_val)
             top = (weights.quant_max - weights.quant_min) / 2
             needed = bias / inputs.calculate_qparams()[0][0] / 2**30 * top
-            weights.max_val.copy_(torch.maximum(weights.max_val, needed))
+            widened = torch.maximum(weights.max_val, needed)
+            del weights.max_val  # A block's is no buffer, and would not be kept.
+            weights.register_buffer("max_val", widened)
 
 
 TRANSFORM = Transform({Phase.EXPORTED: separate_biases, Phase.CALIBRATED: fit_biases})

@@ -107,8 +107,8 @@ def tune_layer(layer: Weighted, moments: Moments) -> None:
     if hasattr(observer, "num_steps"):
         align_block_scales(observer)
     steps = layer.matrices(steps_of(observer, layer.shape))
-    # Under 8 bits, finer steps may be worth the clipping of a channel's largest weights. Each factor
-    # is tried on a copy of the rows. None is under a half, or a fitted bias would overflow again.
+    # Under 8 bits, finer steps may be worth the clipping of a channel's largest weights. Each
+    # factor is tried on a copy of the rows. One under a half could make a fitted bias overflow.
     coarse = observer.quant_max < 127 and hasattr(observer, "ch_axis")
     factors = torch.linspace(1, 0.55, 6 if coarse else 1)
     values, errors = compensated(

@@ -33,16 +33,16 @@ class RepairTest {
 
     assertThat(report.results().worstSqnr()).isLessThan(15);
     assertThat(repair.after().results().worstSqnr()).isGreaterThan(30);
-    assertThat(repair.recipe().options().parts()).hasSizeBetween(1, 12);
+    assertThat(repair.recipe().options().parts()).isEmpty();
   }
 
   @Test
   void onlyTheModulesThatNeedBitsGetThem() throws Exception {
-    Repair repair = Tools.compare(Tools.faulty("massive_channel"), Recipe.A8W8).repair();
+    Repair repair = Tools.compare(Tools.faulty("massive_behind_a_clamp"), Recipe.A8W8).repair();
 
     assertThat(repair.before().results().worstSqnr()).isLessThan(20);
     assertThat(repair.reached()).isTrue();
-    assertThat(repair.recipe()).hasToString("A8W8.modules(A16W8, \"2\", \"3\")");
+    assertThat(repair.recipe()).hasToString("A8W8.modules(A16W8, \"2\", \"3\", \"4\")");
     Table curve = repair.curve();
     assertThat(curve.doubleColumn("relative bytes").asList()).isSorted().startsWith(1.0);
     assertThat(
@@ -57,14 +57,20 @@ class RepairTest {
   }
 
   @Test
-  void theSearchSeesNoEvaluationSampleAndSaysWhenTheGoalIsOutOfReach() {
+  void aRecipeThatIsWorseOnTheReportsSamplesIsGivenUp() {
     Repair repair =
         Tools.faulty("unseen_loudness").quantize(Recipe.A8W8).compare(Tools.HTP).repair();
 
-    assertThat(repair.recipe()).hasToString("A8W8.modules(A16W8, \"2\", \"3\")");
+    assertThat(repair.recipe()).isEqualTo(Recipe.A8W8);
+    assertThat(repair.after().results().worstSqnr())
+        .isEqualTo(repair.before().results().worstSqnr());
     assertThat(repair.reached()).isFalse();
     assertThat(repair.toString())
-        .contains("Out of reach", "Left: clipping", "Calibrate on more samples like");
+        .contains(
+            "Out of reach",
+            "Left: clipping",
+            "Calibrate on more samples like",
+            "A8W8.equalize(), gives only");
     assertThat(repair.after().findings().getFirst().blame()).isEqualTo(Blame.INPUT);
   }
 
@@ -82,6 +88,60 @@ class RepairTest {
   }
 
   @Test
+  void aFixThatCostsNothingComesBeforeMoreBits() {
+    Repair repair =
+        Tools.faulty("massive_channel").quantize(Recipe.A8W8).compare(Tools.HTP).repair();
+
+    assertThat(repair.reached()).isTrue();
+    assertThat(repair.recipe()).isEqualTo(Recipe.A8W8.equalize());
+  }
+
+  @Test
+  void tablesAndPlainMatricesKeepEightBitsBesideWideActivations() {
+    Repair repair =
+        Tools.compare(TuningTest.export("tokens"), Recipe.A8W8)
+            .repair(Layerscope.atLeast(38), Layerscope.limits().maxWeightBits(8).noCpu());
+
+    assertThat(repair.reached()).isTrue();
+    assertThat(repair.recipe().toString()).contains("A16W8", "perChannelEmbedding", "addmm");
+    double[] bytes = repair.summary().numberColumn("program bytes").asDoubleArray();
+    assertThat(bytes[1])
+        .isLessThan(1.2 * bytes[0])
+        .isEqualTo((double) repair.program().writePte(folder + "/p.pte").toFile().length());
+  }
+
+  @Test
+  void theOperatorsInsideAttentionArePromoted() {
+    Repair repair = Tools.compare(TuningTest.export("sharp_attention"), Recipe.A8W8).repair();
+
+    assertThat(repair.before().results().worstSqnr()).isLessThan(25);
+    assertThat(repair.reached()).isTrue();
+    assertThat(repair.recipe().toString()).startsWith("A8W8").contains("A16W8");
+    assertThat(
+            repair
+                .after()
+                .layer("aten__softmax_default")
+                .result()
+                .info()
+                .encoding()
+                .orElseThrow()
+                .bits())
+        .isEqualTo(16);
+  }
+
+  @Test
+  void aTaskMetricIsTheGoalOfTheTrialsToo() {
+    Repair repair =
+        Tools.faulty("amplified_weights")
+            .quantize(Recipe.A8W8)
+            .compare(Tools.HTP)
+            .repair(Layerscope.atLeast(0.9, "top1"));
+
+    assertThat(repair.before().results().figure()).isLessThan(0.9);
+    assertThat(repair.reached()).isTrue();
+  }
+
+  @Test
   void aHealthyProgramIsLeftAlone() {
     Repair repair = Tools.compare(Tools.model("simple").export(), Recipe.A8W8).repair();
 
@@ -93,7 +153,7 @@ class RepairTest {
   @CsvSource({
     "mask_in_a_buffer, limitMasks",
     "dead_channel, fitBiases",
-    "varying_loudness, headroom"
+    "varying_loudness, tuneRanges"
   })
   void scriptsCarryWhatExecutorchLacks(String factory, String method) throws Exception {
     Repair repair = Tools.compare(Tools.faulty(factory), Recipe.A16W8).repair();
@@ -142,7 +202,8 @@ class RepairTest {
         .contains("A16W8", "unsignedCodes")
         .doesNotContain("A16W16", "onCpu");
     assertThat(repair.toString())
-        .contains("With every promotion that lpai(SM8850).rehearsal() can compile");
+        .contains(
+            "Tried on held-out calibration samples: 8a8w", "What limits it is weight-rounding");
   }
 
   @ParameterizedTest

@@ -10,12 +10,12 @@ import dev.layerscope.api.Checks;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
-import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.tensor.Npy;
+import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Installation;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -143,11 +143,10 @@ final class Tools {
     python(
         folder, PYTHON_SOURCES.resolve("run_program.py").toString(), script.toString(), "out.npy");
     Samples calibration = Layerscope.samples(folder.resolve("build it.calibration.npz").toString());
-    Report first = program.run(Layerscope.emulator(), calibration.first(1)).compare();
+    Tensor shipped =
+        program.run(Layerscope.emulator(), calibration.first(1)).outputs().getFirst().getFirst();
     assertThat(Npy.read(folder.resolve("out.npy")).toArray())
-        .containsExactly(
-            first.layer(first.results().outputs().getFirst().layer()).values(Side.DEVICE).toArray(),
-            within(1e-5));
+        .containsExactly(shipped.toArray(), within(1e-5));
   }
 
   /** Runs the launcher, requires an exit status, and returns what it printed. */

@@ -112,6 +112,6 @@ class WorkaroundTest {
 
     assertThat(printed.lines().filter(line -> line.endsWith(" changed exact")))
         .as(printed)
-        .hasSize(9);
+        .hasSize(10);
   }
 }

@@ -39,14 +39,15 @@ final class SpeedCommand implements Callable<Integer> {
     TENSORS,
     WHISPER,
     KERNEL,
-    SAMPLES
+    SAMPLES,
+    TUNING
   }
 
   @Option(
       names = "--only",
       paramLabel = "PART",
       split = ",",
-      description = "Some of: loop, tensors, whisper, kernel, samples.")
+      description = "Some of: loop, tensors, whisper, kernel, samples, tuning.")
   List<Part> parts = List.of(Part.values());
 
   private final List<Ratio> ratios = new ArrayList<>();
@@ -66,6 +67,7 @@ final class SpeedCommand implements Callable<Integer> {
           case WHISPER -> whisper();
           case KERNEL -> kernel();
           case SAMPLES -> samples();
+          case TUNING -> tuning();
         }
       }
     }
@@ -273,5 +275,21 @@ final class SpeedCommand implements Callable<Integer> {
     addTime("20 samples, against our own 2", seconds, few.seconds("begin", "done"), 11);
     double peak = many.gigabytes("begin", "done");
     addMemory("  their peak memory, in all processes", peak, few.gigabytes("begin", "done"), 1.2);
+  }
+
+  private void tuning() {
+    String source =
+        """
+        var recipe = A16W8.equalize().tuneRanges().tuneWeights().correctBiases();
+        var quantized = model("subjects.py:convolutions").export().quantize(recipe, samples("%s.npy"));
+        onProgress(progress -> mark(progress.stage()));
+        quantized.inspect(htp(SM8850));
+        """;
+    python(
+        "-c",
+        "import numpy; s = numpy.random.default_rng(0).standard_normal((256, 1, 3, 64, 64), 'f'); numpy.save('16.npy', s[:16]); numpy.save('256.npy', s)");
+    double few = script("tuning", source.formatted(16)).gigabytes("quantize", "inspect");
+    double many = script("tuning", source.formatted(256)).gigabytes("quantize", "inspect");
+    addMemory("Tuning on 256 samples, against 16: peak memory, in all processes", many, few, 1.1);
   }
 }

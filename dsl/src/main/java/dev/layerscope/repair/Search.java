@@ -84,21 +84,38 @@ public final class Search {
 
   private boolean searchIntegers() {
     List<Candidate> candidates = uniformRecipes.integers();
+    var unverified = new ArrayList<Tried>();
     for (int i = 0; i < candidates.size(); i++) {
       Tried tried = tryUniform(candidates.get(i)).orElse(null);
       // The margin alone is not worth wider weights.
       boolean widerNext =
           i + 1 == candidates.size()
               || weightBits(candidates.get(i + 1)) > weightBits(candidates.get(i));
-      if (tried != null && (widerNext ? goal : aim).isMetBy(tried.figure()) && verifyNear(tried)) {
+      if (tried != null && !(widerNext ? goal : aim).isMetBy(tried.figure())) {
+        unverified.add(tried);
+      } else if (tried != null && verifyNear(tried)) {
         return true;
       }
     }
-    Optional<Tried> best =
-        cheapestNearTheBest(uniform, Tried::score, one -> costs.relativeBytes(one.recipe()));
-    return best.filter(one -> !goal.isMetBy(one.figure()) || verified.isEmpty())
-        .filter(this::verifyNear)
-        .isPresent();
+    return verifyTheBest(unverified);
+  }
+
+  /** Verifies the most accurate of these, and then any that may beat all that have run. */
+  private boolean verifyTheBest(List<Tried> unverified) {
+    var left = new ArrayList<>(unverified);
+    while (true) {
+      left.removeIf(
+          one ->
+              verified.stream()
+                  .anyMatch(ran -> ran.sqnr() > one.trial().worst() - Pruning.WORTHWHILE_DB));
+      Tried best =
+          cheapestNearTheBest(left, Tried::score, one -> costs.relativeBytes(one.recipe()))
+              .orElse(null);
+      if (best == null || verifyNear(best)) {
+        return best != null;
+      }
+      left.removeIf(one -> one.equals(best));
+    }
   }
 
   private Optional<Tried> tryUniform(Candidate candidate) {

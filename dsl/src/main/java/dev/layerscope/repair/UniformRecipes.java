@@ -37,8 +37,8 @@ record UniformRecipes(Baseline baseline, Costs costs) {
                         || precision(bits).isTrainable())
             .map(this::throughout)
             .sorted(
-                Comparator.comparing((Candidate one) -> precision(one.recipe()).weightBits())
-                    .thenComparing(one -> costs.relativeBytes(one.recipe())));
+                Comparator.comparingInt((Candidate one) -> precision(one.recipe()).weightBits())
+                    .thenComparingDouble(one -> costs.relativeBytes(one.recipe())));
     Stream<Candidate> same =
         own == Precision.FP16 ? Stream.empty() : Stream.of(withFreeFixes(baseline.unchanged()));
     return Stream.concat(same, wider).toList();

@@ -93,11 +93,7 @@ record Verification(
                 rounds < MOST_ROUNDS
                     ? Optional.empty()
                     : obstacle.flatMap(one -> around(candidate, one)))
-        .or(
-            () ->
-                rounds < MOST_ROUNDS || ran.isPresent()
-                    ? Optional.empty()
-                    : withoutOneChange(candidate));
+        .or(() -> rounds < MOST_ROUNDS ? Optional.empty() : withoutOneChange(candidate));
   }
 
   /** The candidate with the baseline's bits at some nodes, unless it has those already. */

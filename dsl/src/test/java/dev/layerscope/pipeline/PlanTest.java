@@ -62,6 +62,10 @@ class PlanTest {
           BASE.trainedBy(CODE + "f"),
           BASE.foldConstants(),
           BASE.rewriteOps("pad"),
+          BASE.equalize(),
+          BASE.tuneRanges(),
+          BASE.tuneWeights(),
+          BASE.correctBiases(),
           BASE.trained(1, 0.1),
           BASE.trained(2, 0.1),
           BASE.trained(1, 0.2));

@@ -110,6 +110,8 @@ class CommandLineTest {
       compare simple --samples 0             | Ask for 1 or more
           compare simple --host-only --device    | takes no device
           compare x.pte --recipe fp16            | is compiled already
+          compare simple --keep-bits             | Add --repair
+          compare simple --repair --minutes 0    | Give a positive number
           open nowhere                           | does not exist
       compare simple --target lpai           | --target lpai-rehearsal
       compare simple --json .                | is a folder
@@ -137,6 +139,7 @@ class CommandLineTest {
             "--target",
             "lpai-rehearsal",
             "--repair",
+            "--keep-bits",
             "--json",
             "r.json",
             "--script",

@@ -78,6 +78,7 @@ public final class Job implements AutoCloseable {
       }
       return result;
     } finally {
+      end = done + 1 < total ? end : Optional.empty();
       seconds.merge(stage, (System.nanoTime() - start) / 1e9, Double::sum);
     }
   }
