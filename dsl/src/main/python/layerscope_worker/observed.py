@@ -142,4 +142,4 @@ def code_range(observer: Any) -> tuple[int, int]:
 
 def rounded(observer: Any, tensor: torch.Tensor) -> torch.Tensor:
     steps = steps_of(observer, tensor.shape)
-    return (tensor / steps).round().clamp(*code_range(observer)) * steps
+    return (tensor / steps).round_().clamp_(*code_range(observer)).mul_(steps)

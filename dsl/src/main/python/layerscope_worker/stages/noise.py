@@ -11,27 +11,30 @@ from .. import graphs, observed, upstream
 from ..model.methods import Inputs
 
 
-def sources(prepared: GraphModule, samples: Iterable[Inputs]) -> list[dict[str, Any]]:
+def sources(
+    prepared: GraphModule, samples: Iterable[Inputs], with_constants: bool
+) -> list[dict[str, Any]]:
     """For each observer its noise, and the ATen nodes that write or read what it rounds."""
     constants = observed.constant_observers(prepared)
     nodes = [one for one in prepared.graph.find_nodes(op="call_module") if one.users]
+    watched = set(nodes) if with_constants else set(nodes) - constants
     noise: dict[Node, float] = collections.defaultdict(float)
     chance = torch.Generator().manual_seed(0)
     for inputs in samples:
-        seen = observed.with_gradients(prepared, set(nodes), inputs, chance)
+        seen = observed.with_gradients(prepared, watched, inputs, chance)
         for node, (value, gradient) in seen.items():
             if gradient is not None and value.dim():
                 held = observed.value_of(node) if node in constants else value
-                error = observed.rounded(observed.observer_of(node), held) - value
-                effects = (gradient * error).nan_to_num(0, 0, 0).double()
+                effects = observed.rounded(observed.observer_of(node), held).sub_(value)
+                effects.mul_(gradient).nan_to_num_(0, 0, 0)
                 # One random sum is a rough estimate, and the squares alone miss what adds up.
-                noise[node] += float(effects.sum().square() + effects.square().sum())
+                noise[node] += float(effects.sum().square() + effects.norm().square())
     by_observer: dict[Any, list[Node]] = {}
     for node in nodes:
         by_observer.setdefault(observed.observer_of(node), []).append(node)
     return [
         {
-            "noise": min(max(noise[node] for node in own), 1e300),
+            "noise": min(1e300, max(noise[node] for node in own)),
             "isConstant": own[0] in constants,
             "atenNodes": sorted({name for node in own for name in around(node, constants)}),
         }

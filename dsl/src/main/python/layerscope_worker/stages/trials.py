@@ -1,5 +1,6 @@
 """A trial of a recipe: it is quantized and run on other samples, and neither kept nor lowered."""
 
+import gc
 import hashlib
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,16 @@ from torch.fx import GraphModule, Node
 from .. import graphs, observed, requests, tensor_files, transforms, upstream
 from ..model.methods import Calls, Methods
 from ..tensor_files import Stored
-from ..transforms import Phase, tune_weights
+from ..transforms import Phase, fold_constants, tune_weights
+from ..upstream import qnn_quantizer
 from . import failures, noise, quantizing, tapping, training
 
 
 def trial(**arguments: Any) -> dict[str, Any]:
     with failures.noting(arguments["folder"]):
-        return write_trial(**arguments)
+        reply = write_trial(**arguments)
+    gc.collect()  # Graphs are cycles, and these hold several copies of the weights.
+    return reply
 
 
 def write_trial(
@@ -26,7 +30,7 @@ def write_trial(
     held_out: list[list[Stored]],
     taps: list[str],
     folds_relu: bool,
-    ranks: bool,
+    ranking: str,
     tuned: str,
     folder: str,
 ) -> dict[str, Any]:
@@ -43,11 +47,11 @@ def write_trial(
         for method, model in modules.items():
             if folds_relu:
                 fold_relus(model)
-            if ranks and "training" not in options["recipe"]:
-                sources += noise.sources(model, Calls(methods, method, model, held_out))
-        modules = {
-            m: quantizing.convert(own, options["recipe"]).module for m, own in modules.items()
-        }
+            if ranking != "NONE" and "training" not in options["recipe"]:
+                calls = Calls(methods, method, model, held_out)
+                sources += noise.sources(model, calls, ranking == "ALL")
+            modules[method] = qnn_quantizer.convert(model)
+            fold_constants.store_constants(modules[method])
     with open(Path(folder, "outputs.bin"), "wb") as file:
 
         def results() -> list[list[Stored]]:
@@ -81,7 +85,7 @@ def tune_new_layers(prepared: GraphModule, calls: Calls, folder: Path) -> None:
     files = {node: folder / digest(calls.method, node) for node in tune_weights.tunable(prepared)}
     for node, file in files.items():
         if file.exists():
-            value, low, high = torch.load(file)
+            value, low, high = torch.load(file, mmap=True)
             observed.replace_constant(node, "tuned", value)
             observed.observer_of(node).min_val, observed.observer_of(node).max_val = low, high
     tune_weights.tune_weights(prepared, calls)

@@ -6,6 +6,7 @@ equalization (Nagel et al., 2019), of SmoothQuant (Xiao et al., 2022) and of AWQ
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,6 +19,8 @@ from ..weighted import Weighted
 from . import Phase, Transform
 
 LARGEST_FACTOR = 2.0**10
+# The noise of a larger layer is estimated from this many of its output channels.
+MOST_ROWS = 2048
 
 
 @dataclasses.dataclass
@@ -124,7 +127,8 @@ def weight_noise(
 ) -> torch.Tensor:
     """What the rounding of its weights adds to a reader's result, at one position."""
     observer = observer_of(reader.weights)
-    scaled = largest * factors.view(len(largest), 1, -1)
+    stride = math.ceil(largest.shape[1] / MOST_ROWS)
+    scaled = largest[:, ::stride] * factors.view(len(largest), 1, -1)
     felt = (energies / factors**2).view(len(largest), 1, -1)
     if hasattr(observer, "num_steps"):
         size = observer.block_size[1]
@@ -135,7 +139,7 @@ def weight_noise(
         ranges = ranges if hasattr(observer, "ch_axis") else ranges.max().expand_as(ranges)
         felt = felt.sum(2, keepdim=True)
     steps: torch.Tensor = 2 * ranges / (observer.quant_max - observer.quant_min)
-    return (steps**2 / 12 * felt).sum() * reader.shape[2:].numel()
+    return (steps**2 / 12 * felt).sum() * stride * reader.shape[2:].numel()
 
 
 def rescale(path: ChannelPath, factors: torch.Tensor) -> None:

@@ -12,6 +12,10 @@ def fold_constants(model: GraphModule) -> None:
     """Computes all that depends on no input, and stores it. That includes attention's own mask."""
     with keeping_origins():
         DecomposeScaledDotProductAttention()(model)
+    store_constants(model)
+
+
+def store_constants(model: GraphModule) -> None:
     variable, interpreter = variable_nodes(model), torch.fx.Interpreter(model)
     graph, values = model.graph, interpreter.env
     for node in list(graph.nodes):
@@ -27,7 +31,8 @@ def fold_constants(model: GraphModule) -> None:
                 model.register_buffer(name, value)
                 with graph.inserting_before(node):
                     stored = graph.get_attr(name)
-                stored.meta["val"] = source.meta["val"].new_empty(value.shape)
+                if "val" in source.meta:
+                    stored.meta["val"] = source.meta["val"].new_empty(value.shape)
                 node.replace_input_with(source, stored)
     for node in reversed(list(values)):
         if not node.users:

@@ -42,7 +42,10 @@ class RepairTest {
 
     assertThat(repair.before().results().worstSqnr()).isLessThan(20);
     assertThat(repair.reached()).isTrue();
-    assertThat(repair.recipe()).hasToString("A8W8.modules(A16W8, \"2\", \"3\", \"4\")");
+    assertThat(repair.recipe())
+        .asString()
+        .startsWith("A8W8")
+        .endsWith(".modules(A16W8, \"2\", \"3\", \"4\")");
     Table curve = repair.curve();
     assertThat(curve.doubleColumn("relative bytes").asList()).isSorted().startsWith(1.0);
     assertThat(

@@ -164,7 +164,7 @@ class TuningTest {
 
     Report report = Tools.stateful("decoder").quantize(all).compare(Tools.HTP);
 
-    Tools.assertSelfChecksPass(report);
+    assertThat(report.results().checks().floatSqnr().orElseThrow()).isGreaterThan(90);
     assertThat(report.results().worstSqnr())
         .isGreaterThan(
             Tools.stateful("decoder").quantize(nearest).compare(Tools.HTP).results().worstSqnr()

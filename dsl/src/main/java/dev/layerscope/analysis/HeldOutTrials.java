@@ -12,6 +12,7 @@ import dev.layerscope.io.Json;
 import dev.layerscope.pipeline.Plan;
 import dev.layerscope.pipeline.TrialOutputs;
 import dev.layerscope.pipeline.TrialRequest;
+import dev.layerscope.pipeline.TrialRequest.Ranking;
 import dev.layerscope.repair.Trials;
 import dev.layerscope.worker.TaskMetric;
 import dev.layerscope.worker.Torch;
@@ -74,9 +75,9 @@ final class HeldOutTrials {
     return !fitted.getFirst().digest().equals(heldOut.getFirst().digest());
   }
 
-  Trials.Trial trial(Recipe recipe, boolean ranks) {
-    TrialOutputs expected = outputs(Recipe.FP16, false);
-    TrialOutputs found = recipe.isQuantized() ? outputs(recipe, ranks) : expected;
+  Trials.Trial trial(Recipe recipe, Ranking ranking) {
+    TrialOutputs expected = outputs(Recipe.FP16, Ranking.NONE);
+    TrialOutputs found = recipe.isQuantized() ? outputs(recipe, ranking) : expected;
     var sqnrs = new ArrayList<Double>();
     for (int i = 0; i < heldOut.size(); i++) {
       boolean pairs = expected.judged().get(i).size() == found.judged().get(i).size();
@@ -92,10 +93,10 @@ final class HeldOutTrials {
     return new Trials.Trial(sqnrs, task, sources);
   }
 
-  private TrialOutputs outputs(Recipe recipe, boolean ranks) {
+  private TrialOutputs outputs(Recipe recipe, Ranking ranking) {
     Plan whole = program.plan();
     var plan = new Plan(whole.model(), recipe, fitted, whole.target());
-    var request = new TrialRequest(heldOut, taps, settings.foldsRelu(), ranks);
+    var request = new TrialRequest(heldOut, taps, settings.foldsRelu(), ranking);
     return program.session().toolchain().trial(plan, request, tuned);
   }
 

@@ -6,6 +6,7 @@ import dev.layerscope.compare.Settings;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.options.Precision;
+import dev.layerscope.pipeline.TrialRequest.Ranking;
 import dev.layerscope.repair.Search;
 import dev.layerscope.repair.Trials;
 import java.util.List;
@@ -23,8 +24,8 @@ record RepairTrials(
   private static final int PROBED_SAMPLES = 2;
 
   @Override
-  public Trial trial(Recipe recipe, boolean ranks) {
-    return host.trial(recipe, ranks);
+  public Trial trial(Recipe recipe, Ranking ranking) {
+    return host.trial(recipe, ranking);
   }
 
   @Override

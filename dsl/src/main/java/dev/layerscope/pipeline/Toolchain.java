@@ -364,7 +364,12 @@ public final class Toolchain {
     String failure = "Cannot quantize the model for " + plan.target();
     ObjectNode arguments =
         Json.object(
-            "taps", request.taps(), "folds_relu", request.foldsRelu(), "ranks", request.ranks());
+            "taps",
+            request.taps(),
+            "folds_relu",
+            request.foldsRelu(),
+            "ranking",
+            request.ranking());
     String key = Digest.of(plan.quantizationKey(), Sample.digest(request.heldOut()), arguments);
     Consumer<Path> fill =
         folder -> {

@@ -8,7 +8,14 @@ import java.util.List;
  *
  * @param taps the ATen nodes whose results are judged beside the outputs
  * @param foldsRelu whether a result that only a ReLU reads is left unrounded
- * @param ranks whether the noise of each rounding is estimated
+ * @param ranking the roundings whose noise is estimated
  */
 public record TrialRequest(
-    List<Sample> heldOut, List<String> taps, boolean foldsRelu, boolean ranks) {}
+    List<Sample> heldOut, List<String> taps, boolean foldsRelu, Ranking ranking) {
+  /** Each takes in the one before it. */
+  public enum Ranking {
+    NONE,
+    ACTIVATIONS,
+    ALL
+  }
+}

@@ -8,6 +8,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.process.Child;
+import dev.layerscope.pipeline.TrialRequest.Ranking;
 import dev.layerscope.repair.Trials.Probe;
 import dev.layerscope.repair.Trials.Trial;
 import dev.layerscope.text.Numbers;
@@ -46,7 +47,7 @@ final class Attempts {
   private final Costs costs;
   private final Goal goal;
   private final Map<Recipe, Tried> tried = new LinkedHashMap<>();
-  private final Set<Recipe> ranked = new LinkedHashSet<>();
+  private final Map<Recipe, Ranking> ranked = new HashMap<>();
   private final Map<Recipe, Probe> probes = new HashMap<>();
   private final Map<Recipe, LayerscopeException> failures = new HashMap<>();
   private final Map<String, AppliedFix> effects = new HashMap<>();
@@ -60,25 +61,20 @@ final class Attempts {
 
   /** Empty if the limits rule the candidate out, or if it does not quantize. */
   Optional<Tried> trial(Candidate candidate, String activity) {
-    return trial(candidate, activity, false);
+    return trial(candidate, activity, Ranking.NONE);
   }
 
-  /** As {@link #trial}, with the noise sources. */
-  Optional<Tried> ranked(Candidate candidate, String activity) {
-    return trial(candidate, activity, true);
-  }
-
-  private Optional<Tried> trial(Candidate candidate, String activity, boolean ranks) {
+  /** As {@link #trial(Candidate, String)}, with noise sources. */
+  Optional<Tried> trial(Candidate candidate, String activity, Ranking ranking) {
     Recipe recipe = candidate.recipe();
     if (costs.ruledOutBy(recipe).isPresent()) {
       return Optional.empty();
     }
-    if (!tried.containsKey(recipe) || (ranks && !ranked.contains(recipe))) {
-      attempt(recipe, activity, () -> trials.trial(recipe, ranks))
+    if (!tried.containsKey(recipe)
+        || ranking.compareTo(ranked.getOrDefault(recipe, Ranking.NONE)) > 0) {
+      attempt(recipe, activity, () -> trials.trial(recipe, ranking))
           .ifPresent(trial -> tried.put(recipe, new Tried(candidate, trial)));
-      if (ranks) {
-        ranked.add(recipe);
-      }
+      ranked.put(recipe, ranking);
     }
     return Optional.ofNullable(tried.get(recipe)).map(one -> new Tried(candidate, one.trial()));
   }

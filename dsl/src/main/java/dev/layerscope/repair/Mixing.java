@@ -5,6 +5,7 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.options.Precision;
 import dev.layerscope.options.RecipeValues;
+import dev.layerscope.pipeline.TrialRequest.Ranking;
 import dev.layerscope.repair.Attempts.Tried;
 import dev.layerscope.repair.Trials.NoiseSource;
 import java.util.ArrayList;
@@ -80,7 +81,7 @@ final class Mixing {
   /** The roundings that {@code wide} makes finer. */
   private List<NoiseSource> sources(Tried narrow, Precision wide) {
     Precision own = UniformRecipes.precision(narrow.recipe());
-    return sources(narrow)
+    return sources(narrow, wide.weightBits() > own.weightBits() ? Ranking.ALL : Ranking.ACTIVATIONS)
         .filter(
             source ->
                 source.isConstant()
@@ -111,7 +112,7 @@ final class Mixing {
    * allowed} is the noise that may be left.
    */
   Optional<Tried> onCpu(Tried widest, List<Layer> layers, double allowed, Goal goal) {
-    List<NoiseSource> sources = sources(widest).toList();
+    List<NoiseSource> sources = sources(widest, Ranking.ALL).toList();
     double share = Math.min(allowed / noise(widest.trial().worst()), 0.5);
     for (double caution : CAUTION) {
       Change change =
@@ -130,8 +131,8 @@ final class Mixing {
     return Optional.empty();
   }
 
-  private Stream<NoiseSource> sources(Tried of) {
-    return attempts.ranked(of.candidate(), "rank the layers").stream()
+  private Stream<NoiseSource> sources(Tried of, Ranking ranking) {
+    return attempts.trial(of.candidate(), "rank the layers", ranking).stream()
         .flatMap(one -> one.trial().sources().stream());
   }
 

@@ -6,6 +6,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RepairLimits;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.options.Precision;
+import dev.layerscope.pipeline.TrialRequest.Ranking;
 import dev.layerscope.repair.Attempts.Tried;
 import dev.layerscope.repair.Verification.Verified;
 import java.util.ArrayList;
@@ -121,7 +122,11 @@ public final class Search {
   private Optional<Tried> tryUniform(Candidate candidate) {
     Recipe recipe = candidate.recipe();
     String name = recipe.precision() + " with the free fixes";
-    Optional<Tried> tried = attempts.ranked(candidate, "try " + recipe.precision());
+    // Mixing will most likely ask which of the 8-bit activations are the noisiest.
+    boolean narrow = UniformRecipes.precision(recipe).activationBits() == 8;
+    Optional<Tried> tried =
+        attempts.trial(
+            candidate, "try " + recipe.precision(), narrow ? Ranking.ACTIVATIONS : Ranking.NONE);
     if (tried.isEmpty()) {
       attempts.noteDropped(recipe.precision(), recipe);
       tried =

@@ -4,6 +4,7 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.finding.FindingData;
+import dev.layerscope.pipeline.TrialRequest.Ranking;
 import java.util.List;
 import java.util.OptionalDouble;
 import java.util.function.Supplier;
@@ -11,10 +12,10 @@ import java.util.function.Supplier;
 /** The slow operations that a search needs. Each throws if a recipe does not quantize or lower. */
 public interface Trials {
   /**
-   * Fits a recipe to some calibration samples, and judges it on the others, on the host. With
-   * {@code ranks}, the trial has its noise sources.
+   * Fits a recipe to some calibration samples, and judges it on the others, on the host. The trial
+   * has the noise sources that {@code ranking} asks for.
    */
-  Trial trial(Recipe recipe, boolean ranks);
+  Trial trial(Recipe recipe, Ranking ranking);
 
   /** Lowers a recipe, and runs it on a few calibration samples in the report's place. */
   Probe probe(Recipe recipe);

@@ -18,6 +18,7 @@ import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Parts;
 import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.pipeline.Obstacle;
+import dev.layerscope.pipeline.TrialRequest.Ranking;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -92,7 +93,7 @@ class SearchTest {
     }
 
     @Override
-    public Trial trial(Recipe recipe, boolean ranks) {
+    public Trial trial(Recipe recipe, Ranking ranking) {
       double sqnr = recipe.isQuantized() ? host.applyAsDouble(recipe) : Double.POSITIVE_INFINITY;
       return new Trial(List.of(sqnr), OptionalDouble.empty(), sources);
     }
