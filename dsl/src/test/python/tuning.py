@@ -86,7 +86,7 @@ def quiet_first_sample():
 
 
 class Tokens(nn.Module):
-    """An embedding, and a product with a constant matrix as GPT-2 writes it."""
+    """As GPT-2 has them: an embedding, a product with a constant matrix, and an empty cache."""
 
     def __init__(self):
         super().__init__()
@@ -95,7 +95,7 @@ class Tokens(nn.Module):
         self.bias = nn.Parameter(torch.randn(512))
 
     def forward(self, ids):
-        return torch.addmm(self.bias, self.table(ids), self.weight)
+        return torch.cat([torch.tensor([]), torch.addmm(self.bias, self.table(ids), self.weight)])
 
 
 def tokens():

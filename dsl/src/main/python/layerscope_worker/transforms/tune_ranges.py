@@ -40,10 +40,10 @@ def tune_ranges(prepared: GraphModule, samples: Iterable[tuple[torch.Tensor, ...
     for nodes in groups:
         if torch.is_tensor(costs[nodes[0]].peaks):
             low, high = best_range(costs[nodes[0]], observer_of(nodes[0]))
-            for constant in map(value_of, constants.intersection(nodes)):
+            for constant in filter(torch.numel, map(value_of, constants.intersection(nodes))):
                 low, high = low.minimum(constant.min()), high.maximum(constant.max())
             for node in nodes:
-                observer_of(node).min_val, observer_of(node).max_val = low, high
+                observer_of(node).min_val, observer_of(node).max_val = low.float(), high.float()
 
 
 def range_groups(prepared: GraphModule) -> list[list[Node]]:

@@ -107,6 +107,9 @@ class RepairTest {
 
     assertThat(repair.reached()).isTrue();
     assertThat(repair.recipe().toString()).contains("A16W8", "perChannelEmbedding", "addmm");
+    repair.writeJson(folder + "/r.json");
+    assertThat(Json.read(folder.resolve("r.json")).at("/repaired/notes").toString())
+        .doesNotContain("dropped");
     double[] bytes = repair.summary().numberColumn("program bytes").asDoubleArray();
     assertThat(bytes[1])
         .isLessThan(1.2 * bytes[0])

@@ -119,6 +119,7 @@ final class Attempts {
     costs.ruledOutBy(recipe).ifPresent(limit -> noteRuledOut(description, limit));
     failure(recipe)
         .map(failure -> String.valueOf(failure.getMessage()).lines().limit(2))
+        .map(lines -> lines.filter(line -> !line.startsWith("Log: ")))
         .map(lines -> lines.map(line -> Ascii.truncate(line, 160, "...")).collect(joining(" ")))
         .ifPresent(reason -> note("Tried and dropped: %s. %s".formatted(description, reason)));
   }

@@ -60,6 +60,15 @@ final class Costs {
 
   /** The limit that rules a recipe out, as the call that sets it. */
   Optional<String> ruledOutBy(Recipe recipe) {
+    return ruledOutInKind(recipe).or(() -> ruledOutInSize(recipe));
+  }
+
+  /** Whether a part of the model could have what the limits deny the whole. */
+  boolean isOnlyTooLarge(Recipe recipe) {
+    return ruledOutInKind(recipe).isEmpty() && ruledOutInSize(recipe).isPresent();
+  }
+
+  private Optional<String> ruledOutInKind(Recipe recipe) {
     boolean cpu = addsToTheCpu(start, recipe);
     if (limits.keepsBits() && (cpu || operators.stream().anyMatch(one -> widens(recipe, one)))) {
       return Optional.of("keepBits()");
@@ -70,6 +79,10 @@ final class Costs {
     if (!withTooWideWeights(recipe).isEmpty()) {
       return Optional.of("maxWeightBits(" + limits.weightBits().getAsInt() + ")");
     }
+    return Optional.empty();
+  }
+
+  private Optional<String> ruledOutInSize(Recipe recipe) {
     if (limits.bytes().isPresent()) {
       long growth = constantBytes(recipe) - constantBytes(start);
       return ruledOutBy(shippedAtStart.getAsLong() + growth);

@@ -28,6 +28,7 @@ public final class Search {
   private final Baseline baseline;
   private final Goal goal;
   private final Goal aim;
+  private final RepairLimits limits;
   private final Costs costs;
   private final Attempts attempts;
   private final SearchSummary summary;
@@ -40,6 +41,7 @@ public final class Search {
   public Search(Baseline baseline, Goal goal, RepairLimits limits, Trials trials) {
     this.baseline = baseline;
     this.goal = goal;
+    this.limits = limits;
     aim = goal.metric().isPresent() ? goal : new Goal(withMargin(goal.least()), Optional.empty());
     costs = new Costs(baseline, limits, () -> trials.shippedBytes(baseline.recipe()));
     attempts = new Attempts(trials, costs, goal);
@@ -132,7 +134,7 @@ public final class Search {
       tried =
           attempts.failure(recipe).isPresent() ? withoutTheFailingFix(candidate) : Optional.empty();
     }
-    if (tried.isEmpty() && !uniform.isEmpty() && costs.ruledOutBy(recipe).isPresent()) {
+    if (tried.isEmpty() && !uniform.isEmpty() && costs.isOnlyTooLarge(recipe)) {
       name = "parts at " + recipe.precision();
       tried = mixing.withinLimits(uniform.getLast(), UniformRecipes.precision(recipe), aim);
     }
@@ -241,7 +243,7 @@ public final class Search {
             .max(Comparator.comparingDouble(Verified::sqnr))
             .filter(one -> !goal.isMetBy(one.tried().figure()))
             .orElse(null);
-    if (best == null) {
+    if (best == null || limits.keepsBits() || limits.keepsCpu()) {
       return false;
     }
     double allowed = Mixing.noise(withMargin(Diagnosis.leastDecibels(goal)));
