@@ -22,8 +22,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TuningTest {
   private static final Recipe WIDE =
       Recipe.A16W4.observer(Observer.MIN_MAX).headroom(2).fitBiases();
-  private static final List<Recipe> GRANULARITIES =
-      List.of(WIDE, WIDE.perChannelLinear(), WIDE.blocks(16));
+  static final List<Recipe> GRANULARITIES = List.of(WIDE, WIDE.perChannelLinear(), WIDE.blocks(16));
 
   @TempDir Path folder;
 
