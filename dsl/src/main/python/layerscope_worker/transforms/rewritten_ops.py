@@ -13,6 +13,7 @@ from torch.utils import _pytree as pytree
 from ..errors import require_known
 from ..graphs import keeping_origins
 from . import Phase, Transform
+from .fold_constants import store_constants
 
 
 def padded(x: torch.Tensor, pads: list[int], mode: str = "constant", value: Any = None) -> Any:
@@ -59,6 +60,8 @@ def rewrite_ops(model: GraphModule, ops: list[str]) -> None:
         if name in ops:
             with torch.backends.mkldnn.flags(enabled=False), keeping_origins():
                 replace(node, exact_forms()[name])
+    if "addmm" in ops:  # Weights with a scale for each channel do not lower behind a transpose.
+        store_constants(model)
     model.recompile()
 
 
