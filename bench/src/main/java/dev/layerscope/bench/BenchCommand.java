@@ -11,6 +11,7 @@ import picocli.CommandLine.Command;
       ModelsCommand.class,
       FaultsCommand.class,
       OperatorsCommand.class,
+      AimetCommand.class,
       SpeedCommand.class,
       ScaleCommand.class
     })
