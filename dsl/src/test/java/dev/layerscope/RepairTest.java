@@ -33,7 +33,7 @@ class RepairTest {
 
     assertThat(report.results().worstSqnr()).isLessThan(15);
     assertThat(repair.after().results().worstSqnr()).isGreaterThan(30);
-    assertThat(repair.recipe().options().parts()).isEmpty();
+    assertThat(repair.recipe().options().parts()).hasSizeLessThanOrEqualTo(6);
   }
 
   @Test

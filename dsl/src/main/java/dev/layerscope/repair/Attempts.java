@@ -3,6 +3,8 @@ package dev.layerscope.repair;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.LinkedHashMultimap;
+import com.google.common.collect.SetMultimap;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
@@ -51,6 +53,7 @@ final class Attempts {
   private final Map<Recipe, Probe> probes = new HashMap<>();
   private final Map<Recipe, LayerscopeException> failures = new HashMap<>();
   private final Map<String, AppliedFix> effects = new HashMap<>();
+  private final SetMultimap<String, String> ruledOut = LinkedHashMultimap.create();
   private final Set<String> notes = new LinkedHashSet<>();
 
   Attempts(Trials trials, Costs costs, Goal goal) {
@@ -125,7 +128,7 @@ final class Attempts {
   }
 
   void noteRuledOut(String description, String limit) {
-    note("Ruled out by %s: %s.".formatted(limit, description));
+    ruledOut.put(limit, description);
   }
 
   void note(String line) {
@@ -133,7 +136,13 @@ final class Attempts {
   }
 
   List<String> notes() {
-    return List.copyOf(notes);
+    var all = new ArrayList<>(notes);
+    ruledOut
+        .asMap()
+        .forEach(
+            (limit, what) ->
+                all.add("Ruled out by %s: %s.".formatted(limit, String.join("; ", what))));
+    return all;
   }
 
   /** The most accurate trial, of those whose rounding the host can compute and that may lower. */

@@ -93,6 +93,7 @@ public record RepairDocument(
   private static String largest(List<Budget.Share> shares) {
     return shares.stream()
         .limit(2)
+        .filter(one -> one.share() >= shares.getFirst().share() / 10)
         .map(one -> one.name() + " (" + Numbers.percent(one.share()) + ")")
         .collect(joining(" and "));
   }

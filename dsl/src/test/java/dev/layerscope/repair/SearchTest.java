@@ -298,16 +298,16 @@ class SearchTest {
 
     assertThat(given.search().recipe()).isEqualTo(Recipe.A16W16);
     assertThat(sameBits.recipe()).isEqualTo(Recipe.A8W8.tuneWeights());
-    assertThat(sameBits.notes()).contains("Ruled out by keepBits(): 16a8w.");
+    assertThat(sameBits.notes()).contains("Ruled out by keepBits(): 16a8w; 16a16w; fp16; fp16a8w.");
     assertThat(narrow.recipe()).isEqualTo(Recipe.A16W8);
     assertThat(narrow.notes())
-        .contains("Ruled out by maxWeightBits(8): 16a16w.", "Ruled out by maxWeightBits(8): fp16.")
+        .contains("Ruled out by maxWeightBits(8): 16a16w; fp16.")
         .anyMatch(
             note ->
                 note.contains(
                     "8a8w with the free fixes, 15.0 dB; 16a8w with the free fixes, 25.0 dB"));
     assertThat(small.recipe()).isEqualTo(Recipe.A16W8);
-    assertThat(small.notes()).contains("Ruled out by maxBytes(1200): 16a16w.");
+    assertThat(small.notes()).contains("Ruled out by maxBytes(1200): 16a16w; fp16.");
   }
 
   @Test

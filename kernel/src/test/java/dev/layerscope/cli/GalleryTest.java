@@ -133,13 +133,13 @@ class GalleryTest {
 
   @Test
   @Tag("large")
-  void resNet50GetsMixedPrecisionAndASmallBundle() throws IOException {
+  void resNet50IsRepairedAtEightBitsAndGetsASmallBundle() throws IOException {
     List<List<JsonNode>> cells = run("resnet50.ipynb");
 
     assertThat(html(cells.getFirst().getFirst()))
         .contains("127 of 127 dumped tensors matched")
         .doesNotContain("backend-op");
-    assertThat(cells.get(3).toString()).contains("Repaired: ", ".modules(A16W8");
+    assertThat(cells.get(3).toString()).contains("Repaired: ", "A8W8.equalize()");
     assertThat(Files.size(folder.resolve("results/resnet50.scope"))).isLessThan(2_000_000);
     String jar = folder.resolve("layerscope-*/lib/layerscope.jar").toString();
     Launch.of(folder, "package", ".").expect(0);
