@@ -136,6 +136,14 @@ final class Tools {
     return output;
   }
 
+  /**
+   * Runs a Python module of the tests where it can import the worker, and returns what it printed.
+   */
+  static String besideTheWorker(String module) throws IOException, InterruptedException {
+    String code = "import runpy, sys; sys.path.append(sys.argv[1]); runpy.run_module(sys.argv[2])";
+    return python(Path.of("src/main/python"), "-c", code, PYTHON_SOURCES.toString(), module);
+  }
+
   /** The program's script, run by ExecuTorch alone, gives what the program gives. */
   static void assertScriptBuildsTheSame(Program program, Path folder) throws Exception {
     Path script = program.writeScript(folder.resolve("build it.py").toString());

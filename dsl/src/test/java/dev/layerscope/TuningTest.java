@@ -92,12 +92,7 @@ class TuningTest {
 
   @Test
   void equalizingIsExactOrLeftOut() throws Exception {
-    String printed =
-        Tools.python(
-            Path.of("src/main/python"),
-            "-c",
-            "import runpy, sys; sys.path.append(sys.argv[1]); runpy.run_module('equalized')",
-            Tools.PYTHON_SOURCES.toString());
+    String printed = Tools.besideTheWorker("equalized");
 
     assertThat(
             List.of(

@@ -103,12 +103,7 @@ class WorkaroundTest {
 
   @Test
   void everyRewriteKeepsTheOutputs() throws Exception {
-    String printed =
-        Tools.python(
-            Path.of("src/main/python"),
-            "-c",
-            "import runpy, sys; sys.path.append(sys.argv[1]); runpy.run_module('rewritten')",
-            Tools.PYTHON_SOURCES.toString());
+    String printed = Tools.besideTheWorker("rewritten");
 
     assertThat(printed.lines().filter(line -> line.endsWith(" changed exact")))
         .as(printed)

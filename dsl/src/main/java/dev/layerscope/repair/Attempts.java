@@ -43,6 +43,11 @@ final class Attempts {
     double score() {
       return trial.score();
     }
+
+    /** Only a run, and no trial, rounds to half precision. */
+    boolean isHalf() {
+      return UniformRecipes.precision(recipe()).isHalf();
+    }
   }
 
   private final Trials trials;
@@ -148,7 +153,7 @@ final class Attempts {
   /** The most accurate trial, of those whose rounding the host can compute and that may lower. */
   Optional<Tried> best() {
     return tried.values().stream()
-        .filter(one -> !UniformRecipes.precision(one.recipe()).isHalf())
+        .filter(one -> !one.isHalf())
         .filter(one -> !failures.containsKey(one.recipe()))
         .max(Comparator.comparingDouble(Tried::figure).thenComparingDouble(Tried::score));
   }

@@ -81,7 +81,7 @@ public final class Search {
   private boolean needsOnlyRemedies(Tried start) {
     boolean backend = baseline.findings().stream().anyMatch(one -> one.blame() == Blame.BACKEND);
     boolean met = goal.isMetBy(baseline.results().figure()) && goal.isMetBy(start.figure());
-    return (met || isHalf(start) || (backend && aim.isMetBy(start.figure())))
+    return (met || start.isHalf() || (backend && aim.isMetBy(start.figure())))
         && verify(start, "the first recipe");
   }
 
@@ -239,7 +239,7 @@ public final class Search {
   private boolean searchTheCpu() {
     Verified best =
         verified.stream()
-            .filter(one -> !isHalf(one.tried()))
+            .filter(one -> !one.tried().isHalf())
             .max(Comparator.comparingDouble(Verified::sqnr))
             .filter(one -> !goal.isMetBy(one.tried().figure()))
             .orElse(null);
@@ -257,7 +257,7 @@ public final class Search {
   private boolean verify(Tried tried, String name) {
     Optional<Verified> ran = verification.of(tried);
     ran.ifPresent(verified::add);
-    if (ran.isPresent() && isHalf(tried)) {
+    if (ran.isPresent() && tried.isHalf()) {
       double alone =
           attempts
               .probe(tried.recipe(), name)
@@ -304,16 +304,11 @@ public final class Search {
 
   private SearchResult result(Verified chosen) {
     return result(
-        chosen.tried(), isHalf(chosen.tried()) ? chosen.figure() : chosen.tried().figure());
+        chosen.tried(), chosen.tried().isHalf() ? chosen.figure() : chosen.tried().figure());
   }
 
   private SearchResult result(Tried chosen, double figure) {
     return summary.of(chosen, figure, Stream.concat(uniform.stream(), mixing.tried().stream()));
-  }
-
-  /** Only a run, and no trial, rounds to half precision. */
-  private static boolean isHalf(Tried tried) {
-    return UniformRecipes.precision(tried.recipe()).isHalf();
   }
 
   private static int weightBits(Candidate candidate) {

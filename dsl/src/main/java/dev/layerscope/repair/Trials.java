@@ -1,6 +1,5 @@
 package dev.layerscope.repair;
 
-import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.finding.FindingData;
@@ -66,10 +65,6 @@ public interface Trials {
   record Probe(Results results, long partitions, Supplier<List<FindingData>> findings) {
     double sqnr() {
       return results.worstSqnr();
-    }
-
-    List<Layer> onCpu() {
-      return results.layers().stream().filter(one -> one.info().where().equals("cpu")).toList();
     }
   }
 }

@@ -58,7 +58,15 @@ record Verification(
 
   /** Empty if nothing near the candidate compiles within the limits. */
   Optional<Verified> of(Tried tried) {
-    return compiled(tried.candidate(), MOST_ROUNDS).map(this::mended);
+    Candidate candidate = tried.candidate();
+    return narrowed(candidate, MOST_ROUNDS)
+        .or(() -> obstacle(candidate).flatMap(one -> around(candidate, one)))
+        .or(() -> withoutOneChange(candidate))
+        .map(this::mended);
+  }
+
+  private Optional<Obstacle> obstacle(Candidate candidate) {
+    return attempts.failure(candidate.recipe()).flatMap(Obstacle::behind);
   }
 
   private Optional<Verified> run(Candidate candidate, String activity) {
@@ -68,17 +76,17 @@ record Verification(
             tried -> attempts.probe(tried.recipe(), activity).map(one -> new Verified(tried, one)));
   }
 
-  private Optional<Verified> compiled(Candidate candidate, int rounds) {
+  /** Runs the candidate, and gives the nodes at fault their old bits for as long as that fails. */
+  private Optional<Verified> narrowed(Candidate candidate, int rounds) {
     Optional<Verified> ran = run(candidate, "run the best recipe");
     if (ran.filter(this::isWithinLimits).isPresent()) {
       return ran;
     }
-    Optional<Obstacle> obstacle = attempts.failure(candidate.recipe()).flatMap(Obstacle::behind);
     List<String> atFault =
         ran.map(this::newOnCpu)
             .orElseGet(
                 () ->
-                    obstacle.stream()
+                    obstacle(candidate).stream()
                         .flatMap(one -> one.operators().stream())
                         .map(one -> one.origin().atenNode())
                         .toList());
@@ -86,14 +94,7 @@ record Verification(
     if (rounds == 0) {
       return Optional.empty();
     }
-    return withBitsAsBefore(candidate, atFault)
-        .flatMap(narrowed -> compiled(narrowed, rounds - 1))
-        .or(
-            () ->
-                rounds < MOST_ROUNDS
-                    ? Optional.empty()
-                    : obstacle.flatMap(one -> around(candidate, one)))
-        .or(() -> rounds < MOST_ROUNDS ? Optional.empty() : withoutOneChange(candidate));
+    return withBitsAsBefore(candidate, atFault).flatMap(next -> narrowed(next, rounds - 1));
   }
 
   /** The candidate with the baseline's bits at some nodes, unless it has those already. */
