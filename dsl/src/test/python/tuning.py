@@ -42,6 +42,11 @@ def linear():
     return split(nn.Linear(64, 16), alike(32, 64))
 
 
+def few_positions():
+    """Calibration shows 36 positions of 1,152 inputs. Neighbours are alike, and channels not."""
+    return split(nn.Conv2d(128, 64, 3), alike(1, 128, 5, 5, axis=2, count=6))
+
+
 def offset_input():
     """The mean of the input carries the weights' errors into every result alike."""
     layer = nn.Linear(32, 8)

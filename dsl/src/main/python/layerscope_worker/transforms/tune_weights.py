@@ -115,7 +115,7 @@ def tune_layer(layer: Weighted, moments: Moments) -> None:
         weights.repeat(1, len(factors), 1),
         torch.cat([steps * factor for factor in factors], 1),
         code_range(observer),
-        steadied(moments),
+        steadied(moments, layer.shape[2:].numel()),
     )
     if len(factors) > 1:
         groups, rows, _ = weights.shape
@@ -132,12 +132,24 @@ def tune_layer(layer: Weighted, moments: Moments) -> None:
     replace_constant(layer.weights, "tuned", tuned)
 
 
-def steadied(moments: Moments) -> torch.Tensor:
-    """Few samples show correlations that others will not have, so those count for less."""
+def steadied(moments: Moments, kernel_size: int) -> torch.Tensor:
+    """Few samples show correlations between channels that others will not have.
+
+    So the moments are mixed with those of independent channels. The correlation between the
+    kernel's positions stays in these, since all channels together show it well.
+    """
     products: torch.Tensor = moments.products
-    energies = products.diagonal(dim1=1, dim2=2)
-    energies *= 1 + 0.1 * products.shape[1] / moments.count
-    energies += 0.01 * energies.mean(1, keepdim=True) + torch.finfo().tiny
+    groups, inputs, _ = products.shape
+    channels, tiny = inputs // kernel_size, torch.finfo().tiny
+    by_channel = products.view(groups, channels, kernel_size, channels, kernel_size)
+    blocks = by_channel.diagonal(dim1=1, dim2=3)  # group, position, position, channel
+    energies = blocks.diagonal(dim1=1, dim2=2).sum(2)
+    shares = energies / (energies.sum(1, keepdim=True) + tiny)
+    common = blocks.sum(3)
+    common.diagonal(dim1=1, dim2=2).mul_(1 + 0.1 * kernel_size / (moments.count * channels))
+    blocks += 0.1 * inputs / moments.count * common[..., None] * shares[:, None, None]
+    diagonal = products.diagonal(dim1=1, dim2=2)
+    diagonal += 0.01 * diagonal.mean(1, keepdim=True) + tiny
     return products
 
 

@@ -56,6 +56,11 @@ class TuningTest {
     }
   }
 
+  @Test
+  void aConvolutionGainsFromFarFewerPositionsThanItHasInputs() {
+    assertThat(gain("few_positions", WIDE, WIDE.tuneWeights())).isGreaterThan(4);
+  }
+
   private static List<Double> ownWeights(Report report) {
     return report.results().layers().stream()
         .map(Layer::recipeError)
