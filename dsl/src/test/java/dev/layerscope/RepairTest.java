@@ -111,9 +111,36 @@ class RepairTest {
     assertThat(Json.read(folder.resolve("r.json")).at("/repaired/notes").toString())
         .doesNotContain("dropped");
     double[] bytes = repair.summary().numberColumn("program bytes").asDoubleArray();
-    assertThat(bytes[1])
-        .isLessThan(1.2 * bytes[0])
-        .isEqualTo((double) repair.program().writePte(folder + "/p.pte").toFile().length());
+    assertThat(bytes[1]).isLessThan(1.2 * bytes[0]).isEqualTo((double) shippedBytes(repair));
+  }
+
+  @Test
+  void theProgramThatShipsStaysWithinItsBytes() {
+    Report report = Tools.compare(TuningTest.export("tokens"), Recipe.A8W8);
+    Repair unlimited = report.repair(Layerscope.atLeast(60));
+    long most = shippedBytes(unlimited) * 3 / 4;
+
+    Repair limited = report.repair(Layerscope.atLeast(60), Layerscope.limits().maxBytes(most));
+
+    assertThat(unlimited.reached()).isTrue();
+    assertThat(shippedBytes(limited)).isLessThanOrEqualTo(most);
+    assertThat(limited.after().results().worstSqnr())
+        .isGreaterThan(report.results().worstSqnr() + 3);
+    assertThat(limited.toString()).contains("Out of reach", "Ruled out by maxBytes(" + most + ")");
+  }
+
+  private long shippedBytes(Repair repair) {
+    return repair.program().writePte(folder + "/p.pte").toFile().length();
+  }
+
+  @Test
+  void aRepairWithNoTimeKeepsItsRecipeAndSaysWhy() {
+    Report report = Tools.faulty("massive_channel").quantize(Recipe.A8W8).compare(Tools.HTP);
+
+    Repair repair = report.repair(Layerscope.limits().minutes(1e-9));
+
+    assertThat(repair.recipe()).isEqualTo(Recipe.A8W8);
+    assertThat(repair.toString()).contains("Out of reach", "The time ran out");
   }
 
   @Test

@@ -78,13 +78,25 @@ final class Attempts {
     if (costs.ruledOutBy(recipe).isPresent()) {
       return Optional.empty();
     }
-    if (!tried.containsKey(recipe)
-        || ranking.compareTo(ranked.getOrDefault(recipe, Ranking.NONE)) > 0) {
-      attempt(recipe, activity, () -> trials.trial(recipe, ranking))
-          .ifPresent(trial -> tried.put(recipe, new Tried(candidate, trial)));
+    boolean needsRanking = ranking.compareTo(ranked.getOrDefault(recipe, Ranking.NONE)) > 0;
+    if (needsRanking && !failures.containsKey(recipe)) {
       ranked.put(recipe, ranking);
+      runTrial(candidate, activity, ranking);
+      // The ranking alone may have failed, and then the recipe is still of use.
+      LayerscopeException failure = failures.remove(recipe);
+      if (failure != null && trial(candidate, activity).isPresent()) {
+        noteFailure("ranking the layers of " + recipe.precision(), failure);
+      }
+    } else if (!tried.containsKey(recipe)) {
+      runTrial(candidate, activity, Ranking.NONE);
     }
     return Optional.ofNullable(tried.get(recipe)).map(one -> new Tried(candidate, one.trial()));
+  }
+
+  private void runTrial(Candidate candidate, String activity, Ranking ranking) {
+    Recipe recipe = candidate.recipe();
+    attempt(recipe, activity, () -> trials.trial(recipe, ranking))
+        .ifPresent(trial -> tried.put(recipe, new Tried(candidate, trial)));
   }
 
   /** Empty if the recipe does not lower. */
@@ -94,6 +106,11 @@ final class Attempts {
           .ifPresent(one -> probes.put(recipe, one));
     }
     return Optional.ofNullable(probes.get(recipe));
+  }
+
+  /** Empty if the recipe does not lower as it would ship. */
+  Optional<Long> shippedBytes(Recipe recipe) {
+    return attempt(recipe, "measure the program", () -> trials.shippedBytes(recipe));
   }
 
   private <T> Optional<T> attempt(Recipe recipe, String activity, Supplier<T> work) {
@@ -125,11 +142,18 @@ final class Attempts {
   /** Notes why a recipe gave no trial or no probe. */
   void noteDropped(String description, Recipe recipe) {
     costs.ruledOutBy(recipe).ifPresent(limit -> noteRuledOut(description, limit));
-    failure(recipe)
-        .map(failure -> String.valueOf(failure.getMessage()).lines().limit(2))
-        .map(lines -> lines.filter(line -> !line.startsWith("Log: ")))
-        .map(lines -> lines.map(line -> Ascii.truncate(line, 160, "...")).collect(joining(" ")))
-        .ifPresent(reason -> note("Tried and dropped: %s. %s".formatted(description, reason)));
+    failure(recipe).ifPresent(failure -> noteFailure(description, failure));
+  }
+
+  private void noteFailure(String description, LayerscopeException failure) {
+    String reason =
+        String.valueOf(failure.getMessage())
+            .lines()
+            .limit(2)
+            .filter(line -> !line.startsWith("Log: "))
+            .map(line -> Ascii.truncate(line, 160, "..."))
+            .collect(joining(" "));
+    note("Tried and dropped: %s. %s".formatted(description, reason));
   }
 
   void noteRuledOut(String description, String limit) {

@@ -47,7 +47,7 @@ public final class Search {
     attempts = new Attempts(trials, costs, goal);
     summary = new SearchSummary(attempts, costs);
     mixing = new Mixing(attempts, costs, baseline);
-    verification = new Verification(baseline, attempts, costs, trials, limits, goal);
+    verification = new Verification(baseline, attempts, costs, limits, goal);
     uniformRecipes = new UniformRecipes(baseline, costs);
   }
 

@@ -25,12 +25,7 @@ import java.util.stream.Stream;
  * and the backend's faults.
  */
 record Verification(
-    Baseline baseline,
-    Attempts attempts,
-    Costs costs,
-    Trials trials,
-    RepairLimits limits,
-    Goal goal) {
+    Baseline baseline, Attempts attempts, Costs costs, RepairLimits limits, Goal goal) {
   private static final int MOST_ROUNDS = 8;
   private static final int MOST_LEFT_OUT = 4;
   private static final double NOISE_DB = 1;
@@ -162,7 +157,11 @@ record Verification(
     if (!newOnCpu(ran).isEmpty()) {
       limit = Optional.of(limits.keepsCpu() ? "noCpu()" : "keepBits()");
     } else if (limits.bytes().isPresent()) {
-      limit = costs.ruledOutBy(trials.shippedBytes(recipe));
+      Optional<Long> bytes = attempts.shippedBytes(recipe);
+      if (bytes.isEmpty()) {
+        return false;
+      }
+      limit = costs.ruledOutBy(bytes.get());
     }
     limit.ifPresent(call -> attempts.noteRuledOut(recipe.toString(), call));
     return limit.isEmpty();

@@ -42,6 +42,8 @@ class SearchTest {
     ToDoubleFunction<Recipe> device;
     Function<Recipe, List<Remedy>> remedies = _ -> List.of();
     Consumer<Recipe> compiler = _ -> {};
+    Consumer<Recipe> shippingCompiler = _ -> {};
+    boolean ranks = true;
     List<NoiseSource> sources = List.of();
     int steps = Integer.MAX_VALUE;
     final List<String> announced = new ArrayList<>();
@@ -94,6 +96,9 @@ class SearchTest {
 
     @Override
     public Trial trial(Recipe recipe, Ranking ranking) {
+      if (!ranks && ranking != Ranking.NONE) {
+        throw new LayerscopeException("No gradient");
+      }
       double sqnr = recipe.isQuantized() ? host.applyAsDouble(recipe) : Double.POSITIVE_INFINITY;
       return new Trial(List.of(sqnr), OptionalDouble.empty(), sources);
     }
@@ -106,6 +111,7 @@ class SearchTest {
 
     @Override
     public long shippedBytes(Recipe recipe) {
+      shippingCompiler.accept(recipe);
       return 1000;
     }
 
@@ -252,6 +258,34 @@ class SearchTest {
     given.failsToCompileWith("fitBiases");
 
     assertThat(given.search().recipe()).isEqualTo(Recipe.A8W8.tuneWeights());
+  }
+
+  @Test
+  void aRecipeWhoseRoundingsCannotBeRankedIsStillUsed() {
+    var given =
+        new Given(one -> 20 + (has(one, "equalize") ? 7 : 0) + (has(one, "tuneWeights") ? 7 : 0));
+    given.ranks = false;
+
+    SearchResult found = given.search();
+
+    assertThat(found.recipe()).isEqualTo(Recipe.A8W8.equalize().tuneWeights());
+    assertThat(found.notes())
+        .contains("Tried and dropped: ranking the layers of 8a8w. No gradient");
+  }
+
+  @Test
+  void aRecipeThatLowersOnlyWithDumpsGivesWayUnderALimitOnSize() {
+    var given =
+        new Given(one -> 20 + (has(one, "fitBiases") ? 5 : 0) + (has(one, "tuneWeights") ? 15 : 0));
+    given.shippingCompiler =
+        one -> {
+          if (has(one, "fitBiases")) {
+            throw new LayerscopeException("Cannot lower");
+          }
+        };
+
+    assertThat(given.search(RepairLimits.NONE.maxBytes(1200)).recipe())
+        .isEqualTo(Recipe.A8W8.tuneWeights());
   }
 
   @Test
