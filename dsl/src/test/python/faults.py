@@ -67,6 +67,22 @@ def dead_channel():
     return model, repeated(1, 4, 12, 12)
 
 
+def pruned_channel():
+    """Channel 3 keeps a small bias and channel 5 none. No ReLU hides what they give."""
+    model = nn.Sequential(nn.Conv2d(4, 8, 3), nn.Conv2d(8, 4, 1))
+    model[0].weight.data[[3, 5]] = 0
+    model[0].bias.data[[3, 5]] = torch.tensor([1e-5, 0])
+    return model, repeated(1, 4, 12, 12)
+
+
+def pruned_rows():
+    """Weight decay has all but removed two rows of a linear without a bias."""
+    model = nn.Sequential(nn.Linear(32, 16, bias=False), nn.Linear(16, 4, bias=False))
+    model[0].weight.data *= 100
+    model[0].weight.data[3:5] *= 1e-9
+    return model, repeated(8, 32)
+
+
 def dead_linear():
     """Its weights have one scale."""
     model = nn.Sequential(nn.Linear(16, 16), nn.Linear(16, 4))

@@ -2,6 +2,7 @@ package dev.layerscope;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
@@ -20,7 +21,9 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.FieldSource;
 
 @Tag("slow")
 class CausesTest {
@@ -143,6 +146,25 @@ class CausesTest {
     Program mended = model.quantize(finding.recipe().orElseThrow()).lower(Tools.HTP);
     Tools.assertFullReport(Tools.compare(mended));
     Tools.assertScriptBuildsTheSame(mended, folder);
+  }
+
+  static final List<Arguments> PRUNED =
+      List.of(
+          arguments("pruned_channel", Recipe.A16W8),
+          arguments("pruned_rows", Recipe.A16W16.perChannelLinear()),
+          arguments("pruned_rows", Recipe.A16W4.perChannelLinear()),
+          arguments("pruned_rows", Recipe.A16W4.blocks(16)));
+
+  @ParameterizedTest
+  @FieldSource("PRUNED")
+  void aPrunedChannelThatHtpCannotRequantizeIsMendedOnTheNpu(String factory, Recipe recipe) {
+    Exported model = Tools.faulty(factory);
+    Finding finding = Tools.compare(model, recipe).findings().getFirst();
+
+    assertThat(finding.cause()).isEqualTo("multiplier-underflow");
+    assertThat(finding.recipe()).contains(recipe.fitBiases());
+    assertThat(Tools.compare(model, recipe.fitBiases()).results().layers())
+        .allMatch(layer -> layer.alarm().isEmpty());
   }
 
   @Test

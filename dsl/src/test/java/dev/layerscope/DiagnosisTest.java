@@ -102,6 +102,12 @@ class DiagnosisTest {
               "A mask of -65538",
               "limitMasks(64)"),
           new Expected(
+              "multiplier-underflow",
+              Blame.BACKEND,
+              "aten_convolution_default",
+              "in 1 of 8 channels. In channel 3",
+              "fitBiases()"),
+          new Expected(
               "random-model",
               Blame.INPUT,
               "aten_native_dropout_default",

@@ -64,6 +64,7 @@ public enum SavedRun {
   LOST_BIAS("harness.py:forgetful", Recipe.A16W8, RanOn.HTP_EMULATOR),
   MASK_CONSTANT("faults.py:mask_in_a_buffer", Recipe.A16W8, RanOn.HOST),
   RANDOM_MODEL("as_written.py:always_drops", Recipe.A8W8, RanOn.HOST),
+  MULTIPLIER_UNDERFLOW("faults.py:pruned_channel", Recipe.A16W8, RanOn.HTP_EMULATOR),
   SHARED_BIAS("faults.py:one_layer_twice", Recipe.A8W8, RanOn.HTP_EMULATOR),
   STALE_STATE("stateful.py:delay", Recipe.A16W8.stateOnCpu(), RanOn.HTP_EMULATOR),
   WEIGHT_GRANULARITY("faults.py:depthwise", Recipe.A16W8.perChannelConv(false), RanOn.HOST),

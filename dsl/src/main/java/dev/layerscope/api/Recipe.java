@@ -138,7 +138,8 @@ public final class Recipe {
 
   /**
    * Makes every bias fit into 32 bits, by widening its scale or those of its layer's weights. A
-   * layer that is called several times gets a bias for each call.
+   * layer that is called several times gets a bias for each call. Weights that are all but zero get
+   * a scale that HTP can compute with.
    */
   public Recipe fitBiases() {
     return with(RecipeOption.FIT_BIASES, true);

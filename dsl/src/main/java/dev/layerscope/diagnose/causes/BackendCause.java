@@ -82,7 +82,7 @@ public abstract class BackendCause extends LayerCause {
   }
 
   @Override
-  public final Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
+  public Advice advice(DiagnosisContext context, Suspect top, List<Suspect> suspects) {
     List<String> values = Lists.transform(suspects, Suspect::value);
     boolean blocks = context.network().readsBlocks(context.producer(top.value()));
     String report =

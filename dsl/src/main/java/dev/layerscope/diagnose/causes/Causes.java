@@ -18,6 +18,7 @@ public final class Causes {
           new SharedBias(),
           new Fp16Overflow(),
           new StaleState(),
+          new MultiplierUnderflow(),
           new LayoutMismatch(),
           new LostBias(),
           new EncodingMismatch(),
