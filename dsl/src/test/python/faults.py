@@ -67,6 +67,14 @@ def dead_channel():
     return model, repeated(1, 4, 12, 12)
 
 
+def silent_channel():
+    """Its bias passes 32 bits only with 16-bit activations, and the ReLU hides that."""
+    model = nn.Sequential(nn.Conv2d(4, 8, 3), nn.ReLU(), nn.Conv2d(8, 4, 1))
+    model[0].weight.data[3] *= 1e-3
+    model[0].bias.data[3] = -5
+    return model, repeated(1, 4, 12, 12)
+
+
 def pruned_channel():
     """Channel 3 keeps a small bias and channel 5 none. No ReLU hides what they give."""
     model = nn.Sequential(nn.Conv2d(4, 8, 3), nn.Conv2d(8, 4, 1))

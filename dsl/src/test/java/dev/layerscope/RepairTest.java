@@ -197,6 +197,16 @@ class RepairTest {
   }
 
   @Test
+  void aBiasThatOverflowsWithTheNewBitsIsFittedThoughThatGainsNothing() {
+    Report report = Tools.compare(Tools.faulty("silent_channel"), Recipe.A8W8);
+    Repair repair = report.repair(Layerscope.atLeast(45));
+
+    assertThat(report.findings()).isEmpty();
+    assertThat(repair.recipe().toString()).startsWith("A16W8").contains("fitBiases()");
+    assertThat(repair.after().findings()).isEmpty();
+  }
+
+  @Test
   void lpaisBoundaryIsNamedAndRepaired() throws Exception {
     Report report =
         Tools.model("simple")

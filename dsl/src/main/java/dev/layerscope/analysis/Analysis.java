@@ -14,6 +14,7 @@ import dev.layerscope.diagnose.causes.DiagnosisContext;
 import dev.layerscope.diagnose.causes.MaskConstant;
 import dev.layerscope.executorch.CompiledEncoding;
 import dev.layerscope.finding.Diagnosis;
+import dev.layerscope.finding.FindingData;
 import dev.layerscope.forecast.Forecaster;
 import dev.layerscope.forecast.Preview;
 import dev.layerscope.graph.Sample;
@@ -38,7 +39,9 @@ import dev.layerscope.worker.Torch;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** Measures a run and diagnoses it. Both results are cached, unless {@link #key} is empty. */
@@ -92,14 +95,17 @@ public record Analysis(ProgramRun run, Settings settings) {
   Trials.Probe probe(Goal goal, Job job) {
     Lowered lowered = run.lower(job);
     Results results = measure(() -> lowered, job).results();
-    Function<DiagnosisContext, Diagnosis> work =
-        context -> Diagnoser.atLayers(context, goal, _ -> true);
-    Supplier<Diagnosis> diagnosis = () -> diagnose(lowered, results, job, work);
+    BiFunction<String, Predicate<Cause>, List<FindingData>> faults =
+        (name, asked) -> {
+          Supplier<Diagnosis> diagnosis =
+              () -> diagnose(lowered, results, job, one -> Diagnoser.atLayers(one, goal, asked));
+          return cached("diagnose", name + " " + goal, Diagnosis.class, diagnosis).faults();
+        };
     return new Trials.Probe(
         results,
         lowered.network().partitionCount(),
-        Suppliers.memoize(
-            () -> cached("diagnose", "at layers " + goal, Diagnosis.class, diagnosis).faults()));
+        Suppliers.memoize(() -> faults.apply("at layers", _ -> true)),
+        () -> faults.apply("at biases", cause -> cause.has(Cause.Trait.NEEDS_FITTED_BIASES)));
   }
 
   /** A limit for the model's masks that leaves its float outputs as they are, if it has masks. */

@@ -61,8 +61,17 @@ public interface Trials {
    */
   record NoiseSource(double noise, boolean isConstant, List<String> atenNodes) {}
 
-  /** What a run of a recipe showed. It is diagnosed only if its findings are asked for. */
-  record Probe(Results results, long partitions, Supplier<List<FindingData>> findings) {
+  /**
+   * What a run of a recipe showed. It is diagnosed only if its findings are asked for.
+   *
+   * @param needFittedBiases the findings that {@code fitBiases()} mends, which are quick to look
+   *     for
+   */
+  record Probe(
+      Results results,
+      long partitions,
+      Supplier<List<FindingData>> findings,
+      Supplier<List<FindingData>> needFittedBiases) {
     double sqnr() {
       return results.worstSqnr();
     }

@@ -186,21 +186,33 @@ record Verification(
   private Verified mended(Verified first) {
     Verified now = first;
     for (int round = 0; round < MOST_ROUNDS && mayHaveFaults(now); round++) {
-      Optional<Verified> next = remedied(now);
+      Optional<Verified> next = remedied(now, now.probe().findings().get());
       if (next.isEmpty()) {
         break;
       }
       now = next.get();
+    }
+    // A bias that fitted in the trial may overflow with the ranges of all the samples.
+    if (!now.tried().recipe().options().fitBiases()) {
+      Verified unfitted = now;
+      now =
+          remedied(now, now.probe().needFittedBiases().get())
+              .filter(fitted -> keepsTheGoal(fitted, unfitted))
+              .orElse(now);
     }
     for (Change change : now.candidate().changes(Change.Kind.CPU)) {
       Verified with = now;
       now =
           run(with.candidate().without(change), "take an operator off the CPU")
               .filter(without -> without.sqnr() > with.sqnr() - NOISE_DB)
-              .filter(without -> goal.isMetBy(without.figure()) || !goal.isMetBy(with.figure()))
+              .filter(without -> keepsTheGoal(without, with))
               .orElse(with);
     }
     return now;
+  }
+
+  private boolean keepsTheGoal(Verified after, Verified before) {
+    return goal.isMetBy(after.figure()) || !goal.isMetBy(before.figure());
   }
 
   private boolean mayHaveFaults(Verified now) {
@@ -218,10 +230,9 @@ record Verification(
   }
 
   /** Takes the first harmless remedy that compiles and removes its finding or raises the SQNR. */
-  private Optional<Verified> remedied(Verified from) {
+  private Optional<Verified> remedied(Verified from, List<FindingData> findings) {
     Recipe recipe = from.tried().recipe();
-    for (FindingData finding :
-        Iterables.filter(from.probe().findings().get(), Causes::needsLowering)) {
+    for (FindingData finding : Iterables.filter(findings, Causes::needsLowering)) {
       for (Remedy remedy : finding.remedies()) {
         Change change = Change.of(remedy, recipe);
         Candidate next = from.candidate().with(change);

@@ -106,7 +106,7 @@ class SearchTest {
     @Override
     public Probe probe(Recipe recipe) {
       compiler.accept(recipe);
-      return new Probe(results(device.applyAsDouble(recipe)), 1, () -> findings(recipe));
+      return new Probe(results(device.applyAsDouble(recipe)), 1, () -> findings(recipe), List::of);
     }
 
     @Override

@@ -15,8 +15,8 @@ import java.util.function.Supplier;
 
 /** A cause whose sign is an alarm: the device's result does not follow from its own inputs. */
 public abstract class BackendCause extends LayerCause {
-  BackendCause(String id) {
-    super(id);
+  BackendCause(String id, Trait... traits) {
+    super(id, traits);
   }
 
   /** The values with an alarm that this cause may explain. */

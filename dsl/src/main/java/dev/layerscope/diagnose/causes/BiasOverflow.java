@@ -29,7 +29,7 @@ final class BiasOverflow extends LayerCause {
   private static final double LIMIT = 0x1p31;
 
   BiasOverflow() {
-    super("bias-overflow", Trait.SHOWS_BEFORE_LOWERING);
+    super("bias-overflow", Trait.SHOWS_BEFORE_LOWERING, Trait.NEEDS_FITTED_BIASES);
   }
 
   @Override

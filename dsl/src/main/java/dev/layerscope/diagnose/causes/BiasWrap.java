@@ -18,7 +18,7 @@ import java.util.Set;
 final class BiasWrap extends LayerCause {
 
   BiasWrap() {
-    super("bias-wrap", Trait.SHOWS_BEFORE_LOWERING);
+    super("bias-wrap", Trait.SHOWS_BEFORE_LOWERING, Trait.NEEDS_FITTED_BIASES);
   }
 
   @Override

@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
 final class MultiplierUnderflow extends BackendCause {
 
   MultiplierUnderflow() {
-    super("multiplier-underflow");
+    super("multiplier-underflow", Trait.NEEDS_FITTED_BIASES);
   }
 
   @Override

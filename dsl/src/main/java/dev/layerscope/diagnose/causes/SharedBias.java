@@ -23,7 +23,7 @@ final class SharedBias extends LayerCause {
   private static final double SAME = 0.01;
 
   SharedBias() {
-    super("shared-bias", Trait.SHOWS_BEFORE_LOWERING);
+    super("shared-bias", Trait.SHOWS_BEFORE_LOWERING, Trait.NEEDS_FITTED_BIASES);
   }
 
   @Override
