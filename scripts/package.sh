@@ -16,6 +16,7 @@ build_archive() {
   tar -C "$root" -c "${JAVA_SOURCES[@]}" | tar -C "$source" -x
   maven --quiet --file "$source/pom.xml" -Dmaven.test.skip -Prelease package
   tar -C "$root" --exclude .ipynb_checkpoints --exclude 'notebooks/*/*' --exclude '*.scope' \
+    --exclude notebooks/results \
     --exclude '*.html' -c "${SHIPPED[@]}" | tar -C "$top" -x
   mv "$source/kernel/target/lib" "$top"
   mv "$source/bench/target/layerscope-bench.jar" "$top/lib"
