@@ -40,8 +40,9 @@ def fit_biases(prepared: GraphModule) -> None:
         weighted = re.match(r"aten\.(conv|linear)", str(node.target))
         if weighted and all(map(is_observer, node.args[:2])):
             inputs, weights = (observer_at(prepared, one) for one in node.args[:2])
+            products = least_products(prepared, node, inputs, weights)
             # With blocks, the scale of a channel is a fraction of its largest block's.
-            products = least_products(prepared, node) * getattr(weights, "num_steps", 1)
+            products *= getattr(weights, "num_steps", 1)
             top = (weights.quant_max - weights.quant_min) / 2
             needed = products / inputs.calculate_qparams()[0][0] * top
             widened = torch.maximum(weights.max_val, needed)
@@ -49,9 +50,8 @@ def fit_biases(prepared: GraphModule) -> None:
             weights.register_buffer("max_val", widened)
 
 
-def least_products(prepared: GraphModule, node: Any) -> torch.Tensor:
+def least_products(prepared: GraphModule, node: Node, inputs: Any, weights: Any) -> torch.Tensor:
     """The least that the input's scale times the weights' may be, for each scale of the weights."""
-    inputs, weights = (observer_at(prepared, one) for one in node.args[:2])
     least = torch.zeros_like(weights.max_val)
     bias: Any = node.args[2] if len(node.args) > 2 else None
     if is_observer(bias) and bias.args[0].op == "get_attr":

@@ -192,14 +192,7 @@ record Verification(
       }
       now = next.get();
     }
-    // A bias that fitted in the trial may overflow with the ranges of all the samples.
-    if (!now.tried().recipe().options().fitBiases()) {
-      Verified unfitted = now;
-      now =
-          remedied(now, now.probe().needFittedBiases().get())
-              .filter(fitted -> keepsTheGoal(fitted, unfitted))
-              .orElse(now);
-    }
+    now = withFittedBiases(now);
     for (Change change : now.candidate().changes(Change.Kind.CPU)) {
       Verified with = now;
       now =
@@ -209,6 +202,16 @@ record Verification(
               .orElse(with);
     }
     return now;
+  }
+
+  /** A bias that fitted in the trial may overflow with the ranges of all the samples. */
+  private Verified withFittedBiases(Verified from) {
+    if (from.tried().recipe().options().fitBiases()) {
+      return from;
+    }
+    return remedied(from, from.probe().needFittedBiases().get())
+        .filter(fitted -> keepsTheGoal(fitted, from))
+        .orElse(from);
   }
 
   private boolean keepsTheGoal(Verified after, Verified before) {

@@ -16,7 +16,7 @@ public abstract class Cause {
     SPREADS,
     /** Its remedy changes the graph, so only a new lowering shows whether it helps. */
     NEEDS_LOWERING,
-    /** Its remedy is {@code fitBiases()}, which costs nothing, so a repair always takes it. */
+    /** Its remedy is {@code fitBiases()}, which costs nothing, so a repair always tries it. */
     NEEDS_FITTED_BIASES,
     /** It arises between a sample's steps, so no single operator reproduces it. */
     SPANS_STEPS,
