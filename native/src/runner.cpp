@@ -96,7 +96,8 @@ json Runner::run(const json& request) {
     inputs.emplace_back(*tensors.back());
   }
   auto& tracer = static_cast<StreamingTracer&>(*module_->event_tracer());
-  if (request.contains("dump")) tracer.begin(request.at("dump"));
+  if (request.contains("dump"))
+    tracer.begin(request.at("dump"), request.value("outputsOnly", false));
   tracer.take_events();
   used_ = true;
   const uint64_t start = nanoseconds();

@@ -29,8 +29,9 @@ StreamingTracer::StreamingTracer() {
   set_event_tracer_debug_level(et::EventTracerDebugLogLevel::kIntermediateOutputs);
 }
 
-void StreamingTracer::begin(const std::string& path) {
+void StreamingTracer::begin(const std::string& path, bool outputs_only) {
   path_ = path;
+  outputs_only_ = outputs_only;
   file_ = std::ofstream(path, std::ios::binary | std::ios::trunc);
   if (!file_) throw std::runtime_error("cannot write " + path + ": " + std::strerror(errno));
   written_ = 0;
@@ -40,6 +41,7 @@ void StreamingTracer::begin(const std::string& path) {
 
 bool StreamingTracer::write(const char* kind, const char* name, const Tensor& tensor) {
   if (!file_.is_open() || write_error_ != 0) return false;
+  if (outputs_only_ && std::strcmp(kind, "output") != 0) return true;
   static constexpr char kZeros[kAlignment] = {};
   const size_t padding = (kAlignment - written_ % kAlignment) % kAlignment;
   file_.write(kZeros, padding);

@@ -21,7 +21,7 @@ class StreamingTracer final : public et::EventTracer {
   StreamingTracer();
 
   // Starts the dump of one execution.
-  void begin(const std::string& path);
+  void begin(const std::string& path, bool outputs_only);
 
   // Closes the dump and returns its index. Throws if any of it could not be written.
   nlohmann::json finish();
@@ -71,6 +71,7 @@ class StreamingTracer final : public et::EventTracer {
 
   std::string path_;
   std::ofstream file_;
+  bool outputs_only_ = false;
   size_t written_ = 0;
   int write_error_ = 0;
   nlohmann::json index_;

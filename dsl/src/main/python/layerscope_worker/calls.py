@@ -20,6 +20,7 @@ MODULES = {
     "stages.capturing": ["graph", "modules", "torchscript"],
     "stages.operators": ["evaluate", "positional"],
     "model.sources": ["import_files"],
+    "model.language": ["encode", "decode"],
     "codegen.scripting": ["script"],
     "codegen.reproducing": ["reproduction"],
 }

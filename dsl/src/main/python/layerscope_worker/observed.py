@@ -1,6 +1,7 @@
 """Reads and changes a model that has its observers. Scripts carry copies of these functions."""
 
 import contextlib
+import hashlib
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -104,6 +105,13 @@ def untuned(node: Node) -> Any:
         if hasattr(prepared, f"{version}_{node.name}"):
             return getattr(prepared, f"{version}_{node.name}")
     return value_of(node)
+
+
+def digest_of(node: Node) -> bytes:
+    """Tells an observer's constant, as the model was exported with it, from those of others."""
+    value = getattr(node.graph.owning_module, f"exported_{node.name}", None)
+    value = value_of(node) if value is None else value
+    return hashlib.sha256(value.contiguous().numpy()).digest()
 
 
 def replace_constant(node: Node, version: str, value: torch.Tensor) -> None:

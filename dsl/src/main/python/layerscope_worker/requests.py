@@ -14,6 +14,16 @@ class Quantizer(TypedDict):
     soc: str
 
 
+class Language(TypedDict):
+    """LanguageOptions"""
+
+    layers: int | None
+    context: int
+    decodeSteps: int
+    tokens: int
+    text: str
+
+
 class Lowering(TypedDict):
     """LoweringRequest"""
 

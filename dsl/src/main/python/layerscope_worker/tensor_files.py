@@ -1,5 +1,6 @@
 """Tensors as raw bytes in files, which Java and the bridge read too."""
 
+import hashlib
 import math
 import mmap
 import zipfile
@@ -34,6 +35,14 @@ def append(file: BinaryIO, tensor: torch.Tensor) -> Stored:
     stored = {"file": Path(file.name).name, "offset": file.tell(), **type_of(tensor)}
     file.write(bytes_of(tensor))
     return stored
+
+
+def append_once(file: BinaryIO, known: dict[bytes, Stored], tensor: torch.Tensor) -> Stored:
+    """As `append`, unless the same bytes are among those that are `known` to be in the file."""
+    digest = hashlib.sha256(bytes_of(tensor)).digest()
+    if digest not in known:
+        known[digest] = append(file, tensor)
+    return known[digest] | type_of(tensor)
 
 
 def load(stored: Stored) -> torch.Tensor:

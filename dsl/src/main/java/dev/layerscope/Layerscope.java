@@ -20,12 +20,14 @@ import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.bundle.Bundle;
 import dev.layerscope.bundle.BundledReport;
+import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.compare.stats.Moments;
 import dev.layerscope.device.AdbServer;
 import dev.layerscope.device.DeviceSummary;
 import dev.layerscope.importer.DumpImporter;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.OwnCode;
+import dev.layerscope.pipeline.LanguageOptions;
 import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
@@ -70,6 +72,11 @@ public final class Layerscope {
    */
   public static Model example(String name) {
     return new Model(SESSION, ModelSource.example(name));
+  }
+
+  /** A causal language model of the transformers library, by its name on the hub or its folder. */
+  public static LanguageModel llm(String name) {
+    return new LanguageModel(SESSION, name, LanguageOptions.DEFAULT);
   }
 
   public static Target htp(Soc soc) {
@@ -214,10 +221,19 @@ public final class Layerscope {
 
   /**
    * The goal of this mean in a task metric: {@code top1}, or {@code file.py:function} for a
-   * function of one sample's {@code (reference, actual)} outputs. Higher is better.
+   * function of one sample's {@code (reference, actual)} outputs. Higher is better. For a language
+   * model there is also {@code agreement}, the share of the tokens that stay the same.
    */
   public static Goal atLeast(double score, String metric) {
     return new Goal(score, Optional.of(metric));
+  }
+
+  /**
+   * For a language model, the goal of at most this {@code kl}, or this {@code perplexity} as a
+   * multiple of the float model's.
+   */
+  public static Goal atMost(double figure, String metric) {
+    return TokenMetric.atMost(figure, metric);
   }
 
   /** No limits on a repair. Its methods set some, as in {@code limits().keepBits()}. */

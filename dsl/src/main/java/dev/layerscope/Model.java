@@ -50,6 +50,6 @@ public final class Model {
 
   @Override
   public String toString() {
-    return "model(\"" + source + "\")";
+    return source.expression();
   }
 }

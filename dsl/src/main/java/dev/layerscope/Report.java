@@ -29,6 +29,7 @@ import dev.layerscope.view.JsonReport;
 import dev.layerscope.view.ModuleFrame;
 import dev.layerscope.view.PairDocument;
 import dev.layerscope.view.Text;
+import dev.layerscope.view.TokenFrame;
 import dev.layerscope.view.diagram.FoldedGraph;
 import dev.layerscope.view.html.Html;
 import dev.layerscope.view.html.Page;
@@ -71,7 +72,17 @@ public final class Report {
         : DepthPlot.columns(document, List.of(columns));
   }
 
-  /** The cumulative SQNR of each layer in each sample. */
+  /** For a language model, a row for each position: the token of each side, the margin and KL. */
+  public Table tokens() {
+    return TokenFrame.of(document);
+  }
+
+  /** One row for each method and each numbered block, over all the steps. */
+  public Table blocks() {
+    return ModuleFrame.blocks(document);
+  }
+
+  /** The cumulative SQNR of each layer in each sample; for a language model, at each position. */
   public Figure heatMap() {
     return HeatMap.of(document);
   }
@@ -163,7 +174,7 @@ public final class Report {
   public Repair repair(Goal goal, RepairLimits limits) {
     return Session.withJob(
         job -> {
-          RepairRun run = RepairRun.of(data.source().analysis(), goal, limits, job);
+          RepairRun run = RepairRun.of(data.source().whole(), goal, limits, job);
           ReportData before = run.before(data);
           return new Repair(before.equals(data) ? this : new Report(before), run.run(before));
         });

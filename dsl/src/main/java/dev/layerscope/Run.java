@@ -2,6 +2,7 @@ package dev.layerscope;
 
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.analysis.Generator;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Expect;
 import dev.layerscope.api.LayerscopeException;
@@ -62,6 +63,21 @@ public final class Run {
           Stream<Expect> all = Lists.asList(expected, more).stream();
           return new Checkup(all.flatMap(one -> verifier.check(one).stream()).toList());
         });
+  }
+
+  /**
+   * Lets a model from {@link Layerscope#llm} write {@code count} tokens after a prompt, in float
+   * and here. Each side takes its own likeliest token.
+   */
+  public Generation generate(String prompt, int count) {
+    return Session.withJob(
+        job ->
+            new Generation(
+                Generator.generate(
+                    source.requireModel("generate").resolve(place, samples.first(1), job),
+                    prompt,
+                    count,
+                    job)));
   }
 
   /** As {@link #profile(int, int)}, with one execution to warm up and three iterations. */

@@ -1,6 +1,7 @@
 """Runs a model as PyTorch does, before any export."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,18 +9,18 @@ from torch.utils import _pytree as pytree
 
 from .. import tensor_files
 from ..errors import Refusal
-from . import adapting, methods, sources
+from . import adapting, feedback, sources, stepping
 
 
 @dataclasses.dataclass
 class Outcome:
-    results: list[torch.Tensor]  # the tensors that all steps returned
+    results: list[list[torch.Tensor]]  # the tensors that each step returned
     state: list[str]  # the buffers that changed
     dropped: set[str]  # the types of the other objects that they returned
 
 
 def run(model: torch.nn.Module, sample: sources.Steps) -> Outcome:
-    """Runs all steps, and puts back the buffers that they changed."""
+    """As `once`, but it refuses a model whose state is not in buffers."""
     if len(sample) == 1:
         return once(model, sample)
     with torch.random.fork_rng(devices=[]):
@@ -33,22 +34,26 @@ def run(model: torch.nn.Module, sample: sources.Steps) -> Outcome:
     return second
 
 
-def once(model: torch.nn.Module, sample: sources.Steps) -> Outcome:
+def once(model: torch.nn.Module, sample: sources.Steps, feeds: Sequence[Any] = ()) -> Outcome:
+    """Runs all steps, and puts back the buffers that they changed."""
     # A version counts the writes to a tensor, also those that leave its values as they are.
     before = {
-        name: (own, own._version, own.clone()) for name, own in methods.buffers(model).items()
+        name: (own, own._version, own.clone()) for name, own in stepping.buffers(model).items()
     }
-    results = []
+    results: list[list[torch.Tensor]] = []
     dropped: set[str] = set()
     with torch.no_grad():
-        for method, call in sample:
+        for step, (method, call) in enumerate(sample):
+            if feeds:
+                leaves, spec = pytree.tree_flatten(call)
+                call = spec.unflatten(feedback.with_state(leaves, feeds[step], results))
             args, kwargs = pytree.tree_map(torch.clone, call)
             function = model if method == "forward" else getattr(model, method)
             tensors = adapting.tensors_in(function(*args, **kwargs), dropped)
-            results += [tensor.clone() for tensor in tensors]
+            results.append([tensor.clone() for tensor in tensors])
             if contents(call) != contents((args, kwargs)):
                 raise Refusal("The model changes an input in place. Let it work on a clone.")
-        after = methods.buffers(model)
+        after = stepping.buffers(model)
         state = [
             name
             for name, (own, version, _) in before.items()
@@ -58,7 +63,7 @@ def once(model: torch.nn.Module, sample: sources.Steps) -> Outcome:
             own, _, initial = before[name]
             owner, _, attribute = name.rpartition(".")
             setattr(model.get_submodule(owner), attribute, own.copy_(initial))
-    if not results:
+    if not any(results):
         raise Refusal("The model returns no tensor, so there is nothing to compare.")
     return Outcome(results, state, dropped)
 

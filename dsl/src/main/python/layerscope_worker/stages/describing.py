@@ -2,7 +2,8 @@
 
 import math
 import operator
-from typing import Any, BinaryIO
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch.export import ExportedProgram
@@ -18,7 +19,9 @@ def graph(program: ExportedProgram) -> list[Described]:
 
 
 def edge_graph(
-    program: ExportedProgram, versions: dict[str, dict[str, torch.Tensor]], constants: BinaryIO
+    program: ExportedProgram,
+    versions: dict[str, dict[str, torch.Tensor]],
+    store: Callable[[Any], Any],
 ) -> list[Described]:
     """As `graph`, with the value of each constant and the float values of each quantized one."""
     signature = program.graph_signature
@@ -41,14 +44,14 @@ def edge_graph(
                     if node.name in keys
                     else operator.attrgetter(str(node.target))(program.graph_module)
                 )
-                described["stored"] = tensor_files.append(constants, value)
+                described["stored"] = store(value)
         if upstream.is_dequantize(node):
             key = keys.get(node.all_input_nodes[0].name, "")
             for version, floats in versions.items():
                 weight = floats.get(key, floats.get(upstream.stamps(node).get("constant", "")))
                 if weight is not None:
                     shaped = shape_like(weight, node.meta["val"].shape)
-                    described[version] = tensor_files.append(constants, shaped)
+                    described[version] = store(shaped)
     return nodes
 
 

@@ -5,7 +5,6 @@ import functools
 import hashlib
 import itertools
 import re
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 from unittest import mock
@@ -14,14 +13,28 @@ import torch
 from torch.export import ExportedProgram
 from torch.utils import _pytree as pytree
 
-from .. import tensor_files, upstream
+from .. import requests, tensor_files, upstream
 from ..errors import Refusal, require_known
-from ..model import adapting, eager, examples, labels, methods, origins, patches, sources
+from ..model import (
+    adapting,
+    eager,
+    examples,
+    feedback,
+    labels,
+    language,
+    methods,
+    origins,
+    patches,
+    sources,
+)
 from ..tensor_files import Stored
 from ..upstream import speed_patches
-from . import refusals
+from . import buffer_state, refusals, sample_files
 
 TRAINING_LAYERS = (torch.nn.modules.batchnorm._BatchNorm, torch.nn.modules.dropout._DropoutNd)
+
+# Of a stock language model, whose later steps are all alike.
+CHECKED_STEPS = 3
 
 Axes = list[dict[str, Any]]  # DynamicAxis, as JSON
 
@@ -29,7 +42,13 @@ unsaved: dict[Path, ExportedProgram] = {}
 
 
 def export(
-    kind: str, file: str, name: str, dynamic: Axes, folder: str, samples_file: str
+    kind: str,
+    file: str,
+    name: str,
+    dynamic: Axes,
+    folder: str,
+    samples_file: str,
+    options: requests.Language | None = None,
 ) -> dict[str, Any]:
     """Writes the outputs for the first sample into `folder`. `finish` adds the methods."""
     with open(samples_file, "wb") as samples:
@@ -40,11 +59,14 @@ def export(
             assert program.example_inputs is not None
             example = [("forward", sources.plain(program.example_inputs, "example input"))]
             program, types = adapting.archive_to_float32(program, example[0][1])
-            reply = {"calibration": store([example], example, samples), "floatTypes": types}
+            stored = sample_files.store([example], example, samples)
+            reply = {"calibration": stored, "floatTypes": types}
             module = program.module()
             outcome = eager.run(module, example)
-            return save({"forward": program}, module, example, outcome, dynamic, folder) | reply
+            return save({"forward": program}, module, example, outcome, [], dynamic, folder) | reply
         with sources.own_runtimes():
+            if options:
+                return from_language_model(language.load(file or name, options), folder, samples)
             with patches.noticing() as patched:
                 made = call_factory(kind, file, name)
             return from_factory(*made, name, dynamic, folder, samples) | {"patched": patched}
@@ -110,22 +132,67 @@ def from_factory(
     if example is None:
         raise Refusal(f"{name}() returned no samples. Export needs at least one.")
     reply: dict[str, Any] = {
-        "calibration": store(itertools.chain([example], calls), example, samples),
+        "calibration": sample_files.store(itertools.chain([example], calls), example, samples),
         "wasTraining": any(m.training and isinstance(m, TRAINING_LAYERS) for m in model.modules()),
     }
     if evaluation is not None:
         others = sources.calls(evaluation, "evaluation", labelled.without)
-        reply["evaluation"] = store(others, example, samples)
+        reply["evaluation"] = sample_files.store(others, example, samples)
     with contextlib.suppress(NotImplementedError):  # A module that was exported has no modes.
         model.eval()
     first = first_calls(model, example)
     with adapting.casting_to_float32(model, set(first) if types else set()):
         outcome = eager.run(model, example)
+        stored = [*reply["calibration"], *reply.get("evaluation", [])]
+        feeds = find_feeds(model, example, outcome, stored, Path(samples.name).parent)
         with adapting.returning_tensors(model, set(first) if outcome.dropped else set()):
             programs = {method: trace(model, method, call) for method, call in first.items()}
-            reply |= save(programs, model, example, outcome, dynamic, folder)
+            reply |= save(programs, model, example, outcome, feeds, dynamic, folder)
     dropped = sorted(outcome.dropped - {"NoneType", adapting.CONTAINER})
     return reply | {"floatTypes": types, "labelled": labelled.found, "dropped": dropped}
+
+
+def find_feeds(
+    model: torch.nn.Module,
+    example: sources.Steps,
+    outcome: eager.Outcome,
+    samples: list[list[Stored]],
+    folder: Path,
+) -> list[list[feedback.Feed]]:
+    """The state that the samples pass from step to step. Most show none at their first."""
+
+    def recorded(stored: list[Stored], known: eager.Outcome | None = None) -> feedback.Recording:
+        steps = sample_files.load(stored, example, folder)
+        results = (known or eager.once(model, steps)).results
+        return list(zip((pytree.tree_leaves(call) for _, call in steps), results, strict=True))
+
+    if len(example) == 1 or not any(feedback.find([recorded(samples[0], outcome)])):
+        return []
+    forms = [[(one["dtype"], one["shape"]) for one in stored] for stored in samples]
+    alike = (stored for stored, form in zip(samples, forms, strict=True) if form == forms[0])
+    return feedback.find(map(recorded, alike))
+
+
+def from_language_model(loaded: language.Loaded, folder: str, samples: BinaryIO) -> dict[str, Any]:
+    calibration, evaluation = (
+        list(sources.calls(own, "text", lambda sample: sample))
+        for own in (loaded.calibration, loaded.evaluation)
+    )
+    first = calibration[0]
+    reply: dict[str, Any] = {
+        "calibration": sample_files.store(calibration, first, samples),
+        "evaluation": sample_files.store(evaluation, first, samples),
+        "tokenizer": hashlib.sha256(loaded.tokenizer.encode()).hexdigest(),
+    }
+    outcome = eager.once(loaded.model, first, loaded.feeds)
+    language.require_same(loaded, outcome.results)
+    del outcome.results[CHECKED_STEPS:]
+    Path(folder, language.TOKENIZER).write_text(loaded.tokenizer, encoding="utf-8")
+    leaves, spec = pytree.tree_flatten(first[1][1])
+    decode = ("decode", spec.unflatten(feedback.whole_shapes(leaves, loaded.feeds[1])))
+    example = [first[0], *[decode] * (len(first) - 1)]
+    programs = {method: trace(loaded.model, method, call) for method, call in example[:2]}
+    return reply | save(programs, loaded.model, example, outcome, loaded.feeds, [], folder, True)
 
 
 def first_calls(model: torch.nn.Module, example: sources.Steps) -> dict[str, sources.Call]:
@@ -178,43 +245,15 @@ def as_forward(model: Any, method: str) -> contextlib.AbstractContextManager[Any
     return mock.patch.object(model, "forward", call)
 
 
-def in_order(value: Any, like: Any) -> Any:
-    """Inputs go by position, so every dict gets the order of its keys at export."""
-    if isinstance(value, Mapping) and isinstance(like, Mapping):
-        if value.keys() != like.keys():
-            raise Refusal(
-                f"A sample has the keys {list(value)}, but the first has {list(like)}. "
-                "Give every sample the same form."
-            )
-        return [in_order(value[key], like[key]) for key in like]
-    if isinstance(value, tuple | list) and isinstance(like, tuple | list):
-        return [*map(in_order, value, like), *value[len(like) :]]
-    return value
-
-
-def store(
-    samples: Iterable[sources.Steps], like: sources.Steps, file: BinaryIO
-) -> list[list[Stored]]:
-    stored = []
-    for sample in samples:
-        if (found := [m for m, _ in sample]) != (wanted := [m for m, _ in like]):
-            raise Refusal(
-                f"A sample has the steps {found}, but the first has {wanted}. "
-                "Give every sample the same steps."
-            )
-        first = dict(reversed(like))
-        leaves = pytree.tree_leaves([in_order(call, first[method]) for method, call in sample])
-        stored.append([tensor_files.append(file, leaf) for leaf in leaves])
-    return stored
-
-
 def save(
     programs: dict[str, ExportedProgram],
     model: torch.nn.Module,
     example: sources.Steps,
     outcome: eager.Outcome,
+    feeds: list[list[feedback.Feed]],
     dynamic: Axes,
     folder: str,
+    sparse: bool = False,
 ) -> dict[str, Any]:
     subgraphs = {name for program in programs.values() for name in subgraph_operators(program)}
     if control_flow := subgraphs - {"wrap_with_autocast"}:
@@ -224,16 +263,17 @@ def save(
         )
     for program in programs.values():
         refusals.check_graph(program)
-    state = outcome.state
     names = [programs[method].graph_signature.user_inputs for method, _ in example]
     steps = [(method, len(own)) for (method, _), own in zip(example, names, strict=True)]
-    exported = methods.Methods(folder, steps, state, [])
+    exported = methods.Methods(
+        folder, steps, [], [], feeds or [[] for _ in steps], sparse, len(outcome.results)
+    )
     if dynamic:
         exported.dynamic = positions(dynamic, list(map(str, names[0])), example)
         programs = {m: trace(model, m, call, shapes_of(call, exported)) for m, call in example}
+    programs, exported.state = buffer_state.functional(programs, outcome.state)
     graph, weights = hashlib.sha256(exported.write().encode()), hashlib.sha256()
     for method, program in programs.items():
-        program = functional(method, program, state) if state else program
         upstream.flatten_signature(program, tuple(pytree.tree_leaves(dict(example[::-1])[method])))
         for node in program.graph.nodes:
             if node.op == "call_function":
@@ -242,13 +282,14 @@ def save(
         weights.update(digest_of_weights(program))
         unsaved[exported.file(method)] = program
     with open(Path(folder, "outputs.bin"), "wb") as outputs:
-        tensors = [tensor_files.append(outputs, result) for result in outcome.results]
+        tensors = [tensor_files.append(outputs, one) for own in outcome.results for one in own]
     return {
         "hashes": {"graph": graph.hexdigest(), "weights": weights.hexdigest()},
         "operators": sorted({op for program in unsaved.values() for op in beyond_aten(program)}),
         "seed": sources.SEED,
         "steps": [{"method": m, "inputs": own} for (m, _), own in zip(steps, names, strict=True)],
-        "state": state,
+        "state": exported.state,
+        "feeds": exported.feeds,
         "dynamic": exported.dynamic,
         "outputs": tensors,
     }
@@ -277,35 +318,6 @@ def shapes_of(call: sources.Call, exported: methods.Methods) -> Any:
     for tensor, axes in zip(tensors, each, strict=True):
         shapes[tensor] = axes
     return shapes
-
-
-def functional(method: str, program: ExportedProgram, state: list[str]) -> ExportedProgram:
-    """The quantizer would round a copy of a buffer, and what works in place would change that."""
-    upstream.prepare()
-    program = program.run_decompositions({})
-    signature = program.graph_signature
-    inputs = program.graph.find_nodes(op="placeholder")
-    read = {signature.inputs_to_buffers.get(node.name) for node in inputs if is_read(node)}
-    if replaced := sorted(set(upstream.mutated_buffers(program)) - read):
-        raise Refusal(
-            f"{method} replaces {replaced[0]} without reading it, which ExecuTorch cannot lower. "
-            "Compute the new value from the old one, as in state.mul_(0).add_(new)."
-        )
-    if only_read := sorted(read & set(state) - set(upstream.mutated_buffers(program))):
-        raise Refusal(
-            f"{method} reads {only_read[0]}, which only another method writes, and lowering would "
-            f"take it for a constant. Pass it as an input, or let {method} write it too."
-        )
-    return program
-
-
-def is_read(node: torch.fx.Node) -> bool:
-    """Whether an operator takes its values, and not its shape alone."""
-    return any(
-        not re.fullmatch(r"aten\.(copy|zero|fill|\w+_like)\.\w+", str(user.target))
-        or node in user.args[1:]
-        for user in node.users
-    )
 
 
 def beyond_aten(program: ExportedProgram) -> set[str]:

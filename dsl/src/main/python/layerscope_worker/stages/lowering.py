@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
 import json
 import os
@@ -15,7 +16,7 @@ import torch
 from torch.export import ExportedProgram
 from torch.fx import Node
 
-from .. import graphs, requests, transforms, upstream
+from .. import graphs, requests, tensor_files, transforms, upstream
 from ..errors import Refusal, require_known
 from ..model import sources
 from ..model.methods import Methods
@@ -31,6 +32,9 @@ class Notes:
 
     def __init__(self, models: dict[str, quantizing.Converted], constants: BinaryIO) -> None:
         self.models, self.constants = models, constants
+        self.store = functools.partial(tensor_files.append, constants)
+        if len(models) > 1:
+            self.store = functools.partial(tensor_files.append_once, constants, {})
         self.seen: dict[str, Any] = {
             method: {"partitions": [], "fallbacks": {}} for method in models
         }
@@ -39,7 +43,7 @@ class Notes:
         if changed := list(program.graph_signature.user_inputs_to_mutate.values()):
             raise Refusal(f"The model changes {changed[0]} in place. Let it work on a clone.")
         versions = self.models[method].versions
-        self.seen[method]["edge"] = describing.edge_graph(program, versions, self.constants)
+        self.seen[method]["edge"] = describing.edge_graph(program, versions, self.store)
 
     def fallback(self, method: str, node: str, reason: str, said: list[str]) -> None:
         self.seen[method]["fallbacks"][node] = {"reason": reason, "said": said}
@@ -58,6 +62,8 @@ class Notes:
         steps = [method for method, _ in methods.steps]
         plain = steps == ["forward"] and not methods.state
         graph = self.seen["forward"] if plain else {"methods": self.seen, "steps": steps}
+        if any(methods.feeds):
+            graph |= {"feeds": methods.feeds, "sparse": methods.sparse}
         Path(folder, "graph.json").write_text(json.dumps(graph))
 
 

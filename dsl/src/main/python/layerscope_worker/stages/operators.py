@@ -85,8 +85,18 @@ def fake_quantize(
     return codes.nan_to_num_(-(2.0**31)).sub_(zero).mul_(scale).to(dtype)
 
 
+def feed(given: torch.Tensor, shape: list[int], axis: int, _: bool, *parts: Any) -> torch.Tensor:
+    """The call of Java's Feed."""
+    value = given.expand(shape).clone()
+    for source, start, to, rows in parts:
+        value.narrow(axis, to, rows).copy_(source.narrow(axis, start, rows))
+    return value
+
+
 @functools.cache
 def resolve(op: str) -> Any:
+    if op == "layerscope.feed":
+        return feed
     if op == "layerscope.fake_quantize":
         return fake_quantize
     namespace, _, name = op.partition(".")

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
-from .. import graphs, observed, requests, tensor_files, transforms, upstream
-from ..model.methods import Calls, Methods
+from .. import graphs, observed, requests, tensor_files, transforms, upstream, weighted
+from ..model.methods import Methods
 from ..requests import Recipe
 from ..tensor_files import Stored
 from ..transforms import Phase
 from ..upstream import qnn_quantizer
+from ..versions import has_speed_patches
 from . import failures, quantizer_setup, refusals, training
 
 INDEX, TENSORS = "kept.json", "kept.bin"
@@ -54,7 +56,7 @@ def write_quantized(
     with open(Path(folder, "outputs.bin"), "wb") as file:
 
         def outputs(modules: dict[str, GraphModule]) -> list[Stored]:
-            return [tensor_files.append(file, one) for one in methods.run(modules, example)]
+            return [tensor_files.append(file, one) for one in methods.check(modules, example)]
 
         if "training" in recipe:
             losses = training.run(methods, prepared, samples, recipe)
@@ -105,7 +107,7 @@ def restore(
         methods.folder = folder
         return {m: Converted(own, by_version(kept[m])) for m, own in methods.load().items()}
     prepared = prepare(methods, options)
-    methods.run(prepared, example)  # gives the observers their shapes
+    methods.check(prepared, example)  # gives the observers their shapes
     for method, model in prepared.items():
         nodes = {node.name: node for node in model.graph.nodes}
         for name, value in kept[method].items():
@@ -148,11 +150,36 @@ def calibrate(
 ) -> dict[str, GraphModule]:
     prepared = prepare(methods, options)
     apply(options["recipe"], Phase.PREPARED, methods, prepared, samples)
-    for sample in samples:
-        methods.run(prepared, sample)
+    with contextlib.ExitStack() as patches:
+        for model in prepared.values():
+            patches.enter_context(observing_weights_once(model))
+        for sample in samples:
+            methods.run(prepared, sample)
     if any(one.isnan().any() for model in prepared.values() for one in statistics(model).values()):
         refusals.check_for_nan(methods, methods.load(), samples)
     return prepared
+
+
+@contextlib.contextmanager
+def observing_weights_once(prepared: GraphModule) -> Iterator[None]:
+    """In a step of one token, observing the weights again would take most of the time."""
+
+    def rest(observer: torch.nn.Module, *_: Any) -> None:
+        vars(observer)["forward"] = lambda weights: weights
+
+    layers = weighted.weighted_layers(prepared) if has_speed_patches() else []
+    constants = observed.constant_observers(prepared)
+    shared = {
+        observed.observer_of(node)
+        for node in prepared.graph.find_nodes(op="call_module")
+        if node not in constants or "cat" in map(graphs.operator_of, node.users)
+    }
+    observers = {observed.observer_of(layer.weights) for layer in layers} - shared
+    with contextlib.ExitStack() as hooks:
+        for observer in (one for one in observers if not hasattr(one, "histogram")):
+            hooks.enter_context(observer.register_forward_hook(rest))
+            hooks.callback(vars(observer).pop, "forward", None)
+        yield
 
 
 def apply(
@@ -162,8 +189,10 @@ def apply(
     prepared: dict[str, GraphModule],
     samples: list[list[Stored]],
 ) -> None:
+    earlier: list[GraphModule] = []
     for method, model in prepared.items():
-        transforms.apply(recipe, phase, model, Calls(methods, method, model, samples))
+        transforms.apply(recipe, phase, model, methods.calls(method, model, samples), earlier)
+        earlier.append(model)
 
 
 def statistics(prepared: GraphModule) -> dict[str, torch.Tensor]:

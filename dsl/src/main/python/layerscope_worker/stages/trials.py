@@ -9,7 +9,8 @@ import torch
 from torch.fx import GraphModule, Node
 
 from .. import graphs, observed, requests, tensor_files, transforms, upstream
-from ..model.methods import Calls, Methods
+from ..model.methods import Methods
+from ..model.stepping import Calls
 from ..tensor_files import Stored
 from ..transforms import Phase, fold_constants, tune_weights
 from ..upstream import qnn_quantizer
@@ -48,7 +49,7 @@ def write_trial(
             if folds_relu:
                 fold_relus(model)
             if ranking != "NONE" and "training" not in options["recipe"]:
-                calls = Calls(methods, method, model, held_out)
+                calls = methods.calls(method, model, held_out)
                 sources += noise.sources(model, calls, ranking == "ALL")
             modules[method] = qnn_quantizer.convert(model)
             fold_constants.store_constants(modules[method])
@@ -70,13 +71,17 @@ def fitted(
     recipe, prepared = options["recipe"], quantizing.calibrate(methods, options, samples)
     if "training" in recipe:
         training.run(methods, prepared, samples, recipe)
+    earlier: list[GraphModule] = []
     for method, model in prepared.items():
-        calls = Calls(methods, method, model, samples)
-        for function, arguments in transforms.calls(recipe, Phase.CALIBRATED, calls):
+        calls = methods.calls(method, model, samples)
+        for function, arguments in transforms.calls(recipe, Phase.CALIBRATED, calls, earlier):
             if function is tune_weights.tune_weights:
+                for other in earlier:
+                    tune_weights.take_tuned(model, other)
                 tune_new_layers(model, calls, tuned)
             else:
                 function(model, *arguments)
+        earlier.append(model)
     return prepared
 
 

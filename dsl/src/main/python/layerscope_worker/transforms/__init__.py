@@ -34,6 +34,8 @@ class Transform:
     functions: dict[Phase, Callable[..., None]]
     # Whether each gets the calibration samples in place of a value.
     takes_samples: bool = False
+    # Whether each also gets the earlier methods, so that weights which they share stay the same.
+    takes_earlier: bool = False
     # Refuses a value that fits none of the model's methods.
     check: Callable[[list[GraphModule], Any], None] = lambda *_: None
 
@@ -49,21 +51,24 @@ def of(recipe: Recipe) -> list[tuple[Transform, Any]]:
 
 
 def calls(
-    recipe: Recipe, phase: Phase, samples: Any = ()
+    recipe: Recipe, phase: Phase, samples: Any = (), earlier: Any = None
 ) -> list[tuple[Callable[..., None], list[Any]]]:
     """The functions of one phase, each with the arguments that follow the model."""
     return [
         (
             transform.functions[phase],
-            [samples] if transform.takes_samples else [] if value is True else [value],
+            ([samples] if transform.takes_samples else [] if value is True else [value])
+            + ([earlier] if transform.takes_earlier and earlier else []),
         )
         for transform, value in of(recipe)
         if phase in transform.functions
     ]
 
 
-def apply(recipe: Recipe, phase: Phase, model: GraphModule, samples: Any = ()) -> None:
-    for function, arguments in calls(recipe, phase, samples):
+def apply(
+    recipe: Recipe, phase: Phase, model: GraphModule, samples: Any = (), earlier: Any = None
+) -> None:
+    for function, arguments in calls(recipe, phase, samples, earlier):
         function(model, *arguments)
 
 

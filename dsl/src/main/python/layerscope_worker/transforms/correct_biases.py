@@ -30,7 +30,7 @@ def correct_biases(prepared: GraphModule, samples: Iterable[tuple[torch.Tensor, 
 
     run = FloatRun(prepared, add)
     with torch.no_grad():
-        for inputs in samples:
+        for inputs in samples if layers else []:
             run.run(*inputs)
     for bias in dict.fromkeys(layer.bias for layer in layers.values() if layer.bias):
         errors = torch.zeros(())

@@ -14,7 +14,7 @@ import torch
 from torch.fx import GraphModule, Node
 
 from ..channel_paths import ChannelPath, channel_paths
-from ..observed import FloatRun, observer_of, replace_constant, value_of
+from ..observed import FloatRun, digest_of, observer_of, replace_constant, value_of
 from ..weighted import Weighted
 from . import Phase, Transform
 
@@ -59,9 +59,15 @@ class Channels:
         return (noise / self.energies()).nan_to_num(0).clamp(max=1)
 
 
-def equalize(prepared: GraphModule, samples: Iterable[tuple[torch.Tensor, ...]]) -> None:
+def equalize(
+    prepared: GraphModule,
+    samples: Iterable[tuple[torch.Tensor, ...]],
+    earlier: Iterable[GraphModule] = (),
+) -> None:
     """Takes the factors with the least estimated noise, unless they gain under a decibel."""
     paths = channel_paths(prepared)
+    if any(take_equalized(paths, channel_paths(other)) for other in earlier):
+        paths = []
     axes = {node: axis for path in paths for node, axis in path.activations.items()}
     seen: dict[Node, Channels] = {}
 
@@ -77,6 +83,20 @@ def equalize(prepared: GraphModule, samples: Iterable[tuple[torch.Tensor, ...]])
         if path.activations.keys() <= seen.keys():
             rescale_if_better(path, seen)
     prepared.recompile()
+
+
+def take_equalized(paths: list[ChannelPath], others: list[ChannelPath]) -> bool:
+    """Takes the constants of another method that has the same paths, so that they stay shared."""
+    own, theirs = (
+        [node for path in side for node in (*path.constants, *(r.weights for r in path.readers))]
+        for side in (paths, others)
+    )
+    if list(map(digest_of, own)) != list(map(digest_of, theirs)):
+        return False
+    for node, twin in zip(own, theirs, strict=True):
+        if hasattr(twin.graph.owning_module, f"equalized_{twin.name}"):
+            replace_constant(node, "equalized", value_of(twin))
+    return True
 
 
 def rescale_if_better(path: ChannelPath, seen: dict[Node, Channels]) -> None:
@@ -153,4 +173,4 @@ def rescale(path: ChannelPath, factors: torch.Tensor) -> None:
         replace_constant(reader.weights, "equalized", value)
 
 
-TRANSFORM = Transform({Phase.PREPARED: equalize}, takes_samples=True)
+TRANSFORM = Transform({Phase.PREPARED: equalize}, takes_samples=True, takes_earlier=True)

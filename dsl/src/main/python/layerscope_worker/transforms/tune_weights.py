@@ -12,10 +12,12 @@ from torch.fx import GraphModule, Node
 
 from ..observed import (
     code_range,
+    digest_of,
     is_tuned,
     observer_of,
     replace_constant,
     steps_of,
+    untuned,
     value_of,
     with_gradients,
 )
@@ -35,14 +37,32 @@ class Moments:
     count: int = 0
 
 
-def tune_weights(prepared: GraphModule, samples: Iterable[tuple[torch.Tensor, ...]]) -> None:
+def tune_weights(
+    prepared: GraphModule,
+    samples: Iterable[tuple[torch.Tensor, ...]],
+    earlier: Iterable[GraphModule] = (),
+) -> None:
     """Puts in place of each layer's weights the values of the codes that suit its inputs best."""
+    for other in earlier:
+        take_tuned(prepared, other)
     layers = tunable(prepared)
     for some in within_memory(layers):
         for weights, moments in input_moments(prepared, some, samples).items():
             if moments.count and moments.products.isfinite().all():
                 tune_layer(some[weights][0], moments)
     prepared.recompile()
+
+
+def take_tuned(prepared: GraphModule, other: GraphModule) -> None:
+    """Takes the weights that another method has tuned too, so that a program holds them once."""
+    tuned = {digest_of(one.weights): one.weights for one in weighted_layers(other)}
+    for weights in tunable(prepared):
+        twin, own = tuned.get(digest_of(weights)), observer_of(weights)
+        if twin and is_tuned(twin) and torch.equal(untuned(twin), untuned(weights)):
+            theirs = observer_of(twin)
+            if (theirs.quant_max, theirs.max_val.shape) == (own.quant_max, own.max_val.shape):
+                replace_constant(weights, "tuned", value_of(twin))
+                own.min_val, own.max_val = theirs.min_val, theirs.max_val
 
 
 def tunable(prepared: GraphModule) -> dict[Node, list[Weighted]]:
@@ -192,4 +212,4 @@ def compensated(
     return values[groups, order.argsort()].mT, left
 
 
-TRANSFORM = Transform({Phase.CALIBRATED: tune_weights}, takes_samples=True)
+TRANSFORM = Transform({Phase.CALIBRATED: tune_weights}, takes_samples=True, takes_earlier=True)

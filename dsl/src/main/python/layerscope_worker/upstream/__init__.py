@@ -67,6 +67,12 @@ def prepare() -> None:
             pkgutil.resolve_name(hook)
         except AttributeError:
             raise incompatible(f"it has no {hook.partition(':')[2]}") from None
+    from . import lowering_patches
+
+    if speed_patches.apply() and metadata.version("executorch").startswith(
+        lowering_patches.KNOWN_EXECUTORCH
+    ):
+        lowering_patches.install()
     gc.freeze()
 
 
@@ -226,6 +232,17 @@ def mutated_buffers(program: ExportedProgram) -> list[str]:
     """The buffers whose new values a functional program returns first, in their order."""
     specs = program.graph_signature.output_specs
     return [str(spec.target) for spec in specs if spec.kind.name == "BUFFER_MUTATION"]
+
+
+def drop_mutations(program: ExportedProgram, buffers: set[str]) -> None:
+    """Keeps a functional program from writing these buffers."""
+    specs, output = program.graph_signature.output_specs, program.graph.output_node()
+    kept = [i for i, spec in enumerate(specs) if spec.target not in buffers]
+    if len(kept) < len(specs):
+        output.args = (tuple(output.args[0][i] for i in kept),)  # type: ignore[index]
+        specs[:] = [specs[i] for i in kept]
+        program.graph.eliminate_dead_code()
+        program.graph_module.recompile()
 
 
 def with_handles(program: ExportedProgram) -> ExportedProgram:

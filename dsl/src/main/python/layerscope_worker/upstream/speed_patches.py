@@ -25,8 +25,12 @@ KNOWN_PYTORCH = "2.14."
 look_up_operators = functools.cache(getattr(export_utils, "_materialize_cpp_cia_ops", lambda: None))
 
 
+def apply() -> bool:
+    return has_speed_patches() and torch.__version__.startswith(KNOWN_PYTORCH)
+
+
 def install() -> None:
-    if not (has_speed_patches() and torch.__version__.startswith(KNOWN_PYTORCH)):
+    if not apply():
         return
     replacements: list[tuple[Any, str, Callable[[Any], Any]]] = [
         # Each copy of a graph would copy the whole history of each node, which nothing changes.

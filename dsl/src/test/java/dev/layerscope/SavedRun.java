@@ -175,7 +175,7 @@ public enum SavedRun {
     }
 
     @Override
-    public SelfCheck check(Torch torch, Lowered unused) {
+    public SelfCheck check(Torch torch, Lowered unused, Job job) {
       return new SelfCheck(
           OptionalDouble.of(floatSqnr), OptionalDouble.empty(), OptionalDouble.empty(), Map.of());
     }

@@ -3,6 +3,7 @@ package dev.layerscope.align;
 import dev.layerscope.graph.CpuRounding;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.Encodings;
+import dev.layerscope.graph.Feed;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
@@ -15,6 +16,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
@@ -39,7 +41,15 @@ public final class NetworkReader {
     var methods = new HashMap<String, Unrolling.Method>();
     seen.path("methods")
         .forEachEntry((name, own) -> methods.put(name, method(own, folder, halfPrecision)));
-    return Unrolling.of(methods, Json.list(seen.path("steps"), JsonNode::asString));
+    IntFunction<List<Feed>> feeds =
+        step ->
+            Json.list(
+                seen.path("feeds").path(step), feed -> Json.MAPPER.treeToValue(feed, Feed.class));
+    return Unrolling.of(
+        methods,
+        Json.list(seen.path("steps"), JsonNode::asString),
+        feeds,
+        seen.path("sparse").asBoolean(false));
   }
 
   private static Unrolling.Method method(JsonNode seen, Path folder, boolean halfPrecision) {

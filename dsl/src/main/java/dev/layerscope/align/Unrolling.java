@@ -6,6 +6,7 @@ import com.google.common.collect.Lists;
 import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.Encodings;
+import dev.layerscope.graph.Feed;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
@@ -15,10 +16,14 @@ import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.graph.Value;
 import dev.layerscope.samples.Input;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
 
 /**
@@ -31,7 +36,10 @@ final class Unrolling {
 
   private final SampleSteps steps;
   private final List<Node> nodes = new ArrayList<>();
-  private final List<String> outputs = new ArrayList<>();
+  private final List<List<String>> outputs = new ArrayList<>();
+  // The name under which each method's constants are held, once for all its steps.
+  private final Map<String, Map<String, String>> constantNames = new HashMap<>();
+  private final Map<Object, String> sharedWeights = new HashMap<>();
   private final Map<String, String> written = new HashMap<>();
   // This network's maps are filled step by step.
   private final Network whole;
@@ -53,23 +61,30 @@ final class Unrolling {
             new Placement(new HashMap<>(), new HashMap<>(), new HashMap<>()));
   }
 
-  static Network of(Map<String, Method> methods, List<String> order) {
+  /** {@code feeds} has those of each step. See {@link Feed#into} for {@code sparse}. */
+  static Network of(
+      Map<String, Method> methods,
+      List<String> order,
+      IntFunction<List<Feed>> feeds,
+      boolean sparse) {
     List<Method> called = Lists.transform(order, name -> requireNonNull(methods.get(name), name));
     var all = new ArrayList<SampleSteps.Step>();
     for (int step = 0; step < order.size(); step++) {
       Graph graph = called.get(step).network().graph();
       all.add(
-          new SampleSteps.Step(order.get(step), Input.of(graph).size(), graph.outputs().size()));
+          new SampleSteps.Step(
+              order.get(step), Input.of(graph).size(), graph.outputs().size(), feeds.apply(step)));
     }
     boolean writes = called.stream().anyMatch(method -> !method.writes().isEmpty());
     var steps = new SampleSteps(List.copyOf(all), writes);
     var unrolling = new Unrolling(steps, called.getFirst().network().encodings().halfPrecision());
     for (int step = 0; step < steps.count(); step++) {
-      unrolling.new Copy(called.get(step), step).append();
+      unrolling.new Copy(called.get(step), step).append(sparse);
     }
     Network whole = unrolling.whole;
     return new Network(
-        new Graph(steps, unrolling.nodes, unrolling.outputs),
+        new Graph(
+            steps, unrolling.nodes, unrolling.outputs.stream().flatMap(List::stream).toList()),
         whole.constants(),
         whole.encodings(),
         whole.partitions(),
@@ -82,18 +97,57 @@ final class Unrolling {
     private final Method method;
     private final Network own;
     private final int step;
+    private final Map<String, String> constants;
 
     Copy(Method method, int step) {
       this.method = method;
       this.own = method.network();
       this.step = step;
+      constants =
+          constantNames.computeIfAbsent(steps.all().get(step).method(), _ -> nameConstants());
     }
 
-    void append() {
-      own.graph().nodes().forEach(node -> nodes.add(node(node)));
-      own.graph().outputs().forEach(output -> outputs.add(name(output)));
+    /** Weights that an earlier method has too, with the same codes, keep its name. */
+    private Map<String, String> nameConstants() {
+      var names = new HashMap<String, String>();
+      var added = new HashMap<Object, String>();
+      for (String plain : new TreeSet<>(own.constants().keySet())) {
+        String name = steps.name(plain, step);
+        boolean weights = own.isQuantizedConstant(plain) && own.type(plain).rank() > 1;
+        names.put(plain, weights ? sharedWeights.getOrDefault(content(plain), name) : name);
+        if (weights) {
+          added.putIfAbsent(content(plain), name);
+        }
+      }
+      added.forEach(sharedWeights::putIfAbsent);
+      return names;
+    }
+
+    /** Equal for equal constants, since the worker stores equal bytes only once. */
+    private Object content(String plain) {
+      return own.constants().get(plain) instanceof Constant.Derived derived
+          ? Arrays.asList(
+              derived.node().call(),
+              derived.original(),
+              derived.node().inputs().stream().map(this::content).toList())
+          : requireNonNull(own.constants().get(plain));
+    }
+
+    void append(boolean sparse) {
+      var fed = new HashMap<String, Feed>();
+      List<Input> inputs = Input.of(own.graph());
+      steps.all().get(step).feeds().forEach(feed -> fed.put(inputs.get(feed.input()).name(), feed));
+      Function<Feed.Part, String> values = part -> outputs.get(part.step()).get(part.output());
+      for (Node node : own.graph().nodes()) {
+        Feed feed = fed.get(node.name());
+        nodes.add(feed == null ? node(node) : feed.into(node(node), values, sparse));
+      }
+      outputs.add(own.graph().outputs().stream().map(this::name).toList());
       method.writes().forEach((buffer, value) -> written.put(buffer, name(value)));
-      copy(own.constants(), whole.constants(), this::name, this::constant);
+      own.constants()
+          .forEach(
+              (plain, constant) ->
+                  whole.constants().computeIfAbsent(name(plain), _ -> constant(constant)));
       Encodings encodings = own.encodings();
       copy(encodings.values(), whole.encodings().values(), this::name, same -> same);
       copy(encodings.requantized(), whole.encodings().requantized(), this::operand, same -> same);
@@ -109,7 +163,7 @@ final class Unrolling {
 
     private static <K, V> void copy(
         Map<K, V> from, Map<K, V> to, UnaryOperator<K> keys, UnaryOperator<V> values) {
-      from.forEach((key, value) -> to.put(keys.apply(key), values.apply(value)));
+      from.forEach((key, value) -> to.putIfAbsent(keys.apply(key), values.apply(value)));
     }
 
     private Node node(Node node) {
@@ -148,7 +202,8 @@ final class Unrolling {
     }
 
     private String name(String plain) {
-      return steps.name(plain, step);
+      String constant = constants.get(plain);
+      return constant == null ? steps.name(plain, step) : constant;
     }
 
     private int number(int plain) {

@@ -7,6 +7,8 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.TokenMetric;
+import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.diagnose.Diagnoser;
 import dev.layerscope.diagnose.causes.Cause;
@@ -18,6 +20,7 @@ import dev.layerscope.finding.FindingData;
 import dev.layerscope.forecast.Forecaster;
 import dev.layerscope.forecast.Preview;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Json;
@@ -28,6 +31,7 @@ import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.pipeline.Limitations;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.pipeline.Plan;
+import dev.layerscope.repair.Search;
 import dev.layerscope.repair.Trials;
 import dev.layerscope.repair.Workaround;
 import dev.layerscope.report.Coverage;
@@ -52,28 +56,91 @@ public record Analysis(ProgramRun run, Settings settings) {
    * Makes the report, and gives its stamp to the notebook. {@code workaround} is present if the
    * run's recipe replaces one that fails.
    */
-  ReportData report(Goal goal, Optional<Workaround> workaround, Job job) {
+  ReportData report(Optional<Goal> goal, Optional<Workaround> workaround, Job job) {
     ReportData report = reportWithoutStamp(goal, workaround, job);
     Stamp.announce(report.document());
     return report;
   }
 
-  /** Lowers, measures and diagnoses. */
-  ReportData reportWithoutStamp(Goal goal, Optional<Workaround> workaround, Job job) {
-    Supplier<Lowered> lowered = Suppliers.memoize(() -> run.lower(job));
-    SampleLoop.Measured measured = measure(lowered, job);
+  /**
+   * Lowers, measures and diagnoses. Without a goal, it takes the default for this kind of model.
+   */
+  ReportData reportWithoutStamp(Optional<Goal> given, Optional<Workaround> workaround, Job job) {
+    Optional<Tokens> tokens = tokens(given, job);
+    Goal goal =
+        given.orElse(tokens.isPresent() ? TokenMetric.DEFAULT_GOAL : Diagnosis.DEFAULT_GOAL);
+    Analysis layers = ofLayers(tokens, job);
+    Supplier<Lowered> lowered = Suppliers.memoize(() -> layers.run.lower(job));
+    SampleLoop.Measured measured = layers.measure(lowered, job).scored(goal, tokens);
     Results results = measured.results();
     Function<DiagnosisContext, Diagnosis> work =
         context ->
             Diagnoser.diagnose(
-                context, goal, Forecaster.of(context.whatIfs(), run.program().spec()));
+                context, goal, Forecaster.of(context.whatIfs(), layers.run.program().spec()));
     Diagnosis diagnosis =
-        cached(
-            "diagnose", goal, Diagnosis.class, () -> diagnose(lowered.get(), results, job, work));
+        layers.cached(
+            "diagnose",
+            List.of(goal, results.task()),
+            Diagnosis.class,
+            () -> layers.diagnose(lowered.get(), results, job, work));
     if (workaround.isPresent()) {
       diagnosis = diagnosis.withFirst(workaround.get().finding(results.layers()));
     }
-    return data(measured, diagnosis, job);
+    Optional<Tokens> complete = tokens.map(own -> layers.withStream(own, lowered, job));
+    return data(layers, measured, diagnosis, complete, job);
+  }
+
+  /** What {@link #cached} keeps of a model that may be a language model. */
+  record FoundTokens(Optional<Tokens> tokens) {}
+
+  /** The tokens of a model that goes from token to token, or of any for which the goal asks. */
+  private Optional<Tokens> tokens(Optional<Goal> goal, Job job) {
+    boolean asked = goal.flatMap(TokenMetric::of).isPresent();
+    if (!asked && run.program().isOneCall(job)) {
+      return Optional.empty();
+    }
+    Supplier<FoundTokens> work =
+        () -> {
+          Lowered lowered = run.lower(job);
+          Optional<TokenSteps> steps =
+              asked ? TokenSteps.of(lowered.network()) : TokenSteps.ofDecoder(lowered.network());
+          return new FoundTokens(
+              steps.map(own -> new TokenLoop(run, lowered, own, settings, job).measure()));
+        };
+    Optional<Tokens> tokens =
+        cached("tokens", asked && run.program().isOneCall(job), FoundTokens.class, work).tokens();
+    if (asked && tokens.isEmpty()) {
+      throw new LayerscopeException(
+          "The goal of %s needs a language model, which takes the tokens of one text and returns logits for the rows of their embedding. Give a goal in dB, or top1."
+              .formatted(goal.orElseThrow()));
+    }
+    return tokens;
+  }
+
+  /** This analysis; or, for a language model, that of its {@link ExcerptProgram}. */
+  private Analysis ofLayers(Optional<Tokens> tokens, Job job) {
+    return tokens.isEmpty() || settings.task().isPresent()
+        ? this
+        : new Analysis(ExcerptProgram.of(run, tokens.get().excerpt(), job), settings);
+  }
+
+  private Tokens withStream(Tokens tokens, Supplier<Lowered> lowered, Job job) {
+    int sample = tokens.excerpt().isPresent() ? 0 : tokens.worstSample();
+    List<Tokens.Position> own =
+        tokens.positions().stream().filter(one -> one.sample() == tokens.worstSample()).toList();
+    Function<WhatIfRunner, Tokens> work =
+        host ->
+            new Tokens(
+                tokens.positions(),
+                tokens.texts(),
+                tokens.excerpt(),
+                StreamByPosition.of(
+                    host, run.samples().get(sample), run.dump(lowered.get(), sample, job), own));
+    return cached(
+        "tokens",
+        Digest.of(tokens.positions()),
+        Tokens.class,
+        () -> withWhatIfs("tokens", lowered.get(), job, work));
   }
 
   /** A report of what the converted model shows, with no lowering. */
@@ -88,13 +155,21 @@ public record Analysis(ProgramRun run, Settings settings) {
         context ->
             Diagnoser.atLayers(
                 context, goal, cause -> cause.has(Cause.Trait.SHOWS_BEFORE_LOWERING));
-    return data(measured, diagnose(converted, measured.results(), job, work), job);
+    return data(
+        this, measured, diagnose(converted, measured.results(), job, work), Optional.empty(), job);
   }
 
   /** As much of a report as the search for a repair needs. */
   Trials.Probe probe(Goal goal, Job job) {
+    Optional<Tokens> tokens = tokens(Optional.of(goal), job);
+    return ofLayers(tokens, job).probe(goal, tokens, job);
+  }
+
+  private Trials.Probe probe(Goal wanted, Optional<Tokens> tokens, Job job) {
     Lowered lowered = run.lower(job);
-    Results results = measure(() -> lowered, job).results();
+    Results results = measure(() -> lowered, job).scored(wanted, tokens).results();
+    // The few samples of a probe say little about a task metric, so its findings are judged in dB.
+    Goal goal = wanted.metric().isPresent() ? Search.DEFAULT_GOAL : wanted;
     BiFunction<String, Predicate<Cause>, List<FindingData>> faults =
         (name, asked) -> {
           Supplier<Diagnosis> diagnosis =
@@ -116,6 +191,11 @@ public record Analysis(ProgramRun run, Settings settings) {
   /** What another recipe would give on the host, by a forecast on this run's graph. */
   public Preview preview(Recipe recipe, Document report, Job job) {
     BuildSpec spec = run.requireBuilt("try another recipe").spec();
+    if (report.tokens().flatMap(Tokens::excerpt).isPresent()) {
+      throw new LayerscopeException(
+          "A what-if needs the layers of all steps, and this report has those of a few. Use quantize(%s).compare(target), which runs on the host."
+              .formatted(recipe));
+    }
     Limitations.check(recipe, spec.target());
     Function<WhatIfRunner, Preview> work =
         whatIfs -> Preview.of(whatIfs, spec, recipe, run.samples(), report.results());
@@ -165,7 +245,12 @@ public record Analysis(ProgramRun run, Settings settings) {
     }
   }
 
-  private ReportData data(SampleLoop.Measured measured, Diagnosis diagnosis, Job job) {
+  private ReportData data(
+      Analysis layers,
+      SampleLoop.Measured measured,
+      Diagnosis diagnosis,
+      Optional<Tokens> tokens,
+      Job job) {
     ResolvedProgram program = run.program();
     var document =
         new Document(
@@ -178,8 +263,12 @@ public record Analysis(ProgramRun run, Settings settings) {
             measured.details(),
             run.provenance(job),
             Optional.of(measured.partitioning()),
-            Optional.of(new Coverage(run.samplesSeenInCalibration(), measured.answers())));
-    return new ReportData(document, job.seconds(), new AnalysisTensors(this));
+            Optional.of(
+                new Coverage(
+                    run.samplesSeenInCalibration(),
+                    tokens.isPresent() ? List.of() : measured.answers())),
+            tokens);
+    return new ReportData(document, job.seconds(), new AnalysisTensors(layers, this));
   }
 
   /**

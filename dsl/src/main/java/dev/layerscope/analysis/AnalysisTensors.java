@@ -32,11 +32,13 @@ import java.util.function.Function;
 
 /** The tensors of an analysis, which come from its dumps and from running the graph again. */
 final class AnalysisTensors implements ReportSource {
+  private final Analysis whole;
   private final ProgramRun run;
   private final Settings settings;
   private final Map<Integer, List<LayerHistograms>> histograms = new ConcurrentHashMap<>();
 
-  AnalysisTensors(Analysis analysis) {
+  AnalysisTensors(Analysis analysis, Analysis whole) {
+    this.whole = whole;
     run = analysis.run();
     settings = analysis.settings();
     Holds.keepFor(this);
@@ -45,6 +47,11 @@ final class AnalysisTensors implements ReportSource {
   @Override
   public Analysis analysis() {
     return new Analysis(run, settings);
+  }
+
+  @Override
+  public Analysis whole() {
+    return whole;
   }
 
   @Override

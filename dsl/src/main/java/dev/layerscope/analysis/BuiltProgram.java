@@ -15,6 +15,7 @@ import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.pipeline.Obstacle;
 import dev.layerscope.pipeline.Plan;
+import dev.layerscope.pipeline.Tokenizer;
 import dev.layerscope.repair.Workaround;
 import dev.layerscope.session.Session;
 import dev.layerscope.text.Numbers;
@@ -89,8 +90,22 @@ public record BuiltProgram(QuantizedModel quantized, Plan plan, Plan.Purpose pur
     return Optional.of(plan.key(purpose));
   }
 
+  /** The tokenizer, if this is a stock language model. */
+  public Optional<Tokenizer> tokenizer() {
+    return quantized
+        .export()
+        .source()
+        .language()
+        .map(_ -> session().toolchain().tokenizer(plan.model()));
+  }
+
   @Override
-  public SelfCheck check(Torch torch, Lowered lowered) {
+  public boolean isOneCall(Job job) {
+    return plan.model().isOneCall();
+  }
+
+  @Override
+  public SelfCheck check(Torch torch, Lowered lowered, Job job) {
     return SelfCheck.run(torch, plan.model().example(), plan.model().outputs(), lowered);
   }
 

@@ -5,6 +5,7 @@ import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.worker.Sdk;
 import dev.layerscope.worker.TaskMetric;
@@ -20,7 +21,7 @@ import java.util.Set;
 public record CompareRequest(
     Optional<Side> reference,
     List<CompareOption.Metric> metrics,
-    Goal goal,
+    Optional<Goal> given,
     Optional<TaskMetric> task) {
   public static CompareRequest of(CompareOption... options) {
     var references = new LinkedHashSet<Side>();
@@ -50,9 +51,24 @@ public record CompareRequest(
       throw new LayerscopeException(
           "A comparison has one goal, but was given " + goals + ". Keep one atLeast(...).");
     }
-    Goal goal = goals.stream().findFirst().orElse(Diagnosis.DEFAULT_GOAL);
-    Optional<TaskMetric> task = goal.metric().map(TaskMetric::parse);
-    return new CompareRequest(references.stream().findFirst(), List.copyOf(metrics), goal, task);
+    Optional<Goal> goal = goals.stream().findFirst();
+    return new CompareRequest(
+        references.stream().findFirst(),
+        List.copyOf(metrics),
+        goal,
+        goal.flatMap(CompareRequest::task));
+  }
+
+  /** The Python function that a goal is about, if any. */
+  static Optional<TaskMetric> task(Goal goal) {
+    Optional<TokenMetric> ofTokens = TokenMetric.of(goal);
+    ofTokens.ifPresent(metric -> metric.requirePossible(goal));
+    return ofTokens.isPresent() ? Optional.empty() : goal.metric().map(TaskMetric::parse);
+  }
+
+  /** The goal, for all but a language model. */
+  public Goal goal() {
+    return given.orElse(Diagnosis.DEFAULT_GOAL);
   }
 
   Settings settings(ResolvedProgram program) {

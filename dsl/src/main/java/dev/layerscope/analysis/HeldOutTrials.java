@@ -1,19 +1,26 @@
 package dev.layerscope.analysis;
 
+import com.google.common.collect.Lists;
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.TokenChoices;
+import dev.layerscope.compare.TokenMetric;
+import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.stats.Moments;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Structure;
+import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.io.Json;
 import dev.layerscope.pipeline.Plan;
 import dev.layerscope.pipeline.TrialOutputs;
 import dev.layerscope.pipeline.TrialRequest;
 import dev.layerscope.pipeline.TrialRequest.Ranking;
 import dev.layerscope.repair.Trials;
+import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.TaskMetric;
 import dev.layerscope.worker.Torch;
 import java.lang.foreign.Arena;
@@ -22,6 +29,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /** Judges recipes against the float model, on calibration samples that they were not fitted to. */
@@ -37,9 +45,12 @@ final class HeldOutTrials {
   private final List<Sample> heldOut;
   private final List<String> taps;
   private final Path tuned;
+  private final Graph graph;
+  private final Optional<TokenMetric> metric;
+  private final Optional<TokenSteps> steps;
 
   /** {@code tuned} is an empty folder, in which the trials keep what they can share. */
-  HeldOutTrials(BuiltProgram program, Network network, Settings settings, Path tuned) {
+  HeldOutTrials(BuiltProgram program, Network network, Settings settings, Goal goal, Path tuned) {
     this.program = program;
     this.settings = settings;
     this.tuned = tuned;
@@ -48,7 +59,9 @@ final class HeldOutTrials {
     List<String> digests = heldOut.stream().map(Sample::digest).toList();
     List<Sample> others = all.stream().filter(one -> !digests.contains(one.digest())).toList();
     fitted = Sample.spread(others.isEmpty() ? all : others, MOST_FITTED);
-    Graph graph = network.graph();
+    graph = network.graph();
+    metric = TokenMetric.of(goal);
+    steps = metric.isPresent() ? TokenSteps.of(network) : TokenSteps.ofDecoder(network);
     taps =
         new Structure(network)
             .judged().stream()
@@ -82,15 +95,36 @@ final class HeldOutTrials {
     for (int i = 0; i < heldOut.size(); i++) {
       boolean pairs = expected.judged().get(i).size() == found.judged().get(i).size();
       sqnrs.add(
-          pairs
+          pairs && steps.isEmpty()
               ? worstSqnr(expected.judged().get(i), found.judged().get(i))
-              : worstSqnr(expected.outputs().get(i), found.outputs().get(i)));
+              : worstSqnr(judged(expected, i), judged(found, i)));
     }
     OptionalDouble task =
-        settings.task().stream().mapToDouble(metric -> score(metric, expected, found)).findFirst();
+        DoubleStream.concat(
+                settings.task().stream().mapToDouble(own -> score(own, expected, found)),
+                metric.stream().mapToDouble(own -> own.score(tokens(expected, found)).quantized()))
+            .findFirst();
     List<Trials.NoiseSource> sources =
         Json.list(found.sources(), one -> Json.MAPPER.treeToValue(one, Trials.NoiseSource.class));
     return new Trials.Trial(sqnrs, task, sources);
+  }
+
+  /** A sample's outputs; of a language model, the logits alone. */
+  private List<StoredTensor> judged(TrialOutputs trial, int sample) {
+    List<StoredTensor> all = trial.outputs().get(sample);
+    return steps.map(own -> Lists.transform(own.all(), step -> all.get(step.output()))).orElse(all);
+  }
+
+  private Tokens tokens(TrialOutputs expected, TrialOutputs found) {
+    var positions = new ArrayList<Tokens.Position>();
+    for (int i = 0; i < heldOut.size(); i++) {
+      List<Tensor> reference = judged(expected, i).stream().map(StoredTensor::read).toList();
+      List<Tensor> quantized = judged(found, i).stream().map(StoredTensor::read).toList();
+      positions.addAll(
+          TokenChoices.of(
+              graph, steps.orElseThrow(), i, heldOut.get(i), reference, quantized, List.of()));
+    }
+    return new Tokens(positions);
   }
 
   private TrialOutputs outputs(Recipe recipe, Ranking ranking) {
@@ -116,13 +150,13 @@ final class HeldOutTrials {
 
   private double score(TaskMetric task, TrialOutputs expected, TrialOutputs found) {
     try (Torch torch = program.session().torch(Optional.of(task))) {
-      Torch.Handle metric = torch.metric(task);
-      torch.keep(metric);
+      Torch.Handle function = torch.metric(task);
+      torch.keep(function);
       double sum = 0;
       for (int i = 0; i < heldOut.size(); i++) {
         List<Torch.Handle> reference = expected.outputs().get(i).stream().map(torch::load).toList();
         List<Torch.Handle> actual = found.outputs().get(i).stream().map(torch::load).toList();
-        Torch.Reading score = torch.read(torch.score(metric, reference, actual));
+        Torch.Reading score = torch.read(torch.score(function, reference, actual));
         torch.sweep();
         torch.flush();
         sum += score.require("the task metric").get(0);

@@ -7,6 +7,7 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.DeviceErrorTable;
 import dev.layerscope.compare.walk.MatchedDump;
+import dev.layerscope.executorch.Binary;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.options.Precision;
@@ -40,13 +41,13 @@ public record ProgramRun(
   @Override
   public ReportData report(CompareRequest request, Job job) {
     try {
-      return analysis(request).report(request.goal(), Optional.empty(), job);
+      return analysis(request).report(request.given(), Optional.empty(), job);
     } catch (LayerscopeException failure) {
       Obstacle obstacle = Obstacle.behind(failure).orElseThrow(() -> failure);
       Workaround workaround =
           requireBuilt("lower").around(obstacle, job).orElseThrow(() -> failure);
       Analysis nearest = with(workaround.recipe(), samples).analysis(request);
-      return nearest.report(request.goal(), Optional.of(workaround), job);
+      return nearest.report(request.given(), Optional.of(workaround), job);
     }
   }
 
@@ -87,6 +88,13 @@ public record ProgramRun(
     SampleStore.requireWhole(SampleStore.isWhole(samples));
     job.about(program.pace());
     return program.lower(job);
+  }
+
+  /** The program for a run that wants only the outputs. An emulator needs no second lowering. */
+  Executable outputsOnly(Lowered lowered, Job job) {
+    Optional<Binary> plain =
+        dumpSource.filter(DumpSource::mayFuseOtherwise).flatMap(_ -> program.plain(job));
+    return Executable.plain(plain.or(lowered::binary).orElseThrow(), lowered.network());
   }
 
   /** A sample's dump, which stays in the cache. */

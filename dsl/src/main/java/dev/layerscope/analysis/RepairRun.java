@@ -7,6 +7,7 @@ import dev.layerscope.api.RepairLimits;
 import dev.layerscope.api.Side;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.pipeline.Obstacle;
@@ -28,18 +29,17 @@ public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job)
     var _ = analysis.run().requireBuilt("repair");
     Settings own = analysis.settings();
     Optional<TaskMetric> task =
-        goal.metric()
-            .map(TaskMetric::parse)
-            .map(read -> own.task().filter(read::hasSameName).orElse(read));
+        CompareRequest.task(goal).map(read -> own.task().filter(read::hasSameName).orElse(read));
     var settings = new Settings(Side.FLOAT, own.foldsRelu(), own.metrics(), task);
     return new RepairRun(new Analysis(analysis.run(), settings), goal, limits, job);
   }
 
   /** {@code report}, or the same run measured again if it has another task metric or reference. */
   public ReportData before(ReportData report) {
-    return report.source().analysis().settings().equals(start.settings())
+    boolean sameFigure = TokenMetric.of(goal).equals(TokenMetric.of(report.document().goal()));
+    return sameFigure && report.source().analysis().settings().equals(start.settings())
         ? report
-        : start.reportWithoutStamp(goal, Optional.empty(), job);
+        : start.reportWithoutStamp(Optional.of(goal), Optional.empty(), job);
   }
 
   public RepairData run(ReportData before) {
@@ -77,16 +77,19 @@ public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job)
 
   private SearchResult search(BuiltProgram program, ReportData before, ShippedSizes sizes) {
     beginSize(sizes, recipe());
-    Lowered lowered = start.run().lower(job);
+    Analysis layers = before.source().analysis();
+    Lowered lowered = layers.run().lower(job);
     var baseline =
         new Baseline(
             program.spec(),
             lowered.network(),
             before.results(),
             before.document().findings(),
-            start.maskLimit(lowered, before.results(), job));
+            layers.maskLimit(lowered, before.results(), job));
     try (Scratch.Folder tuned = program.session().cache().newFolder()) {
-      var host = new HeldOutTrials(program, lowered.network(), start.settings(), tuned.path());
+      var host =
+          new HeldOutTrials(
+              program, start.run().lower(job).network(), start.settings(), goal, tuned.path());
       var trials = new RepairTrials(start, goal, host, sizes, inTime(before), job);
       SearchResult found = new Search(baseline, goal, limits, trials).run();
       return host.holdsOut()
@@ -110,7 +113,7 @@ public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job)
 
   private ReportData report(Recipe recipe) {
     return new Analysis(with(recipe), start.settings())
-        .reportWithoutStamp(goal, Optional.empty(), job);
+        .reportWithoutStamp(Optional.of(goal), Optional.empty(), job);
   }
 
   private Recipe recipe() {

@@ -7,7 +7,6 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.options.Precision;
 import dev.layerscope.pipeline.TrialRequest.Ranking;
-import dev.layerscope.repair.Search;
 import dev.layerscope.repair.Trials;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -36,9 +35,7 @@ record RepairTrials(
     // Users' own columns play no part in the search, and would keep its runs out of the cache.
     Settings own = start.settings();
     var settings = new Settings(own.reference(), own.foldsRelu(), List.of(), own.task());
-    // The few samples of a probe say little about a task metric, so its findings are judged in dB.
-    Goal inDecibels = goal.metric().isPresent() ? Search.DEFAULT_GOAL : goal;
-    return new Analysis(start.run().with(recipe, samples), settings).probe(inDecibels, job);
+    return new Analysis(start.run().with(recipe, samples), settings).probe(goal, job);
   }
 
   @Override

@@ -16,6 +16,11 @@ public interface ReportSource {
   /** The analysis behind the report. It fails, and says why, if the report has none. */
   Analysis analysis();
 
+  /** As {@link #analysis}; but of all the text, where the layers are those of an excerpt. */
+  default Analysis whole() {
+    return analysis();
+  }
+
   Tensor values(Layer layer, int sample, Side side);
 
   Tensor codes(Layer layer, int sample);

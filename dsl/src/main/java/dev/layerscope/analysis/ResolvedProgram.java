@@ -40,7 +40,12 @@ public interface ResolvedProgram {
   /** The digest of all that decides the program, if results may be cached under it. */
   Optional<String> key();
 
-  SelfCheck check(Torch torch, Lowered lowered);
+  SelfCheck check(Torch torch, Lowered lowered, Job job);
+
+  /** Whether a sample is one call that leaves nothing behind. */
+  default boolean isOneCall(Job job) {
+    return lower(job).network().graph().steps().isOneCall();
+  }
 
   /** Whether the constants are known as they were before quantization. */
   default boolean hasFloats() {

@@ -1,5 +1,6 @@
 package dev.layerscope.analysis;
 
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.TaskScore;
 import dev.layerscope.cache.Cache;
@@ -8,6 +9,8 @@ import dev.layerscope.compare.LayerDetail;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.Statistics;
+import dev.layerscope.compare.TokenMetric;
+import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.stats.Answers;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.executorch.Binary;
@@ -35,7 +38,22 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
       Results results,
       List<LayerDetail> details,
       Partitioning partitioning,
-      List<Answers> answers) {}
+      List<Answers> answers) {
+    /** With the tokens' score as the task's, if the goal is about them. */
+    Measured scored(Goal goal, Optional<Tokens> tokens) {
+      Optional<TaskScore> score = TokenMetric.of(goal).flatMap(metric -> tokens.map(metric::score));
+      var scored =
+          new Results(
+              results.ranOn(),
+              results.reference(),
+              results.samples(),
+              results.outputs(),
+              results.layers(),
+              results.checks(),
+              score.or(results::task));
+      return new Measured(scored, details, partitioning, answers);
+    }
+  }
 
   /** Measures all samples. With a {@code key}, {@link Checkpoints} keeps the sums as it goes. */
   Measured measure(Optional<String> key) {
@@ -60,7 +78,7 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
                     "compare " + Numbers.count(samples.size() - sums.done(), "sample")));
       }
       // The emulator has started, and this is work that need not wait for it.
-      SelfCheck check = job.stage("check", () -> run.program().check(torch, lowered));
+      SelfCheck check = job.stage("check", () -> run.program().check(torch, lowered, job));
       Optional<WhatIfRunner> scorer =
           settings.task().map(_ -> new WhatIfRunner(scoring, network, settings));
       var scores = new ArrayList<TaskScore>();

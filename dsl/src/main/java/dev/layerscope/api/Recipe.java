@@ -265,6 +265,14 @@ public final class Recipe {
     return with(RecipeOption.STATE_ON_CPU, true);
   }
 
+  /**
+   * Turns a transformer's residual stream, which spreads its massive values over all channels. The
+   * float model's outputs stay the same.
+   */
+  public Recipe rotate() {
+    return with(RecipeOption.ROTATE, true);
+  }
+
   /** Computes ahead all that depends on no input, such as a causal mask, and stores it. */
   public Recipe foldConstants() {
     return with(RecipeOption.FOLD_CONSTANTS, true);

@@ -6,6 +6,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Results;
 import dev.layerscope.compare.LayerDetail;
 import dev.layerscope.compare.LayerHistograms;
+import dev.layerscope.compare.Tokens;
 import dev.layerscope.disk.Format;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.graph.Partitioning;
@@ -70,7 +71,8 @@ public final class Bundle {
       Provenance provenance,
       Map<String, Double> seconds,
       Optional<Partitioning> partitioning,
-      Optional<Coverage> coverage) {}
+      Optional<Coverage> coverage,
+      Optional<Tokens> tokens) {}
 
   private final BundleFile file;
   private final Manifest manifest;
@@ -147,7 +149,8 @@ public final class Bundle {
                   List.of(details),
                   about.provenance(),
                   about.partitioning(),
-                  about.coverage());
+                  about.coverage(),
+                  about.tokens());
           Preconditions.checkArgument(
               details.length > 0
                   && histograms.length == (document.isListing() ? 0 : details.length),

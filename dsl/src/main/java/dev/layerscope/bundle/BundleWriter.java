@@ -84,7 +84,8 @@ public final class BundleWriter {
             document.provenance(),
             part.seconds(),
             document.partitioning(),
-            document.coverage()));
+            document.coverage(),
+            document.tokens()));
     json(name + Bundle.RESULTS, document.results());
     json(name + Bundle.DIAGNOSIS, document.diagnosis());
     json(name + Bundle.GRAPH, document.details());

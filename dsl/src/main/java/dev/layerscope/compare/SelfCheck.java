@@ -10,14 +10,18 @@ import dev.layerscope.compare.walk.HostEvaluator;
 import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Graph;
+import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.SampleSteps;
+import dev.layerscope.graph.SomeSteps;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.worker.Torch;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalDouble;
@@ -32,13 +36,25 @@ public record SelfCheck(
   /** Checks F and Q against what the PyTorch and converted models gave for {@code example}. */
   public static SelfCheck run(
       Torch torch, Sample example, List<StoredTensor> floatOutputs, Lowered lowered) {
-    var operators = Operators.converted(torch, lowered.network());
+    var operators = Operators.converted(torch, firstSteps(lowered.network(), floatOutputs.size()));
     List<StoredTensor> expected =
         lowered.training().map(Lowered.Trained::floatOutputs).orElse(floatOutputs);
     OptionalDouble floats = check(operators, example, Side.FLOAT, expected);
     OptionalDouble quantized =
         check(operators, example, Side.QUANTIZED, lowered.convertedOutputs());
     return new SelfCheck(floats, quantized, OptionalDouble.empty(), Map.of());
+  }
+
+  /** Of a stock language model's steps, the export keeps the outputs of only the first few. */
+  private static Network firstSteps(Network network, int outputs) {
+    List<SampleSteps.Step> all = network.graph().steps().all();
+    var first = new ArrayList<Integer>();
+    for (long left = outputs; left > 0 && first.size() < all.size(); first.add(first.size())) {
+      left -= all.get(first.size()).outputs();
+    }
+    return outputs >= network.graph().outputs().size()
+        ? network
+        : SomeSteps.of(network, first, false);
   }
 
   /** Adds how well the outputs of a program that dumps agree with those of one that does not. */

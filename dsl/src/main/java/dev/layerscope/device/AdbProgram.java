@@ -74,26 +74,38 @@ public final class AdbProgram implements Runner {
   }
 
   private void runSteps(Sample sample, int index, Sink sink) {
-    List<SampleSteps.Call> calls = steps.split(sample);
+
     try (Scratch.Folder parts = cache.newFolder()) {
-      var dumps = new ArrayList<Dump>();
-      Sink collect =
-          (_, fill) -> {
-            Path own =
-                Io.get("create a folder", () -> Files.createTempDirectory(parts.path(), "step"));
-            fill.accept(own);
-            dumps.add(Dump.read(own));
-          };
       if (steps.stateful()) {
         requireOneProcess();
+        var dumps = new ArrayList<Dump>();
+        Sink collect =
+            (_, fill) -> {
+              Path own =
+                  Io.get("create a folder", () -> Files.createTempDirectory(parts.path(), "step"));
+              fill.accept(own);
+              dumps.add(Dump.read(own));
+            };
         runner(steps.methods().getFirst())
-            .runTogether(Lists.transform(calls, SampleSteps.Call::sample), index, collect);
+            .runTogether(
+                Lists.transform(steps.split(sample), SampleSteps.Call::sample), index, collect);
+        sink.accept(index, Dump.join(steps, dumps)::write);
       } else {
-        calls.forEach(
-            call -> runner(call.method()).runTogether(List.of(call.sample()), index, collect));
+        sink.accept(
+            index,
+            Feeding.run(steps, sample, parts.path(), (call, own) -> run(call, index, own))::write);
       }
-      sink.accept(index, Dump.join(steps, dumps)::write);
     }
+  }
+
+  @Override
+  public void run(SampleSteps.Call call, Path folder) {
+    run(call, 0, folder);
+  }
+
+  private void run(SampleSteps.Call call, int sample, Path folder) {
+    runner(call.method())
+        .runTogether(List.of(call.sample()), sample, (_, fill) -> fill.accept(folder));
   }
 
   /** Requires that the steps can run once each in one process, which holds the model's state. */
@@ -103,6 +115,10 @@ public final class AdbProgram implements Runner {
           "Cannot run %s on a device: they share a state, and ExecuTorch's runner takes one method a start. Run them on emulator(), or pass the state in and out."
               .formatted(String.join(" and ", steps.methods())));
     }
+    if (steps.all().stream().anyMatch(step -> !step.feeds().isEmpty())) {
+      throw new LayerscopeException(
+          "Cannot run the steps on a device: buffers need one start of ExecuTorch's runner for all steps, and state that is fed back needs one for each. Run them on emulator(), or keep all state in one way.");
+    }
     if (RunnerCommand.executions(device.options().flags()) > 1) {
       throw new LayerscopeException(
           "The flags --iteration and --warm_up would advance the model's state within a step. Leave them out.");
@@ -110,7 +126,7 @@ public final class AdbProgram implements Runner {
   }
 
   @Override
-  public Timed time(Sample sample, Timed.Rounds rounds) {
+  public Timed time(Sample sample, Timed.Rounds rounds, Path scratch) {
     if (device.isDirect()) {
       throw new LayerscopeException(
           "Cannot profile in direct mode: its runner has no profile and no iterations. Leave direct(...) out.");
@@ -120,6 +136,7 @@ public final class AdbProgram implements Runner {
       return Timed.of(
           steps,
           sample,
+          scratch,
           call -> shortened.orElseGet(() -> runner(call.method())).time(call.sample(), rounds));
     } finally {
       shortened.ifPresent(AdbRunner::close);

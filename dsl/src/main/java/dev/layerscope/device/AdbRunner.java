@@ -76,7 +76,7 @@ final class AdbRunner implements AutoCloseable {
     pushed =
         new Workspace.Item(
             Workspace.PROGRAM + sha256.substring(0, 16) + ".pte", program.file(), sha256);
-    long qnnBytes = spec.qnnBytes() / spec.steps().count();
+    long qnnBytes = spec.qnnBytes() / spec.steps().running().size();
     var logged = new ArrayList<>(program.outputs());
     for (Pte.Instruction instruction : program.instructions()) {
       List<Pte.Argument> tensors = instruction.tensors();

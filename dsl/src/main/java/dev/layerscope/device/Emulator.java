@@ -14,11 +14,11 @@ import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import dev.layerscope.io.process.Child;
 import dev.layerscope.io.process.Log;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import tools.jackson.databind.JsonNode;
@@ -28,6 +28,7 @@ import tools.jackson.databind.node.ObjectNode;
 public final class Emulator implements Runner {
   private final Child bridge;
   private final SampleSteps steps;
+  private final boolean outputsOnly;
   private final Predicate<Sample> isShortened;
 
   /**
@@ -41,8 +42,10 @@ public final class Emulator implements Runner {
       Binary program,
       Soc soc,
       SampleSteps steps,
-      Predicate<Sample> isShortened) {
+      Predicate<Sample> isShortened,
+      boolean outputsOnly) {
     this.steps = steps;
+    this.outputsOnly = outputsOnly;
     this.isShortened = isShortened;
     var command =
         new ArrayList<>(
@@ -64,24 +67,25 @@ public final class Emulator implements Runner {
   }
 
   private void run(String failure, Sample sample, Path folder) {
-    List<SampleSteps.Call> calls = steps.split(sample);
+
     if (steps.isOneCall()) {
-      dump(failure, request(calls.getFirst()), folder);
+      dump(failure, request(steps.split(sample).getFirst()), folder);
       return;
     }
     Path parts = folder.resolve("steps");
-    var dumps = new ArrayList<Dump>();
-    for (SampleSteps.Call call : calls) {
-      Path own = parts.resolve(Integer.toString(dumps.size()));
-      Io.get("create " + own, () -> Files.createDirectories(own));
-      dump(
-          failure + ", step " + dumps.size(),
-          request(call).put("fresh", steps.stateful() && dumps.isEmpty()),
-          own);
-      dumps.add(Dump.read(own));
-    }
-    Dump.join(steps, dumps).write(folder);
+    BiConsumer<SampleSteps.Call, Path> step =
+        (call, own) ->
+            dump(
+                failure + ", step " + call.step(),
+                request(call).put("fresh", steps.stateful() && call.step() == 0),
+                own);
+    Feeding.run(steps, sample, parts, step).write(folder);
     Io.deleteQuietly(parts);
+  }
+
+  @Override
+  public void run(SampleSteps.Call call, Path folder) {
+    dump("Cannot run step " + call.step(), request(call), folder);
   }
 
   private void dump(String failure, ObjectNode request, Path folder) {
@@ -91,8 +95,8 @@ public final class Emulator implements Runner {
   }
 
   @Override
-  public Timed time(Sample sample, Timed.Rounds rounds) {
-    return Timed.of(steps, sample, call -> time(call, rounds));
+  public Timed time(Sample sample, Timed.Rounds rounds, Path scratch) {
+    return Timed.of(steps, sample, scratch, call -> time(call, rounds));
   }
 
   private Timed time(SampleSteps.Call call, Timed.Rounds rounds) {
@@ -122,13 +126,16 @@ public final class Emulator implements Runner {
 
   private ObjectNode request(SampleSteps.Call call) {
     return Json.object(
-        "method", call.method(),
-        "dynamic", steps.count() == 1 && isShortened.test(call.sample()),
+        "method",
+        call.method(),
+        "outputsOnly",
+        outputsOnly,
+        "dynamic",
+        steps.count() == 1 && isShortened.test(call.sample()),
         "inputs",
-            Lists.transform(
-                call.sample().inputs(),
-                input ->
-                    input.toJson().put("scalarType", ScalarTypes.number(input.type().dtype()))));
+        Lists.transform(
+            call.sample().inputs(),
+            input -> input.toJson().put("scalarType", ScalarTypes.number(input.type().dtype()))));
   }
 
   private JsonNode call(String failure, ObjectNode request) {

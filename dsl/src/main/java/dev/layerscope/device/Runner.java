@@ -2,6 +2,7 @@ package dev.layerscope.device;
 
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.SampleSteps;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Consumer;
@@ -17,7 +18,11 @@ public interface Runner extends AutoCloseable {
   /** Runs the sample at {@code first}, and as many of those before {@code end} as suits it. */
   void run(List<Sample> samples, int first, int end, Sink sink);
 
-  Timed time(Sample sample, Timed.Rounds rounds);
+  /** Runs one step of a program without buffers, and writes its dump into {@code folder}. */
+  void run(SampleSteps.Call call, Path folder);
+
+  /** {@code scratch} is a folder to work in. */
+  Timed time(Sample sample, Timed.Rounds rounds, Path scratch);
 
   @Override
   void close();

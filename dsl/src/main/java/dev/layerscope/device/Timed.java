@@ -1,8 +1,11 @@
 package dev.layerscope.device;
 
+import com.google.common.collect.Lists;
 import dev.layerscope.executorch.ProfileEvent;
+import dev.layerscope.graph.Feed;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.SampleSteps;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -20,8 +23,12 @@ public record Timed(double milliseconds, List<ProfileEvent> events, List<Long> h
   public record Rounds(int warmUp, int iterations) {}
 
   /** Times each step alone, and adds them up. */
-  static Timed of(SampleSteps steps, Sample sample, Function<SampleSteps.Call, Timed> timer) {
-    List<Timed> each = steps.split(sample).stream().map(timer).toList();
+  static Timed of(
+      SampleSteps steps, Sample sample, Path scratch, Function<SampleSteps.Call, Timed> timer) {
+    List<Timed> each =
+        steps.split(sample).stream()
+            .map(call -> timer.apply(withWholeShapes(steps, call, scratch)))
+            .toList();
     var events = new ArrayList<ProfileEvent>();
     for (int step = 0; step < each.size(); step++) {
       for (ProfileEvent event : each.get(step).events()) {
@@ -30,5 +37,14 @@ public record Timed(double milliseconds, List<ProfileEvent> events, List<Long> h
     }
     double milliseconds = each.stream().mapToDouble(Timed::milliseconds).sum();
     return new Timed(milliseconds, List.copyOf(events), each.getFirst().heap());
+  }
+
+  /** The time does not depend on what a state holds, so nothing is fed back. */
+  private static SampleSteps.Call withWholeShapes(
+      SampleSteps steps, SampleSteps.Call call, Path scratch) {
+    List<Feed> feeds =
+        Lists.transform(steps.all().get(call.step()).feeds(), feed -> feed.from(List.of()));
+    Sample inputs = new Feeding().inputs(call.sample(), feeds, scratch.resolve("state.bin"));
+    return new SampleSteps.Call(call.step(), call.method(), inputs);
   }
 }

@@ -16,6 +16,7 @@ import dev.layerscope.diagnose.causes.Alarms;
 import dev.layerscope.diagnose.causes.BackendCause;
 import dev.layerscope.diagnose.causes.Cause;
 import dev.layerscope.diagnose.causes.Causes;
+import dev.layerscope.diagnose.causes.DecodingFault;
 import dev.layerscope.diagnose.causes.DiagnosisContext;
 import dev.layerscope.diagnose.causes.LayerCause;
 import dev.layerscope.diagnose.causes.PlainRounding;
@@ -114,6 +115,7 @@ public final class Diagnoser {
     // If F is not the user's model, the other findings are about another graph.
     Unexplained.changedModel(results, goal)
         .ifPresent(finding -> add(finding, Double.NEGATIVE_INFINITY));
+    DecodingFault.find(context).forEach(finding -> add(finding, Double.NEGATIVE_INFINITY));
     Unexplained.changedByDumping(results, goal).ifPresent(this::addUnexplained);
     Optional<FindingData> nan = Unexplained.nan(results);
     if (nan.isPresent()) {

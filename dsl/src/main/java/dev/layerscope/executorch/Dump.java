@@ -15,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -68,15 +69,20 @@ public record Dump(List<Entry> entries) {
   /** Joins the dumps of a sample's steps, with instructions numbered as in its network. */
   public static Dump join(SampleSteps steps, List<Dump> dumps) {
     var entries = new ArrayList<Entry>();
-    for (int step = 0; step < dumps.size(); step++) {
+    Iterator<Dump> each = dumps.iterator();
+    for (int number : steps.running()) {
+      SampleSteps.Step step = steps.all().get(number);
+      Dump dump = each.next();
       // A method returns its new state ahead of its outputs.
-      int states = dumps.get(step).all(Kind.OUTPUT).size() - steps.all().get(step).outputs();
-      for (Entry entry : dumps.get(step).entries()) {
-        if (entry.kind() != Kind.OUTPUT || states-- <= 0) {
-          int instruction = steps.number(entry.instruction(), step);
+      int output = Math.min(0, step.outputs() - dump.all(Kind.OUTPUT).size());
+      for (Entry entry : dump.entries()) {
+        boolean isOutput = entry.kind() == Kind.OUTPUT;
+        if (!isOutput || (output >= 0 && !step.hidden().contains(output))) {
+          int instruction = steps.number(entry.instruction(), number);
           entries.add(
               new Entry(entry.kind(), instruction, entry.name(), entry.tensor(), entry.axes()));
         }
+        output += isOutput ? 1 : 0;
       }
     }
     return new Dump(entries);

@@ -2,6 +2,8 @@ package dev.layerscope.finding;
 
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Results;
+import dev.layerscope.compare.TokenMetric;
+import dev.layerscope.text.Numbers;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -33,6 +35,13 @@ public record Diagnosis(
   /** The SQNR that a goal asks for. A task metric has none, and the default stands for it. */
   public static double leastDecibels(Goal goal) {
     return (goal.metric().isPresent() ? DEFAULT_GOAL : goal).least();
+  }
+
+  /** An accuracy in a goal's unit. */
+  public static String format(Goal goal, double figure) {
+    return TokenMetric.of(goal)
+        .map(metric -> metric.format(figure))
+        .orElse(goal.metric().isPresent() ? Numbers.brief(figure) : Numbers.decibels(figure));
   }
 
   public Diagnosis withFirst(FindingData finding) {

@@ -1,5 +1,6 @@
 package dev.layerscope.graph;
 
+import com.google.common.collect.Maps;
 import dev.layerscope.tensor.Encoding;
 import java.util.Map;
 
@@ -19,5 +20,14 @@ public record Encodings(
   public Encodings(
       Map<String, Encoding> values, Map<Operand, Encoding> requantized, boolean halfPrecision) {
     this(values, requantized, halfPrecision, Map.of());
+  }
+
+  /** Those of the values and the nodes that {@code graph} has. */
+  Encodings of(Graph graph) {
+    return new Encodings(
+        Map.copyOf(Maps.filterKeys(values, graph::computes)),
+        Map.copyOf(Maps.filterKeys(requantized, operand -> graph.node(operand.node()).isPresent())),
+        halfPrecision,
+        Map.copyOf(Maps.filterKeys(dropped, graph::computes)));
   }
 }

@@ -1,6 +1,8 @@
 package dev.layerscope.graph;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
 
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -8,6 +10,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -124,5 +127,30 @@ public final class Graph {
   /** Every value, in the order of execution. */
   public Stream<Value> values() {
     return nodes.stream().flatMap(node -> node.outputs().stream());
+  }
+
+  /** The step of a node or a value. */
+  public int stepOf(String name) {
+    return steps.count() == 1 ? 0 : SampleSteps.indexOf(name);
+  }
+
+  /** The nodes of each step, in order. */
+  public Map<Integer, List<Node>> nodesByStep() {
+    return nodes.stream().collect(groupingBy(node -> stepOf(node.name()), TreeMap::new, toList()));
+  }
+
+  /** What one step returns, in a graph that has all the steps and hides no output. */
+  List<String> outputsOf(int step) {
+    int first = steps.all().subList(0, step).stream().mapToInt(SampleSteps.Step::outputs).sum();
+    return outputs.subList(
+        first, (int) Math.min(outputs.size(), (long) first + steps.all().get(step).outputs()));
+  }
+
+  /** The value that this one only rearranges, or else this one. */
+  public String beforeMoves(String value) {
+    Node node = producer(value);
+    return node.moves() && computes(node.inputs().getFirst())
+        ? beforeMoves(node.inputs().getFirst())
+        : value;
   }
 }

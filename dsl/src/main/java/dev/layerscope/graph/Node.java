@@ -49,7 +49,7 @@ public record Node(
   /** The operator without namespace or overload: "add" for "aten.add.Tensor". */
   public String op() {
     return isGiven()
-        ? kind.name().toLowerCase(Locale.ROOT)
+        ? (isFed() ? Kind.STATE : kind).name().toLowerCase(Locale.ROOT)
         : Splitter.on('.').splitToList(call.operator()).get(1);
   }
 
@@ -70,6 +70,11 @@ public record Node(
   boolean isTransposedConvolution() {
     return is(OpKind.TRANSPOSED_CONVOLUTION)
         || (is(OpKind.GENERAL_CONVOLUTION) && call.args().path(6).asBoolean(false));
+  }
+
+  /** Whether it is an input with a {@link Feed}. Its operands are outputs of earlier steps. */
+  public boolean isFed() {
+    return Feed.isFed(this);
   }
 
   /** Whether it is an input or a state, which a step does not compute. */

@@ -1,10 +1,13 @@
 package dev.layerscope.graph;
 
+import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Lists;
+import com.google.common.collect.SetMultimap;
 import com.google.common.primitives.Ints;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.IntStream;
 
 /**
  * The calls of a program's methods that make up one sample.
@@ -16,11 +19,27 @@ import java.util.Objects;
  * @param stateful whether the program keeps buffers from one step to the next
  */
 public record SampleSteps(List<Step> all, boolean stateful) {
-  /** One call, and how many of the sample's inputs and outputs are its own. */
-  public record Step(String method, int inputs, int outputs) {}
+  /**
+   * One call, and how many inputs and outputs it has.
+   *
+   * @param feeds its inputs that hold what earlier steps returned
+   * @param runs false if {@link SomeSteps} has left it out
+   * @param hidden the positions of its outputs that are only state, and no outputs of the network
+   */
+  public record Step(
+      String method,
+      int inputs,
+      int outputs,
+      List<Feed> feeds,
+      boolean runs,
+      List<Integer> hidden) {
+    public Step(String method, int inputs, int outputs, List<Feed> feeds) {
+      this(method, inputs, outputs, feeds, true, List.of());
+    }
+  }
 
   /** One call with its inputs. */
-  public record Call(String method, Sample sample) {}
+  public record Call(int step, String method, Sample sample) {}
 
   /** One call that takes the whole sample, and leaves nothing behind. */
   public static SampleSteps of(String method) {
@@ -30,7 +49,7 @@ public record SampleSteps(List<Step> all, boolean stateful) {
   /** One call that takes the whole sample. */
   public static SampleSteps of(String method, boolean stateful) {
     return new SampleSteps(
-        List.of(new Step(method, Integer.MAX_VALUE, Integer.MAX_VALUE)), stateful);
+        List.of(new Step(method, Integer.MAX_VALUE, Integer.MAX_VALUE, List.of())), stateful);
   }
 
   /** The step of a node or a value. */
@@ -82,11 +101,27 @@ public record SampleSteps(List<Step> all, boolean stateful) {
   public List<Call> split(Sample sample) {
     var calls = new ArrayList<Call>();
     List<StoredTensor> left = sample.inputs();
-    for (Step step : all) {
+    for (int number : running()) {
+      Step step = all.get(number);
       int own = Math.min(step.inputs(), left.size());
-      calls.add(new Call(step.method(), new Sample(left.subList(0, own), sample.digest())));
+      calls.add(new Call(number, step.method(), new Sample(left.subList(0, own), sample.digest())));
       left = left.subList(own, left.size());
     }
     return calls;
+  }
+
+  /** The numbers of the steps that run. */
+  public List<Integer> running() {
+    return IntStream.range(0, count()).filter(number -> all.get(number).runs()).boxed().toList();
+  }
+
+  /** For each method, the positions of its outputs that a later step is fed. */
+  SetMultimap<String, Integer> fedOutputs() {
+    SetMultimap<String, Integer> fed = LinkedHashMultimap.create();
+    all.stream()
+        .flatMap(step -> step.feeds().stream())
+        .flatMap(feed -> feed.parts().stream())
+        .forEach(part -> fed.put(all.get(part.step()).method(), part.output()));
+    return fed;
   }
 }

@@ -10,7 +10,9 @@ import java.io.OutputStream;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -82,5 +84,20 @@ public record StoredTensor(Path file, long offset, TensorType type) {
 
   public ByteSource bytes() {
     return MoreFiles.asByteSource(file).slice(offset, type.bytes());
+  }
+
+  /** Writes a tensor at the end of a file. */
+  public static StoredTensor append(Tensor tensor, Path file) {
+    var type = new TensorType(tensor.dtype(), tensor.shape());
+    var stored = new StoredTensor(file, file.toFile().length(), type);
+    Io.run(
+        "write " + file,
+        () -> {
+          try (OutputStream out =
+              Files.newOutputStream(file, StandardOpenOption.CREATE, StandardOpenOption.APPEND)) {
+            tensor.writeTo(out);
+          }
+        });
+    return stored;
   }
 }

@@ -111,7 +111,7 @@ record ImportedProgram(
   }
 
   @Override
-  public SelfCheck check(Torch torch, Lowered unused) {
+  public SelfCheck check(Torch torch, Lowered unused, Job job) {
     OptionalDouble none = OptionalDouble.empty();
     return exported
         .map(given -> SelfCheck.run(torch, given.example(), given.outputs(), lowered))

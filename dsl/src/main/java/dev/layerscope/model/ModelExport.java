@@ -106,6 +106,6 @@ public final class ModelExport {
 
   @Override
   public String toString() {
-    return "model(\"" + source + "\").export(" + Joiner.on(", ").join(dynamic) + ")";
+    return source.expression() + ".export(" + Joiner.on(", ").join(dynamic) + ")";
   }
 }

@@ -13,6 +13,7 @@ public enum RecipeOption {
   BLOCKS("blockSize", "blocks", Syntax.VALUE, Scope.PART, Foreseeable.NEVER),
   REWRITE_OPS("rewrittenOps", "rewriteOps", Syntax.NAMES, Scope.GRAPH, Foreseeable.IF_UNCHANGED),
   FOLD_CONSTANTS("foldConstants", Syntax.FLAG, Scope.GRAPH, Foreseeable.IF_UNCHANGED),
+  ROTATE("rotate", Syntax.FLAG, Scope.GRAPH, Foreseeable.IF_UNCHANGED),
   PER_CHANNEL_LINEAR("perChannelLinear", Syntax.FLAG, Scope.PART, Foreseeable.ALWAYS),
   PER_CHANNEL_CONV("perChannelConv", Syntax.VALUE, Scope.PART, Foreseeable.ALWAYS),
   PER_CHANNEL_EMBEDDING("perChannelEmbedding", Syntax.FLAG, Scope.PART, Foreseeable.NEVER),

@@ -1,21 +1,31 @@
 package dev.layerscope.pipeline;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
+import dev.layerscope.text.Numbers;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Where a model comes from. {@code file} is empty for an example, {@code name} for a .pt2. */
-public record ModelSource(Kind kind, String file, String name) {
+public record ModelSource(Kind kind, String file, String name, Optional<LanguageOptions> language) {
+  public ModelSource(Kind kind, String file, String name) {
+    this(kind, file, name, Optional.empty());
+  }
+
   /** The forms of a model. */
   public enum Kind {
     FACTORY,
     PT2,
-    EXAMPLE
+    EXAMPLE,
+    LLM
   }
 
   private static final List<String> EXAMPLES =
@@ -42,6 +52,21 @@ public record ModelSource(Kind kind, String file, String name) {
             .formatted(text));
   }
 
+  /** A model of the transformers library, by its name on the hub or by its folder. */
+  public static ModelSource languageModel(String name, LanguageOptions options) {
+    Path folder = Io.path(name).toAbsolutePath().normalize();
+    if (!name.isBlank() && Files.isDirectory(folder)) {
+      return new ModelSource(
+          Kind.LLM, folder.toString(), String.valueOf(folder.getFileName()), Optional.of(options));
+    }
+    if (!name.matches("\\w[\\w.-]*(/[\\w.-]+)?")) {
+      throw new LayerscopeException(
+          "'%s' is no folder, and no name of a model on the Hugging Face hub. Give one, such as HuggingFaceTB/SmolLM2-135M-Instruct."
+              .formatted(name));
+    }
+    return new ModelSource(Kind.LLM, "", name, Optional.of(options));
+  }
+
   public static ModelSource example(String name) {
     return findExample(name, "There is no example '%s'. The examples are: ".formatted(name));
   }
@@ -62,8 +87,17 @@ public record ModelSource(Kind kind, String file, String name) {
 
   /** The worker's arguments for it. */
   ObjectNode toJson() {
-    return Json.object(
-        "kind", kind.name().toLowerCase(Locale.ROOT), "file", file, "name", name.replace('-', '_'));
+    ObjectNode json = Json.object("kind", kind.name().toLowerCase(Locale.ROOT), "file", file);
+    return language
+        .map(options -> json.put("name", name).set("options", options.toJson()))
+        .orElseGet(() -> json.put("name", name.replace('-', '_')));
+  }
+
+  /** The call of the DSL that gives it. */
+  public String expression() {
+    return language
+        .map(options -> "llm(\"" + name + "\")" + options)
+        .orElse("model(\"" + this + "\")");
   }
 
   /** A name without folders, which may be shared. */
@@ -71,6 +105,11 @@ public record ModelSource(Kind kind, String file, String name) {
   public String toString() {
     return switch (kind) {
       case EXAMPLE -> name;
+      case LLM ->
+          name
+              + language.orElseThrow().layers().stream()
+                  .mapToObj(count -> " (" + Numbers.count(count, "block") + ")")
+                  .collect(joining());
       case PT2 -> String.valueOf(Path.of(file).getFileName());
       case FACTORY -> Path.of(file).getFileName() + ":" + name;
     };

@@ -34,6 +34,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -111,6 +112,7 @@ public final class Toolchain {
       String key =
           Digest.of(
               reply.path("hashes"),
+              reply.path("tokenizer"),
               Io.get("read the outputs", () -> Digest.ofFile(draft.path().resolve("outputs.bin"))),
               calibration.getFirst().digest(),
               versions,
@@ -173,12 +175,35 @@ public final class Toolchain {
       notes.add(
           "Each sample has an element that is no input of the model. It was taken as a label, and left out.");
     }
+    List<String> fed = fedInputs(reply);
+    if (!fed.isEmpty() && !reply.has("tokenizer")) {
+      notes.add(
+          "The samples pass earlier outputs back in, as %s. So that is taken as state, and F, Q and D each get their own."
+              .formatted(Numbers.some(fed)));
+    }
     if (!changes.isEmpty()) {
       notes.add(
           "The model's code defines or patches %s. That applies to this model alone, and its stages are never taken from an earlier export."
               .formatted(Numbers.some(changes)));
     }
     return List.copyOf(notes);
+  }
+
+  private static List<String> fedInputs(JsonNode reply) {
+    var names = new LinkedHashSet<String>();
+    for (int step = 0; step < reply.path("steps").size(); step++) {
+      JsonNode inputs = reply.path("steps").path(step).path("inputs");
+      reply
+          .path("feeds")
+          .path(step)
+          .forEach(feed -> names.add(inputs.path(feed.path("input").asInt()).asString()));
+    }
+    return List.copyOf(names);
+  }
+
+  /** The tokenizer of a stock language model. */
+  public Tokenizer tokenizer(ExportedModel model) {
+    return new Tokenizer(worker, model.folder());
   }
 
   /**

@@ -43,7 +43,7 @@ public final class ProgramWriter {
     Binary plain = built.plain(job).orElseThrow();
     SelfCheck check;
     try (Torch torch = built.session().torch()) {
-      check = job.stage("check", () -> built.check(torch, lowered));
+      check = job.stage("check", () -> built.check(torch, lowered, job));
     }
     Path draft = folder.resolveSibling("." + UUID.randomUUID() + ".partial");
     try {

@@ -211,7 +211,7 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
     }
 
     @Override
-    public SelfCheck check(Torch torch, Lowered unused) {
+    public SelfCheck check(Torch torch, Lowered unused, Job job) {
       Manifest manifest = saved.manifest();
       return new SelfCheck(
           manifest.floatSqnr(), manifest.quantizedSqnr(), OptionalDouble.empty(), Map.of());

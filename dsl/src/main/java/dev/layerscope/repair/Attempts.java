@@ -8,12 +8,12 @@ import com.google.common.collect.SetMultimap;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.process.Child;
 import dev.layerscope.pipeline.TrialRequest.Ranking;
 import dev.layerscope.repair.Trials.Probe;
 import dev.layerscope.repair.Trials.Trial;
-import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -199,6 +199,6 @@ final class Attempts {
   }
 
   String format(double figure) {
-    return goal.metric().isPresent() ? Numbers.brief(figure) : Numbers.decibels(figure);
+    return Diagnosis.format(goal, figure);
   }
 }

@@ -5,6 +5,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.graph.Network;
+import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.pipeline.TargetCapabilities;
 import java.util.List;
@@ -23,6 +24,11 @@ public record Baseline(
     OptionalDouble maskLimit) {
   Recipe recipe() {
     return spec.recipe();
+  }
+
+  /** Whether it is a language model that goes from token to token. */
+  boolean isDecoder() {
+    return !network.graph().steps().isOneCall() && TokenSteps.ofDecoder(network).isPresent();
   }
 
   boolean onDevice() {

@@ -7,6 +7,7 @@ import dev.layerscope.forecast.NodeRecipe;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.ResidualStream;
 import dev.layerscope.options.Precision;
 import dev.layerscope.options.RecipeOption;
 import dev.layerscope.options.RecipeValues;
@@ -24,6 +25,9 @@ final class FreeFixes {
   static final Change TUNED_RANGES =
       new Change("Ranges chosen by their error", Change.Kind.GUARD, FreeFixes::withTunedRanges);
 
+  private static final int BLOCK_SIZE = 16;
+  private static final double HEADROOM = 1.5;
+
   private final Baseline baseline;
   private final Network network;
   private final Recipe recipe;
@@ -38,7 +42,9 @@ final class FreeFixes {
   /** Those that {@code recipe} lacks. The ones that most often gain nothing come first. */
   static List<Change> of(Baseline baseline, Recipe recipe) {
     var fixes = new FreeFixes(baseline, recipe);
-    if (recipe.isQuantized()) {
+    if (recipe.isQuantized() && baseline.isDecoder()) {
+      fixes.findForADecoder();
+    } else if (recipe.isQuantized()) {
       fixes.findAll();
     }
     return List.copyOf(fixes.found);
@@ -74,11 +80,44 @@ final class FreeFixes {
     }
   }
 
-  private void addGuards(boolean tunes) {
+  /** Its calibration has hundreds of calls, through which tuneRanges() would take gradients. */
+  private void findForADecoder() {
+    Precision precision = Precision.of(recipe.precision());
+    add("Channels equalized between layers", Recipe::equalize);
+    add("Weights tuned", Recipe::tuneWeights);
+    if (ResidualStream.isRotatable(network.graph())) {
+      add("The residual stream rotated", Recipe::rotate);
+    }
+    if (precision == Precision.A16W4) {
+      add("A scale for each " + BLOCK_SIZE + " weights", one -> one.blocks(BLOCK_SIZE));
+    }
+    boolean hasProducts = has(node -> isProduct(node) && isAddmm(node));
+    add(
+        "Per-channel weights in linears",
+        one -> (hasProducts ? one.rewriteOps("addmm") : one).perChannelLinear());
+    if (!precision.isHalf()) {
+      addMaskLimit();
+      boolean hasRoom =
+          precision.activationBits() > Byte.SIZE && recipe.options().headroom().isEmpty();
+      add(
+          hasRoom
+              ? new Change(
+                  "Min-max ranges with headroom",
+                  Change.Kind.GUARD,
+                  one -> one.observer(Observer.MIN_MAX).headroom(HEADROOM))
+              : MIN_MAX);
+    }
+  }
+
+  private void addMaskLimit() {
     if (recipe.options().maskLimit().isEmpty() && baseline.maskLimit().isPresent()) {
       double limit = baseline.maskLimit().getAsDouble();
       add("Masks cut to -" + Numbers.brief(limit), one -> one.limitMasks(limit));
     }
+  }
+
+  private void addGuards(boolean tunes) {
+    addMaskLimit();
     add(tunes ? TUNED_RANGES : MIN_MAX);
     boolean isFault =
         baseline.findings().stream()

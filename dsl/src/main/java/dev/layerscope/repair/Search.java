@@ -4,6 +4,7 @@ import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RepairLimits;
+import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.options.Precision;
 import dev.layerscope.pipeline.TrialRequest.Ranking;
@@ -24,6 +25,8 @@ public final class Search {
 
   // The device, and more samples than are held out, give a lower worst output.
   private static final double MARGIN_DB = 2;
+  // A few hundred tokens of another text may lose half as much again.
+  private static final double SHARE_OF_TOKEN_LOSS = 2.0 / 3;
 
   private final Baseline baseline;
   private final Goal goal;
@@ -42,7 +45,10 @@ public final class Search {
     this.baseline = baseline;
     this.goal = goal;
     this.limits = limits;
-    aim = goal.metric().isPresent() ? goal : new Goal(withMargin(goal.least()), Optional.empty());
+    aim =
+        goal.metric().isPresent()
+            ? TokenMetric.of(goal).map(one -> one.stricter(goal, SHARE_OF_TOKEN_LOSS)).orElse(goal)
+            : new Goal(withMargin(goal.least()), Optional.empty());
     costs = new Costs(baseline, limits, () -> trials.shippedBytes(baseline.recipe()));
     attempts = new Attempts(trials, costs, goal);
     summary = new SearchSummary(attempts, costs);
@@ -127,8 +133,12 @@ public final class Search {
     // Mixing will most likely ask which of the 8-bit activations are the noisiest.
     boolean narrow = UniformRecipes.precision(recipe).activationBits() == 8;
     Optional<Tried> tried =
-        attempts.trial(
-            candidate, "try " + recipe.precision(), narrow ? Ranking.ACTIVATIONS : Ranking.NONE);
+        baseline.isDecoder()
+            ? new Accumulation(attempts, aim).of(candidate)
+            : attempts.trial(
+                candidate,
+                "try " + recipe.precision(),
+                narrow ? Ranking.ACTIVATIONS : Ranking.NONE);
     if (tried.isEmpty()) {
       attempts.noteDropped(recipe.precision(), recipe);
       tried =
@@ -157,6 +167,9 @@ public final class Search {
    * Verifies a cheaper mixture that is about as good as {@code wide}, or else that recipe itself.
    */
   private boolean verifyNear(Tried wide) {
+    if (baseline.isDecoder()) {
+      return verify(wide, wide.recipe().precision());
+    }
     Goal wanted =
         goal.metric().isPresent()
             ? new Goal(Math.min(goal.least(), wide.figure()), goal.metric())

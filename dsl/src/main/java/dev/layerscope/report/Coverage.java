@@ -21,7 +21,7 @@ public record Coverage(long onCalibration, List<Answers> answers) {
   }
 
   /** The sentences that belong to the verdict on this many samples. */
-  List<String> caveats(long samples) {
+  List<String> caveats(long samples, boolean needsMany) {
     var lines = new ArrayList<String>();
     long rows = answers.stream().mapToLong(Answers::count).sum();
     if (rows > 0) {
@@ -34,7 +34,7 @@ public record Coverage(long onCalibration, List<Answers> answers) {
           "%s like logits, and %s of %s changed%s."
               .formatted(subject, changed, Numbers.count(rows, "answer"), share));
     }
-    if (samples < ENOUGH_SAMPLES) {
+    if (needsMany && samples < ENOUGH_SAMPLES) {
       // The rate at which this many samples all miss a fault one time in twenty.
       double unseen = 1 - Math.pow(0.05, 1.0 / samples);
       lines.add(

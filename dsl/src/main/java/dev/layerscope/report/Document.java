@@ -11,6 +11,7 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.compare.LayerDetail;
+import dev.layerscope.compare.Tokens;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.graph.Partitioning;
@@ -29,6 +30,7 @@ import java.util.Optional;
  * @param provenance the inputs, seeds and versions that the results come from
  * @param partitioning what runs on the NPU and what on the CPU, if that is known
  * @param coverage what the samples can show, if that is known
+ * @param tokens what a language model picks
  */
 public record Document(
     String model,
@@ -40,7 +42,8 @@ public record Document(
     List<LayerDetail> details,
     Provenance provenance,
     Optional<Partitioning> partitioning,
-    Optional<Coverage> coverage) {
+    Optional<Coverage> coverage,
+    Optional<Tokens> tokens) {
   public Document {
     int layers = results.layers().size();
     Preconditions.checkArgument(
@@ -70,6 +73,7 @@ public record Document(
         details,
         provenance,
         Optional.empty(),
+        Optional.empty(),
         Optional.empty());
   }
 
@@ -97,6 +101,13 @@ public record Document(
           "Cannot make %s: this report only lists a dump. Its finding says which files a comparison needs."
               .formatted(view));
     }
+  }
+
+  public Tokens requireTokens() {
+    return tokens.orElseThrow(
+        () ->
+            new LayerscopeException(
+                "This report has no tokens: its model does not go from token to token. For a language model that takes a text in one call, use compare(atLeast(0.9, \"agreement\"))."));
   }
 
   /** The side that the layers' ranges are of. */
@@ -134,7 +145,7 @@ public record Document(
 
   /** An accuracy in the goal's unit: in dB, or as the task metric's score. */
   public String formatAccuracy(double value) {
-    return diagnosis.goal().metric().isPresent() ? Numbers.brief(value) : Numbers.decibels(value);
+    return Diagnosis.format(goal(), value);
   }
 
   /** The name of a pair of sides in headings, such as F-D. FLOAT stands for the reference. */

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
+import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.finding.Budget;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.finding.FindingData;
@@ -42,7 +43,10 @@ public record RepairDocument(
     String where =
         "%s on %s"
             .formatted(
-                Numbers.count(after.results().samples(), "sample"),
+                after
+                    .tokens()
+                    .map(own -> Numbers.count(own.positions().size(), "token"))
+                    .orElse(Numbers.count(after.results().samples(), "sample")),
                 after.results().ranOn().description());
     String now = after.formatAccuracy(after.results().figure());
     if (outcome.steps().isEmpty()) {
@@ -60,6 +64,7 @@ public record RepairDocument(
   /** What is no longer wrong, what still is, and what the search has to add. */
   public List<String> notes() {
     var lines = new ArrayList<String>();
+    after.tokens().ifPresent(own -> lines.addAll(new TokenSummary(after, own).figures()));
     var gone = new LinkedHashSet<>(Lists.transform(before.findings(), FindingData::cause));
     after.findings().forEach(finding -> gone.remove(finding.cause()));
     if (!gone.isEmpty() && !outcome.steps().isEmpty()) {
@@ -100,6 +105,12 @@ public record RepairDocument(
 
   /** The name of the goal's accuracy, for headings. */
   public String accuracy() {
-    return after.goal().metric().isPresent() ? "score" : "worst output dB";
+    Optional<String> ofTokens =
+        TokenMetric.of(after.goal())
+            .map(
+                one ->
+                    (one == TokenMetric.AGREEMENT ? "" : "minus ")
+                        + after.goal().metric().orElseThrow());
+    return ofTokens.orElse(after.goal().metric().isPresent() ? "score" : "worst output dB");
   }
 }

@@ -6,10 +6,13 @@ import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Results;
+import dev.layerscope.compare.TokenMetric;
+import dev.layerscope.compare.Tokens;
 import dev.layerscope.diagnose.causes.Cause;
 import dev.layerscope.diagnose.causes.Causes;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.text.Numbers;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -37,10 +40,18 @@ public record Verdict(Document document) {
 
   /** The lines under the headline. */
   public List<String> caveats() {
-    return document
+    var lines = new ArrayList<String>();
+    document.tokens().ifPresent(tokens -> lines.addAll(new TokenSummary(document, tokens).lines()));
+    // A text has many tokens in few samples.
+    long samples =
+        document
+            .tokens()
+            .map(own -> own.positions().getLast().sample() + 1L)
+            .orElse(document.results().samples());
+    document
         .coverage()
-        .map(known -> known.caveats(document.results().samples()))
-        .orElse(List.of());
+        .ifPresent(known -> lines.addAll(known.caveats(samples, document.tokens().isEmpty())));
+    return lines;
   }
 
   private String healthy(String opening) {
@@ -51,7 +62,8 @@ public record Verdict(Document document) {
             : "every float output, and every float layer behind an integer one,";
     boolean answersChanged =
         goal.metric().isEmpty()
-            && document.coverage().filter(known -> known.changedAnswers() > 0).isPresent();
+            && (document.coverage().filter(known -> known.changedAnswers() > 0).isPresent()
+                || document.tokens().flatMap(Tokens::firstDifference).isPresent());
     return "%s: %s reaches %s%s."
         .formatted(
             answersChanged ? opening + " in SQNR, but some answers changed" : opening,
@@ -80,12 +92,14 @@ public record Verdict(Document document) {
                 ? "A layer is wrong, at little cost on these samples"
                 : whose.isEmpty() ? "Something is wrong" : "It is " + whose,
             Numbers.count(count, "finding"),
-            goal.metric().isPresent() ? "score" : "worst output",
+            TokenMetric.of(goal)
+                .map(TokenMetric::noun)
+                .orElse(goal.metric().isPresent() ? "score" : "worst output"),
             document.formatAccuracy(results.figure()),
             goal.metric().isEmpty() && results.samples() > 1
                 ? ", on sample " + results.worstSample()
                 : "",
-            goal);
+            TokenMetric.of(goal).isPresent() ? document.formatAccuracy(goal.least()) : goal);
   }
 
   private static Optional<String> culprit(Blame blame) {

@@ -6,9 +6,11 @@ import dev.layerscope.device.Runner;
 import dev.layerscope.device.Timed;
 import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.samples.CodedSamples;
+import dev.layerscope.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -45,7 +47,8 @@ public class CachedDumps implements Dumps {
             .network()
             .map(network -> CodedSamples.of(samples, network, codes.path()))
             .orElse(samples);
-    programKey = Digest.of(program.binary().sha256(), program.steps(), placeKey);
+    programKey =
+        Digest.of(program.binary().sha256(), program.steps(), program.outputsOnly(), placeKey);
   }
 
   @Override
@@ -71,9 +74,17 @@ public class CachedDumps implements Dumps {
         .toList();
   }
 
+  /** Runs one step by itself, and returns its outputs. */
+  public List<Tensor> outputs(SampleSteps.Call call) {
+    try (Scratch.Folder folder = cache.newFolder()) {
+      runner().run(call, folder.path());
+      return Dump.read(folder.path()).all(Dump.Kind.OUTPUT).stream().map(Dump.Entry::read).toList();
+    }
+  }
+
   /** Times the first sample. */
   Timed time(Timed.Rounds rounds, Job job) {
-    return job.stage("profile", () -> runner().time(samples.getFirst(), rounds));
+    return job.stage("profile", () -> runner().time(samples.getFirst(), rounds, codes.path()));
   }
 
   private Dump storedOrRun(int sample, int end, Job job) {

@@ -56,6 +56,7 @@ public record CheckedEmulator(Session session, Soc soc, RanOn ranOn) implements 
         program.binary(),
         soc,
         program.steps(),
-        program::isShortened);
+        program::isShortened,
+        program.outputsOnly());
   }
 }

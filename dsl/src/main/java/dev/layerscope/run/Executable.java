@@ -15,9 +15,18 @@ import java.util.Optional;
  *
  * @param dumpedBytes about how many bytes QNN's tensors take in the dump of one sample
  * @param network its graph, if that is known
+ * @param outputsOnly whether an emulator may leave all other tensors out of the dump
  */
 public record Executable(
-    Binary binary, SampleSteps steps, long dumpedBytes, Optional<Network> network) {
+    Binary binary,
+    SampleSteps steps,
+    long dumpedBytes,
+    Optional<Network> network,
+    boolean outputsOnly) {
+  public Executable(Binary binary, SampleSteps steps, long dumpedBytes, Optional<Network> network) {
+    this(binary, steps, dumpedBytes, network, false);
+  }
+
   public static Executable of(Lowered lowered) {
     Network network = lowered.network();
     return new Executable(
@@ -27,9 +36,9 @@ public record Executable(
         Optional.of(network));
   }
 
-  /** A program that Layerscope built and that does not dump. */
+  /** A program that Layerscope built, and of which only the outputs are wanted. */
   public static Executable plain(Binary binary, Network network) {
-    return new Executable(binary, network.graph().steps(), 0, Optional.of(network));
+    return new Executable(binary, network.graph().steps(), 0, Optional.of(network), true);
   }
 
   /** The encoding of an output that the program returns as codes. */

@@ -10,6 +10,7 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import static java.util.stream.Collectors.joining;
 
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.graph.Feed;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.TensorType;
@@ -32,7 +33,7 @@ public record Input(String name, TensorType type, List<Integer> dynamicAxes) {
   public static List<Input> of(Graph graph) {
     return graph.nodes().stream()
         .filter(node -> node.kind() == Node.Kind.INPUT)
-        .map(node -> new Input(node.name(), node.outputs().getFirst().type()))
+        .map(node -> new Input(node.name(), Feed.givenType(node)))
         .toList();
   }
 

@@ -11,7 +11,6 @@ import dev.layerscope.text.Numbers;
 import dev.layerscope.view.chart.Chart;
 import dev.layerscope.view.chart.Grade;
 import dev.layerscope.view.chart.LayerAxis;
-import dev.layerscope.view.chart.Palette;
 import dev.layerscope.view.chart.Series;
 import dev.layerscope.view.chart.Sparklines;
 import java.util.ArrayList;
@@ -19,8 +18,6 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import tech.tablesaw.plotly.components.Figure;
-import tools.jackson.databind.node.ArrayNode;
-import tools.jackson.databind.node.ObjectNode;
 
 /** The cumulative SQNR of each layer in each sample. */
 public final class HeatMap {
@@ -57,7 +54,10 @@ public final class HeatMap {
 
   public static Figure of(Document document) {
     document.requireCompared("a heat map");
-    return new HeatMap(document).figure();
+    return document
+        .tokens()
+        .flatMap(tokens -> tokens.stream().map(own -> PositionMap.of(document, tokens, own)))
+        .orElseGet(() -> new HeatMap(document).figure());
   }
 
   private Figure figure() {
@@ -76,11 +76,17 @@ public final class HeatMap {
     panel.across.put("showgrid", false);
     panel.up.put("showgrid", false).put("dtick", samplesPerRow * Math.ceilDiv(rows.size(), 16));
     panel.up.set("range", Json.tree(List.of((double) rows.size() * samplesPerRow - 0.5, -0.5)));
-    for (Grade.Kind kind : Grade.Kind.values()) {
-      if (rows.stream().flatMap(List::stream).anyMatch(grade -> grade.kind() == kind)) {
-        add(panel, kind);
-      }
-    }
+    List<String> names =
+        Lists.partition(layers, layersPerColumn).stream()
+            .map(part -> Chart.text(LayerCard.title(part.getFirst().info())))
+            .toList();
+    GradeCells.draw(
+        panel,
+        rows,
+        (_, column) -> names.get(column),
+        "<br>sample %{y:d}",
+        layersPerColumn,
+        samplesPerRow);
     return chart.figure(sparklines(heading));
   }
 
@@ -97,43 +103,5 @@ public final class HeatMap {
         Comparator.comparingDouble(
             row -> Series.lowest(row.values()).orElse(Double.POSITIVE_INFINITY)));
     return Sparklines.of(heading + "; the worst " + MOST_PRINTED, series.subList(0, MOST_PRINTED));
-  }
-
-  /** Draws the cells of one kind. The other cells are gaps, through which the other kinds show. */
-  private void add(Chart.Panel panel, Grade.Kind kind) {
-    boolean numbers = kind == Grade.Kind.NUMBER;
-    List<String> names =
-        Lists.partition(document.layers(), layersPerColumn).stream()
-            .map(part -> Chart.text(LayerCard.title(part.getFirst().info())))
-            .toList();
-    ArrayNode cells = Json.MAPPER.createArrayNode();
-    ArrayNode labels = Json.MAPPER.createArrayNode();
-    for (List<Grade> row : rows) {
-      ArrayNode rowCells = cells.addArray();
-      ArrayNode rowLabels = labels.addArray();
-      for (int i = 0; i < row.size(); i++) {
-        boolean shown = row.get(i).kind() == kind;
-        rowCells.add(shown ? Float.valueOf(numbers ? (float) row.get(i).decibels() : 0) : null);
-        rowLabels.add(shown ? names.get(i) : "");
-      }
-    }
-    int top = Palette.RAMP.lastKey();
-    ObjectNode trace = Json.object("z", cells);
-    trace.put("x0", (layersPerColumn - 1) / 2.0).put("dx", layersPerColumn);
-    trace.put("y0", (samplesPerRow - 1) / 2.0).put("dy", samplesPerRow);
-    ArrayNode colours = trace.put("zmin", 0).put("zmax", top).putArray("colorscale");
-    Palette.RAMP.forEach(
-        (decibels, colour) ->
-            colours.addArray().add(decibels / (double) top).add(numbers ? colour : kind.colour));
-    ObjectNode bar = Json.object("title", Json.object("text", "dB"), "len", 0.62, "y", 0);
-    bar.put("yanchor", "bottom").put("thickness", 14).put("outlinewidth", 0);
-    trace.put("showscale", numbers).set("colorbar", bar);
-    trace.set("text", labels).put("hoverongaps", false);
-    String value = numbers ? "%{z:.1f} dB" : kind.label;
-    trace.put("hovertemplate", "%{text}<br>sample %{y:d}: " + value + "<extra></extra>");
-    panel.add("heatmap", "", trace);
-    if (!numbers) {
-      panel.key(kind.label, Chart.Pen.marks(kind.colour, "square", 12));
-    }
   }
 }

@@ -18,6 +18,7 @@ import dev.layerscope.api.RecipeError;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.TaskScore;
+import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.stats.Answers;
 import dev.layerscope.finding.Budget;
 import dev.layerscope.finding.FindingData;
@@ -30,6 +31,7 @@ import dev.layerscope.report.Document;
 import dev.layerscope.report.RepairDocument;
 import dev.layerscope.report.Verdict;
 import dev.layerscope.text.Numbers;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -65,6 +67,7 @@ public final class JsonReport {
       long samples,
       Goal goal,
       Optional<TaskScore> task,
+      Optional<TokensJson> tokens,
       List<OutputJson> outputs,
       List<LayerJson> layers,
       List<FindingJson> findings,
@@ -90,8 +93,16 @@ public final class JsonReport {
       RepairDocument.Size sizeAfter,
       List<OutputJson> outputs,
       Optional<TaskScore> task,
+      Optional<TokensJson> tokens,
       List<FindingJson> findings,
       List<String> notes) {}
+
+  private record TokensJson(
+      int count,
+      double agreement,
+      double kl,
+      Map<String, Double> perplexity,
+      Optional<Tokens.Excerpt> excerpt) {}
 
   private record OutputJson(String layer, @JsonUnwrapped Deviations deviations) {}
 
@@ -194,6 +205,7 @@ public final class JsonReport {
             repair.sizeAfter(),
             outputs(after),
             after.results().task(),
+            after.tokens().map(JsonReport::tokens),
             findings(after),
             found.notes());
     return text(repair.before(), seconds, Optional.of(repaired));
@@ -213,6 +225,7 @@ public final class JsonReport {
             results.samples(),
             goal(document),
             results.task(),
+            document.tokens().map(JsonReport::tokens),
             outputs(document),
             Lists.transform(results.layers(), JsonReport::layer),
             findings(document),
@@ -234,6 +247,21 @@ public final class JsonReport {
     Goal goal = document.goal();
     return new Goal(
         goal.least(), goal.metric().map(name -> name.substring(name.lastIndexOf('/') + 1)));
+  }
+
+  private static TokensJson tokens(Tokens tokens) {
+    var perplexity = new LinkedHashMap<String, Double>();
+    perplexity.put("float", tokens.perplexity(Tokens.Position::reference));
+    perplexity.put("quantized", tokens.perplexity(Tokens.Position::quantized));
+    if (tokens.hasDevice()) {
+      perplexity.put("device", tokens.perplexity(Tokens.Position::overall));
+    }
+    return new TokensJson(
+        tokens.positions().size(),
+        tokens.agreement(Tokens.Position::overall),
+        tokens.kl(Tokens.Position::overall),
+        perplexity,
+        tokens.excerpt());
   }
 
   private static List<OutputJson> outputs(Document document) {

@@ -1,20 +1,25 @@
 package dev.layerscope.view;
 
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
 
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
+import dev.layerscope.api.LayerInfo;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.report.Document;
 import dev.layerscope.report.Modules;
 import dev.layerscope.report.Pair;
 import dev.layerscope.report.Ranking;
 import dev.layerscope.view.chart.Grade;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import tech.tablesaw.api.LongColumn;
 import tech.tablesaw.api.StringColumn;
 import tech.tablesaw.api.Table;
@@ -32,33 +37,52 @@ public final class ModuleFrame {
   }
 
   public static Table of(Document document, int depth) {
+    return of(
+        document,
+        "Modules",
+        layer -> List.of(Modules.prefix(layer.module(), depth)),
+        List.of("module"));
+  }
+
+  /** One row for each method and each block: a numbered module, or else what lies around those. */
+  public static Table blocks(Document document) {
+    Function<LayerInfo, List<String>> block =
+        layer -> List.of(layer.method(), layer.module().replaceFirst("^(.*?\\b\\d+)\\..*", "$1"));
+    return of(document, "Blocks", block, List.of("method", "module"));
+  }
+
+  /** One row for the layers that have the same {@code names}, which fill the first columns. */
+  private static Table of(
+      Document document,
+      String title,
+      Function<LayerInfo, List<String>> names,
+      List<String> headings) {
     document.requireCompared("a roll-up by module");
-    var modules = new LinkedHashMap<String, List<Layer>>();
-    for (Layer layer : document.layers()) {
-      String module = Modules.prefix(layer.info().module(), depth);
-      modules
-          .computeIfAbsent(module.isEmpty() ? "(no module)" : module, _ -> new ArrayList<>())
-          .add(layer);
-    }
-    Collection<List<Layer>> rows = modules.values();
+    Map<List<String>, List<Layer>> groups =
+        document.layers().stream()
+            .collect(groupingBy(layer -> names.apply(layer.info()), LinkedHashMap::new, toList()));
+    Collection<List<Layer>> rows = groups.values();
     List<Layer> worst = rows.stream().map(layers -> Ranking.worstFirst(layers).getFirst()).toList();
-    Table table =
-        new TextTable("Modules of " + Frames.name(document))
-            .addColumns(
-                StringColumn.create("module", modules.keySet()),
-                LongColumn.create("layers", rows.stream().mapToLong(List::size)),
-                StringColumn.create("where", rows.stream().map(Fields::where)),
-                Frames.numbers(
-                    "last " + Pair.overall(document).name(document) + " SQNR",
-                    Field.Format.DECIBELS,
-                    rows.stream().mapToDouble(layers -> Grade.cumulative(layers.getLast()).cell())),
-                Frames.numbers(
-                    "worst own dB",
-                    Field.Format.DECIBELS,
-                    worst.stream().mapToDouble(layer -> Grade.own(layer).cell())),
-                StringColumn.create("worst layer", Lists.transform(worst, Layer::name)),
-                StringColumn.create(
-                    "findings", rows.stream().map(layers -> causes(document, layers))));
+    Table table = new TextTable(title + " of " + Frames.name(document));
+    for (String heading : headings) {
+      Stream<String> cells =
+          groups.keySet().stream().map(own -> own.get(headings.indexOf(heading)));
+      table.addColumns(
+          StringColumn.create(heading, cells.map(name -> name.isEmpty() ? "(no module)" : name)));
+    }
+    table.addColumns(
+        LongColumn.create("layers", rows.stream().mapToLong(List::size)),
+        StringColumn.create("where", rows.stream().map(Fields::where)),
+        Frames.numbers(
+            "last " + Pair.overall(document).name(document) + " SQNR",
+            Field.Format.DECIBELS,
+            rows.stream().mapToDouble(layers -> Grade.cumulative(layers.getLast()).cell())),
+        Frames.numbers(
+            "worst own dB",
+            Field.Format.DECIBELS,
+            worst.stream().mapToDouble(layer -> Grade.own(layer).cell())),
+        StringColumn.create("worst layer", Lists.transform(worst, Layer::name)),
+        StringColumn.create("findings", rows.stream().map(layers -> causes(document, layers))));
     if (document.hasDevice()) {
       table.addColumns(
           count("beyond limits", rows, layer -> layer.alarm().isPresent()),

@@ -5,6 +5,7 @@ import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.TaskScore;
+import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.graph.Partitioning;
 import dev.layerscope.report.Document;
@@ -78,7 +79,11 @@ public final class Overview {
     if (outputs.size() > MOST_OUTPUTS) {
       lines.add("and " + (outputs.size() - MOST_OUTPUTS) + " more, in report.results().outputs()");
     }
-    document.results().task().ifPresent(score -> lines.add(taskMetric(score)));
+    document
+        .results()
+        .task()
+        .filter(_ -> TokenMetric.of(document.goal()).isEmpty())
+        .ifPresent(score -> lines.add(taskMetric(score)));
     document
         .diagnosis()
         .budget()

@@ -3,7 +3,9 @@ package dev.layerscope.view;
 import static java.util.stream.Collectors.joining;
 
 import dev.layerscope.finding.FindingData;
+import dev.layerscope.io.Json;
 import dev.layerscope.report.Document;
+import dev.layerscope.report.GeneratedText;
 import dev.layerscope.report.Pair;
 import dev.layerscope.report.RepairDocument;
 import dev.layerscope.report.Verdict;
@@ -11,6 +13,7 @@ import dev.layerscope.text.Terminal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import tech.tablesaw.api.Table;
 
@@ -78,6 +81,23 @@ public final class Text {
         lines.addAll(List.of("", table.name() + ":"));
         lines.addAll(TextTable.lines(table, Integer.MAX_VALUE));
       }
+    }
+    return Terminal.join(lines);
+  }
+
+  /** Each text is one line, in quotes and with its line breaks escaped. */
+  public static String generation(GeneratedText text) {
+    UnaryOperator<String> quoted = raw -> Json.tree(raw).toString();
+    var lines =
+        new ArrayList<>(
+            List.of(
+                text.title(),
+                text.verdict(),
+                "  prompt  " + quoted.apply(text.prompt()),
+                "  both    " + quoted.apply(text.shared())));
+    if (text.part()) {
+      lines.add("  float   " + quoted.apply(text.floatRest()));
+      lines.add("  device  " + quoted.apply(text.deviceRest()));
     }
     return Terminal.join(lines);
   }

@@ -54,9 +54,20 @@ final class WhatIfEvaluator implements GraphEvaluator {
       TensorEdit change = edits.tensors().get(name);
       boolean folded = isFolded(name) && !(change instanceof TensorEdit.Add);
       Handle result =
-          change == null || folded ? results.get(i) : change.apply(operators, name, results.get(i));
+          change == null || folded || isRoundedAlready(node, change)
+              ? results.get(i)
+              : change.apply(operators, name, results.get(i));
       values.put(name, saturated(node, node.outputs().get(i), result));
     }
+  }
+
+  /** Whether a node only rearranges values that this edit has rounded before. */
+  private boolean isRoundedAlready(Node node, TensorEdit change) {
+    return change instanceof TensorEdit.Round round
+        && round.encoding().bits() <= Short.SIZE
+        && node.moves()
+        && change.equals(edits.tensors().get(node.inputs().getFirst()))
+        && !edits.operands().containsKey(new Operand(node.name(), 0));
   }
 
   /** A ReLU that rounds its operand again is not folded. */

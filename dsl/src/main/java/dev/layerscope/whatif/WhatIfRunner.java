@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
+import com.google.common.collect.Streams;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Range;
 import dev.layerscope.api.Side;
@@ -253,12 +254,14 @@ public final class WhatIfRunner {
     return new Range(low.require(name).get(0), high.require(name).get(0));
   }
 
-  /** One value or constant. */
-  private Tensor value(GraphEdits edits, Sample sample, String name) {
-    Map<String, Handle> kept = run(edits, sample, Set.of(name));
-    Reading reading = read(kept, List.of(name)).getFirst();
+  /** Some values or constants of a what-if. */
+  public List<Tensor> values(GraphEdits edits, Sample sample, List<String> names) {
+    Map<String, Handle> kept = run(edits, sample, Set.copyOf(names));
+    List<Reading> readings = read(kept, names);
     finish(kept);
-    return reading.require(name).copy();
+    return Streams.zip(
+            readings.stream(), names.stream(), (reading, name) -> reading.require(name).copy())
+        .toList();
   }
 
   /**
@@ -271,8 +274,8 @@ public final class WhatIfRunner {
     var statistics = new ValueStatistics();
     var nonZeroAndAll = new ChannelSums();
     for (Sample sample : samples) {
-      Tensor expected = value(reference, sample, name);
-      Tensor found = value(edits, sample, name);
+      Tensor expected = values(reference, sample, List.of(name)).getFirst();
+      Tensor found = values(edits, sample, List.of(name)).getFirst();
       var window = new Window(expected.shape(), axis);
       while (window.advance()) {
         statistics.addChannels(window, expected, found);

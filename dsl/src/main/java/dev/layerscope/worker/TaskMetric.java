@@ -16,7 +16,7 @@ public record TaskMetric(String file, String name, Optional<UsersCode> code) {
     int colon = text.lastIndexOf(':');
     if (colon < 0 || !text.substring(0, colon).toLowerCase(Locale.ROOT).endsWith(".py")) {
       throw new LayerscopeException(
-          "'%s' is not a task metric. Give top1, or file.py:function for a function of (reference, actual)."
+          "'%s' is not a task metric. Give top1, or file.py:function for a function of (reference, actual); or for a language model agreement, kl or perplexity."
               .formatted(text));
     }
     String file = Io.existingFile(text.substring(0, colon), "metric").toString();

@@ -41,6 +41,7 @@ import tools.jackson.databind.node.ObjectNode;
  */
 public final class Torch implements AutoCloseable {
   private static final AtomicLong IDS = new AtomicLong();
+  private static final int MOST_COMMANDS = 20_000;
 
   /** A tensor in the worker. */
   public record Handle(long id) {}
@@ -135,6 +136,10 @@ public final class Torch implements AutoCloseable {
 
   private Handle result(ObjectNode command) {
     var handle = new Handle(IDS.incrementAndGet());
+    // A pass over many steps would otherwise be one request of a hundred megabytes.
+    if (commands.size() >= MOST_COMMANDS && readings.isEmpty()) {
+      flush();
+    }
     commands.add(command.put("to", handle.id()));
     unkept.add(handle);
     return handle;

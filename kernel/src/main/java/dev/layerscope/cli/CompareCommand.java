@@ -63,12 +63,15 @@ final class CompareCommand implements Callable<Integer> {
           "--repair",
           "--script",
           "--reproduce",
-          "--host-only");
+          "--host-only",
+          "--layers",
+          "--context",
+          "--text");
 
   @Parameters(
       paramLabel = "MODEL",
       description =
-          "file.py:factory, a .pt2 file, a saved program's folder, a .pte, or an example: simple, topk, keyword-spotter, resnet50, minilm.")
+          "file.py:factory, llm:NAME for a language model, a .pt2 file, a saved program's folder, a .pte, or an example: simple, topk, keyword-spotter, resnet50, minilm.")
   String model = "";
 
   @Option(
@@ -120,6 +123,8 @@ final class CompareCommand implements Callable<Integer> {
       split = ",",
       description = "Return these layers as outputs, and do not dump; '*' for all.")
   List<String> taps = new ArrayList<>();
+
+  @Mixin LanguageModelOptions language = new LanguageModelOptions();
 
   @Mixin RepairOptions repairing = new RepairOptions();
 
@@ -257,7 +262,7 @@ final class CompareCommand implements Callable<Integer> {
     String[] onCpu =
         skipped.stream().map(String::strip).filter(name -> !name.isEmpty()).toArray(String[]::new);
     Recipe chosen = RecipeParser.parse(recipe).onCpu(onCpu);
-    Model source = Layerscope.model(model);
+    Model source = language.model(model).orElseGet(() -> Layerscope.model(model));
     Exported exported = (noCache ? source.uncached() : source).export();
     Recipe whole = stateOnCpu ? chosen.stateOnCpu() : chosen;
     return calibration.isEmpty()

@@ -42,7 +42,8 @@ final class ReportOptions {
   @Option(
       names = "--metric",
       paramLabel = "METRIC",
-      description = "A task metric for --goal: top1, or file.py:function.")
+      description =
+          "A task metric for --goal: top1, or file.py:function. For a language model also agreement; or kl or perplexity (as a multiple of float), for which --goal is the most.")
   @Nullable String metric;
 
   @Option(
@@ -115,7 +116,12 @@ final class ReportOptions {
   }
 
   Optional<Goal> goal() {
-    return Optional.ofNullable(goal).map(least -> new Goal(least, Optional.ofNullable(metric)));
+    return Optional.ofNullable(goal)
+        .map(
+            number ->
+                metric != null && metric.matches("(?i)kl|perplexity")
+                    ? Layerscope.atMost(number, metric)
+                    : new Goal(number, Optional.ofNullable(metric)));
   }
 
   /** Prints and writes a report. */

@@ -2,6 +2,7 @@ package dev.layerscope.kernel;
 
 import dev.layerscope.Capture;
 import dev.layerscope.Checkup;
+import dev.layerscope.Generation;
 import dev.layerscope.GraphView;
 import dev.layerscope.LayerView;
 import dev.layerscope.LossBudget;
@@ -54,6 +55,7 @@ final class Renderers {
     all.add(
         Timing.class,
         (timing, output) -> all.overview(timing.overviewHtml(), timing.plot(), output));
+    all.add(Generation.class, (text, output) -> output.putHTML(text.overviewHtml()));
     all.add(GraphView.class, Renderers::graph);
     all.add(LossBudget.class, (budget, output) -> figure(budget.plot(), output));
     all.add(Losses.class, (losses, output) -> figure(losses.plot(), output));

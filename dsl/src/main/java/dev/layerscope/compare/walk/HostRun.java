@@ -8,15 +8,10 @@ import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Snapshot;
 import dev.layerscope.graph.StoredTensor;
-import dev.layerscope.graph.TensorType;
 import dev.layerscope.graph.Value;
-import dev.layerscope.io.Io;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Torch;
-import java.io.OutputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -56,7 +51,8 @@ public final class HostRun {
     var stored = new HashMap<String, StoredTensor>();
     var evaluator = new HostEvaluator(operators, sample, Side.FLOAT, false);
     Function<String, StoredTensor> store =
-        name -> stored.computeIfAbsent(name, _ -> append(fetch(evaluator, name), file));
+        name ->
+            stored.computeIfAbsent(name, _ -> StoredTensor.append(fetch(evaluator, name), file));
     evaluator.walk(
         node -> {
           List<StoredTensor> tensors = node.outputs().stream().map(Value::name).map(store).toList();
@@ -80,19 +76,5 @@ public final class HostRun {
 
   private Tensor fetch(HostEvaluator evaluator, String name) {
     return operators.fetch(evaluator.get(name), name);
-  }
-
-  private static StoredTensor append(Tensor tensor, Path file) {
-    var type = new TensorType(tensor.dtype(), tensor.shape());
-    var stored = new StoredTensor(file, file.toFile().length(), type);
-    Io.run(
-        "write " + file,
-        () -> {
-          try (OutputStream out =
-              Files.newOutputStream(file, StandardOpenOption.CREATE, StandardOpenOption.APPEND)) {
-            tensor.writeTo(out);
-          }
-        });
-    return stored;
   }
 }

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The graph's operators, constants and roundings, as commands for the worker. */
 public final class Operators {
@@ -75,7 +76,15 @@ public final class Operators {
   /** As {@link #run}; but an input's result is the next tensor of {@code inputs}. */
   public List<Handle> evaluate(
       Node node, Iterator<StoredTensor> inputs, IntFunction<Handle> operand) {
-    return node.kind() == Node.Kind.INPUT ? List.of(torch.load(inputs.next())) : run(node, operand);
+    if (node.kind() != Node.Kind.INPUT) {
+      return run(node, operand);
+    }
+    Handle given = torch.load(inputs.next());
+    Stream<Handle> fed = IntStream.range(0, node.inputs().size()).mapToObj(operand);
+    return List.of(
+        node.isFed()
+            ? torch.apply(node.call(), Stream.concat(Stream.of(given), fed).toList())
+            : given);
   }
 
   /** A constant as the device has it, or as it was before quantization. */

@@ -24,6 +24,7 @@ import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Structure;
+import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.graph.Value;
 import dev.layerscope.graph.Weights;
 import dev.layerscope.pipeline.BuildSpec;
@@ -78,6 +79,7 @@ public final class DiagnosisContext {
 
   private final Supplier<List<ConstantError>> wrongConstants =
       Suppliers.memoize(this::findWrongConstants);
+  private final Supplier<Optional<TokenSteps>> tokenSteps = Suppliers.memoize(this::findTokenSteps);
   private final Supplier<Double> quantizedSqnr =
       Suppliers.memoize(() -> sqnr(whatIfs().quantized()));
 
@@ -145,6 +147,15 @@ public final class DiagnosisContext {
 
   public Optional<DeviceRun> device() {
     return device;
+  }
+
+  /** Empty unless this is a language model that goes from token to token. */
+  Optional<TokenSteps> tokenSteps() {
+    return tokenSteps.get();
+  }
+
+  private Optional<TokenSteps> findTokenSteps() {
+    return graph().steps().isOneCall() ? Optional.empty() : TokenSteps.ofDecoder(network());
   }
 
   public List<Weights> weights() {

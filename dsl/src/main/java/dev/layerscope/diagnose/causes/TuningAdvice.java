@@ -5,6 +5,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.Remedy;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
+import dev.layerscope.options.Precision;
 import dev.layerscope.options.RecipeOption;
 import dev.layerscope.options.RecipeValues;
 import java.util.List;
@@ -17,6 +18,8 @@ import java.util.stream.Stream;
  * their recipe comes after the advice's own.
  */
 record TuningAdvice(DiagnosisContext context, Advice advice) {
+  private static final int BLOCK_SIZE = 16;
+
   /** For the weights of the nodes behind these values. */
   Advice forWeights(List<String> values) {
     boolean applies =
@@ -26,11 +29,27 @@ record TuningAdvice(DiagnosisContext context, Advice advice) {
                     one.hasChannels()
                         && one.grid().bits() <= Byte.SIZE
                         && values.contains(one.node().result()));
+    if (applies
+        && Precision.of(context.recipe().precision()) == Precision.A16W4
+        && context.tokenSteps().isPresent()) {
+      return inBlocks();
+    }
     return with(
         applies && !RecipeValues.of(context.recipe().options()).has(RecipeOption.TUNE_WEIGHTS),
         "At the same bits, tuneWeights() and correctBiases() make part of their errors cancel.",
         "Tuned weights and corrected biases",
         recipe -> recipe.tuneWeights().correctBiases());
+  }
+
+  /** Language models ship with 4 bits, so this comes before the advice to take more. */
+  private Advice inBlocks() {
+    Recipe recipe = context.recipe().blocks(BLOCK_SIZE).perChannelLinear().tuneWeights();
+    return new Advice(
+        advice.blame(),
+        advice.text()
+            + " At 4 bits, give each %s weights a scale with blocks(%s), and let tuneWeights() make their errors cancel."
+                .formatted(BLOCK_SIZE, BLOCK_SIZE),
+        Remedies.either(List.of(new Remedy("Tuned weights in blocks", recipe)), advice.remedies()));
   }
 
   /** For values with unequal channels, if only layers with weights read one of them. */

@@ -6,6 +6,7 @@ import com.google.common.collect.Lists;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
 import dev.layerscope.graph.Weights;
+import dev.layerscope.options.Precision;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.TensorEdit;
@@ -114,6 +115,9 @@ final class WeightGranularity extends LayerCause {
                 ? "Give each channel its own scale and, if that is not enough, more bits."
                 : "These weights need more bits.",
             Remedies.finerWeights(context, values));
-    return oneScale ? finer : new TuningAdvice(context, finer).forWeights(values);
+    boolean underAByte = Precision.of(context.recipe().precision()).weightBits() < Byte.SIZE;
+    return oneScale && !(underAByte && context.tokenSteps().isPresent())
+        ? finer
+        : new TuningAdvice(context, finer).forWeights(values);
   }
 }

@@ -5,6 +5,7 @@ import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
 import dev.layerscope.check.Check;
 import dev.layerscope.report.Document;
+import dev.layerscope.report.GeneratedText;
 import dev.layerscope.report.RepairDocument;
 import dev.layerscope.report.Verdict;
 import dev.layerscope.text.Numbers;
@@ -79,6 +80,11 @@ public final class Html {
   public static String timing(TimingDocument timing) {
     return fragment(
         "timing", Map.of("summary", timing.summary(), "costliest", frame(timing.costliest())));
+  }
+
+  /** The two texts side by side, marked from where they part. */
+  public static String generation(GeneratedText text) {
+    return fragment("generation", Map.of("text", text));
   }
 
   public static String checks(List<Check> checks) {

@@ -23,6 +23,7 @@ import dev.layerscope.view.LayerPlot;
 import dev.layerscope.view.ModuleFrame;
 import dev.layerscope.view.PairDocument;
 import dev.layerscope.view.RepairPlot;
+import dev.layerscope.view.TokenFrame;
 import dev.layerscope.view.chart.Plotly;
 import dev.layerscope.view.diagram.Fold;
 import dev.layerscope.view.diagram.FoldedGraph;
@@ -109,12 +110,18 @@ public final class Page {
         .budget()
         .ifPresent(budget -> page.section("Budget", "", new BudgetViews(document, budget).plot()));
     repair.ifPresent(page::addRepair);
+    document
+        .tokens()
+        .ifPresent(_ -> page.section("Tokens", Html.table(TokenFrame.of(document)), null));
     page.section("Layers", PageTable.of(document), null);
     page.section("One layer", "", null);
     if (compared) {
       page.section("Graph", "", null);
       page.section("Samples", "", HeatMap.of(document));
-      Table modules = ModuleFrame.of(document, ModuleFrame.fittingDepth(document));
+      Table modules =
+          document.tokens().isPresent()
+              ? ModuleFrame.blocks(document)
+              : ModuleFrame.of(document, ModuleFrame.fittingDepth(document));
       page.section("Modules", Html.table(modules), null);
     }
     page.section("Provenance", Html.table(Frames.provenance(document.provenance())), null);
