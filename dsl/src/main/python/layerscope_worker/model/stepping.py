@@ -14,7 +14,7 @@ def buffers(module: torch.nn.Module) -> dict[str, torch.Tensor]:
     return dict(module.named_buffers(remove_duplicate=False))
 
 
-class SharedBuffers:
+class BufferCopies:
     """Keeps the copies that several modules have of the state's buffers equal."""
 
     def __init__(self, modules: Iterable[Any], state: list[str]) -> None:
@@ -40,12 +40,12 @@ def call(module: Any, inputs: tuple[torch.Tensor, ...]) -> list[torch.Tensor]:
 
 def run(modules: Mapping[str, Any], sample: Any, feeds: list[Any], state: list[str]) -> list[Any]:
     """The outputs of each step. Afterwards the buffers are as they were."""
-    shared = SharedBuffers(modules.values(), state)
+    copies = BufferCopies(modules.values(), state)
     results: list[Any] = []
     for (method, inputs), own in zip(sample, feeds, strict=True):
         results.append(call(modules[method], with_state(inputs, own, results)))
-        shared.take_from(modules[method])
-    shared.set(shared.initial)
+        copies.take_from(modules[method])
+    copies.set(copies.initial)
     return results
 
 
@@ -65,12 +65,12 @@ class Calls:
 
     def __iter__(self) -> Iterator[tuple[torch.Tensor, ...]]:
         floats: Mapping[str, Any] = {}
-        shared = SharedBuffers([], [])
+        copies = BufferCopies([], [])
         for sample in self.samples:
             last = max(step for step, (method, _) in enumerate(sample) if method == self.method)
             if not floats and (self.state or any(self.feeds[: last + 1])):
                 floats = self.float_methods()
-                shared = SharedBuffers([self.module, *floats.values()], self.state)
+                copies = BufferCopies([self.module, *floats.values()], self.state)
             results: list[Any] = []
             for (method, given), own in zip(sample[: last + 1], self.feeds, strict=False):
                 inputs = with_state(given, own, results)
@@ -78,5 +78,5 @@ class Calls:
                     yield inputs
                 if floats:
                     results.append(call(floats[method], inputs))
-                    shared.take_from(floats[method])
-            shared.set(shared.initial)
+                    copies.take_from(floats[method])
+            copies.set(copies.initial)

@@ -39,6 +39,21 @@ def functional(
     return programs, state
 
 
+def is_missed(model: torch.nn.Module, program: ExportedProgram) -> bool:
+    """Whether a program changes a buffer that it takes for a constant.
+
+    The default export does so if the code reaches the buffer through an object that is no module.
+    """
+    buffers = {id(buffer) for buffer in model.buffers()}
+    names = program.graph_signature.inputs_to_lifted_tensor_constants
+    return any(
+        getattr(getattr(user.target, "_schema", None), "is_mutable", False) and user.args[0] is node
+        for node in program.graph.find_nodes(op="placeholder")
+        if node.name in names and id(program.constants[names[node.name]]) in buffers
+        for user in node.users
+    )
+
+
 def read_buffers(program: ExportedProgram) -> set[str]:
     names = program.graph_signature.inputs_to_buffers
     inputs = program.graph.find_nodes(op="placeholder")

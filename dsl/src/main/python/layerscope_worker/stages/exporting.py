@@ -20,6 +20,7 @@ from ..model import (
     eager,
     examples,
     feedback,
+    forms,
     labels,
     language,
     methods,
@@ -140,13 +141,17 @@ def from_factory(
         reply["evaluation"] = sample_files.store(others, example, samples)
     with contextlib.suppress(NotImplementedError):  # A module that was exported has no modes.
         model.eval()
-    first = first_calls(model, example)
-    with adapting.casting_to_float32(model, set(first) if types else set()):
+    example = forms.with_a_method_for_each(model, example)
+    called = {method for method, _ in example}
+    with adapting.casting_to_float32(model, called if types else set()):
         outcome = eager.run(model, example)
         stored = [*reply["calibration"], *reply.get("evaluation", [])]
         feeds = find_feeds(model, example, outcome, stored, Path(samples.name).parent)
-        with adapting.returning_tensors(model, set(first) if outcome.dropped else set()):
-            programs = {method: trace(model, method, call) for method, call in first.items()}
+        with adapting.returning_tensors(model, called if outcome.dropped else set()):
+            programs = {
+                method: trace(model, method, call)
+                for method, call in forms.first_calls(example).items()
+            }
             reply |= save(programs, model, example, outcome, feeds, dynamic, folder)
     dropped = sorted(outcome.dropped - {"NoneType", adapting.CONTAINER})
     return reply | {"floatTypes": types, "labelled": labelled.found, "dropped": dropped}
@@ -195,35 +200,18 @@ def from_language_model(loaded: language.Loaded, folder: str, samples: BinaryIO)
     return reply | save(programs, loaded.model, example, outcome, loaded.feeds, [], folder, True)
 
 
-def first_calls(model: torch.nn.Module, example: sources.Steps) -> dict[str, sources.Call]:
-    """A method is exported once, so all of its steps must look alike."""
-    known = [name for name in dir(type(model)) if not hasattr(torch.nn.Module, name)]
-    first: dict[str, sources.Call] = {}
-    for step, (method, call) in enumerate(example):
-        require_known(method, ["forward", *known], f"The model has no method '{method}'.")
-        found, wanted = (
-            pytree.tree_map(tensor_files.type_of, one)
-            for one in (call, first.setdefault(method, call))
-        )
-        if found != wanted:
-            raise Refusal(
-                f"Step {step} gives {method} other shapes, types or keywords than its first step "
-                "does. A method has fixed inputs: pad them, or write a second method."
-            )
-    return first
-
-
 def trace(model: Any, method: str, call: sources.Call, shapes: Any = None) -> ExportedProgram:
     def capture() -> ExportedProgram:
         export = functools.partial(torch.export.export, model, *call, dynamic_shapes=shapes)
         try:
             with upstream.recording_frames(origins.is_model):
-                return export(strict=False)
+                program = export(strict=False)
         except Exception as error:
             with contextlib.suppress(Exception):
                 return export(strict=True)
             refusals.check_export_error(error)
             raise
+        return export(strict=True) if buffer_state.is_missed(model, program) else program
 
     with contextlib.nullcontext() if method == "forward" else as_forward(model, method):
         program = capture()

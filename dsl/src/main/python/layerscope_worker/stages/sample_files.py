@@ -8,7 +8,7 @@ from torch.utils import _pytree as pytree
 
 from .. import tensor_files
 from ..errors import Refusal
-from ..model import sources
+from ..model import forms, sources
 from ..tensor_files import Stored
 
 
@@ -29,15 +29,14 @@ def in_order(value: Any, like: Any) -> Any:
 def store(
     samples: Iterable[sources.Steps], like: sources.Steps, file: BinaryIO
 ) -> list[list[Stored]]:
-    stored = []
+    stored, orders = [], forms.first_of_each_form(like)
     for sample in samples:
         if (found := [m for m, _ in sample]) != (wanted := [m for m, _ in like]):
             raise Refusal(
                 f"A sample has the steps {found}, but the first has {wanted}. "
                 "Give every sample the same steps."
             )
-        first = dict(reversed(like))
-        leaves = pytree.tree_leaves([in_order(call, first[method]) for method, call in sample])
+        leaves = pytree.tree_leaves(list(map(in_order, (call for _, call in sample), orders)))
         stored.append([tensor_files.append(file, leaf) for leaf in leaves])
     file.flush()
     return stored
@@ -45,5 +44,7 @@ def store(
 
 def load(stored: list[Stored], like: sources.Steps, folder: Path) -> sources.Steps:
     tensors = (tensor_files.load(one | {"file": folder / one["file"]}) for one in stored)
-    first = dict(reversed(like))
-    return [(m, pytree.tree_map(lambda _: next(tensors), first[m])) for m, _ in like]
+    calls = (
+        pytree.tree_map(lambda _: next(tensors), one) for one in forms.first_of_each_form(like)
+    )
+    return [(method, call) for (method, _), call in zip(like, calls, strict=True)]

@@ -69,6 +69,9 @@ def rotation(width: int) -> torch.Tensor:
 
 def streams(model: GraphModule) -> list[Stream]:
     """Those that only embeddings and linears write, and that only linears read, behind norms."""
+    for node in list(model.graph.nodes):
+        if operator_of(node) == "_assert_tensor_metadata":
+            model.graph.erase_node(node)
     RecomposeRmsNorm(quantization_capture=True)(model)
     seen: set[Node] = set()
     found = []

@@ -47,8 +47,8 @@ class NotCompiling(Exception):
     """Ends a lowering once its graphs are known."""
 
 
-def compile_specs(options: requests.Lowering, methods: int = 1) -> Any:
-    function, arguments = qnn_options.backend_call(options, methods)
+def compile_specs(options: requests.Lowering) -> Any:
+    function, arguments = qnn_options.backend_call(options)
     return qnn.generate_qnn_executorch_compiler_spec(
         qc_schema.QcomChipset[options["soc"]],
         getattr(qnn, function)(**arguments),
@@ -87,7 +87,7 @@ def lower(
             edge = qnn.to_edge_transform_and_lower_to_qnn(
                 modules,
                 inputs,
-                compile_specs(options, len(modules)),
+                compile_specs(options),
                 dynamic_shapes=dynamic_shapes,
                 passes_job={method: own["passes_job"] for method, own in passes.items()},
                 dep_table={method: own["dep_table"] for method, own in passes.items()},

@@ -37,14 +37,14 @@ def lpai_arguments(options: dict[str, Any], environment: str) -> dict[str, Any]:
     }
 
 
-def backend_call(options: requests.Lowering, methods: int = 1) -> tuple[str, dict[str, Any]]:
+def backend_call(options: requests.Lowering) -> tuple[str, dict[str, Any]]:
     """ExecuTorch's function for the backend's options, and its arguments."""
     if options["lpai"]:
         return "generate_lpai_compiler_spec", lpai_arguments(**options["lpai"])
     if options["backend"] == "gpu":
         return "generate_gpu_compiler_spec", {}
     arguments: dict[str, Any] = {"use_fp16": options["fp16"]}
-    if methods > 1:
+    if "sharedWeights" in options["choices"]:
         arguments["use_weight_sharing"] = True
     if mode := options["choices"].get("performance"):
         name = "kHtp" + mode.title().replace("_", "")

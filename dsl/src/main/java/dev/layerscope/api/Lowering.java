@@ -85,6 +85,13 @@ public final class Lowering {
     return of(LoweringKind.SHARED_BUFFERS);
   }
 
+  /**
+   * Holds the weights that several methods have in common only once. The emulator cannot load that.
+   */
+  public static Lowering sharedWeights() {
+    return of(LoweringKind.SHARED_WEIGHTS);
+  }
+
   /** HTP's mode on a device. */
   public static Lowering performance(Performance mode) {
     return of(LoweringKind.PERFORMANCE, mode.name());

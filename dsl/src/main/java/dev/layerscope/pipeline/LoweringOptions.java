@@ -95,6 +95,7 @@ public record LoweringOptions(Target target) {
         has(LoweringKind.INTEGER_IO),
         has(LoweringKind.ONLINE_PREPARE),
         has(LoweringKind.SHARED_BUFFERS),
+        has(LoweringKind.SHARED_WEIGHTS),
         arguments(LoweringKind.SPLIT).map(parts -> (Integer) parts.getFirst()).findAny(),
         arguments(LoweringKind.PERFORMANCE)
             .map(mode -> Performance.valueOf((String) mode.getFirst()))

@@ -40,6 +40,7 @@ public record LoweringRequest(
       boolean integerIo,
       boolean onlinePrepare,
       boolean sharedBuffers,
+      boolean sharedWeights,
       Optional<Integer> split,
       Optional<Performance> performance,
       List<Pass> passes,

@@ -38,7 +38,11 @@ public interface CheckedPlace extends DumpSource {
   /** Fails, before any slow work, if the place cannot run the target's programs. */
   static CheckedPlace of(Session session, Place place, Target target, Job job) {
     var options = new LoweringOptions(target);
-    Stream.of(LoweringKind.ONLINE_PREPARE, LoweringKind.SHARED_BUFFERS, LoweringKind.PERFORMANCE)
+    Stream.of(
+            LoweringKind.ONLINE_PREPARE,
+            LoweringKind.SHARED_BUFFERS,
+            LoweringKind.SHARED_WEIGHTS,
+            LoweringKind.PERFORMANCE)
         .filter(kind -> target.backend() != Backend.GPU && options.has(kind))
         .forEach(kind -> requireDevice(place, kind));
     return place instanceof Device device
