@@ -96,7 +96,9 @@ def wrong_scale():
 def massive_values():
     """The first position has one value that is thousands of times the others."""
     model = Decoder(64)
-    model.places.weight.data[0, 5] = 300_000
+    model.embedding.weight.data /= 4
+    model.places.weight.data /= 4
+    model.places.weight.data[0, 5] = 60_000
     return Host().factory(model)
 
 
@@ -196,3 +198,30 @@ def static_cache():
         ]
 
     return model, [steps(tokens) for tokens in torch.randint(256, (4, 5))]
+
+
+def save_quantized(file):
+    """A converted model, as ExecuTorch's own examples save one."""
+    from executorch.backends.qualcomm.export_utils import make_quantizer
+    from executorch.backends.qualcomm.quantizer.quantizer import QuantDtype
+    from torchao.quantization.pt2e import quantize_pt2e
+
+    model, samples = one_call()
+    quantizer = make_quantizer(QuantDtype.use_16a8w, soc_model="SM8850")
+    prepared = quantize_pt2e.prepare_pt2e(
+        torch.export.export(model, samples[0]).module(), quantizer
+    )
+    for sample in samples:
+        prepared(*sample)
+    torch.export.save(torch.export.export(quantize_pt2e.convert_pt2e(prepared), samples[0]), file)
+
+
+class OneCall(Decoder):
+    def forward(self, tokens):
+        mask = torch.full((CONTEXT, CONTEXT), -64.0).triu(1)
+        return self.attend(tokens, torch.arange(CONTEXT)[None], mask)[0]
+
+
+def one_call():
+    torch.manual_seed(0)
+    return OneCall().eval(), [(tokens,) for tokens in torch.randint(VOCABULARY, (3, 1, CONTEXT))]

@@ -125,6 +125,6 @@ class ArchitectureTest {
                         Maps.filterValues(texts, text -> text.contains('"' + cause.id() + '"'))
                             .keySet())
                     .map(file -> file.getFileName().toString())
-                    .containsExactly(cause.getClass().getSimpleName() + ".java"));
+                    .containsExactly(cause.getClass().getNestHost().getSimpleName() + ".java"));
   }
 }

@@ -9,6 +9,7 @@ import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.Sdk;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
@@ -17,12 +18,18 @@ import java.util.function.Supplier;
 public final class Model {
   private final Supplier<Session> session;
   private final ModelSource source;
+  private final Optional<ModelExport> floatModel;
   private final Exported exported;
 
   Model(Supplier<Session> session, ModelSource source) {
+    this(session, source, Optional.empty());
+  }
+
+  private Model(Supplier<Session> session, ModelSource source, Optional<ModelExport> floatModel) {
+    this.floatModel = floatModel;
     this.session = session;
     this.source = source;
-    exported = new Exported(new ModelExport(session, source, List.of()));
+    exported = new Exported(new ModelExport(session, source, List.of(), floatModel));
   }
 
   /** The model as {@code torch.export} captures it. */
@@ -32,12 +39,13 @@ public final class Model {
 
   /** With axes that may be shorter than in the first sample. Few QNN operators allow them. */
   public Exported export(DynamicAxis axis, DynamicAxis... more) {
-    return new Exported(new ModelExport(session, source, List.copyOf(Lists.asList(axis, more))));
+    return new Exported(
+        new ModelExport(session, source, List.copyOf(Lists.asList(axis, more)), floatModel));
   }
 
   /** This model, with every later stage neither read from the cache nor written to it. */
   public Model uncached() {
-    return new Model(Suppliers.memoize(() -> session.get().uncached()), source);
+    return new Model(Suppliers.memoize(() -> session.get().uncached()), source, floatModel);
   }
 
   /**
@@ -45,7 +53,15 @@ public final class Model {
    */
   public Model withSdk(String folder) {
     var sdk = new Sdk(Io.path(folder).toAbsolutePath().normalize(), false);
-    return new Model(Suppliers.memoize(() -> session.get().withSdk(sdk)), source);
+    return new Model(Suppliers.memoize(() -> session.get().withSdk(sdk)), source, floatModel);
+  }
+
+  /**
+   * For a .pt2 that is quantized already: the model that it was quantized from, which gives F and
+   * the samples.
+   */
+  public Model withFloat(Model original) {
+    return new Model(session, source, Optional.of(original.export().model()));
   }
 
   @Override

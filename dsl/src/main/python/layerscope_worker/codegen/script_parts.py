@@ -9,11 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import requests, upstream
+from ..model.methods import Methods
 from ..upstream import qnn_options
 
 WORKER = __name__.partition(".")[0]
 # What the text of a script may use. A function that is copied brings its own module's imports.
 IMPORTS = """
+import json
 import sys
 from pathlib import Path
 import numpy as np
@@ -24,6 +26,7 @@ from executorch.backends.qualcomm.quantizer.quantizer import ModuleQConfig, Quan
 from executorch.backends.qualcomm.serialization import qc_schema
 from executorch.backends.qualcomm.utils import utils as qnn
 from executorch.runtime import Runtime
+from torch.export.pt2_archive._package import load_pt2
 from torchao.quantization import pt2e
 from torchao.quantization.pt2e import quantize_pt2e
 """
@@ -87,23 +90,27 @@ def imports_in(code: str) -> dict[str, str]:
     return found
 
 
-def lowering(script: Script, options: requests.Lowering) -> str:
-    """A function `lower(module, inputs)` that gives a .pte's bytes."""
+def lowering(script: Script, options: requests.Lowering, methods: Methods | None = None) -> str:
+    """A function `lower(module, inputs)` that gives a .pte's bytes. With `methods`, both are dicts."""
     name, arguments = qnn_options.backend_call(options)
     choices, backend = options["choices"], source(upstream.backend_type(options["backend"]))
     lines = [f"backend = {keyword_call(f'qnn.{name}', arguments)}"]
     specs, more, config = "", "", "exir.ExecutorchBackendConfig(segment_alignment=256)"
-    if choices:
+    if choices or methods:
         lines.append(f"choices = {choices!r}")
         specs = ", **" + script.call(qnn_options.spec_arguments, "choices")
-        more = ", **" + script.call(qnn_options.pass_arguments, "module", backend, "choices")
-        planned = "sharedBuffers" not in choices
-        config = script.call(qnn_options.backend_config, f"planned={planned}")
+        passes: Any = qnn_options.passes_by_method if methods else qnn_options.pass_arguments
+        more = ", **" + script.call(passes, "module", backend, "choices")
+        settings = [f"planned={'sharedBuffers' not in choices}"]
+        if methods and methods.state:
+            settings += [f"shared_state={len(dict(methods.steps)) > 1}", "state=True"]
+            more += f", skip_mutable_buffer={'stateOnCpu' in options['recipe']}"
+        config = script.call(qnn_options.backend_config, *settings)
     lines.append(
         "specs = qnn.generate_qnn_executorch_compiler_spec("
         f"qc_schema.QcomChipset.{options['soc']}, backend{specs})"
     )
-    contexts = []
+    contexts = [script.call(qnn_options.compiling_unequal_methods)] if methods else []
     if options["backend"] == "lpai" and not options["lpai"]:
         lines.append("# A rehearsal: LPAI's passes and HTP's compiler. It does not run on LPAI.")
         contexts.append(script.call(qnn_options.with_passes_of, backend))

@@ -73,7 +73,7 @@ class Methods:
 
     def run(self, modules: Mapping[str, Any], sample: Sequence[Stored]) -> list[torch.Tensor]:
         """The outputs of all steps."""
-        results = stepping.run(modules, self.split(sample), self.feeds, self.state)
+        results = stepping.run_steps(modules, self.split(sample), self.feeds, self.state)
         return [tensor for own in results for tensor in own]
 
     def check(self, modules: Mapping[str, Any], sample: Sequence[Stored]) -> list[torch.Tensor]:

@@ -11,7 +11,7 @@ from .. import upstream
 from ..errors import WORKER
 
 # These files wrap the model's methods during export, so their frames show in its stack traces.
-WRAPPERS = {str(WORKER / name) for name in ("model/adapting.py", "stages/exporting.py")}
+WRAPPERS = {str(WORKER / name) for name in ("model/adapting.py", "stages/tracing.py")}
 
 
 def is_model(file: str) -> bool:

@@ -32,18 +32,20 @@ class BufferCopies:
                 own[name].detach().copy_(values[name])
 
 
-def call(module: Any, inputs: tuple[torch.Tensor, ...]) -> list[torch.Tensor]:
+def outputs_of(module: Any, inputs: tuple[torch.Tensor, ...]) -> list[torch.Tensor]:
     with torch.no_grad():
         leaves = pytree.tree_leaves(module(*inputs))
         return [leaf.clone() for leaf in leaves if isinstance(leaf, torch.Tensor)]
 
 
-def run(modules: Mapping[str, Any], sample: Any, feeds: list[Any], state: list[str]) -> list[Any]:
+def run_steps(
+    modules: Mapping[str, Any], sample: Any, feeds: list[Any], state: list[str]
+) -> list[Any]:
     """The outputs of each step. Afterwards the buffers are as they were."""
     copies = BufferCopies(modules.values(), state)
     results: list[Any] = []
     for (method, inputs), own in zip(sample, feeds, strict=True):
-        results.append(call(modules[method], with_state(inputs, own, results)))
+        results.append(outputs_of(modules[method], with_state(inputs, own, results)))
         copies.take_from(modules[method])
     copies.set(copies.initial)
     return results
@@ -77,6 +79,6 @@ class Calls:
                 if method == self.method:
                     yield inputs
                 if floats:
-                    results.append(call(floats[method], inputs))
+                    results.append(outputs_of(floats[method], inputs))
                     copies.take_from(floats[method])
             copies.set(copies.initial)

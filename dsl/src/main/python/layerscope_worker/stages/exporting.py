@@ -1,13 +1,11 @@
 """The export stage: from a factory or a .pt2 file to a graph, its samples and its outputs."""
 
 import contextlib
-import functools
 import hashlib
 import itertools
 import re
 from pathlib import Path
 from typing import Any, BinaryIO
-from unittest import mock
 
 import torch
 from torch.export import ExportedProgram
@@ -30,7 +28,7 @@ from ..model import (
 )
 from ..tensor_files import Stored
 from ..upstream import speed_patches
-from . import buffer_state, refusals, sample_files
+from . import buffer_state, refusals, sample_files, tracing
 
 TRAINING_LAYERS = (torch.nn.modules.batchnorm._BatchNorm, torch.nn.modules.dropout._DropoutNd)
 
@@ -61,7 +59,8 @@ def export(
             example = [("forward", sources.plain(program.example_inputs, "example input"))]
             program, types = adapting.archive_to_float32(program, example[0][1])
             stored = sample_files.store([example], example, samples)
-            reply = {"calibration": stored, "floatTypes": types}
+            quantized = any(map(upstream.is_dequantize, program.graph.nodes))
+            reply = {"calibration": stored, "floatTypes": types, "quantized": quantized}
             module = program.module()
             outcome = eager.run(module, example)
             return save({"forward": program}, module, example, outcome, [], dynamic, folder) | reply
@@ -149,7 +148,7 @@ def from_factory(
         feeds = find_feeds(model, example, outcome, stored, Path(samples.name).parent)
         with adapting.returning_tensors(model, called if outcome.dropped else set()):
             programs = {
-                method: trace(model, method, call)
+                method: tracing.trace(model, method, call)
                 for method, call in forms.first_calls(example).items()
             }
             reply |= save(programs, model, example, outcome, feeds, dynamic, folder)
@@ -196,41 +195,8 @@ def from_language_model(loaded: language.Loaded, folder: str, samples: BinaryIO)
     leaves, spec = pytree.tree_flatten(first[1][1])
     decode = ("decode", spec.unflatten(feedback.whole_shapes(leaves, loaded.feeds[1])))
     example = [first[0], *[decode] * (len(first) - 1)]
-    programs = {method: trace(loaded.model, method, call) for method, call in example[:2]}
+    programs = {method: tracing.trace(loaded.model, method, call) for method, call in example[:2]}
     return reply | save(programs, loaded.model, example, outcome, loaded.feeds, [], folder, True)
-
-
-def trace(model: Any, method: str, call: sources.Call, shapes: Any = None) -> ExportedProgram:
-    def capture() -> ExportedProgram:
-        export = functools.partial(torch.export.export, model, *call, dynamic_shapes=shapes)
-        try:
-            with upstream.recording_frames(origins.is_model):
-                program = export(strict=False)
-        except Exception as error:
-            with contextlib.suppress(Exception):
-                return export(strict=True)
-            refusals.check_export_error(error)
-            raise
-        return export(strict=True) if buffer_state.is_missed(model, program) else program
-
-    with contextlib.nullcontext() if method == "forward" else as_forward(model, method):
-        program = capture()
-        if "wrap_with_set_grad_enabled" in subgraph_operators(program):
-            with torch.no_grad():  # Now a no_grad block in the model changes nothing, and vanishes.
-                program = capture()
-    return program
-
-
-def as_forward(model: Any, method: str) -> contextlib.AbstractContextManager[Any]:
-    """Export takes `forward` alone. Inside the method, that name keeps its meaning."""
-    forward, own = model.forward, getattr(model, method)
-
-    @functools.wraps(own)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        with mock.patch.object(model, "forward", forward):
-            return own(*args, **kwargs)
-
-    return mock.patch.object(model, "forward", call)
 
 
 def save(
@@ -243,7 +209,9 @@ def save(
     folder: str,
     sparse: bool = False,
 ) -> dict[str, Any]:
-    subgraphs = {name for program in programs.values() for name in subgraph_operators(program)}
+    subgraphs = {
+        name for program in programs.values() for name in tracing.subgraph_operators(program)
+    }
     if control_flow := subgraphs - {"wrap_with_autocast"}:
         raise Refusal(
             f"The graph has a subgraph ({', '.join(sorted(control_flow))}), which QNN cannot run. "
@@ -258,7 +226,9 @@ def save(
     )
     if dynamic:
         exported.dynamic = positions(dynamic, list(map(str, names[0])), example)
-        programs = {m: trace(model, m, call, shapes_of(call, exported)) for m, call in example}
+        programs = {
+            m: tracing.trace(model, m, call, shapes_of(call, exported)) for m, call in example
+        }
     programs, exported.state = buffer_state.functional(programs, outcome.state)
     graph, weights = hashlib.sha256(exported.write().encode()), hashlib.sha256()
     for method, program in programs.items():
@@ -313,11 +283,6 @@ def beyond_aten(program: ExportedProgram) -> set[str]:
     graphs = (m.graph for m in program.graph_module.modules() if hasattr(m, "graph"))
     names = (upstream.operator_name(node) for graph in graphs for node in graph.nodes)
     return {name for name in names if name.partition(".")[0] not in ("", "aten", "python")}
-
-
-def subgraph_operators(program: ExportedProgram) -> set[str]:
-    targets = (node.target for node in program.graph.nodes)
-    return {t.name() for t in targets if isinstance(t, torch._ops.HigherOrderOperator)}
 
 
 def digest_of_graph(program: ExportedProgram) -> bytes:

@@ -74,13 +74,14 @@ def lower(
     """Lowers with the passes of one backend and the compiler of the same or another."""
     backend, choices = upstream.backend_type(options["backend"]), options["choices"]
     skipped, ops = qnn_options.left_on_cpu(options["recipe"])
-    passes = {m: qnn_options.pass_arguments(modules[m], backend, choices) for m in modules}
+    passes = qnn_options.passes_by_method(modules, backend, choices)
     with contextlib.ExitStack() as hooks:
         hooks.enter_context(qnn_options.with_passes_of(backend))
         hooks.enter_context(qnn_options.leaving_on_cpu(skipped, ops))
         if "split" in choices:
             hooks.enter_context(qnn_options.in_parts(choices["split"], Refusal))
         hooks.enter_context(dumping_several_methods())
+        hooks.enter_context(qnn_options.compiling_unequal_methods())
 
         fired = hooks.enter_context(watching(watcher, backend, options["compiling"]))
         try:
@@ -89,8 +90,7 @@ def lower(
                 inputs,
                 compile_specs(options),
                 dynamic_shapes=dynamic_shapes,
-                passes_job={method: own["passes_job"] for method, own in passes.items()},
-                dep_table={method: own["dep_table"] for method, own in passes.items()},
+                **passes,
                 skip_node_id_set=skipped,
                 skip_node_op_set=ops,
                 skip_mutable_buffer="stateOnCpu" in options["recipe"],
@@ -185,13 +185,8 @@ def watching(watcher: Watcher, backend: Any, compiling: bool) -> Iterator[set[st
             for node in program.graph.nodes:
                 node.meta[upstream.HIDDEN_HANDLE] = node.meta.pop("debug_handle", None)
             watcher.partition(method, program, False)
-        result: dict[str, Any] = {}
-        # Methods share their context binaries, which they can only if they have equally many.
-        together = len({len(own) for own in programs.values()}) == 1
-        groups = [programs] if together else [{m: own} for m, own in programs.items()]
         try:
-            for group in groups if compiling else []:
-                result |= preprocess(group, {method: specs[method] for method in group})
+            result = preprocess(programs, specs) if compiling else {}
         except Exception:
             for method, program in every:  # QNN's errors have the names that the nodes have now.
                 with contextlib.suppress(Exception):

@@ -107,6 +107,15 @@ def pass_arguments(module: GraphModule, backend: Any, choices: dict[str, Any]) -
     return {"passes_job": jobs, "dep_table": order}
 
 
+def passes_by_method(modules: dict[str, Any], backend: Any, choices: Any) -> dict[str, Any]:
+    """As `pass_arguments`, for a program with several methods."""
+    each = {method: pass_arguments(own, backend, choices) for method, own in modules.items()}
+    return {
+        key: {method: own[key] for method, own in each.items()}
+        for key in ("passes_job", "dep_table")
+    }
+
+
 def left_on_cpu(recipe: requests.Recipe) -> tuple[set[str], set[str]]:
     """The `skip_node_id_set` and the `skip_node_op_set` of a lowering."""
     ops = {op: getattr(torch.ops.aten, op).overloads() for op in recipe.get("cpuOps", [])}
@@ -195,6 +204,22 @@ def leaving_on_cpu(skipped: set[str], ops: set[str]) -> Iterator[None]:
         mock.patch.object(exir.EdgeProgramManager, "to_backend", with_their_weights),
         mock.patch.object(_program, "_sanity_check_graph_for_non_decomp_ops", lenient),
     ):
+        yield
+
+
+@contextlib.contextmanager
+def compiling_unequal_methods() -> Iterator[None]:
+    """Methods share their context binaries, which they can only if they have equally many."""
+    preprocess = qnn_preprocess.QnnBackend.preprocess_multimethod
+
+    def in_groups(programs: dict[str, list[Any]], specs: Any) -> dict[str, Any]:
+        together = len({len(own) for own in programs.values()}) == 1
+        result: dict[str, Any] = {}
+        for group in [programs] if together else [{m: own} for m, own in programs.items()]:
+            result |= preprocess(group, {method: specs[method] for method in group})
+        return result
+
+    with mock.patch.object(qnn_preprocess.QnnBackend, "preprocess_multimethod", in_groups):
         yield
 
 

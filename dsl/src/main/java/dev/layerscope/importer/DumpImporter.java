@@ -23,7 +23,6 @@ import dev.layerscope.io.progress.Job;
 import dev.layerscope.model.ModelExport;
 import dev.layerscope.pipeline.ExportedModel;
 import dev.layerscope.pipeline.Lowered;
-import dev.layerscope.pipeline.Plan;
 import dev.layerscope.samples.Input;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.Torch;
@@ -94,7 +93,8 @@ public final class DumpImporter {
     Network recorded = job.stage("open", () -> read(etRecord, program, compiled, tools));
     requireSignature(program, etRecord, recorded);
     Target target = ImportedProgram.target(program, recorded);
-    Network weighted = model.map(given -> withFloats(recorded, given, target)).orElse(recorded);
+    Network weighted =
+        model.map(given -> FloatWeights.add(recorded, given, target, job)).orElse(recorded);
     Found found = inputs.apply(recorded);
     if (found.samples().isEmpty()) {
       return new UncomparedDump(run, compiled, found.notes());
@@ -165,31 +165,6 @@ public final class DumpImporter {
           "the graph takes %s and returns %s, but the program takes %s and returns %s"
               .formatted(recorded, outputs, taken, program.outputs().size());
       throw SameBuildCheck.differ(etRecord, program, reason);
-    }
-  }
-
-  /**
-   * The weights as the quantizer sees them, with batch norms folded in, are the same under every
-   * recipe.
-   */
-  private Network withFloats(Network recorded, ModelExport given, Target target) {
-    ExportedModel exported = given.resolve(job);
-    List<Input> inputs = Input.of(recorded.graph());
-    if (!Lists.transform(exported.inputs(), Input::type)
-        .equals(Lists.transform(inputs, Input::type))) {
-      throw new LayerscopeException(
-          "Cannot use %s with this dump: it takes %s, and the program takes %s. It is from a different build: give the model that was lowered, or none."
-              .formatted(given.name(), Input.describe(exported.inputs()), Input.describe(inputs)));
-    }
-    if (!ImportedProgram.isQuantized(recorded)) {
-      return recorded;
-    }
-    Session tools = given.session();
-    var plan =
-        new Plan(exported, ImportedProgram.recipe(recorded), List.of(exported.example()), target);
-    Network own = tools.toolchain().lower(plan, Plan.Purpose.HOST, job).network();
-    try (Torch torch = tools.torch()) {
-      return job.stage("open", () -> FloatWeights.add(torch, recorded, own, given.name()));
     }
   }
 }

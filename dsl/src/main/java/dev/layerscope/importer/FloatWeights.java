@@ -1,6 +1,8 @@
 package dev.layerscope.importer;
 
+import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Target;
 import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.graph.Constant;
 import dev.layerscope.graph.Grid;
@@ -9,6 +11,12 @@ import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.model.ModelExport;
+import dev.layerscope.pipeline.ExportedModel;
+import dev.layerscope.pipeline.Plan;
+import dev.layerscope.samples.Input;
+import dev.layerscope.session.Session;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Torch;
 import java.lang.foreign.Arena;
@@ -34,8 +42,33 @@ public final class FloatWeights {
 
   private FloatWeights() {}
 
-  /** {@code recorded} with the float weights of {@code model}, which errors call {@code name}. */
-  public static Network add(Torch torch, Network recorded, Network model, String name) {
+  /**
+   * {@code recorded} with the float weights of a model. The weights as the quantizer sees them,
+   * with batch norms folded in, are the same under every recipe.
+   */
+  static Network add(Network recorded, ModelExport given, Target target, Job job) {
+    ExportedModel exported = given.resolve(job);
+    List<Input> inputs = Input.of(recorded.graph());
+    if (!Lists.transform(exported.inputs(), Input::type)
+        .equals(Lists.transform(inputs, Input::type))) {
+      throw new LayerscopeException(
+          "Cannot use %s with this program: it takes %s, and the program takes %s. It is from a different build: give the model that was lowered, or none."
+              .formatted(given.name(), Input.describe(exported.inputs()), Input.describe(inputs)));
+    }
+    if (!ImportedProgram.isQuantized(recorded)) {
+      return recorded;
+    }
+    Session tools = given.session();
+    var plan =
+        new Plan(exported, ImportedProgram.recipe(recorded), List.of(exported.example()), target);
+    Network own = tools.toolchain().lower(plan, Plan.Purpose.HOST, job).network();
+    try (Torch torch = tools.torch()) {
+      return job.stage("open", () -> add(torch, recorded, own, given.name()));
+    }
+  }
+
+  /** Errors call the model {@code name}. */
+  private static Network add(Torch torch, Network recorded, Network model, String name) {
     var operators = new Operators(torch, recorded);
     List<StoredTensor> candidates = floatConstants(model);
     var constants = new HashMap<>(recorded.constants());
@@ -61,7 +94,8 @@ public final class FloatWeights {
         constants,
         recorded.encodings(),
         recorded.partitions(),
-        recorded.layout());
+        recorded.layout(),
+        recorded.placement());
   }
 
   private static List<StoredTensor> floatConstants(Network model) {
@@ -83,7 +117,7 @@ public final class FloatWeights {
     String user =
         recorded.graph().users(constant).stream().map(Node::name).findFirst().orElse(constant);
     return new LayerscopeException(
-        "Cannot use %s with this dump: it has no weights that round to the program's %s of %s. It is from a different build: give the model that was lowered, or none."
+        "Cannot use %s with this program: it has no weights that round to the program's %s of %s. It is from a different build: give the model that was lowered, or none."
             .formatted(model, recorded.type(constant), user));
   }
 

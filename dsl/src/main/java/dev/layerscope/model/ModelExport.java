@@ -4,6 +4,7 @@ import com.google.common.base.Joiner;
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.DynamicAxis;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Cancellation;
@@ -27,10 +28,21 @@ public final class ModelExport {
   private final Supplier<Session> own;
   private final ModelSource source;
   private final List<DynamicAxis> dynamic;
+  private final Optional<ModelExport> floatModel;
   private final ReentrantLock exporting = new ReentrantLock();
   private volatile @Nullable ExportedModel result;
 
   public ModelExport(Supplier<Session> session, ModelSource source, List<DynamicAxis> dynamic) {
+    this(session, source, dynamic, Optional.empty());
+  }
+
+  /** {@code floatModel} is what the source was quantized from, if it is quantized already. */
+  public ModelExport(
+      Supplier<Session> session,
+      ModelSource source,
+      List<DynamicAxis> dynamic,
+      Optional<ModelExport> floatModel) {
+    this.floatModel = floatModel;
     this.source = source;
     this.dynamic = dynamic;
     shared = session;
@@ -57,15 +69,21 @@ public final class ModelExport {
     return new ModelExport(
         Suppliers.memoize(() -> shared.get().uncached().after(() -> Optional.of(code))),
         source,
-        dynamic);
+        dynamic,
+        floatModel);
   }
 
   public ModelExport uncached() {
-    return new ModelExport(Suppliers.memoize(() -> shared.get().uncached()), source, dynamic);
+    return new ModelExport(
+        Suppliers.memoize(() -> shared.get().uncached()), source, dynamic, floatModel);
   }
 
   public ModelSource source() {
     return source;
+  }
+
+  public Optional<ModelExport> floatModel() {
+    return floatModel;
   }
 
   public Session session() {
@@ -78,6 +96,10 @@ public final class ModelExport {
 
   public ExportedModel resolve(Job job) {
     ExportedModel model = exportOnce(job);
+    if (floatModel.isPresent() && !model.quantized()) {
+      throw new LayerscopeException(
+          "%s is not quantized, so it needs no float model. Leave that out.".formatted(name()));
+    }
     job.about(session().pace(name(), model.megabytes()));
     return model;
   }

@@ -8,6 +8,10 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.progress.Job;
+import dev.layerscope.options.Precision;
+import dev.layerscope.options.RecipeOption;
+import dev.layerscope.options.RecipeValues;
+import dev.layerscope.pipeline.ExportedModel;
 import dev.layerscope.pipeline.Limitations;
 import dev.layerscope.pipeline.LoweringOptions;
 import dev.layerscope.pipeline.Plan;
@@ -38,13 +42,27 @@ public record QuantizedModel(
 
   public Plan plan(Target target, Job job) {
     session().toolchain().checkSdkVersion(target);
-    return new Plan(export.resolve(job), recipe, calibrationSamples(job), target);
+    ExportedModel model = export.resolve(job);
+    return new Plan(
+        model, model.quantized() ? forLowering() : recipe, calibrationSamples(job), target);
+  }
+
+  /** For a model that is quantized already. Its bits only say that the program is not in fp16. */
+  private Recipe forLowering() {
+    return RecipeValues.of(recipe.options())
+        .only(option -> option.scope() == RecipeOption.Scope.LOWERING)
+        .with(Precision.A8W8)
+        .as(Recipe.class);
   }
 
   public List<Sample> calibrationSamples(Job job) {
     return calibration
         .map(given -> export.fit(given, job))
-        .orElseGet(() -> export.resolve(job).calibration());
+        .orElseGet(() -> withSamples(job).calibration());
+  }
+
+  private ExportedModel withSamples(Job job) {
+    return export.floatModel().orElse(export).resolve(job);
   }
 
   /** The model's evaluation samples, or else those of calibration. */
@@ -53,7 +71,7 @@ public record QuantizedModel(
   }
 
   private List<Sample> defaultSamples(Job job) {
-    List<Sample> evaluation = export.resolve(job).evaluation();
+    List<Sample> evaluation = withSamples(job).evaluation();
     return evaluation.isEmpty() ? calibrationSamples(job) : evaluation;
   }
 

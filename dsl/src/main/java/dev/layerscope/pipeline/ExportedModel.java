@@ -30,6 +30,7 @@ import java.util.stream.Stream;
  * @param tools the digest of the versions that are in the key
  * @param code the model's factory, if it defines an operator of the graph or patches ExecuTorch.
  *     Every later stage must have run it, so no other export has the same key.
+ * @param quantized whether its graph has its quantize and dequantize operators already
  */
 public record ExportedModel(
     String key,
@@ -44,7 +45,8 @@ public record ExportedModel(
     Map<String, String> hashes,
     long seed,
     String tools,
-    Optional<UsersCode> code) {
+    Optional<UsersCode> code,
+    boolean quantized) {
   /** Whether a sample is one call of {@code forward}, which leaves nothing behind. */
   public boolean isOneCall() {
     return methods.equals(List.of("forward")) && state.isEmpty();

@@ -137,7 +137,8 @@ public final class Toolchain {
           strings(reply.path("hashes")),
           reply.path("seed").asLong(),
           Digest.of(versions),
-          code);
+          code,
+          reply.path("quantized").asBoolean(false));
     } catch (LayerscopeException failure) {
       throw KnownFailures.addToExport(failure);
     }
@@ -238,7 +239,9 @@ public final class Toolchain {
   public Lowered lower(Plan plan, Plan.Purpose purpose, Job job) {
     Limitations.checkBefore(plan, purpose);
     Optional<Path> quantized =
-        plan.recipe().isQuantized() ? Optional.of(quantize(plan, job)) : Optional.empty();
+        plan.recipe().isQuantized() && !plan.model().quantized()
+            ? Optional.of(quantize(plan, job))
+            : Optional.empty();
     boolean inspecting = purpose == Plan.Purpose.INSPECTION;
     String failure = "Cannot lower the model for " + plan.target();
     Cache.Entry entry =

@@ -12,6 +12,7 @@ import dev.layerscope.executorch.Environment;
 import dev.layerscope.graph.LayerInfos;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.importer.QuantizedArchive;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.model.QuantizedModel;
@@ -52,7 +53,8 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
   /** A run of F and Q alone, for which nothing is compiled. */
   public ProgramRun onHost(SampleSource samples, Job job) {
     return new ProgramRun(
-        new BuiltProgram(quantized, quantized.plan(target, job), Plan.Purpose.HOST),
+        QuantizedArchive.orBuilt(
+            new BuiltProgram(quantized, quantized.plan(target, job), Plan.Purpose.HOST), job),
         Optional.empty(),
         quantized.fullShapeSamples(samples, job));
   }
@@ -81,7 +83,10 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
   public ProgramRun resolve(Place place, SampleSource samples, Job job) {
     requireDumpOrTaps(place);
     CheckedPlace checked = CheckedPlace.of(session(), place, target, job);
-    return new ProgramRun(build(place, job), checked, quantized.fullShapeSamples(samples, job));
+    return new ProgramRun(
+        QuantizedArchive.orBuilt(build(place, job), job),
+        checked,
+        quantized.fullShapeSamples(samples, job));
   }
 
   @Override

@@ -38,6 +38,10 @@ public final class ProgramWriter {
       throw new LayerscopeException(
           "Cannot save a program with dynamic axes: the folder's samples have one shape. program.writePte(file) writes the program alone.");
     }
+    if (built.plan().model().quantized()) {
+      throw new LayerscopeException(
+          "Cannot save a program whose model was quantized already: the folder holds float weights. program.writePte(file) writes the program alone.");
+    }
     Lowered lowered = built.lowerExactly(job);
     OperatorAllowlist.requireArithmetic(lowered.network(), folder);
     Binary plain = built.plain(job).orElseThrow();

@@ -85,14 +85,14 @@ public record Scripts(Worker worker, Cache cache) {
 
   /** Refuses a plan that no script can hold. */
   public static void requirePossible(Plan plan, Path script) {
-    if (!plan.model().isOneCall()
+    if (plan.model().quantized()
         || plan.model().isDynamic()
         || plan.model().code().isPresent()
         || plan.recipe().options().training().isPresent()
         || RecipeValues.of(plan.recipe().options()).hasFunctions()
         || new LoweringOptions(plan.target()).hasUsersCode()) {
       throw new LayerscopeException(
-          "Cannot write %s: a script holds no state, steps, dynamic axes, training or code of yours, and this program has some. program.writePte(file) writes the program itself."
+          "Cannot write %s: a script holds no dynamic axes, training, code of yours or model that is quantized already, and this program has one of those. program.writePte(file) writes the program itself."
               .formatted(script));
     }
   }

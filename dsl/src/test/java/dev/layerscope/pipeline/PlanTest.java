@@ -84,7 +84,8 @@ class PlanTest {
         Map.of(),
         0,
         "",
-        Optional.empty());
+        Optional.empty(),
+        false);
   }
 
   private static List<Sample> samples(String... digests) {

@@ -64,6 +64,7 @@ final class CompareCommand implements Callable<Integer> {
           "--script",
           "--reproduce",
           "--host-only",
+          "--float",
           "--layers",
           "--context",
           "--text");
@@ -123,6 +124,13 @@ final class CompareCommand implements Callable<Integer> {
       split = ",",
       description = "Return these layers as outputs, and do not dump; '*' for all.")
   List<String> taps = new ArrayList<>();
+
+  @Option(
+      names = "--float",
+      paramLabel = "MODEL",
+      description =
+          "For a .pt2 that is quantized already: the float model, which gives F and the samples.")
+  @Nullable String floatModel;
 
   @Mixin LanguageModelOptions language = new LanguageModelOptions();
 
@@ -262,7 +270,8 @@ final class CompareCommand implements Callable<Integer> {
     String[] onCpu =
         skipped.stream().map(String::strip).filter(name -> !name.isEmpty()).toArray(String[]::new);
     Recipe chosen = RecipeParser.parse(recipe).onCpu(onCpu);
-    Model source = language.model(model).orElseGet(() -> Layerscope.model(model));
+    Model named = language.model(model).orElseGet(() -> Layerscope.model(model));
+    Model source = floatModel == null ? named : named.withFloat(Layerscope.model(floatModel));
     Exported exported = (noCache ? source.uncached() : source).export();
     Recipe whole = stateOnCpu ? chosen.stateOnCpu() : chosen;
     return calibration.isEmpty()

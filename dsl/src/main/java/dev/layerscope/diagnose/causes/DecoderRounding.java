@@ -13,6 +13,7 @@ import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.whatif.TensorEdit;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -53,7 +54,12 @@ abstract class DecoderRounding extends LayerCause {
                     grid.bits(),
                     grid.isPerChannel() ? "a scale for each token" : "one scale for all tokens",
                     decibels(local));
-    Map<String, TensorEdit> changes = Map.of(weights, new TensorEdit.Lowered());
+    var changes = new HashMap<String, TensorEdit>(Map.of(weights, new TensorEdit.Lowered()));
+    // An embedding's result has the one scale of its table.
+    context
+        .encoding(node.result())
+        .filter(_ -> node.is(OpKind.EMBEDDING) && !grid.isPerChannel())
+        .ifPresent(own -> changes.put(node.result(), new TensorEdit.Round(own)));
     return Optional.of(
         new Suspect(node.result(), local, false, evidence, changes, Set.of(node.result())));
   }

@@ -38,13 +38,18 @@ final class MassiveValues extends LayerCause {
     Layer layer = context.layer(value);
     double step = context.encoding(value).map(Encoding::scale).orElse(Double.NaN);
     double median = layer.medianSteps().orElse(Double.NaN) * step;
-    double peak = context.range(value).magnitude();
+    // The values that set the range may be those of another step.
+    double peak =
+        context
+            .encoding(value)
+            .map(own -> Math.max(-own.value((double) own.min()), own.value((double) own.max())))
+            .orElse(0.0);
     if (!(peak > TIMES_THE_MEDIAN * median)) {
       return Optional.empty();
     }
     Supplier<String> evidence =
         () ->
-            "The residual stream gets values up to %s here, beside a median magnitude of %s. They make its step %s, so a typical value has %s steps."
+            "The residual stream has a range up to %s here, beside a median magnitude of %s. That makes its step %s, so a typical value has %s steps."
                 .formatted(
                     brief(peak), brief(median), brief(step), Numbers.fixed(median / step, 1));
     double local = 20 * Math.log10(median / step * Math.sqrt(12));
@@ -61,7 +66,7 @@ final class MassiveValues extends LayerCause {
     if (ResidualStream.isRotatable(context.graph()) && !recipe.rotate().equals(recipe)) {
       return new Advice(
           Blame.RECIPE,
-          "rotate() spreads them over all channels. It leaves the float model as it is, and costs nothing on the device."
+          "rotate() spreads the few massive values over all channels. It leaves the float model as it is, and costs nothing on the device."
               + (narrow ? " The stream needs 16 bits too." : ""),
           List.of(new Remedy("The residual stream rotated", wide.rotate())));
     }
