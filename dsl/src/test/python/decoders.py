@@ -1,7 +1,9 @@
 """Tiny language models with random weights, and mistakes that hosts make in decoding."""
 
 import dataclasses
+import json
 from collections.abc import Callable
+from pathlib import Path
 
 import torch
 from torch import nn
@@ -118,16 +120,12 @@ def uneven_head():
     return Host().factory(model)
 
 
-def coarse_cache(graph):
-    """An annotation that gives the cache a range far beyond its values."""
-    from torchao.quantization.pt2e.quantizer import FixedQParamsQuantizationSpec
-
-    coarse = FixedQParamsQuantizationSpec(
-        torch.int32, 4.0, 32768, 0, 65535, torch.per_tensor_affine
-    )
-    for cat in graph.graph.find_nodes(op="call_function", target=torch.ops.aten.cat.default):
-        annotation = cat.meta["quantization_annotation"]
-        annotation.input_qspec_map[cat.args[0][0]] = annotation.output_qspec = coarse
+def loud_cache():
+    """A slot that the mask hides holds what an earlier text left there, and sets the range."""
+    model, samples = Host().factory(Decoder())
+    for _, *inputs in (step for sample in samples for step in sample[1:]):
+        inputs[-1][0, -1, 0] = 60_000
+    return model, samples
 
 
 class Recurrent(nn.Module):
@@ -155,14 +153,23 @@ def stream():
     return model, [recording(), recording()]
 
 
+def growing_stream():
+    """The last state is the largest, so the output's range is wider than the input's."""
+    model, steps, state = Recurrent(), [], torch.zeros(1, 8)
+    for chunk in torch.randn(3, 1, 8) * torch.tensor([1, 2, 8]).view(3, 1, 1):
+        steps.append(("forward", chunk, state))
+        _, state = model(chunk, state)
+    return model, [steps]
+
+
 def stock(kind, **more):
     import transformers
 
     sizes = {"num_hidden_layers": 2, "hidden_size": 32, "num_attention_heads": 4}
-    if kind != "gpt2":
+    if kind not in ("gpt2", "bloom"):
         sizes |= {"intermediate_size": 48, "num_key_value_heads": 2}
     config = transformers.AutoConfig.for_model(
-        kind, vocab_size=256, max_position_embeddings=32, initializer_range=0.2, **sizes, **more
+        kind, vocab_size=256, max_position_embeddings=64, initializer_range=0.2, **sizes, **more
     )
     return transformers.AutoModelForCausalLM.from_config(config).eval()
 
@@ -181,6 +188,21 @@ def save_stock(kind, folder, **more):
     bytewise.decoder = tokenizers.decoders.ByteLevel()
     transformers.PreTrainedTokenizerFast(tokenizer_object=bytewise).save_pretrained(folder)
     stock(kind, bos_token_id=None, eos_token_id=None, **more).save_pretrained(folder)
+
+
+def print_reference(folder, file):
+    """What the library itself gives for the text's third piece of 16 tokens, and for two prompts."""
+    import transformers
+
+    net = transformers.AutoModelForCausalLM.from_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokens = tokenizer(Path(file).read_text(), return_tensors="pt").input_ids[:, 32:48]
+    texts = {}
+    for prompt in ("The", "A long prompt"):
+        given = tokenizer(prompt, return_tensors="pt").input_ids
+        written = net.generate(given, max_new_tokens=3, do_sample=False)
+        texts[prompt] = tokenizer.decode(written[0, given.shape[1] :])
+    print(json.dumps({"perplexity": net(tokens, labels=tokens).loss.exp().item(), "texts": texts}))
 
 
 def static_cache():
@@ -225,3 +247,12 @@ class OneCall(Decoder):
 def one_call():
     torch.manual_seed(0)
     return OneCall().eval(), [(tokens,) for tokens in torch.randint(VOCABULARY, (3, 1, CONTEXT))]
+
+
+if __name__ == "__main__":
+    import transformers
+
+    for name in ("llama", "gpt2", "bloom", "bert"):
+        save_stock(name, name)
+    transformers.BertConfig(architectures=["BertForMaskedLM"]).save_pretrained("bert")
+    save_stock("mistral", "windowed", sliding_window=4)

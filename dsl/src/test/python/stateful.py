@@ -83,7 +83,7 @@ def stream():
 
 
 def uneven_steps():
-    return Stream(), [[("forward", torch.rand(1, 4, 8)), ("forward", torch.rand(1, 4, 6))]]
+    return Stream(), [[("forward", torch.rand(1, 4, frames)) for frames in range(4, 8)]]
 
 
 def unknown_method():

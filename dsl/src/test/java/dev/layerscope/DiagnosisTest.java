@@ -119,6 +119,60 @@ class DiagnosisTest {
               "aten_convolution_default_1",
               "adds 10 times the bias",
               "fitBiases()"),
+          new Expected(
+              "cache-position",
+              Blame.INPUT,
+              "aten__softmax_default@2",
+              "At step 2 (decode), the newest row of the cache is in slot 4",
+              ""),
+          new Expected(
+              "cache-scale",
+              Blame.INPUT,
+              "aten__softmax_default@2",
+              "At step 2 (decode), slot 3 of the cache holds 0.5 times the values",
+              ""),
+          new Expected(
+              "mask-length",
+              Blame.INPUT,
+              "aten__softmax_default@1",
+              "At step 1 (decode), the mask shows 3 slots, and hides slot 2",
+              ""),
+          new Expected(
+              "stuck-position",
+              Blame.INPUT,
+              "aten_embedding_default_1@2",
+              "At step 2 (decode), the token gets the same position",
+              ""),
+          new Expected(
+              "state-encoding",
+              Blame.RECIPE,
+              "state@1",
+              "At step 1 (forward), state is read with the scale",
+              ""),
+          new Expected(
+              "cache-rounding",
+              Blame.RECIPE,
+              "aten_cat_default@1",
+              "The cache is held in 16 bits",
+              ""),
+          new Expected(
+              "embedding-rounding",
+              Blame.RECIPE,
+              "aten_embedding_default@0",
+              "one scale for all tokens",
+              ""),
+          new Expected(
+              "head-rounding",
+              Blame.RECIPE,
+              "aten_linear_default_4@1",
+              "8 bits and one scale",
+              "perChannelLinear()"),
+          new Expected(
+              "massive-values",
+              Blame.RECIPE,
+              "aten_add_tensor@0",
+              "a range up to 60000",
+              "rotate()"),
           new Expected("stale-state", Blame.BACKEND, "b_history@0", "is not its initial value", ""),
           new Expected(
               "weight-granularity",
@@ -152,6 +206,16 @@ class DiagnosisTest {
     assertThat(finding.evidence()).contains(expected.evidence());
     assertThat(finding.recipe().isEmpty()).isEqualTo(expected.tries().isEmpty());
     finding.recipe().ifPresent(recipe -> assertThat(recipe.toString()).contains(expected.tries()));
+  }
+
+  @Test
+  void aCacheThatIsWrittenOneSlotEarlyLosesARow() {
+    assertThat(SavedRun.CACHE_POSITION_EARLY.compare().findings())
+        .singleElement()
+        .asString()
+        .contains(
+            "cache-position",
+            "At step 2 (decode), the row that step 1 had in slot 2 has been overwritten");
   }
 
   private static List<Recipe> remedies(Report report) {

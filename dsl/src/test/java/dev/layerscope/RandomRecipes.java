@@ -68,6 +68,7 @@ final class RandomRecipes {
           (_, _) -> Recipe.FP16,
           (recipe, _) -> recipe.limitMasks(32),
           (recipe, _) -> recipe.foldConstants(),
+          (recipe, _) -> recipe.rotate(),
           (recipe, _) -> recipe.equalize(),
           (recipe, _) -> recipe.tuneRanges(),
           (recipe, _) -> recipe.tuneWeights(),

@@ -6,6 +6,8 @@ import dev.layerscope.analysis.CompareRequest;
 import dev.layerscope.analysis.ProgramRun;
 import dev.layerscope.analysis.ResolvedProgram;
 import dev.layerscope.api.CompareOption;
+import dev.layerscope.api.Lowering;
+import dev.layerscope.api.Observer;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
@@ -51,6 +53,16 @@ public enum SavedRun {
   BIAS_OVERFLOW("faults.py:dead_channel", Recipe.A16W8, RanOn.HOST),
   BIAS_WRAP("faults.py:large_bias", Recipe.A16W8, RanOn.HOST),
   BOUNDARY_TYPE("models.py:folded_relu", Recipe.A16W8, RanOn.LPAI_REHEARSAL),
+  CACHE_POSITION("decoders.py:late_slot", StepsTest.DELEGATED, RanOn.HOST),
+  CACHE_POSITION_EARLY("decoders.py:early_slot", StepsTest.DELEGATED, RanOn.HOST),
+  CACHE_ROUNDING("decoders.py:loud_cache", StepsTest.DELEGATED, RanOn.HOST),
+  CACHE_SCALE("decoders.py:wrong_scale", StepsTest.DELEGATED, RanOn.HOST),
+  EMBEDDING_ROUNDING("decoders.py:one_loud_token", StepsTest.DELEGATED, RanOn.HOST),
+  HEAD_ROUNDING("decoders.py:uneven_head", Recipe.A16W8.observer(Observer.MIN_MAX), RanOn.HOST),
+  MASK_LENGTH("decoders.py:short_mask", StepsTest.DELEGATED, RanOn.HOST),
+  MASSIVE_VALUES("decoders.py:massive_values", StepsTest.DELEGATED, RanOn.HOST),
+  STATE_ENCODING("decoders.py:growing_stream", StepsTest.DELEGATED, RanOn.HTP_EMULATOR),
+  STUCK_POSITION("decoders.py:stuck_position", StepsTest.DELEGATED, RanOn.HOST),
   CHANNEL_IMBALANCE("faults.py:faint_channel", Recipe.A8W8, RanOn.HOST),
   CLIPPING("faults.py:quiet_start", Recipe.A16W8, RanOn.HOST),
   CONCAT_RANGE("faults.py:detector", Recipe.A8W8, RanOn.HOST),
@@ -98,6 +110,9 @@ public enum SavedRun {
   }
 
   Target target() {
+    if (this == STATE_ENCODING) {
+      return Tools.HTP.with(Lowering.integerIo());
+    }
     return ranOn == RanOn.LPAI_REHEARSAL ? Layerscope.lpai(Soc.SM8850).rehearsal() : Tools.HTP;
   }
 

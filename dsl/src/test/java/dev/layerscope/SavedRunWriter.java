@@ -41,7 +41,7 @@ class SavedRunWriter {
         saved.ranOn == RanOn.HOST
             ? quantized.compare(saved.target())
             : Tools.compare(quantized.lower(saved.target()));
-    ProgramRun run = report.data().source().analysis().run();
+    ProgramRun run = report.data().source().whole().run();
     try (var job = new Job(_ -> {})) {
       Lowered lowered = run.lower(job);
       BuiltProgram built = run.requireBuilt("record");

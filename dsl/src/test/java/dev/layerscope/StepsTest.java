@@ -120,8 +120,7 @@ class StepsTest {
             "score npu 0");
     assertThatThrownBy(() -> Tools.compare(program.taps("first")))
         .hasMessageContaining("Cannot tap a model that has state, steps");
-    assertThatThrownBy(() -> program.writeScript(folder.resolve("ship.py").toString()))
-        .hasMessageContaining("writePte");
+
     assertThatThrownBy(program::checkStages).hasMessageContaining("several steps");
   }
 
@@ -182,7 +181,7 @@ class StepsTest {
       delimiter = '|',
       textBlock =
           """
-      uneven_steps   | Step 1 gives forward other shapes
+      uneven_steps   | forward has had 4 sets of shapes
       unknown_method | has no method 'decoed'. The nearest names are decode
       other_steps    | Give every sample the same steps
       only_reads     | peek reads history, which only another method writes

@@ -1,0 +1,156 @@
+package dev.layerscope;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.layerscope.analysis.ProgramRun;
+import dev.layerscope.api.Expect;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.RepairLimits;
+import dev.layerscope.api.Side;
+import dev.layerscope.executorch.Binary;
+import dev.layerscope.run.CheckedPlace;
+import dev.layerscope.run.Executable;
+import dev.layerscope.run.PlainRun;
+import dev.layerscope.session.Session;
+import dev.layerscope.tensor.Tensor;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Users' own decoders, and state that the host feeds back. */
+@Tag("slow")
+class DecoderTest {
+  private static final Recipe GOOD = StepsTest.DELEGATED;
+
+  @TempDir Path folder;
+
+  static Exported export(String factory) {
+    return Tools.model(Tools.PYTHON_SOURCES.resolve("decoders.py") + ":" + factory).export();
+  }
+
+  @Test
+  void eachSideGetsItsOwnCacheBack() {
+    Report report = Tools.compare(export("healthy"), GOOD);
+
+    Tools.assertFullReport(report);
+    report.assertHealthy();
+    assertThat(report.notes()).singleElement().asString().contains("as keys, values");
+    LayerView cache = report.layer("values@2").sample(0);
+    assertThat(cache.result().info().where()).isEqualTo("state");
+    for (Side side : List.of(Side.FLOAT, Side.QUANTIZED, Side.DEVICE)) {
+      double[] written = report.layer("aten_linear_default_1@1").sample(0).values(side).toArray();
+      assertThat(Arrays.copyOfRange(cache.values(side).toArray(), 3 * 16, 4 * 16))
+          .containsExactly(written, within(side == Side.FLOAT ? 0 : 1e-4));
+    }
+    assertThat(cache.result().deviations().quantized().orElseThrow().sqnr()).isLessThan(60);
+  }
+
+  @Test
+  void aStreamWithItsStateAsAnInputIsSavedAndProfiled() {
+    Run run = export("stream").quantize(GOOD).lower(Tools.HTP).run(Layerscope.emulator());
+    Report report = run.compare();
+
+    Tools.assertFullReport(report);
+    assertThat(report.layer("state@2").values(Side.DEVICE).toArray())
+        .containsExactly(
+            report.layer("aten_add_tensor@1").values(Side.DEVICE).toArray(), within(1e-4));
+    assertThatThrownBy(report::tokens).hasMessageContaining("has no tokens");
+    assertThatThrownBy(() -> run.generate("a", 1))
+        .hasMessageContaining("only a model from llm(...)");
+    assertThatThrownBy(() -> run.compare(Layerscope.atMost(0.1, "kl")))
+        .hasMessageContaining("needs a language model");
+    assertThat(run.profile(0, 1).layers().stringColumn("layer").asList())
+        .contains("aten_add_tensor@2");
+    Path saved = run.save(folder.resolve("stream").toString());
+    assertThat(Tools.compare(Program.read(() -> Tools.SHARED, saved.toString())).results())
+        .isEqualTo(report.results());
+  }
+
+  @Test
+  void theLibrarysStaticCacheWorksAsItIs() {
+    Report report = Tools.compare(export("static_cache"), GOOD.stateOnCpu());
+
+    Tools.assertSelfChecksPass(report);
+    report.assertHealthy();
+    assertThat(report.tokens().stringColumn("method").asList())
+        .startsWith("forward", "forward", "forward", "forward_2", "forward_2");
+  }
+
+  @Test
+  void aRepairRotatesTheStream() {
+    Report report = Tools.compare(export("massive_values"), GOOD, Layerscope.atMost(0.002, "kl"));
+    assertThat(Tools.causes(report)).containsExactly("massive-values");
+
+    Repair repair = report.repair(RepairLimits.NONE.keepBits());
+
+    assertThat(repair.recipe().toString()).contains("rotate()");
+    assertThat(repair.after().results().worstSqnr())
+        .isGreaterThan(report.results().worstSqnr() + 6);
+    assertThat(repair.after().results().checks().floatSqnr().orElseThrow()).isGreaterThan(60);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"healthy", "static_cache"})
+  void aScriptBuildsTheSameProgram(String factory) throws Exception {
+    Program program =
+        export(factory)
+            .quantize(GOOD.rotate().equalize().tuneWeights().stateOnCpu())
+            .lower(Tools.HTP);
+
+    Path script = program.writeScript(folder.resolve("ship.py").toString());
+    Tools.python(folder, script.toString());
+
+    assertThat(Files.readString(script)).doesNotContain("layerscope_worker");
+    ProgramRun run = Tools.compare(program).data().source().whole().run();
+    List<List<Tensor>> scripted =
+        Session.withJob(
+            job -> {
+              var built =
+                  Executable.plain(Binary.of(folder.resolve("ship.pte")), run.lower(job).network());
+              return new PlainRun(
+                      (CheckedPlace) run.dumpSource().orElseThrow(), built, run.samples())
+                  .outputs(job);
+            });
+    program.run(Layerscope.emulator()).verify(Expect.close(0, 0).to(scripted)).assertPassed();
+  }
+
+  @Test
+  void anArchiveThatIsQuantizedAlreadyHasFOnlyWithItsFloatModel() throws Exception {
+    String file = folder.resolve("qdq.pt2").toString();
+    Tools.python(
+        Tools.PYTHON_SOURCES,
+        "-c",
+        "import decoders, sys; decoders.save_quantized(sys.argv[1])",
+        file);
+    Model floats = Tools.model(Tools.PYTHON_SOURCES.resolve("decoders.py") + ":one_call");
+
+    Report alone = Tools.compare(Tools.model(file).export(), Recipe.A8W8);
+    Report both =
+        Tools.compare(
+            Tools.model(file).withFloat(floats).export(),
+            Recipe.FP16,
+            Layerscope.atLeast(0.8, "agreement"));
+
+    assertThat(alone.results().reference()).isEqualTo(Side.WEIGHTS);
+    assertThat(alone.toString()).contains("A16W8 (inferred)", "quantized already");
+    Tools.assertFullReport(both);
+    assertThat(both.tokens().rowCount()).isEqualTo(24);
+    assertThatThrownBy(both::repair).hasMessageContaining("Cannot repair");
+    assertThatThrownBy(() -> Tools.compare(floats.withFloat(floats).export(), GOOD))
+        .hasMessageContaining("is not quantized");
+  }
+
+  @Test
+  void rotateSaysWhatItNeeds() {
+    assertThatThrownBy(() -> Tools.compare(export("stream"), GOOD.rotate()))
+        .hasMessageContaining("finds no residual stream");
+  }
+}
