@@ -100,7 +100,7 @@ def massive_values():
     model = Decoder(64)
     model.embedding.weight.data /= 4
     model.places.weight.data /= 4
-    model.places.weight.data[0, 5] = 60_000
+    model.places.weight.data[0, 5] = 20_000
     return Host().factory(model)
 
 
@@ -121,11 +121,11 @@ def uneven_head():
 
 
 def loud_cache():
-    """A slot that the mask hides holds what an earlier text left there, and sets the range."""
-    model, samples = Host().factory(Decoder())
-    for _, *inputs in (step for sample in samples for step in sample[1:]):
-        inputs[-1][0, -1, 0] = 60_000
-    return model, samples
+    """One channel of the values sets the cache's range, though nothing reads it."""
+    model = Decoder()
+    model.value.weight.data[0] *= 40_000
+    model.out.weight.data[:, 0] = 0
+    return Host().factory(model)
 
 
 class Recurrent(nn.Module):
@@ -191,7 +191,7 @@ def save_stock(kind, folder, **more):
 
 
 def print_reference(folder, file):
-    """What the library itself gives for the text's third piece of 16 tokens, and for two prompts."""
+    """What the library itself gives for the text's third 16 tokens, and for two prompts."""
     import transformers
 
     net = transformers.AutoModelForCausalLM.from_pretrained(folder)
@@ -239,9 +239,13 @@ def save_quantized(file):
 
 
 class OneCall(Decoder):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("mask", torch.full((CONTEXT, CONTEXT), -64.0).triu(1))
+        self.register_buffer("positions", torch.arange(CONTEXT, dtype=torch.int32)[None])
+
     def forward(self, tokens):
-        mask = torch.full((CONTEXT, CONTEXT), -64.0).triu(1)
-        return self.attend(tokens, torch.arange(CONTEXT)[None], mask)[0]
+        return self.attend(tokens, self.positions, self.mask)[0]
 
 
 def one_call():

@@ -44,7 +44,7 @@ public final class LanguageModel {
             options.layers(), tokens, options.decodeSteps(), options.tokens(), options.text()));
   }
 
-  /** How many of a sample's tokens go through decode. The default is a quarter, and at most 32. */
+  /** How many of a sample's tokens go through decode. The default is a quarter, and at most 8. */
   public LanguageModel decodeSteps(int count) {
     return with(
         new LanguageOptions(

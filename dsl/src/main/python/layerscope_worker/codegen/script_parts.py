@@ -91,7 +91,7 @@ def imports_in(code: str) -> dict[str, str]:
 
 
 def lowering(script: Script, options: requests.Lowering, methods: Methods | None = None) -> str:
-    """A function `lower(module, inputs)` that gives a .pte's bytes. With `methods`, both are dicts."""
+    """A function `lower(module, inputs)` that gives a .pte's bytes. With `methods`, of dicts."""
     name, arguments = qnn_options.backend_call(options)
     choices, backend = options["choices"], source(upstream.backend_type(options["backend"]))
     lines = [f"backend = {keyword_call(f'qnn.{name}', arguments)}"]

@@ -1,7 +1,7 @@
 """The functions of a script for a model with steps, several methods or state."""
 
 from .. import requests, transforms
-from ..model import feedback, stepping
+from ..model import feedback, stepping, twin_ranges
 from ..model.methods import Methods
 from ..stages import quantizer_setup
 from ..transforms import Phase
@@ -106,6 +106,7 @@ def quantizing(written: Script, methods: Methods, options: requests.Quantizer) -
         "for sample in steps:",
         f"    {written.call(stepping.run_steps, 'observed', 'sample', 'feeds', 'state')}",
         *tuning(Phase.CALIBRATED),
+        *([written.call(twin_ranges.share_ranges, "*observed.values()")] if methods.stock else []),
         "modules = {method: quantize_pt2e.convert_pt2e(own) for method, own in observed.items()}",
         *for_each("converted", "modules", applying(written, recipe, Phase.CONVERTED, "converted")),
         "return modules",

@@ -80,7 +80,7 @@ def for_the_npu(module: nn.Module, context: int) -> nn.Module:
     if isinstance(module, NewGELUActivation):
         return nn.GELU(approximate="tanh")
     if isinstance(module, Conv1D):
-        linear = nn.Linear(*module.weight.shape, device="meta")
+        linear = nn.Linear(module.nx, module.nf, device="meta")
         linear.weight, linear.bias = nn.Parameter(module.weight.T.contiguous()), module.bias
         return linear
     return module

@@ -32,7 +32,7 @@ def with_state(inputs: Sequence[Any], feeds: list[Any], results: list[Any]) -> t
 
 
 def whole_shapes(inputs: Sequence[Any], feeds: list[Any]) -> tuple[Any, ...]:
-    """A step's inputs in the shapes that it takes. A sample may hold one zero for an empty state."""
+    """A step's inputs in the shapes that it takes. A sample may hold one zero for a state."""
     return with_state(inputs, [feed | {"parts": []} for feed in feeds], [])
 
 

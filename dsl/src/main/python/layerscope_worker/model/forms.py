@@ -1,4 +1,4 @@
-"""A method of a program has fixed inputs, so each form in which a sample calls one needs its own."""
+"""A method of a program has fixed inputs, so each form in which one is called needs its own."""
 
 from typing import Any
 

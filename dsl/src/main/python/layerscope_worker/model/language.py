@@ -92,7 +92,7 @@ def pretrained(name: str, options: Language) -> tuple[Any, Any]:
         "context": getattr(own, "max_position_embeddings", math.inf),
     }
     for option, most in limits.items():
-        if (wanted := options.get(option) or 0) > most:  # type: ignore[operator]
+        if (wanted := options.get(option) or 0) > most:
             raise Refusal(f"{option}({wanted}) is more than the model has. Give at most {most}.")
     net = causal.from_pretrained(name, dtype=torch.float32).eval()
     if options["layers"]:

@@ -25,7 +25,7 @@ class Methods:
     state: list[str]  # the buffers that a method changes
     dynamic: list[tuple[int, int]]  # an input's position, and an axis of it
     feeds: list[list[feedback.Feed]]  # of each step
-    sparse: bool  # whether samples hold one zero in place of each input that is fed
+    stock: bool  # whether it is a Decoder, whose samples hold one zero in place of each cache
     checked: int  # how many steps the self-check runs
 
     @staticmethod
@@ -34,7 +34,7 @@ class Methods:
 
     def write(self) -> str:
         """Returns the text for the graph's hash, which has feeds only if there are some."""
-        parts = [self.steps, self.state, self.dynamic, self.feeds, self.sparse, self.checked]
+        parts = [self.steps, self.state, self.dynamic, self.feeds, self.stock, self.checked]
         Path(self.folder, FILE).write_text(json.dumps(parts))
         return json.dumps(parts if any(self.feeds) else parts[:3])
 

@@ -207,7 +207,7 @@ def save(
     feeds: list[list[feedback.Feed]],
     dynamic: Axes,
     folder: str,
-    sparse: bool = False,
+    stock: bool = False,
 ) -> dict[str, Any]:
     subgraphs = {
         name for program in programs.values() for name in tracing.subgraph_operators(program)
@@ -222,7 +222,7 @@ def save(
     names = [programs[method].graph_signature.user_inputs for method, _ in example]
     steps = [(method, len(own)) for (method, _), own in zip(example, names, strict=True)]
     exported = methods.Methods(
-        folder, steps, [], [], feeds or [[] for _ in steps], sparse, len(outcome.results)
+        folder, steps, [], [], feeds or [[] for _ in steps], stock, len(outcome.results)
     )
     if dynamic:
         exported.dynamic = positions(dynamic, list(map(str, names[0])), example)

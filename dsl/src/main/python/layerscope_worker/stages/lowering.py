@@ -63,7 +63,7 @@ class Notes:
         plain = steps == ["forward"] and not methods.state
         graph = self.seen["forward"] if plain else {"methods": self.seen, "steps": steps}
         if any(methods.feeds):
-            graph |= {"feeds": methods.feeds, "sparse": methods.sparse}
+            graph |= {"feeds": methods.feeds, "sparse": methods.stock}
         Path(folder, "graph.json").write_text(json.dumps(graph))
 
 

@@ -12,6 +12,7 @@ import torch
 from torch.fx import GraphModule, Node
 
 from .. import graphs, observed, requests, tensor_files, transforms, upstream, weighted
+from ..model import twin_ranges
 from ..model.methods import Methods
 from ..requests import Recipe
 from ..tensor_files import Stored
@@ -65,6 +66,8 @@ def write_quantized(
             with qnn_quantizer.without_rounding(model, lambda *_: None):
                 reply["trainedOutputs"] = outputs(prepared)
         apply(recipe, Phase.CALIBRATED, methods, prepared, samples)
+        if methods.stock:
+            twin_ranges.share_ranges(*prepared.values())
         kept = {method: statistics(model) for method, model in prepared.items()}
         converted = {method: convert(model, recipe) for method, model in prepared.items()}
         reply["outputs"] = outputs({method: one.module for method, one in converted.items()})

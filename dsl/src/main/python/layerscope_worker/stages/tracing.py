@@ -27,7 +27,12 @@ def trace(model: Any, method: str, call: sources.Call, shapes: Any = None) -> Ex
                 return export(strict=True)
             refusals.check_export_error(error)
             raise
-        return export(strict=True) if buffer_state.is_missed(model, program) else program
+        if not buffer_state.is_missed(model, program):
+            return program
+        for buffer in model.buffers():  # That export has made them part of its gradients.
+            buffer.detach_()
+        with torch.no_grad():
+            return export(strict=True)
 
     program = capture()
     if "wrap_with_set_grad_enabled" in subgraph_operators(program):

@@ -9,6 +9,7 @@ import torch
 from torch.fx import GraphModule, Node
 
 from .. import graphs, observed, requests, tensor_files, transforms, upstream
+from ..model import twin_ranges
 from ..model.methods import Methods
 from ..model.stepping import Calls
 from ..tensor_files import Stored
@@ -82,6 +83,8 @@ def fitted(
             else:
                 function(model, *arguments)
         earlier.append(model)
+    if methods.stock:
+        twin_ranges.share_ranges(*earlier)
     return prepared
 
 

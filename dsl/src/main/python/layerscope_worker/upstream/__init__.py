@@ -239,7 +239,7 @@ def drop_mutations(program: ExportedProgram, buffers: set[str]) -> None:
     specs, output = program.graph_signature.output_specs, program.graph.output_node()
     kept = [i for i, spec in enumerate(specs) if spec.target not in buffers]
     if len(kept) < len(specs):
-        output.args = (tuple(output.args[0][i] for i in kept),)  # type: ignore[index]
+        output.args = (tuple(output.args[0][i] for i in kept),)
         specs[:] = [specs[i] for i in kept]
         program.graph.eliminate_dead_code()
         program.graph_module.recompile()

@@ -22,8 +22,6 @@ import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** Users' own decoders, and state that the host feeds back. */
 @Tag("slow")
@@ -97,14 +95,17 @@ class DecoderTest {
     assertThat(repair.after().results().checks().floatSqnr().orElseThrow()).isGreaterThan(60);
   }
 
-  @ParameterizedTest
-  @CsvSource({"healthy", "static_cache"})
-  void aScriptBuildsTheSameProgram(String factory) throws Exception {
+  @Test
+  void aScriptBuildsTheSameProgramWithBuffers() throws Exception {
     Program program =
-        export(factory)
+        export("static_cache")
             .quantize(GOOD.rotate().equalize().tuneWeights().stateOnCpu())
             .lower(Tools.HTP);
 
+    assertScriptBuildsTheSame(program, folder);
+  }
+
+  static void assertScriptBuildsTheSame(Program program, Path folder) throws Exception {
     Path script = program.writeScript(folder.resolve("ship.py").toString());
     Tools.python(folder, script.toString());
 

@@ -171,7 +171,7 @@ class DiagnosisTest {
               "massive-values",
               Blame.RECIPE,
               "aten_add_tensor@0",
-              "a range up to 60000",
+              "a range up to 20000",
               "rotate()"),
           new Expected("stale-state", Blame.BACKEND, "b_history@0", "is not its initial value", ""),
           new Expected(

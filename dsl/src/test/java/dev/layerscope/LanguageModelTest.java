@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.google.common.primitives.Doubles;
+import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
@@ -170,6 +171,17 @@ class LanguageModelTest {
   }
 
   @Test
+  void bothMethodsHaveOneEncodingForTheCacheSoItsCodesCanBeFedBack() {
+    Program program =
+        llm("gpt2").layers(1).export().quantize(GOOD).lower(Tools.HTP, Lowering.integerIo());
+
+    Report report = Tools.compare(program);
+
+    assertThat(Tools.alarms(report)).isEmpty();
+    assertThat(report.results().worstSqnr()).isGreaterThan(30);
+  }
+
+  @Test
   void weightsAreHeldOnceForAllStepsAndTunedAlikeForBothMethods() {
     Recipe tuned = Recipe.A16W4.blocks(16).equalize().tuneWeights();
     Report report = llm("llama").layers(1).export().quantize(tuned).compare(Tools.HTP);
@@ -194,6 +206,12 @@ class LanguageModelTest {
           """)
   void aModelThatCannotBeTakenSaysWhy(String kind, String message) {
     assertThatThrownBy(() -> run(llm(kind)).compare()).hasMessageContaining(message);
+  }
+
+  @Test
+  void aScriptBuildsTheSameProgram() throws Exception {
+    DecoderTest.assertScriptBuildsTheSame(
+        llm("llama").export().quantize(GOOD).lower(Tools.HTP), folder);
   }
 
   @Test

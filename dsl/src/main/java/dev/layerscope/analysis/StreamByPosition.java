@@ -3,7 +3,6 @@ package dev.layerscope.analysis;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.stats.Moments;
@@ -71,7 +70,7 @@ final class StreamByPosition {
                     .toList());
           }
         });
-    List<String> layers = Lists.transform(Iterables.getLast(byStep.values()), graph::layerName);
+    List<String> layers = Lists.transform(List.copyOf(byStep.values()).getLast(), graph::layerName);
     return Optional.of(
         new Tokens.ByPosition(positions.getFirst().sample(), List.copyOf(layers), places, sqnrs));
   }

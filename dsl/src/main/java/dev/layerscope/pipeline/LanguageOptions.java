@@ -18,7 +18,7 @@ import tools.jackson.databind.node.ObjectNode;
  *
  * @param layers how many of its blocks to keep
  * @param context the tokens of one sample
- * @param decodeSteps how many of those go through decode; by default a quarter, and at most 32
+ * @param decodeSteps how many of those go through decode; by default a quarter, and at most 8
  * @param tokens about how many tokens to evaluate on
  * @param text the file of the text, unless that is the bundled one
  */
@@ -47,7 +47,7 @@ public record LanguageOptions(
 
   /** The worker's {@code requests.Language}. It reads the text. */
   ObjectNode toJson() {
-    int steps = decodeSteps.orElse(Math.clamp(context / 4, 2, 32));
+    int steps = decodeSteps.orElse(Math.clamp(context / 4, 2, 8));
     if (steps >= context) {
       throw new LayerscopeException(
           "decodeSteps(%s) leaves no token of context(%s) for the prefill. Give fewer steps, or a longer context."

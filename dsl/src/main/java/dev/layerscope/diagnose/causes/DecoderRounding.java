@@ -3,6 +3,7 @@ package dev.layerscope.diagnose.causes;
 import static dev.layerscope.text.Numbers.brief;
 import static dev.layerscope.text.Numbers.decibels;
 
+import com.google.common.collect.Streams;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.Remedy;
@@ -151,18 +152,24 @@ abstract class DecoderRounding extends LayerCause {
       Graph graph = context.graph();
       return graph.nodes().stream()
           .filter(node -> node.isFed() || node.kind() == Node.Kind.STATE)
-          .flatMap(state -> Stream.concat(Stream.of(state.result()), updates(context, state)))
+          .flatMap(
+              state ->
+                  Streams.concat(
+                      state.inputs().stream(), Stream.of(state.result()), updates(context, state)))
+          .filter(graph::computes)
           .map(context.structure()::ownerOrSelf)
           .distinct()
           .flatMap(
               value -> context.encoding(value).map(own -> suspect(context, value, own)).stream());
     }
 
-    /** The cache with this step's rows in it. */
+    /** The cache with this step's rows in it, and those rows. */
     private static Stream<String> updates(DiagnosisContext context, Node state) {
       return context
           .readers(state.result())
-          .filter(value -> context.producer(value).is(OpKind.CONCAT, OpKind.SCATTER));
+          .filter(value -> context.producer(value).is(OpKind.CONCAT, OpKind.SCATTER))
+          .flatMap(
+              value -> Stream.concat(context.producer(value).inputs().stream(), Stream.of(value)));
     }
 
     private static Suspect suspect(DiagnosisContext context, String value, Encoding encoding) {

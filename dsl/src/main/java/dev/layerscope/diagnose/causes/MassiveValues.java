@@ -6,10 +6,13 @@ import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.Remedy;
+import dev.layerscope.graph.Node;
+import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.ResidualStream;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.whatif.TensorEdit;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -53,7 +56,12 @@ final class MassiveValues extends LayerCause {
                 .formatted(
                     brief(peak), brief(median), brief(step), Numbers.fixed(median / step, 1));
     double local = 20 * Math.log10(median / step * Math.sqrt(12));
-    Map<String, TensorEdit> changes = Map.of(value, TensorEdit.Round.toSteps(step));
+    var changes = new HashMap<String, TensorEdit>(Map.of(value, TensorEdit.Round.toSteps(step)));
+    Node node = context.producer(value);
+    if (node.is(OpKind.EMBEDDING)
+        && context.network().isQuantizedConstant(node.inputs().getFirst())) {
+      changes.put(node.inputs().getFirst(), new TensorEdit.Lowered());
+    }
     Set<String> covers = Set.copyOf(context.structure().sharers(value));
     return Optional.of(new Suspect(value, local, false, evidence, changes, covers));
   }
