@@ -100,7 +100,7 @@ def massive_values():
     model = Decoder(64)
     model.embedding.weight.data /= 4
     model.places.weight.data /= 4
-    model.places.weight.data[0, 5] = 20_000
+    model.places.weight.data[0, 5] = 4000
     return Host().factory(model)
 
 
@@ -121,10 +121,10 @@ def uneven_head():
 
 
 def loud_cache():
-    """One channel of the values sets the cache's range, though nothing reads it."""
+    """One channel of the keys sets the cache's range, though no query has it."""
     model = Decoder()
-    model.value.weight.data[0] *= 40_000
-    model.out.weight.data[:, 0] = 0
+    model.key.weight.data[0] *= 100_000
+    model.query.weight.data[0] = 0
     return Host().factory(model)
 
 
@@ -169,7 +169,7 @@ def stock(kind, **more):
     if kind not in ("gpt2", "bloom"):
         sizes |= {"intermediate_size": 48, "num_key_value_heads": 2}
     config = transformers.AutoConfig.for_model(
-        kind, vocab_size=256, max_position_embeddings=64, initializer_range=0.2, **sizes, **more
+        kind, vocab_size=256, max_position_embeddings=64, initializer_range=0.2, **sizes | more
     )
     return transformers.AutoModelForCausalLM.from_config(config).eval()
 
@@ -209,7 +209,7 @@ def static_cache():
     """The library's own wrapper, which keeps the cache in buffers."""
     from transformers.integrations.executorch import TorchExportableModuleWithStaticCache
 
-    net = stock("llama")
+    net = stock("llama", num_hidden_layers=1)
     net.generation_config.cache_implementation = "static"
     model = TorchExportableModuleWithStaticCache(net, batch_size=1, max_cache_len=CONTEXT)
 

@@ -119,6 +119,8 @@ def lowering(script: Script, options: requests.Lowering, methods: Methods | None
         lines.append(f"on_cpu, ops_on_cpu = set({nodes!r}), set({ops!r})")
         contexts.append(script.call(qnn_options.leaving_on_cpu, "on_cpu", "ops_on_cpu"))
         more += ", skip_node_id_set=on_cpu, skip_node_op_set=ops_on_cpu"
+    if methods and any(methods.feeds) and "integerIo" in choices:
+        contexts.append(script.call(qnn_options.ordering_outputs, backend))
     if "split" in choices:
         contexts.append(script.call(qnn_options.in_parts, str(choices["split"])))
     call = f"edge = qnn.to_edge_transform_and_lower_to_qnn(module, inputs, specs{more})"

@@ -21,7 +21,8 @@ def is_model(file: str) -> bool:
 
 def of(node: Node) -> dict[str, str]:
     """The module that a node belongs to, and its innermost line of source outside PyTorch."""
-    modules = list((node.meta.get("nn_module_stack") or {}).values())
+    # The strict export lists a global function that a module calls as a module, `G['...']`.
+    modules = [m for m in (node.meta.get("nn_module_stack") or {}).values() if m[0][:2] != "G["]
     frames = re.findall(r'File "(.*)", line (\d+).*(?:\n {4}(.*))?', node.stack_trace or "")
     frames = [frame for frame in frames if frame[0] not in WRAPPERS]
     outside = [frame for frame in frames if is_model(frame[0])]

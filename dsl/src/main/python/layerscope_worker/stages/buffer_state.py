@@ -5,7 +5,7 @@ import re
 import torch
 from torch.export import ExportedProgram
 
-from .. import upstream
+from .. import tensor_files, upstream
 from ..errors import Refusal
 
 
@@ -24,6 +24,7 @@ def functional(
     # A buffer that every method overwrites before it reads it carries nothing between steps.
     state = [name for name in changed if any(name in own for own in read.values())]
     for method, program in programs.items():
+        skip_copies(program, set(changed) - set(state))
         upstream.drop_mutations(program, set(changed) - set(state))
         written = set(upstream.mutated_buffers(program))
         if replaced := sorted(written - read[method]):
@@ -37,6 +38,16 @@ def functional(
                 f"would take it for a constant. Pass it as an input, or let {method} write it too."
             )
     return programs, state
+
+
+def skip_copies(program: ExportedProgram, buffers: set[str]) -> None:
+    """What reads a copy into one of these buffers reads the source instead."""
+    names = program.graph_signature.inputs_to_buffers
+    for node in program.graph.find_nodes(op="call_function", target=torch.ops.aten.copy.default):
+        into, source = node.args[:2]
+        types = [tensor_files.type_of(one.meta["val"]) for one in node.all_input_nodes]
+        if names.get(into.name) in buffers and types[1:] == types[:1]:
+            node.replace_all_uses_with(source)
 
 
 def is_missed(model: torch.nn.Module, program: ExportedProgram) -> bool:

@@ -232,6 +232,7 @@ def save(
     programs, exported.state = buffer_state.functional(programs, outcome.state)
     graph, weights = hashlib.sha256(exported.write().encode()), hashlib.sha256()
     for method, program in programs.items():
+        upstream.slice_before_scalars(program)
         upstream.flatten_signature(program, tuple(pytree.tree_leaves(dict(example[::-1])[method])))
         for node in program.graph.nodes:
             if node.op == "call_function":

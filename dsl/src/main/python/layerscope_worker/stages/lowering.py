@@ -21,7 +21,7 @@ from ..errors import Refusal, require_known
 from ..model import sources
 from ..model.methods import Methods
 from ..tensor_files import Stored
-from ..upstream import qnn_lowering
+from ..upstream import qnn_lowering, qnn_options
 from . import describing, failures, quantizing, tapping
 
 SMALL_BYTES = 1_000_000
@@ -143,12 +143,12 @@ def write_lowered(
         modules = {method: model.module for method, model in models.items()}
         constants = held.enter_context(open(Path(folder, "constants.bin"), "wb"))
         notes = CheckedNotes(models, constants, recipe=options["recipe"])
+        taps = 0
         if options["taps"] is not None:
             taps = notes.seen["forward"]["taps"] = tapping.tap(modules["forward"], options["taps"])
-            if taps:
-                held.enter_context(
-                    upstream.after_preprocessing(options["backend"], tapping.order_outputs)
-                )
+        if taps or (any(methods.feeds) and "integerIo" in options["choices"]):
+            backend = upstream.backend_type(options["backend"])
+            held.enter_context(qnn_options.ordering_outputs(backend, Refusal))
         held.enter_context(working_elsewhere(folder))
         shapes = methods.dynamic_shapes(example)
         try:

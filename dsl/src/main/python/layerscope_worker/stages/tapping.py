@@ -1,12 +1,10 @@
 """Makes a model return chosen intermediate tensors, where they cannot be dumped."""
 
-import itertools
 import operator
 
-from torch.fx import Graph, GraphModule, Node
+from torch.fx import GraphModule, Node
 
 from .. import upstream
-from ..errors import Refusal
 
 
 def tap(module: GraphModule, aten_nodes: list[str]) -> int:
@@ -22,18 +20,6 @@ def tap(module: GraphModule, aten_nodes: list[str]) -> int:
     new = [node for node in dict.fromkeys(map(rounded, results)) if node not in returned]
     upstream.add_outputs(module, new)
     return len(new)
-
-
-def order_outputs(graph: Graph) -> None:
-    """QNN returns tensors in the order of their nodes, which moved permutes may have changed."""
-    outputs = graph.output_node().all_input_nodes
-    for earlier, later in itertools.pairwise(outputs):
-        if later < earlier and all(earlier < user for user in later.users):
-            earlier.append(later)
-        elif later < earlier and all(source < later for source in earlier.all_input_nodes):
-            later.prepend(earlier)
-    if outputs != sorted(outputs):
-        raise Refusal("QNN would return these taps in another order. Tap fewer layers at a time.")
 
 
 def holds_floats(node: Node) -> bool:

@@ -18,6 +18,7 @@ from unittest import mock
 import torch
 from torch.export import ExportedProgram
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils import _pytree as pytree
 
 from ..errors import Refusal
@@ -136,23 +137,6 @@ def add_outputs(module: torch.fx.GraphModule, nodes: list[Node]) -> None:
     module.recompile()
 
 
-@contextlib.contextmanager
-def after_preprocessing(backend: str, change: Callable[[torch.fx.Graph], None]) -> Iterator[None]:
-    """Changes each partition's graph between the backend's last pass and its op builders."""
-    from executorch.backends.qualcomm.utils import utils as qnn
-
-    manager = qnn.get_qnn_pass_manager_cls(backend_type(backend))
-    pipeline = manager.transform_for_preprocess_pipeline
-
-    def changing(self: Any, program: ExportedProgram, *args: Any, **kwargs: Any) -> Any:
-        module = pipeline(self, program, *args, **kwargs)
-        change(module.graph)
-        return module
-
-    with mock.patch.object(manager, "transform_for_preprocess_pipeline", changing):
-        yield
-
-
 def stamp(node: Node, **labels: str) -> None:
     """Labels a node in the one part of its metadata that export and the passes carry along."""
     node.meta["custom"] = node.meta.get("custom", {}) | {STAMP + k: v for k, v in labels.items()}
@@ -232,6 +216,20 @@ def mutated_buffers(program: ExportedProgram) -> list[str]:
     """The buffers whose new values a functional program returns first, in their order."""
     specs = program.graph_signature.output_specs
     return [str(spec.target) for spec in specs if spec.kind.name == "BUFFER_MUTATION"]
+
+
+def slice_before_scalars(program: ExportedProgram) -> None:
+    """Lowering drops a select that gives a scalar, which is right only if it has one to choose."""
+    graph = program.graph
+    for node in graph.find_nodes(op="call_function", target=torch.ops.aten.select.int):
+        source, _, index = node.args
+        if source.meta["val"].dim() == 1 and statically_known_true(source.meta["val"].numel() > 1):
+            arguments = (source, 0, index, index + 1 or None)
+            with graph.inserting_before(node):
+                one = graph.call_function(torch.ops.aten.slice.Tensor, arguments)
+            one.meta = node.meta | {"val": node.meta["val"].unsqueeze(0)}
+            node.args = (one, 0, 0)
+            program.graph_module.recompile()
 
 
 def drop_mutations(program: ExportedProgram, buffers: set[str]) -> None:

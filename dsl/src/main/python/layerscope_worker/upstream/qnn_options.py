@@ -1,6 +1,7 @@
 """The options of a lowering, as ExecuTorch takes them. Scripts carry copies of these functions."""
 
 import contextlib
+import itertools
 import operator
 from collections.abc import Iterator
 from typing import Any
@@ -220,6 +221,31 @@ def compiling_unequal_methods() -> Iterator[None]:
         return result
 
     with mock.patch.object(qnn_preprocess.QnnBackend, "preprocess_multimethod", in_groups):
+        yield
+
+
+@contextlib.contextmanager
+def ordering_outputs(backend: Any, refusal: type[Exception] = ValueError) -> Iterator[None]:
+    """QNN returns tensors in the order of their nodes, which moved permutes may have changed."""
+    manager = qnn.get_qnn_pass_manager_cls(backend)
+    pipeline = manager.transform_for_preprocess_pipeline
+
+    def ordering(*args: Any, **kwargs: Any) -> Any:
+        module = pipeline(*args, **kwargs)
+        outputs = module.graph.output_node().all_input_nodes
+        for earlier, later in itertools.pairwise(outputs):
+            if later < earlier and all(earlier < user for user in later.users):
+                earlier.append(later)
+            elif later < earlier and all(source < later for source in earlier.all_input_nodes):
+                later.prepend(earlier)
+        if outputs != sorted(outputs):
+            raise refusal(
+                "QNN would return the outputs in another order. "
+                "Tap fewer layers at a time, or leave integerIo() out."
+            )
+        return module
+
+    with mock.patch.object(manager, "transform_for_preprocess_pipeline", ordering):
         yield
 
 

@@ -150,11 +150,7 @@ class DiagnosisTest {
               "At step 1 (forward), state is read with the scale",
               ""),
           new Expected(
-              "cache-rounding",
-              Blame.RECIPE,
-              "aten_cat_default@1",
-              "The cache is held in 16 bits",
-              ""),
+              "cache-rounding", Blame.RECIPE, "keys@3", "The cache is held in 16 bits", ""),
           new Expected(
               "embedding-rounding",
               Blame.RECIPE,
@@ -170,8 +166,8 @@ class DiagnosisTest {
           new Expected(
               "massive-values",
               Blame.RECIPE,
-              "aten_add_tensor@0",
-              "a range up to 20000",
+              "aten_embedding_default_1@0",
+              "a range up to 4000",
               "rotate()"),
           new Expected("stale-state", Blame.BACKEND, "b_history@0", "is not its initial value", ""),
           new Expected(

@@ -1,17 +1,20 @@
 package dev.layerscope.bench;
 
 import com.google.common.collect.Lists;
+import com.google.common.io.MoreFiles;
 import com.google.common.math.Quantiles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.Layerscope;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
+import dev.layerscope.io.OwnCode;
 import dev.layerscope.tensor.Npy;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.text.Numbers;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,14 +43,15 @@ final class SpeedCommand implements Callable<Integer> {
     WHISPER,
     KERNEL,
     SAMPLES,
-    TUNING
+    TUNING,
+    LLM
   }
 
   @Option(
       names = "--only",
       paramLabel = "PART",
       split = ",",
-      description = "Some of: loop, tensors, whisper, kernel, samples, tuning.")
+      description = "Some of: loop, tensors, whisper, kernel, samples, tuning, llm.")
   List<Part> parts = List.of(Part.values());
 
   private final List<Ratio> ratios = new ArrayList<>();
@@ -58,7 +62,12 @@ final class SpeedCommand implements Callable<Integer> {
   public Integer call() {
     try (var sources =
         Unpacked.of(
-            "speed", "subjects.py", "executorch_flow.py", "comparators.py", "kernel_start.py")) {
+            "speed",
+            "subjects.py",
+            "executorch_flow.py",
+            "executorch_llm.py",
+            "comparators.py",
+            "kernel_start.py")) {
       folder = sources.folder();
       for (Part part : parts) {
         switch (part) {
@@ -68,6 +77,7 @@ final class SpeedCommand implements Callable<Integer> {
           case KERNEL -> kernel();
           case SAMPLES -> samples();
           case TUNING -> tuning();
+          case LLM -> languageModel();
         }
       }
     }
@@ -120,7 +130,10 @@ final class SpeedCommand implements Callable<Integer> {
   }
 
   private void profile(String name, Watched flow) {
-    List<String> marks = List.of("start", "loaded", "quantized", "lowered", "ran 1", "compared 1");
+    profile(name, flow, List.of("start", "loaded", "quantized", "lowered", "ran 1", "compared 1"));
+  }
+
+  private void profile(String name, Watched flow, List<String> marks) {
     var stages = new StringJoiner(", ", "ExecuTorch, " + name + ": ", "");
     for (int i = 1; i < marks.size(); i++) {
       double seconds = flow.seconds(marks.get(i - 1), marks.get(i));
@@ -291,5 +304,36 @@ final class SpeedCommand implements Callable<Integer> {
     double few = script("tuning", source.formatted(16)).gigabytes("quantize", "inspect");
     double many = script("tuning", source.formatted(256)).gigabytes("quantize", "inspect");
     addMemory("Tuning on 256 samples, against 16: peak memory, in all processes", many, few, 1.1);
+  }
+
+  /** By default, four samples of 128 tokens have eight decode steps each. */
+  private void languageModel() {
+    String name = "HuggingFaceTB/SmolLM2-135M-Instruct";
+    String text = "dev/layerscope/default-text.txt";
+    Stream.of("layerscope_worker/", text)
+        .flatMap(prefix -> OwnCode.files(prefix).entrySet().stream())
+        .forEach(
+            file ->
+                Io.run(
+                    "unpack " + file.getKey(),
+                    () -> {
+                      Path path = folder.resolve(file.getKey());
+                      MoreFiles.createParentDirectories(path);
+                      Files.write(path, file.getValue());
+                    }));
+    python(
+        "-c", "import transformers; transformers.AutoModel.from_pretrained('%s')".formatted(name));
+    Watched theirs = python("executorch_llm.py", folder.toString(), name, text, "8");
+    profile("SmolLM2", theirs, List.of("start", "exported", "quantized", "lowered"));
+    Watched ours =
+        launch("llm", "compare", "llm:" + name, "--recipe", "16a8w", "--json", "report.json");
+    profile("Layerscope, SmolLM2");
+    addTime(
+        "SmolLM2's first report, against the stock flow up to its program",
+        ours.seconds("start", "end"),
+        theirs.seconds("start", "lowered"),
+        0.5);
+    addMemory(
+        "  its peak memory, in all processes, against 8 GB", ours.gigabytes("start", "end"), 8, 1);
   }
 }

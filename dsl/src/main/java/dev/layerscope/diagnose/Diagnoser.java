@@ -115,7 +115,9 @@ public final class Diagnoser {
     // If F is not the user's model, the other findings are about another graph.
     Unexplained.changedModel(results, goal)
         .ifPresent(finding -> add(finding, Double.NEGATIVE_INFINITY));
-    DecodingFault.find(context).forEach(finding -> add(finding, Double.NEGATIVE_INFINITY));
+    if (Diagnosis.isFaithful(results, goal)) {
+      DecodingFault.find(context).forEach(finding -> add(finding, Double.NEGATIVE_INFINITY));
+    }
     Unexplained.changedByDumping(results, goal).ifPresent(this::addUnexplained);
     Optional<FindingData> nan = Unexplained.nan(results);
     if (nan.isPresent()) {

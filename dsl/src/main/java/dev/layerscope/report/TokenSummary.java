@@ -19,7 +19,7 @@ record TokenSummary(Document document, Tokens tokens) {
   List<String> lines() {
     var lines = new ArrayList<>(figures());
     tokens.firstDifference().map(this::difference).ifPresent(lines::add);
-    tokens.excerpt().map(TokenSummary::excerpt).ifPresent(lines::add);
+    tokens.excerpt().map(this::excerpt).ifPresent(lines::add);
     return lines;
   }
 
@@ -65,8 +65,10 @@ record TokenSummary(Document document, Tokens tokens) {
             Numbers.fixed(first.margin(), 2));
   }
 
-  private static String excerpt(Tokens.Excerpt some) {
-    return "The text is long, so layers were compared only in its worst sample, number %s, at the steps %s."
-        .formatted(some.sample(), Numbers.some(Lists.transform(some.steps(), String::valueOf)));
+  private String excerpt(Tokens.Excerpt some) {
+    long steps = tokens.positions().stream().map(Tokens.Position::step).distinct().count();
+    String listed = Numbers.some(Lists.transform(some.steps(), String::valueOf));
+    return "The text is long, so layers were compared only in its worst sample, number %s%s."
+        .formatted(some.sample(), some.steps().size() < steps ? ", at the steps " + listed : "");
   }
 }

@@ -13,6 +13,7 @@ import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.tensor.Encoding;
+import dev.layerscope.text.Numbers;
 import dev.layerscope.whatif.TensorEdit;
 import java.util.HashMap;
 import java.util.List;
@@ -176,8 +177,11 @@ abstract class DecoderRounding extends LayerCause {
       double local = context.layer(value).recipeError().rounding().orElse(Double.POSITIVE_INFINITY);
       Supplier<String> evidence =
           () ->
-              "The cache is held in %s bits with a step of %s, which alone takes it to %s."
-                  .formatted(encoding.bits(), brief(encoding.scale()), decibels(local));
+              "The cache is held in %s bits with a step of %s, so a typical value in it has %s steps."
+                  .formatted(
+                      encoding.bits(),
+                      brief(encoding.scale()),
+                      Numbers.fixed(context.layer(value).medianSteps().orElse(0), 1));
       Map<String, TensorEdit> changes = Map.of(value, TensorEdit.Round.toSteps(encoding.scale()));
       Set<String> covers = Set.copyOf(context.structure().sharers(value));
       return new Suspect(value, local, false, evidence, changes, covers);
