@@ -3,6 +3,7 @@ package dev.layerscope;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
+import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.forecast.Preview;
 import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
@@ -68,6 +69,6 @@ public final class WhatIf {
   }
 
   private String print(double figure) {
-    return goal.metric().isPresent() ? Numbers.brief(figure) : Numbers.decibels(figure);
+    return Diagnosis.format(goal, figure);
   }
 }

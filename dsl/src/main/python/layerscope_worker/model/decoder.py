@@ -49,7 +49,9 @@ def attention(
     if cap := options.get("softcap"):
         scores = torch.tanh(scores / cap) * cap
     cache.scores.append(scores)
-    mixed = torch.softmax(scores + cache.mask, -1) @ value
+    groups = 1 if tokens == 1 else grouped.shape[2] // cache.mask.shape[2]
+    mask = cache.mask.repeat(1, 1, groups, 1) if groups > 1 else cache.mask
+    mixed = torch.softmax(scores + mask, -1) @ value
     return mixed.reshape(1, heads, tokens, -1).transpose(1, 2), None
 
 
@@ -86,6 +88,11 @@ def for_the_npu(module: nn.Module, context: int) -> nn.Module:
     return module
 
 
+def causal(tokens: int, hidden: float) -> Tensor:
+    """A mask that adds `hidden` to the score of each later token."""
+    return torch.full((1, 1, tokens, tokens), hidden).triu(1)
+
+
 class Decoder(nn.Module):
     """`prefill` takes the first `prompt` tokens, and `decode` each further one up to `context`."""
 
@@ -102,15 +109,8 @@ class Decoder(nn.Module):
         for name, child in net.named_children():
             self.add_module(name, child)
         self.whole_model = net.forward
-        config = net.config.get_text_config()
-        heads = config.num_attention_heads
-        self.groups = heads // (getattr(config, "num_key_value_heads", None) or heads)
         self.register_buffer("positions", torch.arange(prompt, dtype=torch.int32)[None])
-        self.register_buffer("causal_mask", self.causal(prompt, torch.finfo().min))
-
-    def causal(self, tokens: int, hidden: float) -> Tensor:
-        """A mask that adds `hidden` to the score of each later token."""
-        return torch.full((tokens, tokens), hidden).triu(1).repeat(self.groups, 1)[None, None]
+        self.register_buffer("causal_mask", causal(prompt, torch.finfo().min))
 
     def attend(self, tokens: Tensor, positions: Tensor, cache: Cache) -> tuple[Tensor, ...]:
         running.append(cache)

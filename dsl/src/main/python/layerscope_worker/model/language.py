@@ -38,14 +38,18 @@ def load(name: str, options: Language) -> Loaded:
     with torch.no_grad():
         logits = net(calibration[0].long(), use_cache=False).logits
         model = decoder.Decoder(net, context, prompt)
-        cache = decoder.Cache(model.causal(context, torch.finfo().min), [], [])
-        model.attend(calibration[0], torch.arange(context)[None], cache)
+        cache = decoder.Cache(decoder.causal(context, torch.finfo().min), [], [])
+        try:
+            model.attend(calibration[0], torch.arange(context)[None], cache)
+        except (RuntimeError, TypeError, ValueError, AttributeError) as error:
+            raise unsupported(net, f"with a plain attention it fails ({error})") from error
     if not cache.scores:
         raise unsupported(net, "it does not use the library's common attention")
     # Every bit of the mask's size is one that the quantized scores lose.
     spread = max(float(one.max().clamp(min=0) - one.min().clamp(max=0)) for one in cache.scores)
     hidden = -(2.0 ** math.ceil(math.log2(1.5 * spread + NEGLIGIBLE)))
-    model.causal_mask = model.causal(prompt, hidden)
+    groups = min(one.shape[2] for one in cache.scores) // context
+    model.causal_mask = decoder.causal(prompt, hidden).repeat(1, 1, groups, 1)
     blocks = len(cache.new_keys)
 
     def steps(tokens: Tensor) -> list[Any]:

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.layerscope.analysis.ProgramRun;
 import dev.layerscope.api.Expect;
+import dev.layerscope.api.Goal;
+import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RepairLimits;
 import dev.layerscope.api.Side;
@@ -52,6 +54,17 @@ class DecoderTest {
           .containsExactly(written, within(side == Side.FLOAT ? 0 : 1e-4));
     }
     assertThat(cache.result().deviations().quantized().orElseThrow().sqnr()).isLessThan(60);
+  }
+
+  @Test
+  void aWhatIfForecastsTheFigureOfTheGoal() {
+    Goal goal = Layerscope.atMost(1e-6, "kl");
+    Recipe coarser = Recipe.A8W8.observer(Observer.MIN_MAX);
+
+    WhatIf forecast = Tools.compare(export("healthy"), GOOD, goal).whatIf(coarser);
+
+    double real = export("healthy").quantize(coarser).compare(Tools.HTP, goal).results().figure();
+    assertThat(forecast.figure()).isBetween(2 * real, real / 2);
   }
 
   @Test

@@ -78,6 +78,23 @@ class DeviceHarnessTest extends OnPhone {
   }
 
   @Test
+  void aDecoderGetsItsCacheBackBetweenStartsOfTheRunner() throws IOException {
+    Program program =
+        model(Tools.PYTHON_SOURCES.resolve("decoders.py") + ":healthy")
+            .quantize(StepsTest.DELEGATED)
+            .lower(Tools.HTP);
+    Samples first = program.samples().first(1);
+
+    Report report = program.run(device, first).compare();
+
+    Report emulated = program.run(Layerscope.emulator(), first).compare();
+    assertThat(report.results().layers()).isEqualTo(emulated.results().layers());
+    assertThat(report.tokens().stringColumn("device").asList())
+        .isEqualTo(emulated.tokens().stringColumn("device").asList());
+    assertThat(phone.batches()).containsOnly(1);
+  }
+
+  @Test
   void aShortenedSampleComesWithItsShapes() throws IOException {
     phone.behave(
         "real \"$@\" && cat run-*-input_shape.txt run-*-output_shape.txt > \"$control/shapes\"");

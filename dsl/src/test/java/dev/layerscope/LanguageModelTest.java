@@ -120,6 +120,25 @@ class LanguageModelTest {
   }
 
   @Test
+  void aGenerationShowsWhereTheTextsPart() {
+    Run run =
+        llm("gpt2")
+            .layers(1)
+            .export()
+            .quantize(Recipe.A16W4)
+            .lower(Tools.HTP)
+            .run(Layerscope.emulator());
+
+    Generation generation = run.generate("<b>", 12);
+
+    assertThat(generation.partsAt()).isPresent();
+    assertThat(generation.deviceText()).isNotEqualTo(generation.floatText());
+    assertThat(generation.overviewHtml()).contains("They part after", "&lt;b&gt;");
+    assertThat(run.compare().findings())
+        .anyMatch(finding -> finding.fix().matches(".*blocks\\(16\\).*tuneWeights.*"));
+  }
+
+  @Test
   void aTextWithWindowsLineEndsAndAByteOrderMarkGivesTheSameSamples() throws IOException {
     String text = "première ligne\nand a second\n".repeat(3);
     Path plain = Files.writeString(folder.resolve("plain.txt"), text);

@@ -20,7 +20,6 @@ import dev.layerscope.finding.FindingData;
 import dev.layerscope.forecast.Forecaster;
 import dev.layerscope.forecast.Preview;
 import dev.layerscope.graph.Sample;
-import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Json;
@@ -66,10 +65,11 @@ public record Analysis(ProgramRun run, Settings settings) {
    * Lowers, measures and diagnoses. Without a goal, it takes the default for this kind of model.
    */
   ReportData reportWithoutStamp(Optional<Goal> given, Optional<Workaround> workaround, Job job) {
-    Optional<Tokens> tokens = tokens(given, job);
+    TokenAnalysis language = TokenAnalysis.of(this, given, job);
+    Optional<Tokens> tokens = language.tokens();
     Goal goal =
         given.orElse(tokens.isPresent() ? TokenMetric.DEFAULT_GOAL : Diagnosis.DEFAULT_GOAL);
-    Analysis layers = ofLayers(tokens, job);
+    Analysis layers = language.layers();
     Supplier<Lowered> lowered = Suppliers.memoize(() -> layers.run.lower(job));
     SampleLoop.Measured measured = layers.measure(lowered, job).scored(goal, tokens);
     Results results = measured.results();
@@ -86,61 +86,8 @@ public record Analysis(ProgramRun run, Settings settings) {
     if (workaround.isPresent()) {
       diagnosis = diagnosis.withFirst(workaround.get().finding(results.layers()));
     }
-    Optional<Tokens> complete = tokens.map(own -> layers.withStream(own, lowered, job));
-    return data(layers, measured, diagnosis, complete, job);
-  }
 
-  /** What {@link #cached} keeps of a model that may be a language model. */
-  record FoundTokens(Optional<Tokens> tokens) {}
-
-  /** The tokens of a model that goes from token to token, or of any for which the goal asks. */
-  private Optional<Tokens> tokens(Optional<Goal> goal, Job job) {
-    boolean asked = goal.flatMap(TokenMetric::of).isPresent();
-    if (!asked && run.program().isOneCall(job)) {
-      return Optional.empty();
-    }
-    Supplier<FoundTokens> work =
-        () -> {
-          Lowered lowered = run.lower(job);
-          Optional<TokenSteps> steps =
-              asked ? TokenSteps.of(lowered.network()) : TokenSteps.ofDecoder(lowered.network());
-          return new FoundTokens(
-              steps.map(own -> new TokenLoop(run, lowered, own, settings, job).measure()));
-        };
-    Optional<Tokens> tokens =
-        cached("tokens", asked && run.program().isOneCall(job), FoundTokens.class, work).tokens();
-    if (asked && tokens.isEmpty()) {
-      throw new LayerscopeException(
-          "The goal of %s needs a language model, which takes the tokens of one text and returns logits for the rows of their embedding. Give a goal in dB, or top1."
-              .formatted(goal.orElseThrow()));
-    }
-    return tokens;
-  }
-
-  /** This analysis; or, for a language model, that of its {@link ExcerptProgram}. */
-  private Analysis ofLayers(Optional<Tokens> tokens, Job job) {
-    return tokens.isEmpty() || settings.task().isPresent()
-        ? this
-        : new Analysis(ExcerptProgram.of(run, tokens.get().excerpt(), job), settings);
-  }
-
-  private Tokens withStream(Tokens tokens, Supplier<Lowered> lowered, Job job) {
-    int sample = tokens.excerpt().isPresent() ? 0 : tokens.worstSample();
-    List<Tokens.Position> own =
-        tokens.positions().stream().filter(one -> one.sample() == tokens.worstSample()).toList();
-    Function<WhatIfRunner, Tokens> work =
-        host ->
-            new Tokens(
-                tokens.positions(),
-                tokens.texts(),
-                tokens.excerpt(),
-                StreamByPosition.of(
-                    host, run.samples().get(sample), run.dump(lowered.get(), sample, job), own));
-    return cached(
-        "tokens",
-        Digest.of(tokens.positions()),
-        Tokens.class,
-        () -> withWhatIfs("tokens", lowered.get(), job, work));
+    return data(layers, measured, diagnosis, language.withStream(lowered, job), job);
   }
 
   /** A report of what the converted model shows, with no lowering. */
@@ -161,8 +108,8 @@ public record Analysis(ProgramRun run, Settings settings) {
 
   /** As much of a report as the search for a repair needs. */
   Trials.Probe probe(Goal goal, Job job) {
-    Optional<Tokens> tokens = tokens(Optional.of(goal), job);
-    return ofLayers(tokens, job).probe(goal, tokens, job);
+    TokenAnalysis language = TokenAnalysis.of(this, Optional.of(goal), job);
+    return language.layers().probe(goal, language.tokens(), job);
   }
 
   private Trials.Probe probe(Goal wanted, Optional<Tokens> tokens, Job job) {
@@ -198,12 +145,18 @@ public record Analysis(ProgramRun run, Settings settings) {
     }
     Limitations.check(recipe, spec.target());
     Function<WhatIfRunner, Preview> work =
-        whatIfs -> Preview.of(whatIfs, spec, recipe, run.samples(), report.results());
+        whatIfs ->
+            Preview.of(
+                whatIfs,
+                spec,
+                recipe,
+                run.samples(),
+                report.results(),
+                TokenMetric.of(report.goal()));
     return withWhatIfs("what-if", run.lower(job), job, work);
   }
 
-  private <T> T withWhatIfs(
-      String stage, Lowered lowered, Job job, Function<WhatIfRunner, T> work) {
+  <T> T withWhatIfs(String stage, Lowered lowered, Job job, Function<WhatIfRunner, T> work) {
     try (Torch torch = run.session().torch(settings.task())) {
       return job.stage(
           stage, () -> work.apply(new WhatIfRunner(torch, lowered.network(), settings)));
@@ -285,7 +238,7 @@ public record Analysis(ProgramRun run, Settings settings) {
         Digest.of(program.get(), dumps, run.ranOn(), settings, OwnCode.digest("dev/layerscope/")));
   }
 
-  private <T> T cached(String kind, Object detail, Class<T> type, Supplier<T> work) {
+  <T> T cached(String kind, Object detail, Class<T> type, Supplier<T> work) {
     String key = key().orElse(null);
     if (key == null) {
       return work.get();

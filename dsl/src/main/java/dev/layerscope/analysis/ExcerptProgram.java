@@ -84,7 +84,8 @@ record ExcerptProgram(ResolvedProgram whole, List<Integer> steps) implements Res
     Cache.Entry entry =
         session().cache().get("excerpt", digest, to -> writeInputs(sample, to, job));
     return new Sample(
-        StoredTensor.listFromJson(Json.read(entry.file(INPUTS)), entry.folder()), digest);
+        StoredTensor.listFromJson(Json.read(entry.file(INPUTS)), entry.folder()),
+        Digest.of(sample.digest(), steps));
   }
 
   private void writeInputs(Sample sample, Path folder, Job job) {
@@ -152,6 +153,11 @@ record ExcerptProgram(ResolvedProgram whole, List<Integer> steps) implements Res
   @Override
   public Optional<Binary> plain(Job job) {
     return whole.plain(job);
+  }
+
+  @Override
+  public boolean hasFloats() {
+    return whole.hasFloats();
   }
 
   @Override

@@ -16,6 +16,7 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.graph.SomeSteps;
 import dev.layerscope.graph.StoredTensor;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.pipeline.Lowered;
@@ -141,8 +142,9 @@ public final class Generator {
     for (int at = first - 1; text.size() < prompt.size() + count; at++) {
       SampleSteps.Call call =
           at < first ? prefill(prompt) : decode(text.get(at), at, first, feeding);
-      List<Tensor> outputs =
-          job.stage("generate", text.size() - prompt.size(), count, () -> side.apply(call));
+      Cancellation.check();
+      List<Tensor> outputs = side.apply(call);
+      job.announce("generate: token %s of %s".formatted(text.size() - prompt.size() + 1, count));
       feeding.add(at - first + 1, Lists.transform(outputs, tensor -> () -> tensor));
       int token = TokenChoices.likeliest(outputs.getFirst(), at < first ? at : 0);
       if (token < 0) {

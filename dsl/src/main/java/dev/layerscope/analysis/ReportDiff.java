@@ -3,6 +3,7 @@ package dev.layerscope.analysis;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.compare.RunDiff;
+import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.progress.Job;
@@ -10,6 +11,7 @@ import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.view.DiffDocument;
 import dev.layerscope.worker.Torch;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Compares the tensors of two reports on a sample that both have. */
 public final class ReportDiff {
@@ -30,8 +32,13 @@ public final class ReportDiff {
             ? worst
             : mine.stream().filter(theirs::contains).findFirst().orElse(null);
     if (shared == null) {
+      boolean isCut =
+          Stream.of(one, other)
+              .anyMatch(own -> own.document().tokens().flatMap(Tokens::excerpt).isPresent());
       throw new LayerscopeException(
-          "Cannot diff the reports: they have no sample in common. Run both on the same samples.");
+          isCut
+              ? "Cannot diff the reports: each has the layers of its own worst steps. Compare both on a shorter text, as with tokens(...), decodeSteps(...) and layers(...)."
+              : "Cannot diff the reports: they have no sample in common. Run both on the same samples.");
     }
     int sample = mine.indexOf(shared);
     RunDiff.Run first = tensors(one, sample, job);

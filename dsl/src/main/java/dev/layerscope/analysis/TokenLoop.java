@@ -59,7 +59,7 @@ record TokenLoop(ProgramRun run, Lowered lowered, TokenSteps steps, Settings set
                 network.graph(), steps, index, sample, sides.get(0), sides.get(1), device));
       }
     }
-    // A task metric of the user's takes the outputs of all steps.
+
     Optional<Tokens.Excerpt> excerpt =
         ExcerptProgram.choose(network, new Tokens(positions), samples.size())
             .filter(_ -> settings.task().isEmpty() && run.program().key().isPresent());

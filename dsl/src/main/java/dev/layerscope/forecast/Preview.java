@@ -4,12 +4,14 @@ import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.TaskScore;
+import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.WhatIfRunner;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
@@ -34,7 +36,12 @@ public record Preview(
 
   /** {@code results} are those of the program of {@code spec} on {@code samples}. */
   public static Preview of(
-      WhatIfRunner whatIfs, BuildSpec spec, Recipe recipe, List<Sample> samples, Results results) {
+      WhatIfRunner whatIfs,
+      BuildSpec spec,
+      Recipe recipe,
+      List<Sample> samples,
+      Results results,
+      Optional<TokenMetric> metric) {
     Graph graph = whatIfs.network().graph();
     ForecastLimits.requireForeseeable(whatIfs.network(), spec.recipe(), recipe);
     Forecast forecast = Forecast.thorough(whatIfs, spec.recipe(), spec.calibration());
@@ -46,7 +53,11 @@ public record Preview(
     // A mean of a task metric needs every sample.
     boolean hasTask = results.task().isPresent();
     List<Sample> tried = hasTask ? samples : some;
-    ToDoubleFunction<GraphEdits> measure = edits -> whatIfs.forRecipe(edits).measure(edits, tried);
+    ToDoubleFunction<GraphEdits> measure =
+        edits ->
+            metric.isPresent()
+                ? metric.get().score(whatIfs.forRecipe(edits).tokens(edits, tried)).quantized()
+                : whatIfs.forRecipe(edits).measure(edits, tried);
     double accuracy = measure.applyAsDouble(prediction.edits());
     OptionalDouble fitted = OptionalDouble.empty();
     if (prediction.needsFittedBiases()) {

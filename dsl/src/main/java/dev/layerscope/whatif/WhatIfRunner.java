@@ -10,6 +10,8 @@ import dev.layerscope.api.Range;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.TaskScore;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.TokenChoices;
+import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.stats.ChannelSums;
 import dev.layerscope.compare.stats.Moments;
 import dev.layerscope.compare.stats.ValueStatistics;
@@ -21,6 +23,7 @@ import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Structure;
+import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Torch;
@@ -192,6 +195,25 @@ public final class WhatIfRunner {
       finish(kept);
     }
     return sum / samples.size();
+  }
+
+  /** The tokens that a language model picks in a what-if, in Q's place. */
+  public Tokens tokens(GraphEdits edits, List<Sample> samples) {
+    TokenSteps steps = TokenSteps.of(network).orElseThrow();
+    var positions = new ArrayList<Tokens.Position>();
+    for (int index = 0; index < samples.size(); index++) {
+      Sample sample = samples.get(index);
+      positions.addAll(
+          TokenChoices.of(
+              network.graph(),
+              steps,
+              index,
+              sample,
+              values(reference, sample, steps.logits()),
+              values(edits, sample, steps.logits()),
+              List.of()));
+    }
+    return new Tokens(positions);
   }
 
   /** The task metric of one sample, for Q and for D. */

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
 
@@ -115,6 +116,15 @@ class GalleryTest {
   void miniLmHasThreeCauses() throws IOException {
     assertThat(run("minilm.ipynb").toString())
         .contains("weight-granularity", "mask-constant", "clipping", "Repaired: ");
+  }
+
+  /** It takes most of an hour, so it runs only with {@code -Dgallery.llm=true}. */
+  @Test
+  @Tag("large")
+  @EnabledIfSystemProperty(named = "gallery.llm", matches = "true")
+  void smolLm2IsRepaired() throws IOException {
+    assertThat(run("smollm2.ipynb").toString())
+        .contains("massive-values", "Repaired: ", "rotate()");
   }
 
   @Test
