@@ -40,6 +40,8 @@ HOOKS = [
     f"{PT2E}.qat_utils:_fold_conv_bn_qat_helper",
     f"{PT2E}.quantize_pt2e:constant_fold",
     f"{PT2E}.quantize_pt2e:_quant_node_constraint",
+    "torch.ao.quantization.fx.utils:assert_and_get_unique_device.cache_clear",
+    "torchao.utils:_assert_and_get_unique_device.cache_clear",
 ]
 BACKENDS = {"htp": "kHtpBackend", "lpai": "kLpaiBackend", "gpu": "kGpuBackend"}
 STAMP, HIDDEN_HANDLE = "layerscope_", "layerscope_handle"

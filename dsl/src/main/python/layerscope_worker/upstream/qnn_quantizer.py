@@ -9,7 +9,9 @@ from unittest import mock
 import torch
 from executorch.backends.qualcomm.export_utils import make_quantizer
 from executorch.backends.qualcomm.quantizer.quantizer import ModuleQConfig, QuantDtype
+from torch.ao.quantization.fx import utils as fx_utils
 from torch.fx import GraphModule, Node
+from torchao import utils as torchao_utils
 from torchao.quantization import pt2e
 from torchao.quantization.pt2e import qat_utils, quantize_pt2e
 
@@ -74,6 +76,9 @@ def convert(prepared: GraphModule) -> GraphModule:
     """With its constants still in float, and each followed by its quantize."""
     with only_present_convolutions("_fold_conv_bn_qat_helper"):
         converted: GraphModule = quantize_pt2e.convert_pt2e(prepared, fold_quantize=False)
+    # These two caches would keep every module that was ever quantized, with its weights.
+    fx_utils.assert_and_get_unique_device.cache_clear()
+    torchao_utils._assert_and_get_unique_device.cache_clear()
     return converted
 
 

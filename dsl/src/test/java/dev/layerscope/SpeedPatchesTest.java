@@ -7,9 +7,11 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.Worker;
+import java.nio.file.Path;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 @Tag("slow")
 class SpeedPatchesTest {
@@ -33,6 +35,12 @@ class SpeedPatchesTest {
       assertThatThrownBy(() -> Tools.compare(Tools.export("tells_of_patches"), Recipe.A8W8))
           .hasMessageContaining("recompile is from layerscope_worker");
     }
+  }
+
+  @Test
+  void theWorkerHoldsNoModuleAfterQuantizingIt(@TempDir Path folder) throws Exception {
+    assertThat(Tools.python(folder, Tools.PYTHON_SOURCES.resolve("held_modules.py").toString()))
+        .contains("held before: True", "held after: False");
   }
 
   @Test
