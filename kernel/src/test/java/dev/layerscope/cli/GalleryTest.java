@@ -118,13 +118,13 @@ class GalleryTest {
         .contains("weight-granularity", "mask-constant", "clipping", "Repaired: ");
   }
 
-  /** It takes most of an hour, so it runs only with {@code -Dgallery.llm=true}. */
+  /** It takes over half an hour, so it runs only with {@code -Dgallery.llm=true}. */
   @Test
   @Tag("large")
   @EnabledIfSystemProperty(named = "gallery.llm", matches = "true")
   void smolLm2IsRepaired() throws IOException {
     assertThat(run("smollm2.ipynb").toString())
-        .contains("massive-values", "Repaired: ", "rotate()");
+        .contains("They part after", "weight-granularity", "Repaired: ", "blocks(16)");
   }
 
   @Test
@@ -174,7 +174,7 @@ class GalleryTest {
         Io.list(NOTEBOOKS).stream().filter(file -> file.toString().endsWith(".ipynb")).toList();
 
     assertThat(notebooks)
-        .hasSize(7)
+        .hasSize(8)
         .allSatisfy(
             notebook -> {
               assertThat(outputs(notebook)).noneMatch(List::isEmpty);
