@@ -39,7 +39,8 @@ def every_layer():
 
 
 def linear():
-    return split(nn.Linear(64, 16), alike(32, 64))
+    """It has no bias, since some compilations of a linear with blocks lose theirs."""
+    return split(nn.Linear(64, 16, bias=False), alike(32, 64))
 
 
 def few_positions():

@@ -94,7 +94,7 @@ public enum TokenMetric {
     return switch (this) {
       case AGREEMENT -> Numbers.fixed(100 * score, 1) + "%";
       case KL -> Numbers.brief(-score);
-      case PERPLEXITY -> Numbers.fixed(-score, 3) + " times float";
+      case PERPLEXITY -> Numbers.brief(-score) + " times float";
     };
   }
 

@@ -42,15 +42,19 @@ record TokenSummary(Document document, Tokens tokens) {
     double exact = tokens.perplexity(Tokens.Position::reference);
     double overall = tokens.perplexity(Tokens.Position::overall);
     String quantized = Numbers.brief(tokens.perplexity(Tokens.Position::quantized)) + " quantized";
-    return "The perplexity is %s in %s%s (%s%s%%)."
+    double ratio = overall / exact;
+    String change =
+        ratio < 2
+            ? (ratio < 1 ? "" : "+") + Numbers.fixed(100 * (ratio - 1), 1) + "%"
+            : Numbers.brief(ratio) + " times as high";
+    return "The perplexity is %s in %s%s (%s)."
         .formatted(
             Numbers.brief(exact),
             reference(),
             tokens.hasDevice()
                 ? ", %s and %s on the device".formatted(quantized, Numbers.brief(overall))
                 : " and " + quantized,
-            overall >= exact ? "+" : "",
-            Numbers.fixed(100 * (overall / exact - 1), 1));
+            change);
   }
 
   private String difference(Tokens.Position first) {
