@@ -10,6 +10,9 @@ import java.util.Optional;
  * trials take minutes, that needs far fewer of them than {@link Pruning} does.
  */
 record Accumulation(Attempts attempts, Goal aim) {
+  /** How much of the way to the aim makes a fix worth keeping. */
+  private static final double WORTHWHILE_SHARE = 0.1;
+
   /** Empty if the candidate does not quantize even without its free fixes. */
   Optional<Tried> of(Candidate whole) {
     List<Change> fixes = whole.changes(Change.Kind.FREE, Change.Kind.GUARD);
@@ -27,11 +30,17 @@ record Accumulation(Attempts attempts, Goal aim) {
       Optional<Tried> with = attempts.trial(now.candidate().with(fix), "add a fix");
       if (with.isEmpty()) {
         attempts.noteDropped(fix.description(), now.candidate().with(fix).recipe());
-      } else if (with.get().score() > now.score() + (isGuard ? 0 : Pruning.WORTHWHILE_DB)) {
+      } else if (isGuard ? with.get().score() > now.score() : gains(now, with.get())) {
         attempts.measured(fix, now.figure(), with.get().figure(), false);
         now = with.get();
       }
     }
     return Optional.ofNullable(now);
+  }
+
+  /** A fix may bring the tokens much nearer to the goal, and the logits' SQNR hardly at all. */
+  private boolean gains(Tried without, Tried with) {
+    return with.score() > without.score() + Pruning.WORTHWHILE_DB
+        || with.figure() - without.figure() > WORTHWHILE_SHARE * (aim.least() - without.figure());
   }
 }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.layerscope.SavedRun;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Deviations;
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Output;
 import dev.layerscope.api.Recipe;
@@ -43,6 +44,7 @@ class SearchTest {
     Function<Recipe, List<Remedy>> remedies = _ -> List.of();
     Consumer<Recipe> compiler = _ -> {};
     Consumer<Recipe> shippingCompiler = _ -> {};
+    Function<Recipe, OptionalDouble> task = _ -> OptionalDouble.empty();
     boolean ranks = true;
     List<NoiseSource> sources = List.of();
     int steps = Integer.MAX_VALUE;
@@ -100,7 +102,7 @@ class SearchTest {
         throw new LayerscopeException("No gradient");
       }
       double sqnr = recipe.isQuantized() ? host.applyAsDouble(recipe) : Double.POSITIVE_INFINITY;
-      return new Trial(List.of(sqnr), OptionalDouble.empty(), sources);
+      return new Trial(List.of(sqnr), task.apply(recipe), sources);
     }
 
     @Override
@@ -380,5 +382,27 @@ class SearchTest {
     assertThat(found.recipe().toString()).startsWith("A8W8").contains("tuneWeights");
     assertThat(found.notes()).anyMatch(note -> note.startsWith("The time ran out"));
     assertThat(given.announced.getLast()).isEqualTo("search: try 8a8w (best so far 10.0 dB)");
+  }
+
+  @Test
+  void aDecoderKeepsAFixThatGainsTokensAndNoDecibels() {
+    var given = new Given(_ -> 20);
+    given.task =
+        recipe ->
+            OptionalDouble.of(
+                0.5
+                    + (has(recipe, "tuneWeights") ? 0.2 : 0)
+                    + (has(recipe, "equalize") ? 0.01 : 0));
+    var goal = new Goal(0.9, Optional.of("agreement"));
+    var baseline = new Baseline(SPEC, NETWORK, RESULTS, List.of(), OptionalDouble.empty());
+    var attempts = new Attempts(given, new Costs(baseline, RepairLimits.NONE, () -> 1000), goal);
+    List<Change> fixes =
+        List.of(
+            new Change("equalized", Change.Kind.FREE, Recipe::equalize),
+            new Change("tuned", Change.Kind.FREE, Recipe::tuneWeights));
+
+    assertThat(new Accumulation(attempts, goal).of(new Candidate(Recipe.A8W8, fixes)))
+        .map(Attempts.Tried::recipe)
+        .contains(Recipe.A8W8.tuneWeights());
   }
 }
