@@ -24,11 +24,17 @@ def with_state(inputs: Sequence[Any], feeds: list[Any], results: list[Any]) -> t
     """A step's inputs, with the `results` of the earlier steps written into them."""
     fed = list(inputs)
     for feed in feeds:
-        value, axis = inputs[feed["input"]].expand(feed["shape"]).clone(), feed["axis"]
-        for step, output, start, to, rows in feed["parts"]:
-            value.narrow(axis, to, rows).copy_(results[step][output].narrow(axis, start, rows))
-        fed[feed["input"]] = value
+        parts = [(results[step][output], *rows) for step, output, *rows in feed["parts"]]
+        fed[feed["input"]] = with_rows(inputs[feed["input"]], feed["shape"], feed["axis"], parts)
     return tuple(fed)
+
+
+def with_rows(given: torch.Tensor, shape: list[int], axis: int, parts: Any) -> torch.Tensor:
+    """A copy in that shape. Each part is (source, first row there, first row here, rows)."""
+    value = given.expand(shape).clone()
+    for source, start, to, rows in parts:
+        value.narrow(axis, to, rows).copy_(source.narrow(axis, start, rows))
+    return value
 
 
 def whole_shapes(inputs: Sequence[Any], feeds: list[Any]) -> tuple[Any, ...]:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import torch
 
 from .. import tensor_files, upstream
-from ..model import metrics
+from ..model import feedback, metrics
 
 # Lowering narrows indices to int32, which these operators refuse on the host.
 INDEXED = ("aten.gather.", "aten.scatter.", "aten.scatter_add.", "aten.scatter_reduce.")
@@ -87,10 +87,7 @@ def fake_quantize(
 
 def feed(given: torch.Tensor, shape: list[int], axis: int, _: bool, *parts: Any) -> torch.Tensor:
     """The call of Java's Feed."""
-    value = given.expand(shape).clone()
-    for source, start, to, rows in parts:
-        value.narrow(axis, to, rows).copy_(source.narrow(axis, start, rows))
-    return value
+    return feedback.with_rows(given, shape, axis, parts)
 
 
 @functools.cache

@@ -113,11 +113,12 @@ final class Unrolling {
       var added = new HashMap<Object, String>();
       for (String plain : new TreeSet<>(own.constants().keySet())) {
         String name = steps.name(plain, step);
-        boolean weights = own.isQuantizedConstant(plain) && own.type(plain).rank() > 1;
-        names.put(plain, weights ? sharedWeights.getOrDefault(content(plain), name) : name);
-        if (weights) {
-          added.putIfAbsent(content(plain), name);
+        if (own.isQuantizedConstant(plain) && own.type(plain).rank() > 1) {
+          Object content = content(plain);
+          added.putIfAbsent(content, name);
+          name = sharedWeights.getOrDefault(content, name);
         }
+        names.put(plain, name);
       }
       added.forEach(sharedWeights::putIfAbsent);
       return names;

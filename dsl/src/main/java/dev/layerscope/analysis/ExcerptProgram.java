@@ -58,11 +58,10 @@ record ExcerptProgram(ResolvedProgram whole, List<Integer> steps) implements Res
             .map(Tokens.Position::step)
             .orElse(0);
     // No step can be left out before one that reads a buffer.
-    int last =
-        rows <= MOST_ROWS ? steps.count() : (int) Math.max(3, steps.count() * MOST_ROWS / rows);
+    int fitting = (int) Math.min(steps.count(), Math.max(3, steps.count() * MOST_ROWS / rows));
     IntStream kept =
         rows <= MOST_ROWS || steps.stateful()
-            ? IntStream.range(0, Math.min(last, steps.count()))
+            ? IntStream.range(0, fitting)
             : IntStream.of(0, Math.max(0, worst - 1), worst).distinct();
     return Optional.of(new Tokens.Excerpt(sample, kept.boxed().toList()));
   }

@@ -45,25 +45,25 @@ record TokenAnalysis(Optional<Tokens> tokens, Analysis layers) {
   }
 
   private static Optional<Tokens> measure(Analysis whole, boolean asked, Job job) {
-    Function<Function<Network, Optional<TokenSteps>>, Supplier<Found>> work =
-        finder ->
-            () -> {
-              Lowered lowered = whole.run().lower(job);
-              return new Found(
-                  finder
-                      .apply(lowered.network())
-                      .map(
-                          steps ->
-                              new TokenLoop(whole.run(), lowered, steps, whole.settings(), job)
-                                  .measure()));
-            };
-    Optional<Tokens> ofDecoder =
-        whole
-            .cached("tokens", "of a decoder", Found.class, work.apply(TokenSteps::ofDecoder))
-            .tokens();
+    Optional<Tokens> ofDecoder = measure(whole, "of a decoder", TokenSteps::ofDecoder, job);
     return ofDecoder.isPresent() || !asked
         ? ofDecoder
-        : whole.cached("tokens", "of one call", Found.class, work.apply(TokenSteps::of)).tokens();
+        : measure(whole, "of one call", TokenSteps::of, job);
+  }
+
+  /** {@code name} tells the finders' results apart in the cache. */
+  private static Optional<Tokens> measure(
+      Analysis whole, String name, Function<Network, Optional<TokenSteps>> finder, Job job) {
+    Supplier<Found> work =
+        () -> {
+          Lowered lowered = whole.run().lower(job);
+          return new Found(
+              finder
+                  .apply(lowered.network())
+                  .map(steps -> new TokenLoop(whole.run(), lowered, steps, whole.settings(), job))
+                  .map(TokenLoop::measure));
+        };
+    return whole.cached("tokens", name, Found.class, work).tokens();
   }
 
   /**

@@ -53,8 +53,10 @@ public record TokenSteps(List<Step> all) {
 
   /** As {@link #of}, for a model that goes on from token to token, and so must be causal. */
   public static Optional<TokenSteps> ofDecoder(Network network) {
-    return of(network)
-        .filter(steps -> steps.all().size() > 1 || network.graph().steps().stateful());
+    SampleSteps steps = network.graph().steps();
+    return steps.isOneCall()
+        ? Optional.empty()
+        : of(network).filter(found -> found.all().size() > 1 || steps.stateful());
   }
 
   private static Optional<Step> step(Network network, int number, Node lookUp, List<Node> inputs) {

@@ -28,7 +28,7 @@ public record Baseline(
 
   /** Whether it is a language model that goes from token to token. */
   boolean isDecoder() {
-    return !network.graph().steps().isOneCall() && TokenSteps.ofDecoder(network).isPresent();
+    return TokenSteps.ofDecoder(network).isPresent();
   }
 
   boolean onDevice() {

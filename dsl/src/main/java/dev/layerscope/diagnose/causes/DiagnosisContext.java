@@ -79,7 +79,8 @@ public final class DiagnosisContext {
 
   private final Supplier<List<ConstantError>> wrongConstants =
       Suppliers.memoize(this::findWrongConstants);
-  private final Supplier<Optional<TokenSteps>> tokenSteps = Suppliers.memoize(this::findTokenSteps);
+  private final Supplier<Optional<TokenSteps>> tokenSteps =
+      Suppliers.memoize(() -> TokenSteps.ofDecoder(network()));
   private final Supplier<Double> quantizedSqnr =
       Suppliers.memoize(() -> sqnr(whatIfs().quantized()));
 
@@ -152,10 +153,6 @@ public final class DiagnosisContext {
   /** Empty unless this is a language model that goes from token to token. */
   Optional<TokenSteps> tokenSteps() {
     return tokenSteps.get();
-  }
-
-  private Optional<TokenSteps> findTokenSteps() {
-    return graph().steps().isOneCall() ? Optional.empty() : TokenSteps.ofDecoder(network());
   }
 
   public List<Weights> weights() {
