@@ -6,13 +6,15 @@ import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.google.common.primitives.Doubles;
+import dev.layerscope.api.Blame;
 import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
-import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
+import dev.layerscope.graph.ResidualStream;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Json;
 import dev.layerscope.pipeline.LanguageOptions;
@@ -205,13 +207,34 @@ class LanguageModelTest {
     Recipe tuned = Recipe.A16W4.blocks(16).equalize().tuneWeights();
     Report report = llm("llama").layers(1).export().quantize(tuned).compare(Tools.HTP);
 
-    Network network =
-        Session.withJob(job -> report.data().source().whole().run().lower(job).network());
-
-    List<Node> linears =
-        network.graph().nodes().stream().filter(node -> node.is(OpKind.LINEAR)).toList();
+    List<Node> linears = graphOf(report).nodes().stream().filter(Node::isLinear).toList();
     assertThat(linears).hasSize(5 * 8);
     assertThat(linears.stream().map(node -> node.inputs().get(1)).distinct()).hasSize(8);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"llama", "gpt2"})
+  void linearsWithBlocksRunAsConvolutionsAndAreStillJudgedAsLinears(String kind) {
+    Recipe blocks = Recipe.A16W4.blocks(16).observer(Observer.MIN_MAX).headroom(4).fitBiases();
+    Program program = llm(kind).layers(1).export().quantize(blocks).lower(Tools.HTP);
+
+    Report report = program.run(Layerscope.emulator()).compare();
+
+    Tools.assertFullReport(report);
+    assertThat(report.toString()).contains("2 partitions on the NPU, and no node on the CPU");
+    assertThat(report.findings()).extracting(Finding::blame).doesNotContain(Blame.BACKEND);
+    assertThat(report.heatMap().toString()).contains("at each position");
+    Graph graph = graphOf(report);
+    assertThat(graph.nodes())
+        .filteredOn(Node::isLinear)
+        .isNotEmpty()
+        .allMatch(node -> node.is(OpKind.CONVOLUTION));
+    assertThat(ResidualStream.isRotatable(graph)).isTrue();
+  }
+
+  private static Graph graphOf(Report report) {
+    return Session.withJob(
+        job -> report.data().source().whole().run().lower(job).network().graph());
   }
 
   @ParameterizedTest

@@ -12,7 +12,6 @@ import dev.layerscope.diagnose.causes.MaskConstant;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.finding.Remedy;
 import dev.layerscope.forecast.Forecaster;
-import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.options.Precision;
 import dev.layerscope.whatif.GraphEdits;
@@ -145,7 +144,7 @@ final class RemedyChoice {
     }
     recipe = withLimitedMasks(recipe.observer(Observer.MIN_MAX));
     if (context.weights().stream()
-        .anyMatch(one -> one.node().is(OpKind.LINEAR) && !one.grid().isPerChannel())) {
+        .anyMatch(one -> one.node().isLinear() && !one.grid().isPerChannel())) {
       recipe = recipe.perChannelLinear();
     }
     Precision precision = Precision.of(recipe.precision());

@@ -105,7 +105,7 @@ final class ForecastLimits {
         Sets.difference(
             Set.copyOf(to.options().unquantizedOps()),
             Set.copyOf(from.options().unquantizedOps()))) {
-      requireMatch(graph, op, node -> NodeRecipe.atenOp(node).equals(op));
+      requireMatch(graph, op, node -> node.origin().atenOp().equals(op));
     }
   }
 

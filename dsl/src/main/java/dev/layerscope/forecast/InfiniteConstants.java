@@ -34,7 +34,7 @@ final class InfiniteConstants {
         continue;
       }
       var candidates = new HashMap<String, DoubleStream>();
-      if (node.is(OpKind.FILL) && !NodeRecipe.atenOp(node).startsWith("full")) {
+      if (node.is(OpKind.FILL) && !node.origin().atenOp().startsWith("full")) {
         candidates.put(
             node.result(),
             node.call()

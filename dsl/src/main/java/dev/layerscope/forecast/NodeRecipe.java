@@ -23,7 +23,7 @@ public record NodeRecipe(
     RecipeOptions whole = recipe.options();
     RecipeOptions own = Parts.of(recipe, node.origin()).orElse(whole);
     boolean perChannel =
-        node.is(OpKind.LINEAR)
+        node.isLinear()
             ? own.perChannelLinear().or(whole::perChannelLinear).orElse(false)
             : node.is(OpKind.CONVOLUTION)
                 && own.perChannelConv().or(whole::perChannelConv).orElse(true);
@@ -32,7 +32,7 @@ public record NodeRecipe(
     boolean isFloat =
         recipe.isQuantized()
             ? whole.unquantized().contains(atenNode)
-                || whole.unquantizedOps().contains(atenOp(node))
+                || whole.unquantizedOps().contains(node.origin().atenOp())
             : whole.cpuNodes().contains(SampleSteps.plain(node.name()))
                 || whole.cpuOps().contains(node.op());
     return new NodeRecipe(
@@ -41,10 +41,5 @@ public record NodeRecipe(
         perChannel,
         own.observer().or(whole::observer).orElse(Observer.MOVING_AVERAGE),
         isFloat);
-  }
-
-  /** The ATen operator that a node comes from, such as {@code conv2d}. */
-  public static String atenOp(Node node) {
-    return node.origin().atenNode().replaceFirst("_\\d+$", "");
   }
 }

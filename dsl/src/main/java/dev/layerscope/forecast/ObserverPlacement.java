@@ -310,6 +310,6 @@ final class ObserverPlacement {
   /** The quantizer saw the ATen operator, which lowering may have turned into a move. */
   private static boolean matches(Pattern ops, Node node) {
     return node.kind() == Node.Kind.OPERATOR
-        && ops.matcher(node.moves() ? NodeRecipe.atenOp(node) : node.op()).matches();
+        && ops.matcher(node.moves() ? node.origin().atenOp() : node.op()).matches();
   }
 }

@@ -137,7 +137,7 @@ final class WeightEdits {
     boolean neverIs =
         was.recipe().perChannel()
             ? !weights.grid().isPerChannel() && weights.channels() > 1
-            : NodeRecipe.atenOp(weights.node()).matches("conv_transpose1d|convolution");
+            : weights.node().origin().atenOp().matches("conv_transpose1d|convolution");
     return choice.recipe().perChannel() && !neverIs;
   }
 

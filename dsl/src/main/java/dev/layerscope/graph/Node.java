@@ -44,6 +44,11 @@ public record Node(
   public record Origin(
       String module, String source, String code, String atenNode, List<String> types) {
     public static final Origin UNKNOWN = new Origin("", "", "", "", List.of());
+
+    /** The operator of the exported model, such as {@code conv2d} or {@code lstm}. */
+    public String atenOp() {
+      return atenNode.replaceFirst("_\\d+$", "");
+    }
   }
 
   /** The operator without namespace or overload: "add" for "aten.add.Tensor". */
@@ -56,6 +61,11 @@ public record Node(
   /** Whether its operator is of any of these kinds. */
   public boolean is(OpKind... kinds) {
     return OpKind.is(op(), kinds);
+  }
+
+  /** Whether it is a linear in the exported model, which lowering may turn into a convolution. */
+  public boolean isLinear() {
+    return is(OpKind.LINEAR) || (is(OpKind.CONVOLUTION) && origin.atenOp().equals("linear"));
   }
 
   /** Whether it only rearranges the values of its first input. */

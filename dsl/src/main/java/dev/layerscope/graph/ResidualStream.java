@@ -22,7 +22,7 @@ public final class ResidualStream {
             norm ->
                 norm.op().matches("rms_norm|(native_)?layer_norm")
                     && readers(graph, norm.result()).findAny().isPresent()
-                    && readers(graph, norm.result()).allMatch(one -> one.is(OpKind.LINEAR)));
+                    && readers(graph, norm.result()).allMatch(Node::isLinear));
   }
 
   private static Stream<Node> readers(Graph graph, String value) {
@@ -46,7 +46,7 @@ public final class ResidualStream {
     return !values.isEmpty()
         && values.stream()
             .map(graph::producer)
-            .allMatch(node -> node.is(OpKind.ADD, OpKind.LINEAR, OpKind.EMBEDDING))
+            .allMatch(node -> node.isLinear() || node.is(OpKind.ADD, OpKind.EMBEDDING))
         && values.stream().map(graph::producer).anyMatch(node -> node.is(OpKind.EMBEDDING));
   }
 }

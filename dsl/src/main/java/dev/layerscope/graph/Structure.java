@@ -86,7 +86,9 @@ public final class Structure {
     }
     boolean hasWeights = !node.inputs().stream().allMatch(graph::computes);
     boolean scores =
-        node.is(OpKind.LINEAR, OpKind.MATRIX_PRODUCT) || (node.is(OpKind.CONVOLUTION) && rank == 2);
+        node.isLinear()
+            || node.is(OpKind.MATRIX_PRODUCT)
+            || (node.is(OpKind.CONVOLUTION) && rank == 2);
     return hasWeights && scores && channelAxis(value.name()) == (rank == 1 ? -1 : rank - 1);
   }
 

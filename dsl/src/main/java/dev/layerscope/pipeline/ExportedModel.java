@@ -31,6 +31,7 @@ import java.util.stream.Stream;
  * @param code the model's factory, if it defines an operator of the graph or patches ExecuTorch.
  *     Every later stage must have run it, so no other export has the same key.
  * @param quantized whether its graph has its quantize and dequantize operators already
+ * @param stock whether it is a stock language model, whose steps Layerscope has written
  */
 public record ExportedModel(
     String key,
@@ -46,7 +47,8 @@ public record ExportedModel(
     long seed,
     String tools,
     Optional<UsersCode> code,
-    boolean quantized) {
+    boolean quantized,
+    boolean stock) {
   /** Whether a sample is one call of {@code forward}, which leaves nothing behind. */
   public boolean isOneCall() {
     return methods.equals(List.of("forward")) && state.isEmpty();

@@ -43,6 +43,9 @@ final class KnownFailures {
               "Failed to initialize QNN backend",
               "QNN's libraries did not load, or this SDK does not work with this ExecuTorch. Check QNN_SDK_ROOT."),
           new Known(
+              "no properties registered for q::GenPad",
+              "QNN's compiler does this with some linears that have blocks, and not with convolutions. Lower it with(Lowering.linearAsConv())."),
+          new Known(
               "Failed to generate Qnn context binary",
               "QNN's compiler refused the graph. Leave the operator that it names on the CPU, or try another recipe."),
           new Known(

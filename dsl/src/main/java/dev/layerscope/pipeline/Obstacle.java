@@ -42,11 +42,6 @@ public record Obstacle(String failure, List<Operator> operators, String advice) 
    */
   public record Operator(
       Kind kind, String node, String op, boolean everywhere, Node.Origin origin, String reason) {
-    /** The operator of the exported model that it comes from, such as {@code lstm}. */
-    public String atenOp() {
-      return origin.atenNode().replaceFirst("_\\d+$", "");
-    }
-
     private String place() {
       String source = origin.source().isEmpty() ? "" : " (" + origin.source() + ")";
       return op + (origin.module().isEmpty() ? "" : " in " + origin.module()) + source;

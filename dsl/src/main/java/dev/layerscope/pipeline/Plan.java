@@ -1,6 +1,7 @@
 package dev.layerscope.pipeline;
 
 import com.google.common.collect.Lists;
+import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
@@ -44,7 +45,20 @@ public record Plan(
   }
 
   public LoweringRequest loweringRequest(Purpose purpose) {
-    return LoweringRequest.of(recipe, target, mode, purpose);
+    Target lowered = needsConvolutions() ? target.with(Lowering.linearAsConv()) : target;
+    return LoweringRequest.of(recipe, lowered, mode, purpose);
+  }
+
+  /**
+   * QNN refuses some linears with blocks, and loses the bias of others. Users' own models are left
+   * as they are, since their recipes may name the nodes of those linears.
+   */
+  private boolean needsConvolutions() {
+    return model.stock()
+        && RecipeValues.of(recipe.options())
+            .withParts()
+            .anyMatch(part -> part.has(RecipeOption.BLOCKS))
+        && !target.options().contains(Lowering.withoutPass("ConvertLinearToConv2d"));
   }
 
   public BuildSpec spec() {

@@ -138,7 +138,8 @@ public final class Toolchain {
           reply.path("seed").asLong(),
           Digest.of(versions),
           code,
-          reply.path("quantized").asBoolean(false));
+          reply.path("quantized").asBoolean(false),
+          reply.has("tokenizer"));
     } catch (LayerscopeException failure) {
       throw KnownFailures.addToExport(failure);
     }

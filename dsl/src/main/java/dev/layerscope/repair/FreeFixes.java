@@ -3,7 +3,6 @@ package dev.layerscope.repair;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.FindingData;
-import dev.layerscope.forecast.NodeRecipe;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.OpKind;
@@ -68,7 +67,7 @@ final class FreeFixes {
     if (hasProducts) {
       add("Products with constant matrices as linears", one -> one.rewriteOps("addmm"));
     }
-    if (hasProducts || has(node -> node.is(OpKind.LINEAR))) {
+    if (hasProducts || has(Node::isLinear)) {
       add("Per-channel weights in linears", Recipe::perChannelLinear);
     }
     if (recipe.options().perChannelConv().isPresent()) {
@@ -169,7 +168,7 @@ final class FreeFixes {
   }
 
   private static boolean isAddmm(Node node) {
-    return NodeRecipe.atenOp(node).equals("addmm");
+    return node.origin().atenOp().equals("addmm");
   }
 
   private boolean isProduct(Node node) {

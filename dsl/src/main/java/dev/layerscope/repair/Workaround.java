@@ -89,7 +89,7 @@ public record Workaround(
     if (kind == Obstacle.Kind.CONSTANT || early) {
       ways.add(then("compute ahead what depends on no input", recipe.foldConstants()));
     }
-    String[] rewritable = names(operators, Obstacle.Operator::atenOp, REWRITABLE::contains);
+    String[] rewritable = names(operators, one -> one.origin().atenOp(), REWRITABLE::contains);
     if (rewritable.length > 0) {
       ways.add(then("rewrite " + some(rewritable) + " exactly", recipe.rewriteOps(rewritable)));
     }

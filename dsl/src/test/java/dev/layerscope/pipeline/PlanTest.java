@@ -71,6 +71,10 @@ class PlanTest {
           BASE.trained(1, 0.2));
 
   private static ExportedModel model(String key) {
+    return model(key, false);
+  }
+
+  private static ExportedModel model(String key, boolean stock) {
     return new ExportedModel(
         key,
         Path.of(""),
@@ -85,7 +89,8 @@ class PlanTest {
         0,
         "",
         Optional.empty(),
-        false);
+        false,
+        stock);
   }
 
   private static List<Sample> samples(String... digests) {
@@ -99,6 +104,24 @@ class PlanTest {
           .as(option)
           .hasSizeGreaterThan(1);
     }
+  }
+
+  @Test
+  void onlyAStockLanguageModelWithBlocksGetsConvolutionsUnasked() {
+    Recipe blocks = Recipe.A16W4.blocks(16);
+
+    assertThat(getsConvolutions(true, blocks, HTP)).isTrue();
+    assertThat(getsConvolutions(true, Recipe.A16W8.modules(blocks, "mlp"), HTP)).isTrue();
+    assertThat(getsConvolutions(true, Recipe.A16W4, HTP)).isFalse();
+    assertThat(getsConvolutions(false, blocks, HTP)).isFalse();
+    assertThat(
+            getsConvolutions(true, blocks, HTP.with(Lowering.withoutPass("ConvertLinearToConv2d"))))
+        .isFalse();
+  }
+
+  private static boolean getsConvolutions(boolean stock, Recipe recipe, Target target) {
+    var plan = new Plan(model("one", stock), recipe, samples("a"), target);
+    return plan.loweringRequest(Plan.Purpose.PLAIN).choices().linearAsConv();
   }
 
   @Test

@@ -132,7 +132,7 @@ record AttendedRows(
   private static Optional<Node> nearest(Graph graph, String value, Predicate<Node> wanted) {
     SuccessorsFunction<Node> sources =
         node ->
-            node.isGiven() || node.is(OpKind.MATRIX_PRODUCT, OpKind.LINEAR)
+            node.isGiven() || node.isLinear() || node.is(OpKind.MATRIX_PRODUCT)
                 ? List.of()
                 : node.inputs().stream().filter(graph::computes).map(graph::producer).toList();
     return Streams.stream(Traverser.forGraph(sources).breadthFirst(graph.producer(value)))

@@ -112,7 +112,7 @@ abstract class DecoderRounding extends LayerCause {
       Graph graph = context.graph();
       return steps.logits().stream()
           .map(logits -> graph.producer(graph.beforeMoves(logits)))
-          .filter(node -> node.is(OpKind.LINEAR))
+          .filter(Node::isLinear)
           .flatMap(node -> ofWeights(context, node, 1, "The output head's weights have").stream());
     }
 

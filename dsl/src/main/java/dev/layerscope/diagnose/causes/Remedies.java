@@ -111,9 +111,7 @@ final class Remedies {
     for (Weights one : weights) {
       if (!one.grid().isPerChannel() && one.channels() > 1) {
         perChannel =
-            one.node().is(OpKind.LINEAR)
-                ? perChannel.perChannelLinear()
-                : perChannel.perChannelConv(true);
+            one.node().isLinear() ? perChannel.perChannelLinear() : perChannel.perChannelConv(true);
       }
     }
     boolean underAByte = weights.stream().anyMatch(one -> one.grid().bits() < Byte.SIZE);
