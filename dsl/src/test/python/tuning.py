@@ -43,6 +43,14 @@ def linear():
     return split(nn.Linear(64, 16, bias=False), alike(32, 64))
 
 
+def independent_inputs():
+    """No input can make up for another's error. One output channel is all zeros."""
+    layer = nn.Conv2d(64, 32, (3, 2), groups=2)
+    nn.init.normal_(layer.weight, std=0.1)
+    layer.weight.data[3] = 0
+    return split(layer, [torch.randn(4, 64, 24, 24) for _ in range(6)])
+
+
 def few_positions():
     """Calibration shows 36 positions of 1,152 inputs. Neighbours are alike, and channels not."""
     return split(nn.Conv2d(128, 64, 3), alike(1, 128, 5, 5, axis=2, count=6))

@@ -1,7 +1,4 @@
-"""`tuneWeights`: rounds weights so that their errors cancel in the layer's result.
-
-The method is GPTQ (Frantar et al., 2022), in the form that needs no inverse (Chee et al., 2023).
-"""
+"""`tuneWeights`: rounds weights so that their errors cancel in the layer's result."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -10,6 +7,7 @@ from typing import Any
 import torch
 from torch.fx import GraphModule, Node
 
+from ..compensation import compensated, compensated_in_blocks
 from ..observed import (
     code_range,
     digest_of,
@@ -26,7 +24,6 @@ from . import Phase, Transform
 
 # The second moments that one pass over the samples may hold.
 MOST_MOMENT_BYTES = 1 << 29
-COLUMNS_AT_ONCE = 128
 
 
 @dataclasses.dataclass
@@ -123,9 +120,35 @@ def input_moments(
 
 
 def tune_layer(layer: Weighted, moments: Moments) -> None:
+    """It also sets the observer's ranges, to those that the new values are codes of."""
+    tune = tuned_blocks if hasattr(observer_of(layer.weights), "num_steps") else tuned_channels
+    values = tune(layer, steadied(moments, layer.shape[2:].numel()))
+    tuned = torch.empty(layer.shape)
+    layer.filters(tuned).copy_(values.reshape(layer.filters(tuned).shape))
+    replace_constant(layer.weights, "tuned", tuned)
+
+
+def tuned_blocks(layer: Weighted, products: torch.Tensor) -> torch.Tensor:
     observer, weights = observer_of(layer.weights), layer.matrices(value_of(layer.weights))
-    if hasattr(observer, "num_steps"):
-        align_block_scales(observer)
+    units = layer.matrices(steps_of(observer, layer.shape)).amax(2) / observer.num_steps
+    # A block has consecutive input channels at one position of the kernel.
+    size = observer.block_size[1]
+    inputs = torch.arange(weights.shape[2]).view(-1, size, layer.shape[2:].numel())
+    blocks, top = inputs.mT.reshape(-1, size), observer.quant_max
+    groups = [
+        compensated_in_blocks(own, blocks, unit, observer.num_steps, top, moments)
+        for own, unit, moments in zip(weights, units, products, strict=True)
+    ]
+    values, multiples = map(torch.stack, zip(*groups, strict=True))
+    magnitudes = (multiples * units[..., None] * top).reshape(observer.max_val.shape)
+    del observer.min_val, observer.max_val
+    observer.register_buffer("min_val", -magnitudes)
+    observer.register_buffer("max_val", magnitudes)
+    return values
+
+
+def tuned_channels(layer: Weighted, products: torch.Tensor) -> torch.Tensor:
+    observer, weights = observer_of(layer.weights), layer.matrices(value_of(layer.weights))
     steps = layer.matrices(steps_of(observer, layer.shape))
     # Under 8 bits, finer steps may be worth the clipping of a channel's largest weights. Each
     # factor is tried on a copy of the rows. One under a half could make a fitted bias overflow.
@@ -135,7 +158,7 @@ def tune_layer(layer: Weighted, moments: Moments) -> None:
         weights.repeat(1, len(factors), 1),
         torch.cat([steps * factor for factor in factors], 1),
         code_range(observer),
-        steadied(moments, layer.shape[2:].numel()),
+        products,
     )
     if len(factors) > 1:
         groups, rows, _ = weights.shape
@@ -147,9 +170,7 @@ def tune_layer(layer: Weighted, moments: Moments) -> None:
         )
         chosen = best.view(-1, rows) * rows + torch.arange(rows)
         values = values[torch.arange(groups)[:, None], chosen]
-    tuned = torch.empty(layer.shape)
-    layer.filters(tuned).copy_(values.reshape(layer.filters(tuned).shape))
-    replace_constant(layer.weights, "tuned", tuned)
+    return values
 
 
 def steadied(moments: Moments, kernel_size: int) -> torch.Tensor:
@@ -171,45 +192,6 @@ def steadied(moments: Moments, kernel_size: int) -> torch.Tensor:
     diagonal = products.diagonal(dim1=1, dim2=2)
     diagonal += 0.01 * diagonal.mean(1, keepdim=True) + tiny
     return products
-
-
-def align_block_scales(observer: Any) -> None:
-    """QNN holds a block's scale as 1 to 16 times a scale of its channel."""
-    magnitudes = torch.maximum(-observer.min_val, observer.max_val)
-    by_channel = magnitudes.reshape(len(magnitudes), -1)
-    unit = by_channel.amax(1, keepdim=True).clamp(min=torch.finfo().tiny) / observer.num_steps
-    aligned = ((by_channel / unit).round().clamp(min=1) * unit).view_as(magnitudes)
-    del observer.min_val, observer.max_val
-    observer.register_buffer("min_val", -aligned)
-    observer.register_buffer("max_val", aligned)
-
-
-def compensated(
-    weights: torch.Tensor, steps: torch.Tensor, codes: tuple[int, int], products: torch.Tensor
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Rounds the weights of one input after another, so that each makes up for the errors so far.
-
-    It gives their values, and the squared error that is left in the result of each row.
-    """
-    # The loop runs backwards, so the input with the most energy is rounded first.
-    order = products.diagonal(dim1=1, dim2=2).argsort(stable=True)
-    groups = torch.arange(len(order))[:, None]
-    factor = torch.linalg.cholesky(products[groups[..., None], order[..., None], order[:, None]])
-    lengths = factor.diagonal(dim1=1, dim2=2).clone()
-    shares = factor.div_(lengths[:, None]).mT
-    exact, steps = weights.mT[groups, order], steps.mT[groups, order]
-    values, errors = torch.empty_like(exact), torch.zeros_like(exact)
-    left = torch.zeros_like(exact[:, 0])
-    for end in range(exact.shape[1], 0, -COLUMNS_AT_ONCE):
-        start = max(0, end - COLUMNS_AT_ONCE)
-        wanted = torch.baddbmm(exact[:, start:end], shares[:, start:end, end:], errors[:, end:])
-        for i in reversed(range(start, end)):
-            own = wanted[:, i - start : i - start + 1]
-            own += shares[:, i : i + 1, i + 1 : end] @ errors[:, i + 1 : end]
-            code = (own[:, 0] / steps[:, i]).round_().clamp_(*codes)
-            torch.sub(exact[:, i], torch.mul(code, steps[:, i], out=values[:, i]), out=errors[:, i])
-        left += ((wanted - values[:, start:end]) * lengths[:, start:end, None]).square().sum(1)
-    return values[groups, order.argsort()].mT, left
 
 
 TRANSFORM = Transform({Phase.CALIBRATED: tune_weights}, takes_samples=True, takes_earlier=True)

@@ -61,6 +61,13 @@ class TuningTest {
     assertThat(gain("few_positions", WIDE, WIDE.tuneWeights())).isGreaterThan(4);
   }
 
+  @Test
+  void eachBlockGetsTheScaleThatRoundsItBest() {
+    Recipe nearest = WIDE.blocks(16);
+
+    assertThat(gain("independent_inputs", nearest, nearest.tuneWeights())).isGreaterThan(0.3);
+  }
+
   private static List<Double> ownWeights(Report report) {
     return report.results().layers().stream()
         .map(Layer::recipeError)
