@@ -109,6 +109,7 @@ class DecoderTest {
     assertThat(repair.after().results().worstSqnr())
         .isGreaterThan(report.results().worstSqnr() + 3);
     assertThat(repair.reached()).isTrue();
+    assertThat(repair.summary().doubleColumn("KL").get(1)).isStrictlyBetween(0.0, 0.004);
     assertThat(repair.after().results().checks().floatSqnr().orElseThrow()).isGreaterThan(60);
   }
 

@@ -65,7 +65,7 @@ class TuningTest {
   void eachBlockGetsTheScaleThatRoundsItBest() {
     Recipe nearest = WIDE.blocks(16);
 
-    assertThat(gain("independent_inputs", nearest, nearest.tuneWeights())).isGreaterThan(0.3);
+    assertThat(gain("independent_inputs", nearest, nearest.tuneWeights())).isGreaterThan(0.4);
   }
 
   private static List<Double> ownWeights(Report report) {

@@ -89,12 +89,26 @@ public enum TokenMetric {
     return Double.isNaN(score) ? Double.NEGATIVE_INFINITY : score;
   }
 
-  /** A score as the figure that it stands for. */
+  /** The figure that a score stands for. */
+  public double figure(double score) {
+    return this == AGREEMENT ? score : -score;
+  }
+
+  /** A score's figure, with its unit. */
   public String format(double score) {
     return switch (this) {
       case AGREEMENT -> Numbers.fixed(100 * score, 1) + "%";
       case KL -> Numbers.brief(-score);
       case PERPLEXITY -> Numbers.brief(-score) + " times float";
+    };
+  }
+
+  /** Its name above a column of figures. */
+  public String heading() {
+    return switch (this) {
+      case AGREEMENT -> "agreement";
+      case KL -> "KL";
+      case PERPLEXITY -> "perplexity over float";
     };
   }
 

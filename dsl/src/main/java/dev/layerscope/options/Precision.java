@@ -14,6 +14,9 @@ public enum Precision {
   FP16("fp16", 16, 16),
   FP16W8("fp16a8w", 16, 8);
 
+  /** How many weights share a scale where Layerscope advises blocks. */
+  public static final int BLOCK_SIZE = 16;
+
   private final String id;
   private final int activationBits;
   private final int weightBits;

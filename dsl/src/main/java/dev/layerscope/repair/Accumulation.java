@@ -20,22 +20,51 @@ record Accumulation(Attempts attempts, Goal aim) {
     for (Change fix : fixes) {
       bare = bare.without(fix);
     }
-    Tried now = attempts.trial(bare, "try " + bare.recipe().precision()).orElse(null);
+    return attempts
+        .trial(bare, "try " + bare.recipe().precision())
+        .map(first -> withGuardsJudgedAgain(withFixes(first, fixes), whole));
+  }
+
+  private Tried withFixes(Tried first, List<Change> fixes) {
+    Tried now = first;
     // Guards are sorted last, and the other fixes that most often gain nothing first.
     for (Change fix : fixes.reversed()) {
-      boolean isGuard = fix.kind() == Change.Kind.GUARD;
-      if (now == null || (!isGuard && aim.isMetBy(now.figure()))) {
-        break;
-      }
-      Optional<Tried> with = attempts.trial(now.candidate().with(fix), "add a fix");
-      if (with.isEmpty()) {
-        attempts.noteDropped(fix.description(), now.candidate().with(fix).recipe());
-      } else if (isGuard ? with.get().score() > now.score() : gains(now, with.get())) {
-        attempts.measured(fix, now.figure(), with.get().figure(), false);
-        now = with.get();
+      if (fix.kind() == Change.Kind.GUARD || !aim.isMetBy(now.figure())) {
+        now = withIfBetter(now, fix);
       }
     }
-    return Optional.ofNullable(now);
+    return now;
+  }
+
+  /** When a guard was first tried, the errors that the other fixes mend may have hidden its own. */
+  private Tried withGuardsJudgedAgain(Tried found, Candidate whole) {
+    Tried now = found;
+    for (Change guard : whole.changes(Change.Kind.GUARD)) {
+      if (now.candidate().changes().contains(guard) || !aim.isMetBy(now.figure())) {
+        now =
+            attempts
+                .trial(now.candidate().without(guard), "judge a fix again")
+                .map(without -> withIfBetter(without, guard))
+                .orElse(now);
+      }
+    }
+    return now;
+  }
+
+  private Tried withIfBetter(Tried without, Change fix) {
+    Candidate candidate = without.candidate().with(fix);
+    Tried with = attempts.trial(candidate, "add a fix").orElse(null);
+    if (with == null) {
+      attempts.noteDropped(fix.description(), candidate.recipe());
+      return without;
+    }
+    boolean isBetter =
+        fix.kind() == Change.Kind.GUARD ? with.score() > without.score() : gains(without, with);
+    if (!isBetter) {
+      return without;
+    }
+    attempts.measured(fix, without.figure(), with.figure(), false);
+    return with;
   }
 
   /** A fix may bring the tokens much nearer to the goal, and the logits' SQNR hardly at all. */

@@ -1,5 +1,7 @@
 package dev.layerscope.repair;
 
+import static dev.layerscope.options.Precision.BLOCK_SIZE;
+
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.FindingData;
@@ -24,7 +26,6 @@ final class FreeFixes {
   static final Change TUNED_RANGES =
       new Change("Ranges chosen by their error", Change.Kind.GUARD, FreeFixes::withTunedRanges);
 
-  private static final int BLOCK_SIZE = 16;
   private static final double HEADROOM = 1.5;
 
   private final Baseline baseline;

@@ -105,12 +105,13 @@ public record RepairDocument(
 
   /** The name of the goal's accuracy, for headings. */
   public String accuracy() {
-    Optional<String> ofTokens =
-        TokenMetric.of(after.goal())
-            .map(
-                one ->
-                    (one == TokenMetric.AGREEMENT ? "" : "minus ")
-                        + after.goal().metric().orElseThrow());
-    return ofTokens.orElse(after.goal().metric().isPresent() ? "score" : "worst output dB");
+    return TokenMetric.of(after.goal())
+        .map(TokenMetric::heading)
+        .orElse(after.goal().metric().isPresent() ? "score" : "worst output dB");
+  }
+
+  /** The figure that stands under that heading for a score. */
+  public double figure(double score) {
+    return TokenMetric.of(after.goal()).map(one -> one.figure(score)).orElse(score);
   }
 }

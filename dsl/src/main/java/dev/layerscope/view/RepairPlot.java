@@ -23,7 +23,7 @@ public final class RepairPlot {
       throw new LayerscopeException(
           "This repair promoted no module, so it has no curve of accuracy against cost. See its fixes().");
     }
-    double goal = repair.after().goal().least();
+    double goal = repair.figure(repair.after().goal().least());
     var chart = new Chart(repair.title(), 440);
     Chart.Panel panel =
         chart.panel(
@@ -32,11 +32,11 @@ public final class RepairPlot {
     panel.draw(
         "recipes that were tried",
         Chart.Pen.line(Palette.BLUE, 1.5).dotted(6),
-        Lists.transform(points, RepairPlot::dot));
+        Lists.transform(points, point -> dot(repair, point)));
     panel.draw(
         "chosen",
         Chart.Pen.marks(Palette.ORANGE, "diamond", 14),
-        points.stream().filter(CurvePoint::chosen).map(RepairPlot::dot).toList());
+        points.stream().filter(CurvePoint::chosen).map(point -> dot(repair, point)).toList());
     panel.draw(
         "goal",
         Chart.Pen.line(Palette.INK, 1).dashed(),
@@ -46,10 +46,11 @@ public final class RepairPlot {
     return chart.figure(RepairViews.curve(repair).toString());
   }
 
-  private static Chart.Dot dot(CurvePoint point) {
+  private static Chart.Dot dot(RepairDocument repair, CurvePoint point) {
+    double figure = repair.figure(point.accuracy());
     String promotions = Numbers.count(point.promotions(), "promotion");
     String result =
-        Numbers.brief(point.accuracy()) + " at " + Numbers.brief(point.cost()) + " times the bytes";
-    return new Chart.Dot(point.cost(), point.accuracy(), List.of(promotions, result));
+        Numbers.brief(figure) + " at " + Numbers.brief(point.cost()) + " times the bytes";
+    return new Chart.Dot(point.cost(), figure, List.of(promotions, result));
   }
 }

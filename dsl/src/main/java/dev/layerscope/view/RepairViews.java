@@ -22,7 +22,7 @@ public final class RepairViews {
     return new TextTable("Before and after")
         .addColumns(
             StringColumn.create("recipe", "before", "after"),
-            accuracies(repair, repair.accuracy(), reports, report -> report.results().figure()),
+            accuracies(repair, reports, report -> report.results().figure()),
             Frames.numbers(
                 "program bytes",
                 Field.Format.COUNT,
@@ -44,8 +44,8 @@ public final class RepairViews {
     List<AppliedFix> fixes = repair.outcome().steps();
     return new TextTable("What each fix gains beside the others, on held-out calibration samples")
         .addColumns(
-            accuracies(repair, "gain", fixes, fix -> fix.after() - fix.before()),
-            accuracies(repair, repair.accuracy(), fixes, AppliedFix::after),
+            column(repair, "gain", fixes, fix -> fix.after() - fix.before()),
+            accuracies(repair, fixes, AppliedFix::after),
             StringColumn.create(
                 "measured on", Lists.transform(fixes, fix -> fix.onDevice() ? "device" : "host")),
             StringColumn.create("fix", Lists.transform(fixes, AppliedFix::fix)));
@@ -60,12 +60,17 @@ public final class RepairViews {
                 "relative bytes",
                 Field.Format.NUMBER,
                 points.stream().mapToDouble(CurvePoint::cost)),
-            accuracies(repair, repair.accuracy(), points, CurvePoint::accuracy),
+            accuracies(repair, points, CurvePoint::accuracy),
             StringColumn.create(
                 "chosen", Lists.transform(points, point -> point.chosen() ? "chosen" : "")));
   }
 
   private static <T> DoubleColumn accuracies(
+      RepairDocument repair, List<T> rows, ToDoubleFunction<T> score) {
+    return column(repair, repair.accuracy(), rows, row -> repair.figure(score.applyAsDouble(row)));
+  }
+
+  private static <T> DoubleColumn column(
       RepairDocument repair, String name, List<T> rows, ToDoubleFunction<T> accuracy) {
     boolean isScore = repair.after().goal().metric().isPresent();
     return Frames.numbers(

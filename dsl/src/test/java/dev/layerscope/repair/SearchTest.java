@@ -29,6 +29,8 @@ import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The search's choices, where each recipe has a given outcome. The model has five convolutions. */
 class SearchTest {
@@ -393,16 +395,36 @@ class SearchTest {
                 0.5
                     + (has(recipe, "tuneWeights") ? 0.2 : 0)
                     + (has(recipe, "equalize") ? 0.01 : 0));
+
+    assertThat(accumulated(given, new Change("equalized", Change.Kind.FREE, Recipe::equalize)))
+        .isEqualTo(Recipe.A8W8.tuneWeights());
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {3, -3})
+  void aDecodersGuardIsJudgedBesideTheOtherFixes(int gainBesideThem) {
+    var given =
+        new Given(
+            recipe -> {
+              int guarded = has(recipe, "MIN_MAX") ? gainBesideThem : 0;
+              return has(recipe, "tuneWeights") ? 20 + guarded : 5 - guarded;
+            });
+    given.task = _ -> OptionalDouble.of(0.5);
+
+    Recipe found = accumulated(given, FreeFixes.MIN_MAX);
+
+    assertThat(has(found, "tuneWeights")).isTrue();
+    assertThat(has(found, "MIN_MAX")).isEqualTo(gainBesideThem > 0);
+  }
+
+  /** What a decoder's search keeps of tuned weights and one other fix. */
+  private static Recipe accumulated(Given given, Change other) {
     var goal = new Goal(0.9, Optional.of("agreement"));
     var baseline = new Baseline(SPEC, NETWORK, RESULTS, List.of(), OptionalDouble.empty());
     var attempts = new Attempts(given, new Costs(baseline, RepairLimits.NONE, () -> 1000), goal);
-    List<Change> fixes =
-        List.of(
-            new Change("equalized", Change.Kind.FREE, Recipe::equalize),
-            new Change("tuned", Change.Kind.FREE, Recipe::tuneWeights));
-
-    assertThat(new Accumulation(attempts, goal).of(new Candidate(Recipe.A8W8, fixes)))
-        .map(Attempts.Tried::recipe)
-        .contains(Recipe.A8W8.tuneWeights());
+    Candidate whole =
+        new Candidate(Recipe.A8W8, List.of(other))
+            .with(new Change("tuned", Change.Kind.FREE, Recipe::tuneWeights));
+    return new Accumulation(attempts, goal).of(whole).orElseThrow().recipe();
   }
 }

@@ -1,5 +1,7 @@
 package dev.layerscope.diagnose.causes;
 
+import static dev.layerscope.options.Precision.BLOCK_SIZE;
+
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.finding.Remedy;
@@ -18,8 +20,6 @@ import java.util.stream.Stream;
  * their recipe comes after the advice's own.
  */
 record TuningAdvice(DiagnosisContext context, Advice advice) {
-  private static final int BLOCK_SIZE = 16;
-
   /** For the weights of the nodes behind these values. */
   Advice forWeights(List<String> values) {
     boolean applies =
