@@ -2,6 +2,7 @@ package dev.layerscope.whatif;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import com.google.common.collect.Streams;
@@ -12,19 +13,18 @@ import dev.layerscope.api.TaskScore;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.TokenChoices;
 import dev.layerscope.compare.Tokens;
-import dev.layerscope.compare.stats.ChannelSums;
 import dev.layerscope.compare.stats.Moments;
-import dev.layerscope.compare.stats.ValueStatistics;
-import dev.layerscope.compare.stats.Window;
 import dev.layerscope.compare.walk.DeviceReplay;
 import dev.layerscope.compare.walk.GraphEvaluator;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.Structure;
 import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.graph.Value;
+import dev.layerscope.graph.Weights;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.Torch.Handle;
@@ -37,7 +37,6 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.function.BiConsumer;
-import java.util.function.IntPredicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -286,38 +285,53 @@ public final class WhatIfRunner {
         .toList();
   }
 
-  /**
-   * The channels of a value that a what-if destroys. Those with mostly zeros, or fewer than {@code
-   * least} other values, are left out: they may be small by chance.
-   */
+  /** The channels of a value that a what-if destroys, of those with {@code least} values not 0. */
   public List<Layer.Channel> destroyedChannels(
       GraphEdits edits, List<Sample> samples, String name, int least) {
-    int axis = structure.channelAxis(name);
-    var statistics = new ValueStatistics();
-    var nonZeroAndAll = new ChannelSums();
+    var destroyed = new DestroyedChannels(structure.channelAxis(name));
     for (Sample sample : samples) {
-      Tensor expected = values(reference, sample, List.of(name)).getFirst();
-      Tensor found = values(edits, sample, List.of(name)).getFirst();
-      var window = new Window(expected.shape(), axis);
-      while (window.advance()) {
-        statistics.addChannels(window, expected, found);
-        double[] counts = nonZeroAndAll.forChannels(window.channelCount());
-        double[] values = window.of(expected);
-        int[] channels = window.channels();
-        for (int i = 0; i < window.count(); i++) {
-          counts[2 * channels[i]] += values[i] == 0 ? 0 : 1;
-          counts[2 * channels[i] + 1]++;
-        }
-      }
+      destroyed.add(
+          values(reference, sample, List.of(name)).getFirst(),
+          values(edits, sample, List.of(name)).getFirst());
     }
-    IntPredicate isFilled =
-        channel ->
-            nonZeroAndAll.first(channel) >= Math.max(least, nonZeroAndAll.second(channel) / 3);
-    return statistics
-        .channels(axis)
-        .filter(channel -> channel.sqnr() < DESTROYED_DB)
-        .filter(channel -> isFilled.test((int) channel.index()))
-        .toList();
+    return destroyed.withAtLeast(least);
+  }
+
+  /** For each layer's result, the channels that its quantized weights alone destroy. */
+  public Map<String, List<Layer.Channel>> destroyedByWeights(
+      List<Weights> layers, List<Sample> samples) {
+    Map<String, DestroyedChannels> destroyed =
+        Maps.toMap(
+            Lists.transform(layers, weights -> weights.node().result()),
+            name -> new DestroyedChannels(structure.channelAxis(name)));
+    for (Sample sample : layers.isEmpty() ? List.<Sample>of() : samples) {
+      var left = new HashMap<>(Maps.uniqueIndex(layers, weights -> weights.node().name()));
+      var evaluator =
+          new WhatIfEvaluator(operators, sample, reference, settings.foldsRelu(), this::constant);
+      GraphEvaluator.walk(
+          operators,
+          List.of(evaluator),
+          node -> {
+            Weights weights = left.remove(node.name());
+            if (weights != null) {
+              addWithQuantized(weights, evaluator, requireNonNull(destroyed.get(node.result())));
+            }
+            return !left.isEmpty();
+          });
+      finish(Map.of());
+    }
+    return Map.copyOf(Maps.transformValues(destroyed, one -> one.withAtLeast(1)));
+  }
+
+  private void addWithQuantized(Weights weights, WhatIfEvaluator at, DestroyedChannels destroyed) {
+    Node node = weights.node();
+    Handle lowered = constant(weights.name(), Optional.of(new TensorEdit.Lowered()));
+    List<Handle> results =
+        operators.run(node, slot -> slot == 1 ? lowered : at.get(node.inputs().get(slot)));
+    Reading expected = torch.read(at.get(node.result()));
+    Reading found = torch.read(results.getFirst());
+    torch.flush();
+    destroyed.add(expected.require(node.result()), found.require(node.result()));
   }
 
   /** The device's own error at some values, as edits that add it to a what-if. */

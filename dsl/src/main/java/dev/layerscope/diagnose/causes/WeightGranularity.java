@@ -8,7 +8,6 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.graph.Weights;
 import dev.layerscope.options.Precision;
 import dev.layerscope.text.Numbers;
-import dev.layerscope.whatif.GraphEdits;
 import dev.layerscope.whatif.TensorEdit;
 import java.util.List;
 import java.util.Map;
@@ -32,16 +31,29 @@ final class WeightGranularity extends LayerCause {
 
   @Override
   List<Suspect> suspects(DiagnosisContext context) {
+    List<Weights> endangered =
+        context.weights().stream()
+            .filter(one -> one.hasChannels() && !one.grid().isPerChannel())
+            .filter(one -> IntStream.range(0, one.channels()).anyMatch(crushed(one)))
+            .toList();
+    Map<String, List<Layer.Channel>> destroyed =
+        context.whatIfs().destroyedByWeights(endangered, context.samples());
     return context.weights().stream()
-        .flatMap(weights -> suspect(context, weights).stream())
+        .flatMap(
+            one ->
+                suspect(context, one, destroyed.getOrDefault(one.node().result(), List.of()))
+                    .stream())
         .toList();
   }
 
-  private static Optional<Suspect> suspect(DiagnosisContext context, Weights weights) {
+  private static Optional<Suspect> suspect(
+      DiagnosisContext context, Weights weights, List<Layer.Channel> noisy) {
     String value = weights.node().result();
     double local = context.layer(value).recipeError().weights().orElse(Double.POSITIVE_INFINITY);
     Map<String, TensorEdit> changes = Map.of(weights.name(), new TensorEdit.Lowered());
-    List<Layer.Channel> destroyed = destroyed(context, weights, value, changes);
+    IntPredicate crushed = crushed(weights);
+    List<Layer.Channel> destroyed =
+        noisy.stream().filter(channel -> crushed.test((int) channel.index())).toList();
     double worst = Math.min(local, typicalChannel(weights));
     if (worst >= SUSPECT_DB && destroyed.isEmpty()) {
       return Optional.empty();
@@ -65,24 +77,13 @@ final class WeightGranularity extends LayerCause {
     return -10 * Math.log10(noises.map(noise -> Math.min(1, noise)).average().orElse(0));
   }
 
-  private static List<Layer.Channel> destroyed(
-      DiagnosisContext context, Weights weights, String value, Map<String, TensorEdit> changes) {
-    if (!weights.hasChannels() || weights.grid().isPerChannel()) {
-      return List.of();
-    }
+  /** Whether all weights of a channel are smaller than one step. */
+  private static IntPredicate crushed(Weights weights) {
     double widest = weights.magnitudes().max().orElse(0);
-    IntPredicate crushed =
-        row ->
-            row < weights.channels()
-                && weights.magnitude(row) < weights.grid().scale(row)
-                && weights.magnitude(row) > ALIVE * widest;
-    if (IntStream.range(0, weights.channels()).noneMatch(crushed)) {
-      return List.of();
-    }
-    GraphEdits edits = context.referenceWith(changes);
-    return context.whatIfs().destroyedChannels(edits, context.samples(), value, 1).stream()
-        .filter(channel -> crushed.test((int) channel.index()))
-        .toList();
+    return row ->
+        row < weights.channels()
+            && weights.magnitude(row) < weights.grid().scale(row)
+            && weights.magnitude(row) > ALIVE * widest;
   }
 
   private static String evidence(
