@@ -99,14 +99,17 @@ final class HeldOutTrials {
               ? worstSqnr(expected.judged().get(i), found.judged().get(i))
               : worstSqnr(judged(expected, i), judged(found, i)));
     }
+    Optional<Tokens> tokens = steps.map(_ -> tokens(expected, found));
+    OptionalDouble kl =
+        tokens.stream().mapToDouble(own -> own.kl(Tokens.Position::quantized)).findFirst();
     OptionalDouble task =
         DoubleStream.concat(
                 settings.task().stream().mapToDouble(own -> score(own, expected, found)),
-                metric.stream().mapToDouble(own -> own.score(tokens(expected, found)).quantized()))
+                metric.stream().mapToDouble(own -> own.score(tokens.orElseThrow()).quantized()))
             .findFirst();
     List<Trials.NoiseSource> sources =
         Json.list(found.sources(), one -> Json.MAPPER.treeToValue(one, Trials.NoiseSource.class));
-    return new Trials.Trial(sqnrs, task, sources);
+    return new Trials.Trial(sqnrs, task, kl, sources);
   }
 
   /** A sample's outputs; of a language model, the logits alone. */

@@ -33,8 +33,10 @@ public interface Trials {
    *
    * @param sqnrs that of the worst output of each sample
    * @param task the mean of the goal's task metric, if it has one
+   * @param kl the mean divergence of the tokens, if the model is a language model
    */
-  record Trial(List<Double> sqnrs, OptionalDouble task, List<NoiseSource> sources) {
+  record Trial(
+      List<Double> sqnrs, OptionalDouble task, OptionalDouble kl, List<NoiseSource> sources) {
     private static final double EXACT_DB = 200;
 
     /** The number that the goal is about. */

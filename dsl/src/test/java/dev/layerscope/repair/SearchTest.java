@@ -104,7 +104,8 @@ class SearchTest {
         throw new LayerscopeException("No gradient");
       }
       double sqnr = recipe.isQuantized() ? host.applyAsDouble(recipe) : Double.POSITIVE_INFINITY;
-      return new Trial(List.of(sqnr), task.apply(recipe), sources);
+      return new Trial(
+          List.of(sqnr), task.apply(recipe), OptionalDouble.of(Math.pow(10, -sqnr / 10)), sources);
     }
 
     @Override
@@ -417,14 +418,29 @@ class SearchTest {
     assertThat(has(found, "MIN_MAX")).isEqualTo(gainBesideThem > 0);
   }
 
-  /** What a decoder's search keeps of tuned weights and one other fix. */
+  @Test
+  void aDecoderGetsAFixThatHelpsOnlyBesideALaterOne() {
+    var given =
+        new Given(
+            recipe -> {
+              int rotated = has(recipe, "rotate") ? 1 : 0;
+              return has(recipe, "tuneWeights") ? 20 + rotated : 10 - rotated;
+            });
+    given.task = _ -> OptionalDouble.of(0.5);
+
+    assertThat(accumulated(given, new Change("rotated", Change.Kind.FREE, Recipe::rotate)))
+        .isEqualTo(Recipe.A8W8.rotate().tuneWeights());
+  }
+
+  /** What a decoder's search keeps of one fix, and of tuned weights, which it tries after that. */
   private static Recipe accumulated(Given given, Change other) {
     var goal = new Goal(0.9, Optional.of("agreement"));
     var baseline = new Baseline(SPEC, NETWORK, RESULTS, List.of(), OptionalDouble.empty());
     var attempts = new Attempts(given, new Costs(baseline, RepairLimits.NONE, () -> 1000), goal);
     Candidate whole =
-        new Candidate(Recipe.A8W8, List.of(other))
-            .with(new Change("tuned", Change.Kind.FREE, Recipe::tuneWeights));
+        new Candidate(
+            Recipe.A8W8,
+            List.of(new Change("tuned", Change.Kind.FREE, Recipe::tuneWeights), other));
     return new Accumulation(attempts, goal).of(whole).orElseThrow().recipe();
   }
 }
