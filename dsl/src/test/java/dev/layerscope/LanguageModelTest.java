@@ -257,6 +257,14 @@ class LanguageModelTest {
   }
 
   @Test
+  void aScriptBuildsTheSameProgramWithTunedBlocks() throws Exception {
+    Recipe tuned = Recipe.A16W4.rotate().blocks(16).tuneWeights();
+
+    DecoderTest.assertScriptBuildsTheSame(
+        llm("llama").layers(1).export().quantize(tuned).lower(Tools.HTP), folder);
+  }
+
+  @Test
   void badOptionsAreExplained() throws IOException {
     Path tiny = Files.writeString(folder.resolve("tiny.txt"), "too short");
 
