@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
 
@@ -117,6 +118,15 @@ class GalleryTest {
         .contains("weight-granularity", "mask-constant", "clipping", "Repaired: ");
   }
 
+  /** It takes over half an hour, so it runs only with {@code -Dgallery.llm=true}. */
+  @Test
+  @Tag("large")
+  @EnabledIfSystemProperty(named = "gallery.llm", matches = "true")
+  void smolLm2IsRepaired() throws IOException {
+    assertThat(run("smollm2.ipynb").toString())
+        .contains("They part after", "weight-granularity", "Repaired: ", "blocks(16)");
+  }
+
   @Test
   void oneCellDumpsTheLpaiRehearsal() throws IOException {
     List<List<JsonNode>> cells = run("lpai-rehearsal.ipynb");
@@ -164,7 +174,7 @@ class GalleryTest {
         Io.list(NOTEBOOKS).stream().filter(file -> file.toString().endsWith(".ipynb")).toList();
 
     assertThat(notebooks)
-        .hasSize(7)
+        .hasSize(8)
         .allSatisfy(
             notebook -> {
               assertThat(outputs(notebook)).noneMatch(List::isEmpty);
