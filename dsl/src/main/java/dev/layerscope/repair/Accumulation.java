@@ -42,13 +42,13 @@ record Accumulation(Attempts attempts, Goal aim) {
   /**
    * Errors that later fixes mend may have hidden a fix's worth: rotate() helps 4-bit weights only
    * once they are tuned. So each guard that was kept has a second trial beside the others, and so
-   * has each fix that was dropped, as long as the aim is not met.
+   * has each free fix that was dropped, as long as the aim is not met.
    */
   private Tried judgedAgain(Tried found, List<Change> fixes) {
     Tried now = found;
     for (Change fix : fixes) {
       boolean isKept = now.candidate().changes().contains(fix);
-      if (isKept ? fix.kind() == Change.Kind.GUARD : !aim.isMetBy(now.figure())) {
+      if (fix.kind() == Change.Kind.GUARD ? isKept : !isKept && !aim.isMetBy(now.figure())) {
         now =
             attempts
                 .trial(now.candidate().without(fix), "judge a fix again")

@@ -403,12 +403,12 @@ class SearchTest {
 
   @ParameterizedTest
   @ValueSource(ints = {3, -3})
-  void aDecodersGuardIsJudgedBesideTheOtherFixes(int gainBesideThem) {
+  void aGuardThatADecoderKeptIsJudgedAgainBesideTheOtherFixes(int gainBesideThem) {
     var given =
         new Given(
             recipe -> {
-              int guarded = has(recipe, "MIN_MAX") ? gainBesideThem : 0;
-              return has(recipe, "tuneWeights") ? 20 + guarded : 5 - guarded;
+              int guarded = has(recipe, "MIN_MAX") ? 1 : 0;
+              return has(recipe, "tuneWeights") ? 20 + guarded * gainBesideThem : 5 + guarded;
             });
     given.task = _ -> OptionalDouble.of(0.5);
 
