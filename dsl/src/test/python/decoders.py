@@ -104,6 +104,20 @@ def massive_values():
     return Host().factory(model)
 
 
+def massive_from_a_linear():
+    """As in stock models, a linear writes the massive value into the stream."""
+    model = Decoder(64)
+    model.embedding.weight.data /= 4
+    places, linear = nn.Embedding(CONTEXT, 64), nn.Linear(64, 64, bias=False)
+    places.weight.data[:, 5] = 0
+    places.weight.data[0, 5] = 500
+    linear.weight.data /= 2
+    linear.weight.data[5] = 0
+    linear.weight.data[5, 5] = 4
+    model.places = nn.Sequential(places, linear)
+    return Host().factory(model)
+
+
 def one_loud_token():
     """No text has it, but its row sets the scale of the whole embedding."""
     model, samples = Host().factory(Decoder())

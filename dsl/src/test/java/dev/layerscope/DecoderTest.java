@@ -24,6 +24,7 @@ import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import tech.tablesaw.api.Table;
 
 /** Users' own decoders, and state that the host feeds back. */
 @Tag("slow")
@@ -111,6 +112,37 @@ class DecoderTest {
     assertThat(repair.reached()).isTrue();
     assertThat(repair.summary().doubleColumn("KL").get(1)).isStrictlyBetween(0.0, 0.004);
     assertThat(repair.after().results().checks().floatSqnr().orElseThrow()).isGreaterThan(60);
+  }
+
+  @Test
+  void theDevicesErrorAtACoarseStepBelongsToMassiveValues() {
+    Goal goal = Layerscope.atMost(2e-4, "kl");
+    Exported model = export("massive_from_a_linear");
+
+    Report onHost = model.quantize(GOOD).compare(Tools.HTP, goal);
+    Report onDevice = Tools.compare(model, GOOD, goal);
+
+    assertThat(Tools.causes(onDevice)).containsExactly("massive-values");
+    assertThat(onDevice.findings().getFirst().sqnrAlone().orElseThrow())
+        .isLessThan(onHost.findings().getFirst().sqnrAlone().orElseThrow() - 0.5)
+        .isCloseTo(onDevice.results().worstSqnr(), within(1.0));
+    assertThat(share(onDevice.budget().byModule(), "device-rounding")).isGreaterThan(0.25);
+    assertThat(share(onDevice.budget().byCause(), "massive-values")).isGreaterThan(0.9);
+  }
+
+  private static double share(Table shares, String name) {
+    return shares.doubleColumn("share").get(shares.stringColumn(0).indexOf(name));
+  }
+
+  @Test
+  void aStricterGoalNamesTheSmallerCausesToo() {
+    Quantized model = export("massive_from_a_linear").quantize(GOOD);
+
+    // The head makes 1% of the noise.
+    assertThat(Tools.causes(model.compare(Tools.HTP, Layerscope.atMost(2e-4, "kl"))))
+        .containsExactly("massive-values");
+    assertThat(Tools.causes(model.compare(Tools.HTP, Layerscope.atMost(1e-5, "kl"))))
+        .containsExactly("massive-values", "head-rounding");
   }
 
   @Test

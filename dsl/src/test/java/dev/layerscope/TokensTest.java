@@ -7,11 +7,14 @@ import static org.assertj.core.api.Assertions.within;
 import com.google.common.primitives.Doubles;
 import dev.layerscope.analysis.CompareRequest;
 import dev.layerscope.api.Side;
+import dev.layerscope.compare.TokenMetric;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import tech.tablesaw.api.Row;
 
 /** The figures of a language model, on a saved run. */
@@ -71,6 +74,21 @@ class TokensTest {
         .isNotEmpty();
     assertThat(SavedRun.MASSIVE_VALUES.compare(Layerscope.atMost(2, "perplexity")).toString())
         .contains("reaches at most 2 in perplexity");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "AGREEMENT, 0.8, 0.9, 6.02",
+    "AGREEMENT, 0.95, 0.9, 0",
+    "AGREEMENT, 0.99, 1, 20",
+    "KL, -0.04, -0.02, 3.01",
+    "PERPLEXITY, -1.21, -1.1, 3.01",
+    "PERPLEXITY, -0.98, -1.1, 0"
+  })
+  void aMissedGoalSaysHowMuchNoiseMustGo(
+      TokenMetric metric, double score, double least, double decibels) {
+    assertThat(metric.excessDb(score, Layerscope.atLeast(least, metric.name())))
+        .isCloseTo(decibels, within(0.01));
   }
 
   @Test

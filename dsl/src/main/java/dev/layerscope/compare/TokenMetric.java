@@ -25,6 +25,9 @@ public enum TokenMetric {
   /** What a language model must reach unless it is given another goal. */
   public static final Goal DEFAULT_GOAL = new Goal(0.9, Optional.of("agreement"));
 
+  // A goal that allows no loss at all would otherwise make every rounding a cause.
+  private static final double MOST_EXCESS_DB = 20;
+
   public static Optional<TokenMetric> of(Goal goal) {
     return goal.metric().flatMap(TokenMetric::named);
   }
@@ -119,6 +122,21 @@ public enum TokenMetric {
       case KL -> "KL divergence";
       case PERPLEXITY -> "perplexity";
     };
+  }
+
+  /**
+   * About how many decibels of noise must go for a score to reach the goal. Tokens flip in
+   * proportion to the noise's amplitude, while KL and the logarithm of the perplexity follow its
+   * power.
+   */
+  public double excessDb(double score, Goal goal) {
+    double excess =
+        switch (this) {
+          case AGREEMENT -> 20 * Math.log10((1 - score) / (1 - goal.least()));
+          case KL -> 10 * Math.log10(score / goal.least());
+          case PERPLEXITY -> 10 * Math.log10(Math.log(-score) / Math.log(-goal.least()));
+        };
+    return goal.isMetBy(score) ? 0 : Math.min(excess, MOST_EXCESS_DB);
   }
 
   /** A goal that leaves only this share of the loss that {@code goal} allows. */

@@ -14,6 +14,7 @@ import dev.layerscope.diagnose.causes.Roundings;
 import dev.layerscope.finding.Budget;
 import dev.layerscope.graph.LayerInfos;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.whatif.GraphEdits;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -50,14 +51,21 @@ final class BudgetMeter {
     whole = noise(deviations.overall());
   }
 
-  /** Empty if the outputs have no noise. */
+  /**
+   * Empty if the outputs have no noise.
+   *
+   * @param coarse by cause, the values at which the device's rounding belongs to that cause
+   */
   static Optional<Budget> of(
-      DiagnosisContext context, Roundings roundings, List<DeviceFinding> findings) {
+      DiagnosisContext context,
+      Roundings roundings,
+      List<DeviceFinding> findings,
+      Map<String, Set<String>> coarse) {
     return context.structure().judged().stream()
         .max(Comparator.comparingDouble(value -> noise(deviations(context, value).overall())))
         .map(output -> new BudgetMeter(context, roundings, output))
         .filter(meter -> meter.whole > 0)
-        .map(meter -> meter.measure(findings));
+        .map(meter -> meter.measure(findings, coarse));
   }
 
   /** An output's layer may have no device tensor, so the program's output is preferred. */
@@ -80,7 +88,7 @@ final class BudgetMeter {
     return Double.isNaN(noise) ? MOST_NOISE : Math.min(noise, MOST_NOISE);
   }
 
-  private Budget measure(List<DeviceFinding> findings) {
+  private Budget measure(List<DeviceFinding> findings, Map<String, Set<String>> coarse) {
     Map<String, Double> causes = ofTheRecipe();
     var modules = new LinkedHashMap<String, Double>();
     splitByModule(sum(causes), modules);
@@ -95,8 +103,9 @@ final class BudgetMeter {
       causes.merge(finding.cause(), together * noise(finding.alone()), Double::sum);
       modules.merge(finding.module(), together * noise(finding.alone()), Double::sum);
     }
-    causes.put(Budget.DEVICE_ROUNDING, together * (alone - ofFindings));
-    modules.put(Budget.DEVICE_ROUNDING, together * (alone - ofFindings));
+    double ofRounding = together * (alone - ofFindings);
+    splitRounding(ofRounding, rounding, coarse, causes);
+    modules.put(Budget.DEVICE_ROUNDING, ofRounding);
 
     double total = Math.max(whole, sum(causes));
     return new Budget(
@@ -138,6 +147,22 @@ final class BudgetMeter {
     }
     MatchedDump dump = context.device().get().worstDump().get();
     return bounded(context.whatIfs().deviceNoise(context.worstSample(), dump, faulty, output));
+  }
+
+  /** A cause gets the part of {@code noise} that its values have in the {@code measured} noise. */
+  private void splitRounding(
+      double noise, double measured, Map<String, Set<String>> coarse, Map<String, Double> into) {
+    double left = noise;
+    for (Map.Entry<String, Set<String>> cause : coarse.entrySet()) {
+      if (left > 0) {
+        GraphEdits errors = context.referenceWith(context.deviceErrors(cause.getValue()));
+        double own = context.whatIfs().noise(errors, List.of(context.worstSample()), output);
+        double part = Math.min(left, noise * bounded(own) / measured);
+        into.merge(cause.getKey(), part, Double::sum);
+        left -= part;
+      }
+    }
+    into.put(Budget.DEVICE_ROUNDING, left);
   }
 
   /** A module, or only the operators that it calls itself, with its parts and their noise. */

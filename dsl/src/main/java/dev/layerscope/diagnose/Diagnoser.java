@@ -11,6 +11,7 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Results;
 import dev.layerscope.api.TaskScore;
+import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.diagnose.BudgetMeter.DeviceFinding;
 import dev.layerscope.diagnose.causes.Alarms;
 import dev.layerscope.diagnose.causes.BackendCause;
@@ -67,6 +68,7 @@ public final class Diagnoser {
   private final Set<String> covered = new HashSet<>();
   private final List<Ranked> found = new ArrayList<>();
   private final List<Group> inBudget = new ArrayList<>();
+  private final Map<String, Set<String>> coarse = new LinkedHashMap<>();
   private final List<String> notes = new ArrayList<>();
 
   private Diagnoser(DiagnosisContext context, Goal goal, Predicate<Cause> asked) {
@@ -75,8 +77,7 @@ public final class Diagnoser {
     missed =
         !goal.isMetBy(
             goal.metric().isPresent() ? context.results().figure() : context.results().worstSqnr());
-    // A task metric has no decibels, so causes are weighed against all the noise that there is.
-    goalDb = goal.metric().isPresent() ? context.results().worstSqnr() : goal.least();
+    goalDb = goal.metric().isPresent() ? allowedDb(context.results(), goal) : goal.least();
     roundings = new Roundings(context);
     for (Cause cause : Causes.ALL) {
       if (cause instanceof LayerCause atLayers && asked.test(cause)) {
@@ -84,6 +85,19 @@ public final class Diagnoser {
       }
     }
     listAlarmsUnderTheirRoots();
+  }
+
+  /**
+   * A task metric has no decibels, so causes are weighed against all the noise that there is. A
+   * figure of tokens also says how much of it must go, unless the noise is stronger than the
+   * logits.
+   */
+  private static double allowedDb(Results results, Goal goal) {
+    double now = results.worstSqnr();
+    return TokenMetric.of(goal)
+        .filter(_ -> now > 0)
+        .map(metric -> now + metric.excessDb(results.figure(), goal))
+        .orElse(now);
   }
 
   /** The findings, each with a recipe to try, and the budget and the notes. */
@@ -134,7 +148,7 @@ public final class Diagnoser {
         plain.put(rounding, rest);
       }
     }
-    Optional<Budget> budget = BudgetMeter.of(context, roundings, deviceFindings());
+    Optional<Budget> budget = BudgetMeter.of(context, roundings, deviceFindings(), coarse);
     if (missed) {
       budget.ifPresent(shares -> addLargeShares(shares, plain));
       if (!isExplained() || budget.filter(this::leavesMuch).isPresent()) {
@@ -237,6 +251,9 @@ public final class Diagnoser {
   private void ask(LayerCause cause) {
     var groups = new LinkedHashMap<String, List<Suspect>>();
     for (Suspect suspect : cause.suspects(context, covered)) {
+      if (suspect.coarse()) {
+        coarse.computeIfAbsent(cause.id(), _ -> new HashSet<>()).add(suspect.value());
+      }
       groups.computeIfAbsent(cause.group(context, suspect), _ -> new ArrayList<>()).add(suspect);
     }
     groups.values().forEach(suspects -> weigh(cause, suspects));

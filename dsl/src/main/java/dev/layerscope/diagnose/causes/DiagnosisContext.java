@@ -5,6 +5,8 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import com.google.common.collect.Streams;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.DeviceError;
@@ -75,6 +77,7 @@ public final class DiagnosisContext {
   private final List<Sample> samples;
   private final Optional<DeviceRun> device;
   private final Map<String, Layer> layers = new LinkedHashMap<>();
+  private final Map<String, TensorEdit> deviceErrors = new HashMap<>();
   private final Supplier<List<Weights>> weights;
 
   private final Supplier<List<ConstantError>> wrongConstants =
@@ -187,7 +190,7 @@ public final class DiagnosisContext {
   }
 
   /** The reference with some tensors changed. */
-  GraphEdits referenceWith(Map<String, TensorEdit> changes) {
+  public GraphEdits referenceWith(Map<String, TensorEdit> changes) {
     return whatIfs.reference().with(changes);
   }
 
@@ -328,29 +331,41 @@ public final class DiagnosisContext {
   public double alone(List<Suspect> suspects, List<Sample> on) {
     var changes = new HashMap<String, TensorEdit>();
     suspects.forEach(suspect -> changes.putAll(suspect.changes()));
-    double onHost =
+    double least =
         changes.isEmpty() ? Double.POSITIVE_INFINITY : whatIfs.sqnr(referenceWith(changes), on);
+    Map<String, TensorEdit> rounding = deviceErrors(Suspect.coarseValues(suspects));
+    if (!rounding.isEmpty()) {
+      rounding.forEach((value, error) -> changes.merge(value, error, TensorEdit.Both::new));
+      least = Math.min(least, whatIfs.sqnr(referenceWith(changes), List.of(worstSample())));
+    }
     Set<String> alarmed =
         suspects.stream()
             .filter(Suspect::certain)
             .flatMap(suspect -> suspect.covers().stream())
             .filter(this::hasAlarm)
             .collect(toSet());
-    return device.isEmpty() || alarmed.isEmpty()
-        ? onHost
-        : Math.min(onHost, withErrorsOf(device.get(), alarmed));
+    return device.isEmpty() || alarmed.isEmpty() ? least : Math.min(least, withErrorsAt(alarmed));
+  }
+
+  /** The device's own errors in the worst sample, at those of the values that are floats. */
+  public Map<String, TensorEdit> deviceErrors(Set<String> values) {
+    if (device.isPresent() && !deviceErrors.keySet().containsAll(values)) {
+      Set<String> missing = Set.copyOf(Sets.difference(values, deviceErrors.keySet()));
+      deviceErrors.putAll(
+          whatIfs.deviceErrors(worstSample(), device.get().worstDump().get(), missing));
+    }
+    return Map.copyOf(Maps.filterKeys(deviceErrors, values::contains));
   }
 
   /**
    * The SQNR with only the device's errors at the {@code alarmed} values. The host makes no copies,
    * so it cannot reproduce a wrong copy: the SQNR of the run itself is then used.
    */
-  private double withErrorsOf(DeviceRun run, Set<String> alarmed) {
+  private double withErrorsAt(Set<String> alarmed) {
     if (alarmed.stream().anyMatch(value -> isHandover(value) && !holdsCodesForTrue(value))) {
       return results.worstSqnr();
     }
-    Map<String, TensorEdit> errors =
-        whatIfs.deviceErrors(worstSample(), run.worstDump().get(), alarmed);
+    Map<String, TensorEdit> errors = deviceErrors(alarmed);
     List<Sample> worst = List.of(worstSample());
     double inFloat = whatIfs.sqnr(referenceWith(errors), worst);
     // A wrong scale that a norm takes out again in float leaves a quantized tensor with few codes.

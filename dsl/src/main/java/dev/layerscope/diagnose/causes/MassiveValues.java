@@ -2,6 +2,7 @@ package dev.layerscope.diagnose.causes;
 
 import static dev.layerscope.text.Numbers.brief;
 
+import com.google.common.collect.Sets;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Recipe;
@@ -37,6 +38,13 @@ final class MassiveValues extends LayerCause {
         .toList();
   }
 
+  /** A fault in a linear's weights does not explain the range of its result. */
+  @Override
+  public List<Suspect> suspects(DiagnosisContext context, Set<String> covered) {
+    return super.suspects(
+        context, Sets.filter(covered, value -> !context.producer(value).isLinear()));
+  }
+
   private static Optional<Suspect> suspect(DiagnosisContext context, String value) {
     Layer layer = context.layer(value);
     double step = context.encoding(value).map(Encoding::scale).orElse(Double.NaN);
@@ -63,7 +71,9 @@ final class MassiveValues extends LayerCause {
       changes.put(node.inputs().getFirst(), new TensorEdit.Lowered());
     }
     Set<String> covers = Set.copyOf(context.structure().sharers(value));
-    return Optional.of(new Suspect(value, local, false, evidence, changes, covers));
+    // An error far beyond the device's limits is the backend's, however large the step is.
+    boolean coarse = !context.hasAlarm(value) || Alarms.isMarginal(context, value);
+    return Optional.of(new Suspect(value, local, false, evidence, changes, covers, coarse));
   }
 
   @Override

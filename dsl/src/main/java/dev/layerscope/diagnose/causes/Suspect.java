@@ -17,6 +17,8 @@ import java.util.function.Supplier;
  * @param evidence what was seen, in words and numbers
  * @param changes a what-if with this fault alone; empty if the device's own error stands for it
  * @param covers the values whose symptoms this suspect explains, so that no later cause takes them
+ * @param coarse whether the fault is the size of the value's step. The device's own error is a
+ *     number of steps, so what it adds there is then part of the fault.
  */
 public record Suspect(
     String value,
@@ -24,7 +26,22 @@ public record Suspect(
     boolean certain,
     Supplier<String> evidence,
     Map<String, TensorEdit> changes,
-    Set<String> covers) {
+    Set<String> covers,
+    boolean coarse) {
+  public Suspect(
+      String value,
+      double local,
+      boolean certain,
+      Supplier<String> evidence,
+      Map<String, TensorEdit> changes,
+      Set<String> covers) {
+    this(value, local, certain, evidence, changes, covers, false);
+  }
+
+  public static Set<String> coarseValues(List<Suspect> suspects) {
+    return suspects.stream().filter(Suspect::coarse).map(Suspect::value).collect(toSet());
+  }
+
   public static Set<String> covered(List<Suspect> suspects) {
     return suspects.stream().flatMap(suspect -> suspect.covers().stream()).collect(toSet());
   }
