@@ -124,10 +124,26 @@ class DecoderTest {
 
     assertThat(Tools.causes(onDevice)).containsExactly("massive-values");
     assertThat(onDevice.findings().getFirst().sqnrAlone().orElseThrow())
-        .isLessThan(onHost.findings().getFirst().sqnrAlone().orElseThrow() - 0.5)
+        .isLessThan(onHost.findings().getFirst().sqnrAlone().orElseThrow())
         .isCloseTo(onDevice.results().worstSqnr(), within(1.0));
     assertThat(share(onDevice.budget().byModule(), "device-rounding")).isGreaterThan(0.25);
-    assertThat(share(onDevice.budget().byCause(), "massive-values")).isGreaterThan(0.9);
+    assertThat(share(onDevice.budget().byCause(), "massive-values")).isGreaterThan(0.8);
+    // What the device adds in the linears stays its own.
+    assertThat(share(onDevice.budget().byCause(), "device-rounding")).isBetween(0.05, 0.2);
+  }
+
+  @Test
+  void whatCoarseWeightsAddOnTheDeviceIsNoCostOfMassiveValues() {
+    assertThat(massiveValuesAlone(Recipe.A16W8.observer(Observer.MIN_MAX)))
+        .isCloseTo(massiveValuesAlone(GOOD), within(2.0));
+  }
+
+  private static double massiveValuesAlone(Recipe recipe) {
+    Report report =
+        Tools.compare(export("massive_from_a_linear"), recipe, Layerscope.atMost(1e-6, "kl"));
+    assertThat(Tools.causes(report)).contains("massive-values");
+    int rank = Tools.causes(report).indexOf("massive-values");
+    return report.findings().get(rank).sqnrAlone().orElseThrow();
   }
 
   private static double share(Table shares, String name) {

@@ -71,8 +71,11 @@ final class MassiveValues extends LayerCause {
       changes.put(node.inputs().getFirst(), new TensorEdit.Lowered());
     }
     Set<String> covers = Set.copyOf(context.structure().sharers(value));
-    // An error far beyond the device's limits is the backend's, however large the step is.
-    boolean coarse = !context.hasAlarm(value) || Alarms.isMarginal(context, value);
+    // An error far beyond the device's limits is the backend's, however large the step is. In a
+    // linear, the device's error grows with the step of the weights, and not with that of the
+    // result.
+    boolean coarse =
+        !node.isLinear() && (!context.hasAlarm(value) || Alarms.isMarginal(context, value));
     return Optional.of(new Suspect(value, local, false, evidence, changes, covers, coarse));
   }
 

@@ -17,8 +17,8 @@ import java.util.function.Supplier;
  * @param evidence what was seen, in words and numbers
  * @param changes a what-if with this fault alone; empty if the device's own error stands for it
  * @param covers the values whose symptoms this suspect explains, so that no later cause takes them
- * @param coarse whether the fault is the size of the value's step. The device's own error is a
- *     number of steps, so what it adds there is then part of the fault.
+ * @param coarse whether the fault is the size of the value's step, and the device's own error there
+ *     grows with that step. That error is then part of the fault.
  */
 public record Suspect(
     String value,
