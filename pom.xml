@@ -123,6 +123,10 @@
     <!-- The linters. Set-up builds without them, and `./layerscope test` with them. -->
     <profile>
       <id>checks</id>
+      <!-- Users fetch Spark only when they first need it. -->
+      <modules>
+        <module>spark</module>
+      </modules>
       <properties>
         <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
       </properties>

@@ -5,7 +5,7 @@
 
 # What an archive has beside its jars. The environment and the bridge are built on first use.
 SHIPPED=(layerscope README.md docs notebooks environment.yml scripts/setup.sh kernel/jupyter
-  scripts/pip.sh scripts/torchvision_operators.py
+  scripts/pip.sh scripts/torchvision_operators.py scripts/spark.sh spark/pom.xml spark/src
   native/CMakeLists.txt native/src)
 
 build_archive() {

@@ -1,4 +1,4 @@
-"""ExecuTorch's own debugging loop, with nothing of Layerscope's: MODEL PRECISION SAMPLES.
+"""ExecuTorch's own debugging loop, with nothing of Layerscope's: MODEL PRECISION SAMPLES [min-max].
 
 It works in the current folder, and prints `mark NAME` as each stage ends.
 """
@@ -19,7 +19,7 @@ from executorch.backends.qualcomm.quantizer.quantizer import QuantDtype
 from executorch.backends.qualcomm.serialization.qc_schema import QcomChipset
 from executorch.backends.qualcomm.utils import utils
 from executorch.runtime import Runtime
-from torchao.quantization.pt2e import quantize_pt2e
+from torchao.quantization.pt2e import MinMaxObserver, quantize_pt2e
 
 GRAPH = "edge_after_transform/forward"
 BUFFER_BYTES = {"resnet50": 100_000_000, "whisper": 1_000_000_000}
@@ -34,9 +34,11 @@ def mark(name: str) -> None:
     print(f"\nmark {name}", flush=True)
 
 
-def build(model: torch.nn.Module, calibration: subjects.Samples, precision: str) -> Any:
-    """Writes the program and its ETRecord, and returns the graph that the debugger needs."""
-    quantizer = make_quantizer(QuantDtype[f"use_{precision}"], soc_model="SM8850")
+def quantize(
+    model: torch.nn.Module, calibration: subjects.Samples, precision: str, min_max: bool = False
+) -> Any:
+    observer = {"act_observer": MinMaxObserver} if min_max else {}
+    quantizer = make_quantizer(QuantDtype[f"use_{precision}"], soc_model="SM8850", **observer)
     exported = torch.export.export(model, calibration[0]).module()
     observed = quantize_pt2e.prepare_pt2e(exported, quantizer)
     with torch.no_grad():
@@ -44,18 +46,27 @@ def build(model: torch.nn.Module, calibration: subjects.Samples, precision: str)
             observed(*sample)
     converted = quantize_pt2e.convert_pt2e(observed)
     mark("quantized")
+    return converted
+
+
+def lower(converted: Any, example: tuple[torch.Tensor, ...], with_record: bool) -> Any:
     options = utils.generate_qnn_executorch_compiler_spec(
         QcomChipset.SM8850,
         utils.generate_htp_compiler_spec(use_fp16=False),
         dump_intermediate_outputs=True,
     )
-    program = utils.to_edge_transform_and_lower_to_qnn(
-        converted, calibration[0], options, generate_etrecord=True
+    return utils.to_edge_transform_and_lower_to_qnn(
+        converted, example, options, generate_etrecord=with_record
     ).to_executorch()
+
+
+def build(converted: Any, example: tuple[torch.Tensor, ...]) -> Any:
+    """Writes the program and its ETRecord, and returns the graph that the debugger needs."""
+    program = lower(converted, example, True)
     Path("model.pte").write_bytes(program.buffer)
     record = program.get_etrecord()
     graph = record.graph_map[GRAPH]
-    record.update_representative_inputs(calibration[0])
+    record.update_representative_inputs(example)
     record.save("etrecord.bin")
     return graph
 
@@ -81,12 +92,12 @@ def compare(graph: Any, sample: tuple[torch.Tensor, ...]) -> None:
         assert len(gaps) > 100
 
 
-def main(name: str, precision: str, count: str) -> None:
+def main(name: str, precision: str, count: str, observer: str = "") -> None:
     utils.disable_mkldnn_on_amd()
     torch.manual_seed(8)
     model, calibration, samples = getattr(subjects, name)()
     mark("loaded")
-    graph = build(model, calibration, precision)
+    graph = build(quantize(model, calibration, precision, observer == "min-max"), calibration[0])
     mark("lowered")
     for number, sample in enumerate(samples[: int(count)], 1):
         run(sample, BUFFER_BYTES[name])

@@ -71,10 +71,10 @@ class ArchitectureTest {
   }
 
   @Test
-  void theRootPackageHasOnlyFacadesAndAtMost25Files() throws IOException {
+  void theRootPackageHasOnlyFacadesAndAtMost26Files() throws IOException {
     assertThat(sources())
         .filteredOn(file -> file.getParent().endsWith("dev/layerscope"))
-        .hasSizeBetween(1, 25);
+        .hasSizeBetween(1, 26);
     assertThat(CLASSES)
         .filteredOn(
             type ->

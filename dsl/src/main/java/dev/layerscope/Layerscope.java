@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Lists;
+import dev.layerscope.analysis.CompareRequest;
 import dev.layerscope.api.Backend;
+import dev.layerscope.api.Cluster;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Deviation;
 import dev.layerscope.api.Device;
@@ -14,6 +16,7 @@ import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Progress;
+import dev.layerscope.api.Recipe;
 import dev.layerscope.api.RepairLimits;
 import dev.layerscope.api.Side;
 import dev.layerscope.api.Soc;
@@ -35,6 +38,7 @@ import dev.layerscope.tensor.Tensor;
 import dev.layerscope.verify.Doctor;
 import dev.layerscope.view.DeviceFrame;
 import dev.layerscope.worker.Installation;
+import dev.layerscope.worker.TaskMetric;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -178,10 +182,14 @@ public final class Layerscope {
   /**
    * Samples from one {@code .npz} file with an array for each input, or from one {@code .npy} file
    * for each input. An array holds one sample, or several along its first axis. A {@code .txt} file
-   * is ExecuTorch's input list.
+   * is ExecuTorch's input list. A folder holds a file for each sample, and {@code data.py:loader}
+   * is a function that yields them.
    */
   public static Samples samples(String file, String... moreFiles) {
-    return new Samples(SampleSource.ofFiles(Lists.asList(file, moreFiles)));
+    return new Samples(
+        moreFiles.length == 0 && SampleSource.isLoader(file)
+            ? SampleSource.ofLoader(file, () -> SESSION.get().worker(), () -> SESSION.get().cache())
+            : SampleSource.ofFiles(Lists.asList(file, moreFiles)));
   }
 
   /** Samples for a model with one input, each as its values in row-major order. */
@@ -220,20 +228,68 @@ public final class Layerscope {
   }
 
   /**
-   * The goal of this mean in a task metric: {@code top1}, or {@code file.py:function} for a
-   * function of one sample's {@code (reference, actual)} outputs. Higher is better. For a language
-   * model there is also {@code agreement}, the share of the tokens that stay the same.
+   * The goal of this score in a task metric: {@code top1}, {@code accuracy}, or {@code
+   * file.py:function} for a function of one sample's {@code (reference, actual)} outputs. A
+   * function of labels, or of all samples, is named with its arguments, as in {@code
+   * file.py:function(outputs, labels)}. Higher is better. For a language model there is also {@code
+   * agreement}, the share of the tokens that stay the same.
    */
   public static Goal atLeast(double score, String metric) {
     return new Goal(score, Optional.of(metric));
   }
 
   /**
-   * For a language model, the goal of at most this {@code kl}, or this {@code perplexity} as a
-   * multiple of the float model's.
+   * The goal of at most this figure in a task metric in which lower is better, such as a word error
+   * rate. For a language model there are also {@code kl}, and {@code perplexity} as a multiple of
+   * the float model's.
    */
   public static Goal atMost(double figure, String metric) {
-    return TokenMetric.atMost(figure, metric);
+    return TaskMetric.atMost(figure, metric).orElseGet(() -> TokenMetric.atMost(figure, metric));
+  }
+
+  /** Tries each recipe on each target, on the emulator and the model's own samples. */
+  public static Sweep sweep(
+      Exported model, List<Recipe> recipes, List<Target> targets, CompareOption... options) {
+    return sweep(model, recipes, targets, model.samples(), options);
+  }
+
+  /** A sweep on the given samples. */
+  public static Sweep sweep(
+      Exported model,
+      List<Recipe> recipes,
+      List<Target> targets,
+      Samples samples,
+      CompareOption... options) {
+    return model.sweep(recipes, targets, samples, CompareRequest.of(options));
+  }
+
+  /** A sweep on a cluster, with the model's own samples. */
+  public static Sweep sweep(
+      Exported model,
+      List<Recipe> recipes,
+      List<Target> targets,
+      Cluster cluster,
+      CompareOption... options) {
+    return sweep(model, recipes, targets, model.samples(), cluster, options);
+  }
+
+  /** A sweep on a cluster, with the given samples. */
+  public static Sweep sweep(
+      Exported model,
+      List<Recipe> recipes,
+      List<Target> targets,
+      Samples samples,
+      Cluster cluster,
+      CompareOption... options) {
+    return model.sweep(recipes, targets, samples, CompareRequest.of(options).on(cluster));
+  }
+
+  /**
+   * A Spark cluster, by its master's URL and with options for {@code spark-submit}. Spark is
+   * fetched on first use.
+   */
+  public static Cluster spark(String master, String... options) {
+    return Cluster.of(master, List.of(options));
   }
 
   /** No limits on a repair. Its methods set some, as in {@code limits().keepBits()}. */

@@ -2,13 +2,16 @@ package dev.layerscope;
 
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.analysis.CompareRequest;
 import dev.layerscope.analysis.Generator;
+import dev.layerscope.api.Cluster;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Expect;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.device.Timed;
+import dev.layerscope.evaluate.Evaluator;
 import dev.layerscope.io.Io;
 import dev.layerscope.model.ModelExport;
 import dev.layerscope.program.ModelProgram;
@@ -20,8 +23,10 @@ import dev.layerscope.session.Session;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.verify.Verifier;
 import dev.layerscope.view.TimingDocument;
+import dev.layerscope.worker.TaskMetric;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import tech.tablesaw.api.Table;
 
@@ -42,6 +47,43 @@ public final class Run {
   /** Runs every sample, and compares every layer. */
   public Report compare(CompareOption... options) {
     return new Report(source.compare(place, samples, options));
+  }
+
+  /** As {@link #compare(CompareOption...)}, with the samples spread over a cluster. */
+  public Report compare(Cluster cluster, CompareOption... options) {
+    return new Report(source.compare(place, samples, CompareRequest.of(options).on(cluster)));
+  }
+
+  /**
+   * Runs every sample in the program as it ships, and holds its outputs against the float model's
+   * and the labels. A metric is a Python function with its arguments, as in {@code
+   * metrics.py:wer(outputs, labels)}.
+   */
+  public Evaluation evaluate(String... metrics) {
+    return evaluate(Optional.empty(), metrics);
+  }
+
+  /** As {@link #evaluate(String...)}, with the samples spread over a cluster. */
+  public Evaluation evaluate(Cluster cluster, String... metrics) {
+    source.requirePortable(place);
+    return evaluate(Optional.of(cluster), metrics);
+  }
+
+  private Evaluation evaluate(Optional<Cluster> cluster, String... names) {
+    List<TaskMetric> metrics = Stream.of(names).distinct().map(TaskMetric::parse).toList();
+    return Session.withJob(
+        job ->
+            new Evaluation(
+                this,
+                Evaluator.evaluate(source.shipped(place, job), samples, metrics, cluster, job)));
+  }
+
+  SampleSource samples() {
+    return samples;
+  }
+
+  Run on(Samples others) {
+    return new Run(source, place, others.source(), expression);
   }
 
   /**

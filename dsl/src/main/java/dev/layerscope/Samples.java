@@ -1,6 +1,7 @@
 package dev.layerscope;
 
 import dev.layerscope.samples.SampleSource;
+import dev.layerscope.tensor.Tensor;
 
 /**
  * Inputs for a model. Files are read when a result needs them, and are fitted to the model then.
@@ -20,6 +21,19 @@ public final class Samples {
   /** These samples, then {@code more}. */
   public Samples and(Samples more) {
     return new Samples(source.and(more.source));
+  }
+
+  /**
+   * These samples with the labels in a file: a {@code .npy} with the samples on its first axis, or
+   * a text with a number or a transcript on each line.
+   */
+  public Samples labels(String file) {
+    return new Samples(source.labels(file));
+  }
+
+  /** These samples with the labels along a tensor's first axis. */
+  public Samples labels(Tensor labels) {
+    return new Samples(source.labels(labels));
   }
 
   SampleSource source() {

@@ -24,22 +24,23 @@ class Labels:
         self.keys: set[Any] | None = None
         self.found = False
 
-    def without(self, sample: Any) -> Any:
+    def split(self, sample: Any) -> tuple[Any, Any]:
+        """The sample without its label, and the label or None."""
         if isinstance(sample, Mapping):
             if self.keys is None:
                 self.keys = self.label_keys(sample)
             kept = {key: value for key, value in sample.items() if key not in self.keys}
             self.found |= len(kept) < len(sample)
-            return kept
+            return kept, next((sample[key] for key in sample if key not in kept), None)
         if not isinstance(sample, tuple | list) or len(sample) < 2:
-            return sample
+            return sample, None
         if self.inputs is None:
             self.inputs = self.count_inputs(sample)
         if len(sample) <= self.inputs:
-            return sample
+            return sample, None
         self.found = True
         keywords = self.inputs == 1 and self.are_keywords(sample[0])
-        return self.without(sample[0]) if keywords else sample[: self.inputs]
+        return self.split(sample[0])[0] if keywords else sample[: self.inputs], sample[-1]
 
     def label_keys(self, sample: Mapping[Any, Any]) -> set[Any]:
         named = sample.keys() & NAMES

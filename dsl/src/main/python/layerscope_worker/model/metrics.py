@@ -1,15 +1,14 @@
-"""Calls users' task metrics. Each scores the outputs for one sample; higher is better."""
+"""Calls users' task metrics. Each scores the outputs for one sample, or for all."""
 
-from collections.abc import Callable
+import inspect
 from typing import Any
 
 import torch
 from torch.utils import _pytree as pytree
 
+from .. import tensor_files
 from ..errors import Refusal
-from . import sources
-
-Metric = Callable[[Any, Any], Any]
+from . import label_files, labels, sources
 
 
 def top1(reference: Any, actual: Any) -> float:
@@ -36,19 +35,46 @@ def classes(output: torch.Tensor) -> torch.Tensor:
     return output.argmax(-1) if output.is_floating_point() else output
 
 
-def load(file: str, name: str) -> Metric:
-    """A function of a user's file or, without a file, `top1`."""
-    return sources.function_of(sources.imported(file), name) if file else top1
+def score(
+    file: str,
+    name: str,
+    arguments: list[str],
+    samples: list[dict[str, Any]],
+    subsets: list[list[int]] | None,
+    refuses_labels: bool,
+) -> list[str]:
+    """Calls a function of a user's file or, without a file, `top1`.
+
+    It is called for each sample or, if there are `subsets`, with the lists of each of those.
+    """
+    metric = sources.function_of(sources.imported(file), name) if file else top1
+    if refuses_labels and set(parameters := inspect.signature(metric).parameters) & {*labels.NAMES}:
+        raise Refusal(
+            f"{name} has the parameters ({', '.join(parameters)}), but a bare name is called with "
+            f"(reference, output). Say what it takes, as in {name}(output, label) for one sample "
+            f"or {name}(outputs, labels) for all."
+        )
+    with sources.own_runtimes(), torch.no_grad():
+        if subsets is None:
+            return [number(metric(*(load(one, part) for part in arguments))) for one in samples]
+        return [
+            number(metric(*([load(samples[i], part) for i in subset] for part in arguments)))
+            for subset in subsets
+        ]
 
 
-def score(metric: Metric, reference: list[Any], actual: list[Any]) -> torch.Tensor:
-    def outputs(tensors: list[torch.Tensor]) -> Any:
-        copies = tuple(tensor.clone() for tensor in tensors)  # The metric may change them.
-        return copies[0] if len(copies) == 1 else copies
+def load(sample: dict[str, Any], part: str) -> Any:
+    """A copy, since the metric may change it."""
+    if part == "label":
+        return label_files.load(sample[part])
+    copies = tuple(tensor_files.load(stored).clone() for stored in sample[part])
+    return copies[0] if len(copies) == 1 else copies
 
-    result = metric(outputs(reference), outputs(actual))
+
+def number(result: Any) -> str:
+    """As text, since JSON has no NaN."""
     try:
-        return torch.tensor(float(result), dtype=torch.float64)
+        return repr(float(result)).replace("nan", "NaN").replace("inf", "Infinity")
     except (TypeError, ValueError, RuntimeError):
         found = f"{type(result).__name__} {list(getattr(result, 'shape', ())) or ''}".strip()
         raise Refusal(f"The task metric returned a {found}. It must return one number.") from None

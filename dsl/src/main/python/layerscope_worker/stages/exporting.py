@@ -1,6 +1,7 @@
 """The export stage: from a factory or a .pt2 file to a graph, its samples and its outputs."""
 
 import contextlib
+import functools
 import hashlib
 import itertools
 import re
@@ -19,6 +20,7 @@ from ..model import (
     examples,
     feedback,
     forms,
+    label_files,
     labels,
     language,
     methods,
@@ -127,16 +129,26 @@ def from_factory(
     samples: BinaryIO,
 ) -> dict[str, Any]:
     types, labelled = adapting.to_float32(model), labels.Labels(model)
-    calls = sources.calls(calibration, "calibration", labelled.without)
+    stored_labels: dict[str, list[Stored | None]] = {"calibration": [], "evaluation": []}
+
+    def unlabelled(what: str, sample: Any) -> Any:
+        inputs, label = labelled.split(sample)
+        stored_labels[what].append(label_files.append(samples, label))
+        return inputs
+
+    calls = sources.calls(calibration, "calibration", functools.partial(unlabelled, "calibration"))
     example = next(calls, None)
     if example is None:
         raise Refusal(f"{name}() returned no samples. Export needs at least one.")
     reply: dict[str, Any] = {
         "calibration": sample_files.store(itertools.chain([example], calls), example, samples),
+        "labels": stored_labels,
         "wasTraining": any(m.training and isinstance(m, TRAINING_LAYERS) for m in model.modules()),
     }
     if evaluation is not None:
-        others = sources.calls(evaluation, "evaluation", labelled.without)
+        others = sources.calls(
+            evaluation, "evaluation", functools.partial(unlabelled, "evaluation")
+        )
         reply["evaluation"] = sample_files.store(others, example, samples)
     with contextlib.suppress(NotImplementedError):  # A module that was exported has no modes.
         model.eval()

@@ -5,13 +5,14 @@ import functools
 import importlib
 import operator
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import torch
 
 from .. import tensor_files, upstream
-from ..model import feedback, metrics
+from ..model import feedback
 
 # Lowering narrows indices to int32, which these operators refuse on the host.
 INDEXED = ("aten.gather.", "aten.scatter.", "aten.scatter_add.", "aten.scatter_reduce.")
@@ -32,10 +33,25 @@ class Failure:
     message: str
 
 
-def evaluate(commands: list[dict[str, Any]], exchange: str) -> list[Any]:
+def threads() -> int:
+    return torch.get_num_threads()
+
+
+@contextlib.contextmanager
+def on_one_thread() -> Iterator[None]:
+    before = threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def evaluate(commands: list[dict[str, Any]], exchange: str, one_thread: bool) -> list[Any]:
     """Runs the commands in order. A `read` writes a tensor to `exchange` and adds to the reply."""
     replies = []
-    with torch.no_grad(), open(exchange, "r+b") as file:
+    limit = on_one_thread() if one_thread else contextlib.nullcontext()
+    with limit, torch.no_grad(), open(exchange, "r+b") as file:
         for command in commands:
             match command:
                 case {"load": stored, "to": result}:
@@ -44,11 +60,6 @@ def evaluate(commands: list[dict[str, Any]], exchange: str) -> list[Any]:
                     values[result] = apply(op, args, kwargs, [values[i] for i in inputs])
                 case {"numbers": numbers, "to": result}:
                     values[result] = torch.tensor(numbers, dtype=torch.float32)
-                case {"metric": name, "file": path, "to": result}:
-                    values[result] = metrics.load(path, name)
-                case {"score": metric, "reference": reference, "actual": actual, "to": result}:
-                    sides = ([values[i] for i in side] for side in (reference, actual))
-                    values[result] = metrics.score(values[metric], *sides)
                 case {"read": source}:
                     replies.append(read(values[source], file))
                 case {"free": sources}:

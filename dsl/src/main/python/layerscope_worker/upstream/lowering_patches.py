@@ -11,10 +11,13 @@ from executorch.exir.pass_base import PassResult
 from executorch.exir.passes import memory_format_ops_pass
 from executorch.exir.passes.remove_mixed_type_operators import RemoveMixedTypeOperators
 from torch._subclasses import FakeTensorMode
+from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind
 from torch.fx import GraphModule, Node
 from torchao.quantization.pt2e import prepare
 
 KNOWN_EXECUTORCH = "1.5."
+POSITIONS, DECOMPOSED = "_layerscope_positions", "_layerscope_decomposed"
 
 
 def install() -> None:
@@ -30,19 +33,27 @@ def install() -> None:
     for kind, test in needs.items():
         kind.call = only_if(test, kind.call)
     # Each of these makes a dictionary of all constants, and is asked about every node many times.
-    for name in ("is_param", "is_buffer", "is_lifted_tensor_constant"):
-        setattr(builders, name, only_for_placeholders(getattr(builders, name)))
+    for name, input_kind in (
+        ("is_param", InputKind.PARAMETER),
+        ("is_buffer", InputKind.BUFFER),
+        ("is_lifted_tensor_constant", InputKind.CONSTANT_TENSOR),
+    ):
+        setattr(builders, name, functools.partial(is_input_of, input_kind))
+    ExportedProgram.run_decompositions = unless_done(ExportedProgram.run_decompositions)  # type: ignore[method-assign]
     FakeTensorMode._validate_cache_key = also_for_quantizing(FakeTensorMode._validate_cache_key)  # type: ignore[method-assign]
     # A concat's observer is given the graph, which would be copied twice and then dropped.
     prepare._get_observer_kwargs = lambda spec: dict(vars(spec))
+
+
+def has_subgraphs(module: torch.nn.Module) -> bool:
+    return any(isinstance(child, GraphModule) for child in module.children())
 
 
 def only_if(is_needed: Callable[[Node], bool], call: Any) -> Any:
     @functools.wraps(call)
     def skipping(self: Any, module: GraphModule) -> Any:
         operators = (node for node in module.graph.nodes if node.op == "call_function")
-        has_subgraphs = any(isinstance(child, GraphModule) for child in module.children())
-        if has_subgraphs or any(map(is_needed, operators)):
+        if has_subgraphs(module) or any(map(is_needed, operators)):
             return call(self, module)
         return PassResult(module, False)
 
@@ -67,8 +78,33 @@ def mixes_types(node: Node) -> bool:
     return any(getattr(value, "dtype", None) != torch.float32 for value in tensor_arguments(node))
 
 
-def only_for_placeholders(test: Any) -> Any:
-    return lambda program, node: node.op == "placeholder" and test(program, node)
+def is_input_of(kind: InputKind, program: ExportedProgram, node: Node) -> bool:
+    """Passes edit the list of inputs, so a position that is remembered is checked before use."""
+    if node.op != "placeholder":
+        return False
+    signature = program.graph_signature
+    specs, at = signature.input_specs, vars(signature).get(POSITIONS, {}).get(node.name)
+    if at is None or at >= len(specs) or specs[at].arg.name != node.name:
+        vars(signature)[POSITIONS] = {spec.arg.name: i for i, spec in enumerate(specs)}
+        at = vars(signature)[POSITIONS].get(node.name)
+    return at is not None and specs[at].kind == kind
+
+
+def unless_done(decompose: Any) -> Any:
+    """Lowering traces the graph three times, the last time mostly with nothing to decompose."""
+
+    @functools.wraps(decompose)
+    def skipping(program: ExportedProgram, table: Any = None, *args: Any, **kwargs: Any) -> Any:
+        done, module = vars(program).get(DECOMPOSED, 0), program.graph_module
+        if done == 2 and table is not None and not has_subgraphs(module):
+            operators = {node.target for node in module.graph.nodes if node.op == "call_function"}
+            if not any(operator in table for operator in operators):
+                return program
+        result = decompose(program, table, *args, **kwargs)
+        vars(result)[DECOMPOSED] = done + 1
+        return result
+
+    return skipping
 
 
 def also_for_quantizing(validate: Any) -> Any:

@@ -4,8 +4,11 @@ import dev.layerscope.text.Numbers;
 
 /** One of Layerscope's measurements, its baseline, and the highest ratio that meets the target. */
 record Ratio(String work, double ours, double against, String unit, double target) {
+  /** For a ratio that is only reported. */
+  static final double NO_TARGET = Double.POSITIVE_INFINITY;
+
   static final String HEADING =
-      "%-68s %11s %11s %7s %7s".formatted("Work", "Ours", "Against", "Ratio", "Target");
+      "%-72s %11s %11s %7s %7s".formatted("Work", "Ours", "Against", "Ratio", "Target");
 
   boolean isMet() {
     return ours / against <= target;
@@ -13,7 +16,7 @@ record Ratio(String work, double ours, double against, String unit, double targe
 
   @Override
   public String toString() {
-    return "%-68s %8s %-2s %8s %-2s %7s %7s  %s"
+    return "%-72s %8s %-2s %8s %-2s %7s %7s  %s"
         .formatted(
             work,
             Numbers.fixed(ours, 2),
@@ -21,7 +24,7 @@ record Ratio(String work, double ours, double against, String unit, double targe
             Numbers.fixed(against, 2),
             unit,
             Numbers.fixed(ours / against, 3),
-            Numbers.brief(target),
-            isMet() ? "met" : "MISSED");
+            target == NO_TARGET ? "" : Numbers.brief(target),
+            target == NO_TARGET ? "" : isMet() ? "met" : "MISSED");
   }
 }

@@ -47,7 +47,8 @@ final class Watched {
     process.inputReader(UTF_8).lines().forEach(watched::addLine);
     int status = process.onExit().join().exitValue();
     watched.marks.put("end", watched.now());
-    if (status != 0 && !(status == 1 && command.contains("compare"))) {
+    if (status != 0
+        && !(status == 1 && (command.contains("compare") || command.contains("sweep")))) {
       List<String> lines = watched.lines;
       String tail = String.join("\n", lines.subList(Math.max(0, lines.size() - 30), lines.size()));
       throw new LayerscopeException(
@@ -88,6 +89,10 @@ final class Watched {
 
   private double at(String mark) {
     return requireNonNull(marks.get(mark), mark);
+  }
+
+  boolean says(String text) {
+    return lines.stream().anyMatch(line -> line.contains(text));
   }
 
   /** The rest of the last line that starts with {@code word}. */

@@ -1,12 +1,15 @@
 package dev.layerscope.analysis;
 
 import com.google.common.base.Suppliers;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.Cluster;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Results;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.TaskScorer;
 import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.walk.MatchedDump;
@@ -38,8 +41,10 @@ import dev.layerscope.report.Document;
 import dev.layerscope.report.Stamp;
 import dev.layerscope.run.DumpSource;
 import dev.layerscope.whatif.WhatIfRunner;
+import dev.layerscope.worker.TaskMetric;
 import dev.layerscope.worker.Torch;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.function.BiFunction;
@@ -47,9 +52,22 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
-/** Measures a run and diagnoses it. Both results are cached, unless {@link #key} is empty. */
-public record Analysis(ProgramRun run, Settings settings) {
+/**
+ * Measures a run and diagnoses it. Both results are cached, unless {@link #key} is empty. With a
+ * cluster, the samples are measured there.
+ */
+public record Analysis(ProgramRun run, Settings settings, Optional<Cluster> cluster) {
   private static final String FILE = "value.json";
+
+  public Analysis(ProgramRun run, Settings settings) {
+    this(run, settings, Optional.empty());
+  }
+
+  /** A report whose document another process has made of this analysis. */
+  public ReportData withDocument(Document document, Map<String, Double> seconds, Job job) {
+    Analysis layers = TokenAnalysis.with(this, document.tokens(), job).layers();
+    return new ReportData(document, seconds, new AnalysisTensors(layers, this));
+  }
 
   /**
    * Makes the report, and gives its stamp to the notebook. {@code workaround} is present if the
@@ -64,7 +82,9 @@ public record Analysis(ProgramRun run, Settings settings) {
   /**
    * Lowers, measures and diagnoses. Without a goal, it takes the default for this kind of model.
    */
-  ReportData reportWithoutStamp(Optional<Goal> given, Optional<Workaround> workaround, Job job) {
+  public ReportData reportWithoutStamp(
+      Optional<Goal> given, Optional<Workaround> workaround, Job job) {
+    given.ifPresent(wanted -> floatScore(wanted, job));
     TokenAnalysis language = TokenAnalysis.of(this, given, job);
     Optional<Tokens> tokens = language.tokens();
     Goal goal =
@@ -90,6 +110,28 @@ public record Analysis(ProgramRun run, Settings settings) {
     return data(layers, measured, diagnosis, language.withStream(lowered, job), job);
   }
 
+  /**
+   * The float model's own score, if the goal's metric takes labels. A goal that it misses is
+   * refused, since the loss would be blamed on the recipe.
+   */
+  @CanIgnoreReturnValue
+  OptionalDouble floatScore(Goal goal, Job job) {
+    TaskMetric metric = settings.task().filter(TaskMetric::takesLabels).orElse(null);
+    if (metric == null) {
+      return OptionalDouble.empty();
+    }
+    TaskScorer.requireLabels(metric, run.samples(), "samples");
+    double score =
+        withWhatIfs(
+            "score", run.lower(job), job, host -> host.measure(host.reference(), run.samples()));
+    if (!goal.isMetBy(score)) {
+      throw new LayerscopeException(
+          "The goal of %s is beyond the float model, which has %s on these samples. Give a goal that it meets."
+              .formatted(goal, Diagnosis.format(goal, score)));
+    }
+    return OptionalDouble.of(score);
+  }
+
   /** A report of what the converted model shows, with no lowering. */
   public ReportData inspect(Goal goal, Job job) {
     Lowered converted =
@@ -97,7 +139,7 @@ public record Analysis(ProgramRun run, Settings settings) {
             .toolchain()
             .lower(run.requireBuilt("inspect").plan(), Plan.Purpose.INSPECTION, job);
     SampleLoop.Measured measured =
-        new SampleLoop(run, converted, settings, job).measure(Optional.empty());
+        new SampleLoop(run, converted, settings, Optional.empty(), job).measure(Optional.empty());
     Function<DiagnosisContext, Diagnosis> work =
         context ->
             Diagnoser.atLayers(
@@ -165,7 +207,7 @@ public record Analysis(ProgramRun run, Settings settings) {
 
   private SampleLoop.Measured measure(Supplier<Lowered> lowered, Job job) {
     Supplier<SampleLoop.Measured> work =
-        () -> new SampleLoop(run, lowered.get(), settings, job).measure(key());
+        () -> new SampleLoop(run, lowered.get(), settings, cluster, job).measure(key());
     return cached("compare", "", SampleLoop.Measured.class, work);
   }
 

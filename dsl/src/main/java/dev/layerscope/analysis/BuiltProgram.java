@@ -90,6 +90,14 @@ public record BuiltProgram(QuantizedModel quantized, Plan plan, Plan.Purpose pur
     return Optional.of(plan.key(purpose));
   }
 
+  @Override
+  public void requirePortable() {
+    if (plan.model().code().isPresent()) {
+      throw ResolvedProgram.notPortable(
+          "the model's code defines an operator or patches ExecuTorch, and your code stays on this machine");
+    }
+  }
+
   /** The tokenizer, if this is a stock language model. */
   public Optional<Tokenizer> tokenizer() {
     return quantized

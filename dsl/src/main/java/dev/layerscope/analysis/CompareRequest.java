@@ -1,5 +1,6 @@
 package dev.layerscope.analysis;
 
+import dev.layerscope.api.Cluster;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
@@ -22,7 +23,8 @@ public record CompareRequest(
     Optional<Side> reference,
     List<CompareOption.Metric> metrics,
     Optional<Goal> given,
-    Optional<TaskMetric> task) {
+    Optional<TaskMetric> task,
+    Optional<Cluster> cluster) {
   public static CompareRequest of(CompareOption... options) {
     var references = new LinkedHashSet<Side>();
     var goals = new LinkedHashSet<Goal>();
@@ -56,7 +58,18 @@ public record CompareRequest(
         references.stream().findFirst(),
         List.copyOf(metrics),
         goal,
-        goal.flatMap(CompareRequest::task));
+        goal.flatMap(CompareRequest::task),
+        Optional.empty());
+  }
+
+  /** This comparison, with its samples measured on a cluster. */
+  public CompareRequest on(Cluster given) {
+    if (!metrics.isEmpty()) {
+      throw new LayerscopeException(
+          "The metric '%s' is Java code of this process, which Spark's executors do not have. Leave it out, or compare without Spark."
+              .formatted(metrics.getFirst().name()));
+    }
+    return new CompareRequest(reference, metrics, this.given, task, Optional.of(given));
   }
 
   /** The Python function that a goal is about, if any. */
@@ -71,7 +84,7 @@ public record CompareRequest(
     return given.orElse(Diagnosis.DEFAULT_GOAL);
   }
 
-  Settings settings(ResolvedProgram program) {
+  public Settings settings(ResolvedProgram program) {
     if (!program.hasFloats() && reference.equals(Optional.of(Side.FLOAT))) {
       throw ResolvedProgram.noFloats();
     }

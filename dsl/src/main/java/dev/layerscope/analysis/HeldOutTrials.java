@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.TaskScorer;
 import dev.layerscope.compare.TokenChoices;
 import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.compare.Tokens;
@@ -29,6 +30,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
@@ -45,12 +47,24 @@ final class HeldOutTrials {
   private final List<Sample> heldOut;
   private final List<String> taps;
   private final Path tuned;
-  private final Graph graph;
+  private final Network network;
+  private final OptionalDouble floatScore;
   private final Optional<TokenMetric> metric;
   private final Optional<TokenSteps> steps;
 
-  /** {@code tuned} is an empty folder, in which the trials keep what they can share. */
-  HeldOutTrials(BuiltProgram program, Network network, Settings settings, Goal goal, Path tuned) {
+  /**
+   * {@code tuned} is an empty folder, in which the trials keep what they can share. {@code
+   * floatScore} is the float model's on the report's samples, if the goal's metric takes labels.
+   */
+  HeldOutTrials(
+      BuiltProgram program,
+      Network network,
+      Settings settings,
+      Goal goal,
+      OptionalDouble floatScore,
+      Path tuned) {
+    this.network = network;
+    this.floatScore = floatScore;
     this.program = program;
     this.settings = settings;
     this.tuned = tuned;
@@ -59,7 +73,7 @@ final class HeldOutTrials {
     List<String> digests = heldOut.stream().map(Sample::digest).toList();
     List<Sample> others = all.stream().filter(one -> !digests.contains(one.digest())).toList();
     fitted = Sample.spread(others.isEmpty() ? all : others, MOST_FITTED);
-    graph = network.graph();
+    Graph graph = network.graph();
     metric = TokenMetric.of(goal);
     steps = metric.isPresent() ? TokenSteps.of(network) : TokenSteps.ofDecoder(network);
     taps =
@@ -125,7 +139,13 @@ final class HeldOutTrials {
       List<Tensor> quantized = judged(found, i).stream().map(StoredTensor::read).toList();
       positions.addAll(
           TokenChoices.of(
-              graph, steps.orElseThrow(), i, heldOut.get(i), reference, quantized, List.of()));
+              network.graph(),
+              steps.orElseThrow(),
+              i,
+              heldOut.get(i),
+              reference,
+              quantized,
+              List.of()));
     }
     return new Tokens(positions);
   }
@@ -151,20 +171,28 @@ final class HeldOutTrials {
     return worst;
   }
 
+  /**
+   * A score against labels says how hard the samples are, as much as how good the recipe is. So
+   * what the recipe loses on the held-out samples is taken from the float model's score in the
+   * report.
+   */
   private double score(TaskMetric task, TrialOutputs expected, TrialOutputs found) {
     try (Torch torch = program.session().torch(Optional.of(task))) {
-      Torch.Handle function = torch.metric(task);
-      torch.keep(function);
-      double sum = 0;
-      for (int i = 0; i < heldOut.size(); i++) {
-        List<Torch.Handle> reference = expected.outputs().get(i).stream().map(torch::load).toList();
-        List<Torch.Handle> actual = found.outputs().get(i).stream().map(torch::load).toList();
-        Torch.Reading score = torch.read(torch.score(function, reference, actual));
-        torch.sweep();
-        torch.flush();
-        sum += score.require("the task metric").get(0);
-      }
-      return sum / heldOut.size();
+      var scorer = new TaskScorer(torch, network, task);
+      ToDoubleFunction<TrialOutputs> score =
+          trial ->
+              scorer.score(
+                  IntStream.range(0, heldOut.size())
+                      .mapToObj(
+                          i ->
+                              new TaskScorer.Scored(
+                                  expected.outputs().get(i),
+                                  trial.outputs().get(i),
+                                  heldOut.get(i).label()))
+                      .toList());
+      return floatScore.isEmpty()
+          ? score.applyAsDouble(found)
+          : floatScore.getAsDouble() + (score.applyAsDouble(found) - score.applyAsDouble(expected));
     }
   }
 }

@@ -2,6 +2,7 @@ package dev.layerscope.analysis;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.layerscope.api.Cluster;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
@@ -16,11 +17,13 @@ import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.pipeline.Obstacle;
 import dev.layerscope.repair.Workaround;
 import dev.layerscope.report.Provenance;
+import dev.layerscope.run.CheckedPlace;
 import dev.layerscope.run.DumpSource;
 import dev.layerscope.run.Dumps;
 import dev.layerscope.run.Executable;
 import dev.layerscope.samples.SampleStore;
 import dev.layerscope.session.Session;
+import dev.layerscope.task.TaskProgram;
 import dev.layerscope.view.DumpFrame;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -52,7 +55,7 @@ public record ProgramRun(
   }
 
   public Analysis analysis(CompareRequest request) {
-    return new Analysis(this, request.settings(program));
+    return new Analysis(this, request.settings(program), request.cluster());
   }
 
   /**
@@ -88,6 +91,11 @@ public record ProgramRun(
     SampleStore.requireWhole(SampleStore.isWhole(samples));
     job.about(program.pace());
     return program.lower(job);
+  }
+
+  /** The program for the tasks of a cluster. */
+  TaskProgram forTasks(Lowered lowered, Cluster cluster) {
+    return program.forTasks(lowered, (CheckedPlace) dumpSource.orElseThrow(), Optional.of(cluster));
   }
 
   /** The program for a run that wants only the outputs. An emulator needs no second lowering. */

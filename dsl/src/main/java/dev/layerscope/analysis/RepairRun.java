@@ -7,6 +7,7 @@ import dev.layerscope.api.RepairLimits;
 import dev.layerscope.api.Side;
 import dev.layerscope.cache.Scratch;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.TaskScorer;
 import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.pipeline.Lowered;
@@ -26,10 +27,16 @@ import java.util.function.BooleanSupplier;
 public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job) {
   /** The repair of an analysis towards a goal, whose task metric replaces that of the analysis. */
   public static RepairRun of(Analysis analysis, Goal goal, RepairLimits limits, Job job) {
-    var _ = analysis.run().requireBuilt("repair");
+    BuiltProgram program = analysis.run().requireBuilt("repair");
     Settings own = analysis.settings();
     Optional<TaskMetric> task =
         CompareRequest.task(goal).map(read -> own.task().filter(read::hasSameName).orElse(read));
+    task.ifPresent(
+        metric ->
+            TaskScorer.requireLabels(
+                metric,
+                program.plan().calibration(),
+                "calibration samples, on which a repair searches,"));
     var settings = new Settings(Side.FLOAT, own.foldsRelu(), own.metrics(), task);
     return new RepairRun(new Analysis(analysis.run(), settings), goal, limits, job);
   }
@@ -89,7 +96,12 @@ public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job)
     try (Scratch.Folder tuned = program.session().cache().newFolder()) {
       var host =
           new HeldOutTrials(
-              program, start.run().lower(job).network(), start.settings(), goal, tuned.path());
+              program,
+              start.run().lower(job).network(),
+              start.settings(),
+              goal,
+              start.floatScore(goal, job),
+              tuned.path());
       var trials = new RepairTrials(start, goal, host, sizes, inTime(before), job);
       SearchResult found = new Search(baseline, goal, limits, trials).run();
       return host.holdsOut()

@@ -8,6 +8,7 @@ import dev.layerscope.io.progress.Job;
 import dev.layerscope.options.Precision;
 import dev.layerscope.pipeline.TrialRequest.Ranking;
 import dev.layerscope.repair.Trials;
+import dev.layerscope.worker.TaskMetric;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 
@@ -31,7 +32,10 @@ record RepairTrials(
   public Probe probe(Recipe recipe) {
     // A trial does not round to half precision, so the probe must judge all that is held out.
     boolean half = Precision.of(recipe.precision()).isHalf();
-    List<Sample> samples = half ? host.heldOut() : Sample.spread(host.heldOut(), PROBED_SAMPLES);
+    // A metric over the whole set may have no value on a few samples.
+    boolean wholeSet = start.settings().task().filter(TaskMetric::wholeSet).isPresent();
+    List<Sample> samples =
+        half || wholeSet ? host.heldOut() : Sample.spread(host.heldOut(), PROBED_SAMPLES);
     // Users' own columns play no part in the search, and would keep its runs out of the cache.
     Settings own = start.settings();
     var settings = new Settings(own.reference(), own.foldsRelu(), List.of(), own.task());

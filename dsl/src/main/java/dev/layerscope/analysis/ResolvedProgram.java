@@ -1,5 +1,6 @@
 package dev.layerscope.analysis;
 
+import dev.layerscope.api.Cluster;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.executorch.Binary;
@@ -7,11 +8,14 @@ import dev.layerscope.io.progress.Job;
 import dev.layerscope.io.progress.Pace;
 import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.pipeline.Lowered;
+import dev.layerscope.run.CheckedPlace;
 import dev.layerscope.session.Session;
+import dev.layerscope.task.TaskProgram;
 import dev.layerscope.worker.Torch;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 
 /** The program of a run, with what is known of how it was made. */
 public interface ResolvedProgram {
@@ -45,6 +49,26 @@ public interface ResolvedProgram {
   /** Whether a sample is one call that leaves nothing behind. */
   default boolean isOneCall(Job job) {
     return lower(job).network().graph().steps().isOneCall();
+  }
+
+  /** Fails unless Spark's executors can run it from the files of its lowering alone. */
+  default void requirePortable() {
+    throw notPortable("its graph is put together from several of your files");
+  }
+
+  static LayerscopeException notPortable(String reason) {
+    return new LayerscopeException(
+        "Cannot send this program to Spark: %s. Leave the cluster out, and it runs on this machine's cores."
+            .formatted(reason));
+  }
+
+  /** This program for tasks, which go to {@code cluster} if there is one. */
+  default TaskProgram forTasks(Lowered lowered, CheckedPlace place, Optional<Cluster> cluster) {
+    if (cluster.isPresent()) {
+      requirePortable();
+    }
+    return TaskProgram.of(
+        key().orElseGet(() -> UUID.randomUUID().toString()), spec(), lowered, place);
   }
 
   /** Whether the constants are known as they were before quantization. */

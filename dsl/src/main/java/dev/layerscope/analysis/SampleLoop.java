@@ -1,17 +1,24 @@
 package dev.layerscope.analysis;
 
+import com.google.common.collect.Streams;
+import dev.layerscope.api.Cluster;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Results;
+import dev.layerscope.api.Side;
 import dev.layerscope.api.TaskScore;
 import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Scratch;
 import dev.layerscope.compare.Comparison;
 import dev.layerscope.compare.LayerDetail;
+import dev.layerscope.compare.SampleOutputs;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.Statistics;
+import dev.layerscope.compare.TaskScorer;
 import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.stats.Answers;
+import dev.layerscope.compare.walk.DeviceTensor;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.graph.Network;
@@ -23,16 +30,23 @@ import dev.layerscope.run.DumpSource;
 import dev.layerscope.run.Dumps;
 import dev.layerscope.run.Executable;
 import dev.layerscope.session.Session;
+import dev.layerscope.task.TaskProgram;
+import dev.layerscope.task.TaskQueue;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.whatif.WhatIfRunner;
+import dev.layerscope.worker.TaskMetric;
 import dev.layerscope.worker.Torch;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
+import java.util.function.ToDoubleFunction;
 
 /** Takes the samples of a run through the comparison, one after another. */
-record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
+record SampleLoop(
+    ProgramRun run, Lowered lowered, Settings settings, Optional<Cluster> cluster, Job job) {
   /** The rows of a report, and what its views need beside them. */
   record Measured(
       Results results,
@@ -58,15 +72,44 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
   /** Measures all samples. With a {@code key}, {@link Checkpoints} keeps the sums as it goes. */
   Measured measure(Optional<String> key) {
     Session session = run.session();
-    Cache cache = session.cache();
+    Network network = lowered.network();
+    try (Torch torch = session.torch();
+        Scratch.Folder folder = session.cache().newFolder();
+        var sums = new Checkpoints(session.cache(), key, run.samples())) {
+      var comparison = new Comparison(torch, network, settings);
+      var outputs = new ArrayList<SampleOutputs>();
+      SelfCheck check;
+      if (cluster.isPresent()) {
+        measureOn(cluster.get(), sums, outputs);
+        check = check(torch);
+        check = mayDifferFromPlain() ? withPlainOutputs(check) : check;
+      } else {
+        check = measureHere(torch, comparison, sums, outputs, folder.path().resolve("outputs.bin"));
+      }
+      Optional<TaskScore> score = settings.task().map(metric -> score(metric, outputs));
+      return new Measured(
+          comparison.results(sums.total(), check, run.ranOn(), run.errorTable(), score),
+          comparison.details(sums.total()),
+          Partitioning.of(network),
+          sums.total().answers());
+    }
+  }
+
+  /**
+   * For a task metric, {@code outputs} gets those of each sample, which are written to {@code
+   * file}.
+   */
+  private SelfCheck measureHere(
+      Torch torch,
+      Comparison comparison,
+      Checkpoints sums,
+      List<SampleOutputs> outputs,
+      Path file) {
+    Cache cache = run.session().cache();
     DumpSource source = run.dumpSource().orElse(null);
     List<Sample> samples = run.samples();
     Network network = lowered.network();
-    try (Torch torch = session.torch();
-        Torch scoring = session.torch(settings.task());
-        Dumps dumps = source == null ? null : source.open(Executable.of(lowered), samples);
-        var sums = new Checkpoints(cache, key, samples)) {
-      var comparison = new Comparison(torch, network, settings);
+    try (Dumps dumps = source == null ? null : source.open(Executable.of(lowered), samples)) {
       if (dumps == null) {
         cache.requireRoom(comparison.workingBytes(), "compare on the host");
       } else {
@@ -78,10 +121,10 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
                     "compare " + Numbers.count(samples.size() - sums.done(), "sample")));
       }
       // The emulator has started, and this is work that need not wait for it.
-      SelfCheck check = job.stage("check", () -> run.program().check(torch, lowered, job));
-      Optional<WhatIfRunner> scorer =
-          settings.task().map(_ -> new WhatIfRunner(scoring, network, settings));
-      var scores = new ArrayList<TaskScore>();
+      SelfCheck check = check(torch);
+      requireMetric();
+      Optional<WhatIfRunner> host =
+          settings.task().map(_ -> new WhatIfRunner(torch, network, settings));
       while (sums.done() < samples.size()) {
         int index = sums.done();
         Sample sample = samples.get(index);
@@ -90,7 +133,9 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
             dumps == null ? null : new MatchedDump(network, dumps.get(index, job, meanwhile));
         Supplier<Statistics> work =
             () -> {
-              scorer.ifPresent(whatIfs -> scores.add(whatIfs.score(sample, dump)));
+              Optional<IntFunction<DeviceTensor>> returned =
+                  Optional.ofNullable(dump).map(own -> own::output);
+              host.ifPresent(own -> outputs.add(own.outputs(sample, returned, file)));
               return comparison.measure(index, sample, dump);
             };
         sums.add(job.stage("compare", index, samples.size(), work));
@@ -100,21 +145,60 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
       }
       if (dumps != null) {
         dumps.keepWorst();
-        boolean mayDiffer =
-            run.dumpSource().orElseThrow().mayFuseOtherwise()
-                || network.layout().taps().isPresent();
-        check = mayDiffer ? withPlainOutputs(check, dumps) : check;
       }
-      return new Measured(
-          comparison.results(
-              sums.total(), check, run.ranOn(), run.errorTable(), scorer.map(_ -> mean(scores))),
-          comparison.details(sums.total()),
-          Partitioning.of(network),
-          sums.total().answers());
+      return dumps != null && mayDifferFromPlain() ? withPlainOutputs(check, dumps) : check;
     }
   }
 
+  private void measureOn(Cluster given, Checkpoints sums, List<SampleOutputs> outputs) {
+    TaskProgram program = run.forTasks(lowered, given);
+    boolean scored = settings.task().isPresent();
+    requireMetric();
+    try (var queue = new TaskQueue(run.session(), given, job)) {
+      queue.begin("compare", run.samples().size() - sums.done());
+      queue.runChunks(
+          lowered.network(),
+          run.samples(),
+          chunk ->
+              chunk.end() <= sums.done()
+                  ? Optional.empty()
+                  : Optional.of(new SumsTask(program, settings.withoutMetrics(), scored, chunk)),
+          (chunk, result) -> {
+            while (sums.done() < chunk.end()) {
+              if (scored) {
+                outputs.add(SumsTask.outputs(result, sums.done()));
+              }
+              sums.add(SumsTask.sums(result, sums.done()));
+            }
+          });
+    }
+  }
+
+  /** The metric is called at the end, so a wrong name must fail now. */
+  private void requireMetric() {
+    for (TaskMetric metric : settings.task().stream().toList()) {
+      try (Torch torch = run.session().torch(Optional.of(metric))) {
+        new TaskScorer(torch, lowered.network(), metric).requireFunction(false);
+      }
+    }
+  }
+
+  private SelfCheck check(Torch torch) {
+    return job.stage("check", () -> run.program().check(torch, lowered, job));
+  }
+
   /** A device's compiler may fuse what a dump or a tap keeps apart. */
+  private boolean mayDifferFromPlain() {
+    return run.dumpSource().orElseThrow().mayFuseOtherwise()
+        || lowered.network().layout().taps().isPresent();
+  }
+
+  private SelfCheck withPlainOutputs(SelfCheck check) {
+    try (Dumps dumps = run.dumpSource().orElseThrow().open(Executable.of(lowered), run.samples())) {
+      return withPlainOutputs(check, dumps);
+    }
+  }
+
   private SelfCheck withPlainOutputs(SelfCheck check, Dumps dumping) {
     Binary plain = run.program().plain(job).orElse(null);
     if (plain == null) {
@@ -126,9 +210,20 @@ record SampleLoop(ProgramRun run, Lowered lowered, Settings settings, Job job) {
     }
   }
 
-  private static TaskScore mean(List<TaskScore> scores) {
-    return new TaskScore(
-        scores.stream().mapToDouble(TaskScore::quantized).average().orElseThrow(),
-        scores.stream().flatMapToDouble(score -> score.device().stream()).average());
+  private TaskScore score(TaskMetric metric, List<SampleOutputs> outputs) {
+    try (Torch torch = run.session().torch(Optional.of(metric))) {
+      var scorer = new TaskScorer(torch, lowered.network(), metric);
+      ToDoubleFunction<Side> score =
+          side ->
+              scorer.score(
+                  Streams.zip(
+                          outputs.stream(),
+                          run.samples().stream(),
+                          (own, sample) -> TaskScorer.Scored.of(own, side, sample.label()))
+                      .toList());
+      return new TaskScore(
+          score.applyAsDouble(Side.QUANTIZED),
+          run.dumpSource().stream().mapToDouble(_ -> score.applyAsDouble(Side.DEVICE)).findFirst());
+    }
   }
 }

@@ -36,12 +36,17 @@ record TokenAnalysis(Optional<Tokens> tokens, Analysis layers) {
           "The goal of %s needs a language model, which takes the tokens of one text and returns logits for the rows of their embedding. Give a goal in dB, or top1."
               .formatted(goal.orElseThrow()));
     }
+    return with(whole, tokens, job);
+  }
+
+  static TokenAnalysis with(Analysis whole, Optional<Tokens> tokens, Job job) {
     // A task metric of the user's takes all the outputs of all steps.
     return tokens.isEmpty() || whole.settings().task().isPresent()
         ? new TokenAnalysis(tokens, whole)
         : new TokenAnalysis(
             tokens,
-            new Analysis(ExcerptProgram.of(run, tokens.get().excerpt(), job), whole.settings()));
+            new Analysis(
+                ExcerptProgram.of(whole.run(), tokens.get().excerpt(), job), whole.settings()));
   }
 
   private static Optional<Tokens> measure(Analysis whole, boolean asked, Job job) {
@@ -60,7 +65,10 @@ record TokenAnalysis(Optional<Tokens> tokens, Analysis layers) {
           return new Found(
               finder
                   .apply(lowered.network())
-                  .map(steps -> new TokenLoop(whole.run(), lowered, steps, whole.settings(), job))
+                  .map(
+                      steps ->
+                          new TokenLoop(
+                              whole.run(), lowered, steps, whole.settings(), whole.cluster(), job))
                   .map(TokenLoop::measure));
         };
     return whole.cached("tokens", name, Found.class, work).tokens();

@@ -2,12 +2,9 @@ package dev.layerscope.analysis;
 
 import com.google.common.collect.Lists;
 import com.google.common.collect.Streams;
+import dev.layerscope.api.Cluster;
 import dev.layerscope.compare.Settings;
-import dev.layerscope.compare.TokenChoices;
 import dev.layerscope.compare.Tokens;
-import dev.layerscope.compare.walk.MatchedDump;
-import dev.layerscope.compare.walk.Operators;
-import dev.layerscope.executorch.Dump;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.TokenSteps;
@@ -15,6 +12,8 @@ import dev.layerscope.io.progress.Job;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.run.DumpSource;
 import dev.layerscope.run.Dumps;
+import dev.layerscope.task.TaskProgram;
+import dev.layerscope.task.TaskQueue;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.whatif.WhatIfRunner;
 import dev.layerscope.worker.Torch;
@@ -26,9 +25,24 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** Takes a language model through all its samples, and looks only at the logits. */
-record TokenLoop(ProgramRun run, Lowered lowered, TokenSteps steps, Settings settings, Job job) {
+record TokenLoop(
+    ProgramRun run,
+    Lowered lowered,
+    TokenSteps steps,
+    Settings settings,
+    Optional<Cluster> cluster,
+    Job job) {
   Tokens measure() {
     Network network = lowered.network();
+    List<Sample> samples = run.samples();
+    List<Tokens.Position> positions = cluster.map(this::onCluster).orElseGet(this::here);
+    Optional<Tokens.Excerpt> excerpt =
+        ExcerptProgram.choose(network, new Tokens(positions), samples.size())
+            .filter(_ -> settings.task().isEmpty() && run.program().key().isPresent());
+    return new Tokens(positions, texts(positions), excerpt, Optional.empty());
+  }
+
+  private List<Tokens.Position> here() {
     List<Sample> samples = run.samples();
     var positions = new ArrayList<Tokens.Position>();
     DumpSource source = run.dumpSource().orElse(null);
@@ -37,47 +51,36 @@ record TokenLoop(ProgramRun run, Lowered lowered, TokenSteps steps, Settings set
       if (dumps != null) {
         dumps.expect(0, bytes -> run.session().cache().requireRoom(bytes, "run the text"));
       }
-      var host = new WhatIfRunner(torch, network, settings);
+      var logits = new Logits(new WhatIfRunner(torch, lowered.network(), settings), steps);
       for (int index = 0; index < samples.size(); index++) {
         Sample sample = samples.get(index);
-        List<List<Tensor>> sides =
-            job.stage(
-                "tokens",
-                index,
-                samples.size(),
-                () ->
-                    Stream.of(host.reference(), host.quantized())
-                        .map(edits -> host.values(edits, sample, steps.logits()))
-                        .toList());
+        List<List<Tensor>> host =
+            job.stage("tokens", index, samples.size(), () -> logits.onHost(sample));
         List<Tensor> device = List.of();
         if (dumps != null) {
-          device = logits(host, dumps.get(index, job, () -> {}));
+          device = logits.onDevice(dumps.get(index, job, () -> {}));
           dumps.release(false, false);
         }
-        positions.addAll(
-            TokenChoices.of(
-                network.graph(), steps, index, sample, sides.get(0), sides.get(1), device));
+        positions.addAll(logits.choices(index, sample, host, device));
       }
     }
-
-    Optional<Tokens.Excerpt> excerpt =
-        ExcerptProgram.choose(network, new Tokens(positions), samples.size())
-            .filter(_ -> settings.task().isEmpty() && run.program().key().isPresent());
-    return new Tokens(positions, texts(positions), excerpt, Optional.empty());
+    return positions;
   }
 
-  private List<Tensor> logits(WhatIfRunner host, Dump dump) {
-    var returned = new MatchedDump(lowered.network(), new Dump(dump.all(Dump.Kind.OUTPUT)));
-    Operators operators = host.operators();
-    return steps.all().stream()
-        .map(
-            step -> {
-              Torch.Handle logits = returned.output(step.output()).decode(operators, step.logits());
-              Tensor tensor = operators.fetch(logits, "D of " + step.logits().name());
-              operators.sweep();
-              return tensor;
-            })
-        .toList();
+  private List<Tokens.Position> onCluster(Cluster given) {
+    var positions = new ArrayList<Tokens.Position>();
+    TaskProgram program = run.forTasks(lowered, given);
+    boolean ofDecoder = TokenSteps.ofDecoder(lowered.network()).isPresent();
+    try (var queue = new TaskQueue(run.session(), given, job)) {
+      queue.begin("tokens", run.samples().size());
+      queue.runChunks(
+          lowered.network(),
+          run.samples(),
+          chunk ->
+              Optional.of(new TokensTask(program, settings.withoutMetrics(), ofDecoder, chunk)),
+          (_, result) -> positions.addAll(TokensTask.read(result)));
+    }
+    return positions;
   }
 
   private Map<Integer, String> texts(List<Tokens.Position> positions) {

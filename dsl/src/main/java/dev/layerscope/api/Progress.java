@@ -28,7 +28,8 @@ public record Progress(String stage, long done, long total, Duration elapsed) {
 
   @Override
   public String toString() {
-    String count = total > 1 ? ", sample " + (done + 1) + " of " + total : "";
+    String count =
+        (total > 1 || done > 0 ? ", sample " + (done + 1) : "") + (total > 1 ? " of " + total : "");
     return stage + count + " (at " + elapsed.toSeconds() + " s)";
   }
 }

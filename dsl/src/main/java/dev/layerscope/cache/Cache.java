@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 public final class Cache {
   public static final long DEFAULT_LIMIT = 20_000_000_000L;
 
-  static final String MANIFEST = "manifest.json";
+  public static final String MANIFEST = "manifest.json";
 
   // Eviction scans the whole cache, so it waits until 1/SLACK of the limit has been added.
   private static final int SLACK = 100;
@@ -143,6 +143,11 @@ public final class Cache {
       }
     }
     return entry;
+  }
+
+  /** Puts a file of one entry into the draft of another, with no copy. */
+  public static void link(Path file, Path draft) {
+    Io.get("link " + file, () -> Files.createLink(draft, file));
   }
 
   /** Whether the entry that has {@code file} is still there and whole. */

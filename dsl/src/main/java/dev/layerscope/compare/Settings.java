@@ -18,4 +18,9 @@ public record Settings(
     Side reference,
     boolean foldsRelu,
     List<CompareOption.Metric> metrics,
-    Optional<TaskMetric> task) {}
+    Optional<TaskMetric> task) {
+  /** Without the user's code. */
+  public Settings withoutMetrics() {
+    return new Settings(reference, foldsRelu, List.of(), Optional.empty());
+  }
+}

@@ -44,7 +44,7 @@ public enum TokenMetric {
             .orElseThrow(
                 () ->
                     new LayerscopeException(
-                        "'%s' is no figure that should be low. Give kl or perplexity, or use atLeast(...)."
+                        "'%s' is no figure that should be low. Give kl, perplexity or file.py:function, or use atLeast(...)."
                             .formatted(name)));
     var goal = new Goal(-most, Optional.of(metric.name().toLowerCase(Locale.ROOT)));
     metric.requirePossible(goal);

@@ -4,6 +4,7 @@ import dev.layerscope.api.Goal;
 import dev.layerscope.api.Results;
 import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.text.Numbers;
+import dev.layerscope.worker.TaskMetric;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -41,7 +42,10 @@ public record Diagnosis(
   public static String format(Goal goal, double figure) {
     return TokenMetric.of(goal)
         .map(metric -> metric.format(figure))
-        .orElse(goal.metric().isPresent() ? Numbers.brief(figure) : Numbers.decibels(figure));
+        .orElse(
+            goal.metric().isPresent()
+                ? Numbers.brief(TaskMetric.figure(goal, figure))
+                : Numbers.decibels(figure));
   }
 
   public Diagnosis withFirst(FindingData finding) {

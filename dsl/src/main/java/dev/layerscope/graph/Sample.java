@@ -4,11 +4,16 @@ import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Digest;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import tools.jackson.databind.node.ObjectNode;
 
-/** The inputs of one execution, and the digest of their content. */
-public record Sample(List<StoredTensor> inputs, String digest) {
+/** The inputs of one execution and the digest of their content, in which the label has no part. */
+public record Sample(List<StoredTensor> inputs, String digest, Optional<Label> label) {
+  public Sample(List<StoredTensor> inputs, String digest) {
+    this(inputs, digest, Optional.empty());
+  }
+
   /** At most {@code count} of the samples, evenly spaced from the first to the last. */
   public static List<Sample> spread(List<Sample> all, int count) {
     return all.size() <= count

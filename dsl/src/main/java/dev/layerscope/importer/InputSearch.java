@@ -10,6 +10,7 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.Io;
+import dev.layerscope.samples.GivenSample;
 import dev.layerscope.samples.Input;
 import dev.layerscope.samples.InputListReader;
 import dev.layerscope.samples.SampleFiles;
@@ -117,10 +118,11 @@ final class InputSearch {
       sources.add(() -> inList(list));
     }
     for (Path archive : ending(files, ".npz")) {
-      sources.add(() -> SampleFiles.read(inputs, List.of(archive)));
+      sources.add(
+          () -> Lists.transform(SampleFiles.read(inputs, List.of(archive)), GivenSample::inputs));
     }
     for (List<Path> arrays : Lists.partition(ending(files, ".npy"), Math.max(1, inputs.size()))) {
-      sources.add(() -> SampleFiles.read(inputs, arrays));
+      sources.add(() -> Lists.transform(SampleFiles.read(inputs, arrays), GivenSample::inputs));
     }
     sources.add(this::inEtRecord);
     return sources.stream().flatMap(this::fitting);

@@ -6,6 +6,7 @@ import java.lang.management.ManagementFactory;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SequencedSet;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
@@ -28,6 +29,7 @@ public final class Admission {
 
   private static final class Call {
     int depth;
+    int count = 1;
     long bytes;
     boolean interrupted;
   }
@@ -46,7 +48,15 @@ public final class Admission {
 
   /** How many calls have been admitted, and have not ended. */
   public synchronized int running() {
-    return running.size();
+    return running.values().stream().mapToInt(call -> call.count).sum();
+  }
+
+  /**
+   * Has this thread's call count as several in {@link #running}, while it does as many tasks at
+   * once.
+   */
+  public synchronized void countAs(int calls) {
+    Optional.ofNullable(running.get(Thread.currentThread())).ifPresent(call -> call.count = calls);
   }
 
   /** The threads whose calls run or wait. */

@@ -74,6 +74,26 @@ public record ExportedModel(
         / 1e6;
   }
 
+  /** Without its evaluation samples, which need not travel; and for a process with these tools. */
+  public ExportedModel forTasks(String otherTools) {
+    return new ExportedModel(
+        key,
+        folder,
+        inputs,
+        outputs,
+        calibration,
+        List.of(),
+        notes,
+        methods,
+        state,
+        hashes,
+        seed,
+        otherTools,
+        code,
+        quantized,
+        stock);
+  }
+
   public Sample example() {
     return calibration.getFirst();
   }

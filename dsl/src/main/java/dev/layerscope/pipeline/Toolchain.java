@@ -2,6 +2,7 @@ package dev.layerscope.pipeline;
 
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Doubles;
+import com.google.common.util.concurrent.Striped;
 import dev.layerscope.align.NetworkReader;
 import dev.layerscope.api.DynamicAxis;
 import dev.layerscope.api.LayerscopeException;
@@ -22,9 +23,11 @@ import dev.layerscope.io.Json;
 import dev.layerscope.io.process.Child;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.options.Precision;
+import dev.layerscope.samples.GivenLabel;
+import dev.layerscope.samples.GivenSample;
 import dev.layerscope.samples.Input;
 import dev.layerscope.samples.SampleStore;
-import dev.layerscope.tensor.Tensor;
+import dev.layerscope.samples.SampleStream;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.worker.Sdk;
 import dev.layerscope.worker.UsersCode;
@@ -39,8 +42,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.locks.Lock;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -49,6 +55,8 @@ public final class Toolchain {
   private static final String REPLY = "reply.json";
   private static final String OBSTACLE = "obstacle.json";
   private static final double COPIES_OF_WEIGHTS = 2.5;
+
+  private static final Striped<Lock> QUANTIZING = Striped.lazyWeakLock(1 << 20);
 
   private final Worker worker;
   private final Sdk sdk;
@@ -93,16 +101,12 @@ public final class Toolchain {
       arguments.put("samples_file", raw.path().resolve("samples.bin").toString());
       JsonNode reply = connection.call(failure, "export", arguments);
       List<Input> inputs = inputs(reply);
-      Function<JsonNode, List<Tensor>> tensors =
-          sample ->
-              Json.list(sample, tensor -> StoredTensor.fromJson(tensor, raw.path()).map(arena));
+      Function<String, SampleStream> given = set -> samples(reply, set, raw.path(), arena);
       List<Sample> calibration =
-          SampleStore.store(
-              cache, inputs, Json.list(reply.path("calibration"), tensors), "Calibration sample");
+          SampleStore.store(cache, inputs, given.apply("calibration"), "Calibration sample");
       List<Sample> evaluation =
           reply.has("evaluation")
-              ? SampleStore.store(
-                  cache, inputs, Json.list(reply.path("evaluation"), tensors), "Evaluation sample")
+              ? SampleStore.store(cache, inputs, given.apply("evaluation"), "Evaluation sample")
               : List.of();
       List<String> changes = changesToTools(reply);
       Optional<UsersCode> code =
@@ -145,6 +149,19 @@ public final class Toolchain {
     }
   }
 
+  private static SampleStream samples(JsonNode reply, String set, Path folder, Arena arena) {
+    IntFunction<GivenSample> sample =
+        index ->
+            new GivenSample(
+                Json.list(
+                    reply.path(set).get(index),
+                    tensor -> StoredTensor.fromJson(tensor, folder).map(arena)),
+                GivenLabel.fromJson(reply.path("labels").path(set).path(index), folder));
+    int count = reply.path(set).size();
+    return new SampleStream(
+        count, true, IntStream.range(0, count).mapToObj(sample).iterator(), () -> {});
+  }
+
   /** What the model's code has patched, and the operators of its graph that it has defined. */
   private List<String> changesToTools(JsonNode exported) {
     var changes = new ArrayList<>(Json.list(exported.path("operators"), JsonNode::asString));
@@ -175,7 +192,7 @@ public final class Toolchain {
     }
     if (reply.path("labelled").asBoolean(false)) {
       notes.add(
-          "Each sample has an element that is no input of the model. It was taken as a label, and left out.");
+          "Each sample has an element that is no input of the model. It was taken as a label.");
     }
     List<String> fed = fedInputs(reply);
     if (!fed.isEmpty() && !reply.has("tokenizer")) {
@@ -285,6 +302,22 @@ public final class Toolchain {
         quantized.flatMap(folder -> trained(reply, folder)));
   }
 
+  /** The cache's entry for a plan's quantization, once that is done. */
+  public Optional<Cache.Entry> quantization(Plan plan) {
+    return cache.find("quantize", plan.quantizationKey());
+  }
+
+  /** Takes a plan's quantization from the files of an entry that another process made. */
+  public void adoptQuantization(Plan plan, Map<String, Path> files) {
+    if (!files.isEmpty()) {
+      var _ =
+          cache.get(
+              "quantize",
+              plan.quantizationKey(),
+              folder -> files.forEach((name, file) -> Cache.link(file, folder.resolve(name))));
+    }
+  }
+
   /** Whether the cache has a plan's lowering, and that succeeded. */
   public boolean hasLowered(Plan plan, Plan.Purpose purpose) {
     return cache
@@ -380,7 +413,14 @@ public final class Toolchain {
               job.stage("quantize", () -> callOn(plan, failure, "quantize", arguments));
           Json.write(folder.resolve(REPLY), reply);
         };
-    return cached("quantize", plan.quantizationKey(), failure, fill).folder();
+    // Two targets may share a quantization, and the second then waits for the first.
+    Lock lock = QUANTIZING.get(plan.quantizationKey());
+    Cancellation.lock(lock);
+    try {
+      return cached("quantize", plan.quantizationKey(), failure, fill).folder();
+    } finally {
+      lock.unlock();
+    }
   }
 
   /**

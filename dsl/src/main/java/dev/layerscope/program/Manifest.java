@@ -9,7 +9,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.executorch.Environment;
-import java.util.BitSet;
+import dev.layerscope.pipeline.TargetValues;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -60,16 +60,6 @@ record Manifest(
   }
 
   Target target() {
-    Target plain = Target.of(backend, soc).with(options.toArray(Lowering[]::new));
-    if (backend != Backend.LPAI) {
-      return plain;
-    }
-    Target tuned =
-        (rehearsal ? plain.rehearsal() : plain)
-            .fps(lpai.fps())
-            .ftrtRatio(lpai.ftrtRatio())
-            .cores(BitSet.valueOf(new long[] {lpai.cores()}).stream().toArray());
-    Target timed = lpai.realTime() ? tuned : tuned.nonRealTime();
-    return lpai.hardAffinity() ? timed.hardAffinity() : timed;
+    return new TargetValues(backend, soc, rehearsal, lpai, options).target();
   }
 }

@@ -2,6 +2,8 @@ package dev.layerscope.program;
 
 import dev.layerscope.analysis.BuiltProgram;
 import dev.layerscope.analysis.ProgramRun;
+import dev.layerscope.analysis.ResolvedProgram;
+import dev.layerscope.analysis.ShippedProgram;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
@@ -93,14 +95,27 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
   public PlainRun plain(Place place, SampleSource samples, Job job) {
     CheckedPlace checked = CheckedPlace.of(session(), place, target, job);
     List<Sample> stored = quantized.export().fit(samples, job);
-    Lowered lowered = shipped(place, job);
+    Lowered lowered = asShipped(place, job).lowerExactly(job);
     return new PlainRun(
         checked, Executable.plain(lowered.binary().orElseThrow(), lowered.network()), stored);
   }
 
   @Override
+  public ShippedProgram shipped(Place place, Job job) {
+    CheckedPlace checked = CheckedPlace.of(session(), place, target, job);
+    BuiltProgram built = asShipped(place, job);
+    Lowered lowered = built.lowerExactly(job);
+    ResolvedProgram program = QuantizedArchive.orBuilt(built, job);
+    return new ShippedProgram(
+        program,
+        built.plan().model().quantized() ? program.lower(job) : lowered,
+        checked,
+        built.plan().model().inputs());
+  }
+
+  @Override
   public Binary binary(Place place, Job job) {
-    return shipped(place, job).binary().orElseThrow();
+    return asShipped(place, job).lowerExactly(job).binary().orElseThrow();
   }
 
   /**
@@ -110,7 +125,7 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
   public void requireNoObstacle(Job job) {
     try {
       if (!session().toolchain().hasLowered(quantized.plan(target, job), Plan.Purpose.DUMP)) {
-        var _ = shipped(Device.of(""), job);
+        var _ = asShipped(Device.of(""), job).lowerExactly(job);
       }
     } catch (LayerscopeException failure) {
       Cancellation.rethrow(failure);
@@ -120,10 +135,10 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
     }
   }
 
-  private Lowered shipped(Place place, Job job) {
+  private BuiltProgram asShipped(Place place, Job job) {
     var mode = new BuildMode(CheckedPlace.environment(place), Optional.empty());
     Plan plan = quantized.plan(target, job).with(mode);
-    return new BuiltProgram(quantized, plan, Plan.Purpose.PLAIN).lowerExactly(job);
+    return new BuiltProgram(quantized, plan, Plan.Purpose.PLAIN);
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.layerscope.program;
 import dev.layerscope.analysis.CompareRequest;
 import dev.layerscope.analysis.ReportData;
 import dev.layerscope.analysis.ResolvedRun;
+import dev.layerscope.analysis.ShippedProgram;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerscopeException;
@@ -28,9 +29,26 @@ public interface ProgramSource {
 
   /** Runs the samples, and compares every layer. */
   default ReportData compare(Place place, SampleSource samples, CompareOption... options) {
-    CompareRequest request = CompareRequest.of(options);
+    return compare(place, samples, CompareRequest.of(options));
+  }
+
+  default ReportData compare(Place place, SampleSource samples, CompareRequest request) {
+    request.cluster().ifPresent(_ -> requirePortable(place));
     return Session.withJob(job -> resolve(place, samples, job).report(request, job));
   }
+
+  /**
+   * Fails, before any slow work, if it is plain already that Spark cannot run this in that place.
+   */
+  default void requirePortable(Place place) {
+    if (place instanceof Device) {
+      throw new LayerscopeException(
+          "Spark's executors run emulators, and cannot reach a device. Run on emulator(), or leave the cluster out.");
+    }
+  }
+
+  /** The program as it ships to a place, with its graph. */
+  ShippedProgram shipped(Place place, Job job);
 
   /** This program, for work that needs its model. {@code action} completes "Cannot ...". */
   default ModelProgram requireModel(String action) {

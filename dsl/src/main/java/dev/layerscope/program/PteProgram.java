@@ -1,6 +1,8 @@
 package dev.layerscope.program;
 
+import dev.layerscope.analysis.ResolvedProgram;
 import dev.layerscope.analysis.ResolvedRun;
+import dev.layerscope.analysis.ShippedProgram;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
@@ -123,6 +125,18 @@ public record PteProgram(Session session, Pte program) implements ProgramSource 
     long dumpedBytes = program.dumps() && place instanceof Device ? dumpedBytes() : 0;
     return new PlainRun(
         checked, new Executable(binary, steps, dumpedBytes, Optional.empty()), stored);
+  }
+
+  @Override
+  public void requirePortable(Place place) {
+    throw ResolvedProgram.notPortable("it is a .pte without its model");
+  }
+
+  @Override
+  public ShippedProgram shipped(Place place, Job job) {
+    throw new LayerscopeException(
+        "Cannot evaluate %s: a .pte has no float model to run beside it. Start from its model or from a saved program, or ask for run.outputs()."
+            .formatted(title()));
   }
 
   @Override

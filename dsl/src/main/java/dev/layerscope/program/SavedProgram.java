@@ -7,6 +7,7 @@ import dev.layerscope.align.NetworkReader;
 import dev.layerscope.align.OperatorAllowlist;
 import dev.layerscope.analysis.ProgramRun;
 import dev.layerscope.analysis.ResolvedProgram;
+import dev.layerscope.analysis.ShippedProgram;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.compare.SelfCheck;
@@ -122,6 +123,17 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
   }
 
   @Override
+  public ShippedProgram shipped(Place place, Job job) {
+    var lowered = new Lowered(network(job), binary(Manifest.PLAIN));
+    var spec = new BuildSpec(manifest.recipe(), manifest.target(), List.of());
+    return new ShippedProgram(
+        new Loaded(this, lowered, spec, portability(place).notes(session)),
+        lowered,
+        CheckedPlace.of(session, place, manifest.target(), job),
+        Input.of(lowered.network().graph()));
+  }
+
+  @Override
   public Binary binary(Place place, Job job) {
     verify();
     var _ = portability(place);
@@ -209,6 +221,9 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
           Digest.of(
               saved.manifest(), samples, session().toolchain().versions(), Worker.codeDigest()));
     }
+
+    @Override
+    public void requirePortable() {}
 
     @Override
     public SelfCheck check(Torch torch, Lowered unused, Job job) {

@@ -5,6 +5,7 @@ import dev.layerscope.compare.stats.Answers;
 import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * What a report's samples can show.
@@ -18,6 +19,12 @@ public record Coverage(long onCalibration, List<Answers> answers) {
 
   long changedAnswers() {
     return answers.stream().mapToLong(Answers::changed).sum();
+  }
+
+  /** The share of the answers that stay the same, if there are answers. */
+  Optional<Double> agreement() {
+    long rows = answers.stream().mapToLong(Answers::count).sum();
+    return rows == 0 ? Optional.empty() : Optional.of(1 - changedAnswers() / (double) rows);
   }
 
   /** The sentences that belong to the verdict on this many samples. */

@@ -77,6 +77,21 @@ public record Document(
         Optional.empty());
   }
 
+  public Document withNote(String note) {
+    return new Document(
+        model,
+        recipe,
+        target,
+        results,
+        diagnosis.withNotes(List.of(note)),
+        hasFloats,
+        details,
+        provenance,
+        partitioning,
+        coverage,
+        tokens);
+  }
+
   public List<Layer> layers() {
     return results.layers();
   }

@@ -11,6 +11,7 @@ import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.repair.SearchResult;
 import dev.layerscope.text.Numbers;
+import dev.layerscope.worker.TaskMetric;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -112,6 +113,8 @@ public record RepairDocument(
 
   /** The figure that stands under that heading for a score. */
   public double figure(double score) {
-    return TokenMetric.of(after.goal()).map(one -> one.figure(score)).orElse(score);
+    return TokenMetric.of(after.goal())
+        .map(one -> one.figure(score))
+        .orElse(TaskMetric.figure(after.goal(), score));
   }
 }

@@ -21,6 +21,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.SortedMap;
 import java.util.function.Function;
 
@@ -67,10 +68,12 @@ record CheckedDevice(
 
   @Override
   public CachedDumps open(Executable program, List<Sample> samples) {
-    return new CachedDumps(session.cache(), key(), program, samples, () -> start(program));
+    return new CachedDumps(
+        session.cache(), key(), program, samples, () -> start(program, OptionalInt.empty()));
   }
 
-  private Runner start(Executable program) {
+  @Override
+  public Runner start(Executable program, OptionalInt slot) {
     Function<Sample, Optional<List<TensorType>>> shortenedOutputs =
         sample ->
             program.isShortened(sample)

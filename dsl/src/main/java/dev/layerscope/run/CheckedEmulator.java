@@ -44,7 +44,7 @@ public record CheckedEmulator(Session session, Soc soc, RanOn ranOn) implements 
     return new EmulatorDumps(this, program, samples);
   }
 
-  /** Emulators that run side by side have consecutive slots, which keep them to different cores. */
+  @Override
   public Runner start(Executable program, OptionalInt slot) {
     Installation tools = session.installation();
     var variables = new HashMap<>(tools.sdk().variables());

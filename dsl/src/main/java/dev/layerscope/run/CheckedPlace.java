@@ -6,6 +6,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
+import dev.layerscope.device.Runner;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.executorch.Environment;
 import dev.layerscope.graph.Sample;
@@ -15,12 +16,16 @@ import dev.layerscope.pipeline.LoweringOptions;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.Sdk;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /** An emulator or a device that has been found able to run programs for one engine and chip. */
 public interface CheckedPlace extends DumpSource {
   @Override
   CachedDumps open(Executable program, List<Sample> samples);
+
+  /** Loads a program. Emulators with consecutive slots keep to different cores. */
+  Runner start(Executable program, OptionalInt slot);
 
   static Engine engine(Target target) {
     return target.backend() == Backend.GPU

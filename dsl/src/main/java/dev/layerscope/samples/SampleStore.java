@@ -1,12 +1,14 @@
 package dev.layerscope.samples;
 
 import com.google.common.collect.Lists;
+import com.google.common.hash.Funnels;
+import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
-import com.google.common.hash.HashingOutputStream;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Holds;
 import dev.layerscope.cache.Scratch;
+import dev.layerscope.graph.Label;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
@@ -22,68 +24,115 @@ import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.stream.LongStream;
+import org.apache.commons.io.output.TeeOutputStream;
 
 /** Fits samples to a model's inputs and copies them into the cache, safe from later edits. */
 public final class SampleStore {
   private static final String FILE = "samples.bin";
 
-  private record Written(List<TensorType> types, String digest) {}
+  private record Written(List<TensorType> types, String digest, Optional<WrittenLabel> label) {}
+
+  private record WrittenLabel(TensorType type, boolean json, String digest) {}
 
   private SampleStore() {}
 
-  /** Stores samples, each with a tensor per input. Errors name them by {@code label} and index. */
+  /** Stores samples, each with a tensor per input. Errors name them by {@code noun} and index. */
   public static List<Sample> store(
-      Cache cache, List<Input> inputs, List<List<Tensor>> samples, String label) {
-    if (samples.isEmpty()) {
-      throw new LayerscopeException(
-          "There is no " + label.toLowerCase(Locale.ROOT) + ". Give at least one.");
-    }
+      Cache cache, List<Input> inputs, List<List<Tensor>> samples, String noun) {
+    return store(cache, inputs, SampleStream.of(Lists.transform(samples, GivenSample::new)), noun);
+  }
+
+  public static List<Sample> store(
+      Cache cache, List<Input> inputs, SampleStream given, String noun) {
+    requireSome(given, noun);
     cache.requireRoom(
-        samples.size() * inputs.stream().mapToLong(input -> padded(input.type())).sum(),
+        given.expected() * inputs.stream().mapToLong(input -> padded(input.type())).sum(),
         "store the samples");
     try (Scratch.Folder draft = cache.newFolder()) {
-      Path file = draft.path().resolve(FILE);
-      var written = new ArrayList<Written>();
-      Io.run(
-          "write samples to " + file,
-          () -> {
-            try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file))) {
-              for (List<Tensor> sample : samples) {
-                Cancellation.check();
-                written.add(write(out, inputs, sample, label + " " + written.size()));
-              }
-            }
-          });
-      String key = Digest.of(Lists.transform(written, Written::digest));
+      List<Written> written = write(draft.path().resolve(FILE), inputs, given.samples(), noun, 0);
       return Holds.during(
           () -> {
-            Path stored = cache.publish("samples", key, draft).file(FILE);
+            Path stored = cache.publish("samples", Digest.of(written), draft).file(FILE);
             Holds.keepFor(stored); // Every tensor of the samples refers to it.
             return locate(stored, written);
           });
     }
   }
 
+  public static void requireSome(SampleStream given, String noun) {
+    if (!given.samples().hasNext()) {
+      throw new LayerscopeException(
+          "There is no " + noun.toLowerCase(Locale.ROOT) + ". Give at least one.");
+    }
+  }
+
+  /**
+   * Writes a part of the samples into a file outside the cache. The part starts at {@code first}.
+   */
+  public static List<Sample> writePart(
+      Path file, List<Input> inputs, Iterator<GivenSample> part, long first) {
+    return locate(file, write(file, inputs, part, "Sample", first));
+  }
+
+  /** The digest that a sample would have if it were stored. */
+  static String digest(List<Input> inputs, GivenSample sample) {
+    return Io.get(
+            "read a sample",
+            () -> write(OutputStream.nullOutputStream(), inputs, sample, "A sample"))
+        .digest();
+  }
+
+  private static List<Written> write(
+      Path file, List<Input> inputs, Iterator<GivenSample> samples, String noun, long first) {
+    var written = new ArrayList<Written>();
+    Io.run(
+        "write samples to " + file,
+        () -> {
+          try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file))) {
+            while (samples.hasNext()) {
+              Cancellation.check();
+              written.add(
+                  write(out, inputs, samples.next(), noun + " " + (first + written.size())));
+            }
+          }
+        });
+    return written;
+  }
+
   private static Written write(
-      OutputStream out, List<Input> inputs, List<Tensor> sample, String label) throws IOException {
-    if (sample.size() != inputs.size()) {
-      String tensors = Numbers.count(sample.size(), "tensor");
+      OutputStream out, List<Input> inputs, GivenSample sample, String name) throws IOException {
+    if (sample.inputs().size() != inputs.size()) {
+      String tensors = Numbers.count(sample.inputs().size(), "tensor");
       throw new LayerscopeException(
           "%s has %s, but the model takes %s: %s."
-              .formatted(label, tensors, inputs.size(), Input.describe(inputs)));
+              .formatted(name, tensors, inputs.size(), Input.describe(inputs)));
     }
-    var hashing = new HashingOutputStream(Hashing.sha256(), out);
+    Hasher hasher = Hashing.sha256().newHasher();
     var types = new ArrayList<TensorType>();
     for (int i = 0; i < inputs.size(); i++) {
-      Tensor fitted = inputs.get(i).fit(sample.get(i), label);
-      fitted.writeTo(hashing);
-      types.add(new TensorType(fitted.dtype(), fitted.shape()));
-      out.write(new byte[(int) (padded(types.getLast()) - types.getLast().bytes())]);
+      types.add(write(out, hasher, inputs.get(i).fit(sample.inputs().get(i), name)));
     }
-    return new Written(types, Digest.of(types, hashing.hash().toString()));
+    Optional<WrittenLabel> label = Optional.empty();
+    if (sample.label().isPresent()) {
+      GivenLabel given = sample.label().get();
+      Hasher own = Hashing.sha256().newHasher();
+      TensorType type = write(out, own, given.tensor());
+      label = Optional.of(new WrittenLabel(type, given.json(), own.hash().toString()));
+    }
+    return new Written(types, Digest.of(types, hasher.hash().toString()), label);
+  }
+
+  private static TensorType write(OutputStream out, Hasher hasher, Tensor tensor)
+      throws IOException {
+    var type = new TensorType(tensor.dtype(), tensor.shape());
+    tensor.writeTo(new TeeOutputStream(out, Funnels.asOutputStream(hasher)));
+    out.write(new byte[(int) (padded(type) - type.bytes())]);
+    return type;
   }
 
   private static List<Sample> locate(Path file, List<Written> written) {
@@ -95,7 +144,11 @@ public final class SampleStore {
         tensors.add(new StoredTensor(file, offset, type));
         offset += padded(type);
       }
-      samples.add(new Sample(List.copyOf(tensors), sample.digest()));
+      long end = offset;
+      Optional<Label> label =
+          sample.label().map(own -> new Label(new StoredTensor(file, end, own.type()), own.json()));
+      offset += sample.label().map(own -> padded(own.type())).orElse(0L);
+      samples.add(new Sample(List.copyOf(tensors), sample.digest(), label));
     }
     return List.copyOf(samples);
   }

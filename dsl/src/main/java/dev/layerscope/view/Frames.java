@@ -11,8 +11,10 @@ import java.text.ParsePosition;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.function.DoubleFunction;
 import java.util.stream.DoubleStream;
+import java.util.stream.Stream;
 import tech.tablesaw.api.DoubleColumn;
 import tech.tablesaw.api.LongColumn;
 import tech.tablesaw.api.StringColumn;
@@ -64,18 +66,25 @@ public final class Frames {
       return StringColumn.create(field.name(), Lists.transform(layers, field::print));
     }
     if (field.format() == Field.Format.COUNT) {
-      LongColumn counts = LongColumn.create(field.name());
-      for (Layer layer : layers) {
-        field
-            .of(layer)
-            .ifPresentOrElse(n -> counts.append(((Number) n).longValue()), counts::appendMissing);
-      }
-      return counts;
+      return counts(
+          field.name(),
+          layers.stream()
+              .map(
+                  layer ->
+                      field.of(layer).stream()
+                          .mapToLong(n -> ((Number) n).longValue())
+                          .findFirst()));
     }
     return numbers(
         field.name(),
         field.format(),
         layers.stream().mapToDouble(layer -> (Double) field.of(layer).orElse(Double.NaN)));
+  }
+
+  static LongColumn counts(String name, Stream<OptionalLong> values) {
+    LongColumn counts = LongColumn.create(name);
+    values.forEach(value -> value.ifPresentOrElse(counts::append, counts::appendMissing));
+    return counts;
   }
 
   static DoubleColumn numbers(String name, Field.Format format, DoubleStream values) {

@@ -83,7 +83,7 @@ public final class Overview {
         .results()
         .task()
         .filter(_ -> TokenMetric.of(document.goal()).isEmpty())
-        .ifPresent(score -> lines.add(taskMetric(score)));
+        .ifPresent(score -> lines.add(taskMetric(document, score)));
     document
         .diagnosis()
         .budget()
@@ -96,11 +96,11 @@ public final class Overview {
     return lines;
   }
 
-  private static String taskMetric(TaskScore score) {
-    String host = "Task metric: Q " + Numbers.brief(score.quantized());
+  private static String taskMetric(Document document, TaskScore score) {
+    String host = "Task metric: Q " + document.formatAccuracy(score.quantized());
     return score.device().isEmpty()
         ? host
-        : host + ", D " + Numbers.brief(score.device().orElseThrow());
+        : host + ", D " + document.formatAccuracy(score.device().orElseThrow());
   }
 
   private static List<String> partitioning(Partitioning known) {

@@ -74,15 +74,20 @@ public final class Text {
         new ArrayList<>(
             List.of(repair.title(), "", repair.verdict(), "  " + repair.after().recipe()));
     repair.notes().forEach(note -> lines.add("  " + note));
-    for (Table table :
-        List.of(
-            RepairViews.summary(repair), RepairViews.fixes(repair), RepairViews.curve(repair))) {
+    addTables(
+        lines,
+        List.of(RepairViews.summary(repair), RepairViews.fixes(repair), RepairViews.curve(repair)));
+    return Terminal.join(lines);
+  }
+
+  /** Adds each table that has rows, under its name. */
+  static void addTables(List<String> lines, List<Table> tables) {
+    for (Table table : tables) {
       if (!table.isEmpty()) {
         lines.addAll(List.of("", table.name() + ":"));
         lines.addAll(TextTable.lines(table, Integer.MAX_VALUE));
       }
     }
-    return Terminal.join(lines);
   }
 
   /** Each text is one line, in quotes and with its line breaks escaped. */

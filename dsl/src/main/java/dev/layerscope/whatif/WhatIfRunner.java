@@ -9,18 +9,21 @@ import com.google.common.collect.Streams;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.Range;
 import dev.layerscope.api.Side;
-import dev.layerscope.api.TaskScore;
+import dev.layerscope.compare.SampleOutputs;
 import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.TaskScorer;
 import dev.layerscope.compare.TokenChoices;
 import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.stats.Moments;
 import dev.layerscope.compare.walk.DeviceReplay;
+import dev.layerscope.compare.walk.DeviceTensor;
 import dev.layerscope.compare.walk.GraphEvaluator;
 import dev.layerscope.compare.walk.MatchedDump;
 import dev.layerscope.compare.walk.Operators;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Structure;
 import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.graph.Value;
@@ -29,16 +32,17 @@ import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Torch;
 import dev.layerscope.worker.Torch.Handle;
 import dev.layerscope.worker.Torch.Reading;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalDouble;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** Runs what-ifs on a network. Each pass over a sample is one call of the worker. */
 public final class WhatIfRunner {
@@ -58,7 +62,6 @@ public final class WhatIfRunner {
   private final GraphEdits quantized;
   private final Map<ConstantKey, Handle> constants = new HashMap<>();
   private final Map<String, Map<String, Handle>> references = new HashMap<>();
-  private @Nullable Handle metric;
 
   /** The runner keeps tensors in {@code torch} until that is closed. */
   public WhatIfRunner(Torch torch, Network network, Settings settings) {
@@ -181,19 +184,22 @@ public final class WhatIfRunner {
     return ConstantError.all(operators);
   }
 
-  /** The accuracy that a goal is about: the mean of the task metric if any, or else the SQNR. */
+  /**
+   * The accuracy that a goal is about: the task metric's score if there is one, or else the SQNR.
+   */
   public double measure(GraphEdits edits, List<Sample> samples) {
     if (settings.task().isEmpty()) {
       return sqnr(edits, samples);
     }
-    double sum = 0;
+    var scored = new ArrayList<TaskScorer.Scored>();
     for (Sample sample : samples) {
-      reference(sample);
-      Map<String, Handle> kept = run(edits, sample, results);
-      sum += score(sample, outputs(kept));
-      finish(kept);
+      scored.add(
+          new TaskScorer.Scored(
+              outputs(reference, sample, torch::store),
+              outputs(edits, sample, torch::store),
+              sample.label()));
     }
-    return sum / samples.size();
+    return new TaskScorer(torch, network, settings.task().orElseThrow()).score(scored);
   }
 
   /** The tokens that a language model picks in a what-if, in Q's place. */
@@ -215,32 +221,31 @@ public final class WhatIfRunner {
     return new Tokens(positions);
   }
 
-  /** The task metric of one sample, for Q and for D. */
-  public TaskScore score(Sample sample, @Nullable MatchedDump dump) {
-    double onHost = measure(quantized, List.of(sample));
-    OptionalDouble onDevice = OptionalDouble.empty();
-    if (dump != null) {
-      var returned = new ArrayList<>(outputs(reference(sample)));
-      for (int i = 0; i < returned.size(); i++) {
-        String name = network.graph().outputs().get(i);
-        if (network.graph().computes(name)) {
-          returned.set(i, dump.output(i).decode(operators, network.graph().value(name)));
-        }
-      }
-      onDevice = OptionalDouble.of(score(sample, returned));
+  /**
+   * What each side returns for a sample, written to the end of {@code file}. {@code device} gives
+   * the program's output at a position.
+   */
+  public SampleOutputs outputs(
+      Sample sample, Optional<IntFunction<DeviceTensor>> device, Path file) {
+    Function<Tensor, StoredTensor> store = tensor -> StoredTensor.append(tensor, file);
+    List<StoredTensor> expected = outputs(reference, sample, store);
+    var returned = new ArrayList<StoredTensor>();
+    for (int i = 0; device.isPresent() && i < expected.size(); i++) {
+      String name = network.graph().outputs().get(i);
+      returned.add(
+          network.graph().computes(name)
+              ? store.apply(
+                  operators.fetch(
+                      device.get().apply(i).decode(operators, network.graph().value(name)),
+                      "D of " + name))
+              : expected.get(i));
     }
-    finish(requireNonNull(references.remove(sample.digest())));
-    return new TaskScore(onHost, onDevice);
+    return new SampleOutputs(expected, outputs(quantized, sample, store), returned);
   }
 
-  private double score(Sample sample, List<Handle> actual) {
-    if (metric == null) {
-      metric = torch.metric(settings.task().orElseThrow());
-      torch.keep(metric);
-    }
-    Reading score = torch.read(torch.score(metric, outputs(reference(sample)), actual));
-    torch.flush();
-    return score.require("the task metric").get(0);
+  private List<StoredTensor> outputs(
+      GraphEdits edits, Sample sample, Function<Tensor, StoredTensor> store) {
+    return values(edits, sample, network.graph().outputs()).stream().map(store).toList();
   }
 
   /** The range of each float value, over the samples. */
@@ -358,10 +363,6 @@ public final class WhatIfRunner {
 
   private Map<String, Handle> reference(Sample sample) {
     return references.computeIfAbsent(sample.digest(), _ -> run(reference, sample, results));
-  }
-
-  private List<Handle> outputs(Map<String, Handle> kept) {
-    return network.graph().outputs().stream().map(name -> requireNonNull(kept.get(name))).toList();
   }
 
   private List<Reading> read(Map<String, Handle> kept, List<String> names) {

@@ -76,6 +76,7 @@ public final class Torch implements AutoCloseable {
   private final List<Reading> readings = new ArrayList<>();
   private final Map<Handle, Integer> keepers = new HashMap<>();
   private final Set<Handle> unkept = new LinkedHashSet<>();
+  private boolean oneThread;
   private @Nullable Arena arena;
   private MemorySegment mapped = MemorySegment.NULL;
 
@@ -118,16 +119,25 @@ public final class Torch implements AutoCloseable {
     return result(Json.object("numbers", numbers));
   }
 
-  /** Loads a task metric, for {@link #score}. */
-  public Handle metric(TaskMetric metric) {
+  /** Calls a task metric at once. */
+  public JsonNode score(TaskMetric metric, ObjectNode arguments) {
     checkState(metric.code().map(worker::isAfter).orElse(true), "the metric needs its own worker");
-    return result(Json.object("metric", metric.name(), "file", metric.file()));
+    return worker.call(
+        "Cannot compute the task metric " + metric.name(),
+        "score",
+        arguments.put("file", metric.file()).put("name", metric.name()));
   }
 
-  /** A metric's score for two sets of outputs, as a tensor of one value. */
-  public Handle score(Handle metric, List<Handle> reference, List<Handle> actual) {
-    return result(
-        Json.object("score", metric.id(), "reference", ids(reference), "actual", ids(actual)));
+  /** Writes a tensor into a file that lasts until this is closed. */
+  public StoredTensor store(Tensor tensor) {
+    return StoredTensor.append(tensor, folder.path().resolve("stored.bin"));
+  }
+
+  /**
+   * For work that runs on many cores side by side, and whose sums must not depend on their number.
+   */
+  public void useOneThread() {
+    oneThread = true;
   }
 
   private static List<Long> ids(Collection<Handle> handles) {
@@ -217,7 +227,8 @@ public final class Torch implements AutoCloseable {
 
   @CanIgnoreReturnValue
   private JsonNode send(List<ObjectNode> batch) {
-    ObjectNode request = Json.object("commands", batch, "exchange", exchange.toString());
+    ObjectNode request =
+        Json.object("commands", batch, "exchange", exchange.toString(), "one_thread", oneThread);
     return worker.call("Cannot run the graph on the host", "evaluate", request);
   }
 

@@ -1,9 +1,13 @@
 package dev.layerscope.cli;
 
+import dev.layerscope.Layerscope;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Soc;
+import dev.layerscope.api.Target;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 
 /** Options that take one of a few words. */
 final class Choices {
@@ -17,5 +21,15 @@ final class Choices {
               .formatted(option, given, String.join(", ", new TreeSet<>(choices.keySet()))));
     }
     return chosen;
+  }
+
+  /** The target that {@code --target} names, on a chip. */
+  static Target target(String name, Soc soc) {
+    Map<String, Supplier<Target>> targets =
+        Map.of(
+            "htp", () -> Layerscope.htp(soc),
+            "lpai", () -> Layerscope.lpai(soc),
+            "lpai-rehearsal", () -> Layerscope.lpai(soc).rehearsal());
+    return choose("--target", name, targets).get();
   }
 }

@@ -28,7 +28,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
@@ -91,20 +90,7 @@ final class CompareCommand implements Callable<Integer> {
   @Option(names = "--soc", paramLabel = "SOC", description = "The chip; SM8850 by default.")
   Soc soc = Soc.SM8850;
 
-  @Option(names = "--samples", paramLabel = "N", description = "Use the first N samples, not all.")
-  @Nullable Long count;
-
-  @Option(
-      names = "--input",
-      paramLabel = "FILE",
-      description = "Samples to run: one .npz, or once for each input a .npy.")
-  List<String> inputs = new ArrayList<>();
-
-  @Option(
-      names = "--calibration",
-      paramLabel = "FILE",
-      description = "Samples to calibrate on, given as for --input.")
-  List<String> calibration = new ArrayList<>();
+  @Mixin SampleOptions sampling = new SampleOptions();
 
   @Option(
       names = "--skip",
@@ -156,6 +142,8 @@ final class CompareCommand implements Callable<Integer> {
 
   @Mixin ReportOptions reporting = new ReportOptions();
   @Mixin DeviceOptions devices = new DeviceOptions();
+
+  @Mixin SparkOptions spark = new SparkOptions();
   @Spec @Nullable CommandSpec spec;
 
   @Override
@@ -171,14 +159,18 @@ final class CompareCommand implements Callable<Integer> {
       throw new LayerscopeException(
           "--host-only runs no program, so it takes no device, no --tap and no --reproduce. Leave one of them out.");
     }
-    Target where = target();
+    if (spark.cluster().isPresent() && hostOnly) {
+      throw new LayerscopeException(
+          "--host-only runs on this machine alone, so it takes no --spark. Leave one of them out.");
+    }
+    Target where = Choices.target(target, soc);
     Quantized quantized = quantized();
-    Samples samples = first(inputs.isEmpty() ? quantized.samples() : samples(inputs));
+    Samples samples = sampling.chosen(quantized::samples);
     Outputs outputs = outputs();
     Report report =
         hostOnly
             ? quantized.compare(where, samples, options)
-            : tapped(quantized.lower(where)).run(place, samples).compare(options);
+            : compare(tapped(quantized.lower(where)).run(place, samples), options);
     Program program;
     if (limits.isPresent()) {
       Supplier<Repair> repair =
@@ -229,9 +221,9 @@ final class CompareCommand implements Callable<Integer> {
     }
     Program read = Layerscope.program(model);
     Program program = noCache ? read.uncached() : read;
-    Samples samples = first(inputs.isEmpty() ? program.samples() : samples(inputs));
+    Samples samples = sampling.chosen(program::samples);
     Outputs outputs = reporting.outputs();
-    Report report = program.run(place, samples).compare(options);
+    Report report = compare(program.run(place, samples), options);
     reporting.show(report, outputs);
     return ReportOptions.status(report);
   }
@@ -242,8 +234,11 @@ final class CompareCommand implements Callable<Integer> {
         : program.taps(taps.stream().map(String::strip).toArray(String[]::new));
   }
 
-  private Samples first(Samples all) {
-    return count == null ? all : all.first(count);
+  private Report compare(Run run, CompareOption[] options) {
+    return spark
+        .cluster()
+        .map(cluster -> run.compare(cluster, options))
+        .orElseGet(() -> run.compare(options));
   }
 
   private void reproduce(Report report, Outputs outputs) {
@@ -274,21 +269,6 @@ final class CompareCommand implements Callable<Integer> {
     Model source = floatModel == null ? named : named.withFloat(Layerscope.model(floatModel));
     Exported exported = (noCache ? source.uncached() : source).export();
     Recipe whole = stateOnCpu ? chosen.stateOnCpu() : chosen;
-    return calibration.isEmpty()
-        ? exported.quantize(whole)
-        : exported.quantize(whole, samples(calibration));
-  }
-
-  private Target target() {
-    Map<String, Supplier<Target>> targets =
-        Map.of(
-            "htp", () -> Layerscope.htp(soc),
-            "lpai", () -> Layerscope.lpai(soc),
-            "lpai-rehearsal", () -> Layerscope.lpai(soc).rehearsal());
-    return Choices.choose("--target", target, targets).get();
-  }
-
-  private static Samples samples(List<String> files) {
-    return Layerscope.samples(files.getFirst(), files.stream().skip(1).toArray(String[]::new));
+    return sampling.calibrated(exported).quantize(whole);
   }
 }

@@ -9,6 +9,7 @@ import picocli.CommandLine;
     versionProvider = Main.Release.class,
     subcommands = {
       CompareCommand.class,
+      SweepCommand.class,
       OpenCommand.class,
       DevicesCommand.class,
       DoctorCommand.class,

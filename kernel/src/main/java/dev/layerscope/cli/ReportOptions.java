@@ -19,6 +19,7 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The options of every command that gives a report. */
@@ -32,19 +33,7 @@ final class ReportOptions {
       description = "float (default, where it is known), or weights as in ExecuTorch's debugger.")
   @Nullable String reference;
 
-  @Option(
-      names = "--goal",
-      paramLabel = "NUMBER",
-      description =
-          "The least SQNR in dB (20 by default, 30 for a repair), or the least score in --metric.")
-  @Nullable Double goal;
-
-  @Option(
-      names = "--metric",
-      paramLabel = "METRIC",
-      description =
-          "A task metric for --goal: top1, or file.py:function. For a language model also agreement; or kl or perplexity (as a multiple of float), for which --goal is the most.")
-  @Nullable String metric;
+  @Mixin GoalOptions goals = new GoalOptions();
 
   @Option(
       names = "--json",
@@ -90,10 +79,6 @@ final class ReportOptions {
     if (!included.isEmpty() && bundle().isEmpty()) {
       throw new LayerscopeException("--include is for a bundle. Add --save FILE.scope.");
     }
-    if (metric != null && goal == null) {
-      throw new LayerscopeException(
-          "--metric needs a --goal, the least score that is good enough. Add one, such as --goal 0.99.");
-    }
     var options = new ArrayList<CompareOption>();
     if (reference != null) {
       Map<String, Side> sides = Map.of("float", Side.FLOAT, "weights", Side.WEIGHTS);
@@ -116,12 +101,7 @@ final class ReportOptions {
   }
 
   Optional<Goal> goal() {
-    return Optional.ofNullable(goal)
-        .map(
-            number ->
-                metric != null && metric.matches("(?i)kl|perplexity")
-                    ? Layerscope.atMost(number, metric)
-                    : new Goal(number, Optional.ofNullable(metric)));
+    return goals.goal();
   }
 
   /** Prints and writes a report. */

@@ -2,6 +2,7 @@ package dev.layerscope.kernel;
 
 import dev.layerscope.Capture;
 import dev.layerscope.Checkup;
+import dev.layerscope.Evaluation;
 import dev.layerscope.Generation;
 import dev.layerscope.GraphView;
 import dev.layerscope.LayerView;
@@ -10,6 +11,7 @@ import dev.layerscope.Losses;
 import dev.layerscope.Repair;
 import dev.layerscope.Report;
 import dev.layerscope.SideBySide;
+import dev.layerscope.Sweep;
 import dev.layerscope.Timing;
 import dev.layerscope.io.Json;
 import dev.layerscope.picture.Pictures;
@@ -56,6 +58,8 @@ final class Renderers {
         Timing.class,
         (timing, output) -> all.overview(timing.overviewHtml(), timing.plot(), output));
     all.add(Generation.class, (text, output) -> output.putHTML(text.overviewHtml()));
+    all.add(Evaluation.class, (evaluation, output) -> output.putHTML(evaluation.overviewHtml()));
+    all.add(Sweep.class, all::sweep);
     all.add(GraphView.class, Renderers::graph);
     all.add(LossBudget.class, (budget, output) -> figure(budget.plot(), output));
     all.add(Losses.class, (losses, output) -> figure(losses.plot(), output));
@@ -112,6 +116,10 @@ final class Renderers {
 
   private void repair(Repair repair, DisplayData output) {
     overview(repair.overviewHtml(), repair.curve().isEmpty() ? null : repair.plot(), output);
+  }
+
+  private void sweep(Sweep sweep, DisplayData output) {
+    overview(sweep.overviewHtml(), sweep.hasPlot() ? sweep.plot() : null, output);
   }
 
   private void layer(LayerView layer, DisplayData output) {

@@ -114,7 +114,7 @@ final class StaticPlot {
             LEFT, TOP, Math.max(10, width - LEFT - right), Math.max(10, height - TOP - bottom));
     panels.forEach((ids, panel) -> draw(ids, panel, paper));
     for (JsonNode note : placedOn("paper", "annotations")) {
-      annotate(note, paper.x + note.path("x").asDouble(0) * paper.width, paper);
+      annotate(note, paper.x + note.path("x").asDouble(0) * paper.width, onPaper(note, paper));
     }
   }
 
@@ -154,7 +154,12 @@ final class StaticPlot {
     plot.draw(canvas, area, null, null, null);
     for (JsonNode note : placedOn(axisIds.getFirst(), "annotations")) {
       double x = note.path("x").asDouble(0);
-      annotate(note, plot.getDomainAxis().valueToJava2D(x, area, RectangleEdge.BOTTOM), paper);
+      double y =
+          note.path("yref").asString("").equals(axisIds.getLast())
+              ? plot.getRangeAxis()
+                  .valueToJava2D(note.path("y").asDouble(0), area, RectangleEdge.LEFT)
+              : onPaper(note, paper);
+      annotate(note, plot.getDomainAxis().valueToJava2D(x, area, RectangleEdge.BOTTOM), y);
     }
     panel.shades().ifPresent(shades -> drawColourBar(shades, area));
   }
@@ -169,13 +174,14 @@ final class StaticPlot {
         canvas, new Rectangle2D.Double(area.getMaxX() + 16, area.getMaxY() - length, 60, length));
   }
 
-  private void annotate(JsonNode note, double x, Rectangle2D paper) {
+  private static double onPaper(JsonNode note, Rectangle2D paper) {
+    return paper.getMaxY() - note.path("y").asDouble(1) * paper.getHeight();
+  }
+
+  private void annotate(JsonNode note, double x, double anchor) {
     boolean hangs = note.path("yanchor").asString("").equals("top");
     boolean leftwards = note.path("xanchor").asString("").equals("right");
-    double y =
-        paper.getMaxY()
-            - note.path("y").asDouble(1) * paper.getHeight()
-            - note.path("yshift").asDouble(0);
+    double y = anchor - note.path("yshift").asDouble(0);
     write(
         Styles.text(note.path("text")),
         Styles.FONT.deriveFont(Font.BOLD),

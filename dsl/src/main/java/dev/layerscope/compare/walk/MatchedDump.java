@@ -232,18 +232,34 @@ public final class MatchedDump {
     String name = network.graph().outputs().get(index);
     Optional<Encoding> grid =
         network.codedAs(name).or(() -> leaving(name).map(tensor -> tensor.meaning().encoding()));
-    Dump.Entry entry = returned(index);
+    return output(name, index, returned(index), grid);
+  }
+
+  /** As {@link #output(int)}, for the dump of a program that has neither dumps nor taps. */
+  public static DeviceTensor plainOutput(Network network, Dump dump, int index) {
+    List<Dump.Entry> returned = dump.all(Dump.Kind.OUTPUT);
+    requireCount(returned, network.graph().outputs());
+    String name = network.graph().outputs().get(index);
+    return output(name, index, returned.get(index), network.codedAs(name));
+  }
+
+  private static DeviceTensor output(
+      String name, int index, Dump.Entry entry, Optional<Encoding> grid) {
     var meaning = new Meaning(name, Role.CONVERT, grid.orElse(null), entry.axes(), -1);
     return new DeviceTensor(new DumpLayout.Key(CPU, "output " + index), meaning, entry.tensor());
   }
 
   private Dump.Entry returned(int index) {
-    if (outputs.size() != network.returned().size()) {
+    requireCount(outputs, network.returned());
+    return outputs.get(index);
+  }
+
+  private static void requireCount(List<Dump.Entry> returned, List<String> expected) {
+    if (returned.size() != expected.size()) {
       throw new LayerscopeException(
           "The program returned %s, but its graph has %s."
-              .formatted(Numbers.count(outputs.size(), "tensor"), network.returned().size()));
+              .formatted(Numbers.count(returned.size(), "tensor"), expected.size()));
     }
-    return outputs.get(index);
   }
 
   /** Why a value has no D. */

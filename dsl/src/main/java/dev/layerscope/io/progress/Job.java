@@ -53,9 +53,13 @@ public final class Job implements AutoCloseable {
   public void about(Pace model) {
     pace = model;
     if (model.megabytes() > 0) {
-      long bytes = BASE_BYTES + Math.round(COPIES_OF_WEIGHTS * 1e6 * model.megabytes());
-      Admission.OF_THIS_MACHINE.reserve(bytes, this::announceWait);
+      Admission.OF_THIS_MACHINE.reserve(bytesFor(model.megabytes()), this::announceWait);
     }
+  }
+
+  /** About the most memory that the work on a model of this size takes. */
+  public static long bytesFor(double megabytes) {
+    return BASE_BYTES + Math.round(COPIES_OF_WEIGHTS * 1e6 * megabytes);
   }
 
   @CanIgnoreReturnValue

@@ -200,6 +200,16 @@ public final class Chart {
       }
     }
 
+    /** A label above a point. */
+    public void label(Dot dot, String label) {
+      addNote(label, "x" + id, dot.x(), Palette.INK)
+          .put("yref", "y" + id)
+          .put("y", dot.y())
+          .put("xanchor", "left")
+          .put("yanchor", "bottom")
+          .put("yshift", 4);
+    }
+
     private ObjectNode addNote(String text, String reference, double x, String colour) {
       ObjectNode note = layout.withArrayProperty("annotations").addObject();
       note.put("text", "<b>" + text(text) + "</b>");

@@ -5,16 +5,19 @@ import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
 import dev.layerscope.check.Check;
 import dev.layerscope.report.Document;
+import dev.layerscope.report.EvaluationDocument;
 import dev.layerscope.report.GeneratedText;
 import dev.layerscope.report.RepairDocument;
 import dev.layerscope.report.Verdict;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.view.CheckViews;
+import dev.layerscope.view.EvaluationViews;
 import dev.layerscope.view.Fields;
 import dev.layerscope.view.LayerCard;
 import dev.layerscope.view.Overview;
 import dev.layerscope.view.PairDocument;
 import dev.layerscope.view.RepairViews;
+import dev.layerscope.view.SweepViews;
 import dev.layerscope.view.TimingDocument;
 import dev.layerscope.view.chart.Grade;
 import java.util.ArrayList;
@@ -74,6 +77,33 @@ public final class Html {
     Frame summary = frame(RepairViews.summary(repair));
     Frame fixes = frame(RepairViews.fixes(repair));
     return fragment("repair", Map.of("repair", repair, "summary", summary, "fixes", fixes));
+  }
+
+  /** The verdict, the scores and the samples that changed most. */
+  public static String evaluation(EvaluationViews views) {
+    EvaluationDocument document = views.document();
+    return summary(
+        List.of(document.title(), views.subtitle()),
+        document.changed().isEmpty(),
+        Stream.concat(views.verdict().stream(), document.notes().stream()).toList(),
+        List.of(views.scores(), views.mostChanged()));
+  }
+
+  /** The verdict and the rows of a sweep. */
+  public static String sweep(SweepViews views) {
+    return summary(
+        List.of(views.document().model(), views.subtitle()),
+        views.document().hasRowThatMeetsGoal(),
+        views.verdict(),
+        List.of(views.brief()));
+  }
+
+  private static String summary(
+      List<String> heading, boolean good, List<String> verdict, List<Table> tables) {
+    List<Frame> frames =
+        tables.stream().filter(table -> !table.isEmpty()).map(Html::frame).toList();
+    return fragment(
+        "summary", Map.of("heading", heading, "good", good, "verdict", verdict, "frames", frames));
   }
 
   /** The time of an inference, and the costliest layers. */

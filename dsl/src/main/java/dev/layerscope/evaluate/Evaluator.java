@@ -1,0 +1,182 @@
+package dev.layerscope.evaluate;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Lists;
+import dev.layerscope.align.NetworkReader;
+import dev.layerscope.analysis.CompareRequest;
+import dev.layerscope.analysis.ResolvedProgram;
+import dev.layerscope.analysis.ShippedProgram;
+import dev.layerscope.api.Cluster;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cache.Cache;
+import dev.layerscope.cache.Scratch;
+import dev.layerscope.compare.AnswerOutputs;
+import dev.layerscope.compare.Settings;
+import dev.layerscope.compare.TaskScorer;
+import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.report.EvaluationDocument;
+import dev.layerscope.run.CheckedEmulator;
+import dev.layerscope.samples.GivenSample;
+import dev.layerscope.samples.SampleSource;
+import dev.layerscope.samples.SampleStore;
+import dev.layerscope.samples.SampleStream;
+import dev.layerscope.task.Chunk;
+import dev.layerscope.task.Task;
+import dev.layerscope.task.TaskProgram;
+import dev.layerscope.task.TaskQueue;
+import dev.layerscope.worker.TaskMetric;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** One evaluation: it makes the tasks for the samples, and gathers their results in order. */
+public final class Evaluator implements AutoCloseable {
+  // Outputs this small are always kept, so that a metric that is added later needs no new run.
+  private static final long SMALL_OUTPUT_BYTES = 64_000;
+  private static final long BYTES_OF_A_WORKER = 500_000_000;
+  private static final int COPIES_OF_WEIGHTS = 3;
+  private static final int CHUNKS_IN_A_DEVICES_BATCH = 16;
+
+  private final ShippedProgram shipped;
+  private final Network network;
+  private final List<TaskMetric> metrics;
+  private final Optional<Cluster> cluster;
+  private final Scratch.Folder folder;
+  private final AnswerTally answers;
+  private final List<MetricTally> tallies;
+  private final List<EvaluationDocument.Row> rows = new ArrayList<>();
+  private final Set<String> calibration;
+
+  public Evaluator(ShippedProgram shipped, List<TaskMetric> metrics, Optional<Cluster> cluster) {
+    this.shipped = shipped;
+    this.metrics = metrics;
+    this.cluster = cluster;
+    network = shipped.lowered().network();
+    ResolvedProgram program = shipped.program();
+    if (!program.hasFloats()) {
+      throw new LayerscopeException(
+          "Cannot evaluate %s beside float: it is quantized already. Name its float model, as in model(...).withFloat(model(...))."
+              .formatted(program.model()));
+    }
+    calibration =
+        program.spec().recipe().isQuantized()
+            ? program.spec().calibration().stream().map(Sample::digest).collect(toSet())
+            : Set.of();
+    answers =
+        new AnswerTally(
+            AnswerOutputs.of(network), metrics.stream().anyMatch(TaskMetric::isAccuracy));
+    folder = program.session().cache().newFolder();
+    try {
+      tallies =
+          metrics.stream()
+              .filter(metric -> !metric.isAccuracy())
+              .map(
+                  metric ->
+                      new MetricTally(
+                          program.session(), network, metric, folder.path().resolve("labels.bin")))
+              .toList();
+    } catch (RuntimeException failure) {
+      folder.close();
+      throw failure;
+    }
+  }
+
+  /** Evaluates the samples as they are read. */
+  public static EvaluationDocument evaluate(
+      ShippedProgram shipped,
+      SampleSource samples,
+      List<TaskMetric> metrics,
+      Optional<Cluster> cluster,
+      Job job) {
+    int most = shipped.place() instanceof CheckedEmulator ? Integer.MAX_VALUE : 1;
+    long constants =
+        shipped
+            .lowered()
+            .binary()
+            .orElseThrow()
+            .file()
+            .resolveSibling(NetworkReader.CONSTANTS)
+            .toFile()
+            .length();
+    long bytes = BYTES_OF_A_WORKER + COPIES_OF_WEIGHTS * constants;
+    try (var evaluator = new Evaluator(shipped, metrics, cluster);
+        SampleStream stream = samples.open(shipped.inputs(), job);
+        var queue = new TaskQueue(shipped.program().session(), cluster, bytes, most, job)) {
+      SampleStore.requireSome(stream, "Sample");
+      queue.begin("evaluate", stream.expected());
+      evaluator.addTo(queue, stream.samples(), TaskQueue::rethrow);
+      queue.finish();
+      return job.stage("score", evaluator::document);
+    }
+  }
+
+  public void addTo(
+      TaskQueue queue, Iterator<GivenSample> samples, Consumer<LayerscopeException> onFailure) {
+    ResolvedProgram program = shipped.program();
+    TaskProgram forTasks = program.forTasks(shipped.lowered(), shipped.place(), cluster);
+    Settings settings = CompareRequest.of().settings(program);
+    long bytes =
+        network.graph().outputs().stream().mapToLong(name -> network.type(name).bytes()).sum();
+    boolean keepsOutputs = !tallies.isEmpty() || bytes <= SMALL_OUTPUT_BYTES;
+    int longest =
+        Chunk.longest(network)
+            * (shipped.place() instanceof CheckedEmulator ? 1 : CHUNKS_IN_A_DEVICES_BATCH);
+    Function<Chunk, Optional<Task>> task =
+        chunk -> {
+          metrics.forEach(metric -> TaskScorer.requireLabels(metric, chunk.samples(), "samples"));
+          return Optional.of(new OutputsTask(forTasks, settings, keepsOutputs, chunk));
+        };
+    queue.addChunks(
+        program.session(), shipped.inputs(), samples, longest, task, this::add, onFailure);
+  }
+
+  private void add(Chunk chunk, Cache.Entry result) {
+    List<OutputsTask.Outcome> outcomes = OutputsTask.read(result);
+    for (int i = 0; i < outcomes.size(); i++) {
+      Sample sample = chunk.samples().get(i);
+      OutputsTask.Outcome outcome = outcomes.get(i);
+      rows.add(
+          new EvaluationDocument.Row(
+              chunk.first() + i,
+              sample.digest(),
+              outcome.quantizedDb(),
+              outcome.deviceDb(),
+              answers.add(outcome.answers(), sample.label())));
+    }
+    tallies.forEach(
+        tally ->
+            tally.add(
+                chunk.samples(), Lists.transform(outcomes, one -> one.outputs().orElseThrow())));
+  }
+
+  /** The result, once the queue has handed everything over. */
+  public EvaluationDocument document() {
+    ResolvedProgram program = shipped.program();
+    var notes = new ArrayList<>(answers.notes(metrics.stream().anyMatch(TaskMetric::takesLabels)));
+    long seen = rows.stream().filter(row -> calibration.contains(row.digest())).count();
+    if (seen > 0) {
+      notes.add(
+          "Calibration has seen %s of the samples, which hides how other inputs are clipped."
+              .formatted(seen == rows.size() ? "all" : seen));
+    }
+    return new EvaluationDocument(
+        program.model() + ", " + program.recipe() + ", " + program.spec().target(),
+        shipped.place().ranOn(),
+        List.copyOf(rows),
+        Stream.concat(answers.scores().stream(), tallies.stream().map(MetricTally::score)).toList(),
+        notes);
+  }
+
+  @Override
+  public void close() {
+    folder.close();
+  }
+}

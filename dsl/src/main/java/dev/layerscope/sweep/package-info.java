@@ -1,0 +1,2 @@
+/** Several recipes and targets on one model and one set of samples. */
+package dev.layerscope.sweep;

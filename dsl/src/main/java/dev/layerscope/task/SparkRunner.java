@@ -1,0 +1,147 @@
+package dev.layerscope.task;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Maps;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.Cluster;
+import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.cache.Scratch;
+import dev.layerscope.io.Io;
+import dev.layerscope.io.Json;
+import dev.layerscope.io.process.Child;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.session.Session;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Runs tasks on a cluster. Spark's driver is a child process, so this JVM has none of its classes.
+ */
+final class SparkRunner implements TaskRunner {
+  private static final int LEAST_ROOM = 4;
+
+  private final Cluster cluster;
+  private final Job job;
+  private final Map<String, String> versions;
+  private final Scratch.Folder files;
+  private final Child driver;
+  private final Map<Long, Path> results = new HashMap<>();
+  private int cores;
+  private boolean idle = true;
+
+  SparkRunner(Session session, Cluster cluster, Job job) {
+    this.cluster = cluster;
+    this.job = job;
+    Map<String, String> inherited = session.installation().variables();
+    String launcher = inherited.get("LAYERSCOPE_LAUNCHER");
+    if (launcher == null) {
+      throw new LayerscopeException(
+          "Cannot start Spark: the launcher fetches it, and this program was not started by the launcher. Set LAYERSCOPE_LAUNCHER to the path of ./layerscope.");
+    }
+    versions = session.toolchain().versions();
+    // PyTorch's sums may depend on its number of threads.
+    JsonNode threads = session.worker().call("Cannot start Spark", "threads", Json.object());
+    var command =
+        new ArrayList<>(
+            List.of(
+                launcher,
+                "spark",
+                "driver",
+                "--master",
+                cluster.master(),
+                "--conf",
+                "spark.executorEnv.OMP_NUM_THREADS=" + threads));
+    command.addAll(cluster.options());
+    files = session.cache().newFolder();
+    var variables = new HashMap<>(Map.of("SPARK_LOCAL_DIRS", files.path().toString()));
+    if (cluster.master().matches("local.*|spark://(localhost|127\\.[\\d.]+):\\d+")) {
+      variables.put("SPARK_LOCAL_IP", inherited.getOrDefault("SPARK_LOCAL_IP", "127.0.0.1"));
+    }
+    driver =
+        new Child("Spark's driver", command, variables, session.installation().newLog("spark"));
+    try {
+      driver.await("Cannot start Spark with the master " + cluster.master());
+    } catch (RuntimeException failure) {
+      driver.close();
+      files.close();
+      throw failure;
+    }
+  }
+
+  /** Twice the cores: tasks that wait are what makes a cluster add executors. */
+  @Override
+  public int room() {
+    return Math.max(LEAST_ROOM, 2 * cores);
+  }
+
+  @Override
+  public void start(long id, Session session, Task task, Path result) {
+    var needed = new HashMap<String, Path>();
+    String parcel = Json.MAPPER.writeValueAsString(Parcel.of(task, versions, needed));
+    results.put(id, result);
+    call(
+        Json.object(
+            "call",
+            "start",
+            "id",
+            id,
+            "task",
+            parcel,
+            "files",
+            Maps.transformValues(needed, Path::toString),
+            "result",
+            result.toString(),
+            "large",
+            task.hasLargeResult()));
+  }
+
+  /**
+   * A task's own failure is a result. Any other has outlasted Spark's retries, and ends the call.
+   */
+  @Override
+  public Finished next() {
+    JsonNode reply = call(Json.object("call", "next"));
+    for (; !reply.has("id"); reply = call(Json.object("call", "next"))) {
+      if (cores == 0) {
+        job.announce("wait for Spark to give an executor");
+      }
+    }
+    long id = reply.get("id").asLong();
+    Path failure = requireNonNull(results.remove(id)).resolve(TaskServer.FAILURE);
+    return new Finished(
+        id,
+        Optional.of(failure)
+            .filter(Files::exists)
+            .map(file -> new LayerscopeException(Io.readText(file))));
+  }
+
+  @CanIgnoreReturnValue
+  private JsonNode call(ObjectNode request) {
+    idle = false;
+    JsonNode reply = driver.call("Cannot go on with Spark at " + cluster.master(), request);
+    cores = reply.path("cores").asInt();
+    idle = true;
+    return reply;
+  }
+
+  /** A driver that stops in order lets the cluster free its executors at once. */
+  @Override
+  public void close() {
+    try (files;
+        driver) {
+      if (idle && !Thread.currentThread().isInterrupted()) {
+        call(Json.object("call", "stop"));
+      }
+    } catch (LayerscopeException _) {
+      // The results are in the cache, and the driver has been ended.
+    }
+  }
+}

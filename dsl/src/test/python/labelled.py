@@ -1,0 +1,84 @@
+"""A small classifier with labelled samples, its loaders and its metrics."""
+
+import itertools
+
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+
+CLASSES, WIDTH = 5, 12
+
+
+def network():
+    torch.manual_seed(1)
+    return nn.Sequential(nn.Linear(WIDTH, 32), nn.ReLU(), nn.Linear(32, CLASSES, bias=False)).eval()
+
+
+def data(count, seed):
+    """The labels are the network's own answers, but every fifth is another class."""
+    inputs = torch.randn(count, WIDTH, generator=torch.Generator().manual_seed(seed))
+    with torch.no_grad():
+        answers = network()(inputs).argmax(-1)
+    return inputs, (answers + (torch.arange(count) % 5 == 4)) % CLASSES
+
+
+def pairs(count, seed):
+    return [(x[None], int(y)) for x, y in zip(*data(count, seed), strict=True)]
+
+
+def classifier():
+    return network(), pairs(160, 2), pairs(60, 3)
+
+
+def unlabelled():
+    return network(), [x for x, _ in pairs(160, 2)], [x for x, _ in pairs(60, 3)]
+
+
+def embedding():
+    inputs = [x[None] for x, _ in pairs(12, 3)]
+    return nn.Sequential(network(), nn.Tanh()), inputs[:2], inputs
+
+
+def batches():
+    """The classifier's evaluation samples. The last batch is short."""
+    return DataLoader(TensorDataset(*data(60, 3)), batch_size=16)
+
+
+def shuffled():
+    return DataLoader(TensorDataset(*data(60, 3)), batch_size=7, shuffle=True)
+
+
+def with_words():
+    return ({"x": x, "label": f"class {y}"} for x, y in pairs(60, 3))
+
+
+def with_boxes():
+    return [(x, {"classes": torch.tensor([y]), "name": "box"}) for x, y in pairs(60, 3)]
+
+
+def endless():
+    for seed in itertools.count():
+        yield from pairs(50, seed)
+
+
+def breaks():
+    yield from pairs(200, 3)
+    raise OSError("picture 200 is damaged")
+
+
+def hit(output, label):
+    return output.argmax(-1).item() == label
+
+
+def error_rate(outputs, labels):
+    return (torch.cat(outputs).argmax(-1) != torch.stack(labels).flatten()).double().mean()
+
+
+def word_error_rate(texts, outputs):
+    said = [f"class {output.argmax().item()}" for output in outputs]
+    return sum(one != text for one, text in zip(said, texts, strict=True)) / len(texts)
+
+
+def box_hit(output, label):
+    assert label["name"] == "box"
+    return torch.equal(output.argmax(-1), label["classes"])
