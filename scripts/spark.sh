@@ -64,6 +64,8 @@ run_spark() {
       ;;
     master)
       provide_spark
+      # Layerscope does not submit over HTTP, so that port stays closed.
+      export SPARK_MASTER_OPTS="-Dspark.master.rest.enabled=false ${SPARK_MASTER_OPTS:-}"
       exec_spark org.apache.spark.deploy.master.Master "${@:2}"
       ;;
     worker)

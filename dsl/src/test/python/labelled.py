@@ -82,3 +82,13 @@ def word_error_rate(texts, outputs):
 def box_hit(output, label):
     assert label["name"] == "box"
     return torch.equal(output.argmax(-1), label["classes"])
+
+
+def pictures():
+    """Each takes 49 kB, so 10,000 take half a gigabyte."""
+    return ((torch.randn(1, 3, 64, 64), number % CLASSES) for number in itertools.count())
+
+
+def picture_classifier():
+    layers = [nn.Conv2d(3, 4, 2, stride=16), nn.Flatten(), nn.Linear(64, CLASSES)]
+    return nn.Sequential(*layers), list(itertools.islice(pictures(), 4))

@@ -68,7 +68,9 @@ def modules(
     with sources.own_runtimes(), open(Path(folder, FILE), "wb") as out:
         model, samples, _ = exporting.call_factory(kind, file, name)
         adapting.to_float32(model)
-        [(method, like)] = next(sources.calls(samples, "calibration", labels.Labels(model).without))
+        labelled = labels.Labels(model)
+        calls = sources.calls(samples, "calibration", lambda one: labelled.split(one)[0])
+        [(method, like)] = next(calls)
         args, kwargs = pytree.tree_unflatten(
             tensor_files.load_sample(sample), pytree.tree_structure(like)
         )

@@ -68,6 +68,19 @@ class DeviceHarnessTest extends OnPhone {
   }
 
   @Test
+  void anEvaluationGoesToTheDeviceInBatches() throws IOException {
+    Program program =
+        model(EvaluateTest.FILE + "classifier").quantize(Recipe.A8W4).lower(Tools.HTP);
+    Samples samples = program.samples().first(20);
+
+    Evaluation evaluation = program.run(device, samples).evaluate();
+
+    assertThat(phone.batches()).endsWith(1, 2, 2);
+    assertThat(evaluation.table().printAll())
+        .isEqualTo(program.run(Layerscope.emulator(), samples).evaluate().table().printAll());
+  }
+
+  @Test
   void eachMethodGetsAStartOfItsOwn() throws IOException {
     Run run = stateful("pair").quantize(Recipe.A8W8).lower(Tools.HTP).run(device);
 

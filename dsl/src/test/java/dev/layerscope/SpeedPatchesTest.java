@@ -4,11 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Results;
 import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.Worker;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,6 +37,25 @@ class SpeedPatchesTest {
           .hasMessageContaining("recompile is from torch.fx");
       assertThatThrownBy(() -> Tools.compare(Tools.export("tells_of_patches"), Recipe.A8W8))
           .hasMessageContaining("recompile is from layerscope_worker");
+    }
+  }
+
+  /**
+   * Each has operators that ExecuTorch takes apart, or constants that its passes add and replace.
+   */
+  @Test
+  void theLoweredGraphsAndTheirOutputsAreThoseOfTheUnpatchedTools() {
+    Session off = Tools.with(Map.of("LAYERSCOPE_SPEED_PATCHES", "off"));
+    try (Worker _ = off.worker()) {
+      for (String source :
+          List.of(
+              "harness.py:tagger", "harness.py:normed", "stateful.py:delay", "models.py:layouts")) {
+        ModelSource model = ModelSource.parse(Tools.PYTHON_SOURCES + "/" + source);
+        Function<Session, Results> results =
+            session ->
+                Tools.compare(new Model(() -> session, model).export(), Recipe.A8W8).results();
+        assertThat(results.apply(Tools.SHARED)).as(source).isEqualTo(results.apply(off));
+      }
     }
   }
 

@@ -42,10 +42,9 @@ record Throughput(SpeedRuns runs) {
         var program = model("%s").export().quantize(A8W8).lower(htp(SM8850));
         program.writePte("shipped.pte", emulator());
         { mark("begin"); program.run(emulator(), samples("subjects.py:crops").first(%s)).evaluate(); mark("done"); }
-        """;
-    double ours =
-        runs.script("evaluate", source.formatted(SpeedRuns.RESNET, SAMPLES))
-            .seconds("begin", "done");
+        """
+            .formatted(SpeedRuns.RESNET, SAMPLES);
+    double ours = runs.script("evaluate", source).seconds("begin", "done");
     runs.python(
         "-c",
         "import subjects, numpy, itertools; numpy.stack([x for x, in itertools.islice(subjects.crops(), %s)]).tofile('crops.raw')"
@@ -121,18 +120,19 @@ record Throughput(SpeedRuns runs) {
    * one pooling.
    */
   private double sparkTask() {
-    String source =
-        """
-        var program = model("subjects.py:pooling").export().quantize(A8W8).lower(htp(SM8850));
-        onProgress(progress -> mark(progress.stage() + (progress.done() < %s ? "" : " warm")));
-        program.run(emulator(), samples("subjects.py:crops").first(%s)).evaluate(spark("local[1]"));
-        """;
     int tasks = 0;
     int end = FIRST_SAMPLES;
     for (; Chunk.length(end, Integer.MAX_VALUE) < 2 * SAMPLES_OF_A_TASK; tasks++) {
       end += Chunk.length(end, Integer.MAX_VALUE);
     }
-    Watched run = runs.script("spark", source.formatted(FIRST_SAMPLES, end));
+    String source =
+        """
+        var program = model("subjects.py:pooling").export().quantize(A8W8).lower(htp(SM8850));
+        onProgress(progress -> mark(progress.stage() + (progress.done() < %s ? "" : " warm")));
+        program.run(emulator(), samples("subjects.py:crops").first(%s)).evaluate(spark("local[1]"));
+        """
+            .formatted(FIRST_SAMPLES, end);
+    Watched run = runs.script("spark", source);
     runs.profiles.add(
         "Spark, from its start to the first %s tasks: %s"
             .formatted(

@@ -3,6 +3,7 @@ package dev.layerscope.samples;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.collect.Lists;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.TensorType;
@@ -108,7 +109,8 @@ class SamplesTest {
   @Test
   void arraysOfAnArchiveArePairedByName() throws IOException {
     List<Input> inputs = List.of(IMAGE, IDS);
-    Function<Path, List<List<Tensor>>> read = file -> SampleFiles.read(inputs, List.of(file));
+    Function<Path, List<List<Tensor>>> read =
+        file -> Lists.transform(SampleFiles.read(inputs, List.of(file)), GivenSample::inputs);
 
     assertThat(
             read.apply(
@@ -148,7 +150,8 @@ class SamplesTest {
       Files.writeString(zip.getPath("labels.npy"), npy, StandardCharsets.ISO_8859_1);
     }
 
-    assertThat(SampleFiles.read(List.of(IDS), List.of(file)).getFirst().getFirst().toArray())
+    assertThat(
+            SampleFiles.read(List.of(IDS), List.of(file)).getFirst().inputs().getFirst().toArray())
         .containsExactly(0, 1);
     assertThatThrownBy(
             () -> SampleFiles.read(List.of(new Input("labels", IDS.type())), List.of(file)))

@@ -104,6 +104,11 @@ class CommandLineTest {
           bench models --only gpt3               | It takes some of distilbert
           compare simple --metric top1           | needs a --goal
           compare simple --goal 1 --metric top5  | is not a task metric
+          compare simple --goal 1 --at-most      | Add --metric
+          compare simple --host-only --spark local | takes no --spark
+          sweep simple                           | Missing required option: '--recipe
+          sweep simple --recipe 8a8w --spark x   | is no master of Spark
+          sweep simple --recipe 8a8w --spark-option=-v | Add --spark
           compare simple --script s.txt          | ends in .py
           bench faults --only mlp,nothing        | names no model
       compare simple --soc SM1               | SM8850
