@@ -23,7 +23,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.function.Supplier;
 import tech.tablesaw.api.Table;
 
@@ -106,9 +105,7 @@ public final class ContextBinary {
   private String load(String graph) {
     Binary binary = Binary.of(session.contexts().program(file, soc, graph));
     var program = new Executable(binary, SampleSteps.of(graph), 0, Optional.empty());
-    new CheckedEmulator(session, soc, RanOn.HTP_EMULATOR)
-        .start(program, OptionalInt.empty())
-        .close();
+    new CheckedEmulator(session, soc, RanOn.HTP_EMULATOR).start(program).close();
     return "loads on the emulator";
   }
 

@@ -22,10 +22,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 
 /** The parts of the speed benchmark that have many samples or many recipes. */
@@ -82,10 +80,10 @@ record Throughput(SpeedRuns runs) {
     var emulators = new CheckedEmulator(new Session(tools), Soc.SM8850, RanOn.HTP_EMULATOR);
     var executable = new Executable(program, SampleSteps.of("forward"), 0, Optional.empty(), true);
     var next = new AtomicInteger();
-    IntConsumer serve =
-        core -> {
+    Runnable serve =
+        () -> {
           Path folder = Io.get("create a folder", () -> Files.createTempDirectory(runs.folder, ""));
-          try (Runner runner = emulators.start(executable, OptionalInt.of(core))) {
+          try (Runner runner = emulators.start(executable)) {
             for (int i; (i = next.getAndIncrement()) < SAMPLES; ) {
               runner.run(samples, i, i + 1, (_, fill) -> fill.accept(folder));
             }
@@ -93,10 +91,7 @@ record Throughput(SpeedRuns runs) {
         };
     long start = System.nanoTime();
     IntStream.range(0, Runtime.getRuntime().availableProcessors())
-        .mapToObj(
-            core ->
-                CompletableFuture.runAsync(
-                    () -> serve.accept(core), work -> new Thread(work).start()))
+        .mapToObj(_ -> CompletableFuture.runAsync(serve, work -> new Thread(work).start()))
         .toList()
         .forEach(CompletableFuture::join);
     return (System.nanoTime() - start) / 1e9;

@@ -16,6 +16,7 @@ import dev.layerscope.io.process.Child;
 import dev.layerscope.io.process.Log;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
@@ -27,6 +28,7 @@ import tools.jackson.databind.node.ObjectNode;
 /** Runs a program through the native bridge, on Qualcomm's x86 emulator or simulator. */
 public final class Emulator implements Runner {
   private final Child bridge;
+  private final CoreClaim core;
   private final SampleSteps steps;
   private final boolean outputsOnly;
   private final Predicate<Sample> isShortened;
@@ -52,9 +54,22 @@ public final class Emulator implements Runner {
             List.of(
                 executable.toString(), program.file().toString(), program.sha256(), soc.name()));
     command.addAll(steps.methods());
-    bridge = new Child("the bridge", command, variables, log);
+    core = CoreClaim.take();
+    var withSlot = new HashMap<>(variables);
+    withSlot.put("LAYERSCOPE_BRIDGE_SLOT", Long.toString(core.number()));
+    try {
+      bridge = load(command, withSlot, log);
+    } catch (LayerscopeException e) {
+      core.close();
+      throw e;
+    }
+  }
+
+  private static Child load(List<String> command, Map<String, String> variables, Log log) {
+    var bridge = new Child("the bridge", command, variables, log);
     try {
       bridge.await("Cannot load the program");
+      return bridge;
     } catch (LayerscopeException e) {
       bridge.close();
       throw e;
@@ -155,5 +170,6 @@ public final class Emulator implements Runner {
   @Override
   public void close() {
     bridge.close();
+    core.close();
   }
 }

@@ -21,7 +21,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.SortedMap;
 import java.util.function.Function;
 
@@ -68,12 +67,11 @@ record CheckedDevice(
 
   @Override
   public CachedDumps open(Executable program, List<Sample> samples) {
-    return new CachedDumps(
-        session.cache(), key(), program, samples, () -> start(program, OptionalInt.empty()));
+    return new CachedDumps(session.cache(), key(), program, samples, () -> start(program));
   }
 
   @Override
-  public Runner start(Executable program, OptionalInt slot) {
+  public Runner start(Executable program) {
     Function<Sample, Optional<List<TensorType>>> shortenedOutputs =
         sample ->
             program.isShortened(sample)

@@ -12,9 +12,7 @@ import dev.layerscope.io.Digest;
 import dev.layerscope.io.Io;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.Installation;
-import java.util.HashMap;
 import java.util.List;
-import java.util.OptionalInt;
 
 /** HTP's emulator or LPAI's simulator, reached through the bridge. */
 public record CheckedEmulator(Session session, Soc soc, RanOn ranOn) implements CheckedPlace {
@@ -45,13 +43,11 @@ public record CheckedEmulator(Session session, Soc soc, RanOn ranOn) implements 
   }
 
   @Override
-  public Runner start(Executable program, OptionalInt slot) {
+  public Runner start(Executable program) {
     Installation tools = session.installation();
-    var variables = new HashMap<>(tools.sdk().variables());
-    slot.ifPresent(number -> variables.put("LAYERSCOPE_BRIDGE_SLOT", Integer.toString(number)));
     return new Emulator(
         tools.bridge(),
-        variables,
+        tools.sdk().variables(),
         tools.newLog("bridge"),
         program.binary(),
         soc,

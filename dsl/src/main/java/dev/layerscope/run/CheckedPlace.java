@@ -16,7 +16,6 @@ import dev.layerscope.pipeline.LoweringOptions;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.Sdk;
 import java.util.List;
-import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /** An emulator or a device that has been found able to run programs for one engine and chip. */
@@ -24,8 +23,8 @@ public interface CheckedPlace extends DumpSource {
   @Override
   CachedDumps open(Executable program, List<Sample> samples);
 
-  /** Loads a program. Emulators with consecutive slots keep to different cores. */
-  Runner start(Executable program, OptionalInt slot);
+  /** Loads a program. */
+  Runner start(Executable program);
 
   static Engine engine(Target target) {
     return target.backend() == Backend.GPU

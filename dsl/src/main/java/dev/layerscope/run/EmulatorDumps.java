@@ -6,7 +6,6 @@ import dev.layerscope.graph.Sample;
 import dev.layerscope.io.progress.Job;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +28,7 @@ final class EmulatorDumps extends CachedDumps {
         emulator.key(),
         program,
         samples,
-        () -> emulator.start(program, OptionalInt.empty()));
+        () -> emulator.start(program));
     this.emulator = emulator;
   }
 

@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -25,7 +24,6 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -55,10 +53,8 @@ final class EmulatorPool implements AutoCloseable {
     waiting = new ConcurrentLinkedQueue<>(positions);
     positions.forEach(position -> dumps.put(position, new CompletableFuture<>()));
     room = new Semaphore(emulators + 1);
-    int firstSlot = ThreadLocalRandom.current().nextInt(1 << 16);
     for (int i = 0; i < emulators; i++) {
-      OptionalInt slot = emulators == 1 ? OptionalInt.empty() : OptionalInt.of(firstSlot + i);
-      Runnable work = () -> serve(() -> emulator.start(program, slot));
+      Runnable work = () -> serve(() -> emulator.start(program));
       threads.add(Thread.ofPlatform().daemon().name("layerscope-emulator").start(work));
     }
   }

@@ -16,7 +16,6 @@ import dev.layerscope.worker.Torch;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 
@@ -25,15 +24,13 @@ public final class LoadedProgram implements AutoCloseable {
   private final Session session;
   private final TaskProgram program;
   private final Network network;
-  private final int slot;
   private final Torch torch;
   private final Map<Boolean, Runner> runners = new HashMap<>();
   private final Map<Settings, WhatIfRunner> hosts = new HashMap<>();
 
-  LoadedProgram(Session session, TaskProgram program, int slot) {
+  LoadedProgram(Session session, TaskProgram program) {
     this.session = session;
     this.program = program;
-    this.slot = slot;
     network = program.network();
     torch = session.torch();
   }
@@ -84,7 +81,7 @@ public final class LoadedProgram implements AutoCloseable {
         outputsOnly
             ? Executable.plain(binary, network)
             : Executable.of(new Lowered(network, binary));
-    return program.place(session).start(executable, OptionalInt.of(slot));
+    return program.place(session).start(executable);
   }
 
   @Override

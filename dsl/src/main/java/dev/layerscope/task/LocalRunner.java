@@ -16,8 +16,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorCompletionService;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Runs tasks on this machine, each on a thread of its own. */
 final class LocalRunner implements TaskRunner {
@@ -39,8 +38,7 @@ final class LocalRunner implements TaskRunner {
         Executors.newFixedThreadPool(
             width, Thread.ofPlatform().daemon().name("layerscope-task").factory());
     tasks = new ExecutorCompletionService<>(threads);
-    int first = ThreadLocalRandom.current().nextInt(1 << 16);
-    IntStream.range(first, first + width).mapToObj(Slot::new).forEach(idle::add);
+    Stream.generate(Slot::new).limit(width).forEach(idle::add);
   }
 
   /** One more than run, so that a core need not wait while the next samples are read. */

@@ -7,18 +7,14 @@ import org.jspecify.annotations.Nullable;
 
 /** One core's place for tasks. It keeps the last task's program loaded for the next. */
 public final class Slot implements AutoCloseable {
-  private final int number;
   private @Nullable LoadedProgram loaded;
 
-  /** Slots that work side by side have consecutive numbers, which keep their emulators apart. */
-  Slot(int number) {
-    this.number = number;
-  }
+  Slot() {}
 
   public LoadedProgram load(Session session, TaskProgram program) {
     if (loaded == null || !loaded.isOf(program)) {
       close();
-      loaded = new LoadedProgram(session, program, number);
+      loaded = new LoadedProgram(session, program);
     }
     return loaded;
   }

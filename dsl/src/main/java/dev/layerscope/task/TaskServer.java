@@ -20,14 +20,9 @@ import dev.layerscope.worker.Installation;
 import java.io.BufferedReader;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
-import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
-import java.nio.channels.FileChannel;
-import java.nio.channels.FileLock;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -50,13 +45,9 @@ public final class TaskServer {
   private final BlockingQueue<String> requests = new LinkedBlockingQueue<>();
   private final PrintStream replies =
       new PrintStream(new FileOutputStream(FileDescriptor.out), true, UTF_8);
-  private final FileLock core;
-  private final Slot slot;
+  private final Slot slot = new Slot();
 
-  private TaskServer() {
-    core = Io.get("choose a core", TaskServer::claimCore);
-    slot = new Slot(Math.toIntExact(core.position()));
-  }
+  private TaskServer() {}
 
   public static void main(String[] arguments) {
     try {
@@ -72,22 +63,6 @@ public final class TaskServer {
               : Throwables.getStackTraceAsString(failure));
       System.exit(1);
     }
-  }
-
-  /** Several executors may share a machine, so each of their processes locks a byte of one file. */
-  private static FileLock claimCore() throws IOException {
-    Path file =
-        Path.of(
-            System.getProperty("java.io.tmpdir"),
-            "layerscope-cores-" + System.getProperty("user.name"));
-    var channel =
-        FileChannel.open(
-            file, StandardOpenOption.CREATE, StandardOpenOption.WRITE, LinkOption.NOFOLLOW_LINKS);
-    FileLock lock = null;
-    for (long position = 0; lock == null; position++) {
-      lock = channel.tryLock(position, 1, false);
-    }
-    return lock;
   }
 
   /** The input ends when the executor does, and then nobody waits for the task. */

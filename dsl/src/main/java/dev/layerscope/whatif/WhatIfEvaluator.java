@@ -1,5 +1,7 @@
 package dev.layerscope.whatif;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.layerscope.compare.walk.GraphEvaluator;
 import dev.layerscope.compare.walk.LiveValues;
 import dev.layerscope.compare.walk.Operators;
@@ -14,6 +16,7 @@ import dev.layerscope.tensor.Encoding;
 import dev.layerscope.worker.Torch.Handle;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** Runs a what-if. */
@@ -30,6 +33,8 @@ final class WhatIfEvaluator implements GraphEvaluator {
   private final Constants constants;
   private final Iterator<StoredTensor> inputs;
   private final LiveValues values;
+  private int skipped;
+  private Map<String, Handle> known = Map.of();
 
   WhatIfEvaluator(
       Operators operators,
@@ -46,8 +51,25 @@ final class WhatIfEvaluator implements GraphEvaluator {
     values = new LiveValues(operators.torch());
   }
 
+  /** Takes the values of a point in place of computing the nodes before it. */
+  void resumeAt(ResumePoints.Point point) {
+    skipped = point.position();
+    known = point.values();
+  }
+
   @Override
   public void evaluate(Node node) {
+    if (skipped > 0) {
+      skipped--;
+      if (node.kind() == Node.Kind.INPUT) {
+        inputs.next();
+      }
+      node.outputs().stream()
+          .map(Value::name)
+          .filter(known::containsKey)
+          .forEach(name -> values.put(name, requireNonNull(known.get(name))));
+      return;
+    }
     List<Handle> results = operators.evaluate(node, inputs, slot -> operand(node, slot));
     for (int i = 0; i < results.size(); i++) {
       String name = node.outputs().get(i).name();

@@ -49,6 +49,9 @@ public final class WhatIfRunner {
   /** Under this, a channel has as much noise as signal. */
   public static final double DESTROYED_DB = 3;
 
+  private static final int RESUMED_SAMPLES = 4;
+  private static final long BYTES_OF_POINTS = 64_000_000;
+
   private record ConstantKey(String name, Optional<TensorEdit> change) {}
 
   private final Torch torch;
@@ -62,6 +65,7 @@ public final class WhatIfRunner {
   private final GraphEdits quantized;
   private final Map<ConstantKey, Handle> constants = new HashMap<>();
   private final Map<String, Map<String, Handle>> references = new HashMap<>();
+  private final Map<String, ResumePoints> resumePoints = new HashMap<>();
 
   /** The runner keeps tensors in {@code torch} until that is closed. */
   public WhatIfRunner(Torch torch, Network network, Settings settings) {
@@ -362,7 +366,18 @@ public final class WhatIfRunner {
   }
 
   private Map<String, Handle> reference(Sample sample) {
-    return references.computeIfAbsent(sample.digest(), _ -> run(reference, sample, results));
+    return references.computeIfAbsent(
+        sample.digest(),
+        digest -> {
+          boolean resumes =
+              settings.reference() == Side.FLOAT && resumePoints.size() < RESUMED_SAMPLES;
+          var points = new ResumePoints(operators, results, resumes ? BYTES_OF_POINTS : -1);
+          Map<String, Handle> kept = run(reference, sample, results, points::record);
+          if (resumes) {
+            resumePoints.put(digest, points);
+          }
+          return kept;
+        });
   }
 
   private List<Reading> read(Map<String, Handle> kept, List<String> names) {
@@ -377,6 +392,15 @@ public final class WhatIfRunner {
 
   /** Queues a pass, and keeps the named tensors. */
   private Map<String, Handle> run(GraphEdits edits, Sample sample, Set<String> names) {
+    return run(edits, sample, names, (_, _) -> {});
+  }
+
+  /** {@code follower} gets each node, with the values that are live after it. */
+  private Map<String, Handle> run(
+      GraphEdits edits,
+      Sample sample,
+      Set<String> names,
+      BiConsumer<Node, Function<String, Handle>> follower) {
     var kept = new HashMap<String, Handle>();
     BiConsumer<String, Handle> keep =
         (name, handle) -> {
@@ -391,7 +415,21 @@ public final class WhatIfRunner {
       }
     }
     if (kept.size() < names.size()) {
-      walk(edits, sample, (value, handle) -> keep.accept(value.name(), handle));
+      var evaluator =
+          new WhatIfEvaluator(operators, sample, edits, settings.foldsRelu(), this::constant);
+      Optional.ofNullable(resumePoints.get(sample.digest()))
+          .filter(_ -> results.containsAll(names))
+          .ifPresent(points -> evaluator.resumeAt(points.before(edits)));
+      GraphEvaluator.walkAll(
+          operators,
+          List.of(evaluator),
+          node -> {
+            node.outputs().stream()
+                .map(Value::name)
+                .filter(names::contains)
+                .forEach(name -> keep.accept(name, evaluator.get(name)));
+            follower.accept(node, evaluator::get);
+          });
     }
     return kept;
   }

@@ -2,6 +2,7 @@ package dev.layerscope.cli;
 
 import dev.layerscope.io.OwnCode;
 import picocli.CommandLine;
+import tech.tablesaw.api.Table;
 
 /** The command line. The launcher has set everything up by the time this runs. */
 @CommandLine.Command(
@@ -37,6 +38,8 @@ public final class Main extends TopCommand {
   }
 
   public static void main(String[] arguments) {
+    // Tablesaw looks through the class path when it is first used, which a report would wait for.
+    Thread.ofPlatform().daemon().start(Table::create);
     new Main().runAndExit(arguments);
   }
 }

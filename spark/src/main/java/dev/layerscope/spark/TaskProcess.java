@@ -48,14 +48,14 @@ final class TaskProcess {
   private final Thread logger = new Thread(this::log);
   private final Deque<String> lastLines = new ArrayDeque<>();
 
-  private TaskProcess(int cores) throws IOException {
+  private TaskProcess() throws IOException {
     var builder =
         new ProcessBuilder("bash", SparkFiles.get(ARCHIVE) + "/layerscope", "spark", "tasks");
     builder
         .environment()
         .merge(
             "LAYERSCOPE_JAVA_OPTIONS",
-            "-XX:ActiveProcessorCount=" + cores,
+            "-XX:ActiveProcessorCount=1",
             (own, more) -> own + " " + more);
     process = builder.start();
     replies = process.inputReader(UTF_8);
@@ -69,8 +69,7 @@ final class TaskProcess {
       throws IOException, InterruptedException {
     TaskContext context = TaskContext.get();
     TaskProcess idle = IDLE.poll();
-    TaskProcess own =
-        idle != null && idle.process.isAlive() ? idle : new TaskProcess(context.cpus());
+    TaskProcess own = idle != null && idle.process.isAlive() ? idle : new TaskProcess();
     Path result;
     try {
       result = own.serve(task, files);
