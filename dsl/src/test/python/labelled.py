@@ -92,3 +92,23 @@ def pictures():
 def picture_classifier():
     layers = [nn.Conv2d(3, 4, 2, stride=16), nn.Flatten(), nn.Linear(64, CLASSES)]
     return nn.Sequential(*layers), list(itertools.islice(pictures(), 4))
+
+
+def accuracy(output, label):
+    """In percent, unlike the built-in one."""
+    return 100 * hit(output, label)
+
+
+def best(output, reference):
+    """It has the name of a sweep's column, and fails on a coarse recipe."""
+    assert (output - reference).abs().max() < 0.02, "too far off"
+    return 1
+
+
+class Picks(nn.Sequential):
+    def forward(self, x):
+        return super().forward(x).argmax(-1)
+
+
+def picks():
+    return Picks(*network()), pairs(160, 2), pairs(20, 3)

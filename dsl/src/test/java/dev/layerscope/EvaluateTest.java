@@ -149,6 +149,16 @@ class EvaluateTest {
   }
 
   @Test
+  void aFunctionTakesThePlaceOfTheScoreWhoseNameItHas() {
+    String own = FILE + "accuracy(output, label)";
+
+    assertThat(evaluate(COARSE.samples(), own).score("accuracy", Side.FLOAT).value())
+        .isCloseTo(80, within(1e-9));
+    assertThatThrownBy(() -> evaluate(COARSE.samples(), own, "accuracy"))
+        .hasMessageContaining("Rename one function");
+  }
+
+  @Test
   void aModelWithoutAnswersIsJudgedInDecibels() {
     Evaluation evaluation =
         export("embedding")

@@ -96,6 +96,33 @@ class SweepTest {
   }
 
   @Test
+  void aMetricThatFailsOnOneRowLeavesTheOthers() {
+    Goal goal = Layerscope.atLeast(1, EvaluateTest.FILE + "best(output, reference)");
+
+    Table table =
+        Layerscope.sweep(
+                EvaluateTest.export("classifier"),
+                List.of(Recipe.A8W4, WIDE),
+                List.of(Tools.HTP),
+                goal)
+            .table();
+
+    assertThat(table.getString(0, "failure")).contains("too far off");
+    assertThat(table.getString(1, "goal")).isEqualTo("met");
+    assertThat(table.doubleColumn("score").get(1)).isEqualTo(1);
+  }
+
+  @Test
+  void anOutputOfIntegersHasItsAccuracyAndTheDecibelsOfAllSamples() {
+    Exported model = EvaluateTest.export("picks");
+
+    Sweep sweep = Layerscope.sweep(model, List.of(WIDE), List.of(Tools.HTP));
+
+    assertThat(sweep.report(0).results()).isEqualTo(Tools.compare(model, WIDE).results());
+    assertThat(sweep.table().doubleColumn("float").get(0)).isEqualTo(0.8);
+  }
+
+  @Test
   void sharedStagesRunOnce() throws IOException {
     Path calls = folder.resolve("calls.txt");
     Path file =

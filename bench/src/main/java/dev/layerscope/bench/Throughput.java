@@ -1,21 +1,30 @@
 package dev.layerscope.bench;
 
+import dev.layerscope.Layerscope;
 import dev.layerscope.api.LayerscopeException;
+import dev.layerscope.api.Place;
+import dev.layerscope.api.Progress;
 import dev.layerscope.api.RanOn;
+import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.device.Runner;
+import dev.layerscope.evaluate.Evaluator;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.Io;
+import dev.layerscope.io.progress.Job;
+import dev.layerscope.model.ModelExport;
+import dev.layerscope.pipeline.ModelSource;
+import dev.layerscope.program.ModelProgram;
 import dev.layerscope.run.CheckedEmulator;
 import dev.layerscope.run.Executable;
+import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.task.Chunk;
 import dev.layerscope.tensor.DType;
-import dev.layerscope.text.Numbers;
 import dev.layerscope.worker.Installation;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -55,11 +64,7 @@ record Throughput(SpeedRuns runs) {
         1.15);
     memory();
     double task = bare * Runtime.getRuntime().availableProcessors() / SAMPLES * SAMPLES_OF_A_TASK;
-    runs.addTime(
-        "A Spark task with next to no work, against a task of ResNet-50",
-        sparkTask(),
-        task,
-        Ratio.NO_TARGET);
+    sparkTasks(task);
   }
 
   /** One bridge on each core, which are fed from a file and whose outputs nobody reads. */
@@ -111,28 +116,63 @@ record Throughput(SpeedRuns runs) {
   }
 
   /**
-   * The time from one task to the next on one executor core, with ResNet-50's inputs and a model of
-   * one pooling.
+   * Runs tasks with ResNet-50's inputs and next to no work on one executor core. The time in which
+   * the call does not wait for them is the part that more executors cannot share.
    */
-  private double sparkTask() {
+  private void sparkTasks(double realTask) {
     int tasks = 0;
     int end = FIRST_SAMPLES;
     for (; Chunk.length(end, Integer.MAX_VALUE) < 2 * SAMPLES_OF_A_TASK; tasks++) {
       end += Chunk.length(end, Integer.MAX_VALUE);
     }
-    String source =
-        """
-        var program = model("subjects.py:pooling").export().quantize(A8W8).lower(htp(SM8850));
-        onProgress(progress -> mark(progress.stage() + (progress.done() < %s ? "" : " warm")));
-        program.run(emulator(), samples("subjects.py:crops").first(%s)).evaluate(spark("local[1]"));
-        """
-            .formatted(FIRST_SAMPLES, end);
-    Watched run = runs.script("spark", source);
-    runs.profiles.add(
-        "Spark, from its start to the first %s tasks: %s"
-            .formatted(
-                FIRST_SAMPLES, Numbers.fixed(run.seconds("start Spark", "evaluate warm"), 1)));
-    return run.seconds("evaluate warm", "score") / tasks;
+    Session session = new Session(Installation.from(System.getenv())).uncached();
+    String file = runs.folder.resolve("subjects.py") + ":";
+    var model = new ModelExport(() -> session, ModelSource.parse(file + "pooling"), List.of());
+    ModelProgram program =
+        ModelProgram.of(model.quantize(Recipe.A8W8, Optional.empty()), Layerscope.htp(Soc.SM8850));
+    SampleSource samples =
+        SampleSource.ofLoader(file + "crops", session::worker, session::cache).first(end);
+    var clock = new TaskClock();
+    try (Job job = clock.job) {
+      var _ =
+          Evaluator.evaluate(
+              program.shipped(Place.EMULATOR, job),
+              samples,
+              List.of(),
+              Optional.of(Layerscope.spark("local[1]")),
+              job);
+    }
+    runs.addTime(
+        "A Spark task with next to no work, against a task of ResNet-50",
+        clock.all / tasks,
+        realTask,
+        Ratio.NO_TARGET);
+    runs.addTime(
+        "  the part of it that the calling thread does",
+        (clock.all - clock.waiting) / tasks,
+        realTask,
+        Ratio.NO_TARGET);
+  }
+
+  /**
+   * The seconds of an evaluation after its first samples, and those of them in which it waits for
+   * tasks.
+   */
+  private static final class TaskClock implements Progress.Listener {
+    final Job job = new Job(this);
+    double all;
+    double waiting;
+    private boolean started;
+
+    @Override
+    public void update(Progress progress) {
+      boolean starts = !started && progress.done() >= FIRST_SAMPLES;
+      if (starts || progress.stage().equals("score")) {
+        started = true;
+        all = job.elapsed().toNanos() / 1e9 - all;
+        waiting = job.seconds().getOrDefault("evaluate", 0.0) - waiting;
+      }
+    }
   }
 
   void sweep() {

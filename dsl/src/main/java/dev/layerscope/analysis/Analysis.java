@@ -121,15 +121,18 @@ public record Analysis(ProgramRun run, Settings settings, Optional<Cluster> clus
       return OptionalDouble.empty();
     }
     TaskScorer.requireLabels(metric, run.samples(), "samples");
-    double score =
-        withWhatIfs(
-            "score", run.lower(job), job, host -> host.measure(host.reference(), run.samples()));
+    double score = scoreOfFloat(job);
     if (!goal.isMetBy(score)) {
       throw new LayerscopeException(
           "The goal of %s is beyond the float model, which has %s on these samples. Give a goal that it meets."
               .formatted(goal, Diagnosis.format(goal, score)));
     }
     return OptionalDouble.of(score);
+  }
+
+  private double scoreOfFloat(Job job) {
+    return withWhatIfs(
+        "score", run.lower(job), job, host -> host.measure(host.reference(), run.samples()));
   }
 
   /** A report of what the converted model shows, with no lowering. */
@@ -148,15 +151,20 @@ public record Analysis(ProgramRun run, Settings settings, Optional<Cluster> clus
         this, measured, diagnose(converted, measured.results(), job, work), Optional.empty(), job);
   }
 
-  /** As much of a report as the search for a repair needs. */
-  Trials.Probe probe(Goal goal, Job job) {
+  /**
+   * As much of a report as the search for a repair needs. Its scores are set against {@code
+   * floatScore}, as those of trials are.
+   */
+  Trials.Probe probe(Goal goal, OptionalDouble floatScore, Job job) {
     TokenAnalysis language = TokenAnalysis.of(this, Optional.of(goal), job);
-    return language.layers().probe(goal, language.tokens(), job);
+    return language.layers().probe(goal, language.tokens(), floatScore, job);
   }
 
-  private Trials.Probe probe(Goal wanted, Optional<Tokens> tokens, Job job) {
+  private Trials.Probe probe(
+      Goal wanted, Optional<Tokens> tokens, OptionalDouble floatScore, Job job) {
     Lowered lowered = run.lower(job);
-    Results results = measure(() -> lowered, job).scored(wanted, tokens).results();
+    double shift = floatScore.isPresent() ? floatScore.getAsDouble() - scoreOfFloat(job) : 0;
+    Results results = measure(() -> lowered, job).scored(wanted, tokens).shifted(shift).results();
     // The few samples of a probe say little about a task metric, so its findings are judged in dB.
     Goal goal = wanted.metric().isPresent() ? Search.DEFAULT_GOAL : wanted;
     BiFunction<String, Predicate<Cause>, List<FindingData>> faults =

@@ -93,6 +93,10 @@ final class HeldOutTrials {
         .toList();
   }
 
+  OptionalDouble floatScore() {
+    return floatScore;
+  }
+
   List<Sample> heldOut() {
     return heldOut;
   }

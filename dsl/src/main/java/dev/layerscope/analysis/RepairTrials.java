@@ -39,7 +39,8 @@ record RepairTrials(
     // Users' own columns play no part in the search, and would keep its runs out of the cache.
     Settings own = start.settings();
     var settings = new Settings(own.reference(), own.foldsRelu(), List.of(), own.task());
-    return new Analysis(start.run().with(recipe, samples), settings).probe(goal, job);
+    return new Analysis(start.run().with(recipe, samples), settings)
+        .probe(goal, host.floatScore(), job);
   }
 
   @Override

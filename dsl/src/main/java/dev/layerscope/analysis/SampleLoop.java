@@ -1,20 +1,15 @@
 package dev.layerscope.analysis;
 
-import com.google.common.collect.Streams;
 import dev.layerscope.api.Cluster;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Results;
-import dev.layerscope.api.Side;
 import dev.layerscope.api.TaskScore;
 import dev.layerscope.cache.Cache;
-import dev.layerscope.cache.Scratch;
 import dev.layerscope.compare.Comparison;
 import dev.layerscope.compare.LayerDetail;
-import dev.layerscope.compare.SampleOutputs;
 import dev.layerscope.compare.SelfCheck;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.Statistics;
-import dev.layerscope.compare.TaskScorer;
 import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.compare.Tokens;
 import dev.layerscope.compare.stats.Answers;
@@ -34,15 +29,12 @@ import dev.layerscope.task.TaskProgram;
 import dev.layerscope.task.TaskQueue;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.whatif.WhatIfRunner;
-import dev.layerscope.worker.TaskMetric;
 import dev.layerscope.worker.Torch;
-import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
-import java.util.function.ToDoubleFunction;
+import org.jspecify.annotations.Nullable;
 
 /** Takes the samples of a run through the comparison, one after another. */
 record SampleLoop(
@@ -55,7 +47,22 @@ record SampleLoop(
       List<Answers> answers) {
     /** With the tokens' score as the task's, if the goal is about them. */
     Measured scored(Goal goal, Optional<Tokens> tokens) {
-      Optional<TaskScore> score = TokenMetric.of(goal).flatMap(metric -> tokens.map(metric::score));
+      return withScore(TokenMetric.of(goal).flatMap(metric -> tokens.map(metric::score)));
+    }
+
+    /** With this much added to the task's scores. */
+    Measured shifted(double by) {
+      return withScore(
+          results
+              .task()
+              .map(
+                  own ->
+                      new TaskScore(
+                          own.quantized() + by,
+                          own.device().stream().map(score -> score + by).findFirst())));
+    }
+
+    private Measured withScore(Optional<TaskScore> score) {
       var scored =
           new Results(
               results.ranOn(),
@@ -74,19 +81,19 @@ record SampleLoop(
     Session session = run.session();
     Network network = lowered.network();
     try (Torch torch = session.torch();
-        Scratch.Folder folder = session.cache().newFolder();
+        TaskScores scores =
+            settings.task().map(metric -> new TaskScores(session, network, metric)).orElse(null);
         var sums = new Checkpoints(session.cache(), key, run.samples())) {
       var comparison = new Comparison(torch, network, settings);
-      var outputs = new ArrayList<SampleOutputs>();
       SelfCheck check;
       if (cluster.isPresent()) {
-        measureOn(cluster.get(), sums, outputs);
+        measureOn(cluster.get(), sums, scores);
         check = check(torch);
         check = mayDifferFromPlain() ? withPlainOutputs(check) : check;
       } else {
-        check = measureHere(torch, comparison, sums, outputs, folder.path().resolve("outputs.bin"));
+        check = measureHere(torch, comparison, sums, scores);
       }
-      Optional<TaskScore> score = settings.task().map(metric -> score(metric, outputs));
+      Optional<TaskScore> score = Optional.ofNullable(scores).map(TaskScores::total);
       return new Measured(
           comparison.results(sums.total(), check, run.ranOn(), run.errorTable(), score),
           comparison.details(sums.total()),
@@ -95,16 +102,8 @@ record SampleLoop(
     }
   }
 
-  /**
-   * For a task metric, {@code outputs} gets those of each sample, which are written to {@code
-   * file}.
-   */
   private SelfCheck measureHere(
-      Torch torch,
-      Comparison comparison,
-      Checkpoints sums,
-      List<SampleOutputs> outputs,
-      Path file) {
+      Torch torch, Comparison comparison, Checkpoints sums, @Nullable TaskScores scores) {
     Cache cache = run.session().cache();
     DumpSource source = run.dumpSource().orElse(null);
     List<Sample> samples = run.samples();
@@ -122,9 +121,7 @@ record SampleLoop(
       }
       // The emulator has started, and this is work that need not wait for it.
       SelfCheck check = check(torch);
-      requireMetric();
-      Optional<WhatIfRunner> host =
-          settings.task().map(_ -> new WhatIfRunner(torch, network, settings));
+      WhatIfRunner host = scores == null ? null : new WhatIfRunner(torch, network, settings);
       while (sums.done() < samples.size()) {
         int index = sums.done();
         Sample sample = samples.get(index);
@@ -135,7 +132,9 @@ record SampleLoop(
             () -> {
               Optional<IntFunction<DeviceTensor>> returned =
                   Optional.ofNullable(dump).map(own -> own::output);
-              host.ifPresent(own -> outputs.add(own.outputs(sample, returned, file)));
+              if (host != null && scores != null) {
+                scores.add(sample, host.outputs(sample, returned, scores.file()));
+              }
               return comparison.measure(index, sample, dump);
             };
         sums.add(job.stage("compare", index, samples.size(), work));
@@ -150,10 +149,9 @@ record SampleLoop(
     }
   }
 
-  private void measureOn(Cluster given, Checkpoints sums, List<SampleOutputs> outputs) {
+  private void measureOn(Cluster given, Checkpoints sums, @Nullable TaskScores scores) {
     TaskProgram program = run.forTasks(lowered, given);
     boolean scored = settings.task().isPresent();
-    requireMetric();
     try (var queue = new TaskQueue(run.session(), given, job)) {
       queue.begin("compare", run.samples().size() - sums.done());
       queue.runChunks(
@@ -165,21 +163,12 @@ record SampleLoop(
                   : Optional.of(new SumsTask(program, settings.withoutMetrics(), scored, chunk)),
           (chunk, result) -> {
             while (sums.done() < chunk.end()) {
-              if (scored) {
-                outputs.add(SumsTask.outputs(result, sums.done()));
+              if (scores != null) {
+                scores.add(run.samples().get(sums.done()), SumsTask.outputs(result, sums.done()));
               }
               sums.add(SumsTask.sums(result, sums.done()));
             }
           });
-    }
-  }
-
-  /** The metric is called at the end, so a wrong name must fail now. */
-  private void requireMetric() {
-    for (TaskMetric metric : settings.task().stream().toList()) {
-      try (Torch torch = run.session().torch(Optional.of(metric))) {
-        new TaskScorer(torch, lowered.network(), metric).requireFunction(false);
-      }
     }
   }
 
@@ -207,23 +196,6 @@ record SampleLoop(
     DumpSource source = run.dumpSource().orElseThrow();
     try (Dumps shipped = source.open(Executable.plain(plain, lowered.network()), run.samples())) {
       return check.withOutputs(dumping.keep(0, job), shipped.keep(0, job));
-    }
-  }
-
-  private TaskScore score(TaskMetric metric, List<SampleOutputs> outputs) {
-    try (Torch torch = run.session().torch(Optional.of(metric))) {
-      var scorer = new TaskScorer(torch, lowered.network(), metric);
-      ToDoubleFunction<Side> score =
-          side ->
-              scorer.score(
-                  Streams.zip(
-                          outputs.stream(),
-                          run.samples().stream(),
-                          (own, sample) -> TaskScorer.Scored.of(own, side, sample.label()))
-                      .toList());
-      return new TaskScore(
-          score.applyAsDouble(Side.QUANTIZED),
-          run.dumpSource().stream().mapToDouble(_ -> score.applyAsDouble(Side.DEVICE)).findFirst());
     }
   }
 }

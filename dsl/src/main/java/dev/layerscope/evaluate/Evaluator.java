@@ -20,6 +20,7 @@ import dev.layerscope.io.progress.Job;
 import dev.layerscope.report.EvaluationDocument;
 import dev.layerscope.run.CheckedEmulator;
 import dev.layerscope.samples.GivenSample;
+import dev.layerscope.samples.Input;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.samples.SampleStore;
 import dev.layerscope.samples.SampleStream;
@@ -33,6 +34,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -60,6 +62,12 @@ public final class Evaluator implements AutoCloseable {
     this.metrics = metrics;
     this.cluster = cluster;
     network = shipped.lowered().network();
+    List<String> names = Lists.transform(metrics, TaskMetric::name);
+    if (Set.copyOf(names).size() < names.size()) {
+      throw new LayerscopeException(
+          "Scores go by their names, and two of %s have the same. Rename one function."
+              .formatted(names));
+    }
     ResolvedProgram program = shipped.program();
     if (!program.hasFloats()) {
       throw new LayerscopeException(
@@ -131,11 +139,20 @@ public final class Evaluator implements AutoCloseable {
             * (shipped.place() instanceof CheckedEmulator ? 1 : CHUNKS_IN_A_DEVICES_BATCH);
     Function<Chunk, Optional<Task>> task =
         chunk -> {
+          Input.requireFullShapes(shipped.inputs(), chunk.samples(), chunk.first());
           metrics.forEach(metric -> TaskScorer.requireLabels(metric, chunk.samples(), "samples"));
           return Optional.of(new OutputsTask(forTasks, settings, keepsOutputs, chunk));
         };
+    BiConsumer<Chunk, Cache.Entry> onResult =
+        (chunk, result) -> {
+          try {
+            add(chunk, result);
+          } catch (LayerscopeException failure) {
+            onFailure.accept(failure);
+          }
+        };
     queue.addChunks(
-        program.session(), shipped.inputs(), samples, longest, task, this::add, onFailure);
+        program.session(), shipped.inputs(), samples, longest, task, onResult, onFailure);
   }
 
   private void add(Chunk chunk, Cache.Entry result) {
@@ -167,11 +184,16 @@ public final class Evaluator implements AutoCloseable {
           "Calibration has seen %s of the samples, which hides how other inputs are clipped."
               .formatted(seen == rows.size() ? "all" : seen));
     }
+    List<EvaluationDocument.Score> own = tallies.stream().map(MetricTally::score).toList();
+    // A function of the user's takes the place of a score that has its name.
+    Stream<EvaluationDocument.Score> builtIn =
+        answers.scores().stream()
+            .filter(score -> own.stream().noneMatch(one -> one.name().equals(score.name())));
     return new EvaluationDocument(
         program.model() + ", " + program.recipe() + ", " + program.spec().target(),
         shipped.place().ranOn(),
         List.copyOf(rows),
-        Stream.concat(answers.scores().stream(), tallies.stream().map(MetricTally::score)).toList(),
+        Stream.concat(builtIn, own.stream()).toList(),
         notes);
   }
 

@@ -1,12 +1,8 @@
 package dev.layerscope.model;
 
-import com.google.common.collect.Lists;
-import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Target;
 import dev.layerscope.graph.Sample;
-import dev.layerscope.graph.StoredTensor;
-import dev.layerscope.graph.TensorType;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.options.Precision;
 import dev.layerscope.options.RecipeOption;
@@ -78,15 +74,7 @@ public record QuantizedModel(
   /** The samples of a comparison, whose graph has the shapes of the export. */
   public List<Sample> fullShapeSamples(SampleSource samples, Job job) {
     List<Sample> stored = export.fit(samples, job);
-    List<TensorType> whole = Lists.transform(export.resolve(job).inputs(), Input::type);
-    for (int index = 0; index < stored.size(); index++) {
-      List<TensorType> types = Lists.transform(stored.get(index).inputs(), StoredTensor::type);
-      if (!types.equals(whole)) {
-        throw new LayerscopeException(
-            "Cannot compare sample %s layer by layer: it has %s, and the graph was exported with %s. Give samples of that shape; verify(...) and outputs() take shorter ones."
-                .formatted(index, types, whole));
-      }
-    }
+    Input.requireFullShapes(export.resolve(job).inputs(), stored, 0);
     return stored;
   }
 

@@ -43,7 +43,7 @@ public record EvaluationDocument(
   /**
    * A metric on each side that it has a figure for.
    *
-   * @param isShare whether it reads best as a percentage
+   * @param isShare whether it is the built-in accuracy or agreement, which read best as percentages
    * @param change D's figure less F's, on the same samples
    */
   public record Score(

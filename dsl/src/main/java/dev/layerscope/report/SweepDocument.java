@@ -37,8 +37,10 @@ public record SweepDocument(String model, int samples, Optional<Goal> goal, List
 
     /** The share of the answers, or of the tokens, that are those of F. */
     public Optional<Double> agreement() {
-      return score(EvaluationDocument.AGREEMENT)
-          .map(Estimate::value)
+      return evaluation
+          .flatMap(own -> own.find(EvaluationDocument.AGREEMENT))
+          .filter(EvaluationDocument.Score::isShare)
+          .map(score -> score.of(Side.DEVICE).value())
           .or(
               () ->
                   report
@@ -133,7 +135,7 @@ public record SweepDocument(String model, int samples, Optional<Goal> goal, List
   }
 
   public boolean meetsGoal(Row row) {
-    boolean byEvaluation = metric().isPresent() && effectiveGoal().metric().isPresent();
+    boolean byEvaluation = metric().isPresent() && goal.flatMap(Goal::metric).isPresent();
     return row.report()
         .filter(
             report ->

@@ -68,6 +68,21 @@ public record GivenLabel(Tensor tensor, boolean json) {
         : slices(all, shape.subList(1, shape.size()));
   }
 
+  /**
+   * As {@link #rows}; but if a sample is a batch, {@code all} may have one row for each of its
+   * members.
+   */
+  static List<GivenLabel> rows(Tensor all, int samples) {
+    long rows = all.shape().isEmpty() ? 0 : all.shape().getFirst();
+    if (rows <= samples || rows % samples != 0) {
+      return rows(all);
+    }
+    var shape = new ArrayList<>(all.shape());
+    shape.set(0, rows / samples);
+    shape.addFirst((long) samples);
+    return rows(Tensor.wrap(all.bytes(), all.dtype(), shape));
+  }
+
   private static List<GivenLabel> slices(Tensor all, List<Long> shape) {
     long bytes = new TensorType(all.dtype(), shape).bytes();
     return LongStream.range(0, all.shape().getFirst())

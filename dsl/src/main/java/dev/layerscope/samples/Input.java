@@ -9,10 +9,13 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.graph.Feed;
 import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.TensorType;
 import dev.layerscope.tensor.DType;
 import dev.layerscope.tensor.Tensor;
@@ -35,6 +38,22 @@ public record Input(String name, TensorType type, List<Integer> dynamicAxes) {
         .filter(node -> node.kind() == Node.Kind.INPUT)
         .map(node -> new Input(node.name(), Feed.givenType(node)))
         .toList();
+  }
+
+  /**
+   * The host's graph has the shapes of the export. {@code first} is the position of the first
+   * sample.
+   */
+  public static void requireFullShapes(List<Input> inputs, List<Sample> samples, int first) {
+    List<TensorType> whole = Lists.transform(inputs, Input::type);
+    for (int index = 0; index < samples.size(); index++) {
+      List<TensorType> types = Lists.transform(samples.get(index).inputs(), StoredTensor::type);
+      if (!types.equals(whole)) {
+        throw new LayerscopeException(
+            "Cannot compare sample %s with float: it has %s, and the graph was exported with %s. Give samples of that shape; verify(...) and outputs() take shorter ones."
+                .formatted(first + index, types, whole));
+      }
+    }
   }
 
   /** Lists inputs, as in "x float32[1, 3], mask int32[1]". */

@@ -57,7 +57,7 @@ public final class SampleFiles {
    * Those of an archive. It may hold any other array, so one that is not of numbers is no error.
    */
   private static List<GivenLabel> labels(List<Input> inputs, Path file, int samples) {
-    if (!isArchive(file)) {
+    if (!isArchive(file) || samples == 0) {
       return List.of();
     }
     try {
@@ -67,7 +67,9 @@ public final class SampleFiles {
           .stream()
           .flatMap(
               array ->
-                  (samples == 1 ? List.of(new GivenLabel(array, false)) : GivenLabel.rows(array))
+                  (samples == 1
+                          ? List.of(new GivenLabel(array, false))
+                          : GivenLabel.rows(array, samples))
                       .stream())
           .toList();
     } catch (IllegalArgumentException notNumbers) {

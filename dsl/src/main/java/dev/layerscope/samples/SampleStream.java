@@ -7,6 +7,7 @@ import dev.layerscope.text.Numbers;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -54,16 +55,13 @@ public record SampleStream(
 
   /** With these labels in place of their own. Errors say that they come from {@code origin}. */
   SampleStream labelled(List<GivenLabel> labels, String origin) {
-    LongFunction<LayerscopeException> misfit =
+    Function<String, LayerscopeException> misfit =
         count ->
             new LayerscopeException(
                 "%s has %s, but there are %s. Give one label for each sample, and no heading."
-                    .formatted(
-                        origin,
-                        Numbers.count(labels.size(), "label"),
-                        Numbers.count(count, "sample")));
+                    .formatted(origin, Numbers.count(labels.size(), "label"), count));
     if (exact && expected != labels.size()) {
-      throw misfit.apply(expected);
+      throw misfit.apply(Numbers.count(expected, "sample"));
     }
     var paired =
         new AbstractIterator<GivenSample>() {
@@ -72,7 +70,8 @@ public record SampleStream(
           @Override
           protected @Nullable GivenSample computeNext() {
             if (samples.hasNext() != (index < labels.size())) {
-              throw misfit.apply((long) index + Iterators.size(samples));
+              throw misfit.apply(
+                  samples.hasNext() ? "more samples" : Numbers.count(index, "sample"));
             }
             return samples.hasNext()
                 ? new GivenSample(samples.next().inputs(), Optional.of(labels.get(index++)))

@@ -16,11 +16,15 @@ import dev.layerscope.api.Side;
 import dev.layerscope.api.Target;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.evaluate.Evaluator;
+import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
+import dev.layerscope.graph.Structure;
+import dev.layerscope.graph.TokenSteps;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.model.ModelExport;
 import dev.layerscope.options.RecipeValues;
+import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.pipeline.LoweringOptions;
 import dev.layerscope.program.ModelProgram;
 import dev.layerscope.report.EvaluationDocument;
@@ -50,6 +54,7 @@ public final class SweepRow {
   private Optional<EvaluationDocument> evaluation = Optional.empty();
   private @Nullable ReportTask reportTask;
   private Optional<ReportTask.Result> report = Optional.empty();
+  private boolean ranksSamples;
   private List<Integer> compared = List.of();
 
   SweepRow(Recipe recipe, Target target) {
@@ -95,12 +100,17 @@ public final class SweepRow {
   void evaluate(
       TaskQueue queue, List<Sample> samples, List<TaskMetric> metrics, Optional<Cluster> cluster) {
     if (built != null && build != null) {
+      Lowered lowered = BuildTask.lowered(build, recipe);
+      Network network = lowered.network();
+      boolean decoder = TokenSteps.ofDecoder(network).isPresent();
+      if (decoder && metrics.isEmpty()) {
+        return;
+      }
+      // The SQNR of an output of integers is that of layers before it, which only a dump has.
+      ranksSamples =
+          !decoder && network.graph().outputs().containsAll(new Structure(network).judged());
       var shipped =
-          new ShippedProgram(
-              built,
-              BuildTask.lowered(build, recipe),
-              requireNonNull(place),
-              built.plan().model().inputs());
+          new ShippedProgram(built, lowered, requireNonNull(place), built.plan().model().inputs());
       evaluator = new Evaluator(shipped, metrics, cluster);
       evaluator.addTo(
           queue,
@@ -130,9 +140,9 @@ public final class SweepRow {
       return;
     }
     List<Sample> chosen = samples;
-    if (evaluation.isPresent() && samples.size() > EvaluationDocument.COMPARED) {
+    if (ranksSamples && samples.size() > EvaluationDocument.COMPARED) {
       compared =
-          evaluation.get().worstFirst().stream()
+          evaluation.orElseThrow().rows().stream()
               .sorted(Comparator.comparingDouble(EvaluationDocument.Row::deviceDb))
               .limit(EvaluationDocument.COMPARED)
               .map(EvaluationDocument.Row::sample)

@@ -127,8 +127,7 @@ public final class TaskQueue implements AutoCloseable {
     if (item.delivery == null) {
       TaskRunner started = runner == null ? start.get() : runner;
       runner = started;
-      while (running.size() >= started.room()
-          || items.size() >= MOST_WAITING_FOR_EACH_RUNNING * started.room()) {
+      while (running.size() >= started.room()) {
         awaitOne();
       }
       Scratch.Folder result = own.cache().newFolder();
@@ -137,6 +136,9 @@ public final class TaskQueue implements AutoCloseable {
     }
     items.add(item);
     deliver();
+    while (runner != null && items.size() >= MOST_WAITING_FOR_EACH_RUNNING * runner.room()) {
+      awaitOne();
+    }
   }
 
   /**

@@ -152,7 +152,7 @@ public final class TaskServer {
       slot.run(task, session, result);
     } catch (LayerscopeException failure) {
       Cancellation.rethrow(failure);
-      if (Child.wasKilled(failure)) {
+      if (Child.wasTerminated(failure)) {
         throw failure;
       }
       Io.writeText(result.resolve(FAILURE), String.valueOf(failure.getMessage()));

@@ -46,7 +46,10 @@ public record EvaluationViews(EvaluationDocument document) {
         hasAnswers()
             ? "The device changes the answer in %s.".formatted(share)
             : "An output is under %s in %s.".formatted(Diagnosis.DEFAULT_GOAL, share));
-    document.find(TaskMetric.ACCURACY).ifPresent(accuracy -> lines.add(accuracy(accuracy)));
+    document
+        .find(TaskMetric.ACCURACY)
+        .filter(EvaluationDocument.Score::isShare)
+        .ifPresent(accuracy -> lines.add(accuracy(accuracy)));
     List<EvaluationDocument.Row> measured =
         document.rows().stream().filter(row -> !Double.isNaN(row.deviceDb())).toList();
     measured.stream()
@@ -168,7 +171,10 @@ public record EvaluationViews(EvaluationDocument document) {
                 Frames.counts(
                     heading,
                     rows.stream().map(row -> row.answer().map(cell).orElse(OptionalLong.empty()))));
-    boolean labelled = document.find(TaskMetric.ACCURACY).isPresent();
+    boolean labelled =
+        document.rows().stream()
+            .flatMap(row -> row.answer().stream())
+            .anyMatch(answer -> answer.label().isPresent());
     if (labelled) {
       add.accept("label", EvaluationDocument.Answer::label);
     }

@@ -105,7 +105,7 @@ public record SweepViews(SweepDocument document) {
                     row -> row.report().map(own -> own.results().worstSqnr())),
                 numbers("agreement", Field.Format.NUMBER, SweepDocument.Row::agreement));
     document.metric().ifPresent(metric -> addScore(table, metric));
-    if (!table.containsColumn(document.figureName())) {
+    if (document.metric().isEmpty() && !table.containsColumn(document.figureName())) {
       table.addColumns(
           numbers(
               document.figureName(),

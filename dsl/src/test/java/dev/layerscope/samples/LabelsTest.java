@@ -104,7 +104,7 @@ class LabelsTest {
       zip.putNextEntry(new ZipEntry("images.npy"));
       Npy.write(stacked(1, 2), zip);
       zip.putNextEntry(new ZipEntry("labels.npy"));
-      Npy.write(Tensor.of(new int[] {4, 5}), zip);
+      Npy.write(Tensor.of(new int[] {4, 0, 5, 0}), zip); // two for each sample
     }
 
     assertThat(read(source("all.npz"))).containsExactly("1:4", "2:5");

@@ -30,8 +30,8 @@ final class SharedFiles {
     if (tasks.merge(digest, 1, Integer::sum) == 1) {
       var own = new ArrayList<Broadcast<byte[]>>();
       try (InputStream in = Files.newInputStream(file)) {
-        for (byte[] bytes; (bytes = in.readNBytes(Piece.BYTES)).length > 0; ) {
-          own.add(spark.broadcast(bytes));
+        for (long left = Files.size(file); left > 0; left -= Piece.BYTES) {
+          own.add(spark.broadcast(in.readNBytes(Piece.BYTES)));
         }
       }
       pieces.put(digest, own);

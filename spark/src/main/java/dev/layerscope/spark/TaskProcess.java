@@ -102,7 +102,7 @@ final class TaskProcess {
 
   private JsonNode call(String request) throws IOException, InterruptedException {
     requests.println(request);
-    for (String line; (line = replies.readLine()) != null; ) {
+    for (String line = replies.readLine(); line != null; line = replies.readLine()) {
       if (line.startsWith("{")) {
         return JSON.readTree(line);
       }

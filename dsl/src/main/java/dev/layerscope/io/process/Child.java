@@ -91,6 +91,13 @@ public final class Child implements AutoCloseable {
         .anyMatch(cause -> cause instanceof Death death && !CRASHES.contains(death.status - 128));
   }
 
+  /** Whether a failure is that a child got SIGKILL or SIGTERM, which need not happen again. */
+  public static boolean wasTerminated(LayerscopeException failure) {
+    return Throwables.getCausalChain(failure).stream()
+        .anyMatch(
+            cause -> cause instanceof Death death && Set.of(9, 15).contains(death.status - 128));
+  }
+
   private final String name;
   private final Log log;
   private final Process process;
