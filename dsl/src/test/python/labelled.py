@@ -112,3 +112,36 @@ class Picks(nn.Sequential):
 
 def picks():
     return Picks(*network()), pairs(160, 2), pairs(20, 3)
+
+
+class TwoHeads(nn.Sequential):
+    def forward(self, x):
+        return self[0](x), super().forward(x)
+
+
+def two_heads():
+    return TwoHeads(*network()), pairs(20, 2), pairs(20, 3)
+
+
+def with_own_labels(model, shape, answers, classes):
+    with torch.no_grad():
+        inputs = [torch.randn(shape) for _ in range(20)]
+        return model, [
+            (x, (answers(model(x)) + (i % 5 == 4)) % classes) for i, x in enumerate(inputs)
+        ]
+
+
+def segmenter():
+    model, samples = with_own_labels(nn.Conv2d(2, 4, 1), (1, 2, 2, 3), lambda y: y.argmax(1), 4)
+    for _, mask in samples:
+        mask[0, 0, 0] = 255
+    return model, samples
+
+
+def one_logit():
+    return with_own_labels(nn.Linear(6, 1), (1, 6), lambda y: (y > 0).float(), 2)
+
+
+def one_probability():
+    model = nn.Sequential(nn.Linear(6, 1), nn.Sigmoid())
+    return with_own_labels(model, (1, 6), lambda y: (y > 0.5).long(), 2)

@@ -1,6 +1,7 @@
 """Calls users' task metrics. Each scores the outputs for one sample, or for all."""
 
 import inspect
+import re
 from typing import Any
 
 import torch
@@ -8,7 +9,9 @@ from torch.utils import _pytree as pytree
 
 from .. import tensor_files
 from ..errors import Refusal
-from . import label_files, labels, sources
+from . import label_files, sources
+
+LABEL = re.compile("labels?|y_true")
 
 
 def top1(reference: Any, actual: Any) -> float:
@@ -41,19 +44,17 @@ def score(
     arguments: list[str],
     samples: list[dict[str, Any]],
     subsets: list[list[int]] | None,
-    refuses_labels: bool,
+    no_labels: list[str],
 ) -> list[str]:
     """Calls a function of a user's file or, without a file, `top1`.
 
     It is called for each sample or, if there are `subsets`, with the lists of each of those.
+    A parameter that is named as a label must get none of the arguments in `no_labels`.
     """
     metric = sources.function_of(sources.imported(file), name) if file else top1
-    if refuses_labels and set(parameters := inspect.signature(metric).parameters) & {*labels.NAMES}:
-        raise Refusal(
-            f"{name} has the parameters ({', '.join(parameters)}), but a bare name is called with "
-            f"(reference, output). Say what it takes, as in {name}(output, label) for one sample "
-            f"or {name}(outputs, labels) for all."
-        )
+    if no_labels:
+        parameters = inspect.signature(metric).parameters
+        require_label(name, dict(zip(parameters, arguments, strict=False)), no_labels)
     with sources.own_runtimes(), torch.no_grad():
         if subsets is None:
             return [number(metric(*(load(one, part) for part in arguments))) for one in samples]
@@ -61,6 +62,17 @@ def score(
             number(metric(*([load(samples[i], part) for i in subset] for part in arguments)))
             for subset in subsets
         ]
+
+
+def require_label(name: str, given: dict[str, str], no_labels: list[str]) -> None:
+    """A function that gets something else for its label often returns a number all the same."""
+    for parameter, argument in given.items():
+        if LABEL.fullmatch(parameter) and argument in no_labels:
+            raise Refusal(
+                f"{name} would get the {argument} as its parameter '{parameter}'. Name it with "
+                f"what it takes, in its order, as in {name}(output, label) for one sample or "
+                f"{name}(labels, outputs) for all."
+            )
 
 
 def load(sample: dict[str, Any], part: str) -> Any:

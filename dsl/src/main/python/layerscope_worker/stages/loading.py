@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sized
 from typing import Any
 
+import torch
 from torch.utils import _pytree as pytree
 
 from .. import tensor_files
@@ -14,6 +15,8 @@ MOST_ITEMS, MOST_BYTES = 64, 8_000_000
 
 # Each item's tensors and its label.
 items: Iterator[tuple[list[Any], Any]] = iter(())
+# The loader's failure waits until the items before it are used up, since they may be enough.
+failures: list[Exception] = []
 
 
 def open_loader(function: str, inputs: list[str]) -> int:
@@ -22,6 +25,10 @@ def open_loader(function: str, inputs: list[str]) -> int:
     sources.seed()
     with sources.users_function(function) as call:
         loader = call()
+    if isinstance(loader, tuple) and loader and isinstance(loader[0], torch.nn.Module):
+        raise Refusal(
+            "It returns a model, so it is a factory. Name a function that returns samples."
+        )
     items = read(loader, inputs)
     try:
         return (
@@ -67,11 +74,18 @@ def split(item: Any, names: list[str]) -> tuple[Any, Any]:
 
 def load_samples(file: str) -> list[dict[str, Any]]:
     """Writes the next items into `file`. There are none once the loader has ended."""
-    written = []
+    written: list[dict[str, Any]] = []
+    if failures:
+        raise failures.pop()
     with open(file, "wb") as out, sources.own_runtimes():
-        for tensors, label in itertools.islice(items, MOST_ITEMS):
-            inputs = [tensor_files.append(out, tensor) for tensor in tensors]
-            written.append({"inputs": inputs, "label": label_files.append(out, label)})
-            if out.tell() > MOST_BYTES:
-                break
+        try:
+            for tensors, label in itertools.islice(items, MOST_ITEMS):
+                inputs = [tensor_files.append(out, tensor) for tensor in tensors]
+                written.append({"inputs": inputs, "label": label_files.append(out, label)})
+                if out.tell() > MOST_BYTES:
+                    break
+        except Exception as failure:
+            if not written:
+                raise
+            failures.append(failure)
     return written

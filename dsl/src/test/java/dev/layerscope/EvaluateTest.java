@@ -145,7 +145,7 @@ class EvaluateTest {
     assertThatThrownBy(() -> words.score("accuracy", Side.DEVICE))
         .hasMessageContaining("It has agreement, word_error_rate");
     assertThat(evaluate(loader("with_words")).toString())
-        .contains("Cannot compute the accuracy", "a label is text");
+        .contains("Cannot compute the accuracy", "the label of sample 0 is text");
   }
 
   @Test
@@ -156,6 +156,46 @@ class EvaluateTest {
         .isCloseTo(80, within(1e-9));
     assertThatThrownBy(() -> evaluate(COARSE.samples(), own, "accuracy"))
         .hasMessageContaining("Rename one function");
+  }
+
+  /** Each model's labels are its own answers, but for every fifth. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          two_heads | The answers are those of output 1, which fits the labels best
+          segmenter | A sample has 6 answers
+          one_logit | Accuracy goes from 80.0%
+          one_probability | Accuracy goes from 80.0%
+          """)
+  void theAnswersAreReadFromTheOutputAndTheAxisThatFitTheLabels(String factory, String said) {
+    Run run = export(factory).quantize(Recipe.A16W8).lower(Tools.HTP).run(Layerscope.emulator());
+
+    Evaluation evaluation = run.evaluate();
+
+    assertThat(evaluation.score("accuracy", Side.FLOAT).value()).isEqualTo(0.8);
+    assertThat(evaluation.toString()).contains(said);
+    assertThat(run.compare(Layerscope.atLeast(0.1, "accuracy")).results().figure())
+        .isEqualTo(evaluation.score("accuracy", Side.DEVICE).value());
+  }
+
+  @Test
+  void labelsThatTheModelCannotGiveAreNamedAndAFoldersFilesAreListed() {
+    Tensor.of(new float[12]).save(folder.resolve("5/a.npy").toString());
+    Samples beyond = Layerscope.samples(folder.toString());
+
+    Evaluation evaluation = evaluate(beyond);
+
+    assertThat(evaluation.toString())
+        .contains("the label of sample 0 is 5, where the model's classes are 0 to 4")
+        .doesNotContain("Accuracy goes");
+    assertThat(evaluation.table().getString(0, "file")).isEqualTo("5/a.npy");
+    assertThatThrownBy(() -> evaluate(beyond, "accuracy")).hasMessageContaining("0 to 4");
+    assertThatThrownBy(() -> evaluate(loader("classifier")))
+        .hasMessageContaining("it is a factory");
+    assertThatThrownBy(() -> Layerscope.samples("data.py"))
+        .hasMessageContaining("as in data.py:validation");
   }
 
   @Test
@@ -176,7 +216,7 @@ class EvaluateTest {
                 .sorted()
                 .toList());
     assertThat(evaluation.toString())
-        .contains("An output is under 20 dB in", "no labels", "Calibration has seen 2 of");
+        .contains("An output is under 20 dB in", "Calibration has seen 2 of");
   }
 
   @Test
@@ -211,6 +251,13 @@ class EvaluateTest {
             Tools.stagesOf(
                 () -> program.run(Layerscope.emulator(), loader("breaks").first(16)).evaluate()))
         .doesNotContain("evaluate");
+    assertThat(
+            program
+                .run(Layerscope.emulator(), loader("breaks").first(200))
+                .evaluate()
+                .table()
+                .rowCount())
+        .isEqualTo(200);
   }
 
   @ParameterizedTest
@@ -219,6 +266,7 @@ class EvaluateTest {
       textBlock =
           """
           classifier | error_rate               | as in error_rate(output, label) for one sample
+          classifier | hit(label, output)       | would get the output as its parameter 'label'
           classifier | nothing(outputs, labels) | has no function 'nothing'
           classifier | hit(outputs, label)      | Cannot give 'label'
           classifier | hit(logits, label)       | choose among output, label and reference

@@ -96,6 +96,24 @@ class SweepTest {
   }
 
   @Test
+  void theVerdictSaysWhatTheSamplesAndTheGoalCannotShow() {
+    Goal backwards = Layerscope.atLeast(0.3, EvaluateTest.FILE + "error_rate(outputs, labels)");
+    Exported model = EvaluateTest.export("classifier");
+    Samples few = model.samples().first(10);
+
+    Sweep sweep =
+        Layerscope.sweep(
+            model.withCalibration(few), List.of(WIDE), List.of(Tools.HTP), few, backwards);
+
+    assertThat(sweep.toString())
+        .contains(
+            "the goal of at least 0.3",
+            "The float model itself has 0.2",
+            "10 samples are too few",
+            "Evaluation was on the calibration samples");
+  }
+
+  @Test
   void aMetricThatFailsOnOneRowLeavesTheOthers() {
     Goal goal = Layerscope.atLeast(1, EvaluateTest.FILE + "best(output, reference)");
 

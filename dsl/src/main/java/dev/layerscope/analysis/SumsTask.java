@@ -10,9 +10,9 @@ import dev.layerscope.io.Digest;
 import dev.layerscope.io.Json;
 import dev.layerscope.session.Session;
 import dev.layerscope.task.Chunk;
+import dev.layerscope.task.ChunkTask;
 import dev.layerscope.task.LoadedProgram;
 import dev.layerscope.task.Slot;
-import dev.layerscope.task.Task;
 import dev.layerscope.task.TaskProgram;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -22,17 +22,12 @@ import java.util.Optional;
  * merged by the call, one after another. {@code withOutputs} adds what a task metric needs.
  */
 record SumsTask(TaskProgram program, Settings settings, boolean withOutputs, Chunk chunk)
-    implements Task {
+    implements ChunkTask {
   private static final String OUTPUTS = "outputs.bin";
 
   @Override
   public String key() {
     return Digest.of(program.key(), settings, withOutputs, chunk.digest());
-  }
-
-  @Override
-  public int units() {
-    return chunk.samples().size();
   }
 
   @Override

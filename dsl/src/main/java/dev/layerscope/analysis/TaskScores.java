@@ -46,8 +46,10 @@ final class TaskScores implements AutoCloseable {
   }
 
   void add(Sample sample, SampleOutputs outputs) {
-    if (!ofEach && waiting.isEmpty()) {
-      scorer.requireFunction(false);
+    if (waiting.isEmpty() && scores.isEmpty()) {
+      // A function that is named without arguments may call its parameters as it likes.
+      scorer.requireFunction(
+          !scorer.metric().arguments().isEmpty() && !scorer.metric().isAccuracy());
     }
     for (Side side :
         outputs.device().isEmpty()

@@ -8,9 +8,9 @@ import dev.layerscope.io.Digest;
 import dev.layerscope.io.Json;
 import dev.layerscope.session.Session;
 import dev.layerscope.task.Chunk;
+import dev.layerscope.task.ChunkTask;
 import dev.layerscope.task.LoadedProgram;
 import dev.layerscope.task.Slot;
-import dev.layerscope.task.Task;
 import dev.layerscope.task.TaskProgram;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -19,17 +19,12 @@ import java.util.Optional;
 
 /** The tokens that a language model picks in some samples. */
 record TokensTask(TaskProgram program, Settings settings, boolean ofDecoder, Chunk chunk)
-    implements Task {
+    implements ChunkTask {
   private static final String FILE = "tokens.json";
 
   @Override
   public String key() {
     return Digest.of(program.key(), settings, ofDecoder, chunk.digest());
-  }
-
-  @Override
-  public int units() {
-    return chunk.samples().size();
   }
 
   @Override

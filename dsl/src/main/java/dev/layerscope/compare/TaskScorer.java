@@ -54,28 +54,24 @@ public record TaskScorer(Torch torch, Network network, TaskMetric metric) {
   }
 
   private double accuracy(List<Scored> samples) {
-    AnswerOutputs outputs = AnswerOutputs.of(network);
-    long right = 0;
-    long all = 0;
+    Optional<Label> first = samples.getFirst().label();
+    AnswerOutputs outputs = AnswerOutputs.of(network, first);
+    List<AnswerTally> tallies = AnswerTally.of(outputs, first);
     for (Scored sample : samples) {
-      Label label = sample.label().orElseThrow();
-      List<long[]> answers = outputs.answers(sample.output());
-      long[] wanted = label.classes().orElseThrow(() -> AnswerOutputs.noAccuracy(answers, label));
-      long[] found =
-          outputs
-              .labelled(answers, wanted.length)
-              .orElseThrow(() -> AnswerOutputs.noAccuracy(answers, label));
-      for (int row = 0; row < wanted.length; row++) {
-        all += AnswerOutputs.counts(wanted[row]) ? 1 : 0;
-        right += AnswerOutputs.counts(wanted[row]) && found[row] == wanted[row] ? 1 : 0;
-      }
+      List<List<long[]>> sides =
+          List.of(outputs.read(sample.reference()), outputs.read(sample.output()));
+      tallies.forEach(tally -> tally.add(sides, sample.label()));
     }
-    return right / (double) all;
+    Optional<String> misfit = AnswerTally.misfit(tallies);
+    if (misfit.isPresent()) {
+      throw new LayerscopeException(misfit.get());
+    }
+    return AnswerTally.best(tallies).accuracy(1);
   }
 
   /**
-   * Fails if the user's file has no such function. With {@code strict}, one that is named without
-   * arguments must not look as if it took labels.
+   * Fails if the user's file has no such function. With {@code strict}, it also fails if a
+   * parameter is named as a label and would get none.
    */
   public void requireFunction(boolean strict) {
     var _ = call(List.of(), Optional.empty(), strict);
@@ -124,8 +120,8 @@ public record TaskScorer(Torch torch, Network network, TaskMetric metric) {
             Lists.transform(samples, TaskScorer::toJson),
             "subsets",
             subsets,
-            "refuses_labels",
-            strict && bare);
+            "no_labels",
+            !strict ? List.of() : bare ? List.of("reference", "output") : List.of("output"));
     return torch
         .score(metric, request)
         .valueStream()

@@ -1,7 +1,9 @@
 package dev.layerscope.evaluate;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Iterators;
 import com.google.common.collect.Lists;
 import dev.layerscope.align.NetworkReader;
 import dev.layerscope.analysis.CompareRequest;
@@ -11,7 +13,6 @@ import dev.layerscope.api.Cluster;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Scratch;
-import dev.layerscope.compare.AnswerOutputs;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.TaskScorer;
 import dev.layerscope.graph.Network;
@@ -38,6 +39,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One evaluation: it makes the tasks for the samples, and gathers their results in order. */
 public final class Evaluator implements AutoCloseable {
@@ -52,7 +54,8 @@ public final class Evaluator implements AutoCloseable {
   private final List<TaskMetric> metrics;
   private final Optional<Cluster> cluster;
   private final Scratch.Folder folder;
-  private final AnswerTally answers;
+  private final List<String> origins = new ArrayList<>();
+  private @Nullable AnswerScores answers;
   private final List<MetricTally> tallies;
   private final List<EvaluationDocument.Row> rows = new ArrayList<>();
   private final Set<String> calibration;
@@ -78,9 +81,6 @@ public final class Evaluator implements AutoCloseable {
         program.spec().recipe().isQuantized()
             ? program.spec().calibration().stream().map(Sample::digest).collect(toSet())
             : Set.of();
-    answers =
-        new AnswerTally(
-            AnswerOutputs.of(network), metrics.stream().anyMatch(TaskMetric::isAccuracy));
     folder = program.session().cache().newFolder();
     try {
       tallies =
@@ -141,7 +141,15 @@ public final class Evaluator implements AutoCloseable {
         chunk -> {
           Input.requireFullShapes(shipped.inputs(), chunk.samples(), chunk.first());
           metrics.forEach(metric -> TaskScorer.requireLabels(metric, chunk.samples(), "samples"));
-          return Optional.of(new OutputsTask(forTasks, settings, keepsOutputs, chunk));
+          if (answers == null) {
+            answers =
+                new AnswerScores(
+                    network,
+                    chunk.samples().getFirst().label(),
+                    metrics.stream().anyMatch(TaskMetric::isAccuracy));
+          }
+          return Optional.of(
+              new OutputsTask(forTasks, settings, answers.outputs(), keepsOutputs, chunk));
         };
     BiConsumer<Chunk, Cache.Entry> onResult =
         (chunk, result) -> {
@@ -151,8 +159,13 @@ public final class Evaluator implements AutoCloseable {
             onFailure.accept(failure);
           }
         };
-    queue.addChunks(
-        program.session(), shipped.inputs(), samples, longest, task, onResult, onFailure);
+    Iterator<GivenSample> noted = Iterators.transform(samples, this::noteOrigin);
+    queue.addChunks(program.session(), shipped.inputs(), noted, longest, task, onResult, onFailure);
+  }
+
+  private GivenSample noteOrigin(GivenSample sample) {
+    origins.add(sample.origin());
+    return sample;
   }
 
   private void add(Chunk chunk, Cache.Entry result) {
@@ -160,13 +173,16 @@ public final class Evaluator implements AutoCloseable {
     for (int i = 0; i < outcomes.size(); i++) {
       Sample sample = chunk.samples().get(i);
       OutputsTask.Outcome outcome = outcomes.get(i);
+      requireNonNull(answers).add(outcome.answers(), sample.label());
+      int position = chunk.first() + i;
       rows.add(
           new EvaluationDocument.Row(
-              chunk.first() + i,
+              position,
               sample.digest(),
+              origins.get(position),
               outcome.quantizedDb(),
               outcome.deviceDb(),
-              answers.add(outcome.answers(), sample.label())));
+              Optional.empty()));
     }
     tallies.forEach(
         tally ->
@@ -177,24 +193,21 @@ public final class Evaluator implements AutoCloseable {
   /** The result, once the queue has handed everything over. */
   public EvaluationDocument document() {
     ResolvedProgram program = shipped.program();
-    var notes = new ArrayList<>(answers.notes(metrics.stream().anyMatch(TaskMetric::takesLabels)));
+    AnswerScores counted = requireNonNull(answers);
     long seen = rows.stream().filter(row -> calibration.contains(row.digest())).count();
-    if (seen > 0) {
-      notes.add(
-          "Calibration has seen %s of the samples, which hides how other inputs are clipped."
-              .formatted(seen == rows.size() ? "all" : seen));
-    }
     List<EvaluationDocument.Score> own = tallies.stream().map(MetricTally::score).toList();
     // A function of the user's takes the place of a score that has its name.
     Stream<EvaluationDocument.Score> builtIn =
-        answers.scores().stream()
+        counted.scores().stream()
             .filter(score -> own.stream().noneMatch(one -> one.name().equals(score.name())));
     return new EvaluationDocument(
         program.model() + ", " + program.recipe() + ", " + program.spec().target(),
         shipped.place().ranOn(),
-        List.copyOf(rows),
+        rows.stream().map(row -> row.with(counted.answer(row.sample()))).toList(),
         Stream.concat(builtIn, own.stream()).toList(),
-        notes);
+        counted.notes(
+            network.graph().outputs().size(), metrics.stream().anyMatch(TaskMetric::takesLabels)),
+        seen);
   }
 
   @Override

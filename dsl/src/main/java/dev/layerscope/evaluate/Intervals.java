@@ -15,12 +15,12 @@ final class Intervals {
 
   /**
    * Wilson's interval for a share, from the hits and the trials of each sample. Where the trials of
-   * a sample go together, they count as fewer, down to one for each sample.
+   * a sample go together, they count as fewer, down to one for each member of its batch.
    */
-  static Estimate share(int[] hits, int[] trials) {
+  static Estimate share(int[] hits, int[] trials, long batch) {
     double all = IntStream.of(trials).asLongStream().sum();
     double share = IntStream.of(hits).asLongStream().sum() / all;
-    double samples = IntStream.of(trials).filter(count -> count > 0).count();
+    double samples = IntStream.of(trials).mapToLong(count -> Math.min(count, batch)).sum();
     double squares =
         IntStream.range(0, hits.length)
             .mapToDouble(i -> Math.pow(hits[i] - share * trials[i], 2))

@@ -1,6 +1,5 @@
 package dev.layerscope.evaluate;
 
-import com.google.common.collect.Maps;
 import com.google.common.collect.Streams;
 import dev.layerscope.api.Side;
 import dev.layerscope.cache.Cache;
@@ -16,14 +15,13 @@ import dev.layerscope.io.Json;
 import dev.layerscope.report.EvaluationDocument;
 import dev.layerscope.session.Session;
 import dev.layerscope.task.Chunk;
+import dev.layerscope.task.ChunkTask;
 import dev.layerscope.task.LoadedProgram;
 import dev.layerscope.task.Slot;
-import dev.layerscope.task.Task;
 import dev.layerscope.task.TaskProgram;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -31,8 +29,13 @@ import java.util.stream.Stream;
  * Runs some samples in F, Q and D. With {@code keepsOutputs}, the result has the outputs
  * themselves.
  */
-record OutputsTask(TaskProgram program, Settings settings, boolean keepsOutputs, Chunk chunk)
-    implements Task {
+record OutputsTask(
+    TaskProgram program,
+    Settings settings,
+    AnswerOutputs picking,
+    boolean keepsOutputs,
+    Chunk chunk)
+    implements ChunkTask {
   private static final String OUTCOMES = "outcomes.json";
   private static final String OUTPUTS = "outputs.bin";
 
@@ -45,17 +48,12 @@ record OutputsTask(TaskProgram program, Settings settings, boolean keepsOutputs,
   record Outcome(
       double quantizedDb,
       double deviceDb,
-      Map<Side, List<long[]>> answers,
+      List<List<long[]>> answers,
       Optional<SampleOutputs> outputs) {}
 
   @Override
   public String key() {
-    return Digest.of(program.key(), settings, keepsOutputs, chunk.digest());
-  }
-
-  @Override
-  public int units() {
-    return chunk.samples().size();
+    return Digest.of(program.key(), settings, picking, keepsOutputs, chunk.digest());
   }
 
   @Override
@@ -63,7 +61,6 @@ record OutputsTask(TaskProgram program, Settings settings, boolean keepsOutputs,
     LoadedProgram loaded = slot.load(session, program);
     loaded.torch().useOneThread();
     Network network = loaded.network();
-    AnswerOutputs picking = AnswerOutputs.of(network);
     Path file = result.resolve(OUTPUTS);
     var outcomes = new ArrayList<Outcome>();
     loaded.run(
@@ -81,7 +78,9 @@ record OutputsTask(TaskProgram program, Settings settings, boolean keepsOutputs,
               new Outcome(
                   worstSqnr(outputs, Side.QUANTIZED),
                   worstSqnr(outputs, Side.DEVICE),
-                  Maps.toMap(EvaluationDocument.SIDES, side -> picking.answers(outputs.of(side))),
+                  EvaluationDocument.SIDES.stream()
+                      .map(side -> picking.read(outputs.of(side)))
+                      .toList(),
                   Optional.of(outputs).filter(_ -> keepsOutputs)));
           if (!keepsOutputs) {
             Io.deleteQuietly(file);

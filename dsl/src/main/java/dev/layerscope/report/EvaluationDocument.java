@@ -11,10 +11,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.stream.Stream;
 
-/** All that the views show of an evaluation. {@code rows} has the samples in their order. */
+/**
+ * All that the views show of an evaluation. {@code rows} has the samples in their order, and {@code
+ * onCalibration} counts those that calibration has seen.
+ */
 public record EvaluationDocument(
-    String title, RanOn ranOn, List<Row> rows, List<Score> scores, List<String> notes) {
+    String title,
+    RanOn ranOn,
+    List<Row> rows,
+    List<Score> scores,
+    List<String> notes,
+    long onCalibration) {
   public static final ImmutableList<Side> SIDES =
       ImmutableList.of(Side.FLOAT, Side.QUANTIZED, Side.DEVICE);
   public static final String AGREEMENT = "agreement";
@@ -22,9 +31,21 @@ public record EvaluationDocument(
   /** As many samples as are compared layer by layer, of an evaluation's worst. */
   public static final int COMPARED = 8;
 
-  /** One sample, with the SQNR of its worst float output in Q and in D. */
+  /**
+   * One sample, with its file if it comes from a folder, and the SQNR of its worst float output in
+   * Q and in D.
+   */
   public record Row(
-      int sample, String digest, double quantizedDb, double deviceDb, Optional<Answer> answer) {
+      int sample,
+      String digest,
+      String origin,
+      double quantizedDb,
+      double deviceDb,
+      Optional<Answer> answer) {
+    public Row with(Optional<Answer> other) {
+      return new Row(sample, digest, origin, quantizedDb, deviceDb, other);
+    }
+
     /** Whether D gives another answer than F; or, without answers, misses the default goal. */
     public boolean hasChanged() {
       return answer.map(own -> own.changed() > 0).orElse(deviceDb < Diagnosis.DEFAULT_GOAL.least());
@@ -56,6 +77,14 @@ public record EvaluationDocument(
       }
       return found;
     }
+  }
+
+  /** What the samples cannot show, and then the notes. */
+  public List<String> caveats() {
+    return Stream.concat(
+            new Coverage(onCalibration, List.of()).caveats(rows.size(), true).stream(),
+            notes.stream())
+        .toList();
   }
 
   public Optional<Score> find(String name) {

@@ -10,11 +10,14 @@ import dev.layerscope.finding.Budget;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.worker.TaskMetric;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** All that the views show of a sweep. {@code goal} is the one that the user gave. */
-public record SweepDocument(String model, int samples, Optional<Goal> goal, List<Row> rows) {
+public record SweepDocument(
+    String model, int samples, long onCalibration, Optional<Goal> goal, List<Row> rows) {
   /** The bytes of the program as it ships, and those of the activations of one inference. */
   public record Size(long bytes, long activationBytes, long partitions) {
     public long cost() {
@@ -117,12 +120,50 @@ public record SweepDocument(String model, int samples, Optional<Goal> goal, List
         : ofTokens().map(own -> own.figure(figure)).orElse(figure);
   }
 
+  /** Of two equal scores, the one with the higher SQNR counts as more accurate. */
+  public Comparator<Row> byAccuracy() {
+    return Comparator.comparingDouble(this::score)
+        .thenComparingDouble(row -> row.report().orElseThrow().results().worstSqnr());
+  }
+
   /** Whether no other row is at least as accurate and as cheap, and better in one of the two. */
   public boolean isBest(Row row) {
     return !Double.isNaN(score(row))
         && rows.stream()
-            .filter(other -> score(other) >= score(row) && cost(other) <= cost(row))
-            .allMatch(other -> score(other) == score(row) && cost(other) == cost(row));
+            .filter(
+                other ->
+                    !Double.isNaN(score(other))
+                        && byAccuracy().compare(other, row) >= 0
+                        && cost(other) <= cost(row))
+            .allMatch(other -> byAccuracy().compare(other, row) == 0 && cost(other) == cost(row));
+  }
+
+  /** What the samples cannot show, and what the evaluations have noted. */
+  public List<String> caveats() {
+    Stream<String> notes =
+        rows.stream()
+            .flatMap(row -> row.evaluation().stream())
+            .flatMap(own -> own.notes().stream());
+    return Stream.concat(
+            new Coverage(onCalibration, List.of()).caveats(samples, ofTokens().isEmpty()).stream(),
+            notes)
+        .distinct()
+        .toList();
+  }
+
+  /** The float model's figure in the goal's metric, if that misses the goal. */
+  public Optional<Double> floatMisses() {
+    return goal.filter(own -> own.metric().isPresent())
+        .flatMap(
+            own ->
+                rows.stream()
+                    .flatMap(row -> row.evaluation().stream())
+                    .flatMap(evaluation -> metric().flatMap(evaluation::find).stream())
+                    .map(score -> score.of(Side.FLOAT).value())
+                    .findFirst()
+                    .filter(
+                        figure ->
+                            !own.isMetBy(TaskMetric.figure(own, figure)) && !Double.isNaN(figure)));
   }
 
   public static long cost(Row row) {

@@ -8,8 +8,19 @@ import dev.layerscope.tensor.Tensor;
 import java.util.List;
 import java.util.Optional;
 
-/** A sample as it was given, before it is fitted to a model and stored. */
-public record GivenSample(List<Tensor> inputs, Optional<GivenLabel> label) {
+/**
+ * A sample as it was given, before it is fitted to a model and stored. {@code origin} is its file
+ * in a folder of samples, or empty.
+ */
+public record GivenSample(List<Tensor> inputs, Optional<GivenLabel> label, String origin) {
+  public GivenSample(List<Tensor> inputs, Optional<GivenLabel> label) {
+    this(inputs, label, "");
+  }
+
+  GivenSample with(GivenLabel other) {
+    return new GivenSample(inputs, Optional.of(other), origin);
+  }
+
   public GivenSample(List<Tensor> inputs) {
     this(inputs, Optional.empty());
   }

@@ -132,6 +132,15 @@ public record Input(String name, TensorType type, List<Integer> dynamicAxes) {
         return "It looks channels-last: move its last axis before the height, as with numpy.moveaxis(x, -1, -3).";
       }
     }
+    List<Long> member = type.shape().subList(Math.min(1, type.rank()), type.rank());
+    if (dynamicAxes.isEmpty()
+        && type.rank() > 1
+        && type.shape().getFirst() > 1
+        && (shape.equals(member)
+            || (!shape.isEmpty() && shape.subList(1, shape.size()).equals(member)))) {
+      return "A program's batch is fixed. Give whole batches, as with DataLoader(batch_size=%s, drop_last=True), or export the model with a batch of 1."
+          .formatted(type.shape().getFirst());
+    }
     return dynamicAxes.isEmpty()
         ? "A program has fixed shapes, so pad or crop the sample."
         : "It may only be shorter, and only along the axes " + dynamicAxes + ".";

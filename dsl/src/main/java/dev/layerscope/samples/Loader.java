@@ -10,8 +10,8 @@ import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.io.Json;
 import dev.layerscope.tensor.Tensor;
 import dev.layerscope.worker.Worker;
-import java.nio.file.Path;
 import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +19,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** A user's Python function that yields samples. The worker hands them over a few at a time. */
-final class Loader extends AbstractIterator<List<GivenSample>> {
+final class Loader extends AbstractIterator<Iterator<GivenSample>> {
   private final Worker.Connection connection;
   private final Cache cache;
   private final List<Input> inputs;
@@ -47,10 +47,7 @@ final class Loader extends AbstractIterator<List<GivenSample>> {
               "open_loader",
               Json.object("function", function, "inputs", Lists.transform(inputs, Input::name)));
       return new SampleStream(
-          length.asLong(),
-          false,
-          Iterators.concat(Iterators.transform(loader, List::iterator)),
-          loader.connection::close);
+          length.asLong(), false, Iterators.concat(loader), loader.connection::close);
     } catch (RuntimeException failure) {
       loader.connection.close();
       throw failure;
@@ -62,26 +59,34 @@ final class Loader extends AbstractIterator<List<GivenSample>> {
   }
 
   @Override
-  protected @Nullable List<GivenSample> computeNext() {
+  protected @Nullable Iterator<GivenSample> computeNext() {
     try (Scratch.Folder folder = cache.newFolder()) {
       JsonNode items =
           call("load_samples", Json.object("file", folder.path().resolve("loaded.bin").toString()));
+      List<GivenSample> batches =
+          Json.list(
+              items,
+              item ->
+                  new GivenSample(
+                      StoredTensor.listFromJson(item.path("inputs"), folder.path()).stream()
+                          .map(StoredTensor::read)
+                          .toList(),
+                      GivenLabel.fromJson(item.path("label"), folder.path())));
+      // An item that does not fit is an error only once it is asked for.
       return items.isEmpty()
           ? endOfData()
-          : items.valueStream().flatMap(item -> unstack(item, folder.path()).stream()).toList();
+          : Iterators.concat(
+              Iterators.transform(batches.iterator(), batch -> unstack(batch).iterator()));
     }
   }
 
   /** An item of the loader may be a batch. */
-  private List<GivenSample> unstack(JsonNode item, Path folder) {
+  private List<GivenSample> unstack(GivenSample item) {
     String what = "Item %s of %s".formatted(read++, name);
-    List<Tensor> arrays =
-        StoredTensor.listFromJson(item.path("inputs"), folder).stream()
-            .map(StoredTensor::read)
-            .toList();
+    List<Tensor> arrays = item.inputs();
     List<List<Tensor>> samples =
         SampleFiles.unstack(inputs, arrays, Collections.nCopies(arrays.size(), what));
-    Optional<GivenLabel> label = GivenLabel.fromJson(item.path("label"), folder);
+    Optional<GivenLabel> label = item.label();
     if (label.isEmpty()) {
       return Lists.transform(samples, GivenSample::new);
     }

@@ -31,7 +31,9 @@ final class SampleFolder {
   static SampleStream open(Path folder, List<Input> inputs) {
     List<Path> files = files(folder);
     SampleStream samples =
-        files.isEmpty() ? byClass(folder, inputs) : read(files, inputs, _ -> Optional.empty());
+        files.isEmpty()
+            ? byClass(folder, inputs)
+            : read(folder, files, inputs, _ -> Optional.empty());
     return labelFile(folder)
         .map(file -> samples.labelled(GivenLabel.read(file), file.toString()))
         .orElse(samples);
@@ -54,6 +56,7 @@ final class SampleFolder {
               .formatted(folder));
     }
     return read(
+        folder,
         files,
         inputs,
         file -> {
@@ -65,11 +68,19 @@ final class SampleFolder {
   }
 
   private static SampleStream read(
-      List<Path> files, List<Input> inputs, Function<Path, Optional<GivenLabel>> label) {
+      Path folder,
+      List<Path> files,
+      List<Input> inputs,
+      Function<Path, Optional<GivenLabel>> label) {
     Function<Path, Iterator<GivenSample>> ofFile =
         file ->
             SampleFiles.read(inputs, List.of(file)).stream()
-                .map(one -> new GivenSample(one.inputs(), one.label().or(() -> label.apply(file))))
+                .map(
+                    one ->
+                        new GivenSample(
+                            one.inputs(),
+                            one.label().or(() -> label.apply(file)),
+                            folder.relativize(file).toString()))
                 .iterator();
     return new SampleStream(
         files.size(),

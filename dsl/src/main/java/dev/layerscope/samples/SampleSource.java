@@ -87,6 +87,11 @@ public final class SampleSource {
           "samples(\"" + first.getFileName() + "\")",
           (inputs, _) -> SampleFolder.open(first, inputs));
     }
+    if (names.getFirst().toLowerCase(Locale.ROOT).endsWith(".py")) {
+      throw new LayerscopeException(
+          "'%1$s' names no loader. Add the function that returns the samples, as in %1$s:validation"
+              .formatted(names.getFirst()));
+    }
     List<Path> files = names.stream().map(name -> Io.existingFile(name, "sample")).toList();
     String expression =
         files.stream()

@@ -6,7 +6,6 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.text.Numbers;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.stream.LongStream;
@@ -73,9 +72,7 @@ public record SampleStream(
               throw misfit.apply(
                   samples.hasNext() ? "more samples" : Numbers.count(index, "sample"));
             }
-            return samples.hasNext()
-                ? new GivenSample(samples.next().inputs(), Optional.of(labels.get(index++)))
-                : endOfData();
+            return samples.hasNext() ? samples.next().with(labels.get(index++)) : endOfData();
           }
         };
     return new SampleStream(labels.size(), true, paired, end);

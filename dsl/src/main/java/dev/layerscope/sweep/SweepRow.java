@@ -120,10 +120,17 @@ public final class SweepRow {
   }
 
   /** Scores the evaluation, once the queue has handed all of it over. */
-  void score() {
+  void score(Optional<TaskMetric> metric) {
     try {
       evaluation =
           Optional.ofNullable(evaluator).filter(_ -> failure.isEmpty()).map(Evaluator::document);
+      Optional<EvaluationDocument.Score> score =
+          metric.flatMap(own -> evaluation.flatMap(all -> all.find(own.name())));
+      if (score.filter(own -> Double.isNaN(own.of(Side.DEVICE).value())).isPresent()) {
+        throw new LayerscopeException(
+            "The metric %s gives NaN for the device's outputs, so the row cannot be ranked."
+                .formatted(score.get().name()));
+      }
     } catch (LayerscopeException reason) {
       fail(reason);
     }

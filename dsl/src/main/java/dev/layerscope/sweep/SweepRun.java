@@ -1,5 +1,7 @@
 package dev.layerscope.sweep;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.layerscope.analysis.CompareRequest;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
@@ -18,6 +20,7 @@ import dev.layerscope.samples.SampleSource;
 import dev.layerscope.task.TaskQueue;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * A sweep. The model is exported once and the samples are read once. Then all rows are built,
@@ -69,11 +72,17 @@ public record SweepRun(
     } finally {
       rows.forEach(SweepRow::close);
     }
+    Set<String> calibrating =
+        export.quantize(Recipe.A8W8, readOnce).calibrationSamples(job).stream()
+            .map(Sample::digest)
+            .collect(toSet());
+    long seen = stored.stream().map(Sample::digest).filter(calibrating::contains).count();
     var done =
         new Done(
             new SweepDocument(
                 export.name(),
                 stored.size(),
+                seen,
                 request.given(),
                 rows.stream().map(SweepRow::document).toList()),
             rows);
@@ -107,7 +116,7 @@ public record SweepRun(
       rows.forEach(
           row -> row.evaluate(queue, stored, request.task().stream().toList(), request.cluster()));
       queue.finish();
-      rows.forEach(SweepRow::score);
+      rows.forEach(row -> row.score(request.task()));
     }
     // A task metric on the worst samples alone would mislead, so then the reports are judged in dB.
     Optional<Goal> goal = request.given().filter(_ -> request.task().isEmpty());

@@ -2,7 +2,9 @@ package dev.layerscope.task;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
+import com.google.common.net.HostAndPort;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Cluster;
 import dev.layerscope.api.LayerscopeException;
@@ -10,8 +12,12 @@ import dev.layerscope.cache.Scratch;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import dev.layerscope.io.process.Child;
+import dev.layerscope.io.process.Log;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.session.Session;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,6 +33,7 @@ import tools.jackson.databind.node.ObjectNode;
  */
 final class SparkRunner implements TaskRunner {
   private static final int LEAST_ROOM = 4;
+  private static final int MILLISECONDS_TO_CONNECT = 10_000;
 
   private final Cluster cluster;
   private final Job job;
@@ -46,6 +53,7 @@ final class SparkRunner implements TaskRunner {
       throw new LayerscopeException(
           "Cannot start Spark: the launcher fetches it, and this program was not started by the launcher. Set LAYERSCOPE_LAUNCHER to the path of ./layerscope.");
     }
+    requireMaster();
     versions = session.toolchain().versions();
     // PyTorch's sums may depend on its number of threads.
     JsonNode threads = session.worker().call("Cannot start Spark", "threads", Json.object());
@@ -65,14 +73,49 @@ final class SparkRunner implements TaskRunner {
     if (cluster.master().matches("local.*|spark://(localhost|127\\.[\\d.]+):\\d+")) {
       variables.put("SPARK_LOCAL_IP", inherited.getOrDefault("SPARK_LOCAL_IP", "127.0.0.1"));
     }
-    driver =
-        new Child("Spark's driver", command, variables, session.installation().newLog("spark"));
+    Log log = session.installation().newLog("spark");
+    driver = new Child("Spark's driver", command, variables, log);
     try {
       driver.await("Cannot start Spark with the master " + cluster.master());
     } catch (RuntimeException failure) {
       driver.close();
       files.close();
-      throw failure;
+      // After such a line, spark-submit prints its whole usage.
+      throw Io.readText(log.file())
+          .lines()
+          .filter(line -> line.startsWith("Error: "))
+          .findFirst()
+          .<RuntimeException>map(
+              line ->
+                  new LayerscopeException(
+                      "Cannot start Spark. %s. Give options that spark-submit takes."
+                          .formatted(line)))
+          .orElse(failure);
+    }
+  }
+
+  /** Spark would try a standalone master for a minute, and then not say that it was absent. */
+  private void requireMaster() {
+    String prefix = "spark://";
+    if (cluster.master().startsWith(prefix)
+        && Splitter.on(',')
+            .splitToStream(cluster.master().substring(prefix.length()))
+            .noneMatch(SparkRunner::answers)) {
+      throw new LayerscopeException(
+          "No master of Spark answers at %s. Check its host and port, which are in its log, or start one with ./layerscope spark master."
+              .formatted(cluster.master()));
+    }
+  }
+
+  private static boolean answers(String master) {
+    try (var socket = new Socket()) {
+      HostAndPort address = HostAndPort.fromString(master);
+      socket.connect(
+          new InetSocketAddress(address.getHost(), address.getPortOrDefault(0)),
+          MILLISECONDS_TO_CONNECT);
+      return true;
+    } catch (IOException | IllegalArgumentException e) {
+      return false;
     }
   }
 

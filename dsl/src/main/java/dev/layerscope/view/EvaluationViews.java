@@ -165,6 +165,10 @@ public record EvaluationViews(EvaluationDocument document) {
             .addColumns(
                 LongColumn.create(
                     "sample", rows.stream().mapToLong(EvaluationDocument.Row::sample)));
+    if (document.rows().stream().anyMatch(row -> !row.origin().isEmpty())) {
+      table.addColumns(
+          StringColumn.create("file", rows.stream().map(EvaluationDocument.Row::origin)));
+    }
     BiConsumer<String, Function<EvaluationDocument.Answer, OptionalLong>> add =
         (heading, cell) ->
             table.addColumns(
@@ -205,7 +209,7 @@ public record EvaluationViews(EvaluationDocument document) {
   public String text() {
     var lines = new ArrayList<>(List.of(document.title(), subtitle(), ""));
     lines.addAll(verdict());
-    lines.addAll(document.notes());
+    lines.addAll(document.caveats());
     Text.addTables(lines, List.of(scores(), mostChanged()));
     return Terminal.join(lines);
   }

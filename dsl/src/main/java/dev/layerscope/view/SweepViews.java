@@ -1,8 +1,12 @@
 package dev.layerscope.view;
 
+import static java.util.stream.Collectors.joining;
+
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
+import com.google.common.collect.Multimaps;
 import dev.layerscope.api.Estimate;
+import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Side;
 import dev.layerscope.report.SweepDocument;
@@ -29,7 +33,7 @@ import tech.tablesaw.plotly.components.Figure;
 public record SweepViews(SweepDocument document) {
   private static final int LONGEST_FAILURE = 200;
   private static final Set<String> NOT_BRIEF =
-      Set.of("activation bytes", "float", "low", "high", "failure");
+      Set.of("activation bytes", "low", "high", "findings", "failure");
 
   public String subtitle() {
     return "%s, %s, on the emulator"
@@ -46,20 +50,28 @@ public record SweepViews(SweepDocument document) {
             .filter(document::meetsGoal)
             .min(Comparator.comparingLong(SweepDocument::cost));
     Optional<SweepDocument.Row> best =
-        rows.stream().filter(document::isBest).max(Comparator.comparingDouble(document::score));
+        rows.stream().filter(document::isBest).max(document.byAccuracy());
     var lines = new ArrayList<String>();
     lines.add(
         cheapest
             .map(
                 row ->
                     "The cheapest row that meets the goal of %s is %s."
-                        .formatted(document.effectiveGoal(), describe(row)))
+                        .formatted(goal(), describe(row)))
             .orElse(
                 best.isEmpty()
                     ? "No row has a result."
-                    : "No row meets the goal of %s.".formatted(document.effectiveGoal())));
+                    : "No row meets the goal of %s.".formatted(goal())));
     best.filter(row -> !cheapest.equals(Optional.of(row)))
         .ifPresent(row -> lines.add("The most accurate is %s.".formatted(describe(row))));
+    document
+        .floatMisses()
+        .ifPresent(
+            figure ->
+                lines.add(
+                    "The float model itself has %s, and misses the goal. If lower is better, use atMost(...) or --at-most."
+                        .formatted(Numbers.brief(figure))));
+    lines.addAll(document.caveats());
     for (SweepDocument.Row row : rows) {
       row.failure()
           .ifPresent(
@@ -71,6 +83,13 @@ public record SweepViews(SweepDocument document) {
                               Ascii.truncate(oneLine(reason), LONGEST_FAILURE, "..."))));
     }
     return lines;
+  }
+
+  private String goal() {
+    Goal goal = document.effectiveGoal();
+    return goal.metric().isPresent() && !goal.toString().startsWith("at most")
+        ? "at least " + goal
+        : goal.toString();
   }
 
   private String describe(SweepDocument.Row row) {
@@ -227,7 +246,15 @@ public record SweepViews(SweepDocument document) {
         "best for their cost",
         new Chart.Pen(Palette.ORANGE, "diamond", 13, 1.5, "solid"),
         rows.stream().filter(document::isBest).map(this::dot).toList());
-    rows.forEach(row -> panel.label(dot(row), "row " + document.rows().indexOf(row)));
+    Multimaps.index(rows, row -> new Chart.Dot(megabytes(row), document.figure(row)))
+        .asMap()
+        .forEach(
+            (place, together) ->
+                panel.label(
+                    place,
+                    together.stream()
+                        .map(row -> "" + document.rows().indexOf(row))
+                        .collect(joining(", ", together.size() > 1 ? "rows " : "row ", ""))));
     return chart.figure(text());
   }
 

@@ -57,7 +57,7 @@ public record TaskMetric(
     Matcher parts = FUNCTION.matcher(text);
     if (!parts.matches()) {
       throw new LayerscopeException(
-          "'%s' is not a task metric. Give top1, accuracy, or file.py:function for a function of (reference, actual); or for a language model agreement, kl or perplexity."
+          "'%s' is not a task metric. Give accuracy; top1 for the agreement with float; or a function with what it takes, as in file.py:function(output, label) or file.py:function(reference, output); or for a language model agreement, kl or perplexity."
               .formatted(text));
     }
     String file = Io.existingFile(parts.group(1), "metric").toString();

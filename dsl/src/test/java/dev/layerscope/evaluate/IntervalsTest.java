@@ -20,7 +20,7 @@ class IntervalsTest {
 
   private static Estimate share(int hits, int count) {
     return Intervals.share(
-        IntStream.range(0, count).map(i -> i < hits ? 1 : 0).toArray(), ones(count));
+        IntStream.range(0, count).map(i -> i < hits ? 1 : 0).toArray(), ones(count), 1);
   }
 
   /** The share of seeded rounds in which an interval holds the true value. */
@@ -47,16 +47,20 @@ class IntervalsTest {
     int[] hundreds = IntStream.range(0, 40).map(_ -> 100).toArray();
 
     Estimate together =
-        Intervals.share(IntStream.range(0, 40).map(i -> i < 30 ? 100 : 0).toArray(), hundreds);
+        Intervals.share(IntStream.range(0, 40).map(i -> i < 30 ? 100 : 0).toArray(), hundreds, 1);
 
     assertThat(together.low()).isCloseTo(share(30, 40).low(), within(1e-12));
+    assertThat(Intervals.share(hundreds, hundreds, 100).low())
+        .as("a batch")
+        .isEqualTo(share(4000, 4000).low());
     Function<Random, Estimate> independent =
         random ->
             Intervals.share(
                 IntStream.range(0, 40)
                     .map(_ -> (int) random.doubles(100).filter(one -> one < 0.75).count())
                     .toArray(),
-                hundreds);
+                hundreds,
+                1);
     assertThat(coverage(0.75, independent)).isBetween(0.93, 0.98);
   }
 

@@ -73,6 +73,14 @@ class SamplesTest {
   }
 
   @Test
+  void aShortBatchGetsAdviceOnBatches() {
+    var batch = new Input("x", new TensorType(DType.FLOAT32, List.of(4L, 8L)));
+
+    assertThatThrownBy(() -> store(batch, ramp(2, 8)))
+        .hasMessageContaining("batch_size=4, drop_last=True");
+  }
+
+  @Test
   void aFirstAxisHoldsSeveralSamples() {
     List<Sample> samples = store(IMAGE, ramp(5, 3, 2, 4));
 

@@ -175,6 +175,29 @@ class SparkTest {
         .doesNotContain("\tat ");
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "spark://127.0.0.1:1, --verbose, No master of Spark answers at spark://127.0.0.1:1",
+    "local, --nonsense, Unrecognized option: --nonsense"
+  })
+  void aClusterThatCannotStartSaysWhy(
+      String url, String option, String reason, @TempDir Path folder) {
+    Launch run =
+        Launch.of(
+            folder,
+            "sweep",
+            MODEL,
+            "--recipe",
+            "8a8w",
+            "--no-cache",
+            "--spark",
+            url,
+            "--spark-option=" + option);
+
+    run.expect(Main.FAILED);
+    assertThat(run.err()).contains(reason);
+  }
+
   @Test
   void localModeGivesTheSameSweepAndTheSameTokens(@TempDir Path folder) throws IOException {
     Launch.of(

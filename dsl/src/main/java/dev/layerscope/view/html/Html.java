@@ -85,7 +85,7 @@ public final class Html {
     return summary(
         List.of(document.title(), views.subtitle()),
         document.changed().isEmpty(),
-        Stream.concat(views.verdict().stream(), document.notes().stream()).toList(),
+        Stream.concat(views.verdict().stream(), document.caveats().stream()).toList(),
         List.of(views.scores(), views.mostChanged()));
   }
 
@@ -95,7 +95,7 @@ public final class Html {
         List.of(views.document().model(), views.subtitle()),
         views.document().hasRowThatMeetsGoal(),
         views.verdict(),
-        List.of(views.brief()));
+        List.of(views.brief().removeColumns("row")));
   }
 
   private static String summary(
