@@ -1,5 +1,7 @@
 package dev.layerscope.device;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.Lists;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Soc;
@@ -54,7 +56,7 @@ public final class Emulator implements Runner {
             List.of(
                 executable.toString(), program.file().toString(), program.sha256(), soc.name()));
     command.addAll(steps.methods());
-    core = CoreClaim.take();
+    core = CoreClaim.take(requireNonNull(log.file().getParent()));
     var withSlot = new HashMap<>(variables);
     withSlot.put("LAYERSCOPE_BRIDGE_SLOT", Long.toString(core.number()));
     try {
