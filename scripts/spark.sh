@@ -37,7 +37,7 @@ exec_spark() {
   export SPARK_HOME=$spark SPARK_SCALA_VERSION=2.13 JAVA_HOME=$env/lib/jvm
   mapfile -d '' words < <("$JAVA_HOME/bin/java" -Xmx128m -cp "$spark/jars/*" \
     org.apache.spark.launcher.Main "$@" </dev/null)
-  ((${#words[@]} > 1)) || fail "Spark's launcher refuses these options: ${*:2}"
+  wait "$!" || fail "Spark's launcher refuses these options: ${*:2}"
   words[1]=${words[1]#$'\n'}
   exec "${words[@]:1}"
 }

@@ -135,7 +135,10 @@ class SparkTest {
   void soTheyDoIfAnExecutorIsKilledInATask(String call, String file, @TempDir Path folder)
       throws IOException {
     Started worker = DAEMONS.get(1);
-    worker.await(() -> worker.descendants("ExecutorBackend").isEmpty());
+    worker.await(
+        () ->
+            worker.descendants("ExecutorBackend").isEmpty()
+                && worker.descendants("TaskServer").isEmpty());
     try (Started run = script(folder, on(master, call.equals("sweep") ? SWEEP : COMPARE))) {
       // An executor starts that process within its first task.
       run.await(() -> !worker.descendants("TaskServer").isEmpty());
