@@ -7,8 +7,10 @@
 
 : "${root:?}"
 
-# ExecuTorch 1.5.1 cannot create a device with the releases around this one (error 14001).
+# Each release of ExecuTorch starts HTP with only some builds of Qualcomm's libraries, and fails with
+# error 14001 on the others. The first wheel is for the ExecuTorch of environment.yml.
 QNN_WHEEL=onnxruntime-qnn==2.5.0
+NEWER_EXECUTORCH=1.6.0 NEWER_QNN_WHEEL=onnxruntime-qnn==2.7.0
 # Their dependencies are here already. pip would add a second PyTorch, for CUDA.
 VISION_WHEELS=(torchvision==0.29.2 timm==1.0.32)
 
@@ -122,9 +124,27 @@ for file in map(pathlib.Path, files if " " in prefix else []):
     file.unlink()  # It may be a hard link into conda's package cache.
     file.write_text(text.replace(prefix, prefix.replace(" ", "\\ ")))
 PYTHON
-  # ExecuTorch wants the layout of Qualcomm's SDK, and downloads one if it is given none.
-  mkdir -p "$prefix/qairt/lib"
-  ln -s "$(site_packages "$prefix")/onnxruntime_qnn" "$prefix/qairt/lib/x86_64-linux-clang"
+  lay_out_as_sdk "$(site_packages "$prefix")" "$prefix/qairt"
+}
+
+# lay_out_as_sdk PACKAGES SDK: ExecuTorch wants the layout of Qualcomm's SDK, and downloads one if it
+# is given none.
+lay_out_as_sdk() {
+  mkdir -p "$2/lib"
+  ln -s "$1/onnxruntime_qnn" "$2/lib/x86_64-linux-clang"
+}
+
+# The libraries of a QAIRT SDK need LLVM's C++ runtime, which the SDK and most systems lack. The wheel
+# has it under names with a hash, by which its parts find one another. This adds the plain names.
+provide_libcxx() {
+  local library name
+  [[ ! -e $env/libcxx/libunwind.so.1 ]] || return 0
+  mkdir -p "$env/libcxx" 2>/dev/null || return 0
+  for library in "$env"/qairt/lib/x86_64-linux-clang/../onnxruntime_qnn.libs/lib*; do
+    name=${library##*/}
+    ln -sfn "$library" "$env/libcxx/$name"
+    ln -sfn "$library" "$env/libcxx/${name%-*}.so.1"
+  done
 }
 
 site_packages() { "$1/bin/python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
@@ -159,18 +179,48 @@ build_jars() {
   rm -rf "$folder/source"
 }
 
-# build_native SOURCES FOLDER PROGRAM...
+# build_native PACKAGES SOURCES FOLDER PROGRAM...: builds against the ExecuTorch in PACKAGES.
 build_native() {
-  local sources=$1 folder=$2 program
+  local packages=$1 sources=$2 folder=$3 program
   export PATH=$env/bin:$PATH
   cmake -G Ninja -S "$root/$sources" -B "$folder/build" -DCMAKE_BUILD_TYPE=Release \
-    "-DCMAKE_CXX_COMPILER=$env/bin/c++" "-DCMAKE_PREFIX_PATH=$(site_packages "$env")/executorch;$env"
+    "-DCMAKE_CXX_COMPILER=$env/bin/c++" "-DCMAKE_PREFIX_PATH=$packages/executorch;$env"
   cmake --build "$folder/build"
-  for program in "${@:3}"; do mv "$folder/build/$program" "$folder"; done
+  for program in "${@:4}"; do mv "$folder/build/$program" "$folder"; done
   rm -rf "$folder/build"
 }
 
-build_bridge() { build_native native "$1" layerscope-bridge; }
+build_bridge() { build_native "$(site_packages "$env")" native "$1" layerscope-bridge; }
+
+# The bridge for the newer ExecuTorch. Beside it go that release's runtime and Qualcomm's libraries for it.
+build_newer_bridge() {
+  "$env/bin/python" -I -m pip install --no-compile --no-deps --target "$1/packages" \
+    "executorch==$NEWER_EXECUTORCH" "$NEWER_QNN_WHEEL"
+  lay_out_as_sdk "$1/packages" "$1/qairt"
+  build_native "$1/packages" native "$1" layerscope-bridge
+}
+
+# An interpreter that cannot say is left to Java, which explains what is wrong with it.
+has_newer_executorch() {
+  local found
+  [[ -n ${LAYERSCOPE_PYTHON:-} ]] || return 1
+  found=$("$LAYERSCOPE_PYTHON" -c 'import sys; del sys.path[0]
+from importlib import metadata; print(metadata.version("executorch"))' 2>/dev/null </dev/null) &&
+    printf '%s\n' "${NEWER_EXECUTORCH%.*}" "${found##*$'\n'}" | sort -CV
+}
+
+# Makes `bridge` and `qairt` those that match the ExecuTorch of the interpreter.
+match_executorch() {
+  qairt=$env/qairt
+  has_newer_executorch || return 0
+  bridge+=-$NEWER_EXECUTORCH-${NEWER_QNN_WHEEL#*==}
+  qairt=$bridge/qairt
+  [[ -e $bridge/ready ]] ||
+    say "for ExecuTorch $NEWER_EXECUTORCH this installs Qualcomm's wheel $NEWER_QNN_WHEEL, under the
+Qualcomm AI Stack License: $qairt/lib/x86_64-linux-clang/Qualcomm_LICENSE.pdf"
+  provide "$bridge" "the native bridge for ExecuTorch $NEWER_EXECUTORCH" build_newer_bridge
+  touch -c "$bridge/ready" 2>/dev/null || true
+}
 
 # Builds pile up as the sources change. Each start touches those that it uses.
 forget_unused_builds() {
@@ -225,12 +275,16 @@ set_up() {
 Qualcomm AI Stack License: $env/qairt/lib/x86_64-linux-clang/Qualcomm_LICENSE.pdf"
   fi
   provide "$env" "the environment (Python, PyTorch, ExecuTorch, Java, JupyterLab)" build_environment
+  provide_libcxx
   provide_jars
   provide "$bridge" "the native bridge" build_bridge
   forget_unused_builds "$jars/ready" "$bridge/ready"
   # For programs that have the library as a dependency.
   ln -sfn "$env" "$LAYERSCOPE_HOME/current-env" 2>/dev/null || true
   ln -sfn "$bridge/layerscope-bridge" "$LAYERSCOPE_HOME/current-bridge" 2>/dev/null || true
+  match_executorch
+  [[ -z ${LAYERSCOPE_PYTHON:-} ]] ||
+    ln -sfn "$bridge/layerscope-bridge" "$LAYERSCOPE_HOME/own-python-bridge" 2>/dev/null || true
 
   export LAYERSCOPE_HOME LAYERSCOPE_ENV=$env LAYERSCOPE_BRIDGE=$bridge/layerscope-bridge
   export LAYERSCOPE_LAUNCHER=$root/layerscope

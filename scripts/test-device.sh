@@ -27,7 +27,7 @@ unpack_adb() {
 build_test_device() {
   local folder=$1
   unpack_adb "$folder"
-  build_native native/tests/device "$folder" novsock runner
+  build_native "$(site_packages "$env")" native/tests/device "$folder" novsock runner
 }
 
 # Maven runs the tests over adb only if LAYERSCOPE_TEST_DEVICE is set.

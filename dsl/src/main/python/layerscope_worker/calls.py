@@ -16,7 +16,7 @@ MODULES = {
     "stages.quantizing": ["quantize"],
     "stages.trials": ["trial"],
     "stages.lowering": ["describe", "lower"],
-    "stages.compiled": ["encodings", "extract", "tensors", "load"],
+    "stages.compiled": ["encodings", "extract", "tensors", "load", "start_htp"],
     "stages.capturing": ["graph", "modules", "torchscript"],
     "stages.operators": ["evaluate", "positional", "threads"],
     "stages.loading": ["open_loader", "load_samples"],
@@ -45,7 +45,7 @@ def import_executorch() -> None:
 
 
 def dispatch(call: str, **arguments: Any) -> Any:
-    if call in ("quantize", "trial", "describe", "lower"):
+    if call in ("quantize", "trial", "describe", "lower", "start_htp"):
         import_executorch()
     return getattr(own_module(CALLS[call]), call)(**arguments)
 

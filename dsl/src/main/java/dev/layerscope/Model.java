@@ -57,6 +57,15 @@ public final class Model {
   }
 
   /**
+   * This model, in the Python at the path {@code interpreter}, as for a diff of two releases of
+   * ExecuTorch. The bridge and Qualcomm's bundled libraries are those that match its release.
+   */
+  public Model withPython(String interpreter) {
+    String path = Io.path(interpreter).toAbsolutePath().normalize().toString();
+    return new Model(Suppliers.memoize(() -> session.get().withPython(path)), source, floatModel);
+  }
+
+  /**
    * For a .pt2 that is quantized already: the model that it was quantized from, which gives F and
    * the samples.
    */

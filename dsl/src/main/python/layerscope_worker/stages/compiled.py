@@ -58,3 +58,10 @@ def load(context: str, soc: str, graph: str, program: str) -> None:
     """Writes a .pte that runs one graph of a context binary."""
     upstream.prepare()
     Path(program).write_bytes(qnn_binaries.as_program(Path(context).read_bytes(), soc, graph))
+
+
+def start_htp() -> dict[str, Any]:
+    """Whether this ExecuTorch can start HTP with this SDK, and the errors that QNN printed."""
+    with upstream.native_errors() as said:
+        started = qnn_binaries.starts_htp()
+    return {"started": started, "said": said}

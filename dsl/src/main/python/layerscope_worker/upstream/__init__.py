@@ -24,7 +24,6 @@ from torch.utils import _pytree as pytree
 from ..errors import Refusal
 from . import speed_patches
 
-PINNED = "1.5.1"
 QUALCOMM, PT2E = "executorch.backends.qualcomm", "torchao.quantization.pt2e"
 # By name, and imported inside functions: an export that is cached never waits for ExecuTorch.
 HOOKS = [
@@ -82,7 +81,7 @@ def prepare() -> None:
 def incompatible(finding: str) -> Refusal:
     return Refusal(
         f"Layerscope cannot follow ExecuTorch {metadata.version('executorch')}: {finding}. "
-        f"Install executorch=={PINNED}, or unset LAYERSCOPE_PYTHON."
+        "Install a release that docs/setup.md names, or unset LAYERSCOPE_PYTHON."
     )
 
 

@@ -66,6 +66,17 @@ def graphs(spec: bytes, binary: bytes) -> Iterator[dict[str, tuple[list[Any], li
         manager.Destroy()
 
 
+def starts_htp() -> bool:
+    specs = qnn.generate_qnn_executorch_compiler_spec(
+        qc_schema.QcomChipset.SM8650, qnn.generate_htp_compiler_spec(use_fp16=False)
+    )
+    manager = PyQnnManagerAdaptor.QnnManager(bytes(specs[0].value))
+    try:
+        return bool(manager.InitBackend().value == 0)
+    finally:
+        manager.Destroy()
+
+
 def described(tensor: Any) -> dict[str, Any]:
     scale, offset = next(iter(tensor.GetEncodings().data), (0, 0))
     kind, shape = tensor.GetDataType().name, [int(length) for length in tensor.GetDims()]

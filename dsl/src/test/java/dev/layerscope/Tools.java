@@ -128,7 +128,7 @@ final class Tools {
     command.add("-B");
     command.addAll(List.of(arguments));
     var builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true);
-    builder.environment().putAll(SHARED.installation().sdk().variables());
+    builder.environment().putAll(SHARED.installation().qnnVariables());
     builder.environment().put("PYTHONPATH", PYTHON_SOURCES.resolve("site").toString());
     Process process = builder.start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);

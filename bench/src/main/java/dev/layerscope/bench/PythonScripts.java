@@ -27,6 +27,6 @@ final class PythonScripts {
     command.addAll(arguments);
     String failure = "Cannot run " + script.getFileName();
     Path folder = script.resolveSibling(".");
-    return Tool.run(failure, command, tools.sdk().variables(), folder, tools.newLog("script"));
+    return Tool.run(failure, command, tools.qnnVariables(), folder, tools.newLog("script"));
   }
 }

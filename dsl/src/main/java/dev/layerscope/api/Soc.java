@@ -1,6 +1,6 @@
 package dev.layerscope.api;
 
-/** The Snapdragon chips that ExecuTorch compiles for. */
+/** The Snapdragon chips that ExecuTorch compiles for. The last four need ExecuTorch 1.6. */
 public enum Soc {
   SM8350,
   SM8450,
@@ -22,7 +22,11 @@ public enum Soc {
   SXR2230P,
   SXR2330P,
   QCM6490,
-  QCS9100;
+  QCS9100,
+  SM7675,
+  SM8635,
+  SA8540,
+  SC8480XP;
 
   /** Whether the chip has the low-power engine. */
   public boolean hasLpai() {

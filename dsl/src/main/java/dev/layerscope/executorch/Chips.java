@@ -10,7 +10,11 @@ public final class Chips {
   /** The one version of LPAI that a chip has. */
   public static final int LPAI_VERSION = 6;
 
-  private record Facts(int number, int htpVersion) {}
+  private record Facts(int number, int htpVersion, String firstRelease) {
+    Facts(int number, int htpVersion) {
+      this(number, htpVersion, "0.0");
+    }
+  }
 
   private Chips() {}
 
@@ -37,11 +41,20 @@ public final class Chips {
       case SAR2230P -> new Facts(95, 81);
       case SW6100 -> new Facts(96, 81);
       case SM8845 -> new Facts(97, 81);
+      case SA8540 -> new Facts(62, 68, "1.6.0");
+      case SM8635 -> new Facts(68, 73, "1.6.0");
+      case SM7675 -> new Facts(70, 73, "1.6.0");
+      case SC8480XP -> new Facts(88, 81, "1.6.0");
     };
   }
 
   public static int htpVersion(Soc soc) {
     return of(soc).htpVersion();
+  }
+
+  /** The release of ExecuTorch that added the chip, where that is later than the default one. */
+  public static String firstRelease(Soc soc) {
+    return of(soc).firstRelease();
   }
 
   static Optional<Soc> withNumber(int number) {

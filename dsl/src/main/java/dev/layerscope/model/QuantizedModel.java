@@ -37,7 +37,7 @@ public record QuantizedModel(
   }
 
   public Plan plan(Target target, Job job) {
-    session().toolchain().checkSdkVersion(target);
+    session().sdkCheck().requireKnown(target);
     ExportedModel model = export.resolve(job);
     return new Plan(
         model, model.quantized() ? forLowering() : recipe, calibrationSamples(job), target);

@@ -174,7 +174,7 @@ public record Contexts(Worker worker, Installation installation, Cache cache) {
     }
     command.add(tool(name).toString());
     command.addAll(arguments);
-    var variables = new HashMap<>(installation.sdk().variables());
+    var variables = new HashMap<>(installation.qnnVariables());
     Optional.ofNullable(installation.variables().get("ANDROID_NDK_ROOT"))
         .ifPresent(ndk -> variables.put("ANDROID_NDK_ROOT", ndk));
     Tool.run(name + " failed", command, variables, folder, installation.newLog("sdk"));

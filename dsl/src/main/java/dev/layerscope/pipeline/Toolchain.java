@@ -6,7 +6,6 @@ import com.google.common.util.concurrent.Striped;
 import dev.layerscope.align.NetworkReader;
 import dev.layerscope.api.DynamicAxis;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.api.Target;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Holds;
 import dev.layerscope.cache.Scratch;
@@ -66,13 +65,6 @@ public final class Toolchain {
     this.worker = worker;
     this.sdk = sdk;
     this.cache = cache;
-  }
-
-  /** Checks the version that the SDK's own library gives, where that matters. */
-  public void checkSdkVersion(Target target) {
-    if (Sdk.needsLpai(target)) {
-      sdk.checkVersion(target, worker.versions().path("qnn").asString());
-    }
   }
 
   /**
@@ -256,6 +248,9 @@ public final class Toolchain {
 
   public Lowered lower(Plan plan, Plan.Purpose purpose, Job job) {
     Limitations.checkBefore(plan, purpose);
+    if (purpose != Plan.Purpose.INSPECTION) {
+      new SdkCheck(worker, sdk, cache).requireCompiler(plan.target());
+    }
     Optional<Path> quantized =
         plan.recipe().isQuantized() && !plan.model().quantized()
             ? Optional.of(quantize(plan, job))

@@ -25,6 +25,10 @@ public record CheckedEmulator(Session session, Soc soc, RanOn ranOn) implements 
               throw new LayerscopeException(
                   "The program is for the GPU, which has no emulator. Run it on a device().");
         };
+    session.sdkCheck().requireChip(soc);
+    if (engine == Engine.HTP) {
+      session.sdkCheck().requireHtp();
+    }
     return new CheckedEmulator(session, soc, ranOn);
   }
 
@@ -47,7 +51,7 @@ public record CheckedEmulator(Session session, Soc soc, RanOn ranOn) implements 
     Installation tools = session.installation();
     return new Emulator(
         tools.bridge(),
-        tools.sdk().variables(),
+        tools.qnnVariables(),
         tools.newLog("bridge"),
         program.binary(),
         soc,

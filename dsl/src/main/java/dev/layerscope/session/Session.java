@@ -13,6 +13,7 @@ import dev.layerscope.io.progress.Job;
 import dev.layerscope.io.progress.Pace;
 import dev.layerscope.io.progress.ProgressLines;
 import dev.layerscope.pipeline.Contexts;
+import dev.layerscope.pipeline.SdkCheck;
 import dev.layerscope.pipeline.Toolchain;
 import dev.layerscope.script.Scripts;
 import dev.layerscope.worker.Installation;
@@ -64,15 +65,26 @@ public record Session(Installation installation, Worker worker, Cache cache) {
     return new Session(installation, worker.after(code), cache);
   }
 
-  /** A process loads one SDK, so each has a worker of its own. */
   public Session withSdk(Sdk sdk) {
-    Installation other = installation.withSdk(sdk);
+    return with(installation.withSdk(sdk));
+  }
+
+  public Session withPython(String interpreter) {
+    return with(installation.withPython(interpreter));
+  }
+
+  /** A process has one ExecuTorch and one SDK, so each installation has a worker of its own. */
+  private Session with(Installation other) {
     return new Session(
         other, OTHER_WORKERS.computeIfAbsent(other, _ -> new Worker(other, cache)), cache);
   }
 
   public Toolchain toolchain() {
     return new Toolchain(worker, installation.sdk(), cache);
+  }
+
+  public SdkCheck sdkCheck() {
+    return new SdkCheck(worker, installation.sdk(), cache);
   }
 
   public Scripts scripts() {

@@ -48,11 +48,7 @@ final class SparkRunner implements TaskRunner {
     this.cluster = cluster;
     this.job = job;
     Map<String, String> inherited = session.installation().variables();
-    String launcher = inherited.get("LAYERSCOPE_LAUNCHER");
-    if (launcher == null) {
-      throw new LayerscopeException(
-          "Cannot start Spark: the launcher fetches it, and this program was not started by the launcher. Set LAYERSCOPE_LAUNCHER to the path of ./layerscope.");
-    }
+    String launcher = session.installation().launcher("start Spark");
     requireMaster();
     versions = session.toolchain().versions();
     // PyTorch's sums may depend on its number of threads.

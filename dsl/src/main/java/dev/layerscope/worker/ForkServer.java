@@ -160,7 +160,7 @@ final class ForkServer implements AutoCloseable {
   private Child launch(Path code) {
     var command = new ArrayList<>(installation.python());
     command.addAll(List.of("-B", "-u", "-c", MAIN, code.toString()));
-    var variables = new HashMap<>(installation.sdk().variables());
+    var variables = new HashMap<>(installation.qnnVariables());
     variables.put("PYTHONHASHSEED", "0");
     variables.put("PYTHONUTF8", "1");
     TUNING.forEach(

@@ -1,10 +1,13 @@
 package dev.layerscope.worker;
 
+import com.google.common.base.Joiner;
+import com.google.common.base.Strings;
 import com.google.common.collect.Maps;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.process.Log;
+import dev.layerscope.io.process.Tool;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -35,8 +38,8 @@ public record Installation(
     Path environment = Path.of(fromLauncher(variables, "LAYERSCOPE_ENV"));
     String python = variables.getOrDefault("LAYERSCOPE_PYTHON", "");
     String sdk = variables.getOrDefault("QNN_SDK_ROOT", "");
-    if (python.contains("/")
-        && !(Files.isExecutable(Path.of(python)) && Files.isRegularFile(Path.of(python)))) {
+    Path bridge = Path.of(fromLauncher(variables, "LAYERSCOPE_BRIDGE"));
+    if (!mayBeProgram(python)) {
       throw new LayerscopeException(
           "LAYERSCOPE_PYTHON is '%s', which is not a program. Set it to a Python interpreter, or unset it."
               .formatted(python));
@@ -48,10 +51,22 @@ public record Installation(
             ? List.of(environment.resolve("bin/python").toString(), "-s")
             : List.of(python),
         sdk.isEmpty()
-            ? new Sdk(environment.resolve("qairt"), true)
+            ? new Sdk(bundledFor(bridge, environment), true)
             : new Sdk(Path.of(sdk).toAbsolutePath(), false),
-        Path.of(fromLauncher(variables, "LAYERSCOPE_BRIDGE")),
+        bridge,
         Map.copyOf(Maps.filterValues(variables, value -> !value.isEmpty())));
+  }
+
+  /** A bare name is looked up on PATH when it is started. */
+  private static boolean mayBeProgram(String name) {
+    return !name.contains("/")
+        || (Files.isExecutable(Path.of(name)) && Files.isRegularFile(Path.of(name)));
+  }
+
+  /** The bridge for a newer ExecuTorch has Qualcomm's libraries for that release beside it. */
+  private static Path bundledFor(Path bridge, Path environment) {
+    Path own = bridge.resolveSibling("qairt");
+    return Files.isDirectory(own) ? own : environment.resolve("qairt");
   }
 
   /** For a program that has the library as a dependency, and was not started by the launcher. */
@@ -66,7 +81,12 @@ public record Installation(
     if (Files.exists(home.resolve("current-bridge"))) {
       variables.put("LAYERSCOPE_HOME", home.toString());
       variables.put("LAYERSCOPE_ENV", followLink(home, "current-env"));
-      variables.put("LAYERSCOPE_BRIDGE", followLink(home, "current-bridge"));
+      boolean ownPython =
+          !given.getOrDefault("LAYERSCOPE_PYTHON", "").isEmpty()
+              && Files.exists(home.resolve("own-python-bridge"));
+      variables.put(
+          "LAYERSCOPE_BRIDGE",
+          followLink(home, ownPython ? "own-python-bridge" : "current-bridge"));
     }
     return variables;
   }
@@ -106,6 +126,57 @@ public record Installation(
 
   public Installation withSdk(Sdk other) {
     return new Installation(home, python, other, bridge, variables);
+  }
+
+  /** With another interpreter, and the bridge and the bundled libraries for its ExecuTorch. */
+  public Installation withPython(String interpreter) {
+    if (!mayBeProgram(interpreter)) {
+      throw new LayerscopeException(
+          "%s is not a program. Name a Python interpreter, such as bin/python in a virtual environment."
+              .formatted(interpreter));
+    }
+    var changed = new HashMap<>(variables);
+    changed.put("LAYERSCOPE_PYTHON", interpreter);
+    String printed =
+        Tool.run(
+            "Cannot set up the tools for " + interpreter,
+            List.of(launcher("use another Python"), "bridge"),
+            changed,
+            home,
+            newLog("setup"));
+    changed.put("LAYERSCOPE_BRIDGE", printed.lines().toList().getLast());
+    return sdk.bundled() ? from(changed) : from(changed).withSdk(sdk);
+  }
+
+  /** The launcher, which fetches and builds what only some calls need. */
+  public String launcher(String action) {
+    String launcher = variables.get("LAYERSCOPE_LAUNCHER");
+    if (launcher == null) {
+      throw new LayerscopeException(
+          "Cannot %s: the launcher fetches what that needs, and this program was not started by the launcher. Set LAYERSCOPE_LAUNCHER to the path of ./layerscope."
+              .formatted(action));
+    }
+    return launcher;
+  }
+
+  /** The conda environment. */
+  public Path environment() {
+    return Path.of(fromLauncher(variables, "LAYERSCOPE_ENV"));
+  }
+
+  /**
+   * QNN opens its libraries by bare name, so a child needs these variables before it starts. The
+   * libraries of a QAIRT SDK also need LLVM's libc++, which the SDK does not bring.
+   */
+  public Map<String, String> qnnVariables() {
+    String searchPath =
+        Joiner.on(':')
+            .skipNulls()
+            .join(
+                sdk.libraries(),
+                Strings.emptyToNull(System.getenv("LD_LIBRARY_PATH")),
+                environment().resolve("libcxx"));
+    return Map.of("QNN_SDK_ROOT", sdk.root().toString(), "LD_LIBRARY_PATH", searchPath);
   }
 
   public Log newLog(String kind) {

@@ -1,6 +1,5 @@
 package dev.layerscope.worker;
 
-import com.google.common.base.Strings;
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Target;
@@ -9,7 +8,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -28,13 +26,6 @@ public record Sdk(Path root, boolean bundled) {
 
   public Path libraries() {
     return root.resolve("lib/x86_64-linux-clang");
-  }
-
-  /** QNN opens its libraries by bare name, so a child needs these before it starts. */
-  public Map<String, String> variables() {
-    String inherited = Strings.nullToEmpty(System.getenv("LD_LIBRARY_PATH"));
-    String searchPath = libraries() + (inherited.isEmpty() ? "" : ":" + inherited);
-    return Map.of("QNN_SDK_ROOT", root.toString(), "LD_LIBRARY_PATH", searchPath);
   }
 
   /** Whether {@code target} is compiled by LPAI's own libraries. */
@@ -90,7 +81,8 @@ public record Sdk(Path root, boolean bundled) {
         : new int[0];
   }
 
-  private Optional<String> statedVersion() {
+  /** The version in the SDK's own description, which the bundled libraries lack. */
+  public Optional<String> statedVersion() {
     Path file = root.resolve("sdk.yaml");
     if (!Files.isRegularFile(file)) {
       return Optional.empty();
