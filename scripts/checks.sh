@@ -78,6 +78,7 @@ record_api() {
 run_test() {
   provide_linters
   cd "$root" || exit 2
+  export LAYERSCOPE_DEVICE_SETUP=$root/target/device-setup # The user's SDK is not for the tests.
   if [[ ${1:-} == --fast ]]; then
     lint
     maven -Pchecks -DexcludedGroups=slow "${@:2}" verify

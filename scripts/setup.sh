@@ -209,10 +209,13 @@ from importlib import metadata; print(metadata.version("executorch"))' 2>/dev/nu
     printf '%s\n' "${NEWER_EXECUTORCH%.*}" "${found##*$'\n'}" | sort -CV
 }
 
-# Makes `bridge` and `qairt` those that match the ExecuTorch of the interpreter.
+# Sets the release `executorch`, its `bridge` and its `qairt` to match the interpreter.
 match_executorch() {
-  qairt=$env/qairt
+  # shellcheck disable=SC2034 # The launcher reads it.
+  executorch=$(sed -n 's/.*- executorch==//p' "$root/environment.yml") qairt=$env/qairt
   has_newer_executorch || return 0
+  # shellcheck disable=SC2034
+  executorch=$NEWER_EXECUTORCH
   bridge+=-$NEWER_EXECUTORCH-${NEWER_QNN_WHEEL#*==}
   qairt=$bridge/qairt
   [[ -e $bridge/ready ]] ||

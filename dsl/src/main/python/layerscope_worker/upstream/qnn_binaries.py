@@ -19,6 +19,8 @@ from ..errors import Refusal
 # ExecuTorch defines an operator for each binary that it loads, and a name can be defined once.
 operator_numbers = itertools.count()
 
+SHORT_HEAD, LONG_HEAD = 20, 256
+
 
 def partitions(pte: bytes) -> Iterator[tuple[str, int, bytes, bytes]]:
     """The method, instruction, compile spec and wrapped binary of each call of QNN."""
@@ -29,7 +31,16 @@ def partitions(pte: bytes) -> Iterator[tuple[str, int, bytes, bytes]]:
                 delegate = plan.delegates[instruction.instr_args.delegate_index]
                 if delegate.id == "QnnBackend":
                     binary = program.backend_delegate_data[delegate.processed.index].data
-                    yield plan.name, index, bytes(delegate.compile_specs[0].value), bytes(binary)
+                    spec = bytes(delegate.compile_specs[0].value)
+                    yield plan.name, index, spec, with_long_head(bytes(binary))
+
+
+def with_long_head(binary: bytes) -> bytes:
+    """Up to ExecuTorch 1.1 the head had the same fields and magic number, but no padding."""
+    size = int.from_bytes(binary[SHORT_HEAD - 8 : SHORT_HEAD], "little")
+    if size != len(binary) - SHORT_HEAD:
+        return binary
+    return binary[:SHORT_HEAD].ljust(LONG_HEAD, b"\0") + binary[SHORT_HEAD:]
 
 
 def unwrapped(binary: bytes) -> bytes:

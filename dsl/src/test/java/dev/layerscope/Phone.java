@@ -60,6 +60,8 @@ final class Phone implements AutoCloseable {
         root.resolve("sdk/lib/x86_64-linux-clang"),
         Tools.SHARED.installation().sdk().libraries().toRealPath());
     script("bin/getprop", "cat \"$control/$1\"");
+    script(
+        "bin/logcat", "printf '%s\\n' \"$@\" > \"$control/logcat-words\"; cat \"$control/logcat\"");
     script("bin/id", "cat \"$control/user\"");
     for (String runner :
         List.of(
@@ -70,6 +72,8 @@ final class Phone implements AutoCloseable {
           """
           printf '%s\\n' "$LD_LIBRARY_PATH $ADSP_LIBRARY_PATH" "$0" "$@" > "$control/words"
           list=$4
+          export LOGCAT=$control/logcat
+          case $0 in *direct*) export DIRECT_MODE=1 ;; esac
           wc -l < "$list" >> "$control/batches"
           env=$control/../env
           libraries=$(printf %s: "$env"/lib/python3.*/site-packages/executorch/lib "$env"/lib/python3.*/site-packages/onnxruntime_qnn)$env/lib
@@ -108,6 +112,8 @@ final class Phone implements AutoCloseable {
     set("user", "0");
     behave("real \"$@\"");
     Files.deleteIfExists(root.resolve("control/batches"));
+    Files.deleteIfExists(root.resolve("control/logcat"));
+    Files.deleteIfExists(root.resolve("dsp/CMakeCache.txt"));
     Path folder = Files.createTempDirectory(root.resolve("storage"), "it's $HOME; `x` ");
     return Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
   }
@@ -122,6 +128,13 @@ final class Phone implements AutoCloseable {
    */
   void behave(String script) throws IOException {
     set("behaviour", script);
+  }
+
+  /** The build folder for direct mode, which says that it is for the DSP of this number. */
+  String directBuild(int domain) throws IOException {
+    Files.writeString(
+        root.resolve("dsp/CMakeCache.txt"), "DSP_TYPE:UNINITIALIZED=" + domain + "\n");
+    return root.resolve("dsp").toString();
   }
 
   /** The shell that pulls the cable. */

@@ -23,7 +23,7 @@ public final class Device extends Place {
    * @param serial as {@code adb devices} shows it
    * @param server the adb server, as {@code host} or {@code host:port}
    * @param build ExecuTorch's build folder for the device
-   * @param direct its build folder for the DSP, in direct mode
+   * @param direct its build folder for the DSP, in direct mode; an empty name for device-setup's
    * @param platform the SDK's folder of libraries for the device's system
    * @param folder the device's folder under which the workspace is
    * @param timeout how long the runner may take for one batch
@@ -74,6 +74,11 @@ public final class Device extends Place {
   /** Takes the runner from this build folder of ExecuTorch, such as {@code build-android}. */
   public Device build(String folder) {
     return with("build", quote(folder), draft -> draft.build = Optional.of(folder));
+  }
+
+  /** Runs in direct mode, on the DSP itself, with what {@code device-setup --direct} has built. */
+  public Device direct() {
+    return with("direct", "", draft -> draft.direct = Optional.of(""));
   }
 
   /** Runs in direct mode, on the DSP itself, with ExecuTorch's {@code build-direct} folder. */

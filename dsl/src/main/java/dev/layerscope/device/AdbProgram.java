@@ -150,8 +150,13 @@ public final class AdbProgram implements Runner {
 
   private Optional<AdbRunner> shortened(Sample sample) {
     List<TensorType> inputs = Lists.transform(sample.inputs(), StoredTensor::type);
-    return spec.shortenedOutputs()
-        .apply(sample)
+    Optional<List<TensorType>> outputTypes = spec.shortenedOutputs().apply(sample);
+    if (outputTypes.isPresent() && device.isDirect()) {
+      throw new LayerscopeException(
+          "Cannot run a sample of %s in direct mode: its runner takes only the shapes of the export. Pad the sample, or leave direct(...) out."
+              .formatted(inputs));
+    }
+    return outputTypes
         .map(outputs -> read(steps.methods().getFirst()).withTypes(inputs, outputs))
         .map(program -> new AdbRunner(device, program, true, spec, cache, log));
   }

@@ -39,6 +39,7 @@ final class AdbRunner implements AutoCloseable {
   private static final int MOST_SAMPLES = 64;
   private static final long SPARE_BYTES = 256 << 10;
   private static final int SIGNALLED = 128;
+  private static final Duration LOGCAT_TIMEOUT = Duration.ofSeconds(10);
 
   private final Deployment device;
   private final Workspace workspace;
@@ -121,7 +122,7 @@ final class AdbRunner implements AutoCloseable {
                   .formatted(Numbers.count(done, "sample"), done == 1 ? "is" : "are", done);
       throw new LayerscopeException(
           "Cannot run sample %s on %s: %s.%s%s"
-              .formatted(done, device.adb().serial(), reason(e), kept, log.tail()),
+              .formatted(done, device.adb().serial(), reason(e), kept, logs()),
           e);
     }
   }
@@ -169,8 +170,19 @@ final class AdbRunner implements AutoCloseable {
       return inTurn(work);
     } catch (IOException e) {
       throw new LayerscopeException(
-          "Cannot %s on %s: %s.%s".formatted(doing, device.adb().serial(), reason(e), log.tail()),
-          e);
+          "Cannot %s on %s: %s.%s".formatted(doing, device.adb().serial(), reason(e), logs()), e);
+    }
+  }
+
+  /** The end of the runner's log, and the DSP's errors. All that the DSP said joins the log. */
+  private String logs() {
+    String tail = log.tail();
+    try {
+      DspLog dsp = Deadline.within(LOGCAT_TIMEOUT, () -> command(0).dspLog());
+      Files.write(log.file(), dsp.lines(), StandardOpenOption.APPEND);
+      return tail + dsp.errors();
+    } catch (IOException e) {
+      return tail; // The device is gone, which the error says.
     }
   }
 
@@ -217,7 +229,9 @@ final class AdbRunner implements AutoCloseable {
   private void pushShapes(String side, List<Pte.Argument> tensors) throws IOException {
     String lines =
         tensors.stream()
-            .map(tensor -> Joiner.on(", ").join(tensor.type().shape()) + "\n")
+            .map(tensor -> tensor.type().shape())
+            // The runner aborts on an empty line, and only multiplies the lengths of a scalar's.
+            .map(shape -> (shape.isEmpty() ? "1" : Joiner.on(", ").join(shape)) + "\n")
             .collect(joining());
     workspace.push(ByteSource.wrap(lines.getBytes(UTF_8)), shapesFile(side));
   }
@@ -298,6 +312,9 @@ final class AdbRunner implements AutoCloseable {
     workspace.touch(pushed.name(), run);
     try {
       int status = device.adb().run(command.script(), out, out, device.options().timeout());
+      if (status == 0 && device.isDirect() && command.dspLog().saysLoadingFailed()) {
+        throw new IOException("the DSP could not load the program");
+      }
       return status == 0
           ? null
           : status > SIGNALLED

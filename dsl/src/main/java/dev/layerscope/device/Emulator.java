@@ -163,7 +163,7 @@ public final class Emulator implements Runner {
       throw request.path("dynamic").asBoolean()
           ? new LayerscopeException(
               e.getMessage()
-                  + "\nThe emulator of this SDK may run QNN's partitions only in the shape of the export, as the bundled one does. Pad the sample, or run it on a device.",
+                  + "\nThe emulator of this SDK may run QNN's partitions only in the shape of the export, as the bundled one does. Pad the sample. A device may fail too: ExecuTorch skips its own test of this from QAIRT 2.45.",
               e)
           : e;
     }

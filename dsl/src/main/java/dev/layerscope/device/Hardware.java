@@ -13,12 +13,12 @@ import java.util.function.UnaryOperator;
  *
  * @param model the maker's name for the device
  * @param chip the device's own name for its chip
- * @param android whether it runs Android, and not embedded Linux
+ * @param apiLevel that of its Android; empty if it runs embedded Linux
  * @param root whether its shell is root's
  * @param system the build of its system
  */
 public record Hardware(
-    String serial, String model, String chip, boolean android, boolean root, String system) {
+    String serial, String model, String chip, String apiLevel, boolean root, String system) {
   private static final String QUESTIONS =
       """
       exec 2>/dev/null
@@ -52,9 +52,13 @@ public record Hardware(
         adb.serial(),
         first.apply("model"),
         chip,
-        !first.apply("sdk").isEmpty(),
+        first.apply("sdk"),
         first.apply("user").equals("0"),
         first.apply("system"));
+  }
+
+  public boolean android() {
+    return !apiLevel.isEmpty();
   }
 
   /** The chip, if ExecuTorch knows it. */

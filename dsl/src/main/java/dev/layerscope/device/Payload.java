@@ -88,12 +88,14 @@ record Payload(
 
   /** What LPAI loads only if the user has signed it. */
   List<Path> signed() {
+    return engine == Engine.LPAI ? signed(sdk, direct.isPresent()) : List.of();
+  }
+
+  static List<Path> signed(Path sdk, boolean direct) {
     Stream<String> names =
-        engine != Engine.LPAI
-            ? Stream.empty()
-            : direct.isEmpty()
-                ? Stream.of("libQnnLpaiSkel.so")
-                : Stream.concat(Stream.of(BACKEND, SKEL, "libQnnLpai.so", SYSTEM), LIBCXX.stream());
+        direct
+            ? Stream.concat(Stream.of(BACKEND, SKEL, "libQnnLpai.so", SYSTEM), LIBCXX.stream())
+            : Stream.of("libQnnLpaiSkel.so");
     return names.map(sdk.resolve("lpai-v" + Chips.LPAI_VERSION + "/signed")::resolve).toList();
   }
 

@@ -1,6 +1,6 @@
 package dev.layerscope.device;
 
-import dev.layerscope.executorch.Engine;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -22,8 +22,14 @@ record RunnerCommand(
     String run,
     long bufferBytes,
     List<String> more) {
-  private static final int ADSP = 0;
-  private static final int CDSP = 3;
+  private static final Pattern NOT_IN_DIRECT_MODE =
+      Pattern.compile(
+          "--?(iteration|warm_up|log_level|profile_level|htp_performance_mode|lpai_\\w+|(input_shape|output_shape|performance_output|heap_profiling)_path)(=.*)?");
+
+  /** Those of the user's flags that only the usual runner has, and not that of direct mode. */
+  static List<String> unknownInDirectMode(List<String> flags) {
+    return flags.stream().filter(NOT_IN_DIRECT_MODE.asMatchPredicate()).toList();
+  }
 
   /** How often the user's flags have the runner execute each sample. */
   static long executions(List<String> flags) {
@@ -48,7 +54,7 @@ record RunnerCommand(
     words.addAll(List.of("--output_folder_path", path("outputs")));
     words.addAll(List.of("--etdump_path", path("etdump.etdp")));
     words.addAll(List.of("--method_index", Integer.toString(methodIndex)));
-    int domain = device.payload().engine() == Engine.LPAI ? ADSP : CDSP;
+    int domain = RunnerBuilds.domainOf(device.payload().engine());
     words.addAll(
         device.isDirect()
             ? List.of("--domain_id", Integer.toString(domain))
@@ -74,7 +80,12 @@ record RunnerCommand(
         Shell.script(
             "rm -rf %1$s %2$s && mkdir %1$s && chmod +x %3$s && echo 0x0C > %4$s && echo $$ > %5$s && export LD_LIBRARY_PATH=. ADSP_LIBRARY_PATH=. && exec ",
             file("outputs"), file("etdump.etdp"), runner(), runner() + ".farf", file("pid"));
-    return workspace().inside(setUp + Shell.words(words()));
+    return workspace().inside(DspLog.markingStart(file("start")) + setUp + Shell.words(words()));
+  }
+
+  /** What the DSP has logged since this batch's first {@link #script} began. */
+  DspLog dspLog() throws IOException {
+    return DspLog.since(workspace(), file("start"));
   }
 
   /** Ends this run's runner if it still runs, but no other process that has reused its ID. */

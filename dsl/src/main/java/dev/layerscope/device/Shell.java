@@ -6,8 +6,8 @@ import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Commands for the device's shell. */
-final class Shell {
+/** Commands for a shell, such as a device's. */
+public final class Shell {
   private static final Pattern PLAIN = Pattern.compile("[\\w@%+:,./-]+");
 
   private Shell() {}
@@ -17,7 +17,7 @@ final class Shell {
     return PLAIN.matcher(word).matches() ? word : "'" + word.replace("'", "'\\''") + "'";
   }
 
-  static String words(List<String> words) {
+  public static String words(List<String> words) {
     return words.stream().map(Shell::quote).collect(joining(" "));
   }
 

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -60,6 +61,17 @@ public final class EtRecord {
    */
   public boolean hasQnnGraph() {
     return archive.names().stream().anyMatch(name -> name.startsWith(QNN_GRAPH));
+  }
+
+  /** The minor version of the schema of its graphs, whose major version has always been 5. */
+  OptionalInt schemaVersion() {
+    return Stream.of(EDGE_GRAPH, QNN_GRAPH, "edge_dialect_exported_program")
+        .filter(archive.names()::contains)
+        .limit(1)
+        .map(name -> json(name).path("schema_version"))
+        .filter(version -> version.path("major").asInt(0) == 5)
+        .mapToInt(version -> version.path("minor").asInt(0))
+        .findFirst();
   }
 
   public RecordedGraph qnnGraph() {

@@ -41,6 +41,10 @@ final class FlatTable {
     return offset == 0 ? -1 : position + offset;
   }
 
+  boolean has(int slot) {
+    return field(slot) >= 0;
+  }
+
   int u8(int slot) {
     return field(slot) < 0 ? 0 : region.u8(field(slot));
   }

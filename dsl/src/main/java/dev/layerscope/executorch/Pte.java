@@ -16,6 +16,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /**
  * What a .pte says about one of its methods.
@@ -24,6 +25,7 @@ import java.util.stream.LongStream;
  * @param methods the names of all the program's methods
  * @param instructions what the method does, in order
  * @param spec what its partitions were compiled for, if it has any for QNN
+ * @param shortHeads whether its context binaries have the head of ExecuTorch 1.1 and earlier
  */
 public record Pte(
     Path file,
@@ -33,17 +35,23 @@ public record Pte(
     List<Argument> inputs,
     List<Argument> outputs,
     List<Instruction> instructions,
-    Optional<CompileSpec> spec) {
+    Optional<CompileSpec> spec,
+    boolean shortHeads) {
   private static final String FORMAT = "a .pte";
   private static final Pattern BUILD_ID = Pattern.compile("(v\\d\\.\\d{1,3}\\.\\d{1,3})\\.\\d{6}");
   private static final int BUILD_ID_BYTES = 24;
   private static final long SEARCHED_BYTES = 1 << 26;
+  private static final int CONTEXT_MAGIC = 0x5678ABCD;
+  private static final int SHORT_HEAD_BYTES = 20;
   private static final int TENSOR = 5;
   private static final int KERNEL_CALL = 1;
   private static final int DELEGATE_CALL = 2;
 
-  /** A tensor: its number among the method's values, its logical type, and its axes in memory. */
-  public record Argument(int value, TensorType type, List<Integer> axes) {}
+  /**
+   * A tensor: its number among the method's values, its logical type, its axes in memory, and
+   * whether the program has planned its memory.
+   */
+  public record Argument(int value, TensorType type, List<Integer> axes, boolean planned) {}
 
   /** A CPU kernel's call, which has an operator; a partition's; or bookkeeping. */
   public record Instruction(boolean delegated, String operator, List<Argument> tensors) {}
@@ -66,10 +74,12 @@ public record Pte(
     }
     boolean extended = region.hasAt(8, "eh00");
     FlatTable program = FlatTable.root(extended ? region.slice(0, region.i64(16)) : region);
-    for (FlatTable segment : extended ? program.tables(4) : List.<FlatTable>of()) {
-      // Only to find a file that is cut short, which the runtime would abort on.
-      var _ = region.slice(region.i64(24) + segment.i64(0), segment.i64(1));
-    }
+    // This also finds a file that is cut short, which the runtime would abort on.
+    List<Region> segments =
+        (extended ? program.tables(4) : List.<FlatTable>of())
+            .stream()
+                .map(segment -> region.slice(region.i64(24) + segment.i64(0), segment.i64(1)))
+                .toList();
     List<FlatTable> plans = program.tables(1);
     List<String> names = plans.stream().map(plan -> plan.string(0)).toList();
     int index = Math.max(0, names.indexOf(method));
@@ -92,7 +102,16 @@ public record Pte(
         signature(region, plan.ints(3), values),
         signature(region, plan.ints(4), values),
         instructions,
-        spec(plan));
+        spec(plan),
+        Stream.concat(segments.stream(), program.tables(3).stream().map(data -> data.vector(0, 1)))
+            .anyMatch(Pte::hasShortHead));
+  }
+
+  /** The head has a magic number, a signature and the binary's size. Later ones are padded. */
+  private static boolean hasShortHead(Region data) {
+    return data.size() >= SHORT_HEAD_BYTES
+        && data.i32(0) == CONTEXT_MAGIC
+        && data.i64(12) == data.size() - SHORT_HEAD_BYTES;
   }
 
   private static Optional<Argument> argument(Region region, FlatTable value, int index) {
@@ -107,7 +126,7 @@ public record Pte(
       throw region.damaged("a tensor's order of axes does not fit its shape");
     }
     return ScalarTypes.find(tensor.u8(0))
-        .map(dtype -> new Argument(index, region.type(dtype, shape), axes));
+        .map(dtype -> new Argument(index, region.type(dtype, shape), axes, tensor.has(6)));
   }
 
   private static Instruction instruction(
@@ -209,18 +228,23 @@ public record Pte(
   public Pte withTypes(List<TensorType> given, List<TensorType> returned) {
     List<Argument> in = Streams.zip(inputs.stream(), given.stream(), Pte::resized).toList();
     List<Argument> out = Streams.zip(outputs.stream(), returned.stream(), Pte::resized).toList();
-    return new Pte(file, method, methodIndex, methods, in, out, instructions, spec);
+    return new Pte(file, method, methodIndex, methods, in, out, instructions, spec, shortHeads);
   }
 
   private static Argument resized(Argument argument, TensorType like) {
     var type = new TensorType(argument.type().dtype(), like.shape());
-    return new Argument(argument.value(), type, argument.axes());
+    return new Argument(argument.value(), type, argument.axes(), argument.planned());
   }
 
   /** Whether the runtime holds a buffer that the method changes: it copies the new value back. */
   public boolean writesState() {
     return instructions.stream()
         .anyMatch(instruction -> instruction.operator().equals("aten::copy_"));
+  }
+
+  /** Whether it has planned the memory of an input or an output, as a program does by default. */
+  public boolean plansInputsOrOutputs() {
+    return Stream.concat(inputs.stream(), outputs.stream()).anyMatch(Argument::planned);
   }
 
   /** Whether running it logs QNN's tensors. */

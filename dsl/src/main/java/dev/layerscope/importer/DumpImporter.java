@@ -111,9 +111,9 @@ public final class DumpImporter {
     }
     var lowered = new Lowered(inferred.network(), Binary.of(program.file()));
     Optional<ExportedModel> exported = model.map(given -> given.resolve(job));
+    List<String> notes = Stream.concat(found.notes().stream(), run.notes().stream()).toList();
     var imported =
-        new ImportedProgram(
-            tools, run.name(), lowered, target, exported, inferred.axes(), found.notes());
+        new ImportedProgram(tools, run.name(), lowered, target, exported, inferred.axes(), notes);
     return new ProgramRun(imported, run.dumpSource(), found.samples());
   }
 
@@ -128,12 +128,12 @@ public final class DumpImporter {
     if (graph != null) {
       SameBuildCheck.require(graph, RecordedNetwork.outline(graph, first, List.of()), first);
     }
-    if (program == null || !program.dumps()) {
+    if (program == null || !program.dumps() || program.spec().orElseThrow().knownSoc().isEmpty()) {
       return List.of();
     }
     List<CompiledEncoding> compiled;
     try {
-      var _ = session.get().toolchain().versions();
+      session.get().sdkCheck().requireKnown(program.spec().orElseThrow());
       compiled = session.get().toolchain().encodings(program.file());
     } catch (LayerscopeException e) {
       Cancellation.rethrow(e);

@@ -34,7 +34,7 @@ import java.util.stream.Stream;
  * @param model the name of its folder or its .pte
  * @param exported the model, if the user gave it
  * @param axes the inferred order of each layer's axes
- * @param remarks notes for the user about its inputs
+ * @param remarks notes for the user about its inputs and its release
  */
 record ImportedProgram(
     Session session,

@@ -8,6 +8,7 @@ import dev.layerscope.executorch.Dump;
 import dev.layerscope.executorch.DumpFiles;
 import dev.layerscope.executorch.EtRecord;
 import dev.layerscope.executorch.Pte;
+import dev.layerscope.executorch.WrittenBy;
 import dev.layerscope.run.RecordedDumps;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,13 +22,15 @@ import java.util.Optional;
  * @param name the name of its folder or its program
  * @param dumpSource its dumps, and where they were made
  * @param hasTensors whether the debug buffer is there
+ * @param writtenBy the release of ExecuTorch that made them
  */
 public record RunFiles(
     String name,
     RecordedDumps dumpSource,
     boolean hasTensors,
     Optional<Pte> program,
-    Optional<EtRecord> etRecord) {
+    Optional<EtRecord> etRecord,
+    Optional<WrittenBy> writtenBy) {
   public static RunFiles in(Path folder) {
     if (!Files.isDirectory(folder)) {
       throw new LayerscopeException(
@@ -35,6 +38,7 @@ public record RunFiles(
               .formatted(folder, Files.exists(folder) ? "is not a folder" : "does not exist"));
     }
     DumpFiles files = DumpFiles.find(folder);
+    Optional<WrittenBy> writtenBy = requireComparable(folder, files.program(), files.etRecord());
     FolderInputs.protectDump(folder, files);
     List<Dump> dumps = files.buffer().map(files.dump()::in).orElse(files.dump().executions());
     if (dumps.stream().map(RunFiles::outline).distinct().count() > 1) {
@@ -45,7 +49,28 @@ public record RunFiles(
     String name = String.valueOf(folder.getFileName());
     var source = new RecordedDumps(dumps, RanOn.ELSEWHERE, DeviceErrorTable.NONE);
     return new RunFiles(
-        name, source, files.buffer().isPresent(), files.program(), files.etRecord());
+        name, source, files.buffer().isPresent(), files.program(), files.etRecord(), writtenBy);
+  }
+
+  /** The release that wrote the files at {@code path}, which must be 1.3 or later. */
+  public static Optional<WrittenBy> requireComparable(
+      Path path, Optional<Pte> program, Optional<EtRecord> etRecord) {
+    Optional<WrittenBy> writtenBy = WrittenBy.of(program, etRecord);
+    if (writtenBy.isPresent() && !writtenBy.get().mapsTensors()) {
+      throw new LayerscopeException(
+          "Cannot compare the layers of %s: ExecuTorch %s wrote it. Before 1.3, ExecuTorch did not record which node each of QNN's tensors belongs to. Lower and run the model again with ExecuTorch 1.3 or later. To list the tensors without a comparison, open a folder that has only the ETDump and the debug buffer."
+              .formatted(path, writtenBy.get().release()));
+    }
+    return writtenBy;
+  }
+
+  /** A sentence on the tools that made the files, if they tell. */
+  List<String> notes() {
+    String sdk =
+        program.flatMap(Pte::sdkVersion).map(version -> ", with QNN " + version).orElse("");
+    return writtenBy.stream()
+        .map(by -> "ExecuTorch %s wrote these files%s.".formatted(by.release(), sdk))
+        .toList();
   }
 
   private static List<String> outline(Dump dump) {
@@ -75,6 +100,10 @@ public record RunFiles(
         || dumps().getFirst().all(Dump.Kind.DELEGATE).isEmpty()) {
       missing.add(
           "The dump has no tensor of QNN's. Lower for QNN with dump_intermediate_outputs=True.");
+    } else if (program.get().spec().get().knownSoc().isEmpty()) {
+      missing.add(
+          "The program is for QNN's %s, which Layerscope does not know, so its encodings cannot be read."
+              .formatted(program.get().spec().get().chipNames()));
     }
     if (graph().isEmpty()) {
       missing.add(

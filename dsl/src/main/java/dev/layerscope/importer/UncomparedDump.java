@@ -157,14 +157,14 @@ final class UncomparedDump implements ReportSource, ResolvedRun {
     String target =
         spec == null
             ? "unknown target"
-            : "%s(%s)".formatted(spec.engine().name().toLowerCase(Locale.ROOT), spec.soc());
+            : "%s(%s)".formatted(spec.engine().name().toLowerCase(Locale.ROOT), spec.chipNames());
     var document =
         new Document(
             run.name(),
             "unknown recipe",
             target,
             results,
-            new Diagnosis(request.goal(), List.of(finding), List.of()),
+            new Diagnosis(request.goal(), List.of(finding), run.notes()),
             false,
             Collections.nCopies(layers.size(), LayerDetail.NONE),
             Provenance.of(Map.of(), Map.of(), Map.of()));

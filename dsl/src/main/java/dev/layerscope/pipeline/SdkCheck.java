@@ -6,6 +6,7 @@ import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.executorch.Chips;
+import dev.layerscope.executorch.CompileSpec;
 import dev.layerscope.io.Digest;
 import dev.layerscope.io.Json;
 import dev.layerscope.worker.Releases;
@@ -67,12 +68,23 @@ public record SdkCheck(Worker worker, Sdk sdk, Cache cache) {
                     : sdkToUse));
   }
 
+  /** What reading or running a finished program needs. */
+  public void requireKnown(CompileSpec spec) {
+    requireChip(spec.soc());
+    if (spec.chips().size() > 1) {
+      requireRelease("1.6.0", "programs for several chips (" + spec.chipNames() + ")");
+    }
+  }
+
   public void requireChip(Soc soc) {
-    String first = Chips.firstRelease(soc);
+    requireRelease(Chips.firstRelease(soc), soc.name());
+  }
+
+  private void requireRelease(String first, String feature) {
     if (Sdk.compareVersions(executorch(), first) < 0) {
       throw new LayerscopeException(
           "ExecuTorch %s does not know %s, which came with %s. Install that release in an environment of your own, and set LAYERSCOPE_PYTHON to its interpreter."
-              .formatted(executorch(), soc, first));
+              .formatted(executorch(), feature, first));
     }
   }
 

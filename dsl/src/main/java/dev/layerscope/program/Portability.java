@@ -8,6 +8,7 @@ import dev.layerscope.executorch.Environment;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.run.CheckedPlace;
 import dev.layerscope.session.Session;
+import dev.layerscope.worker.Releases;
 import dev.layerscope.worker.Sdk;
 import java.util.List;
 import java.util.Optional;
@@ -37,6 +38,11 @@ record Portability(Pte program, Optional<Environment> builtFor, Place place) {
           "Cannot run %s on %s: it was compiled for %s. Run it there, or compile it again for this place, as with program.run(%s).save(folder)."
               .formatted(program.file(), place, found.description(), place));
     }
+    if (direct && program.plansInputsOrOutputs()) {
+      throw new LayerscopeException(
+          "Cannot run %s in direct mode: it plans the memory of its inputs or outputs, and the DSP would return zeros with no error. Leave direct(...) out, or build it with MemoryPlanningPass(alloc_graph_input=False, alloc_graph_output=False)."
+              .formatted(program.file()));
+    }
   }
 
   /** QNN loads what an older SDK compiled, and not what a newer one did. */
@@ -49,8 +55,8 @@ record Portability(Pte program, Optional<Environment> builtFor, Place place) {
     int order = Sdk.compareVersions(compiled, running);
     if (order > 0) {
       throw new LayerscopeException(
-          "Cannot run %s: QNN %s compiled it, and the libraries here are of the older %s. Set QNN_SDK_ROOT to the SDK that compiled it, or compile it again."
-              .formatted(program.file(), compiled, running));
+          "Cannot run %s: QNN %s compiled it, and the libraries here are of the older %s. Use the tools that compiled it, by LAYERSCOPE_PYTHON or QNN_SDK_ROOT, or compile it again. %s"
+              .formatted(program.file(), compiled, running, Releases.tested()));
     }
     return order == 0
         ? List.of()

@@ -6,6 +6,9 @@ import dev.layerscope.analysis.ShippedProgram;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
+import dev.layerscope.api.Soc;
+import dev.layerscope.device.Hardware;
+import dev.layerscope.device.Preflight;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.CompileSpec;
 import dev.layerscope.executorch.DumpFiles;
@@ -14,6 +17,7 @@ import dev.layerscope.executorch.Environment;
 import dev.layerscope.executorch.EtRecord;
 import dev.layerscope.executorch.InputList;
 import dev.layerscope.executorch.Pte;
+import dev.layerscope.executorch.WrittenBy;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.SampleSteps;
@@ -94,12 +98,14 @@ public record PteProgram(Session session, Pte program) implements ProgramSource 
               .formatted(program.file()));
     }
     Optional<EtRecord> etRecord = DumpFiles.recordBeside(program);
+    Optional<WrittenBy> writtenBy =
+        RunFiles.requireComparable(program.file(), Optional.of(program), etRecord);
     PlainRun ready = plain(place, samples, job);
     List<String> warnings = new Portability(program, Optional.empty(), place).notes(session);
     try (CachedDumps dumps = ready.place().open(ready.program(), ready.samples())) {
       var recorded =
           new RecordedDumps(dumps.keepAll(job), ready.place().ranOn(), ready.place().errorTable());
-      var run = new RunFiles(title(), recorded, true, Optional.of(program), etRecord);
+      var run = new RunFiles(title(), recorded, true, Optional.of(program), etRecord, writtenBy);
       return new DumpImporter(() -> session, run, Optional.empty(), job)
           .resolve(_ -> new DumpImporter.Found(ready.samples(), warnings));
     }
@@ -117,7 +123,13 @@ public record PteProgram(Session session, Pte program) implements ProgramSource 
     if (spec.preparesOnline() && spec.engine() != Engine.GPU) {
       CheckedPlace.requireDevice(place, LoweringKind.ONLINE_PREPARE);
     }
-    CheckedPlace checked = CheckedPlace.of(session, place, spec.engine(), spec.soc(), job);
+    if (program.shortHeads()) {
+      throw new LayerscopeException(
+          "Cannot run %s: ExecuTorch 1.1 or earlier lowered it, and later runtimes misread its context binaries. Lower it again, or take the binaries out with program.contexts()."
+              .formatted(program.file()));
+    }
+    session.sdkCheck().requireKnown(spec);
+    CheckedPlace checked = CheckedPlace.of(session, place, spec.engine(), chipIn(place, spec), job);
     var _ = portable.notes(session);
     List<Sample> stored = samples.resolve(session.cache(), inputs(), job);
     Binary binary = Binary.of(program.file());
@@ -125,6 +137,21 @@ public record PteProgram(Session session, Pte program) implements ProgramSource 
     long dumpedBytes = program.dumps() && place instanceof Device ? dumpedBytes() : 0;
     return new PlainRun(
         checked, new Executable(binary, steps, dumpedBytes, Optional.empty()), stored);
+  }
+
+  /** Of a program for several chips, the one that a device has. */
+  private Soc chipIn(Place place, CompileSpec spec) {
+    if (spec.chips().size() == 1 || !(place instanceof Device device)) {
+      return spec.soc();
+    }
+    Hardware hardware = Hardware.of(Preflight.connect(device, session.installation().variables()));
+    Soc found = hardware.soc().orElse(spec.soc());
+    if (!spec.isFor(found)) {
+      throw new LayerscopeException(
+          "The program is for %s, but %s has a %s. Lower it for that chip too."
+              .formatted(spec.chipNames(), hardware.serial(), found));
+    }
+    return found;
   }
 
   @Override

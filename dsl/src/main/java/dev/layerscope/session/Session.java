@@ -6,6 +6,7 @@ import dev.layerscope.api.Soc;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.cache.Holds;
 import dev.layerscope.device.Preflight;
+import dev.layerscope.device.RunnerBuilds;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.io.process.Child;
@@ -107,7 +108,11 @@ public record Session(Installation installation, Worker worker, Cache cache) {
   public Preflight preflight(Device device, Engine engine, Soc soc) {
     Sdk sdk = installation.sdk();
     Optional<Path> usersSdk = sdk.bundled() ? Optional.empty() : Optional.of(sdk.root());
-    return new Preflight(device, engine, soc, usersSdk, installation.variables());
+    return new Preflight(device, engine, soc, usersSdk, runnerBuilds(), installation.variables());
+  }
+
+  public RunnerBuilds runnerBuilds() {
+    return new RunnerBuilds(installation.deviceSetup());
   }
 
   public Pace pace(String model, double megabytes) {

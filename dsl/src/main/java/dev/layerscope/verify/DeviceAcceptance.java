@@ -13,12 +13,14 @@ import dev.layerscope.api.Target;
 import dev.layerscope.check.Check;
 import dev.layerscope.compare.DeviceErrorTable;
 import dev.layerscope.device.Deployment;
+import dev.layerscope.io.Cancellation;
 import dev.layerscope.model.ModelExport;
 import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.program.ModelProgram;
 import dev.layerscope.run.CheckedPlace;
 import dev.layerscope.session.Session;
 import dev.layerscope.text.Numbers;
+import dev.layerscope.worker.Sdk;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -65,19 +67,39 @@ public record DeviceAcceptance(Session session, Device device) {
 
   /** Runs one dump test. Direct mode uses taps, so its number of rows is not checked. */
   private Check dumpTest(String model, Target target, String engine, int expected) {
-    return Check.of(
-        model + " on " + engine,
-        () -> {
-          session.errorTables().discardIfDamaged(deployment(target));
-          ReportData report = compare(example(session, model), Recipe.A8W8, target);
-          OptionalLong count = isDirect() ? OptionalLong.empty() : OptionalLong.of(expected);
-          Check rows = Session.withJob(job -> Verifier.compared("rows", report, count, job));
-          if (rows.hasFailed()) {
-            throw new LayerscopeException(
-                rows.found() + " The model is example(\"" + model + "\").");
-          }
-          return rows.found();
-        });
+    String subject = model + " on " + engine;
+    try {
+      session.errorTables().discardIfDamaged(deployment(target));
+      ReportData report = compare(example(session, model), Recipe.A8W8, target);
+      OptionalLong count = isDirect() ? OptionalLong.empty() : OptionalLong.of(expected);
+      Check rows = judge(subject, report, count, Sdk.needsLpai(target));
+      return rows.hasFailed()
+          ? Check.failed(subject, rows.found() + " The model is example(\"" + model + "\").")
+          : rows;
+    } catch (LayerscopeException e) {
+      Cancellation.rethrow(e);
+      return Check.failed(subject, String.valueOf(e.getMessage()));
+    }
+  }
+
+  /**
+   * ExecuTorch marks its count for LPAI as one that no run has confirmed. If the count is {@code
+   * provisional}, another one is only a warning, as long as the rows that are there are right.
+   */
+  public static Check judge(
+      String subject, ReportData report, OptionalLong count, boolean provisional) {
+    Check exact = Session.withJob(job -> Verifier.compared(subject, report, count, job));
+    if (!exact.hasFailed() || !provisional) {
+      return exact;
+    }
+    Check any = judge(subject, report, OptionalLong.empty(), false);
+    return any.hasFailed()
+        ? any
+        : new Check(
+            subject,
+            Check.Status.WARNING,
+            "%s. ExecuTorch's test expects %s rows, but marks that count as unconfirmed."
+                .formatted(any.found(), count.orElseThrow()));
   }
 
   /** Measures and stores the error table. Some chips lack a precision, so a failure only warns. */

@@ -12,6 +12,7 @@ import dev.layerscope.api.Target;
 import dev.layerscope.check.Check;
 import dev.layerscope.device.Hardware;
 import dev.layerscope.device.Preflight;
+import dev.layerscope.device.RunnerBuilds;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.io.Cancellation;
@@ -39,7 +40,7 @@ public final class Doctor {
 
   /** Checks this machine. Whatever the device lacks is only a warning. */
   public List<Check> checkHost(Device device) {
-    checkTools();
+    checkTools(true);
     try {
       Target lpai = Target.of(Backend.LPAI, USUAL);
       session.installation().sdk().check(lpai);
@@ -48,7 +49,7 @@ public final class Doctor {
       Cancellation.rethrow(e);
       checks.add(Check.failed("LPAI", String.valueOf(e.getMessage())).asWarning());
     }
-    Soc soc = chipOf(device).orElse(USUAL);
+    Soc soc = hardwareOf(device).flatMap(Hardware::soc).orElse(USUAL);
     List<Check> htp = preflight(device, Engine.HTP, soc);
     htp.forEach(check -> checks.add(check.asWarning()));
     if (soc.hasLpai()) {
@@ -57,12 +58,29 @@ public final class Doctor {
     return checks;
   }
 
+  /** Tests a device. The last check names the file for a bug report. */
   public List<Check> checkDevice(Device device, Optional<Soc> named) {
-    checkTools();
-    Optional<Soc> chip = named.or(() -> chipOf(device));
+    checkTools(false);
+    Optional<Hardware> hardware = hardwareOf(device);
+    testDevice(device, named.or(() -> hardware.flatMap(Hardware::soc)));
+    checks.add(
+        Check.of(
+                "bug report",
+                () ->
+                    "If you report a problem, attach "
+                        + new BugReport(device, hardware, checks)
+                            .write(session.installation().home()))
+            .asWarning());
+    return checks;
+  }
+
+  private void testDevice(Device device, Optional<Soc> chip) {
     Soc soc = chip.orElse(USUAL);
-    List<Check> htp = preflight(device, Engine.HTP, soc);
-    htp.forEach(
+    RunnerBuilds builds = session.runnerBuilds();
+    boolean withLpai = soc.hasLpai() && builds.serve(device, Engine.LPAI);
+    boolean withHtp = !withLpai || builds.serve(device, Engine.HTP);
+    List<Check> first = preflight(device, withHtp ? Engine.HTP : Engine.LPAI, soc);
+    first.forEach(
         check ->
             checks.add(
                 check.subject().equals("chip") && chip.isEmpty()
@@ -71,13 +89,15 @@ public final class Doctor {
                         "ExecuTorch does not know this device's chip, so there is no target for the tests. Name one with --soc, or doctor(device, soc).")
                     : check));
     if (checks.stream().anyMatch(Check::hasFailed)) {
-      return checks;
+      return;
     }
     var acceptance = new DeviceAcceptance(session, device);
-    checks.addAll(acceptance.onHtp(soc));
-    if (soc.hasLpai()) {
+    if (withHtp) {
+      checks.addAll(acceptance.onHtp(soc));
+    }
+    if (withLpai) {
       Target lpai = Target.of(Backend.LPAI, soc);
-      var needs = new ArrayList<>(lpaiChecks(device, soc, htp));
+      var needs = new ArrayList<>(lpaiChecks(device, soc, first));
       needs.add(
           Check.of(
               "LPAI compiler",
@@ -85,14 +105,18 @@ public final class Doctor {
                 session.installation().sdk().check(lpai);
                 return "in the SDK";
               }));
-      needs.forEach(check -> checks.add(check.asWarning()));
-      checks.addAll(
-          acceptance.onLpai(needs.stream().anyMatch(Check::hasFailed) ? lpai.rehearsal() : lpai));
+      // Where LPAI is not ready, HTP can still run the rehearsal.
+      needs.forEach(check -> checks.add(withHtp ? check.asWarning() : check));
+      if (needs.stream().noneMatch(Check::hasFailed)) {
+        checks.addAll(acceptance.onLpai(lpai));
+      } else if (withHtp) {
+        checks.addAll(acceptance.onLpai(lpai.rehearsal()));
+      }
     }
-    return checks;
   }
 
-  private void checkTools() {
+  /** A device may work although the emulator of its SDK does not. */
+  private void checkTools(boolean needsEmulator) {
     Installation installation = session.installation();
     long free = installation.home().toFile().getUsableSpace();
     checks.add(
@@ -115,13 +139,7 @@ public final class Doctor {
     if (!versions.hasFailed()) {
       Check run =
           Check.of("one operator on HTP", () -> runOneOperator(Target.of(Backend.HTP, USUAL)));
-      checks.add(
-          run.hasFailed()
-              ? Check.failed(
-                  run.subject(),
-                  run.found()
-                      + "\nMany builds of the SDK do not work with this ExecuTorch. Try another one in QNN_SDK_ROOT, or unset that for the bundled one.")
-              : run);
+      checks.add(needsEmulator ? run : run.asWarning());
     }
   }
 
@@ -139,9 +157,10 @@ public final class Doctor {
     return "lowered, and right on " + report.results().ranOn().description();
   }
 
-  private Optional<Soc> chipOf(Device device) {
+  private Optional<Hardware> hardwareOf(Device device) {
     try {
-      return Hardware.of(Preflight.connect(device, session.installation().variables())).soc();
+      return Optional.of(
+          Hardware.of(Preflight.connect(device, session.installation().variables())));
     } catch (LayerscopeException e) {
       Cancellation.rethrow(e);
       return Optional.empty(); // The preflight says why.

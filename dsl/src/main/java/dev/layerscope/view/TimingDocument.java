@@ -208,6 +208,10 @@ public record TimingDocument(
       lines.add(
           "A layer with 0 cycles is fused, and counted with the one after it. An input's are those of quantizing it.");
     }
+    if (timed.events().stream().noneMatch(event -> event.operator().isPresent())) {
+      lines.add(
+          "QNN's profile names no layer in HTP's way, so the table has only what ran on the CPU. events() lists what QNN measured.");
+    }
     if (!timed.heap().isEmpty()) {
       lines.add(
           "DSP heap: %s bytes before the program was loaded, %s after it was freed."

@@ -28,6 +28,9 @@ import java.util.regex.Pattern;
  */
 public record Installation(
     Path home, List<String> python, Sdk sdk, Path bridge, Map<String, String> variables) {
+  /** The link, in {@link #deviceSetup}, to the SDK that is used if QNN_SDK_ROOT names none. */
+  public static final String SDK_LINK = "sdk";
+
   /**
    * Reads the launcher's variables and the user's. Without the launcher's, it uses the tools that
    * the launcher last set up.
@@ -37,22 +40,28 @@ public record Installation(
         given.containsKey("LAYERSCOPE_ENV") ? given : withLastSetUp(given);
     Path environment = Path.of(fromLauncher(variables, "LAYERSCOPE_ENV"));
     String python = variables.getOrDefault("LAYERSCOPE_PYTHON", "");
-    String sdk = variables.getOrDefault("QNN_SDK_ROOT", "");
     Path bridge = Path.of(fromLauncher(variables, "LAYERSCOPE_BRIDGE"));
     if (!mayBeProgram(python)) {
       throw new LayerscopeException(
           "LAYERSCOPE_PYTHON is '%s', which is not a program. Set it to a Python interpreter, or unset it."
               .formatted(python));
     }
+    Path home = Path.of(fromLauncher(variables, "LAYERSCOPE_HOME"));
+    String named = variables.getOrDefault("QNN_SDK_ROOT", "");
+    Path link = deviceSetup(home, bridge, variables).resolve(SDK_LINK);
+    Sdk sdk =
+        !named.isEmpty()
+            ? new Sdk(Path.of(named).toAbsolutePath(), false)
+            : Files.isSymbolicLink(link)
+                ? new Sdk(Io.get("read " + link, () -> Files.readSymbolicLink(link)), false)
+                : bundledSdk(bridge, environment);
     return new Installation(
-        Path.of(fromLauncher(variables, "LAYERSCOPE_HOME")),
+        home,
         // -s: packages in the user's home folder must not shadow the pinned ones.
         python.isEmpty()
             ? List.of(environment.resolve("bin/python").toString(), "-s")
             : List.of(python),
-        sdk.isEmpty()
-            ? new Sdk(bundledFor(bridge, environment), true)
-            : new Sdk(Path.of(sdk).toAbsolutePath(), false),
+        sdk,
         bridge,
         Map.copyOf(Maps.filterValues(variables, value -> !value.isEmpty())));
   }
@@ -63,10 +72,30 @@ public record Installation(
         || (Files.isExecutable(Path.of(name)) && Files.isRegularFile(Path.of(name)));
   }
 
-  /** The bridge for a newer ExecuTorch has Qualcomm's libraries for that release beside it. */
-  private static Path bundledFor(Path bridge, Path environment) {
-    Path own = bridge.resolveSibling("qairt");
-    return Files.isDirectory(own) ? own : environment.resolve("qairt");
+  /** The bridge for the newer ExecuTorch has Qualcomm's libraries for that release beside it. */
+  private static boolean isNewer(Path bridge) {
+    return Files.isDirectory(bridge.resolveSibling("qairt"));
+  }
+
+  /** The libraries that set-up has installed for this release of ExecuTorch. */
+  public Sdk bundledSdk() {
+    return bundledSdk(bridge, environment());
+  }
+
+  private static Sdk bundledSdk(Path bridge, Path environment) {
+    return new Sdk(
+        isNewer(bridge) ? bridge.resolveSibling("qairt") : environment.resolve("qairt"), true);
+  }
+
+  /** Where device-setup keeps what it has made for this release of ExecuTorch. */
+  public Path deviceSetup() {
+    return deviceSetup(home, bridge, variables);
+  }
+
+  private static Path deviceSetup(Path home, Path bridge, Map<String, String> variables) {
+    String named = variables.getOrDefault("LAYERSCOPE_DEVICE_SETUP", "");
+    return (named.isEmpty() ? home.resolve("device-setup") : Io.path(named).toAbsolutePath())
+        .resolve(isNewer(bridge) ? Releases.NEWER : Releases.DEFAULT);
   }
 
   /** For a program that has the library as a dependency, and was not started by the launcher. */
@@ -145,7 +174,7 @@ public record Installation(
             home,
             newLog("setup"));
     changed.put("LAYERSCOPE_BRIDGE", printed.lines().toList().getLast());
-    return sdk.bundled() ? from(changed) : from(changed).withSdk(sdk);
+    return sdk.equals(from(variables).sdk()) ? from(changed) : from(changed).withSdk(sdk);
   }
 
   /** The launcher, which fetches and builds what only some calls need. */

@@ -10,8 +10,11 @@ import java.util.Optional;
  * installs for it. A release starts HTP with only some builds of the SDK, and newer is not safer.
  */
 public final class Releases {
+  static final String DEFAULT = "1.5.1";
+  static final String NEWER = "1.6.0";
+
   private static final ImmutableSortedMap<String, String> SDKS =
-      ImmutableSortedMap.of("1.5.1", "2.49", "1.6.0", "2.51");
+      ImmutableSortedMap.of(DEFAULT, "2.49", NEWER, "2.51");
 
   private Releases() {}
 

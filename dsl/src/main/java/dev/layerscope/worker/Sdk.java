@@ -54,7 +54,7 @@ public record Sdk(Path root, boolean bundled) {
       String advice =
           bundled
               ? "Delete that environment, and ./layerscope builds it again."
-              : "Point QNN_SDK_ROOT at a QAIRT SDK, or unset it to use the bundled emulator. The same goes for withSdk.";
+              : "Point QNN_SDK_ROOT at a QAIRT SDK, or unset it to use the bundled emulator. The same goes for withSdk. If device-setup remembers this SDK, run that again, or with --forget.";
       throw new LayerscopeException(
           "%s has no %s. %s".formatted(libraries(), String.join(", ", missing), advice));
     }
@@ -81,8 +81,7 @@ public record Sdk(Path root, boolean bundled) {
         : new int[0];
   }
 
-  /** The version in the SDK's own description, which the bundled libraries lack. */
-  public Optional<String> statedVersion() {
+  private Optional<String> statedVersion() {
     Path file = root.resolve("sdk.yaml");
     if (!Files.isRegularFile(file)) {
       return Optional.empty();

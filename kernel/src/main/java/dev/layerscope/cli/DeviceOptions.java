@@ -28,13 +28,16 @@ final class DeviceOptions {
   @Option(
       names = "--build",
       paramLabel = "FOLDER",
-      description = "ExecuTorch's build folder for the device; EXECUTORCH_BUILD by default.")
+      description =
+          "ExecuTorch's build folder for the device; else EXECUTORCH_BUILD, or device-setup's.")
   @Nullable String build;
 
   @Option(
       names = "--direct",
+      arity = "0..1",
+      fallbackValue = "",
       paramLabel = "FOLDER",
-      description = "Run in direct mode, with ExecuTorch's build folder for the DSP.")
+      description = "Run in direct mode, with device-setup's build for the DSP, or this one.")
   @Nullable String direct;
 
   @Option(
@@ -72,7 +75,9 @@ final class DeviceOptions {
     Device device = Layerscope.device(Strings.nullToEmpty(serial));
     device = server == null ? device : device.server(server);
     device = build == null ? device : device.build(build);
-    device = direct == null ? device : device.direct(direct);
+    if (direct != null) {
+      device = direct.isEmpty() ? device.direct() : device.direct(direct);
+    }
     device = platform == null ? device : device.platform(platform);
     device = under == null ? device : device.under(under);
     device = timeout == null ? device : device.timeoutSeconds(timeout);

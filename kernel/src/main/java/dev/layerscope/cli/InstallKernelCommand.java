@@ -34,6 +34,7 @@ final class InstallKernelCommand implements Runnable {
             "LAYERSCOPE_CACHE",
             "LAYERSCOPE_CACHE_LIMIT",
             "LAYERSCOPE_PYTHON",
+            "LAYERSCOPE_DEVICE_SETUP",
             "QNN_SDK_ROOT",
             "EXECUTORCH_BUILD",
             "HEXAGON_TOOLS_ROOT")) {

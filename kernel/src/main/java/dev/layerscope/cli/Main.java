@@ -13,6 +13,7 @@ import tech.tablesaw.api.Table;
       SweepCommand.class,
       OpenCommand.class,
       DevicesCommand.class,
+      DeviceSetupCommand.class,
       DoctorCommand.class,
       RunCommand.class,
       ShellCommand.class,

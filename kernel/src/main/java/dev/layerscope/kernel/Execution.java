@@ -1,10 +1,13 @@
 package dev.layerscope.kernel;
 
+import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.github.spencerpark.jupyter.channels.JupyterConnection;
 import io.github.spencerpark.jupyter.channels.JupyterSocket;
 import io.github.spencerpark.jupyter.channels.ShellChannel;
 import io.github.spencerpark.jupyter.channels.ShellReplyEnvironment;
+import io.github.spencerpark.jupyter.kernel.ExpressionValue;
+import io.github.spencerpark.jupyter.kernel.display.DisplayData;
 import io.github.spencerpark.jupyter.messages.Message;
 import io.github.spencerpark.jupyter.messages.MessageType;
 import io.github.spencerpark.jupyter.messages.publish.PublishError;
@@ -17,6 +20,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.zeromq.ZMQ;
 
@@ -38,26 +42,48 @@ final class Execution {
 
   void handle(ShellReplyEnvironment cell, Message<ExecuteRequest> message) {
     ExecuteRequest request = message.getContent();
-    int number = ++count;
+    // Front ends ask silently for their own purposes. That shows nothing, and is not counted.
+    boolean shown = !request.isSilent();
+    int number = shown && request.shouldStoreHistory() ? ++count : count;
     cell.setBusyDeferIdle();
-    cell.publish(new PublishExecuteInput(request.getCode(), number));
     ijava.kernel().getCommManager().setMessageContext(message);
-    ijava.attach(cell, request.isStdinEnabled());
+    if (shown) {
+      cell.publish(new PublishExecuteInput(request.getCode(), number));
+      ijava.attach(cell, request.isStdinEnabled());
+    }
     try {
       cells
           .run(request.getCode())
+          .filter(_ -> shown)
           .ifPresent(value -> cell.publish(new PublishExecuteResult(number, value)));
-      cell.defer().reply(new ExecuteReply(number, Map.of()));
+      Map<String, String> expressions = Objects.requireNonNullElse(request.getUserExpr(), Map.of());
+      cell.defer()
+          .reply(
+              new ExecuteReply(
+                  number, Map.copyOf(Maps.transformValues(expressions, this::valueOf))));
     } catch (Exception e) {
       Failure failure = Failure.of(e, ijava.kernel());
-      cell.publish(new PublishError(failure.name(), failure.message(), failure.lines()));
+      if (shown) {
+        cell.publish(new PublishError(failure.name(), failure.message(), failure.lines()));
+      }
       // Before the reply, so that no request which answers the failure is among them.
-      List<Message<?>> waiting = request.shouldStopOnError() ? waiting(cell.getShell()) : List.of();
+      List<Message<?>> waiting =
+          shown && request.shouldStopOnError() ? waiting(cell.getShell()) : List.of();
       var reply = new ErrorReply(failure.name(), failure.message(), failure.lines());
       reply.setExecutionCount(number);
       cell.replyError(ExecuteReply.MESSAGE_TYPE.error(), reply);
       cell.resolveDeferrals();
       waiting.forEach(next -> cancel((ShellChannel) cell.getShell(), next));
+    }
+  }
+
+  /** One of the expressions that a front end may ask for beside a cell. */
+  private ExpressionValue valueOf(String expression) {
+    try {
+      return new ExpressionValue.Success(cells.run(expression).orElseGet(DisplayData::new));
+    } catch (Exception e) {
+      Failure failure = Failure.of(e, ijava.kernel());
+      return new ExpressionValue.Error(failure.name(), failure.message(), failure.lines());
     }
   }
 
@@ -77,7 +103,8 @@ final class Execution {
     if (message.getContent() instanceof ExecuteRequest) {
       reply.setBusyDeferIdle();
       var type = (MessageType<Object>) (MessageType<?>) ExecuteReply.MESSAGE_TYPE;
-      reply.reply(new Message<>(message, type, Map.of("status", "aborted")));
+      reply.reply(
+          new Message<>(message, type, Map.of("status", "aborted", "execution_count", count)));
     } else {
       Optional.ofNullable(connection.getHandler(message.getHeader().getType()))
           .ifPresent(handler -> handler.handle(reply, message));

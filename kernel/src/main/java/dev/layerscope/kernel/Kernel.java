@@ -1,8 +1,11 @@
 package dev.layerscope.kernel;
 
 import io.github.spencerpark.jupyter.channels.JupyterConnection;
+import io.github.spencerpark.jupyter.channels.ShellHandler;
 import io.github.spencerpark.jupyter.kernel.KernelConnectionProperties;
 import io.github.spencerpark.jupyter.messages.MessageType;
+import io.github.spencerpark.jupyter.messages.reply.CompleteReply;
+import io.github.spencerpark.jupyter.messages.reply.ErrorReply;
 import io.github.spencerpark.jupyter.messages.reply.InterruptReply;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -35,9 +38,16 @@ public final class Kernel {
         MessageType.COMPLETE_REQUEST,
         (reply, request) -> {
           reply.setBusyDeferIdle();
-          cells.start();
-          reply.reply(completion.of(request.getContent()));
+          try {
+            reply.reply(completion.of(request.getContent()));
+          } catch (RuntimeException e) {
+            // Without a reply, JupyterLab would wait for its whole time-out.
+            reply.replyError(CompleteReply.MESSAGE_TYPE.error(), ErrorReply.of(e));
+          }
         });
+    afterStart(connection, MessageType.COMPLETE_REQUEST, cells);
+    afterStart(connection, MessageType.INSPECT_REQUEST, cells);
+    afterStart(connection, MessageType.IS_COMPLETE_REQUEST, cells);
     connection.setHandler(
         MessageType.INTERRUPT_REQUEST,
         (reply, _) -> {
@@ -49,5 +59,17 @@ public final class Kernel {
     cells.start();
     connection.waitUntilClose();
     System.exit(0);
+  }
+
+  /** Makes a kind of request wait for the imports, since nothing may use the shell before them. */
+  private static <T> void afterStart(
+      JupyterConnection connection, MessageType<T> type, Cells cells) {
+    ShellHandler<T> handler = connection.getHandler(type);
+    connection.setHandler(
+        type,
+        (reply, request) -> {
+          cells.start();
+          handler.handle(reply, request);
+        });
   }
 }

@@ -116,6 +116,12 @@ class NotebookTest {
   }
 
   @Test
+  void silentAndEarlyRequestsGetWhatTheProtocolPromises() {
+    assertThat(Launch.python(folder, "kernel_protocol.py").expect(0))
+        .contains("keeps to the protocol");
+  }
+
+  @Test
   void theInstalledKernelRunsInAJupyterThatKnowsNothingOfUs() throws IOException {
     writeNotebook("htp(SM8850)");
     Launch.of(folder, "install-kernel", "--prefix", "own").expect(0);
