@@ -48,7 +48,7 @@ run_format() {
 lint() {
   say "linting shell, Python and C++"
   "$linters/bin/shellcheck" --external-sources layerscope .ci/run scripts/*.sh \
-    dsl/src/test/isolated/bin/java scripts/preloaded/python
+    dsl/src/test/{isolated/bin/java,made_up_sources.sh} scripts/preloaded/python
   "$linters/bin/ruff" check --no-cache
   "$linters/bin/ruff" format --no-cache --check
   "$linters/bin/mypy" --python-executable "$env/bin/python" --cache-dir "$LAYERSCOPE_HOME/mypy"

@@ -141,6 +141,11 @@ def sum_of_two():
     return Function(torch.add), [(torch.rand(1, 2, 3, 8), torch.rand(1, 2, 3, 8))]
 
 
+def scaled_sum():
+    """It takes a scalar, and returns one."""
+    return Function(lambda x, by: (x * by).sum()), [(torch.rand(1, 8), torch.rand(()))]
+
+
 class Staged(nn.Module):
     """Has a decomposition, two results of one operator, work in place, and an idle cast."""
 

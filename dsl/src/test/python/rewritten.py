@@ -36,6 +36,31 @@ for name, layer in {
 }.items():
     check(name, rewrites(name), Function(lambda part, x: part(x)[0], layer), steps)
 check("stack", rewrites("stack"), Function(lambda x: torch.stack([x, -x], -1)), image)
+volume = torch.randn(2, 4, 3, 5)
+stored = nn.InstanceNorm2d(4, affine=True, track_running_stats=True)
+stored(volume)
+for name, function in [
+    ("abs", torch.abs),
+    ("neg", torch.neg),
+    ("rsqrt", lambda x: torch.rsqrt(x * x + 1)),
+    ("elu", nn.ELU(0.7)),
+    ("channel_shuffle", nn.ChannelShuffle(2)),
+    ("expand", lambda x: x[:, :1].expand(3, -1, 4, -1, 5)),
+    ("expand_as", lambda x: x[0, :, :1].expand_as(x)),
+    ("repeat", lambda x: x.repeat(2, 1, 2, 1, 3)),
+    ("unbind", lambda x: x.unbind(-2)[2]),
+    ("linalg_vector_norm", lambda x: torch.linalg.vector_norm(x, dim=(1, 2), keepdim=True)),
+    ("linalg_vector_norm", lambda x: torch.linalg.vector_norm(x / 64, 1)),
+    ("group_norm", nn.GroupNorm(2, 4, 0.1)),
+    ("group_norm", nn.GroupNorm(1, 4, affine=False)),
+    ("instance_norm", nn.InstanceNorm2d(4, affine=True)),
+    ("instance_norm", stored),
+]:
+    parts = [function] if isinstance(function, nn.Module) else []
+    model = Function((lambda part, x: part(x)) if parts else function, *parts)
+    for parameter in model.parameters():
+        nn.init.uniform_(parameter, 0.5, 1.5)
+    check(name, rewrites(name), model, volume)
 matrix, offset = torch.randn(6, 5), torch.randn(5)
 check("addmm", rewrites("addmm"), Function(lambda x: torch.addmm(offset, x, matrix)), image[0, 0])
 check("constants", fold_constants.fold_constants, Function(written_in_place), image[0, 0])

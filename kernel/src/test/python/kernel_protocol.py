@@ -24,7 +24,7 @@ def run(code, **options):
 
 try:
     # Sent before the kernel is up, so that they arrive while it loads its imports.
-    inspection, completeness = client.inspect("emulator("), client.is_complete("int x = (")
+    inspection, completeness = client.inspect("emulator()", 3), client.is_complete("int x = (")
     assert "emulator()" in reply_to(inspection)["data"]["text/plain"]
     assert reply_to(completeness)["status"] == "incomplete"
     client.wait_for_ready(300)

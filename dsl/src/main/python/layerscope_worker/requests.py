@@ -29,6 +29,7 @@ class Lowering(TypedDict):
 
     backend: str
     lpai: dict[str, Any] | None
+    lpaiOps: list[str] | None
     soc: str
     fp16: bool
     choices: dict[str, Any]

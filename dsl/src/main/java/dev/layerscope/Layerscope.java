@@ -71,8 +71,8 @@ public final class Layerscope {
   }
 
   /**
-   * {@code simple}, {@code topk} or {@code keyword-spotter}; {@code resnet50} or {@code minilm},
-   * which download.
+   * {@code simple}, {@code topk}, {@code keyword-spotter}, {@code streaming-gru} or {@code
+   * streaming-lstm}; {@code resnet50} or {@code minilm}, which download.
    */
   public static Model example(String name) {
     return new Model(SESSION, ModelSource.example(name));

@@ -84,10 +84,12 @@ public final class Program {
   }
 
   /**
-   * A row for each partition, and one for each operator on the CPU with the reason why it is there.
+   * A row for each partition, with its bytes of weights and of live activations, and one for each
+   * operator on the CPU with the reason why it is there.
    */
   public Table partitions() {
-    return Session.withJob(job -> PartitionFrame.of(source.title(), source.network(job)));
+    ProgramSource.Partitioned own = Session.withJob(source::partitioned);
+    return PartitionFrame.of(source.title(), own.network(), own.recipe(), own.target());
   }
 
   /** The losses of the recipe's training. */

@@ -2,14 +2,17 @@ package dev.layerscope;
 
 import dev.layerscope.analysis.CompareRequest;
 import dev.layerscope.analysis.ReportData;
+import dev.layerscope.api.Backend;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Target;
+import dev.layerscope.graph.Partitioning;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.model.QuantizedModel;
 import dev.layerscope.program.ModelProgram;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
+import dev.layerscope.view.Inspection;
 import java.util.List;
 
 /**
@@ -50,10 +53,13 @@ public final class Quantized {
 
   /**
    * The masks, biases and concats that the encodings show to be at fault. It takes a quantization
-   * and a few of the calibration samples, but no lowering.
+   * and a few of the calibration samples, but no lowering. For LPAI it also names the operators
+   * that LPAI lacks, and prints with the program's bytes and its crossings to the CPU. That takes
+   * the rehearsal's partitioning, and no SDK.
    */
   public List<Finding> inspect(Target target, CompareOption... options) {
-    ModelProgram program = ModelProgram.of(model, target);
+    ModelProgram program =
+        ModelProgram.of(model, target.backend() == Backend.LPAI ? target.rehearsal() : target);
     SampleSource few =
         SampleSource.ofStored(
             "calibration", job -> Sample.spread(model.calibrationSamples(job), INSPECTED_SAMPLES));
@@ -61,10 +67,13 @@ public final class Quantized {
     if (!model.recipe().isQuantized()) {
       return List.of();
     }
-    ReportData data =
-        Session.withJob(
-            job -> program.onHost(few, job).analysis(request).inspect(request.goal(), job));
-    return new Report(data).findings();
+    ReportData data = Session.withJob(job -> program.onHost(few, job).inspect(request, job));
+    List<Finding> findings = new Report(data).findings();
+    return data.document()
+        .partitioning()
+        .flatMap(Partitioning::footprint)
+        .map(footprint -> Inspection.of(findings, footprint))
+        .orElse(findings);
   }
 
   /**

@@ -3,6 +3,7 @@
 from .. import graphs, requests, transforms
 from ..stages import quantizer_setup
 from ..transforms import Phase
+from ..upstream import qnn_quantizer
 from .script_parts import Script, keyword_call
 
 
@@ -22,7 +23,10 @@ def preparing(
 ) -> list[str]:
     """The lines that make `prepared` from `module`."""
     recipe, lines, more = options["recipe"], [], []
-    if calls := applying(written, recipe, Phase.ANNOTATED, "annotated"):
+    calls = applying(written, recipe, Phase.ANNOTATED, "annotated")
+    if options["backend"] == "lpai":
+        calls.insert(0, written.call(qnn_quantizer.annotate_sorted_values, "annotated"))
+    if calls:
         more.append(f"custom_annotations=[{', '.join(f'lambda annotated: {c}' for c in calls)}]")
     prepare = "prepared = quantize_pt2e.prepare_pt2e(module, quantizer)"
     if setup.parts:

@@ -6,11 +6,12 @@ import inspect
 import sys
 import textwrap
 from collections.abc import Callable
+from importlib import metadata
 from typing import Any
 
 from .. import requests, upstream
 from ..model.methods import Methods
-from ..upstream import qnn_options
+from ..upstream import lpai_lowering, qnn_options
 
 WORKER = __name__.partition(".")[0]
 # What the text of a script may use. A function that is copied brings its own module's imports.
@@ -111,11 +112,17 @@ def lowering(script: Script, options: requests.Lowering, methods: Methods | None
         f"qc_schema.QcomChipset.{options['soc']}, backend{specs})"
     )
     contexts = [script.call(qnn_options.compiling_unequal_methods)] if methods else []
-    if options["backend"] == "lpai" and not options["lpai"]:
+    if options["backend"] == "lpai":
+        contexts.append(script.call(lpai_lowering.joining_cpu_neighbours))
+    if options["lpaiOps"] is not None:
         lines.append("# A rehearsal: LPAI's passes and HTP's compiler. It does not run on LPAI.")
+        lines.append(f"lpai_ops = {' '.join(options['lpaiOps'])!r}.split()")
         contexts.append(script.call(qnn_options.with_passes_of, backend))
+        contexts.append(script.call(lpai_lowering.taking_only, "lpai_ops"))
+    if qnn_options.converts_linears(choices):
+        contexts.append(script.call(qnn_options.converting_quantized_linears))
     nodes, ops = map(sorted, qnn_options.left_on_cpu(options["recipe"]))
-    if nodes or ops:
+    if nodes or ops or options["backend"] == "lpai":
         lines.append(f"on_cpu, ops_on_cpu = set({nodes!r}), set({ops!r})")
         contexts.append(script.call(qnn_options.leaving_on_cpu, "on_cpu", "ops_on_cpu"))
         more += ", skip_node_id_set=on_cpu, skip_node_op_set=ops_on_cpu"
@@ -147,7 +154,8 @@ def function(signature: str, lines: list[str]) -> str:
 
 
 def needs() -> str:
+    release = metadata.version("executorch").partition("+")[0]
     return (
-        f"It needs executorch=={upstream.PINNED}, with QNN_SDK_ROOT set to a QAIRT SDK and that "
+        f"It needs executorch=={release}, with QNN_SDK_ROOT set to a QAIRT SDK and that "
         "SDK's lib/x86_64-linux-clang in LD_LIBRARY_PATH. `layerscope python FILE` has both."
     )

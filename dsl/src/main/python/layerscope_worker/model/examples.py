@@ -1,6 +1,7 @@
 """The bundled examples. Each is a factory like those that users write."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -94,21 +95,70 @@ def utterances(words: Tensor) -> Tensor:
     return (2 * tone + 0.25 * torch.randn(count, FRAMES, BANDS)).clamp(0, 2)[:, None]
 
 
-def keyword_spotter() -> tuple[nn.Module, Samples, Samples]:
-    """Trained here for a moment, so that weights and ranges are those of a working model."""
-    model = KeywordSpotter()
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.04)
+def train(model: nn.Module, log_chances: Callable[[Tensor], Tensor], rate: float) -> None:
+    """For a moment, so that weights and ranges are those of a working model."""
+    optimizer = torch.optim.Adam(model.parameters(), lr=rate)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # Sums depend on the number of threads, and training magnifies that.
     for _ in range(60):
         words = torch.arange(16) % WORDS
         optimizer.zero_grad()
-        nn.functional.nll_loss(model(utterances(words)).log(), words).backward()
+        nn.functional.nll_loss(log_chances(utterances(words)), words).backward()
         optimizer.step()
     torch.set_num_threads(threads)
+    model.eval()
+
+
+def keyword_spotter() -> tuple[nn.Module, Samples, Samples]:
+    model = KeywordSpotter()
+    train(model, lambda spectrograms: model(spectrograms).log(), 0.04)
     samples: Samples = [(x[None],) for x in utterances(torch.arange(264) % WORDS)]
     # The default observer is a slow moving average: it takes hundreds of samples to settle.
-    return model.eval(), samples[:-8], samples[-8:]
+    return model, samples[:-8], samples[-8:]
+
+
+CHUNK = 7
+
+
+class StreamingSpotter(nn.Module):
+    """Hears a few frames a call. The caller passes the recurrent layer's state back in."""
+
+    def __init__(self, kind: type[nn.GRU | nn.LSTM], width: int = 24) -> None:
+        super().__init__()
+        self.front = nn.Linear(CHUNK * BANDS, width)
+        self.memory = kind(width, width, batch_first=True)
+        self.classifier = nn.Linear(width, WORDS)
+
+    def forward(self, frames: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        heard = torch.relu(self.front(frames.flatten(1)))[:, None]
+        remembered, new = self.memory(heard, state if len(state) > 1 else state[0])
+        return self.classifier(remembered[:, 0]), *(new if len(state) > 1 else [new])
+
+    def listen(self, spectrograms: Tensor) -> tuple[list[tuple[Any, ...]], Tensor]:
+        """The steps of whole utterances, and the logits of the last one."""
+        zeros = torch.zeros(1, len(spectrograms), self.memory.hidden_size)
+        state = [zeros] * (2 if isinstance(self.memory, nn.LSTM) else 1)
+        steps = []
+        for frames in spectrograms[:, 0].split(CHUNK, 1):
+            steps.append(("forward", frames, *(one.clone() for one in state)))
+            logits, *state = self(frames, *state)
+        return steps, logits
+
+
+def streaming(kind: type[nn.GRU | nn.LSTM]) -> tuple[nn.Module, list[Any], list[Any]]:
+    model = StreamingSpotter(kind)
+    train(model, lambda spectrograms: model.listen(spectrograms)[1].log_softmax(-1), 0.01)
+    with torch.no_grad():
+        samples = [model.listen(x[None])[0] for x in utterances(torch.arange(40) % WORDS)]
+    return model, samples[:-8], samples[-8:]
+
+
+def streaming_gru() -> tuple[nn.Module, list[Any], list[Any]]:
+    return streaming(nn.GRU)
+
+
+def streaming_lstm() -> tuple[nn.Module, list[Any], list[Any]]:
+    return streaming(nn.LSTM)
 
 
 class FirstOutput(nn.Module):

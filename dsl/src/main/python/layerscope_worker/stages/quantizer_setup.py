@@ -96,6 +96,8 @@ def quantizer(model: GraphModule, options: requests.Quantizer, held: contextlib.
     recipe = options["recipe"]
     setup = set_up(model, recipe)
     users = [held.enter_context(sources.users_function(f)) for f in recipe.get("annotations", [])]
+    if options["backend"] == "lpai":
+        users.insert(0, qnn_quantizer.annotate_sorted_values)
     made = qnn_quantizer.quantizer(
         whole_arguments(options),
         [(graphs.select(model, part.modules, part.nodes), part.arguments) for part in setup.parts],

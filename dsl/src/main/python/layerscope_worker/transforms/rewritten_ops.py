@@ -40,6 +40,57 @@ def as_linear(bias: Any, x: Any, matrix: Any, beta: float = 1, alpha: float = 1)
     return torch.nn.functional.linear(x, matrix.transpose(0, 1), bias)
 
 
+def in_groups(x: Any, groups: int, weight: Any = None, bias: Any = None, eps: float = 1e-5) -> Any:
+    """`group_norm` as a layer norm over each group, and then each channel's scale and shift."""
+    rows = x.reshape(x.shape[0], groups, -1)
+    ones, zeros = torch.ones(rows.shape[-1]), torch.zeros(rows.shape[-1])
+    x = torch.nn.functional.layer_norm(rows, rows.shape[-1:], ones, zeros, eps).reshape(x.shape)
+    shape = [-1] + [1] * (x.dim() - 2)
+    x = x if weight is None else x * weight.reshape(shape)
+    return x if bias is None else x + bias.reshape(shape)
+
+
+def by_instance(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, *rest: Any) -> Any:
+    """`instance_norm` as a group norm, or as a batch norm if it uses stored statistics."""
+    of_input, momentum, eps = rest[:3]
+    if of_input:
+        return in_groups(x, x.shape[1], weight, bias, eps)
+    return torch.nn.functional.batch_norm(x, mean, variance, weight, bias, False, momentum, eps)
+
+
+def exponential_linear(x: Any, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Any:
+    below = torch.exp(torch.clamp(x, max=0) * float(input_scale)) - 1.0
+    return (torch.relu(x) + below * float(alpha)) * float(scale)
+
+
+def repeated(x: Any, counts: list[int]) -> Any:
+    """`repeat` as a concatenation along each axis."""
+    x = x.reshape([1] * (len(counts) - x.dim()) + list(x.shape))
+    for axis, count in enumerate(counts):
+        x = torch.cat([x] * count, axis) if count > 1 else x
+    return x
+
+
+def expanded(x: Any, sizes: list[int]) -> Any:
+    own = [1] * (len(sizes) - x.dim()) + list(x.shape)
+    return repeated(
+        x, [max(new, 1) if old == 1 else 1 for old, new in zip(own, sizes, strict=True)]
+    )
+
+
+def shuffled(x: Any, groups: int) -> Any:
+    return x.reshape(x.shape[0], groups, x.shape[1] // groups, -1).transpose(1, 2).reshape(x.shape)
+
+
+def vector_norm(x: Any, order: float = 2, dim: Any = None, keepdim: bool = False) -> Any:
+    axes = list(range(x.dim())) if dim is None else dim
+    if order == 2:
+        return torch.sqrt(torch.sum(x * x, axes, keepdim))
+    if order == 1:
+        return torch.sum(torch.maximum(x, x * -1), axes, keepdim)
+    return torch.ops.aten.linalg_vector_norm.default(x, order, dim, keepdim)
+
+
 def exact_forms() -> dict[str, Callable[..., Any]]:
     """For each operator that can be rewritten, a function that computes it with simpler ones."""
     recurrent = {
@@ -47,20 +98,36 @@ def exact_forms() -> dict[str, Callable[..., Any]]:
         for name in ("lstm", "gru", "rnn_tanh", "rnn_relu")
     }
     return recurrent | {
+        "abs": lambda x: torch.maximum(x, x * -1),
         "addmm": as_linear,
+        "channel_shuffle": shuffled,
+        "elu": exponential_linear,
+        "expand": expanded,
+        "expand_as": lambda x, like: expanded(x, like.shape),
+        "group_norm": lambda *args: in_groups(*args[:5]),
+        "instance_norm": by_instance,
+        "linalg_vector_norm": vector_norm,
+        "neg": lambda x: x * -1,
         "pad": padded,
+        "repeat": repeated,
+        "rsqrt": lambda x: torch.reciprocal(torch.sqrt(x)),
         "stack": lambda parts, dim=0: torch.cat([part.unsqueeze(dim) for part in parts], dim),
+        "unbind": lambda x, dim=0: [x.select(dim, i) for i in range(x.shape[dim])],
     }
 
 
 def rewrite_ops(model: GraphModule, ops: list[str]) -> None:
     """Puts its exact form in place of each node of these ATen operators."""
-    for node in list(model.graph.nodes):
-        name = getattr(node.target, "_opname", "")
-        if name in ops:
-            with torch.backends.mkldnn.flags(enabled=False), keeping_origins():
-                replace(node, exact_forms()[name])
-    if "addmm" in ops:  # Weights with a scale for each channel do not lower behind a transpose.
+    # The form of a recurrent layer has stacks and unbinds, which may be named too.
+    for late in (False, True):
+        for node in list(model.graph.nodes):
+            name = getattr(node.target, "_opname", "")
+            if name in ops and late == (name in ("stack", "unbind")):
+                with torch.backends.mkldnn.flags(enabled=False), keeping_origins():
+                    replace(node, exact_forms()[name])
+    # Weights with a scale for each channel do not lower behind a transpose, and a layer norm's
+    # must be stored to be quantized.
+    if {"addmm", "group_norm", "instance_norm"} & set(ops):
         store_constants(model)
     model.recompile()
 
@@ -100,6 +167,8 @@ def replace(node: Node, function: Callable[..., Any]) -> None:
 def check(models: list[GraphModule], ops: list[str]) -> None:
     nodes = (node for model in models for node in model.graph.nodes if node.op == "call_function")
     present = [getattr(node.target, "_opname", node.target.__name__) for node in nodes]
+    if {"lstm", "gru", "rnn_tanh", "rnn_relu"} & set(ops):
+        present += ["stack", "unbind"]
     for op in ops:
         require_known(op, exact_forms(), f"There is no exact rewrite of '{op}'.")
         require_known(op, present, f"Cannot rewrite '{op}', which the model does not run.")

@@ -34,6 +34,7 @@ HOOKS = [
     f"{QUALCOMM}.utils.utils:flatbuffer_to_option",
     f"{QUALCOMM}.partition.qnn_partitioner:QnnPartitioner.generate_partitions",
     f"{QUALCOMM}.partition.qnn_partitioner:QnnOperatorSupport.is_node_supported",
+    f"{QUALCOMM}.partition.qnn_partitioner:get_skip_decomp_table",
     "executorch.exir.program._program:_sanity_check_graph_for_non_decomp_ops",
     f"{PT2E}.qat_utils:_fuse_conv_bn_qat_helper",
     f"{PT2E}.qat_utils:_fold_conv_bn_qat_helper",

@@ -9,6 +9,7 @@ from unittest import mock
 import torch
 from executorch import exir
 from executorch.backends.qualcomm import qnn_preprocess
+from executorch.backends.qualcomm._passes import ResolveDebugHandle
 from executorch.backends.qualcomm.partition import common_defs, qnn_partitioner
 from executorch.backends.qualcomm.serialization import qc_schema
 from executorch.backends.qualcomm.utils import utils as qnn
@@ -17,9 +18,9 @@ from torch.fx import GraphModule, Node
 
 from .. import requests, upstream
 from ..errors import Refusal
-from . import qnn_options
+from . import lpai_lowering, qnn_options
 
-METHOD, REASON = "layerscope_method", "layerscope_fallback"
+METHOD, REASON, SUPPORTED = "layerscope_method", "layerscope_fallback", "layerscope_supported"
 
 
 class Watcher(Protocol):
@@ -82,7 +83,10 @@ def lower(
             hooks.enter_context(qnn_options.in_parts(choices["split"], Refusal))
         hooks.enter_context(dumping_several_methods())
         hooks.enter_context(qnn_options.compiling_unequal_methods())
-
+        hooks.enter_context(qnn_options.converting_quantized_linears())
+        hooks.enter_context(lpai_lowering.joining_cpu_neighbours())
+        if options["lpaiOps"] is not None:
+            hooks.enter_context(lpai_lowering.taking_only(options["lpaiOps"]))
         fired = hooks.enter_context(watching(watcher, backend, options["compiling"]))
         try:
             edge = qnn.to_edge_transform_and_lower_to_qnn(
@@ -138,11 +142,15 @@ def reason_for(support: Any, node: Node) -> str:
     """Which of the partitioner's tests a node failed."""
     op = getattr(node.target, "__name__", "")
     tests = {
-        "unsupported": node.target in common_defs.not_supported_operator,
-        "unimplemented": node.target in common_defs.to_be_implemented_operator,
         "boundary": node.meta.get("fallback_node", False),
         "skipped node": node.name in support.skip_node_id_set,
         "skipped op": op in support.skip_node_op_set,
+        f"lpai {node.meta.get('not_on_lpai')}": "not_on_lpai" in node.meta,
+        "unsupported": node.target in common_defs.not_supported_operator,
+        "unimplemented": node.target in common_defs.to_be_implemented_operator,
+        # These two came with ExecuTorch 1.6.
+        "dtype": getattr(qnn_partitioner, "has_unsupported_dtype", lambda _: False)(node),
+        "shape": getattr(qnn_partitioner, "has_data_dependent_shape", lambda _: False)(node),
         "no builder": op not in support.node_visitors,
     }
     return next((reason for reason, holds in tests.items() if holds), "rejected")
@@ -153,6 +161,7 @@ def watching(watcher: Watcher, backend: Any, compiling: bool) -> Iterator[set[st
     to_backend = exir.EdgeProgramManager.to_backend
     preprocess = qnn_preprocess.QnnBackend.preprocess_multimethod
     is_supported = qnn_partitioner.QnnOperatorSupport.is_node_supported
+    generate = qnn_partitioner.QnnPartitioner.generate_partitions
     fired = set()
 
     # A partitioner would be too late: it sees fake weights.
@@ -160,6 +169,9 @@ def watching(watcher: Watcher, backend: Any, compiling: bool) -> Iterator[set[st
         fired.add("edge")
         for method in manager.methods:
             program = manager.exported_program(method)
+            # From 1.6, LPAI's pass adds its nodes after the handles are given out.
+            if backend == upstream.backend_type("lpai"):
+                ResolveDebugHandle().call(program.graph_module)
             for node in program.graph.nodes:
                 node.meta[METHOD] = method
             watcher.edge(method, program)
@@ -169,11 +181,21 @@ def watching(watcher: Watcher, backend: Any, compiling: bool) -> Iterator[set[st
     def watch_support(support: Any, modules: Any, node: Node) -> bool:
         with watcher.validating(node), upstream.native_errors() as said:
             supported: bool = is_supported(support, modules, node)
+        node.meta[SUPPORTED] = supported
         if not supported and node.op == "call_function":
             reason = node.meta.setdefault(REASON, (reason_for(support, node), said))
             if METHOD in node.meta:
                 watcher.fallback(node.meta[METHOD], node.name, *reason)
         return supported
+
+    # From 1.6, the partitioner takes back partitions that read only constants.
+    def watch_dropping(partitioner: Any, program: ExportedProgram) -> Any:
+        partitions = generate(partitioner, program)
+        taken = {node for partition in partitions for node in partition.nodes}
+        for node in program.graph.nodes:
+            if node.meta.get(SUPPORTED) and node not in taken and "getitem" not in node.name:
+                watcher.fallback(node.meta[METHOD], node.name, "constant", [])
+        return partitions
 
     # Preprocessing changes the partitions in place: layouts, requantization and tensor names.
     def watch_partitions(programs: dict[str, list[ExportedProgram]], specs: Any) -> Any:
@@ -206,5 +228,6 @@ def watching(watcher: Watcher, backend: Any, compiling: bool) -> Iterator[set[st
         mock.patch.object(exir.EdgeProgramManager, "to_backend", watch_edge),
         mock.patch.object(qnn_preprocess.QnnBackend, "preprocess_multimethod", watch_partitions),
         mock.patch.object(qnn_partitioner.QnnOperatorSupport, "is_node_supported", watch_support),
+        mock.patch.object(qnn_partitioner.QnnPartitioner, "generate_partitions", watch_dropping),
     ):
         yield fired

@@ -1,6 +1,7 @@
 """The options of a lowering, as ExecuTorch takes them. Scripts carry copies of these functions."""
 
 import contextlib
+import inspect
 import itertools
 import operator
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from unittest import mock
 import torch
 from executorch import exir
 from executorch.backends.qualcomm import qnn_preprocess
+from executorch.backends.qualcomm._passes import convert_linear_to_conv2d
 from executorch.backends.qualcomm._passes.build_quant_io import BuildQuantIo
 from executorch.backends.qualcomm.partition import qnn_partitioner
 from executorch.backends.qualcomm.serialization import qc_schema
@@ -175,6 +177,12 @@ def in_parts(count: int, refusal: type[Exception] = ValueError) -> Iterator[None
         yield
 
 
+def has_cpu_kernel(op: Any) -> bool:
+    """Of an operator that ExecuTorch keeps whole for QNN."""
+    names = "linear elu floor_divide reflection_pad1d reflection_pad2d scatter scatter_add stack"
+    return getattr(op, "_opname", "") in names.split()
+
+
 @contextlib.contextmanager
 def leaving_on_cpu(skipped: set[str], ops: set[str]) -> Iterator[None]:
     """Lets skipped nodes and ops have weights, with which ExecuTorch 1.5.1 cannot lower them."""
@@ -182,21 +190,23 @@ def leaving_on_cpu(skipped: set[str], ops: set[str]) -> Iterator[None]:
     check = _program._sanity_check_graph_for_non_decomp_ops
 
     def is_skipped(node: Node) -> bool:
-        return node.name in skipped or getattr(node.target, "__name__", "") in ops
+        named = node.name in skipped or getattr(node.target, "__name__", "") in ops
+        return named or "fallback_node" in node.meta  # as LPAI's pass marks them
 
     # A skipped node's weights would be delegated all the same, and QNN cannot compile that.
     def with_their_weights(manager: Any, *args: Any, **kwargs: Any) -> Any:
         for method in manager.methods:
             for node in reversed(manager.exported_program(method).graph.nodes):
-                if node.meta.get("bypass_node") and all(map(is_skipped, node.users)):
+                is_weight = all(one.op != "call_function" for one in node.all_input_nodes)
+                if is_weight and node.meta.get("bypass_node") and all(map(is_skipped, node.users)):
                     del node.meta["bypass_node"]
-                    skipped.add(node.name)
+                    node.meta["fallback_node"] = True
         return to_backend(manager, *args, **kwargs)
 
-    # Every linear would have to be delegated, though the runtime has a kernel for it.
+    # Each operator that is kept whole would have to be delegated, even if the runtime has a kernel.
     def lenient(name: str, program: Any, kept: Any, applies: Any, **options: Any) -> None:
         def must_be_delegated(node: Node) -> bool:
-            exempt = is_skipped(node) and "aten.linear.default" in str(node.target)
+            exempt = is_skipped(node) and has_cpu_kernel(node.target)
             return not exempt and (applies is None or applies(node))
 
         check(name, program, kept, must_be_delegated, **options)
@@ -204,6 +214,48 @@ def leaving_on_cpu(skipped: set[str], ops: set[str]) -> Iterator[None]:
     with (
         mock.patch.object(exir.EdgeProgramManager, "to_backend", with_their_weights),
         mock.patch.object(_program, "_sanity_check_graph_for_non_decomp_ops", lenient),
+    ):
+        yield
+
+
+def converts_linears(choices: dict[str, Any]) -> bool:
+    named = (one["name"] for one in choices.get("passes", []) if one["active"])
+    return "linearAsConv" in choices or "ConvertLinearToConv2d" in named
+
+
+@contextlib.contextmanager
+def converting_quantized_linears() -> Iterator[None]:
+    """From 1.6, the pass refuses quantized weights, and wants to run ahead of the quantizer.
+
+    Here it goes on taking them, so that a lowering option changes no encoding.
+    """
+    kind = convert_linear_to_conv2d.ConvertLinearToConv2d
+    if "ops" not in inspect.signature(kind._reshape_weight_for_all_users).parameters:
+        yield
+        return
+    reshape_floats, dequantizes = (
+        kind._reshape_weight_for_all_users,
+        convert_linear_to_conv2d.dq_ops,
+    )
+    kernels: dict[Node, Node] = {}
+
+    def reshape(converter: Any, module: GraphModule, weight: Node, ops: Any) -> Any:
+        if weight.target not in dequantizes:
+            return reshape_floats(converter, module, weight, ops)
+        codes = weight.all_input_nodes[0]
+        if codes not in kernels:
+            values = convert_linear_to_conv2d.get_parameter(codes, converter.edge_program)
+            kernels[codes] = converter._register_tensor(module, codes, values[..., None, None])
+        weight.replace_input_with(codes, kernels[codes])
+        weight.meta["val"] = weight.meta["val"][..., None, None]
+        if "affine" in str(weight.target):
+            block: Any = weight.args[1]
+            weight.update_arg(1, [*block, 1, 1])
+        return weight
+
+    with (
+        mock.patch.object(convert_linear_to_conv2d, "dq_ops", ()),
+        mock.patch.object(kind, "_reshape_weight_for_all_users", reshape),
     ):
         yield
 

@@ -55,6 +55,17 @@ def quantizer(
     return make_quantizer(**whole, custom_annotations=annotations, submodule_qconfig_list=configs)
 
 
+def annotate_sorted_values(model: GraphModule) -> None:
+    """LPAI's rules let the values of a topk or a sort share an encoding that they never give it."""
+    key = "quantization_annotation"
+    annotations = [node.meta[key] for node in model.graph.nodes if key in node.meta]
+    own = [one.output_qspec for one in annotations if hasattr(one.output_qspec, "dtype")]
+    for annotation in annotations:
+        shared = getattr(annotation.output_qspec, "edge_or_node", None)
+        if isinstance(shared, Node) and key not in shared.meta:
+            annotation.output_qspec = own[0] if own else None
+
+
 def prepare(model: GraphModule, made: Any, training: bool) -> GraphModule:
     """With observers; or, for training, with fake quantizers and with train() and eval()."""
     if not training:

@@ -9,6 +9,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.analysis.ProgramRun;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.Soc;
+import dev.layerscope.executorch.Binary;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.io.Io;
 import dev.layerscope.run.CheckedPlace;
@@ -45,7 +46,8 @@ class DeviceContractTest extends OnPhone {
               dumping
                   ? Executable.of(run.lower(job))
                   : Executable.plain(
-                      run.program().plain(job).orElseThrow(), run.lower(job).network());
+                      Binary.of(small.writePte(storage.resolve("own.pte").toString(), on)),
+                      run.lower(job).network());
           try (var dumps =
               CheckedPlace.of(phone.session.uncached(), on, engine, Soc.SM8850, job)
                   .open(program, run.samples())) {

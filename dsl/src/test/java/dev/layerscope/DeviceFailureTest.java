@@ -190,7 +190,7 @@ class DeviceFailureTest extends OnPhone {
     Path aside = Files.move(skel, phone.root.resolve("aside"));
     try {
       assertThatThrownBy(() -> phone.session.preflight(device, Engine.LPAI, Soc.SM8850).require())
-          .hasMessageContainingAll("adb root", "sign_library.sh --lpai_arch v6");
+          .hasMessageContainingAll("adb root", "device-setup --lpai", "retail phone");
     } finally {
       Files.move(aside, skel);
     }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.layerscope.analysis.ProgramRun;
+import dev.layerscope.api.Device;
 import dev.layerscope.api.Expect;
 import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Recipe;
@@ -14,6 +15,7 @@ import dev.layerscope.run.CheckedPlace;
 import dev.layerscope.run.Executable;
 import dev.layerscope.run.PlainRun;
 import dev.layerscope.session.Session;
+import dev.layerscope.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -121,6 +123,23 @@ class DeviceHarnessTest extends OnPhone {
     run.verify(Expect.close(0, 0)).assertPassed();
 
     assertThat(phone.root.resolve("control/shapes")).hasContent("1, 2, 3, 3\n".repeat(3));
+  }
+
+  @Test
+  void aShortenedSampleMayHaveAScalarButNotRunInDirectMode() throws IOException {
+    Program program =
+        new Model(() -> phone.session, ModelSource.parse(Tools.harness("scaled_sum")))
+            .export(Layerscope.dynamic("inputs_0", 1))
+            .quantize(Recipe.FP16.opsOnCpu("mul", "sum"))
+            .lower(Tools.HTP);
+    Samples shorter =
+        Layerscope.samples(Tensor.of(new float[] {1, 2, 3}, 1, 3), Tensor.of(new float[] {2}));
+    Device direct = device.direct(phone.directBuild(3));
+
+    assertThat(program.run(device, shorter).outputs().getFirst().getFirst().toArray())
+        .containsExactly(12);
+    assertThatThrownBy(() -> program.run(direct, shorter).outputs())
+        .hasMessageContaining("takes only the shapes of the export");
   }
 
   @Test

@@ -1,9 +1,11 @@
 package dev.layerscope;
 
+import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import dev.layerscope.analysis.ReportData;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.RanOn;
 import dev.layerscope.api.Recipe;
@@ -12,14 +14,18 @@ import dev.layerscope.api.Soc;
 import dev.layerscope.check.Check;
 import dev.layerscope.compare.DeviceErrorTable;
 import dev.layerscope.executorch.Engine;
+import dev.layerscope.session.Session;
 import dev.layerscope.verify.DeviceAcceptance;
 import dev.layerscope.verify.Doctor;
+import dev.layerscope.worker.Installation;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -123,6 +129,130 @@ class DeviceTest extends OnPhone {
             dumped.layer("conv").sample(3).values(Side.DEVICE).toArray(), within(1e-5));
     assertThat(small.run(direct).outputs().getLast().getFirst().toArray())
         .isEqualTo(small.run(Layerscope.emulator()).outputs().getLast().getFirst().toArray());
+  }
+
+  @Test
+  void anOrdinaryProgramIsRefusedInDirectModeWhereItWouldGiveZeros(@TempDir Path folder)
+      throws IOException {
+    Device direct = device.direct(phone.directBuild(3));
+    Path ordinary = small.writePte(folder.resolve("ordinary.pte").toString());
+    Path unplanned = small.writePte(folder.resolve("unplanned.pte").toString(), direct);
+    Function<Path, Run> run =
+        file -> Program.read(() -> phone.session, file.toString()).run(direct, small.samples());
+
+    assertThatThrownBy(() -> run.apply(ordinary).outputs())
+        .hasMessageContainingAll("plans the memory", "alloc_graph_output=False");
+    assertThat(phone.batches()).isEmpty();
+    assertThat(run.apply(unplanned).outputs().getLast().getFirst().toArray())
+        .isEqualTo(small.run(Layerscope.emulator()).outputs().getLast().getFirst().toArray());
+
+    // Should such a program reach the DSP all the same, its log gives it away.
+    Files.copy(ordinary, phone.root.resolve("control/ordinary.pte"), REPLACE_EXISTING);
+    phone.behave("real \"$@\" --model_path \"$control/ordinary.pte\"");
+    assertThatThrownBy(() -> small.uncached().run(direct).outputs())
+        .hasMessageContainingAll("could not load the program", "Failed to set output tensor");
+  }
+
+  @Test
+  void aBuildForDirectModeServesOneDspAndHasFewFlags() throws IOException {
+    Device forLpai = device.direct(phone.directBuild(0));
+    assertThatThrownBy(() -> small.run(forLpai).outputs())
+        .hasMessageContainingAll("built for direct mode on LPAI", "--direct htp --soc SM8850");
+
+    Device forHtp = device.direct(phone.directBuild(3));
+    assertThatThrownBy(() -> small.run(forHtp.flags("--log_level", "3")).outputs())
+        .hasMessageContaining("direct mode does not have --log_level");
+    assertThatThrownBy(() -> small.run(device.direct()).outputs())
+        .hasMessageContainingAll("has not been built", "device-setup --direct htp");
+    assertThat(phone.batches()).isEmpty();
+
+    phone.behave("real \"$@\" --log_level 3");
+    assertThatThrownBy(() -> small.run(forHtp).outputs())
+        .hasMessageContaining("unknown command line flag --log_level");
+    phone.behave("real \"$@\" --domain_id 3");
+    assertThatThrownBy(() -> small.run(device).outputs())
+        .hasMessageContaining("unknown command line flag --domain_id");
+  }
+
+  @Test
+  void theDoctorTestsOnlyTheDspThatADirectBuildIsFor() throws IOException {
+    Function<Device, Checkup> doctor =
+        on -> new Checkup(new Doctor(phone.session).checkDevice(on, Optional.empty()));
+
+    Checkup htp = doctor.apply(device.direct(phone.directBuild(3)));
+    Checkup lpai = doctor.apply(device.direct(phone.directBuild(0)));
+
+    assertThat(htp.passed()).as(htp.toString()).isTrue();
+    assertThat(htp.toString()).containsPattern("ok +simple on HTP").doesNotContain("on LPAI");
+    // The made-up SDK has no compiler for LPAI, which is all that fails.
+    Table checks = lpai.table();
+    assertThat(
+            checks
+                .where(checks.stringColumn("status").isEqualTo("FAILED"))
+                .stringColumn("check")
+                .asList())
+        .containsExactly("LPAI compiler");
+    assertThat(lpai.toString()).containsPattern("ok +signed skel").doesNotContain("simple on HTP");
+  }
+
+  @Test
+  void theDspsErrorsComeFromLogcatAndTheDoctorWritesThemIntoOneFile() throws IOException {
+    phone.set("ro.product.model", "Test Phone");
+    phone.behave(
+        """
+        echo "I/Chat (2): a private message, with an error" >> "$LOGCAT"
+        echo "V/adsprpc (1): ADSP: opening the skel" >> "$LOGCAT"
+        echo "E/adsprpc (1): Error 0x80000406: signature verify failed" >> "$LOGCAT"
+        echo the runner gives up; kill -6 $$""");
+
+    assertThatThrownBy(() -> small.run(device).outputs())
+        .hasMessageContainingAll(
+            "signal 6", "the runner gives up", "0x80000406: signature", "device-setup --lpai")
+        .hasMessageNotContaining("private");
+    assertThat(phone.root.resolve("control/logcat-words"))
+        .content()
+        .matches("-d\n-v\nbrief\n-t\n\\d\\d-\\d\\d \\d\\d:\\d\\d:\\d\\d\\.000\n");
+
+    List<Check> checks = new Doctor(phone.session).checkDevice(device, Optional.empty());
+
+    Path file = phone.root.resolve("home/doctor-report.txt");
+    assertThat(checks.getLast().found()).endsWith(file.toString());
+    assertThat(file)
+        .content()
+        .contains("Test Phone", "executorch 1.5.1", "FAILED   simple on HTP", "opening the skel")
+        .doesNotContain(Phone.SERIAL, "private");
+  }
+
+  @Test
+  void anotherCountOfRowsIsOnlyAWarningWhereTheCountIsProvisional() {
+    ReportData report = Tools.compare(model("topk").quantize(Recipe.A8W8).lower(Tools.HTP)).data();
+
+    assertThat(DeviceAcceptance.judge("rows", report, OptionalLong.of(99), true).status())
+        .isEqualTo(Check.Status.WARNING);
+    assertThat(DeviceAcceptance.judge("rows", report, OptionalLong.of(99), false).hasFailed())
+        .isTrue();
+  }
+
+  @Test
+  void aDeviceIsTestedAlthoughTheEmulatorFailsAndItsAndroidIsOld() throws IOException {
+    Installation tools = phone.session.installation();
+    var broken =
+        new Session(
+            new Installation(
+                tools.home(),
+                tools.python(),
+                tools.sdk(),
+                Path.of("/bin/false"),
+                tools.variables()),
+            phone.session.worker(),
+            phone.session.cache());
+    phone.set("ro.build.version.sdk", "29");
+    phone.behave("exit 7");
+
+    assertThat(new Checkup(new Doctor(broken).checkDevice(device, Optional.empty())).toString())
+        .containsPattern("warning +one operator on HTP")
+        .containsPattern("warning +Android +.*API level 29")
+        .containsPattern("FAILED +simple on HTP .*status 7");
   }
 
   @Test

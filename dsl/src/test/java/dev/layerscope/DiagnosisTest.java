@@ -185,7 +185,10 @@ class DiagnosisTest {
 
   @Test
   void everyCauseIsTestedHere() {
-    assertThat(Stream.concat(EXPECTED.stream().map(Expected::cause), Stream.of("does-not-lower")))
+    assertThat(
+            Stream.concat(
+                EXPECTED.stream().map(Expected::cause),
+                Stream.of("does-not-lower", "unsupported-op")))
         .containsExactlyInAnyOrderElementsOf(Lists.transform(Causes.ALL, Cause::id));
   }
 

@@ -244,7 +244,8 @@ class HarnessTest {
                 usual.python(),
                 new Sdk(sdk, false),
                 usual.bridge(),
-                Map.of("ANDROID_NDK_ROOT", "ndk")),
+                Map.of(
+                    "ANDROID_NDK_ROOT", "ndk", "LAYERSCOPE_ENV", usual.environment().toString())),
             Tools.SHARED.worker(),
             Tools.SHARED.cache());
 

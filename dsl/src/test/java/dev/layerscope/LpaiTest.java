@@ -101,6 +101,33 @@ class LpaiTest {
 
   @Test
   @Tag("slow")
+  void anSdkThatNeedsThePlainLibcxxLoads() throws Exception {
+    Path libraries = sdk.resolve("lib/x86_64-linux-clang");
+    Tools.python(
+        sdk,
+        Tools.PYTHON_SOURCES.resolve("plain_libcxx.py").toString(),
+        Tools.SHARED.installation().sdk().libraries().toString(),
+        libraries.toString());
+    String load =
+        "import ctypes; print(ctypes.CDLL('%s/libQnnHtp.so'), open('/proc/self/maps').read())";
+
+    Session session = withSdk();
+    try (Worker _ = session.worker()) {
+      Tools.assertFullReport(Tools.compare(simple(session).lower(Tools.HTP)));
+    }
+    // It is the wheel's runtime that loads, also on a system that has one of its own.
+    assertThat(
+            Tools.launch(
+                0,
+                Map.of("QNN_SDK_ROOT", sdk.toString()),
+                "python",
+                "-c",
+                load.formatted(libraries)))
+        .contains("onnxruntime_qnn.libs/libc++-");
+  }
+
+  @Test
+  @Tag("slow")
   void withAnSdkLoweringGoesToLpaisOwnLibraryAndNeverFallsBack() throws IOException {
     libraries();
     Session session = withSdk();

@@ -28,13 +28,7 @@ class OracleTest {
   void everyRowAgrees(String model, String precision, String backend, int rows, int quantizeRows) {
     String name = String.join(",", model, precision, backend);
     JsonNode theirs = Upstream.sqnrByNode(name);
-    Report report =
-        Tools.model(model)
-            .export()
-            .quantize(precision.equals("fp16") ? Recipe.FP16 : Recipe.A8W8)
-            .lower(backend.equals("lpai") ? Layerscope.lpai(Soc.SM8850).rehearsal() : Tools.HTP)
-            .run(Layerscope.emulator())
-            .compare(Layerscope.against(Side.WEIGHTS));
+    Report report = ours(Tools.model(model), precision, backend);
 
     Report opened = Upstream.open(Upstream.files(name), Layerscope.against(Side.WEIGHTS));
 
@@ -44,7 +38,16 @@ class OracleTest {
     assertAgrees(opened, theirs, quantizeRows);
   }
 
-  private static void assertAgrees(Report report, JsonNode theirs, int quantizeRows) {
+  static Report ours(Model model, String precision, String backend) {
+    return model
+        .export()
+        .quantize(precision.equals("fp16") ? Recipe.FP16 : Recipe.A8W8)
+        .lower(backend.equals("lpai") ? Layerscope.lpai(Soc.SM8850).rehearsal() : Tools.HTP)
+        .run(Layerscope.emulator())
+        .compare(Layerscope.against(Side.WEIGHTS));
+  }
+
+  static void assertAgrees(Report report, JsonNode theirs, int quantizeRows) {
     var wrongUpstream = new ArrayList<String>();
     theirs.forEachEntry(
         (name, sqnr) -> {

@@ -107,6 +107,6 @@ class WorkaroundTest {
 
     assertThat(printed.lines().filter(line -> line.endsWith(" changed exact")))
         .as(printed)
-        .hasSize(10);
+        .hasSize(25);
   }
 }

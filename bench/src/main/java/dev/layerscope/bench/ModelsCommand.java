@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -37,11 +38,12 @@ final class ModelsCommand implements Callable<Integer> {
           "whisper_encoder",
           "wav2vec2",
           "mobilenet_v3");
+  private static final List<String> STREAMING = List.of("streaming_gru", "streaming_lstm");
 
   @Option(names = "--only", paramLabel = "NAME", split = ",", description = "Only these models.")
   List<String> only = new ArrayList<>();
 
-  @Option(names = "--no-reports", description = "Leave out the table of reports.")
+  @Option(names = "--no-reports", description = "Leave out the tables of reports and of LPAI.")
   boolean noReports;
 
   @Option(names = "--no-repairs", description = "Leave out the table of repairs.")
@@ -52,18 +54,32 @@ final class ModelsCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    if (!MODELS.containsAll(only)) {
+    List<String> all = Stream.concat(MODELS.stream(), STREAMING.stream()).toList();
+    if (!all.containsAll(only)) {
       throw new LayerscopeException(
           "--only %s has a name that is no model's. It takes some of %s."
-              .formatted(String.join(",", only), String.join(", ", MODELS)));
+              .formatted(String.join(",", only), String.join(", ", all)));
     }
     Layerscope.onProgress(_ -> {});
-    List<String> names = only.isEmpty() ? MODELS : only;
+    List<String> asked = only.isEmpty() ? all : only;
+    List<String> names = asked.stream().filter(MODELS::contains).toList();
+    boolean lpaiPasses = noReports || onLpai(asked.stream().filter(STREAMING::contains).toList());
     try (var sources = Unpacked.of("models", "inputs.py", "pretrained.py", "speech.npy")) {
-      boolean reportsPass = noReports || reports(names, sources.folder());
-      boolean repairsPass = noRepairs || repairs(names, sources.folder());
-      return reportsPass && repairsPass ? 0 : 1;
+      boolean reportsPass = noReports || names.isEmpty() || reports(names, sources.folder());
+      boolean repairsPass = noRepairs || names.isEmpty() || repairs(names, sources.folder());
+      return lpaiPasses && reportsPass && repairsPass ? 0 : 1;
     }
+  }
+
+  private boolean onLpai(List<String> names) {
+    if (names.isEmpty()) {
+      return true;
+    }
+    List<ModelResult> results = names.stream().map(name -> LpaiResult.of(name, verbose)).toList();
+    System.out.println(LpaiResult.HEADING);
+    results.forEach(System.out::println);
+    System.out.println();
+    return results.stream().allMatch(result -> result.failures().isEmpty());
   }
 
   private boolean reports(List<String> names, Path folder) {

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Preconditions;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Streams;
 import dev.layerscope.cache.Cache;
 import dev.layerscope.executorch.CompiledEncoding;
 import dev.layerscope.executorch.Dump;
@@ -15,8 +16,10 @@ import dev.layerscope.graph.DumpLayout;
 import dev.layerscope.graph.DumpLayout.Meaning;
 import dev.layerscope.graph.DumpLayout.Role;
 import dev.layerscope.graph.Encodings;
+import dev.layerscope.graph.Graph;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.OpKind;
 import dev.layerscope.graph.StoredTensor;
 import dev.layerscope.graph.Value;
 import dev.layerscope.tensor.Encoding;
@@ -33,6 +36,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -141,9 +145,45 @@ public final class RecordedNetwork {
               edge.graph().nodes().stream().filter(node -> own.contains(node.name())).toList();
           tie(instruction, partition, nodes, tensorHandles.getOrDefault(instruction, Map.of()));
         });
+    placeUnnumberedBoundaries(members, cpuNodes, byInstruction.keySet());
     var rounding = new Encodings(encodings, Map.of(), halfPrecision);
     var layout = new DumpLayout(tensors, Map.of(), partitions, cpuNodes, Optional.empty());
     return new Network(edge.graph(), edge.constants(), rounding, members, layout);
+  }
+
+  /**
+   * From ExecuTorch 1.6, LPAI's quantizes and dequantizes have no handles. One that touches a
+   * partition's operator is in it. The others run on the CPU, in graph order, as the instructions
+   * that the ETRecord leaves out.
+   */
+  private void placeUnnumberedBoundaries(
+      Map<String, Integer> members, Map<Integer, String> cpuNodes, Set<Integer> recorded) {
+    Graph graph = edge.graph();
+    Map<String, Integer> operators = Map.copyOf(members);
+    var onCpu = new ArrayList<Node>();
+    for (Node node : graph.nodes()) {
+      if (node.kind() == Node.Kind.BOUNDARY
+          && !members.containsKey(node.name())
+          && !cpuNodes.containsValue(node.name())) {
+        Stream<Node> neighbours =
+            node.is(OpKind.DEQUANTIZE)
+                ? graph.users(node.result()).stream()
+                : node.inputs().stream().filter(graph::computes).map(graph::producer);
+        neighbours
+            .flatMap(near -> Stream.ofNullable(operators.get(near.name())))
+            .findFirst()
+            .ifPresentOrElse(
+                partition -> members.put(node.name(), partition), () -> onCpu.add(node));
+      }
+    }
+    List<Integer> left =
+        dump.byInstruction(Dump.Kind.VALUE).keySet().stream()
+            .filter(instruction -> !recorded.contains(instruction))
+            .sorted()
+            .toList();
+    if (left.size() == onCpu.size()) {
+      Streams.forEachPair(left.stream(), onCpu.stream().map(Node::name), cpuNodes::put);
+    }
   }
 
   /**

@@ -2,6 +2,7 @@ package dev.layerscope.analysis;
 
 import com.google.common.base.Suppliers;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import dev.layerscope.api.Backend;
 import dev.layerscope.api.Cluster;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
@@ -17,6 +18,7 @@ import dev.layerscope.diagnose.Diagnoser;
 import dev.layerscope.diagnose.causes.Cause;
 import dev.layerscope.diagnose.causes.DiagnosisContext;
 import dev.layerscope.diagnose.causes.MaskConstant;
+import dev.layerscope.diagnose.causes.UnsupportedOp;
 import dev.layerscope.executorch.CompiledEncoding;
 import dev.layerscope.finding.Diagnosis;
 import dev.layerscope.finding.FindingData;
@@ -102,12 +104,14 @@ public record Analysis(ProgramRun run, Settings settings, Optional<Cluster> clus
             "diagnose",
             List.of(goal, results.task()),
             Diagnosis.class,
-            () -> layers.diagnose(lowered.get(), results, job, work));
-    if (workaround.isPresent()) {
-      diagnosis = diagnosis.withFirst(workaround.get().finding(results.layers()));
-    }
-
-    return data(layers, measured, diagnosis, language.withStream(lowered, job), job);
+            () ->
+                withUnsupported(layers.diagnose(lowered.get(), results, job, work), lowered.get()));
+    return data(
+        layers,
+        measured,
+        after(workaround, diagnosis, results),
+        language.withStream(lowered, job),
+        job);
   }
 
   /**
@@ -135,20 +139,39 @@ public record Analysis(ProgramRun run, Settings settings, Optional<Cluster> clus
         "score", run.lower(job), job, host -> host.measure(host.reference(), run.samples()));
   }
 
-  /** A report of what the converted model shows, with no lowering. */
-  public ReportData inspect(Goal goal, Job job) {
-    Lowered converted =
-        run.session()
-            .toolchain()
-            .lower(run.requireBuilt("inspect").plan(), Plan.Purpose.INSPECTION, job);
+  private Diagnosis withUnsupported(Diagnosis diagnosis, Lowered lowered) {
+    return new UnsupportedOp()
+        .find(lowered.network(), run.program().spec())
+        .map(diagnosis::withFirst)
+        .orElse(diagnosis);
+  }
+
+  /**
+   * A report of what the converted model shows. Only LPAI takes a lowering, without the compiler,
+   * since that shows what it leaves to the CPU.
+   */
+  ReportData inspect(Goal goal, Optional<Workaround> workaround, Job job) {
+    Plan plan = run.requireBuilt("inspect").plan();
+    Plan.Purpose purpose =
+        plan.target().backend() == Backend.LPAI ? Plan.Purpose.HOST : Plan.Purpose.INSPECTION;
+    Lowered converted = run.session().toolchain().lower(plan, purpose, job);
     SampleLoop.Measured measured =
         new SampleLoop(run, converted, settings, Optional.empty(), job).measure(Optional.empty());
     Function<DiagnosisContext, Diagnosis> work =
         context ->
             Diagnoser.atLayers(
                 context, goal, cause -> cause.has(Cause.Trait.SHOWS_BEFORE_LOWERING));
+    Diagnosis diagnosis =
+        withUnsupported(diagnose(converted, measured.results(), job, work), converted);
     return data(
-        this, measured, diagnose(converted, measured.results(), job, work), Optional.empty(), job);
+        this, measured, after(workaround, diagnosis, measured.results()), Optional.empty(), job);
+  }
+
+  private static Diagnosis after(
+      Optional<Workaround> workaround, Diagnosis diagnosis, Results results) {
+    return workaround
+        .map(way -> diagnosis.withFirst(way.finding(results.layers())))
+        .orElse(diagnosis);
   }
 
   /**

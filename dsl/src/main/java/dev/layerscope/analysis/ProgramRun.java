@@ -2,6 +2,7 @@ package dev.layerscope.analysis;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.layerscope.api.Backend;
 import dev.layerscope.api.Cluster;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.RanOn;
@@ -30,6 +31,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiFunction;
 import tech.tablesaw.api.Table;
 
 /** A program with its samples, and the source of their dumps unless it runs on the host alone. */
@@ -43,14 +45,28 @@ public record ProgramRun(
   /** If the recipe does not lower, the report is of the nearest one that does. */
   @Override
   public ReportData report(CompareRequest request, Job job) {
+    return orNearest(request, job, (analysis, way) -> analysis.report(request.given(), way, job));
+  }
+
+  /** As {@link #report}, for what shows without compiling or running the program. */
+  public ReportData inspect(CompareRequest request, Job job) {
+    return program.spec().target().backend() == Backend.LPAI
+        ? orNearest(request, job, (analysis, way) -> analysis.inspect(request.goal(), way, job))
+        : analysis(request).inspect(request.goal(), Optional.empty(), job);
+  }
+
+  private ReportData orNearest(
+      CompareRequest request,
+      Job job,
+      BiFunction<Analysis, Optional<Workaround>, ReportData> work) {
     try {
-      return analysis(request).report(request.given(), Optional.empty(), job);
+      return work.apply(analysis(request), Optional.empty());
     } catch (LayerscopeException failure) {
       Obstacle obstacle = Obstacle.behind(failure).orElseThrow(() -> failure);
       Workaround workaround =
           requireBuilt("lower").around(obstacle, job).orElseThrow(() -> failure);
       Analysis nearest = with(workaround.recipe(), samples).analysis(request);
-      return nearest.report(request.given(), Optional.of(workaround), job);
+      return work.apply(nearest, Optional.of(workaround));
     }
   }
 

@@ -9,6 +9,9 @@ import dev.layerscope.cache.Scratch;
 import dev.layerscope.compare.Settings;
 import dev.layerscope.compare.TaskScorer;
 import dev.layerscope.compare.TokenMetric;
+import dev.layerscope.diagnose.causes.Cause;
+import dev.layerscope.diagnose.causes.Causes;
+import dev.layerscope.finding.Remedy;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.pipeline.Obstacle;
@@ -22,6 +25,7 @@ import dev.layerscope.worker.TaskMetric;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.BooleanSupplier;
+import java.util.function.UnaryOperator;
 
 /** A repair: the search on calibration samples, and the report that confirms its result. */
 public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job) {
@@ -49,7 +53,26 @@ public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job)
         : start.reportWithoutStamp(Optional.of(goal), Optional.empty(), job);
   }
 
+  /**
+   * What LPAI lacks runs on the CPU in float, where it looks accurate. So the search starts from
+   * the recipe that rewrites it.
+   */
   public RepairData run(ReportData before) {
+    Recipe rewritten =
+        before.document().findings().stream()
+            .filter(finding -> Causes.has(finding.cause(), Cause.Trait.COSTS_NO_ACCURACY))
+            .flatMap(finding -> finding.remedies().stream().map(Remedy::recipe))
+            .findFirst()
+            .orElse(null);
+    if (rewritten == null) {
+      return run(before, UnaryOperator.identity());
+    }
+    String note = "The repair starts from %s, which rewrites what LPAI lacks.".formatted(rewritten);
+    return new RepairRun(new Analysis(with(rewritten), start.settings()), goal, limits, job)
+        .run(report(rewritten), result -> result.with(note));
+  }
+
+  private RepairData run(ReportData before, UnaryOperator<SearchResult> noting) {
     BuiltProgram program = start.run().requireBuilt("repair");
     try (var sizes = new ShippedSizes(program)) {
       SearchResult result = search(program, before, sizes);
@@ -75,7 +98,7 @@ public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job)
           new RepairDocument(
               before.document(),
               after.document(),
-              result,
+              noting.apply(result),
               size(recipe(), sizes),
               size(result.recipe(), sizes));
       return new RepairData(after, document, job.elapsed().toMillis() / 1e3);

@@ -97,7 +97,7 @@ record SampleLoop(
       return new Measured(
           comparison.results(sums.total(), check, run.ranOn(), run.errorTable(), score),
           comparison.details(sums.total()),
-          Partitioning.of(network),
+          Partitioning.of(network, run.program().spec().target()),
           sums.total().answers());
     }
   }

@@ -279,8 +279,8 @@ public final class Recipe {
   }
 
   /**
-   * Replaces these ATen operators by simpler ones with the same results. It knows {@code lstm},
-   * {@code gru}, {@code rnn_tanh}, {@code rnn_relu}, {@code pad}, {@code stack} and {@code addmm}.
+   * Replaces these ATen operators by simpler ones with the same results. Among them are {@code
+   * lstm}, {@code gru}, {@code pad} and {@code group_norm}; docs/lowering.md lists them all.
    */
   public Recipe rewriteOps(String... ops) {
     return with(RecipeOption.REWRITE_OPS, List.of(ops));

@@ -141,6 +141,13 @@ public record Network(
         .toList();
   }
 
+  /** The bytes of a value as {@code node} reads or writes it: in codes, in fp16, or as it is. */
+  public long bytes(Node node, Value value) {
+    int unquantized = isHalf(node, value.name()) ? 2 : value.type().dtype().bytes();
+    return value.type().size()
+        * encoding(value).map(own -> Math.ceilDiv(own.bits(), Byte.SIZE)).orElse(unquantized);
+  }
+
   /** About how many bytes QNN's tensors take in one dump. */
   public long dumpedBytes() {
     return layout.tensors().values().stream()

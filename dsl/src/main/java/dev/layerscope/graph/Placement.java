@@ -39,6 +39,11 @@ public record Placement(
       return reason.startsWith("skipped");
     }
 
+    /** Whether a rehearsal has decided it by {@link LpaiOperators}, and no SDK was asked. */
+    public boolean isByLpaisRules() {
+      return reason.startsWith("lpai ");
+    }
+
     public boolean needsNewerChip() {
       return said.stream().anyMatch(OLD_CHIP.asPredicate());
     }
@@ -53,6 +58,13 @@ public record Placement(
         case "skipped node" -> "the recipe's onCpu";
         case "skipped op" -> "the recipe's opsOnCpu";
         case "boundary" -> "LPAI leaves quantizing and dequantizing to the CPU";
+        case "lpai operator" -> "LPAI lacks this operator";
+        case "lpai integer" -> "its result is an integer or a boolean, which LPAI does not compute";
+        case "lpai follows" -> "it is a cast or a constant of an operator on the CPU";
+        case "lpai float" -> "it is in float here, and LPAI computes only in fixed point";
+        case "dtype" -> "QNN has no such type of tensor";
+        case "shape" -> "its shape depends on the data";
+        case "constant" -> "it reads only constants, and QNN refuses a partition without an input";
         case "unsupported" -> "QNN has no such operator";
         case "unimplemented", "no builder" -> "ExecuTorch has no QNN builder for this operator";
         default ->

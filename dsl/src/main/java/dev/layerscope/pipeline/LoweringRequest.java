@@ -7,6 +7,7 @@ import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
 import dev.layerscope.executorch.Environment;
+import dev.layerscope.graph.LpaiOperators;
 import dev.layerscope.options.RecipeValues;
 import dev.layerscope.worker.Sdk;
 import java.util.List;
@@ -18,11 +19,13 @@ import java.util.Optional;
  *
  * @param backend the backend whose passes run
  * @param lpai the options of LPAI's own compiler; absent if HTP's compiles
+ * @param lpaiOps in a rehearsal, the operators that HTP may take in LPAI's place
  * @param recipe the recipe's options that do not concern the quantizer
  */
 public record LoweringRequest(
     String backend,
     Optional<Lpai> lpai,
+    Optional<List<String>> lpaiOps,
     Soc soc,
     boolean fp16,
     Choices choices,
@@ -59,6 +62,7 @@ public record LoweringRequest(
         Plan.backend(target),
         Optional.of(new Lpai(target.lpaiOptions(), mode.environment()))
             .filter(_ -> Sdk.needsLpai(target)),
+        Optional.of(LpaiOperators.TAKEN).filter(_ -> target.isRehearsal()),
         target.soc(),
         values.precision().isHalf(),
         new LoweringOptions(target).choices(mode.environment()),

@@ -29,7 +29,14 @@ public record ModelSource(Kind kind, String file, String name, Optional<Language
   }
 
   private static final List<String> EXAMPLES =
-      List.of("simple", "topk", "keyword-spotter", "resnet50", "minilm");
+      List.of(
+          "simple",
+          "topk",
+          "keyword-spotter",
+          "streaming-gru",
+          "streaming-lstm",
+          "resnet50",
+          "minilm");
 
   /** Reads {@code file.py:factory}, {@code file.pt2} or an example's name. */
   public static ModelSource parse(String text) {

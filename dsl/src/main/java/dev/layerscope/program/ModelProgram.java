@@ -24,7 +24,6 @@ import dev.layerscope.pipeline.Lowered;
 import dev.layerscope.pipeline.LoweringOptions;
 import dev.layerscope.pipeline.Obstacle;
 import dev.layerscope.pipeline.Plan;
-import dev.layerscope.pipeline.Toolchain;
 import dev.layerscope.report.LayerFinder;
 import dev.layerscope.run.CheckedPlace;
 import dev.layerscope.run.Executable;
@@ -142,9 +141,10 @@ public record ModelProgram(QuantizedModel quantized, Target target, Optional<Lis
   }
 
   @Override
-  public Network network(Job job) {
-    Toolchain toolchain = session().toolchain();
-    return toolchain.lower(quantized.plan(target, job), Plan.Purpose.HOST, job).network();
+  public Partitioned partitioned(Job job) {
+    Plan plan = quantized.plan(target, job);
+    Network network = session().toolchain().lower(plan, Plan.Purpose.HOST, job).network();
+    return new Partitioned(network, plan.recipe(), target);
   }
 
   @Override

@@ -8,6 +8,8 @@ import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Device;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Place;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Target;
 import dev.layerscope.executorch.Binary;
 import dev.layerscope.graph.Network;
 import dev.layerscope.io.progress.Job;
@@ -72,7 +74,10 @@ public interface ProgramSource {
   }
 
   /** The graph with its partitions, which takes no compiling. */
-  Network network(Job job);
+  Partitioned partitioned(Job job);
+
+  /** A graph with its partitions, and what it was lowered with. */
+  record Partitioned(Network network, Recipe recipe, Target target) {}
 
   /** A name for headings. */
   String title();

@@ -18,7 +18,6 @@ import dev.layerscope.executorch.EtRecord;
 import dev.layerscope.executorch.InputList;
 import dev.layerscope.executorch.Pte;
 import dev.layerscope.executorch.WrittenBy;
-import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.graph.StoredTensor;
@@ -177,7 +176,7 @@ public record PteProgram(Session session, Pte program) implements ProgramSource 
   }
 
   @Override
-  public Network network(Job job) {
+  public Partitioned partitioned(Job job) {
     throw new LayerscopeException(
         "Cannot list the partitions of %s: a .pte does not say why an operator is on the CPU. Start from its model."
             .formatted(title()));

@@ -89,7 +89,7 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
 
   @Override
   public ProgramRun resolve(Place place, SampleSource samples, Job job) {
-    Network network = network(job);
+    Network network = network();
     if (CheckedPlace.environment(place) == Environment.ADSP && network.layout().taps().isEmpty()) {
       throw ProgramSource.noDumpInDirectMode();
     }
@@ -112,7 +112,7 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
 
   @Override
   public PlainRun plain(Place place, SampleSource samples, Job job) {
-    Network network = network(job);
+    Network network = network();
     Portability portable = portability(place);
     CheckedPlace checked = CheckedPlace.of(session, place, manifest.target(), job);
     var _ = portable.notes(session);
@@ -124,7 +124,7 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
 
   @Override
   public ShippedProgram shipped(Place place, Job job) {
-    var lowered = new Lowered(network(job), binary(Manifest.PLAIN));
+    var lowered = new Lowered(network(), binary(Manifest.PLAIN));
     var spec = new BuildSpec(manifest.recipe(), manifest.target(), List.of());
     return new ShippedProgram(
         new Loaded(this, lowered, spec, portability(place).notes(session)),
@@ -168,7 +168,11 @@ public record SavedProgram(Session session, Path folder, Manifest manifest)
   }
 
   @Override
-  public Network network(Job job) {
+  public Partitioned partitioned(Job job) {
+    return new Partitioned(network(), manifest.recipe(), manifest.target());
+  }
+
+  private Network network() {
     verify();
     Network network =
         Io.interpreting(

@@ -8,6 +8,7 @@ import dev.layerscope.api.Target;
 import dev.layerscope.diagnose.causes.DoesNotLower;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.finding.Remedy;
+import dev.layerscope.graph.LackedOperator;
 import dev.layerscope.graph.Parts;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.options.Precision;
@@ -36,10 +37,6 @@ import java.util.stream.Stream;
 public record Workaround(
     Recipe asked, Recipe recipe, List<Obstacle> obstacles, List<String> changes) {
   private static final int MOST_ATTEMPTS = 8;
-
-  /** The ATen operators of which the worker has an exact form. */
-  private static final Set<String> REWRITABLE =
-      Set.of("lstm", "gru", "rnn_tanh", "rnn_relu", "pad", "stack");
 
   /**
    * Tries the known ways round an obstacle, smallest first. A way that leads to another obstacle is
@@ -89,7 +86,8 @@ public record Workaround(
     if (kind == Obstacle.Kind.CONSTANT || early) {
       ways.add(then("compute ahead what depends on no input", recipe.foldConstants()));
     }
-    String[] rewritable = names(operators, one -> one.origin().atenOp(), REWRITABLE::contains);
+    String[] rewritable =
+        names(operators, one -> one.origin().atenOp(), LackedOperator::isRewritable);
     if (rewritable.length > 0) {
       ways.add(then("rewrite " + some(rewritable) + " exactly", recipe.rewriteOps(rewritable)));
     }

@@ -11,6 +11,7 @@ import dev.layerscope.compare.Tokens;
 import dev.layerscope.diagnose.causes.Cause;
 import dev.layerscope.diagnose.causes.Causes;
 import dev.layerscope.finding.FindingData;
+import dev.layerscope.graph.OpKind;
 import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,15 +28,19 @@ public record Verdict(Document document) {
         .anyMatch(finding -> Causes.has(finding.cause(), Cause.Trait.VOIDS_THE_COMPARISON))) {
       return "The model is random, so nothing can be held against it.";
     }
-    List<FindingData> findings =
-        all.stream()
-            .filter(finding -> !Causes.has(finding.cause(), Cause.Trait.REPLACES_THE_RECIPE))
-            .toList();
-    if (findings.size() == all.size()) {
-      return findings.isEmpty() ? healthy("Nothing wrong") : blamed(findings, all.size());
+    var findings = new ArrayList<>(all);
+    String opening = "";
+    if (findings.removeIf(one -> Causes.has(one.cause(), Cause.Trait.REPLACES_THE_RECIPE))) {
+      opening +=
+          "The recipe that was asked for does not lower, so this report is of the nearest that does. ";
     }
-    return "The recipe that was asked for does not lower, so this report is of the nearest that does. "
-        + (findings.isEmpty() ? healthy("Nothing else is wrong") : blamed(findings, all.size()));
+    if (findings.removeIf(one -> Causes.has(one.cause(), Cause.Trait.COSTS_NO_ACCURACY))) {
+      opening += "Some operators of the model do not run on LPAI. ";
+    }
+    return opening
+        + (findings.isEmpty()
+            ? healthy(opening.isEmpty() ? "Nothing wrong" : "Nothing else is wrong")
+            : blamed(findings, all.size()));
   }
 
   /** The lines under the headline. */
@@ -114,7 +119,11 @@ public record Verdict(Document document) {
   /** Judges the device's own error. Fusions leave a few layers unmeasured, and taps maybe most. */
   private String ownError() {
     List<Layer> delegated =
-        document.layers().stream().filter(layer -> layer.info().partition().isPresent()).toList();
+        document.layers().stream()
+            .filter(layer -> layer.info().partition().isPresent())
+            // LPAI's quantizes at the edges of a partition are folded, and compute nothing.
+            .filter(layer -> !OpKind.is(layer.info().op(), OpKind.PER_TENSOR))
+            .toList();
     long measured = delegated.stream().filter(layer -> layer.deviceError().isPresent()).count();
     String within =
         document.layers().stream().anyMatch(layer -> layer.alarm().isPresent())

@@ -79,13 +79,7 @@ record BuildTask(RowPlan plan, boolean withProgram) implements Task {
     long bytes = 0;
     for (Node node : network.graph().nodes()) {
       for (Value value : node.moves() ? List.<Value>of() : node.outputs()) {
-        int unquantized = network.isHalf(node, value.name()) ? 2 : value.type().dtype().bytes();
-        bytes +=
-            value.type().size()
-                * network
-                    .encoding(value)
-                    .map(own -> Math.ceilDiv(own.bits(), Byte.SIZE))
-                    .orElse(unquantized);
+        bytes += network.bytes(node, value);
       }
     }
     return bytes;

@@ -49,6 +49,10 @@ public record DiffDocument(Document one, Document other, int sample, List<RunDif
 
   public String text() {
     var lines = new ArrayList<>(List.of("A: " + name(one), "B: " + name(other), ""));
+    List<String> differences = one.provenance().differences(other.provenance());
+    if (!differences.isEmpty()) {
+      lines.add(2, "What differs: " + String.join(", ", differences) + ".");
+    }
     Optional<RunDiff.Row> parting = parting();
     lines.add(
         parting
@@ -62,6 +66,11 @@ public record DiffDocument(Document one, Document other, int sample, List<RunDif
     lines.add(
         "%s compared, on sample %s. The last is %s."
             .formatted(Numbers.count(rows.size(), "tensor"), sample, describe(rows.getLast())));
+    lines.add(
+        "Against its reference, the worst output is %s in A and %s in B."
+            .formatted(
+                Numbers.decibels(one.results().worstSqnr()),
+                Numbers.decibels(other.results().worstSqnr())));
     return Terminal.join(lines);
   }
 

@@ -7,6 +7,7 @@ import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.TaskScore;
 import dev.layerscope.compare.TokenMetric;
 import dev.layerscope.finding.FindingData;
+import dev.layerscope.graph.Footprint;
 import dev.layerscope.graph.Partitioning;
 import dev.layerscope.report.Document;
 import dev.layerscope.text.Numbers;
@@ -119,6 +120,7 @@ public final class Overview {
     if (onCpu.size() > MOST_CPU_OPERATORS) {
       lines.add("  and more, in program.partitions()");
     }
+    known.footprint().map(Footprint::describe).ifPresent(lines::add);
     return lines;
   }
 }

@@ -1,15 +1,24 @@
 package dev.layerscope.view;
 
+import dev.layerscope.api.Backend;
 import dev.layerscope.api.LayerInfo;
+import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Target;
+import dev.layerscope.graph.Footprint;
+import dev.layerscope.graph.LackedOperator;
 import dev.layerscope.graph.LayerInfos;
 import dev.layerscope.graph.Network;
+import dev.layerscope.graph.Node;
 import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.ToLongFunction;
 import tech.tablesaw.api.LongColumn;
 import tech.tablesaw.api.StringColumn;
 import tech.tablesaw.api.Table;
@@ -18,7 +27,7 @@ import tech.tablesaw.api.Table;
 public final class PartitionFrame {
   private PartitionFrame() {}
 
-  public static Table of(String title, Network network) {
+  public static Table of(String title, Network network, Recipe recipe, Target target) {
     SampleSteps steps = network.graph().steps();
     var groups = new LinkedHashMap<String, List<LayerInfo>>();
     for (LayerInfo layer : LayerInfos.of(network)) {
@@ -36,10 +45,25 @@ public final class PartitionFrame {
     BiFunction<String, Function<LayerInfo, String>, StringColumn> ofFirst =
         (name, cell) -> StringColumn.create(name, rows.stream().map(List::getFirst).map(cell));
     Function<LayerInfo, String> node = layer -> SampleSteps.plain(layer.node());
+    boolean lpai = target.backend() == Backend.LPAI;
+    var lacked = new HashMap<String, LackedOperator>();
+    for (LackedOperator one :
+        lpai ? LackedOperator.in(network, recipe) : List.<LackedOperator>of()) {
+      one.nodes().forEach(own -> lacked.put(own.name(), one));
+    }
+    Function<LayerInfo, Optional<LackedOperator>> lackedAt =
+        layer -> Optional.ofNullable(lacked.get(layer.node()));
     Function<LayerInfo, String> reason =
-        layer -> layer.partition().isPresent() ? "" : network.placement().whyOnCpu(layer.node());
+        layer ->
+            layer.partition().isPresent()
+                ? ""
+                : lackedAt
+                    .apply(layer)
+                    .map(one -> one.op() + ": " + one.why())
+                    .orElseGet(() -> network.placement().whyOnCpu(layer.node()));
     Table table =
-        new TextTable("Partitions of " + title)
+        new TextTable(
+                "Partitions of " + title + (lpai ? ". " + Footprint.of(network).describe() : ""))
             .addColumns(
                 ofFirst.apply("where", Fields::where),
                 LongColumn.create("nodes", rows.stream().mapToLong(List::size)),
@@ -48,10 +72,34 @@ public final class PartitionFrame {
                 StringColumn.create("ops", rows.stream().map(PartitionFrame::ops)),
                 ofFirst.apply("module", LayerInfo::module),
                 ofFirst.apply("source", LayerInfo::source),
-                StringColumn.create("last node", rows.stream().map(List::getLast).map(node)));
+                StringColumn.create("last node", rows.stream().map(List::getLast).map(node)),
+                bytes("weight bytes", network, rows, Footprint::weightBytes),
+                bytes("peak activation bytes", network, rows, Footprint::peakActivationBytes));
+    if (lpai) {
+      table.addColumns(
+          ofFirst.apply(
+              "rewrite",
+              layer -> lackedAt.apply(layer).flatMap(LackedOperator::rewrite).orElse("")));
+    }
     return steps.methods().size() > 1
         ? table.insertColumn(0, ofFirst.apply("method", LayerInfo::method))
         : table;
+  }
+
+  /** A figure of each partition's footprint. The rows of the CPU are empty. */
+  private static LongColumn bytes(
+      String name, Network network, List<List<LayerInfo>> rows, ToLongFunction<Footprint> figure) {
+    LongColumn column = LongColumn.create(name);
+    for (List<LayerInfo> layers : rows) {
+      if (layers.getFirst().partition().isPresent()) {
+        List<Node> nodes =
+            layers.stream().flatMap(layer -> network.graph().node(layer.node()).stream()).toList();
+        column.append(figure.applyAsLong(Footprint.of(network, nodes)));
+      } else {
+        column.appendMissing();
+      }
+    }
+    return column;
   }
 
   private static String ops(List<LayerInfo> layers) {

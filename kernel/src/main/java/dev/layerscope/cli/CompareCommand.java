@@ -71,7 +71,7 @@ final class CompareCommand implements Callable<Integer> {
   @Parameters(
       paramLabel = "MODEL",
       description =
-          "file.py:factory, llm:NAME for a language model, a .pt2 file, a saved program's folder, a .pte, or an example: simple, topk, keyword-spotter, resnet50, minilm.")
+          "file.py:factory, llm:NAME for a language model, a .pt2 file, a saved program's folder, a .pte, or an example: simple, topk, keyword-spotter, streaming-gru, streaming-lstm, resnet50, minilm.")
   String model = "";
 
   @Option(

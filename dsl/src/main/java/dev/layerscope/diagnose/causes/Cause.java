@@ -22,6 +22,8 @@ public abstract class Cause {
     SPANS_STEPS,
     /** No comparison of the model means anything. */
     VOIDS_THE_COMPARISON,
+    /** It is about where layers run, and the outputs may be right all the same. */
+    COSTS_NO_ACCURACY,
     /** The report is of another recipe than the one that was asked for. */
     REPLACES_THE_RECIPE
   }

@@ -11,6 +11,7 @@ public final class Causes {
   public static final List<Cause> ALL =
       List.of(
           new DoesNotLower(),
+          new UnsupportedOp(),
           new RandomModel(),
           DecodingFault.CACHE_POSITION,
           DecodingFault.MASK_LENGTH,

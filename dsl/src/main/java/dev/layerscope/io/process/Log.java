@@ -22,8 +22,9 @@ public final class Log {
   private static final Duration KEPT = Duration.ofDays(7);
   private static final int WINDOW = 1 << 16;
   private static final int QUOTED_LINES = 8;
+  // After a kernel's own error, the runtime lists the type of each argument, which says nothing.
   private static final Pattern NATIVE_ERROR =
-      Pattern.compile("^\\[ERROR]|::ERROR:|^E \\d\\d:.* executorch:");
+      Pattern.compile("^\\[ERROR]|::ERROR:|^E \\d\\d:.* executorch:(?!.*arg \\d+ with type id)");
 
   /** A folder may hold thousands of logs, so a process looks for old ones once for each kind. */
   private static final Set<Path> PRUNED = ConcurrentHashMap.newKeySet();

@@ -21,7 +21,7 @@ public final class Sparklines {
     for (Series one : series) {
       text.append("\n").append(Strings.padEnd(one.name(), nameWidth + 2, ' '));
       for (List<Double> part :
-          Lists.partition(one.values(), Math.ceilDiv(one.values().size(), WIDTH))) {
+          Lists.partition(one.values(), Math.max(1, Math.ceilDiv(one.values().size(), WIDTH)))) {
         OptionalDouble lowest = Series.lowest(part);
         double share = (lowest.orElse(0) - range.getMin()) / (range.getMax() - range.getMin());
         int bar = Math.clamp(Math.round(share * (BARS.length() - 1)), 0, BARS.length() - 1);

@@ -1,0 +1,163 @@
+package dev.layerscope.graph;
+
+import dev.layerscope.api.Recipe;
+import dev.layerscope.options.RecipeOption;
+import dev.layerscope.options.RecipeValues;
+import dev.layerscope.text.Numbers;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * An operator of the user's model that a program for LPAI leaves to the CPU, against the user's
+ * wish.
+ *
+ * @param op its name, as the model has it
+ * @param nodes the nodes on the CPU that it has become, in graph order
+ * @param why what is known against it
+ * @param rewrites the arguments of the {@code rewriteOps} that replaces it, if there is one
+ * @param constant whether it reads no input of the model, so that it can be computed ahead
+ */
+public record LackedOperator(
+    String op, List<Node> nodes, String why, List<String> rewrites, boolean constant) {
+  private static final Set<String> RECURRENT = Set.of("lstm", "gru", "rnn_tanh", "rnn_relu");
+
+  /** The operators whose exact form in the worker has only operators that LPAI takes. */
+  private static final Set<String> REWRITABLE =
+      Set.of(
+          "abs",
+          "channel_shuffle",
+          "elu",
+          "expand",
+          "expand_as",
+          "group_norm",
+          "instance_norm",
+          "linalg_vector_norm",
+          "neg",
+          "pad",
+          "repeat",
+          "rsqrt",
+          "stack",
+          "unbind");
+
+  /** Those of a network for LPAI, in graph order. A method that runs twice counts once. */
+  public static List<LackedOperator> in(Network network, Recipe recipe) {
+    RecipeValues values = RecipeValues.of(recipe.options());
+    Predicate<String> rewritten = op -> values.has(RecipeOption.REWRITE_OPS, op);
+    Graph graph = network.graph();
+    var computed = new HashSet<String>();
+    var byOrigin = new LinkedHashMap<List<String>, List<Node>>();
+    for (Node node : graph.nodes()) {
+      if (node.isGiven() || node.inputs().stream().anyMatch(computed::contains)) {
+        node.outputs().forEach(value -> computed.add(value.name()));
+      }
+      if (fallback(network, node).isPresent()
+          && graph.steps().isFirstOfItsMethod(SampleSteps.indexOf(node.name()))) {
+        String origin = node.origin().atenNode().isEmpty() ? node.name() : node.origin().atenNode();
+        byOrigin
+            .computeIfAbsent(
+                List.of(graph.steps().methodOf(node.name()), origin), _ -> new ArrayList<>())
+            .add(node);
+      }
+    }
+    return byOrigin.values().stream()
+        .filter(nodes -> !nodes.stream().allMatch(node -> onlyFollows(network, node)))
+        .map(
+            nodes ->
+                of(
+                    network,
+                    nodes,
+                    rewritten,
+                    nodes.stream().noneMatch(node -> computed.contains(node.result()))))
+        .toList();
+  }
+
+  /** Why LPAI does not take a node, unless it does or the recipe has asked for the CPU. */
+  private static Optional<Placement.Fallback> fallback(Network network, Node node) {
+    return Optional.ofNullable(network.placement().fallbacks().get(node.name()))
+        .filter(why -> node.kind() == Node.Kind.OPERATOR && !why.isAskedFor());
+  }
+
+  /** A reshape, a cast or a constant is on the CPU only because the operators around it are. */
+  private static boolean onlyFollows(Network network, Node node) {
+    Placement.Fallback why = fallback(network, node).orElseThrow();
+    return why.reason().equals("lpai follows")
+        || (why.isByLpaisRules()
+            && node.moves()
+            && LpaiOperators.TAKEN.contains(node.op())
+            && LpaiOperators.against(name(node)).isEmpty());
+  }
+
+  private static String name(Node node) {
+    return node.origin().atenNode().isEmpty()
+        ? node.op()
+        : node.origin().atenOp().replaceAll("^_+|_+$", "");
+  }
+
+  private static LackedOperator of(
+      Network network, List<Node> nodes, Predicate<String> rewritten, boolean constant) {
+    String op = name(nodes.getFirst());
+    List<String> forms =
+        RECURRENT.contains(op)
+            ? List.of(op, "stack", "unbind")
+            : REWRITABLE.contains(op) ? List.of(op) : List.of();
+    boolean helps =
+        nodes.getLast().outputs().getFirst().isFloat() && !forms.stream().allMatch(rewritten);
+    return new LackedOperator(
+        op, List.copyOf(nodes), why(network, op, nodes), helps ? forms : List.of(), constant);
+  }
+
+  private static String why(Network network, String op, List<Node> nodes) {
+    Optional<Placement.Fallback> bySdk =
+        nodes.stream()
+            .flatMap(node -> fallback(network, node).stream())
+            .filter(fallback -> !fallback.isByLpaisRules())
+            .findFirst();
+    if (bySdk.isPresent()) {
+      return bySdk.get().explanation();
+    }
+    List<String> parts =
+        nodes.stream()
+            .map(Node::op)
+            .filter(one -> !LpaiOperators.TAKEN.contains(one))
+            .distinct()
+            .toList();
+    // The mode of a pad decides, and only the edge graph shows it.
+    Optional<String> known = LpaiOperators.against(op.equals("pad") ? nodes.getFirst().op() : op);
+    if (known.isPresent()) {
+      return known.get();
+    }
+    if (!parts.isEmpty()) {
+      return (parts.equals(List.of(op))
+              ? "it is"
+              : "it is computed with " + Numbers.some(parts) + ", which is")
+          + " in none of the models that pass Qualcomm's tests of LPAI v6";
+    }
+    return nodes.stream().allMatch(node -> node.outputs().stream().allMatch(Value::isFloat))
+        ? "it is left in float here, and LPAI computes only in fixed point"
+        : "it computes integers or booleans, which stay on the CPU in Qualcomm's tests of LPAI v6";
+  }
+
+  /** Whether {@code rewriteOps} has a form of this operator in simpler ones. */
+  public static boolean isRewritable(String op) {
+    return RECURRENT.contains(op) || REWRITABLE.contains(op);
+  }
+
+  /** Where the model calls it. */
+  public Node.Origin origin() {
+    return nodes.getFirst().origin();
+  }
+
+  /** The call of a recipe that takes it off the CPU without changing the model's results. */
+  public Optional<String> rewrite() {
+    return constant
+        ? Optional.of("foldConstants()")
+        : rewrites.isEmpty()
+            ? Optional.empty()
+            : Optional.of("rewriteOps(\"" + String.join("\", \"", rewrites) + "\")");
+  }
+}
