@@ -133,8 +133,9 @@ class NewerExecuTorchTest {
 
     Report report = Tools.compare(Program.read(() -> newer, saved));
 
-    assertThat(report.results().layers())
-        .isEqualTo(Tools.compare(Program.read(() -> Tools.SHARED, saved)).results().layers());
+    Report before = Tools.compare(Program.read(() -> Tools.SHARED, saved));
+    assertThat(Tools.causes(report)).isEqualTo(Tools.causes(before)).isNotEmpty();
+    assertThat(before.diff(report).firstLayer()).isEmpty();
     assertThat(report.notes()).anyMatch(note -> note.contains("the libraries of v2.51"));
   }
 

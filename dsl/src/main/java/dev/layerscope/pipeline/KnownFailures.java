@@ -19,9 +19,6 @@ final class KnownFailures {
               "does not support per-channel quant tensor",
               "QNN refuses these per-channel weights. An embedding can have them only with 16-bit activations that are not symmetric."),
           new Known(
-              "Fallback nodes with weights",
-              "On LPAI, an operator with weights cannot run on the CPU. Take it out of onCpu, or use an operator that LPAI has."),
-          new Known(
               "expected equal to -32768",
               "QNN wants the second operand of a 16-bit matmul symmetric, but it shares its encoding with another use. Try another precision for that matmul."),
           new Known(

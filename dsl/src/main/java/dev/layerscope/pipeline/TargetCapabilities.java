@@ -45,7 +45,7 @@ public record TargetCapabilities(Target target, Recipe base) {
     return target.backend() == Backend.HTP && !isOldChip() && base.options().training().isEmpty();
   }
 
-  /** The CPU has no kernel for blocks, and LPAI's lowering refuses any weights there. */
+  /** The CPU has no kernel for blocks, and weights there would defeat the purpose of LPAI. */
   public boolean canLeaveOnCpu(Network network, Node node) {
     return node.kind() == Node.Kind.OPERATOR
         && !network.readsBlocks(node)

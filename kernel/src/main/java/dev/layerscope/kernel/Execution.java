@@ -6,8 +6,7 @@ import io.github.spencerpark.jupyter.channels.JupyterConnection;
 import io.github.spencerpark.jupyter.channels.JupyterSocket;
 import io.github.spencerpark.jupyter.channels.ShellChannel;
 import io.github.spencerpark.jupyter.channels.ShellReplyEnvironment;
-import io.github.spencerpark.jupyter.kernel.ExpressionValue;
-import io.github.spencerpark.jupyter.kernel.display.DisplayData;
+import io.github.spencerpark.jupyter.kernel.display.mime.MIMEType;
 import io.github.spencerpark.jupyter.messages.Message;
 import io.github.spencerpark.jupyter.messages.MessageType;
 import io.github.spencerpark.jupyter.messages.publish.PublishError;
@@ -57,10 +56,12 @@ final class Execution {
           .filter(_ -> shown)
           .ifPresent(value -> cell.publish(new PublishExecuteResult(number, value)));
       Map<String, String> expressions = Objects.requireNonNullElse(request.getUserExpr(), Map.of());
+      Map<String, ?> values = Map.copyOf(Maps.transformValues(expressions, this::valueOf));
       cell.defer()
           .reply(
-              new ExecuteReply(
-                  number, Map.copyOf(Maps.transformValues(expressions, this::valueOf))));
+              reply(
+                  message,
+                  Map.of("status", "ok", "execution_count", number, "user_expressions", values)));
     } catch (Exception e) {
       Failure failure = Failure.of(e, ijava.kernel());
       if (shown) {
@@ -78,13 +79,30 @@ final class Execution {
   }
 
   /** One of the expressions that a front end may ask for beside a cell. */
-  private ExpressionValue valueOf(String expression) {
+  private Map<String, Object> valueOf(String expression) {
     try {
-      return new ExpressionValue.Success(cells.run(expression).orElseGet(DisplayData::new));
+      Object text =
+          cells.run(expression).map(value -> value.getData(MIMEType.TEXT_PLAIN)).orElse("");
+      return Map.of("status", "ok", "data", Map.of("text/plain", text), "metadata", Map.of());
     } catch (Exception e) {
       Failure failure = Failure.of(e, ijava.kernel());
-      return new ExpressionValue.Error(failure.name(), failure.message(), failure.lines());
+      return Map.of(
+          "status",
+          "error",
+          "ename",
+          failure.name(),
+          "evalue",
+          failure.message(),
+          "traceback",
+          failure.lines());
     }
+  }
+
+  /** The library's own class can say neither "aborted" nor the status of an expression. */
+  @SuppressWarnings("unchecked")
+  private static Message<Object> reply(Message<?> request, Map<String, Object> content) {
+    var type = (MessageType<Object>) (MessageType<?>) ExecuteReply.MESSAGE_TYPE;
+    return new Message<>(request, type, content);
   }
 
   private static List<Message<?>> waiting(JupyterSocket shell) {
@@ -97,7 +115,6 @@ final class Execution {
   }
 
   /** Requests of other kinds are answered as usual. */
-  @SuppressWarnings("unchecked") // The library has no class for a reply that says "aborted".
   private <T> void cancel(ShellChannel shell, Message<T> message) {
     ShellReplyEnvironment reply = connection.prepareReplyEnv(shell, message);
     if (message.getContent() instanceof ExecuteRequest) {
