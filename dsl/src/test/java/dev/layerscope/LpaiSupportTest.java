@@ -121,6 +121,15 @@ class LpaiSupportTest {
   }
 
   @Test
+  void aRecipeMayLeaveALayerWithWeightsOnTheCpu() {
+    Report report = rehearse(model("lacking"), RECIPE.onCpu("aten_convolution_default_1"));
+
+    assertThat(report.layer("second").result().info().where()).isEqualTo("cpu");
+    assertThat(Iterables.getOnlyElement(report.findings()).layers()).isEqualTo(THREE);
+    Tools.assertSelfChecksPass(report);
+  }
+
+  @Test
   void theRewritesLeaveNothingOnTheCpu() {
     Exported model = model("rewritable");
     Finding finding = Iterables.getOnlyElement(model.quantize(RECIPE).inspect(LPAI));

@@ -136,9 +136,14 @@ class GalleryTest {
         .contains("device shape", "npu0-aten_convolution_default@0.npy");
     assertThat(Npy.read(folder.resolve("results/lpai/npu0-aten_convolution_default@0.npy")).shape())
         .containsExactly(1L, 25L, 10L, 16L);
-    assertThat(html(cells.getLast().getFirst())).contains("boundary-type");
-    assertThat(html(cells.getLast().getLast())).contains("Repaired: ", "A16W8.unsignedCodes()");
-    assertThat(cells.getLast().get(1).get(PLOTLY).toString()).contains("device beyond its limits");
+    List<JsonNode> wide = cells.get(2);
+    assertThat(html(wide.getFirst())).contains("boundary-type");
+    assertThat(html(wide.getLast())).contains("Repaired: ", "A16W8.unsignedCodes()");
+    assertThat(wide.get(1).get(PLOTLY).toString()).contains("device beyond its limits");
+
+    assertThat(cells.get(3).toString()).contains("unsupported-op", "gru");
+    assertThat(cells.get(4).toString()).contains("weight bytes").doesNotContain("unsupported-op");
+    assertThat(html(cells.get(5).getFirst())).contains("Repaired: ", "rewriteOps");
   }
 
   @Test
