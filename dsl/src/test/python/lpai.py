@@ -79,7 +79,7 @@ def chain():
 
 
 class Residual(nn.Module):
-    """Results of LPAI that the CPU reads twice, that skip an operator there, or that are returned."""
+    """Results of LPAI that the CPU reads twice, that skip an operator there, or are returned."""
 
     def __init__(self):
         super().__init__()

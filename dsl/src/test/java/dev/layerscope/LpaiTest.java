@@ -109,20 +109,15 @@ class LpaiTest {
         Tools.SHARED.installation().sdk().libraries().toString(),
         libraries.toString());
     String load =
-        "import ctypes; print(ctypes.CDLL('%s/libQnnHtp.so'), open('/proc/self/maps').read())";
+        "import ctypes; print(ctypes.CDLL('%s/libQnnHtp.so'), open('/proc/self/maps').read())"
+            .formatted(libraries);
 
     Session session = withSdk();
     try (Worker _ = session.worker()) {
       Tools.assertFullReport(Tools.compare(simple(session).lower(Tools.HTP)));
     }
     // It is the wheel's runtime that loads, also on a system that has one of its own.
-    assertThat(
-            Tools.launch(
-                0,
-                Map.of("QNN_SDK_ROOT", sdk.toString()),
-                "python",
-                "-c",
-                load.formatted(libraries)))
+    assertThat(Tools.launch(0, Map.of("QNN_SDK_ROOT", sdk.toString()), "python", "-c", load))
         .contains("onnxruntime_qnn.libs/libc++-");
   }
 

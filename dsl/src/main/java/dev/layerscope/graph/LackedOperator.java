@@ -19,7 +19,8 @@ import java.util.function.Predicate;
  * @param op its name, as the model has it
  * @param nodes the nodes on the CPU that it has become, in graph order
  * @param why what is known against it
- * @param rewrites the arguments of the {@code rewriteOps} that replaces it, if there is one
+ * @param rewrites the arguments of the call of {@code Recipe.rewriteOps} that replaces it, if there
+ *     is one
  * @param constant whether it reads no input of the model, so that it can be computed ahead
  */
 public record LackedOperator(

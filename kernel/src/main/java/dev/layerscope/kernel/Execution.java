@@ -59,7 +59,7 @@ final class Execution {
       Map<String, ?> values = Map.copyOf(Maps.transformValues(expressions, this::valueOf));
       cell.defer()
           .reply(
-              reply(
+              replyTo(
                   message,
                   Map.of("status", "ok", "execution_count", number, "user_expressions", values)));
     } catch (Exception e) {
@@ -100,7 +100,7 @@ final class Execution {
 
   /** The library's own class can say neither "aborted" nor the status of an expression. */
   @SuppressWarnings("unchecked")
-  private static Message<Object> reply(Message<?> request, Map<String, Object> content) {
+  private static Message<Object> replyTo(Message<?> request, Map<String, Object> content) {
     var type = (MessageType<Object>) (MessageType<?>) ExecuteReply.MESSAGE_TYPE;
     return new Message<>(request, type, content);
   }
@@ -119,9 +119,7 @@ final class Execution {
     ShellReplyEnvironment reply = connection.prepareReplyEnv(shell, message);
     if (message.getContent() instanceof ExecuteRequest) {
       reply.setBusyDeferIdle();
-      var type = (MessageType<Object>) (MessageType<?>) ExecuteReply.MESSAGE_TYPE;
-      reply.reply(
-          new Message<>(message, type, Map.of("status", "aborted", "execution_count", count)));
+      reply.reply(replyTo(message, Map.of("status", "aborted", "execution_count", count)));
     } else {
       Optional.ofNullable(connection.getHandler(message.getHeader().getType()))
           .ifPresent(handler -> handler.handle(reply, message));
