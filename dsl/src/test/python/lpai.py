@@ -1,6 +1,7 @@
 """Models with operators that LPAI lacks."""
 
 import torch
+from models import Function
 from torch import nn
 from torch.nn import functional as F
 
@@ -71,6 +72,56 @@ class Rewritable(nn.Module):
 
 def rewritable():
     return with_samples(Rewritable(), 1, 4, 6, 6)
+
+
+class Audio(nn.Module):
+    """The operators of 1-D models that have an exact form, in place too, and recurrent cells."""
+
+    def __init__(self):
+        super().__init__()
+        self.front = nn.Sequential(
+            nn.Conv1d(2, 4, 3, padding=1, padding_mode="replicate"),
+            nn.ELU(inplace=True),
+            nn.MaxPool1d(2),
+            nn.Upsample(scale_factor=2),
+            nn.Conv1d(4, 4, 1),
+            nn.Mish(),
+            nn.Upsample(6, mode="linear"),
+            nn.Softplus(),
+        )
+        self.lstm, self.gru = nn.LSTMCell(4, 6), nn.GRUCell(6, 6)
+
+    def forward(self, x):
+        x = self.front(x)
+        x = F.normalize(x.mean(-1) + x.std(-1), p=torch.inf)
+        return self.gru(*self.lstm(x))
+
+
+def audio():
+    return with_samples(Audio(), 1, 2, 8)
+
+
+class Shared(nn.Module):
+    """One convolution on both sides of the CPU, and a tensor that is read only for its shape."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(4, 4, 1, bias=False)
+
+    def forward(self, x):
+        y = torch.where(x > 0, self.conv(x), torch.zeros_like(x))
+        return self.conv(y) + torch.ones_like(x)
+
+
+def shared():
+    return with_samples(Shared(), 1, 4, 4, 4)
+
+
+def masked():
+    layer = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True)
+    model = Function(lambda part, x, mask: part(x, src_key_padding_mask=mask), layer)
+    masks = [torch.arange(6)[None] >= length for length in (4, 5, 6, 4)]
+    return model.eval(), [(torch.randn(1, 6, 16), mask) for mask in masks]
 
 
 def chain():

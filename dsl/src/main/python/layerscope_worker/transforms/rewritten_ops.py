@@ -1,6 +1,5 @@
 """`rewriteOps`: replaces operators with simpler ones that give the same results."""
 
-import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,107 +12,8 @@ from torch.utils import _pytree as pytree
 from ..errors import require_known
 from ..graphs import keeping_origins
 from . import Phase, Transform
+from .exact_forms import exact_forms
 from .fold_constants import store_constants
-
-
-def padded(x: torch.Tensor, pads: list[int], mode: str = "constant", value: Any = None) -> Any:
-    """`pad` as a concatenation of slices."""
-    if mode == "constant" or min(pads) < 0:
-        return torch.ops.aten.pad.default(x, pads, mode, value)
-    for axis, before, after in zip(itertools.count(-1, -1), pads[::2], pads[1::2]):
-        last = x.shape[axis] - 1
-        outside = [*range(-before, 0), *range(last + 1, last + 1 + after)]
-        places = {
-            "replicate": [min(max(i, 0), last) for i in outside],
-            "circular": [i % (last + 1) for i in outside],
-            "reflect": [last - abs(last - abs(i)) for i in outside],
-        }[mode]
-        rows = [torch.ops.aten.slice.Tensor(x, x.dim() + axis, i, i + 1) for i in places]
-        x = torch.cat([*rows[:before], x, *rows[before:]], x.dim() + axis) if rows else x
-    return x
-
-
-def as_linear(bias: Any, x: Any, matrix: Any, beta: float = 1, alpha: float = 1) -> Any:
-    """`addmm` as a linear, whose weights get the recipe's bits and not those of an activation."""
-    if (beta, alpha) != (1, 1) or bias.shape != matrix.shape[1:]:
-        return torch.addmm(bias, x, matrix, beta=beta, alpha=alpha)
-    return torch.nn.functional.linear(x, matrix.transpose(0, 1), bias)
-
-
-def in_groups(x: Any, groups: int, weight: Any = None, bias: Any = None, eps: float = 1e-5) -> Any:
-    """`group_norm` as a layer norm over each group, and then each channel's scale and shift."""
-    rows = x.reshape(x.shape[0], groups, -1)
-    ones, zeros = torch.ones(rows.shape[-1]), torch.zeros(rows.shape[-1])
-    x = torch.nn.functional.layer_norm(rows, rows.shape[-1:], ones, zeros, eps).reshape(x.shape)
-    shape = [-1] + [1] * (x.dim() - 2)
-    x = x if weight is None else x * weight.reshape(shape)
-    return x if bias is None else x + bias.reshape(shape)
-
-
-def by_instance(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, *rest: Any) -> Any:
-    """`instance_norm` as a group norm, or as a batch norm if it uses stored statistics."""
-    of_input, momentum, eps = rest[:3]
-    if of_input:
-        return in_groups(x, x.shape[1], weight, bias, eps)
-    return torch.nn.functional.batch_norm(x, mean, variance, weight, bias, False, momentum, eps)
-
-
-def exponential_linear(x: Any, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Any:
-    below = torch.exp(torch.clamp(x, max=0) * float(input_scale)) - 1.0
-    return (torch.relu(x) + below * float(alpha)) * float(scale)
-
-
-def repeated(x: Any, counts: list[int]) -> Any:
-    """`repeat` as a concatenation along each axis."""
-    x = x.reshape([1] * (len(counts) - x.dim()) + list(x.shape))
-    for axis, count in enumerate(counts):
-        x = torch.cat([x] * count, axis) if count > 1 else x
-    return x
-
-
-def expanded(x: Any, sizes: list[int]) -> Any:
-    own = [1] * (len(sizes) - x.dim()) + list(x.shape)
-    return repeated(
-        x, [max(new, 1) if old == 1 else 1 for old, new in zip(own, sizes, strict=True)]
-    )
-
-
-def shuffled(x: Any, groups: int) -> Any:
-    return x.reshape(x.shape[0], groups, x.shape[1] // groups, -1).transpose(1, 2).reshape(x.shape)
-
-
-def vector_norm(x: Any, order: float = 2, dim: Any = None, keepdim: bool = False) -> Any:
-    axes = list(range(x.dim())) if dim is None else dim
-    if order == 2:
-        return torch.sqrt(torch.sum(x * x, axes, keepdim))
-    if order == 1:
-        return torch.sum(torch.maximum(x, x * -1), axes, keepdim)
-    return torch.ops.aten.linalg_vector_norm.default(x, order, dim, keepdim)
-
-
-def exact_forms() -> dict[str, Callable[..., Any]]:
-    """For each operator that can be rewritten, a function that computes it with simpler ones."""
-    recurrent = {
-        name: torch._decomp.decomposition_table[getattr(torch.ops.aten, name).input]
-        for name in ("lstm", "gru", "rnn_tanh", "rnn_relu")
-    }
-    return recurrent | {
-        "abs": lambda x: torch.maximum(x, x * -1),
-        "addmm": as_linear,
-        "channel_shuffle": shuffled,
-        "elu": exponential_linear,
-        "expand": expanded,
-        "expand_as": lambda x, like: expanded(x, like.shape),
-        "group_norm": lambda *args: in_groups(*args[:5]),
-        "instance_norm": by_instance,
-        "linalg_vector_norm": vector_norm,
-        "neg": lambda x: x * -1,
-        "pad": padded,
-        "repeat": repeated,
-        "rsqrt": lambda x: torch.reciprocal(torch.sqrt(x)),
-        "stack": lambda parts, dim=0: torch.cat([part.unsqueeze(dim) for part in parts], dim),
-        "unbind": lambda x, dim=0: [x.select(dim, i) for i in range(x.shape[dim])],
-    }
 
 
 def rewrite_ops(model: GraphModule, ops: list[str]) -> None:
@@ -121,8 +21,8 @@ def rewrite_ops(model: GraphModule, ops: list[str]) -> None:
     # The form of a recurrent layer has stacks and unbinds, which may be named too.
     for late in (False, True):
         for node in list(model.graph.nodes):
-            name = getattr(node.target, "_opname", "")
-            if name in ops and late == (name in ("stack", "unbind")):
+            name = name_of(node)
+            if name in ops and late == (name in ("stack", "unbind")) and not has_side_effect(node):
                 with torch.backends.mkldnn.flags(enabled=False), keeping_origins():
                     replace(node, exact_forms()[name])
     # Weights with a scale for each channel do not lower behind a transpose, and a layer norm's
@@ -130,6 +30,22 @@ def rewrite_ops(model: GraphModule, ops: list[str]) -> None:
     if {"addmm", "group_norm", "instance_norm"} & set(ops):
         store_constants(model)
     model.recompile()
+
+
+def name_of(node: Node) -> str:
+    """An operator has one name, whether or not it works in place."""
+    return str(getattr(node.target, "_opname", "")).removesuffix("_")
+
+
+def has_side_effect(node: Any) -> bool:
+    """Whether it changes in place a tensor that something else may read."""
+    if not node.target._schema.is_mutable:
+        return False
+    while len((node := node.args[0]).users) == 1 and node.op == "call_function":
+        returned = getattr(getattr(node.target, "_schema", None), "returns", [])
+        if returned and not returned[0].alias_info:
+            return False
+    return True
 
 
 def replace(node: Node, function: Callable[..., Any]) -> None:
@@ -166,7 +82,7 @@ def replace(node: Node, function: Callable[..., Any]) -> None:
 
 def check(models: list[GraphModule], ops: list[str]) -> None:
     nodes = (node for model in models for node in model.graph.nodes if node.op == "call_function")
-    present = [getattr(node.target, "_opname", node.target.__name__) for node in nodes]
+    present = [name_of(node) for node in nodes if hasattr(node.target, "_opname")]
     if {"lstm", "gru", "rnn_tanh", "rnn_relu"} & set(ops):
         present += ["stack", "unbind"]
     for op in ops:

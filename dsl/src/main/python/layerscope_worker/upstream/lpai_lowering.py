@@ -1,6 +1,7 @@
 """What lowering for LPAI and its rehearsal add to ExecuTorch's. Scripts carry copies of these."""
 
 import contextlib
+import functools
 import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ import torch
 from executorch.backends.qualcomm._passes import LpaiPartitionFallbackSupport
 from executorch.backends.qualcomm.builders.node_visitor import dq_ops, q_ops
 from executorch.backends.qualcomm.partition import qnn_partitioner
+from executorch.exir.dialects._ops import ops
 from torch.fx import Graph, GraphModule, Node
 
 from .qnn_options import has_cpu_kernel
@@ -17,20 +19,46 @@ from .qnn_options import has_cpu_kernel
 
 @contextlib.contextmanager
 def joining_cpu_neighbours() -> Iterator[None]:
-    """Replaces the last step of LPAI's pass, which tidies the quantizes around the CPU's operators.
+    """Mends LPAI's pass, which puts quantizes around the CPU's operators.
 
-    ExecuTorch's own fails wherever such an operator reads a float, an integer or a weight, and
+    Its own last step fails wherever such an operator reads a float, an integer or a weight, and
     wherever a result of LPAI has several readers on the CPU.
     """
+    quantize_inputs = LpaiPartitionFallbackSupport.preserve_io_qdq
+
+    def begin(support: Any, module: GraphModule) -> None:
+        fill_by_shape(module.graph)
+        quantize_inputs(support, module)
 
     def tidy(_: Any, module: GraphModule, *__: Any) -> None:
         drop_rounding_on_cpu(module.graph)
         module.graph.eliminate_dead_code()
         leave_lpai_once(module.graph)
+        separate_casts(module.graph)
         module.graph.eliminate_dead_code()
 
-    with mock.patch.object(LpaiPartitionFallbackSupport, "handle_back_to_back_nodes", tidy):
+    with mock.patch.multiple(
+        LpaiPartitionFallbackSupport, preserve_io_qdq=begin, handle_back_to_back_nodes=tidy
+    ):
         yield
+
+
+def fill_by_shape(graph: Graph) -> None:
+    """Turns `full_like` into `full`, since a partition cannot have an input that it never reads."""
+    for node in graph.find_nodes(op="call_function", target=ops.edge.aten.full_like.default):
+        value = node.meta["val"]
+        if all(isinstance(length, int) for length in value.shape):
+            node.target = ops.edge.aten.full.default
+            node.args, node.kwargs = (list(value.shape), node.args[1]), {"dtype": value.dtype}
+    graph.eliminate_dead_code()
+
+
+def separate_casts(graph: Graph) -> None:
+    """Each use of a weight gets its own cast of the zero points, for it may be in any partition."""
+    for node in [one for one in graph.nodes if is_cast(one) and one.meta.get("bypass_node")]:
+        for reader in list(node.users)[1:]:
+            with graph.inserting_before(reader):
+                reader.replace_input_with(node, graph.node_copy(node))
 
 
 def drop_rounding_on_cpu(graph: Graph) -> None:
@@ -83,7 +111,9 @@ def why_not_on_lpai(node: Node, taken: list[str], inputs: Sequence[str]) -> str:
     return "" if all(quantized) else "float"
 
 
-def only_serves_the_cpu(node: Node, taken: list[str], inputs: Sequence[str]) -> bool:
+def only_serves_the_cpu(
+    node: Node, taken: list[str], inputs: Sequence[str], constants: set[Node]
+) -> bool:
     """Whether it is a cast for or from the CPU, or prepares a constant for it."""
 
     def lacked(one: Any) -> bool:
@@ -91,13 +121,24 @@ def only_serves_the_cpu(node: Node, taken: list[str], inputs: Sequence[str]) -> 
         return bool(why_not_on_lpai(own, taken, inputs) or own.meta.get("not_on_lpai"))
 
     sources = [one.args[0] if one.target in dq_ops else one for one in node.all_input_nodes]
-    constant = node.target not in dq_ops and all(is_stored(one, inputs) for one in sources)
     for_cpu = (
         node.op == "call_function"
-        and (constant or is_cast(node))
-        and all(lacked(user) or only_serves_the_cpu(user, taken, inputs) for user in node.users)
+        and (node in constants or is_cast(node))
+        and all(
+            lacked(user) or only_serves_the_cpu(user, taken, inputs, constants)
+            for user in node.users
+        )
     )
     return for_cpu or (is_cast(node) and any(map(lacked, sources)))
+
+
+def constant_nodes(graph: Graph, variables: Sequence[str]) -> set[Node]:
+    """Those that depend on none of these inputs and buffers."""
+    found: set[Node] = set()
+    for node in graph.nodes:
+        if node.name not in variables and found.issuperset(node.all_input_nodes):
+            found.add(node)
+    return {node for node in found if node.target not in dq_ops}
 
 
 def is_cast(node: Node) -> bool:
@@ -118,13 +159,22 @@ def taking_only(taken: list[str]) -> Iterator[None]:
     is_supported = qnn_partitioner.QnnOperatorSupport.is_node_supported
     kept_whole = qnn_partitioner.get_skip_decomp_table()
 
+    @functools.cache
+    def constants_of(graph: Graph, program: Any) -> set[Node]:
+        signature = program.graph_signature
+        written = signature.buffers_to_mutate.values()
+        state = [name for name, buffer in signature.inputs_to_buffers.items() if buffer in written]
+        return constant_nodes(graph, [*signature.user_inputs, *state])
+
     def on_both(support: Any, modules: Any, node: Node) -> bool:
         # LPAI's pass asks first. The partitioner then finds its answer on the node.
         if node.op == "call_function" and not support.is_qnn_partitioner:
             program = next(iter(support.node_visitors.values())).edge_program
             inputs = program.graph_signature.user_inputs
             reason = why_not_on_lpai(node, taken, inputs)
-            if reason or only_serves_the_cpu(node, taken, inputs):
+            if reason or only_serves_the_cpu(
+                node, taken, inputs, constants_of(node.graph, program)
+            ):
                 node.meta["not_on_lpai"] = reason or "follows"
                 return False
         return bool(is_supported(support, modules, node))

@@ -193,12 +193,16 @@ def leaving_on_cpu(skipped: set[str], ops: set[str]) -> Iterator[None]:
         named = node.name in skipped or getattr(node.target, "__name__", "") in ops
         return named or "fallback_node" in node.meta  # as LPAI's pass marks them
 
+    # Such as a weight's dequantize, and the cast of its zero points.
+    def decodes_weights(node: Node) -> bool:
+        sources = (one for one in node.all_input_nodes if one.op == "call_function")
+        return bool(node.meta.get("bypass_node")) and all(map(decodes_weights, sources))
+
     # A skipped node's weights would be delegated all the same, and QNN cannot compile that.
     def with_their_weights(manager: Any, *args: Any, **kwargs: Any) -> Any:
         for method in manager.methods:
             for node in reversed(manager.exported_program(method).graph.nodes):
-                is_weight = all(one.op != "call_function" for one in node.all_input_nodes)
-                if is_weight and node.meta.get("bypass_node") and all(map(is_skipped, node.users)):
+                if decodes_weights(node) and all(map(is_skipped, node.users)):
                     del node.meta["bypass_node"]
                     node.meta["fallback_node"] = True
         return to_backend(manager, *args, **kwargs)

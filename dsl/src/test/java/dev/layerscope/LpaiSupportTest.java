@@ -48,7 +48,7 @@ class LpaiSupportTest {
     assertThat(finding.evidence())
         .containsPattern("pad in pad \\(lpai.py:\\d+\\): ExecuTorch's lowering fails .*QAIRT 2.49")
         .containsPattern("group_norm in norm \\(lpai.py:\\d+\\); sin in \\(model\\) \\(lpai.py:");
-    assertThat(finding.fix()).contains("no exact rewrite of sin");
+    assertThat(finding.fix()).contains("no exact rewrite of sin", "onCpu(\"aten_sin_default\")");
     assertThat(finding.recipe()).contains(RECIPE.rewriteOps("pad", "group_norm"));
     assertThat(report.toString())
         .contains("do not run on LPAI. Nothing else is wrong", "3 crossings to the CPU");
@@ -106,7 +106,7 @@ class LpaiSupportTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"neighbours", "residual"})
+  @ValueSource(strings = {"neighbours", "residual", "shared"})
   void operatorsOnTheCpuMayStandAnywhere(String factory) {
     Report report = rehearse(model(factory), RECIPE);
 
@@ -129,9 +129,10 @@ class LpaiSupportTest {
     Tools.assertSelfChecksPass(report);
   }
 
-  @Test
-  void theRewritesLeaveNothingOnTheCpu() {
-    Exported model = model("rewritable");
+  @ParameterizedTest
+  @ValueSource(strings = {"rewritable", "audio"})
+  void theRewritesLeaveNothingOnTheCpu(String factory) {
+    Exported model = model(factory);
     Finding finding = Iterables.getOnlyElement(model.quantize(RECIPE).inspect(LPAI));
 
     Report report = rehearse(model, finding.recipe().orElseThrow());
@@ -140,6 +141,20 @@ class LpaiSupportTest {
     assertThat(report.findings()).isEmpty();
     assertThat(report.toString()).contains("1 partition on the NPU", "1 crossing ");
     Tools.assertSelfChecksPass(report);
+  }
+
+  @Test
+  void aTransformerWithAPaddingMaskFollowsTheAdviceToItsEnd() throws Exception {
+    Exported model = model("masked");
+    Finding finding = Iterables.getOnlyElement(rehearse(model, RECIPE).findings());
+    Recipe advised = finding.recipe().orElseThrow().onCpu("aten_where_self");
+
+    Report report = rehearse(model, advised);
+
+    assertThat(finding.fix()).contains("onCpu(\"aten_where_self\")", "rewriteOps(\"expand\")");
+    assertThat(report.findings()).isEmpty();
+    Tools.assertSelfChecksPass(report);
+    Tools.assertScriptBuildsTheSame(model.quantize(advised).lower(LPAI.rehearsal()), folder);
   }
 
   @ParameterizedTest
@@ -162,7 +177,8 @@ class LpaiSupportTest {
     Repair repair = rehearse(model("lacking"), RECIPE).repair();
 
     assertThat(repair.recipe().toString()).contains("rewriteOps(\"group_norm\", \"pad\")");
-    assertThat(repair.toString()).contains("rewrites what LPAI lacks", "Left: unsupported-op");
+    assertThat(repair.toString())
+        .contains("rewrites what LPAI lacks", "had 3 partitions", "Left: unsupported-op");
   }
 
   @Test

@@ -107,6 +107,7 @@ class WorkaroundTest {
 
     assertThat(printed.lines().filter(line -> line.endsWith(" changed exact")))
         .as(printed)
-        .hasSize(25);
+        .hasSize(43);
+    assertThat(printed).contains("through a view kept exact");
   }
 }

@@ -21,6 +21,7 @@ import dev.layerscope.repair.SearchResult;
 import dev.layerscope.report.Document;
 import dev.layerscope.report.RepairDocument;
 import dev.layerscope.report.Stamp;
+import dev.layerscope.text.Numbers;
 import dev.layerscope.worker.TaskMetric;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -67,7 +68,11 @@ public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job)
     if (rewritten == null) {
       return run(before, UnaryOperator.identity());
     }
-    String note = "The repair starts from %s, which rewrites what LPAI lacks.".formatted(rewritten);
+    String note =
+        "The repair starts from %s, which rewrites what LPAI lacks. The figures from before are that recipe's; the first report's had %s."
+            .formatted(
+                rewritten,
+                Numbers.count(start.run().lower(job).network().partitionCount(), "partition"));
     return new RepairRun(new Analysis(with(rewritten), start.settings()), goal, limits, job)
         .run(report(rewritten), result -> result.with(note));
   }

@@ -106,15 +106,16 @@ public record Footprint(long weightBytes, long peakActivationBytes, long crossin
     return Arrays.stream(change).max().orElse(0);
   }
 
-  /** Two sentences, for a program on LPAI. */
+  /** In words, for a program on LPAI. */
   public String describe() {
+    if (crossings == 0) {
+      return "Nothing runs on LPAI.";
+    }
     String returns =
-        crossings == 0
-            ? "Nothing runs on LPAI."
-            : crossings == 1
-                ? "Each inference has 1 crossing to the CPU, at its end."
-                : "Each inference has %s crossings to the CPU: 1 at its end, and %s before it. Each wakes the main processor."
-                    .formatted(crossings, crossings - 1);
+        crossings == 1
+            ? "Each inference has 1 crossing to the CPU, at its end."
+            : "Each inference has %s crossings to the CPU: 1 at its end, and %s before it. Each wakes the main processor."
+                .formatted(crossings, crossings - 1);
     return "On LPAI, the weights take %s, and the live activations at most %s. %s"
         .formatted(
             Numbers.count(weightBytes, "byte"),

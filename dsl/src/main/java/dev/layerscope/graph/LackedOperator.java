@@ -36,14 +36,25 @@ public record LackedOperator(
           "expand",
           "expand_as",
           "group_norm",
+          "gru_cell",
           "instance_norm",
           "linalg_vector_norm",
+          "lstm_cell",
+          "max_pool1d",
+          "mish",
           "neg",
           "pad",
           "repeat",
+          "rnn_relu_cell",
+          "rnn_tanh_cell",
           "rsqrt",
+          "softplus",
           "stack",
-          "unbind");
+          "std",
+          "unbind",
+          "upsample_linear1d",
+          "upsample_nearest1d",
+          "var");
 
   /** Those of a network for LPAI, in graph order. A method that runs twice counts once. */
   public static List<LackedOperator> in(Network network, Recipe recipe) {
@@ -56,7 +67,7 @@ public record LackedOperator(
       if (node.isGiven() || node.inputs().stream().anyMatch(computed::contains)) {
         node.outputs().forEach(value -> computed.add(value.name()));
       }
-      if (fallback(network, node).isPresent()
+      if (node.kind() == Node.Kind.OPERATOR
           && graph.steps().isFirstOfItsMethod(SampleSteps.indexOf(node.name()))) {
         String origin = node.origin().atenNode().isEmpty() ? node.name() : node.origin().atenNode();
         byOrigin
@@ -65,16 +76,21 @@ public record LackedOperator(
             .add(node);
       }
     }
-    return byOrigin.values().stream()
-        .filter(nodes -> !nodes.stream().allMatch(node -> onlyFollows(network, node)))
-        .map(
-            nodes ->
-                of(
-                    network,
-                    nodes,
-                    rewritten,
-                    nodes.stream().noneMatch(node -> computed.contains(node.result()))))
-        .toList();
+    var lacked = new ArrayList<LackedOperator>();
+    for (List<Node> all : byOrigin.values()) {
+      List<Node> onCpu = all.stream().filter(node -> fallback(network, node).isPresent()).toList();
+      if (!onCpu.stream().allMatch(node -> onlyFollows(network, node))) {
+        String op = name(onCpu.getFirst());
+        List<String> forms = forms(op);
+        boolean helps =
+            all.getLast().outputs().getFirst().isFloat() && !forms.stream().allMatch(rewritten);
+        boolean constant = all.stream().noneMatch(node -> computed.contains(node.result()));
+        lacked.add(
+            new LackedOperator(
+                op, onCpu, why(network, op, onCpu), helps ? forms : List.of(), constant));
+      }
+    }
+    return lacked;
   }
 
   /** Why LPAI does not take a node, unless it does or the recipe has asked for the CPU. */
@@ -99,17 +115,12 @@ public record LackedOperator(
         : node.origin().atenOp().replaceAll("^_+|_+$", "");
   }
 
-  private static LackedOperator of(
-      Network network, List<Node> nodes, Predicate<String> rewritten, boolean constant) {
-    String op = name(nodes.getFirst());
-    List<String> forms =
-        RECURRENT.contains(op)
-            ? List.of(op, "stack", "unbind")
-            : REWRITABLE.contains(op) ? List.of(op) : List.of();
-    boolean helps =
-        nodes.getLast().outputs().getFirst().isFloat() && !forms.stream().allMatch(rewritten);
-    return new LackedOperator(
-        op, List.copyOf(nodes), why(network, op, nodes), helps ? forms : List.of(), constant);
+  /** The form of a recurrent layer has stacks and unbinds, which LPAI lacks too. */
+  private static List<String> forms(String op) {
+    if (RECURRENT.contains(op)) {
+      return List.of(op, "stack", "unbind");
+    }
+    return REWRITABLE.contains(op) ? List.of(op) : List.of();
   }
 
   private static String why(Network network, String op, List<Node> nodes) {

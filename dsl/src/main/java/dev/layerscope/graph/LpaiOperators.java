@@ -40,7 +40,7 @@ public final class LpaiOperators {
               abs neg rsqrt sin cos asin elu floor ceil round sign floor_divide threshold cumsum
               expand expand_as repeat stack sort scatter group_norm instance_norm channel_shuffle
               conv3d conv_transpose3d avg_pool3d adaptive_avg_pool3d grid_sampler
-              lstm gru rnn_tanh rnn_relu
+              lstm gru rnn_tanh rnn_relu lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell
               """),
           "it stays on the CPU " + TESTS,
           names(

@@ -12,6 +12,7 @@ import dev.layerscope.graph.LackedOperator;
 import dev.layerscope.graph.LayerInfos;
 import dev.layerscope.graph.Network;
 import dev.layerscope.graph.Node;
+import dev.layerscope.graph.SampleSteps;
 import dev.layerscope.pipeline.BuildSpec;
 import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
@@ -27,6 +28,8 @@ import java.util.stream.Collectors;
 
 /** Operators that LPAI lacks. They cost no accuracy, but keep the program from staying on LPAI. */
 public final class UnsupportedOp extends Cause {
+  private static final int MOST_NODES_NAMED = 6;
+
   public UnsupportedOp() {
     super("unsupported-op", Trait.COSTS_NO_ACCURACY);
   }
@@ -102,28 +105,35 @@ public final class UnsupportedOp extends Cause {
 
   private static String advice(List<LackedOperator> lacked, List<Remedy> remedies) {
     var sentences = new ArrayList<String>();
-    List<String> without =
-        lacked.stream()
-            .filter(one -> one.rewrite().isEmpty())
-            .map(LackedOperator::op)
-            .distinct()
-            .toList();
+    Map<Boolean, List<LackedOperator>> rewritable =
+        lacked.stream().collect(Collectors.partitioningBy(one -> one.rewrite().isPresent()));
+    List<LackedOperator> without = rewritable.getOrDefault(false, List.of());
     if (!without.isEmpty()) {
       sentences.add(
-          "There is no exact rewrite of %s: change the model, or move that step out of it. To accept the CPU, name the layer in onCpu(...)."
-              .formatted(String.join(", ", without)));
+          "There is no exact rewrite of %s: change the model, or move that step out of it. To accept the CPU, %s."
+              .formatted(ops(without), accepting(without)));
     }
-    List<String> with =
-        lacked.stream()
-            .filter(one -> one.rewrite().isPresent())
-            .map(LackedOperator::op)
-            .distinct()
-            .toList();
     remedies.forEach(
         remedy ->
             sentences.add(
                 "A recipe can rewrite %s exactly. Try: %s"
-                    .formatted(String.join(", ", with), remedy.recipe())));
+                    .formatted(ops(rewritable.getOrDefault(true, List.of())), remedy.recipe())));
     return String.join(" ", sentences);
+  }
+
+  private static String ops(List<LackedOperator> lacked) {
+    return lacked.stream().map(LackedOperator::op).distinct().collect(joining(", "));
+  }
+
+  private static String accepting(List<LackedOperator> lacked) {
+    List<String> nodes =
+        lacked.stream()
+            .flatMap(one -> one.nodes().stream())
+            .map(node -> SampleSteps.plain(node.name()))
+            .distinct()
+            .toList();
+    return nodes.size() > MOST_NODES_NAMED
+        ? "give onCpu(...) the nodes that are among this finding's layers"
+        : nodes.stream().collect(joining("\", \"", "add onCpu(\"", "\") to the recipe"));
   }
 }
