@@ -10,9 +10,9 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils import _pytree as pytree
 
 from ..errors import require_known
+from ..exact_forms import exact_forms
 from ..graphs import keeping_origins
 from . import Phase, Transform
-from .exact_forms import exact_forms
 from .fold_constants import store_constants
 
 

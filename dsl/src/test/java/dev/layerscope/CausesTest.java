@@ -152,8 +152,7 @@ class CausesTest {
       List.of(
           arguments("pruned_channel", Recipe.A16W8),
           arguments("pruned_rows", Recipe.A16W16.perChannelLinear()),
-          arguments("pruned_rows", Recipe.A16W4.perChannelLinear()),
-          arguments("pruned_rows", Recipe.A16W4.blocks(16)));
+          arguments("pruned_rows", Recipe.A16W4.perChannelLinear()));
 
   @ParameterizedTest
   @FieldSource("PRUNED")
@@ -165,6 +164,15 @@ class CausesTest {
     assertThat(finding.recipe()).contains(recipe.fitBiases());
     assertThat(Tools.compare(model, recipe.fitBiases()).results().layers())
         .allMatch(layer -> layer.alarm().isEmpty());
+  }
+
+  /** Without the fix, the wrong codes differ between runs, and now and then they are right. */
+  @Test
+  void prunedRowsWithBlocksAreMendedToo() {
+    Report report = Tools.compare(Tools.faulty("pruned_rows"), Recipe.A16W4.blocks(16).fitBiases());
+
+    assertThat(Tools.alarms(report)).isEmpty();
+    assertThat(report.results().worstSqnr()).isGreaterThan(20);
   }
 
   @Test
