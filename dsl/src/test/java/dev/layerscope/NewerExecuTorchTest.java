@@ -134,7 +134,11 @@ class NewerExecuTorchTest {
     Report report = Tools.compare(Program.read(() -> newer, saved));
 
     Report before = Tools.compare(Program.read(() -> Tools.SHARED, saved));
-    assertThat(Tools.causes(report)).isEqualTo(Tools.causes(before)).isNotEmpty();
+    assertThat(Tools.causes(report)).isEqualTo(Tools.causes(before));
+    assertThat(report.results().checks().dumped())
+        .isPositive()
+        .isEqualTo(before.results().checks().dumped());
+    Tools.assertSelfChecksPass(report);
     assertThat(before.diff(report).firstLayer()).isEmpty();
     assertThat(report.notes()).anyMatch(note -> note.contains("the libraries of v2.51"));
   }
