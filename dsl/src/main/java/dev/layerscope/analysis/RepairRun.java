@@ -69,7 +69,7 @@ public record RepairRun(Analysis start, Goal goal, RepairLimits limits, Job job)
       return run(before, UnaryOperator.identity());
     }
     String note =
-        "The repair starts from %s, which rewrites what LPAI lacks. The figures from before are that recipe's; the first report's had %s."
+        "The repair starts from %s, which rewrites what LPAI lacks. The row 'before' is of that recipe. Your own program had %s."
             .formatted(
                 rewritten,
                 Numbers.count(start.run().lower(job).network().partitionCount(), "partition"));
