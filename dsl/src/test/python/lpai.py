@@ -48,7 +48,7 @@ def neighbours():
 
 
 class Rewritable(nn.Module):
-    """One of each operator that has an exact form for LPAI, but for the recurrent ones."""
+    """The operators of image models that have an exact form for LPAI."""
 
     def __init__(self):
         super().__init__()

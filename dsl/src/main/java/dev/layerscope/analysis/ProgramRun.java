@@ -1,7 +1,5 @@
 package dev.layerscope.analysis;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.Cluster;
 import dev.layerscope.api.LayerscopeException;
@@ -30,7 +28,6 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.BiFunction;
 import tech.tablesaw.api.Table;
 
@@ -152,9 +149,8 @@ public record ProgramRun(
   /** How many of the samples helped to set the ranges. */
   long samplesSeenInCalibration() {
     BuildSpec spec = program.spec();
-    Set<String> seen = spec.calibration().stream().map(Sample::digest).collect(toSet());
     return Precision.of(spec.recipe().precision()).isHalf()
         ? 0
-        : samples.stream().map(Sample::digest).filter(seen::contains).count();
+        : Sample.countAmong(samples.stream().map(Sample::digest), spec.calibration());
   }
 }

@@ -29,8 +29,13 @@ public record Check(String subject, Status status, String found) {
 
   /** Passes with what {@code work} finds, or fails with its error. */
   public static Check of(String subject, Supplier<String> work) {
+    return orFailed(subject, () -> ok(subject, work.get()));
+  }
+
+  /** The check that {@code work} makes, or a failure with its error. */
+  public static Check orFailed(String subject, Supplier<Check> work) {
     try {
-      return ok(subject, work.get());
+      return work.get();
     } catch (LayerscopeException e) {
       Cancellation.rethrow(e);
       return failed(subject, String.valueOf(e.getMessage()));

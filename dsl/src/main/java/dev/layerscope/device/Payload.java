@@ -39,23 +39,31 @@ record Payload(
   }
 
   Path runner() {
-    Path examples = build.resolve("examples/qualcomm");
-    return direct.isPresent()
-        ? examples.resolve("direct_executor_runner/qnn_executor_direct_runner")
-        : examples.resolve("executor_runner/qnn_executor_runner");
+    return built().getFirst();
   }
 
-  /** What the user has built from ExecuTorch's sources. */
+  /** What the user has built from ExecuTorch's sources. The runner comes first. */
   List<Path> built() {
-    if (direct.isEmpty()) {
-      return List.of(runner(), build.resolve("backends/qualcomm/" + BACKEND));
-    }
-    Path stub = runner().resolveSibling("libqnn_executorch_stub.so");
-    Path backend = direct.get().build().resolve("backends/qualcomm");
+    return direct
+        .map(dsp -> builtForDirectMode(build, dsp.build(), engine))
+        .orElseGet(() -> builtIn(build));
+  }
+
+  static List<Path> builtIn(Path build) {
+    return List.of(
+        build.resolve("examples/qualcomm/executor_runner/qnn_executor_runner"),
+        build.resolve("backends/qualcomm/" + BACKEND));
+  }
+
+  static List<Path> builtForDirectMode(Path build, Path dspBuild, Engine engine) {
+    Path runner =
+        build.resolve("examples/qualcomm/direct_executor_runner/qnn_executor_direct_runner");
+    Path stub = runner.resolveSibling("libqnn_executorch_stub.so");
+    Path backend = dspBuild.resolve("backends/qualcomm");
     return engine == Engine.LPAI
-        ? List.of(runner(), stub)
+        ? List.of(runner, stub)
         : List.of(
-            runner(),
+            runner,
             stub,
             backend.resolve(BACKEND),
             backend.resolve("qnn_executorch/direct_mode/" + SKEL));

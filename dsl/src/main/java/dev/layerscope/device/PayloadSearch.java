@@ -97,17 +97,9 @@ record PayloadSearch(
   }
 
   private Optional<Check> libraries(Payload payload) {
-    Payload.Direct direct = payload.direct().orElse(null);
-    String problem =
-        sdk.isEmpty()
-            ? "The bundled libraries are for x86 alone. Download Qualcomm's QAIRT SDK, and give it to ./layerscope device-setup or in QNN_SDK_ROOT: it then both compiles the program and gives the device's libraries."
-            : direct != null && payload.engine() == Engine.GPU
-                ? "Direct mode runs on a DSP, and the program is for the GPU. Leave direct(...) out."
-                : direct != null && payload.engine() == Engine.HTP && !Files.exists(direct.tools())
-                    ? "Direct mode takes libc++ from the Hexagon SDK's tools. Set HEXAGON_TOOLS_ROOT to their folder."
-                    : "";
-    if (!problem.isEmpty()) {
-      return Optional.of(Check.failed("libraries", problem));
+    Optional<String> problem = whyNoLibraries(payload);
+    if (problem.isPresent()) {
+      return Optional.of(Check.failed("libraries", problem.get()));
     }
     String remedy =
         "Use a QAIRT SDK that supports %s and this system, or name another of its folders with platform(...)."
@@ -115,6 +107,23 @@ record PayloadSearch(
     return Optional.of(payload.libraries())
         .filter(files -> !files.isEmpty())
         .map(files -> present("libraries", files, remedy));
+  }
+
+  private Optional<String> whyNoLibraries(Payload payload) {
+    if (sdk.isEmpty()) {
+      return Optional.of(
+          "The bundled libraries are for x86 alone. Download Qualcomm's QAIRT SDK, and give it to ./layerscope device-setup or in QNN_SDK_ROOT: it then both compiles the program and gives the device's libraries.");
+    }
+    Payload.Direct direct = payload.direct().orElse(null);
+    if (direct != null && payload.engine() == Engine.GPU) {
+      return Optional.of(
+          "Direct mode runs on a DSP, and the program is for the GPU. Leave direct(...) out.");
+    }
+    if (direct != null && payload.engine() == Engine.HTP && !Files.exists(direct.tools())) {
+      return Optional.of(
+          "Direct mode takes libc++ from the Hexagon SDK's tools. Set HEXAGON_TOOLS_ROOT to their folder.");
+    }
+    return Optional.empty();
   }
 
   /** The command that makes a payload's files. */

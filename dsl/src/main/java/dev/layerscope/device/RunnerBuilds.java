@@ -2,7 +2,6 @@ package dev.layerscope.device;
 
 import com.google.common.io.MoreFiles;
 import dev.layerscope.api.Device;
-import dev.layerscope.api.Soc;
 import dev.layerscope.executorch.Engine;
 import dev.layerscope.io.Io;
 import java.io.IOException;
@@ -73,14 +72,12 @@ public record RunnerBuilds(Path folder) {
 
   /** Keeps the runner of a build folder of ExecuTorch's, which its next build would delete. */
   public void keep(Path build, boolean android) throws IOException {
-    var payload = new Payload(Engine.HTP, Soc.SM8850, build, "", build, Optional.empty());
-    replace(forSystem(android), payload.built(), List.of(build));
+    replace(forSystem(android), Payload.builtIn(build), List.of(build));
   }
 
   /** As {@link #keep}, for the two build folders of direct mode. */
   public void keepDirect(Path build, Path dspBuild, Engine engine) throws IOException {
-    var direct = Optional.of(new Payload.Direct(dspBuild, dspBuild));
-    List<Path> built = new Payload(engine, Soc.SM8850, build, "", build, direct).built();
+    List<Path> built = Payload.builtForDirectMode(build, dspBuild, engine);
     replace(
         forDirectMode(engine),
         Stream.concat(built.stream(), Stream.of(dspBuild.resolve(SETTINGS))).toList(),

@@ -1,7 +1,6 @@
 package dev.layerscope.evaluate;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Iterators;
 import com.google.common.collect.Lists;
@@ -58,7 +57,7 @@ public final class Evaluator implements AutoCloseable {
   private @Nullable AnswerScores answers;
   private final List<MetricTally> tallies;
   private final List<EvaluationDocument.Row> rows = new ArrayList<>();
-  private final Set<String> calibration;
+  private final List<Sample> calibration;
 
   public Evaluator(ShippedProgram shipped, List<TaskMetric> metrics, Optional<Cluster> cluster) {
     this.shipped = shipped;
@@ -77,10 +76,7 @@ public final class Evaluator implements AutoCloseable {
           "Cannot evaluate %s beside float: it is quantized already. Name its float model, as in model(...).withFloat(model(...))."
               .formatted(program.model()));
     }
-    calibration =
-        program.spec().recipe().isQuantized()
-            ? program.spec().calibration().stream().map(Sample::digest).collect(toSet())
-            : Set.of();
+    calibration = program.spec().recipe().isQuantized() ? program.spec().calibration() : List.of();
     folder = program.session().cache().newFolder();
     try {
       tallies =
@@ -194,7 +190,7 @@ public final class Evaluator implements AutoCloseable {
   public EvaluationDocument document() {
     ResolvedProgram program = shipped.program();
     AnswerScores counted = requireNonNull(answers);
-    long seen = rows.stream().filter(row -> calibration.contains(row.digest())).count();
+    long seen = Sample.countAmong(rows.stream().map(EvaluationDocument.Row::digest), calibration);
     List<EvaluationDocument.Score> own = tallies.stream().map(MetricTally::score).toList();
     // A function of the user's takes the place of a score that has its name.
     Stream<EvaluationDocument.Score> builtIn =

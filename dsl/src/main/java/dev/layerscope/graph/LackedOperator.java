@@ -1,6 +1,8 @@
 package dev.layerscope.graph;
 
+import dev.layerscope.api.Backend;
 import dev.layerscope.api.Recipe;
+import dev.layerscope.api.Target;
 import dev.layerscope.options.RecipeOption;
 import dev.layerscope.options.RecipeValues;
 import dev.layerscope.text.Numbers;
@@ -56,8 +58,13 @@ public record LackedOperator(
           "upsample_nearest1d",
           "var");
 
-  /** Those of a network for LPAI, in graph order. A method that runs twice counts once. */
-  public static List<LackedOperator> in(Network network, Recipe recipe) {
+  /**
+   * Those of a network, in graph order, if it is for LPAI. A method that runs twice counts once.
+   */
+  public static List<LackedOperator> in(Network network, Recipe recipe, Target target) {
+    if (target.backend() != Backend.LPAI) {
+      return List.of();
+    }
     RecipeValues values = RecipeValues.of(recipe.options());
     Predicate<String> rewritten = op -> values.has(RecipeOption.REWRITE_OPS, op);
     Graph graph = network.graph();
@@ -96,7 +103,7 @@ public record LackedOperator(
   /** Why LPAI does not take a node, unless it does or the recipe has asked for the CPU. */
   private static Optional<Placement.Fallback> fallback(Network network, Node node) {
     return Optional.ofNullable(network.placement().fallbacks().get(node.name()))
-        .filter(why -> node.kind() == Node.Kind.OPERATOR && !why.isAskedFor());
+        .filter(why -> !why.isAskedFor());
   }
 
   /** A reshape, a cast or a constant is on the CPU only because the operators around it are. */

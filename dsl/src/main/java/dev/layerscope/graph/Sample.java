@@ -5,7 +5,9 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Digest;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import tools.jackson.databind.node.ObjectNode;
 
 /** The inputs of one execution and the digest of their content, in which the label has no part. */
@@ -26,6 +28,12 @@ public record Sample(List<StoredTensor> inputs, String digest, Optional<Label> l
   /** The digest of all their contents, in order. */
   public static String digest(List<Sample> samples) {
     return Digest.of(Lists.transform(samples, Sample::digest));
+  }
+
+  /** How many of these digests are those of one of the samples. */
+  public static long countAmong(Stream<String> digests, List<Sample> samples) {
+    Set<String> known = Set.copyOf(Lists.transform(samples, Sample::digest));
+    return digests.filter(known::contains).count();
   }
 
   /** Its inputs, as the worker reads them. */

@@ -34,7 +34,10 @@ record Prerequisites(Session session, SetupRequest request, String release) {
 
   List<Check> check() {
     var checks = new ArrayList<Check>();
-    Stream.of(Folder.values()).filter(request::needs).map(this::folder).forEach(checks::add);
+    Stream.of(Folder.values())
+        .filter(request::needs)
+        .map(folder -> Check.orFailed(folder.title, () -> folder(folder)))
+        .forEach(checks::add);
     if (!checks.getFirst().hasFailed()) {
       checks.add(Check.of("SDK and ExecuTorch", this::pair));
     }
@@ -60,12 +63,7 @@ record Prerequisites(Session session, SetupRequest request, String release) {
           "None is named. Give its folder with %s, or in %s.%s"
               .formatted(folder.option, folder, version));
     }
-    if (UNSAFE_IN_PATHS.matcher(path.toString()).find()) {
-      return Check.failed(
-          folder.title,
-          "ExecuTorch's scripts cannot take the path %s, which has a space or one of *?[; in it. Give a link to it instead."
-              .formatted(path));
-    }
+    requireSafe(path, " Give a link to it instead.");
     List<String> absent =
         contents(folder).filter(name -> !Files.exists(path.resolve(name))).toList();
     if (!absent.isEmpty()) {
@@ -79,6 +77,14 @@ record Prerequisites(Session session, SetupRequest request, String release) {
     return warning(folder, path)
         .map(found -> new Check(folder.title, Check.Status.WARNING, found))
         .orElse(Check.ok(folder.title, path.toString()));
+  }
+
+  private static void requireSafe(Path path, String remedy) {
+    if (UNSAFE_IN_PATHS.matcher(path.toString()).find()) {
+      throw new LayerscopeException(
+          "ExecuTorch's scripts cannot take the path %s, which has a space or one of *?[; in it.%s"
+              .formatted(path, remedy));
+    }
   }
 
   /** The files of a folder that the build reads. */
@@ -175,11 +181,7 @@ record Prerequisites(Session session, SetupRequest request, String release) {
   private String buildFolder() {
     Path folder = session.installation().deviceSetup();
     String remedy = " Set LAYERSCOPE_DEVICE_SETUP to another folder.";
-    if (UNSAFE_IN_PATHS.matcher(folder.toString()).find()) {
-      throw new LayerscopeException(
-          "ExecuTorch's scripts cannot take the path %s, which has a space or one of *?[; in it.%s"
-              .formatted(folder, remedy));
-    }
+    requireSafe(folder, remedy);
     Io.requireWritable(folder.resolve(Installation.SDK_LINK + ".partial"));
     Path existing =
         Stream.iterate(folder, Path::getParent).filter(Files::exists).findFirst().orElseThrow();

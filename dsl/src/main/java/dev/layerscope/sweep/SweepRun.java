@@ -1,7 +1,5 @@
 package dev.layerscope.sweep;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.layerscope.analysis.CompareRequest;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.LayerscopeException;
@@ -20,7 +18,6 @@ import dev.layerscope.samples.SampleSource;
 import dev.layerscope.task.TaskQueue;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 
 /**
  * A sweep. The model is exported once and the samples are read once. Then all rows are built,
@@ -72,11 +69,8 @@ public record SweepRun(
     } finally {
       rows.forEach(SweepRow::close);
     }
-    Set<String> calibrating =
-        export.quantize(Recipe.A8W8, readOnce).calibrationSamples(job).stream()
-            .map(Sample::digest)
-            .collect(toSet());
-    long seen = stored.stream().map(Sample::digest).filter(calibrating::contains).count();
+    List<Sample> calibrating = export.quantize(Recipe.A8W8, readOnce).calibrationSamples(job);
+    long seen = Sample.countAmong(stored.stream().map(Sample::digest), calibrating);
     var done =
         new Done(
             new SweepDocument(

@@ -13,7 +13,6 @@ import dev.layerscope.api.Target;
 import dev.layerscope.check.Check;
 import dev.layerscope.compare.DeviceErrorTable;
 import dev.layerscope.device.Deployment;
-import dev.layerscope.io.Cancellation;
 import dev.layerscope.model.ModelExport;
 import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.program.ModelProgram;
@@ -68,18 +67,17 @@ public record DeviceAcceptance(Session session, Device device) {
   /** Runs one dump test. Direct mode uses taps, so its number of rows is not checked. */
   private Check dumpTest(String model, Target target, String engine, int expected) {
     String subject = model + " on " + engine;
-    try {
-      session.errorTables().discardIfDamaged(deployment(target));
-      ReportData report = compare(example(session, model), Recipe.A8W8, target);
-      OptionalLong count = isDirect() ? OptionalLong.empty() : OptionalLong.of(expected);
-      Check rows = judge(subject, report, count, Sdk.needsLpai(target));
-      return rows.hasFailed()
-          ? Check.failed(subject, rows.found() + " The model is example(\"" + model + "\").")
-          : rows;
-    } catch (LayerscopeException e) {
-      Cancellation.rethrow(e);
-      return Check.failed(subject, String.valueOf(e.getMessage()));
-    }
+    return Check.orFailed(
+        subject,
+        () -> {
+          session.errorTables().discardIfDamaged(deployment(target));
+          ReportData report = compare(example(session, model), Recipe.A8W8, target);
+          OptionalLong count = isDirect() ? OptionalLong.empty() : OptionalLong.of(expected);
+          Check rows = judge(subject, report, count, Sdk.needsLpai(target));
+          return rows.hasFailed()
+              ? Check.failed(subject, rows.found() + " The model is example(\"" + model + "\").")
+              : rows;
+        });
   }
 
   /**

@@ -47,8 +47,7 @@ public final class PartitionFrame {
     Function<LayerInfo, String> node = layer -> SampleSteps.plain(layer.node());
     boolean lpai = target.backend() == Backend.LPAI;
     var lacked = new HashMap<String, LackedOperator>();
-    for (LackedOperator one :
-        lpai ? LackedOperator.in(network, recipe) : List.<LackedOperator>of()) {
+    for (LackedOperator one : LackedOperator.in(network, recipe, target)) {
       one.nodes().forEach(own -> lacked.put(own.name(), one));
     }
     Function<LayerInfo, Optional<LackedOperator>> lackedAt =
@@ -61,6 +60,8 @@ public final class PartitionFrame {
                     .apply(layer)
                     .map(one -> one.op() + ": " + one.why())
                     .orElseGet(() -> network.placement().whyOnCpu(layer.node()));
+    List<Optional<Footprint>> footprints =
+        rows.stream().map(row -> footprint(network, row)).toList();
     Table table =
         new TextTable(
                 "Partitions of " + title + (lpai ? ". " + Footprint.of(network).describe() : ""))
@@ -73,8 +74,8 @@ public final class PartitionFrame {
                 ofFirst.apply("module", LayerInfo::module),
                 ofFirst.apply("source", LayerInfo::source),
                 StringColumn.create("last node", rows.stream().map(List::getLast).map(node)),
-                bytes("weight bytes", network, rows, Footprint::weightBytes),
-                bytes("peak activation bytes", network, rows, Footprint::peakActivationBytes));
+                bytes("weight bytes", footprints, Footprint::weightBytes),
+                bytes("peak activation bytes", footprints, Footprint::peakActivationBytes));
     if (lpai) {
       table.addColumns(
           ofFirst.apply(
@@ -86,18 +87,22 @@ public final class PartitionFrame {
         : table;
   }
 
-  /** A figure of each partition's footprint. The rows of the CPU are empty. */
+  /** That of a partition's row. The rows of the CPU have none. */
+  private static Optional<Footprint> footprint(Network network, List<LayerInfo> row) {
+    if (row.getFirst().partition().isEmpty()) {
+      return Optional.empty();
+    }
+    List<Node> nodes =
+        row.stream().flatMap(layer -> network.graph().node(layer.node()).stream()).toList();
+    return Optional.of(Footprint.of(network, nodes));
+  }
+
   private static LongColumn bytes(
-      String name, Network network, List<List<LayerInfo>> rows, ToLongFunction<Footprint> figure) {
+      String name, List<Optional<Footprint>> footprints, ToLongFunction<Footprint> figure) {
     LongColumn column = LongColumn.create(name);
-    for (List<LayerInfo> layers : rows) {
-      if (layers.getFirst().partition().isPresent()) {
-        List<Node> nodes =
-            layers.stream().flatMap(layer -> network.graph().node(layer.node()).stream()).toList();
-        column.append(figure.applyAsLong(Footprint.of(network, nodes)));
-      } else {
-        column.appendMissing();
-      }
+    for (Optional<Footprint> footprint : footprints) {
+      footprint.ifPresentOrElse(
+          own -> column.append(figure.applyAsLong(own)), column::appendMissing);
     }
     return column;
   }

@@ -2,7 +2,6 @@ package dev.layerscope.diagnose.causes;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.layerscope.api.Backend;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Recipe;
@@ -35,10 +34,7 @@ public final class UnsupportedOp extends Cause {
   }
 
   public Optional<FindingData> find(Network network, BuildSpec spec) {
-    List<LackedOperator> lacked =
-        spec.target().backend() == Backend.LPAI
-            ? LackedOperator.in(network, spec.recipe())
-            : List.of();
+    List<LackedOperator> lacked = LackedOperator.in(network, spec.recipe(), spec.target());
     if (lacked.isEmpty()) {
       return Optional.empty();
     }
