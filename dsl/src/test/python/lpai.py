@@ -168,3 +168,9 @@ def taken():
 def volume():
     model = nn.Sequential(nn.Conv3d(2, 2, 2), nn.Flatten(), nn.Linear(16, 3))
     return with_samples(model, 1, 2, 3, 3, 3)
+
+
+def noisy():
+    """Neither the random numbers nor their sines read an input."""
+    model = Function(lambda linear, x: linear(x) + torch.rand(2, 8).sin(), nn.Linear(8, 8))
+    return with_samples(model, 2, 8)

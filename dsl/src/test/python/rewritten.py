@@ -1,6 +1,7 @@
 """Prints whether each rewrite of the worker changes a graph, and whether it keeps the outputs."""
 
 import torch
+from layerscope_worker.exact_forms import exact_forms
 from layerscope_worker.transforms import fit_biases, fold_constants, rewritten_ops
 from models import Function
 from torch import nn
@@ -93,3 +94,4 @@ check("addmm", rewrites("addmm"), Function(lambda x: torch.addmm(offset, x, matr
 check("constants", fold_constants.fold_constants, Function(written_in_place), image[0, 0])
 twice = Function(lambda part, x: part(part(x)), nn.Linear(6, 6))
 check("biases", fit_biases.separate_biases, twice, image)
+print(*(f"form of {op}" for op in exact_forms()), sep="\n")

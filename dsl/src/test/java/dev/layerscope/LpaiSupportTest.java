@@ -85,6 +85,15 @@ class LpaiSupportTest {
   }
 
   @Test
+  void randomNumbersAreNotToBeComputedAhead() {
+    Table partitions = model("noisy").quantize(RECIPE).lower(LPAI.rehearsal()).partitions();
+
+    assertThat(partitions.stringColumn("first node").asList())
+        .contains("aten_rand_default", "aten_sin_default");
+    assertThat(partitions.stringColumn("rewrite").asList()).containsOnly("");
+  }
+
+  @Test
   void theBytesAreThoseOfTheCodes() {
     Exported chain = model("chain");
 

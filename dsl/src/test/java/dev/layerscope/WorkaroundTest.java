@@ -4,11 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Sets;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
+import dev.layerscope.graph.LackedOperator;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -109,5 +112,10 @@ class WorkaroundTest {
         .as(printed)
         .hasSize(43);
     assertThat(printed).contains("through a view kept exact");
+    assertThat(printed.lines().filter(line -> line.startsWith("form of ")))
+        .as("The worker has each rewrite that a finding offers")
+        .map(line -> line.substring("form of ".length()))
+        .containsExactlyInAnyOrderElementsOf(
+            Sets.union(LackedOperator.rewritable(), Set.of("addmm")));
   }
 }

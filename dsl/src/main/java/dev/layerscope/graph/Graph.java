@@ -6,10 +6,12 @@ import static java.util.stream.Collectors.toList;
 
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -23,6 +25,7 @@ public final class Graph {
   private final Map<String, Node> producers = new HashMap<>();
   private final Map<String, Value> values = new HashMap<>();
   private final Map<String, List<Node>> users = new HashMap<>();
+  private final Set<String> varying = new HashSet<>();
 
   public Graph(SampleSteps steps, List<Node> nodes, List<String> outputs) {
     this.steps = steps;
@@ -32,6 +35,9 @@ public final class Graph {
       byName.put(node.name(), node);
       for (String input : new LinkedHashSet<>(node.inputs())) {
         users.computeIfAbsent(input, _ -> new ArrayList<>()).add(node);
+      }
+      if (node.isGiven() || node.inputs().stream().anyMatch(this::varies) || node.isRandom()) {
+        node.outputs().forEach(value -> varying.add(value.name()));
       }
       for (Value value : node.outputs()) {
         producers.put(value.name(), node);
@@ -68,6 +74,13 @@ public final class Graph {
   /** Whether a node computes {@code name}; if not, it is a constant. */
   public boolean computes(String name) {
     return values.containsKey(name);
+  }
+
+  /**
+   * Whether a value depends on an input, a state or a random number, so cannot be computed ahead.
+   */
+  public boolean varies(String name) {
+    return varying.contains(name);
   }
 
   public Value value(String name) {

@@ -1,5 +1,6 @@
 package dev.layerscope.graph;
 
+import com.google.common.collect.Sets;
 import dev.layerscope.api.Backend;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Target;
@@ -7,7 +8,6 @@ import dev.layerscope.options.RecipeOption;
 import dev.layerscope.options.RecipeValues;
 import dev.layerscope.text.Numbers;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
@@ -23,7 +23,7 @@ import java.util.function.Predicate;
  * @param why what is known against it
  * @param rewrites the arguments of the call of {@code Recipe.rewriteOps} that replaces it, if there
  *     is one
- * @param constant whether it reads no input of the model, so that it can be computed ahead
+ * @param constant whether it gives the same in every inference, so that it can be computed ahead
  */
 public record LackedOperator(
     String op, List<Node> nodes, String why, List<String> rewrites, boolean constant) {
@@ -68,12 +68,8 @@ public record LackedOperator(
     RecipeValues values = RecipeValues.of(recipe.options());
     Predicate<String> rewritten = op -> values.has(RecipeOption.REWRITE_OPS, op);
     Graph graph = network.graph();
-    var computed = new HashSet<String>();
     var byOrigin = new LinkedHashMap<List<String>, List<Node>>();
     for (Node node : graph.nodes()) {
-      if (node.isGiven() || node.inputs().stream().anyMatch(computed::contains)) {
-        node.outputs().forEach(value -> computed.add(value.name()));
-      }
       if (node.kind() == Node.Kind.OPERATOR
           && graph.steps().isFirstOfItsMethod(SampleSteps.indexOf(node.name()))) {
         String origin = node.origin().atenNode().isEmpty() ? node.name() : node.origin().atenNode();
@@ -91,7 +87,7 @@ public record LackedOperator(
         List<String> forms = forms(op);
         boolean helps =
             all.getLast().outputs().getFirst().isFloat() && !forms.stream().allMatch(rewritten);
-        boolean constant = all.stream().noneMatch(node -> computed.contains(node.result()));
+        boolean constant = all.stream().noneMatch(node -> graph.varies(node.result()));
         lacked.add(
             new LackedOperator(
                 op, onCpu, why(network, op, onCpu), helps ? forms : List.of(), constant));
@@ -161,9 +157,9 @@ public record LackedOperator(
         : "it computes integers or booleans, which stay on the CPU in Qualcomm's tests of LPAI v6";
   }
 
-  /** Whether {@code rewriteOps} has a form of this operator in simpler ones. */
-  public static boolean isRewritable(String op) {
-    return RECURRENT.contains(op) || REWRITABLE.contains(op);
+  /** The operators for which {@code rewriteOps} has a form in simpler ones. */
+  public static Set<String> rewritable() {
+    return Sets.union(RECURRENT, REWRITABLE);
   }
 
   /** Where the model calls it. */

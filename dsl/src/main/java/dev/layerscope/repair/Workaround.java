@@ -87,7 +87,7 @@ public record Workaround(
       ways.add(then("compute ahead what depends on no input", recipe.foldConstants()));
     }
     String[] rewritable =
-        names(operators, one -> one.origin().atenOp(), LackedOperator::isRewritable);
+        names(operators, one -> one.origin().atenOp(), LackedOperator.rewritable()::contains);
     if (rewritable.length > 0) {
       ways.add(then("rewrite " + some(rewritable) + " exactly", recipe.rewriteOps(rewritable)));
     }

@@ -90,7 +90,7 @@ public abstract class BackendCause extends LayerCause {
             + "finding.reproduce(folder) writes a bug report. Meanwhile, ";
     List<Remedy> onCpu = Remedies.onCpu(context, values.stream());
     Recipe folded = context.recipe().foldConstants();
-    if (!folded.equals(context.recipe()) && values.stream().noneMatch(context::dependsOnAnInput)) {
+    if (!folded.equals(context.recipe()) && values.stream().noneMatch(context.graph()::varies)) {
       var ahead = new Remedy("Compute ahead what depends on no input", folded);
       String text = report + "compute it ahead, since it depends on no input.";
       return new Advice(Blame.BACKEND, text, Remedies.either(List.of(ahead), onCpu));

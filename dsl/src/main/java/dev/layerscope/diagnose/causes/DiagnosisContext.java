@@ -235,12 +235,6 @@ public final class DiagnosisContext {
     return named(source, blame);
   }
 
-  boolean dependsOnAnInput(String value) {
-    return graph().nodes().stream()
-        .filter(node -> node.isGiven() || node.isRandom())
-        .anyMatch(node -> downstream(node.result(), _ -> true).contains(value));
-  }
-
   /** The encodings of a value: its own, and those in which other layers read it. */
   List<Encoding> encodings(String value) {
     Stream<Encoding> read =
