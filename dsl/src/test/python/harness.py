@@ -19,7 +19,7 @@ class Wide(nn.Module):
     def __init__(self):
         super().__init__()
         self.conv = nn.Conv2d(64, 64, 1)
-        self.linear = nn.Linear(64, 24, bias=False)  # With blocks, QNN may lose a linear's bias.
+        self.linear = nn.Linear(64, 24, bias=False)
         self.head = nn.Linear(24, 8)
         self.conv.weight.data[:, :32] /= 5
 

@@ -39,7 +39,6 @@ def every_layer():
 
 
 def linear():
-    """It has no bias, since some compilations of a linear with blocks lose theirs."""
     return split(nn.Linear(64, 16, bias=False), alike(32, 64))
 
 

@@ -13,6 +13,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
+import dev.layerscope.api.Target;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
@@ -150,29 +151,23 @@ class CausesTest {
 
   static final List<Arguments> PRUNED =
       List.of(
-          arguments("pruned_channel", Recipe.A16W8),
-          arguments("pruned_rows", Recipe.A16W16.perChannelLinear()),
-          arguments("pruned_rows", Recipe.A16W4.perChannelLinear()));
+          arguments("pruned_channel", Recipe.A16W8, Tools.HTP),
+          arguments("pruned_rows", Recipe.A16W16.perChannelLinear(), Tools.HTP),
+          arguments("pruned_rows", Recipe.A16W4.perChannelLinear(), Tools.HTP),
+          arguments("pruned_rows", Recipe.A16W4.blocks(16), Tools.HTP_WITHOUT_LINEARS));
 
   @ParameterizedTest
   @FieldSource("PRUNED")
-  void aPrunedChannelThatHtpCannotRequantizeIsMendedOnTheNpu(String factory, Recipe recipe) {
+  void aPrunedChannelThatHtpCannotRequantizeIsMendedOnTheNpu(
+      String factory, Recipe recipe, Target target) {
     Exported model = Tools.faulty(factory);
-    Finding finding = Tools.compare(model, recipe).findings().getFirst();
+    Finding finding = Tools.compare(model.quantize(recipe).lower(target)).findings().getFirst();
 
     assertThat(finding.cause()).isEqualTo("multiplier-underflow");
     assertThat(finding.recipe()).contains(recipe.fitBiases());
-    assertThat(Tools.compare(model, recipe.fitBiases()).results().layers())
-        .allMatch(layer -> layer.alarm().isEmpty());
-  }
-
-  /** Without the fix, the wrong codes differ between runs, and now and then they are right. */
-  @Test
-  void prunedRowsWithBlocksAreMendedToo() {
-    Report report = Tools.compare(Tools.faulty("pruned_rows"), Recipe.A16W4.blocks(16).fitBiases());
-
-    assertThat(Tools.alarms(report)).isEmpty();
-    assertThat(report.results().worstSqnr()).isGreaterThan(20);
+    Report mended = Tools.compare(model.quantize(recipe.fitBiases()).lower(target));
+    assertThat(Tools.alarms(mended)).isEmpty();
+    assertThat(mended.results().worstSqnr()).isGreaterThan(20);
   }
 
   @Test

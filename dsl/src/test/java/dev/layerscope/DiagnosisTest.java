@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.FieldSource;
 
@@ -215,6 +216,19 @@ class DiagnosisTest {
         .contains(
             "cache-position",
             "At step 2 (decode), the row that step 1 had in slot 2 has been overwritten");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"LOST_BIAS_WITH_BLOCKS, lost-bias", "MISCOMPILED_BLOCKS, backend-op"})
+  void anyFaultOfALinearWithBlocksIsAvoidedByAConvolution(SavedRun run, String cause) {
+    Report report = run.compare();
+
+    assertThat(Tools.causes(report)).containsExactly(cause);
+    Finding finding = report.findings().getFirst();
+    assertThat(finding.layers()).containsExactly("aten_linear_default");
+    assertThat(finding.fix()).contains("linearAsConv()");
+    assertThat(finding.recipe()).contains(run.recipe.atenNodes(Recipe.A16W8, "linear"));
+    assertThat(report.notes()).noneMatch(note -> note.contains("linearAsConv()"));
   }
 
   private static List<Recipe> remedies(Report report) {

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.within;
 import com.google.common.collect.Iterables;
 import dev.layerscope.api.Expect;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
@@ -17,7 +16,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -79,9 +77,11 @@ class QuantizationTest {
 
   @Test
   void blocksInAConvolutionAndALinearGiveAFullReport() {
-    Report report = Tools.compare(WIDE, Recipe.A16W4.blocks(32));
+    Report report =
+        Tools.compare(WIDE.quantize(Recipe.A16W4.blocks(32)).lower(Tools.HTP_WITHOUT_LINEARS));
 
     Tools.assertFullReport(report);
+    assertThat(report.notes()).noneMatch(note -> note.contains("linearAsConv()"));
     // With the scales of the converted model, and not QNN's rounded ones, this would be tens of
     // steps.
     assertThat(
@@ -99,6 +99,17 @@ class QuantizationTest {
   }
 
   @Test
+  void aLinearWithBlocksIsWarnedOfThoughNothingIsWrongYet() {
+    Report report = WIDE.quantize(Recipe.A16W4.blocks(32)).compare(Tools.HTP);
+
+    assertThat(report.notes())
+        .filteredOn(note -> note.contains("linearAsConv()"))
+        .singleElement()
+        .asString()
+        .startsWith("The next lowering of this recipe may be wrong at aten_linear_default. ");
+  }
+
+  @Test
   void aRepairMayTakeAllBlocksAwayButNotTrainWideWeights() {
     Recipe promoted = Recipe.A16W4.blocks(64).atenNodes(Recipe.A16W8, "linear");
 
@@ -110,8 +121,7 @@ class QuantizationTest {
 
   @Test
   void oneBlockForEachChannel() {
-    Program program =
-        PROJECTION.quantize(Recipe.A16W4.blocks(64)).lower(Tools.HTP.with(Lowering.linearAsConv()));
+    Program program = PROJECTION.quantize(Recipe.A16W4.blocks(64)).lower(Tools.HTP_WITHOUT_LINEARS);
 
     Tools.assertFullReport(Tools.compare(program));
   }
@@ -119,14 +129,14 @@ class QuantizationTest {
   @Test
   void aLostBiasIsNamedWithFixesThatCompile() {
     Exported model = export("forgetful");
-    Finding blocks =
-        Iterables.getOnlyElement(Tools.compare(model, Recipe.A16W4.blocks(32)).findings());
+    Finding blocks = SavedRun.LOST_BIAS_WITH_BLOCKS.compare().findings().getFirst();
     Finding plain = Iterables.getOnlyElement(Tools.compare(model, Recipe.A16W8).findings());
 
-    assertThat(List.of(blocks, plain)).extracting(Finding::cause).containsOnly("lost-bias");
+    assertThat(plain.cause()).isEqualTo("lost-bias");
     assertThat(plain.fix()).contains("leave it on the CPU").doesNotContain("linearAsConv");
-    assertThat(blocks.fix()).contains("linearAsConv()");
-    assertThat(blocks.recipe()).contains(Recipe.A16W4.blocks(32).atenNodes(Recipe.A16W8, "linear"));
+    assertThat(
+            model.quantize(blocks.recipe().orElseThrow()).lower(Tools.HTP).partitions().rowCount())
+        .isOne();
     assertThatThrownBy(() -> Tools.compare(model, Recipe.A16W4.blocks(32).onCpu(blocks.layer())))
         .hasMessageContaining("no CPU kernel for weights in blocks");
   }

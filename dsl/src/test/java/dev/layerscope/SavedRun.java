@@ -74,6 +74,9 @@ public enum SavedRun {
   FP16_OVERFLOW("faults.py:large_square", Recipe.FP16, RanOn.HTP_EMULATOR),
   LAYOUT_MISMATCH("miscompiled.py:wrong_axes", Recipe.A8W8, RanOn.HTP_EMULATOR),
   LOST_BIAS("harness.py:forgetful", Recipe.A16W8, RanOn.HTP_EMULATOR),
+  LOST_BIAS_WITH_BLOCKS("harness.py:forgetful", Recipe.A16W4.blocks(32), RanOn.HTP_EMULATOR),
+  /** QNN's own fault, which about one lowering in fifteen has. */
+  MISCOMPILED_BLOCKS("harness.py:wide", Recipe.A16W4.blocks(32), RanOn.HTP_EMULATOR),
   MASK_CONSTANT("faults.py:mask_in_a_buffer", Recipe.A16W8, RanOn.HOST),
   RANDOM_MODEL("as_written.py:always_drops", Recipe.A8W8, RanOn.HOST),
   MULTIPLIER_UNDERFLOW("faults.py:pruned_channel", Recipe.A16W8, RanOn.HTP_EMULATOR),

@@ -29,18 +29,20 @@ import org.junit.jupiter.params.provider.EnumSource;
  * ./layerscope test -Dtest=SavedRunWriter}. It is not part of the suite.
  */
 class SavedRunWriter {
+  private static final int MOST_LOWERINGS = 200;
+
   @ParameterizedTest
   @EnumSource
   void write(SavedRun saved, @TempDir Path folder) throws IOException {
     if (Files.exists(saved.zip())) {
       return;
     }
-    Quantized quantized =
-        Tools.model(Tools.PYTHON_SOURCES + "/" + saved.factory).export().quantize(saved.recipe);
     Report report =
-        saved.ranOn == RanOn.HOST
-            ? quantized.compare(saved.target())
-            : Tools.compare(quantized.lower(saved.target()));
+        Stream.generate(() -> lowerAndCompare(saved))
+            .limit(MOST_LOWERINGS)
+            .filter(one -> saved != SavedRun.MISCOMPILED_BLOCKS || !Tools.alarms(one).isEmpty())
+            .findFirst()
+            .orElseThrow();
     ProgramRun run = report.data().source().whole().run();
     try (var job = new Job(_ -> {})) {
       Lowered lowered = run.lower(job);
@@ -66,6 +68,14 @@ class SavedRunWriter {
     zip(folder, saved.zip());
 
     assertThat(Tools.causes(saved.compare())).isEqualTo(Tools.causes(report));
+  }
+
+  private static Report lowerAndCompare(SavedRun saved) {
+    Model model = Tools.model(Tools.PYTHON_SOURCES + "/" + saved.factory).uncached();
+    Quantized quantized = model.export().quantize(saved.recipe);
+    return saved.ranOn == RanOn.HOST
+        ? quantized.compare(saved.target())
+        : Tools.compare(quantized.lower(saved.target()));
   }
 
   private static void zip(Path folder, Path file) throws IOException {

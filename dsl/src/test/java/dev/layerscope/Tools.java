@@ -9,6 +9,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.Checks;
 import dev.layerscope.api.CompareOption;
 import dev.layerscope.api.Layer;
+import dev.layerscope.api.Lowering;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Soc;
 import dev.layerscope.api.Target;
@@ -31,6 +32,9 @@ import java.util.Set;
 final class Tools {
   static final Path PYTHON_SOURCES = Path.of("src/test/python").toAbsolutePath();
   static final Target HTP = Layerscope.htp(Soc.SM8850);
+
+  /** For weights in blocks, since QNN compiles a linear with them wrongly now and then. */
+  static final Target HTP_WITHOUT_LINEARS = HTP.with(Lowering.linearAsConv());
 
   /** The preloaded Python, in a run of the whole suite. An empty name stands for the usual one. */
   static final String PYTHON = System.getenv().getOrDefault("LAYERSCOPE_TEST_PYTHON", "");

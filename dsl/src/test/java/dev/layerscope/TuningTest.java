@@ -8,6 +8,7 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.Observer;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.api.Side;
+import dev.layerscope.api.Target;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
@@ -22,7 +23,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TuningTest {
   private static final Recipe WIDE =
       Recipe.A16W4.observer(Observer.MIN_MAX).headroom(2).fitBiases();
-  static final List<Recipe> GRANULARITIES = List.of(WIDE, WIDE.perChannelLinear(), WIDE.blocks(16));
+  private static final Recipe BLOCKS = WIDE.blocks(16);
+  static final List<Recipe> GRANULARITIES = List.of(WIDE, WIDE.perChannelLinear(), BLOCKS);
 
   @TempDir Path folder;
 
@@ -63,9 +65,7 @@ class TuningTest {
 
   @Test
   void eachBlockGetsTheScaleThatRoundsItBest() {
-    Recipe nearest = WIDE.blocks(16);
-
-    assertThat(gain("independent_inputs", nearest, nearest.tuneWeights())).isGreaterThan(0.4);
+    assertThat(gain("independent_inputs", BLOCKS, BLOCKS.tuneWeights())).isGreaterThan(0.4);
   }
 
   private static List<Double> ownWeights(Report report) {
@@ -78,7 +78,8 @@ class TuningTest {
   @ParameterizedTest
   @FieldSource("GRANULARITIES")
   void theProgramHoldsTheTunedCodes(Recipe nearest) {
-    Report report = Tools.compare(export("linear"), nearest.tuneWeights());
+    Target target = nearest.equals(BLOCKS) ? Tools.HTP_WITHOUT_LINEARS : Tools.HTP;
+    Report report = Tools.compare(export("linear").quantize(nearest.tuneWeights()).lower(target));
 
     Tools.assertSelfChecksPass(report);
     assertThat(Tools.alarms(report)).isEmpty();

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
+import com.google.common.collect.Streams;
 import dev.layerscope.api.Blame;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
@@ -20,6 +21,7 @@ import dev.layerscope.diagnose.causes.Causes;
 import dev.layerscope.diagnose.causes.DecodingFault;
 import dev.layerscope.diagnose.causes.DiagnosisContext;
 import dev.layerscope.diagnose.causes.LayerCause;
+import dev.layerscope.diagnose.causes.LinearsWithBlocks;
 import dev.layerscope.diagnose.causes.PlainRounding;
 import dev.layerscope.diagnose.causes.RandomModel;
 import dev.layerscope.diagnose.causes.Roundings;
@@ -111,7 +113,11 @@ public final class Diagnoser {
     return new Diagnosis(
         goal,
         diagnoser.findings(new RemedyChoice(context, forecaster)),
-        Stream.concat(Notes.on(context.results()).stream(), diagnoser.notes.stream()).toList(),
+        Streams.concat(
+                Notes.on(context.results()).stream(),
+                LinearsWithBlocks.note(context).stream(),
+                diagnoser.notes.stream())
+            .toList(),
         budget);
   }
 

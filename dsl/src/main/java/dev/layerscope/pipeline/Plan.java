@@ -50,7 +50,7 @@ public record Plan(
   }
 
   /**
-   * QNN refuses some linears with blocks, and loses the bias of others. Users' own models are left
+   * QNN refuses some linears with blocks, and compiles others wrongly. Users' own models are left
    * as they are, since their recipes may name the nodes of those linears.
    */
   private boolean needsConvolutions() {

@@ -32,11 +32,6 @@ public abstract class BackendCause extends LayerCause {
     return Set.of(value);
   }
 
-  /** What avoids the fault at a value outside the recipe, if that is known. */
-  Optional<String> workaround(DiagnosisContext context, String value) {
-    return Optional.empty();
-  }
-
   @Override
   final List<Suspect> suspects(DiagnosisContext context) {
     return suspects(context, Set.of());
@@ -86,7 +81,7 @@ public abstract class BackendCause extends LayerCause {
     List<String> values = Lists.transform(suspects, Suspect::value);
     boolean blocks = context.network().readsBlocks(context.producer(top.value()));
     String report =
-        workaround(context, top.value()).map(text -> text + " ").orElse("")
+        LinearsWithBlocks.workaround(context, top.value()).map(text -> text + " ").orElse("")
             + "finding.reproduce(folder) writes a bug report. Meanwhile, ";
     List<Remedy> onCpu = Remedies.onCpu(context, values.stream());
     Recipe folded = context.recipe().foldConstants();

@@ -87,13 +87,4 @@ final class LostBias extends BackendCause {
   Optional<String> explain(DiagnosisContext context, String value, DeviceError error) {
     return Optional.of(" Replayed without its bias, it matches.");
   }
-
-  @Override
-  Optional<String> workaround(DiagnosisContext context, String value) {
-    Node node = context.producer(value);
-    boolean known = node.is(OpKind.LINEAR) && context.network().readsBlocks(node);
-    return Optional.of(
-            "QNN does this to a linear with blocks in some compilations, and not to a convolution: lower it with(Lowering.linearAsConv()).")
-        .filter(_ -> known);
-  }
 }
