@@ -13,6 +13,20 @@ import java.util.List;
 import java.util.stream.IntStream;
 import javax.imageio.ImageIO;
 import org.junit.jupiter.api.Test;
+import tech.tablesaw.api.DoubleColumn;
+import tech.tablesaw.api.IntColumn;
+import tech.tablesaw.api.StringColumn;
+import tech.tablesaw.api.Table;
+import tech.tablesaw.plotly.api.AreaPlot;
+import tech.tablesaw.plotly.api.BoxPlot;
+import tech.tablesaw.plotly.api.BubblePlot;
+import tech.tablesaw.plotly.api.Histogram;
+import tech.tablesaw.plotly.api.Histogram2D;
+import tech.tablesaw.plotly.api.LinePlot;
+import tech.tablesaw.plotly.api.PiePlot;
+import tech.tablesaw.plotly.api.Scatter3DPlot;
+import tech.tablesaw.plotly.api.ScatterPlot;
+import tech.tablesaw.plotly.api.VerticalBarPlot;
 import tech.tablesaw.plotly.components.Figure;
 import tech.tablesaw.plotly.components.Layout;
 import tech.tablesaw.plotly.components.Marker;
@@ -114,5 +128,36 @@ class PicturesTest {
           .isGreaterThan(1000);
     }
     assertThat(coloured(Pictures.ofSvg(report.graph().svg()))).isGreaterThan(10_000);
+  }
+
+  @Test
+  void anEmptyCellIsAGapInEveryPlotOfAFrame() throws IOException {
+    Table frame =
+        Table.create(
+            DoubleColumn.create("a", 1, 2, 3, 4),
+            DoubleColumn.create("b", Double.NaN, 20, Double.POSITIVE_INFINITY, 40),
+            IntColumn.create("c", 5, 6, 7).appendMissing(),
+            StringColumn.create("name", "p", "q", "r", "s"));
+
+    assertThat(Plotly.of(ScatterPlot.create("", frame, "a", "b")).at("/data/0/y"))
+        .hasToString("[null,20.0,null,40.0]");
+    assertThat(Plotly.of(ScatterPlot.create("", frame, "c", "a")).at("/data/0/x"))
+        .hasToString("[5.0,6.0,7.0,null]");
+    for (Figure figure :
+        List.of(
+            LinePlot.create("", frame, "a", "c"),
+            AreaPlot.create("", frame, "a", "c"),
+            BubblePlot.create("", frame, "b", "c", "a"),
+            Scatter3DPlot.create("", frame, "a", "b", "c"),
+            VerticalBarPlot.create("", frame, "name", "b"),
+            PiePlot.create("", frame, "name", "b"),
+            BoxPlot.create("", frame, "name", "b"),
+            Histogram.create("", frame, "b"),
+            Histogram2D.create("", frame, "b", "c"))) {
+      JsonNode json = Plotly.of(figure);
+
+      assertThat(json.toString()).doesNotContain("\"null\"", "NaN", "Infinity", "-2147483648");
+      assertThat(coloured(Pictures.ofFigure(json))).as(json.toString()).isPositive();
+    }
   }
 }

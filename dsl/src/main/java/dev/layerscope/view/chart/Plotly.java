@@ -2,6 +2,7 @@ package dev.layerscope.view.chart;
 
 import dev.layerscope.io.Json;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
 import tech.tablesaw.plotly.components.Figure;
@@ -24,7 +25,12 @@ public final class Plotly {
               JsonReadFeature.ALLOW_UNESCAPED_CONTROL_CHARS,
               JsonReadFeature.ALLOW_BACKSLASH_ESCAPING_ANY_CHARACTER)
           .build();
-  private static final Set<String> COORDINATES = Set.of("x", "y", "z", "values");
+  private static final Set<String> COORDINATES =
+      Set.of("x", "y", "z", "values", "open", "high", "low", "close", "size", "color");
+
+  /** How Tablesaw writes an empty cell of a column of text, and of any other column. */
+  private static final Set<String> MISSING = Set.of("", "null");
+
   private static final Pattern NUMBER =
       Pattern.compile("-?\\d+(\\.\\d+)?([eE][-+]?\\d+)?|NaN|-?Infinity");
 
@@ -71,10 +77,8 @@ public final class Plotly {
       return result;
     }
     if (node.isArray()) {
-      boolean numbers =
-          COORDINATES.contains(key) && node.valueStream().allMatch(Plotly::isQuotedNumber);
-      return Json.tree(
-          Json.list(node, item -> numbers ? number(item.asString()) : modernize(key, item)));
+      boolean isData = COORDINATES.contains(key) && node.valueStream().allMatch(JsonNode::isString);
+      return Json.tree(isData ? cells(node) : Json.list(node, item -> modernize(key, item)));
     }
     if (key.equals("title") && node.isString()) {
       return Json.object("text", node);
@@ -82,15 +86,20 @@ public final class Plotly {
     return node.isDouble() ? number(node.asString()) : node;
   }
 
-  /** Tablesaw quotes numbers, and leaves missing ones empty. */
-  private static boolean isQuotedNumber(JsonNode node) {
-    return node.isString()
-        && (node.asString().isEmpty() || NUMBER.matcher(node.asString()).matches());
+  /** The cells of a column, which Tablesaw quotes even if they are numbers. */
+  private static List<JsonNode> cells(JsonNode column) {
+    boolean numeric =
+        column
+            .valueStream()
+            .map(JsonNode::asString)
+            .allMatch(cell -> MISSING.contains(cell) || NUMBER.matcher(cell).matches());
+    return Json.list(
+        column, cell -> numeric || cell.asString().equals("null") ? number(cell.asString()) : cell);
   }
 
   /** JSON has no NaN, and Plotly draws a gap for null. */
   private static JsonNode number(String text) {
-    double value = text.isEmpty() ? Double.NaN : Double.parseDouble(text);
+    double value = MISSING.contains(text) ? Double.NaN : Double.parseDouble(text);
     return Double.isFinite(value)
         ? JsonNodeFactory.instance.numberNode(value)
         : JsonNodeFactory.instance.nullNode();
