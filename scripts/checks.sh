@@ -42,16 +42,18 @@ run_format() {
   "$linters/bin/ruff" check --no-cache --select I --fix --quiet
   "$linters/bin/ruff" format --no-cache
   "$linters/bin/clang-format" -i native/src/* native/tests/device/*.cpp
+  "$linters/bin/biome" format --write
   maven --quiet -Pchecks spotless:apply
 }
 
 lint() {
-  say "linting shell, Python and C++"
+  say "linting shell, Python, JavaScript and C++"
   "$linters/bin/shellcheck" --external-sources layerscope .ci/run scripts/*.sh \
     dsl/src/test/{isolated/bin/java,made_up_sources.sh} scripts/preloaded/python
   "$linters/bin/ruff" check --no-cache
   "$linters/bin/ruff" format --no-cache --check
   "$linters/bin/mypy" --python-executable "$env/bin/python" --cache-dir "$LAYERSCOPE_HOME/mypy"
+  "$linters/bin/biome" check --error-on-warnings
   "$linters/bin/clang-format" --dry-run --Werror native/src/* native/tests/device/*.cpp
 }
 

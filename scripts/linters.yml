@@ -5,4 +5,5 @@ dependencies:
   - ruff=0.16
   - mypy=1.20
   - clang-format=22
+  - biome=2.4
   - shellcheck=0.11

@@ -21,6 +21,7 @@ import dev.layerscope.report.Document;
 import dev.layerscope.report.LayerFinder;
 import dev.layerscope.session.Session;
 import dev.layerscope.view.BudgetViews;
+import dev.layerscope.view.ColumnPlot;
 import dev.layerscope.view.Csv;
 import dev.layerscope.view.DepthPlot;
 import dev.layerscope.view.Frames;
@@ -69,7 +70,7 @@ public final class Report {
   public Figure plot(String... columns) {
     return columns.length == 0
         ? DepthPlot.deviations(document)
-        : DepthPlot.columns(document, List.of(columns));
+        : ColumnPlot.of(document, List.of(columns));
   }
 
   /** For a language model, a row for each position: the token of each side, the margin and KL. */

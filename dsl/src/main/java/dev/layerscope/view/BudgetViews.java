@@ -12,6 +12,7 @@ import dev.layerscope.report.Modules;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.view.chart.Chart;
 import dev.layerscope.view.chart.Palette;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -28,14 +29,35 @@ public record BudgetViews(Document document, Budget budget) {
   private static final int MOST_NAMED = 5;
   private static final int LABEL_LENGTH = 36;
 
+  /** A cause's part of a bar. Its width is in CSS. */
+  public record Segment(String label, String width, String colour) {}
+
   public static BudgetViews of(Document document) {
     document.requireCompared("a loss budget");
-    Optional<Budget> budget = document.diagnosis().budget();
-    if (budget.isEmpty()) {
-      throw new LayerscopeException(
-          "This report has no loss budget: its outputs have no noise or no meaning, or an earlier Layerscope saved it. See its findings, or compare the model again.");
+    return find(document)
+        .orElseThrow(
+            () ->
+                new LayerscopeException(
+                    "This report has no loss budget: its outputs have no noise or no meaning, or an earlier Layerscope saved it. See its findings, or compare the model again."));
+  }
+
+  public static Optional<BudgetViews> find(Document document) {
+    return document.diagnosis().budget().map(budget -> new BudgetViews(document, budget));
+  }
+
+  /** The noise by cause, as the parts of one bar. */
+  public List<Segment> segments() {
+    var segments = new ArrayList<Segment>();
+    int others = 0;
+    for (Budget.Share one : withRemainder(budget.causes())) {
+      if (one.share() >= WORTH_NAMING) {
+        Optional<String> ofFinding = FindingText.colour(document, one.name());
+        String colour = ofFinding.isPresent() ? ofFinding.get() : Palette.grey(others++);
+        String width = Numbers.fixed(Math.floor(1000 * one.share()) / 10, 1) + "%";
+        segments.add(new Segment(describe(one), width, colour));
+      }
     }
-    return new BudgetViews(document, budget.get());
+    return segments;
   }
 
   public Table byCause() {
@@ -114,11 +136,12 @@ public record BudgetViews(Document document, Budget budget) {
     panel.add("bar", "", trace);
   }
 
-  /** One line for the noise by cause, and one for the noise by module. */
-  List<String> sentences() {
-    return List.of(
-        "Noise by cause: %s; %s.".formatted(largest(budget.causes()), describe(remainder())),
-        "Noise by module: " + largest(budget.modules()) + ".");
+  String causeSentence() {
+    return "Noise by cause: %s; %s.".formatted(largest(budget.causes()), describe(remainder()));
+  }
+
+  String moduleSentence() {
+    return "Noise by module: " + largest(budget.modules()) + ".";
   }
 
   private static String largest(List<Budget.Share> shares) {

@@ -1,48 +1,54 @@
 package dev.layerscope.view;
 
-import com.google.common.collect.Lists;
 import dev.layerscope.api.Goal;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Range;
-import dev.layerscope.finding.FindingData;
+import dev.layerscope.io.Json;
 import dev.layerscope.report.Document;
+import dev.layerscope.report.LayerFindings;
 import dev.layerscope.report.Pair;
 import dev.layerscope.report.Ranking;
 import dev.layerscope.text.Numbers;
-import dev.layerscope.text.Suggestions;
 import dev.layerscope.view.chart.Chart;
 import dev.layerscope.view.chart.Grade;
 import dev.layerscope.view.chart.GradePanel;
-import dev.layerscope.view.chart.LayerAxis;
 import dev.layerscope.view.chart.Palette;
 import dev.layerscope.view.chart.Series;
 import dev.layerscope.view.chart.Sparklines;
 import java.util.ArrayList;
-import java.util.DoubleSummaryStatistics;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.DoubleUnaryOperator;
+import java.util.OptionalDouble;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import tech.tablesaw.plotly.components.Figure;
 
-/** Plots along the depth of the graph. */
+/** A report's main plot: the findings, the cumulative error and the own error along the graph. */
 public final class DepthPlot {
   private static final int DENSE_LAYERS = 150;
+  private static final int VERY_DENSE_LAYERS = 1000;
+
+  // Heights in pixels. The margins hold the title, the axis' labels and the legend.
+  private static final int PANEL = 215;
+  private static final int GAP = 40;
+  private static final int FINDING_ROW = 32;
+  private static final int MARGINS = 250;
 
   private final Document document;
+  private final LayerFindings findings;
+  private final DepthAxis axis;
   private final List<Layer> layers;
-  private final List<FindingData> findings;
   private final double dotSize;
   private final List<Series> printed = new ArrayList<>();
 
   private DepthPlot(Document document) {
     this.document = document;
-    layers = document.layers();
-    findings = document.findings().stream().limit(Overview.MOST_FINDINGS).toList();
-    dotSize = layers.size() > DENSE_LAYERS ? 4 : 6;
+    findings = new LayerFindings(document);
+    axis =
+        new DepthAxis(
+            findings, document.layers(), layer -> DepthAxis.isPlainReshape(layer, findings));
+    layers = axis.layers();
+    dotSize = layers.size() > VERY_DENSE_LAYERS ? 2.5 : layers.size() > DENSE_LAYERS ? 4 : 6;
   }
 
   /** Plots the cumulative error at each layer and, below it, the error that each adds itself. */
@@ -54,52 +60,78 @@ public final class DepthPlot {
       throw new LayerscopeException(
           "There is nothing to plot: the dump's tensors are not at hand. Add the debug buffer.");
     }
-    return columns(document, List.of("D lowest", "D highest"));
+    return ColumnPlot.of(document, List.of("D lowest", "D highest"));
   }
 
   private Figure deviations() {
-    var chart = new Chart(document.title(), 680);
+    int rows = FINDING_ROW * findings.numbers().size();
+    int height = 2 * PANEL + GAP + (rows == 0 ? 0 : GAP + rows);
+    var chart = new Chart(document.title(), height + MARGINS);
+    var width = new Range(0, 1);
     Chart.Panel own =
-        chart.panel(new Range(0, 1), new Range(0, 0.45), across(document), "SQNR in dB");
-    Chart.Panel cumulative = chart.panel(new Range(0, 1), new Range(0.55, 1), "", "SQNR in dB");
-    LayerAxis.label(own.across, Lists.transform(layers, Layer::info));
-    cumulative.follow(own);
+        chart.panel(width, share(0, PANEL, height), DepthAxis.title(document), "SQNR in dB");
+    Chart.Panel cumulative =
+        chart.panel(width, share(PANEL + GAP, PANEL, height), "", "SQNR in dB");
+    var above = new ArrayList<>(List.of(cumulative));
     addCumulative(cumulative);
     addOwn(own);
-    List<String> names = Lists.transform(layers, Layer::name);
-    for (int i = 0; i < findings.size(); i++) {
-      int at = names.indexOf(findings.get(i).at().name());
-      if (at >= 0) {
-        cumulative.flag(at, (i + 1) + ". " + findings.get(i).cause(), i, 2 * at > layers.size());
-        own.flag(at, "", 0, false);
-      }
+    if (rows > 0) {
+      above.add(chart.panel(width, share(height - rows, rows, height), "", ""));
+      addFindings(above.getLast());
     }
+    axis.addTo(own, above);
     return chart.figure(
         Sparklines.of(document.title() + ": SQNR in dB (higher is better)", printed));
   }
 
+  private static Range share(int bottom, int pixels, double whole) {
+    return new Range(bottom / whole, (bottom + pixels) / whole);
+  }
+
+  /** A row for each finding, with a mark at each of its layers. */
+  private void addFindings(Chart.Panel panel) {
+    panel.heading("The layers of each finding");
+    panel.up.put("visible", false).put("showgrid", false).put("fixedrange", true);
+    panel.up.set("range", Json.tree(List.of(findings.numbers().size() + 0.25, 0.25)));
+    for (int number : findings.numbers()) {
+      List<Chart.Dot> dots =
+          axis.marks(layer -> findings.has(number, layer), Grade::own).stream()
+              .map(mark -> new Chart.Dot(mark.x(), number, mark.place()))
+              .toList();
+      String colour = FindingText.of(document, number).colour();
+      panel.draw("", Chart.Pen.marks(colour, "square", dotSize + 3), dots);
+      panel.rowLabel(number, findings.label(number) + ", " + Numbers.count(dots.size(), "layer"));
+    }
+  }
+
   private void addCumulative(Chart.Panel panel) {
-    panel.heading("Cumulative error: what has gathered so far (higher is better)");
+    panel.heading("Cumulative error (higher is better)");
     Goal goal = document.goal();
-    Optional<Grade> aim = Optional.of(Grade.of(goal.least())).filter(_ -> goal.metric().isEmpty());
+    OptionalDouble aim =
+        goal.metric().isEmpty() ? OptionalDouble.of(goal.least()) : OptionalDouble.empty();
     Stream<Grade> grades =
         Pair.in(document).stream().flatMap(pair -> layers.stream().map(cumulative(pair)));
-    var scale = new GradePanel(panel, Stream.concat(aim.stream(), grades), findings.size());
+    List<Grade> kept = List.of(Grade.of(aim), Grade.cumulative(document, layers.getLast()));
+    GradePanel scale = GradePanel.withoutSpikes(panel, grades, kept);
     for (Pair pair : Pair.in(document)) {
       Chart.Pen pen =
           switch (pair) {
             // F-D mostly lies on F-Q, which is drawn first and wider so that both show.
             case QUANTIZED ->
                 document.hasDevice()
-                    ? Chart.Pen.line(Palette.UNDERLAY, 7).dotted(1)
-                    : Chart.Pen.line(Palette.ORANGE, 2).dotted(dotSize);
+                    ? Chart.Pen.line(Palette.UNDERLAY, dotSize + 1).dotted(1)
+                    : Chart.Pen.line(Palette.ORANGE, dotSize / 3).dotted(dotSize);
             case QUANTIZED_TO_DEVICE ->
-                Chart.Pen.line(Palette.GREEN, 1.5).dashed().dotted(dotSize - 2);
-            case DEVICE -> Chart.Pen.line(Palette.BLUE, 2).dotted(dotSize - 1);
+                Chart.Pen.line(Palette.GREEN, dotSize / 4).dashed().dotted(dotSize - 2);
+            case DEVICE -> Chart.Pen.line(Palette.BLUE, dotSize / 3).dotted(dotSize - 1);
           };
       add(scale, pair.name(document), pair.meaning(), pen, cumulative(pair));
     }
-    aim.ifPresent(least -> scale.level("goal", least.decibels(), 0, layers.size() - 1));
+    aim.ifPresent(least -> scale.level("goal", least, 0, layers.size() - 1));
+    scale.onRequest(
+        "reshapes (click to show)",
+        Chart.Pen.marks(Palette.INK, "circle", dotSize),
+        axis.hiddenMarks(cumulative(Pair.overall(document))));
   }
 
   private static Function<Layer, Grade> cumulative(Pair pair) {
@@ -107,118 +139,40 @@ public final class DepthPlot {
   }
 
   private void addOwn(Chart.Panel panel) {
-    panel.heading("Own error: what each layer adds (the lowest are the causes)");
+    panel.heading("Own error (the lowest are the causes)");
     Function<Layer, Grade> recipe = layer -> Grade.of(Ranking.recipeError(layer));
     Function<Layer, Grade> device =
         layer -> layer.deviceError().map(error -> Grade.of(error.sqnr())).orElse(Grade.UNMEASURED);
-    var scale =
-        new GradePanel(
-            panel, Stream.concat(layers.stream().map(recipe), layers.stream().map(device)), 0);
+    GradePanel scale =
+        GradePanel.ofLowest(
+            panel, Stream.concat(layers.stream().map(recipe), layers.stream().map(device)));
     if (document.hasDevice()) {
-      add(
-          scale,
-          "device's own error",
-          "",
-          Chart.Pen.marks(Palette.SKY, "diamond", dotSize),
-          device);
+      Chart.Pen pen = Chart.Pen.marks(Palette.SKY, "diamond", dotSize);
+      add(scale, "device's own error", "", pen, device);
     }
-    add(
-        scale,
-        "recipe's own error",
-        "",
-        Chart.Pen.marks(Palette.PINK, "circle", dotSize + 2),
-        recipe);
+    Chart.Pen pen = Chart.Pen.marks(Palette.PINK, "circle", dotSize + 1);
+    add(scale, "recipe's own error", "", pen, recipe);
+    scale.marks(
+        "layer of a finding",
+        Chart.Pen.marks(Palette.ALARM, "circle-open", 2 * dotSize + 1),
+        axis.marks(findings::has, Grade::own));
     scale.marks(
         "device beyond its limits",
         Chart.Pen.marks(Palette.ALARM, "x", 11),
-        where(layer -> layer.alarm().isPresent(), device));
+        axis.marks(layer -> layer.alarm().isPresent(), device));
     scale.marks(
         "device unmeasured",
         Chart.Pen.marks(Palette.INK, "square-open", dotSize),
-        where(layer -> layer.unmeasured().isPresent(), _ -> Grade.UNMEASURED));
-  }
-
-  private List<GradePanel.Mark> where(Predicate<Layer> test, Function<Layer, Grade> grade) {
-    return GradePanel.along(layers, grade).stream()
-        .filter(mark -> test.test(layers.get((int) mark.x())))
-        .toList();
+        axis.marks(layer -> layer.unmeasured().isPresent(), _ -> Grade.UNMEASURED));
   }
 
   private void add(
       GradePanel scale, String name, String meaning, Chart.Pen pen, Function<Layer, Grade> grade) {
-    scale.series(
-        meaning.isEmpty() ? name : name + ", " + meaning, pen, GradePanel.along(layers, grade));
+    scale.series(meaning.isEmpty() ? name : name + ", " + meaning, pen, axis.marks(grade));
     printed.add(Series.of(name, layers, layer -> printedValue(grade.apply(layer))));
   }
 
   private static double printedValue(Grade grade) {
     return grade.kind() == Grade.Kind.EXACT ? Double.POSITIVE_INFINITY : grade.cell();
-  }
-
-  static String across(Document document) {
-    return "Graph order: " + document.subtitle();
-  }
-
-  /** Any numeric columns of the table of layers. */
-  public static Figure columns(Document document, List<String> names) {
-    List<Layer> layers = document.layers();
-    List<Series> series = names.stream().map(name -> series(document, name)).toList();
-    var chart = new Chart(document.title(), 500);
-    Chart.Panel panel = chart.panel(across(document), String.join(", ", names));
-    LayerAxis.label(panel.across, Lists.transform(layers, Layer::info));
-    DoubleSummaryStatistics range =
-        series.stream().flatMapToDouble(Series::finite).summaryStatistics();
-    double low = range.getCount() == 0 ? 0 : range.getMin();
-    double high = range.getCount() == 0 ? 1 : range.getMax();
-    double margin = 0.08 * (high > low ? high - low : 1);
-    for (Series one : series) {
-      panel.draw(
-          one.name(),
-          Chart.Pen.line(Palette.series(series.indexOf(one)), 1.5).dotted(4),
-          dots(layers, one, value -> value));
-      panel.draw(
-          "inf",
-          Chart.Pen.marks(Palette.INK, "triangle-up", 7),
-          dots(
-              layers,
-              one,
-              value -> value == Double.POSITIVE_INFINITY ? high + margin : Double.NaN));
-      panel.draw(
-          "-inf",
-          Chart.Pen.marks(Palette.ALARM, "triangle-down", 9),
-          dots(
-              layers, one, value -> value == Double.NEGATIVE_INFINITY ? low - margin : Double.NaN));
-    }
-    return chart.figure(Sparklines.of(document.title() + ": " + String.join(", ", names), series));
-  }
-
-  /** A dot for each layer, at the height that {@code height} gives for the layer's value. */
-  private static List<Chart.Dot> dots(
-      List<Layer> layers, Series series, DoubleUnaryOperator height) {
-    var dots = new ArrayList<Chart.Dot>();
-    for (int i = 0; i < layers.size(); i++) {
-      double value = series.values().get(i);
-      String text = series.name() + ": " + Numbers.brief(value);
-      dots.add(
-          new Chart.Dot(
-              i, height.applyAsDouble(value), LayerAxis.hover(layers.get(i).info(), text)));
-    }
-    return dots;
-  }
-
-  private static Series series(Document document, String name) {
-    List<Field> numeric =
-        Fields.of(document).stream().filter(field -> field.format() != Field.Format.TEXT).toList();
-    for (Field field : numeric) {
-      if (field.name().equalsIgnoreCase(name)) {
-        return Series.of(
-            field.name(),
-            document.layers(),
-            layer -> ((Number) field.of(layer).orElse(Double.NaN)).doubleValue());
-      }
-    }
-    throw new LayerscopeException(
-        "There is no numeric column '%s'. The nearest are: %s."
-            .formatted(name, Suggestions.nearest(name, Lists.transform(numeric, Field::name))));
   }
 }

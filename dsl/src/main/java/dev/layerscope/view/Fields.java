@@ -15,6 +15,7 @@ import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.Range;
 import dev.layerscope.api.Side;
 import dev.layerscope.report.Document;
+import dev.layerscope.report.LayerFindings;
 import dev.layerscope.report.Pair;
 import dev.layerscope.tensor.Encoding;
 import dev.layerscope.text.Numbers;
@@ -32,6 +33,7 @@ import org.jspecify.annotations.Nullable;
 /** The columns of a report's table, in order. docs/report.md describes them. */
 public final class Fields {
   public static final String BEYOND_LIMITS = "BEYOND LIMITS";
+  public static final String FINDINGS = "findings";
   public static final String UNMEASURED = "unmeasured";
 
   private final Document document;
@@ -133,6 +135,8 @@ public final class Fields {
             .flatMap(layer -> layer.nonFinite().values().stream())
             .anyMatch(counts -> counts.nan() > 0);
     fields.add(new Field("note", TEXT, hasNan, Fields::note));
+    var findings = new LayerFindings(document);
+    fields.add(new Field(FINDINGS, TEXT, !findings.numbers().isEmpty(), findings::labels));
   }
 
   static String encoding(LayerInfo info) {

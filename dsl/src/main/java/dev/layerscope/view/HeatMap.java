@@ -39,7 +39,10 @@ public final class HeatMap {
       rows.add(new ArrayList<>(Collections.nCopies(columns, Grade.UNMEASURED)));
     }
     for (int layer = 0; layer < details.size(); layer++) {
-      SqnrSeries samples = details.get(layer).samples();
+      // Where the device has no tensor, the series holds the host's figures.
+      boolean measured =
+          Pair.overall(document).of(document.layers().get(layer).deviations()).isPresent();
+      SqnrSeries samples = measured ? details.get(layer).samples() : SqnrSeries.EMPTY;
       for (int i = 0; i < samples.size(); i++) {
         List<Grade> row =
             rows.get(Math.min(rows.size() - 1, samples.positions()[i] / samplesPerRow));
@@ -62,8 +65,8 @@ public final class HeatMap {
 
   private Figure figure() {
     List<Layer> layers = document.layers();
-    var chart = new Chart(document.title(), Math.clamp(250 + 14L * rows.size(), 400, 700));
-    Chart.Panel panel = chart.panel(DepthPlot.across(document), "Sample");
+    var chart = new Chart(document.title(), Math.clamp(250 + 14L * rows.size(), 430, 730));
+    Chart.Panel panel = chart.panel(DepthAxis.title(document), "Sample");
     String heading = "Cumulative " + Pair.overall(document).name(document) + " SQNR in each sample";
     if (samplesPerRow * layersPerColumn != 1) {
       heading +=
@@ -72,7 +75,7 @@ public final class HeatMap {
                   Numbers.count(samplesPerRow, "sample"), Numbers.count(layersPerColumn, "layer"));
     }
     panel.heading(heading);
-    LayerAxis.label(panel.across, Lists.transform(layers, Layer::info));
+    LayerAxis.of(Lists.transform(layers, Layer::info)).label(panel);
     panel.across.put("showgrid", false);
     panel.up.put("showgrid", false).put("dtick", samplesPerRow * Math.ceilDiv(rows.size(), 16));
     panel.up.set("range", Json.tree(List.of((double) rows.size() * samplesPerRow - 0.5, -0.5)));

@@ -4,6 +4,7 @@ import com.google.common.base.Strings;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.report.Document;
+import dev.layerscope.report.LayerFindings;
 import dev.layerscope.report.Modules;
 import dev.layerscope.text.Terminal;
 import java.util.ArrayList;
@@ -13,7 +14,17 @@ import java.util.Set;
 /** What one layer is, where it comes from, and what was found in it. */
 public final class LayerCard {
   private static final Set<String> IN_HEADING =
-      Set.of("layer", "module", "op", "where", "shape", "encoding", "source", "ran on", "note");
+      Set.of(
+          "layer",
+          "module",
+          "op",
+          "where",
+          "shape",
+          "encoding",
+          "source",
+          "ran on",
+          "note",
+          Fields.FINDINGS);
   private static final Set<String> BESIDE_BRIEF =
       Set.of(
           "own max steps",
@@ -58,24 +69,24 @@ public final class LayerCard {
   public static String text(Document document, Layer layer) {
     var lines = new ArrayList<String>();
     for (Field field : Fields.of(document)) {
-      if (!field.print(layer).isEmpty()) {
+      if (!field.print(layer).isEmpty() && !field.name().equals(Fields.FINDINGS)) {
         String code = field.name().equals("source") ? "  " + layer.info().code() : "";
         lines.add(Strings.padEnd(field.name() + " ", 18, ' ') + field.print(layer) + code);
       }
     }
-    for (List<String> finding : findings(document, layer)) {
+    for (FindingText finding : findings(document, layer)) {
       lines.add("");
-      lines.addAll(finding);
+      lines.addAll(finding.lines());
     }
     return Terminal.join(lines);
   }
 
-  public static List<List<String>> findings(Document document, Layer layer) {
-    String quotedCode = Overview.CODE + layer.info().code();
-    return document.findings().stream()
-        .filter(finding -> !document.isListing() && Overview.touches(finding, layer))
-        .map(Overview::finding)
-        .map(lines -> lines.stream().filter(line -> !line.equals(quotedCode)).toList())
-        .toList();
+  /** The findings that have this layer. They do not repeat the layer's own line of source. */
+  public static List<FindingText> findings(Document document, Layer layer) {
+    return new LayerFindings(document)
+        .numbers(List.of(layer)).stream()
+            .map(number -> FindingText.of(document, number))
+            .map(one -> one.code().equals(layer.info().code()) ? one.withoutCode() : one)
+            .toList();
   }
 }

@@ -50,7 +50,7 @@ public final class LayerPlot {
     this.document = document;
     this.layer = layer;
     rows = Math.ceilDiv(panels, 2);
-    chart = new Chart(title, 100 + 270 * rows);
+    chart = new Chart(title, 130 + 270 * rows);
     printed.add(title);
   }
 
@@ -210,8 +210,7 @@ public final class LayerPlot {
       panel.across.put("dtick", 1);
     }
     Chart.Pen pen = Chart.Pen.marks(Palette.PINK, "circle", sqnrs.size() > 100 ? 4 : 7);
-    new GradePanel(panel, marks.stream().map(GradePanel.Mark::grade), 0)
-        .series("error", pen, marks);
+    GradePanel.of(panel, marks.stream().map(GradePanel.Mark::grade)).series("error", pen, marks);
     var series = new Series(pair + " dB", Lists.transform(marks, mark -> mark.grade().cell()));
     printed.add(Sparklines.of(heading, List.of(series)));
   }

@@ -7,8 +7,8 @@ import static java.util.stream.Collectors.toList;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
-import dev.layerscope.finding.FindingData;
 import dev.layerscope.report.Document;
+import dev.layerscope.report.LayerFindings;
 import dev.layerscope.report.Modules;
 import dev.layerscope.report.Pair;
 import dev.layerscope.report.Ranking;
@@ -63,6 +63,7 @@ public final class ModuleFrame {
             .collect(groupingBy(layer -> names.apply(layer.info()), LinkedHashMap::new, toList()));
     Collection<List<Layer>> rows = groups.values();
     List<Layer> worst = rows.stream().map(layers -> Ranking.worstFirst(layers).getFirst()).toList();
+    var findings = new LayerFindings(document);
     Table table = new TextTable(title + " of " + Frames.name(document));
     for (String heading : headings) {
       Stream<String> cells =
@@ -76,13 +77,13 @@ public final class ModuleFrame {
         Frames.numbers(
             "last " + Pair.overall(document).name(document) + " SQNR",
             Field.Format.DECIBELS,
-            rows.stream().mapToDouble(layers -> Grade.cumulative(layers.getLast()).cell())),
+            rows.stream().mapToDouble(layers -> lastMeasured(document, layers).cell())),
         Frames.numbers(
             "worst own dB",
             Field.Format.DECIBELS,
             worst.stream().mapToDouble(layer -> Grade.own(layer).cell())),
         StringColumn.create("worst layer", Lists.transform(worst, Layer::name)),
-        StringColumn.create("findings", rows.stream().map(layers -> causes(document, layers))));
+        StringColumn.create("findings", rows.stream().map(layers -> causes(findings, layers))));
     if (document.hasDevice()) {
       table.addColumns(
           count("beyond limits", rows, layer -> layer.alarm().isPresent()),
@@ -91,10 +92,17 @@ public final class ModuleFrame {
     return table;
   }
 
-  private static String causes(Document document, List<Layer> layers) {
-    return document.findings().stream()
-        .filter(finding -> layers.stream().anyMatch(layer -> Overview.touches(finding, layer)))
-        .map(FindingData::cause)
+  private static Grade lastMeasured(Document document, List<Layer> layers) {
+    return layers.reversed().stream()
+        .map(layer -> Grade.cumulative(document, layer))
+        .filter(grade -> grade.kind() != Grade.Kind.UNMEASURED)
+        .findFirst()
+        .orElse(Grade.UNMEASURED);
+  }
+
+  private static String causes(LayerFindings findings, List<Layer> layers) {
+    return findings.numbers(layers).stream()
+        .map(number -> findings.finding(number).cause())
         .distinct()
         .collect(joining(", "));
   }

@@ -1,23 +1,15 @@
 package dev.layerscope.view;
 
-import com.google.common.base.Ascii;
 import com.google.common.collect.Lists;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.api.Range;
 import dev.layerscope.finding.FindingData;
 import dev.layerscope.report.Document;
 import dev.layerscope.report.Ranking;
 import dev.layerscope.text.Numbers;
 import dev.layerscope.text.Terminal;
-import dev.layerscope.view.chart.Chart;
 import dev.layerscope.view.chart.Grade;
-import dev.layerscope.view.chart.GradePanel;
-import dev.layerscope.view.chart.LayerAxis;
-import dev.layerscope.view.chart.Palette;
-import dev.layerscope.view.chart.Series;
-import dev.layerscope.view.chart.Sparklines;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -26,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import tech.tablesaw.api.DoubleColumn;
 import tech.tablesaw.api.StringColumn;
 import tech.tablesaw.api.Table;
@@ -140,7 +131,7 @@ public final class PairDocument {
     return Math.pow(10, -Math.max(-300, sqnr) / 10);
   }
 
-  private static Table table(String name, List<Row> rows) {
+  private Table table(String name, List<Row> rows) {
     BiFunction<String, Function<Row, Grade>, DoubleColumn> column =
         (heading, grade) ->
             Frames.numbers(
@@ -152,58 +143,14 @@ public final class PairDocument {
             column.apply("A own dB", row -> Grade.own(row.first())),
             column.apply("B own dB", row -> Grade.own(row.second())),
             Frames.numbers("gain", Field.Format.DECIBELS, rows.stream().mapToDouble(Row::gain)),
-            column.apply("A SQNR", row -> Grade.cumulative(row.first())),
-            column.apply("B SQNR", row -> Grade.cumulative(row.second())));
+            column.apply("A SQNR", row -> Grade.cumulative(first, row.first())),
+            column.apply("B SQNR", row -> Grade.cumulative(second, row.second())));
   }
 
   public Figure plot() {
-    String model = first.model().equals(second.model()) ? first.model() + ": " : "";
-    var chart = new Chart(model + "A beside B", 600);
-    List<Layer> before = Lists.transform(rows, Row::first);
-    List<Layer> after = Lists.transform(rows, Row::second);
-    String across = "Graph order: " + Numbers.count(rows.size(), "layer") + " that both have";
-    Chart.Panel own = chart.panel(new Range(0, 1), new Range(0, 0.45), across, "SQNR in dB");
-    Chart.Panel cumulative = chart.panel(new Range(0, 1), new Range(0.55, 1), "", "SQNR in dB");
-    LayerAxis.label(own.across, Lists.transform(before, Layer::info));
-    cumulative.follow(own);
-    cumulative.heading("Cumulative error (higher is better)");
-    own.heading("Own error");
-    drawBoth(
-        cumulative,
-        Grade::cumulative,
-        Chart.Pen.line(Palette.ORANGE, 4).dotted(5),
-        Chart.Pen.line(Palette.BLUE, 1.5).dotted(3));
-    drawBoth(
-        own,
-        Grade::own,
-        Chart.Pen.marks(Palette.ORANGE, "circle", 8),
-        Chart.Pen.marks(Palette.BLUE, "diamond", 5));
-    return chart.figure(
-        Sparklines.of(
-            "Cumulative SQNR in dB (higher is better)",
-            List.of(
-                Series.of("A", before, layer -> Grade.cumulative(layer).cell()),
-                Series.of("B", after, layer -> Grade.cumulative(layer).cell()))));
-  }
-
-  private void drawBoth(
-      Chart.Panel panel, Function<Layer, Grade> grade, Chart.Pen penA, Chart.Pen penB) {
-    List<Layer> a = Lists.transform(rows, Row::first);
-    List<Layer> b = Lists.transform(rows, Row::second);
-    var scale = new GradePanel(panel, Stream.concat(a.stream(), b.stream()).map(grade), 0);
-    scale.series(label("A", first), penA, GradePanel.along(a, grade));
-    scale.series(label("B", second), penB, GradePanel.along(b, grade));
-  }
-
-  /** Names a report by the first thing that differs: the recipe, the target or where it ran. */
-  private String label(String letter, Document document) {
-    String mark =
-        !first.recipe().equals(second.recipe())
-            ? document.recipe()
-            : !first.target().equals(second.target())
-                ? document.target()
-                : document.results().ranOn().id();
-    return letter + ": " + Ascii.truncate(mark, 26, "…");
+    return new PairPlot(
+            first, Lists.transform(rows, Row::first), second, Lists.transform(rows, Row::second))
+        .figure();
   }
 
   public String text() {

@@ -39,7 +39,7 @@ final class PositionMap {
         document.layers().stream().collect(toMap(Layer::name, Layer::info));
     List<LayerInfo> layers =
         Lists.transform(stream.layers(), name -> requireNonNull(infos.get(name)));
-    LayerAxis.label(panel.across, layers);
+    LayerAxis.of(layers).label(panel);
     List<String> names = Lists.transform(stream.positions(), at -> name(tokens, stream, at));
     int count = names.size();
     // The last rows may be of steps that lie apart, so the ticks are counted from the end.

@@ -33,20 +33,28 @@ public final class Text {
 
   private Text() {}
 
-  /** The title, the verdict and the findings. */
+  /** The title, the verdict, the noise by cause, the findings and the caveats. */
   public static String verdict(Document document) {
     return Terminal.join(head(document));
   }
 
   public static String finding(FindingData finding) {
-    return Terminal.join(Overview.finding(finding));
+    return Terminal.join(FindingText.of(finding).lines());
   }
 
   private static List<String> head(Document document) {
     var lines =
         new ArrayList<>(List.of(document.title(), document.subtitle(), "", document.verdict()));
-    lines.addAll(new Verdict(document).caveats());
-    Overview.findings(document).forEach(finding -> finding.forEach(line -> lines.add("  " + line)));
+    BudgetViews.find(document).map(BudgetViews::causeSentence).ifPresent(lines::add);
+    for (FindingText finding : FindingText.of(document)) {
+      lines.add("");
+      finding.lines().forEach(line -> lines.add("  " + line));
+    }
+    List<String> caveats = new Verdict(document).caveats();
+    if (!caveats.isEmpty()) {
+      lines.add("");
+      lines.addAll(caveats);
+    }
     return lines;
   }
 

@@ -186,8 +186,10 @@ public record TimingDocument(
         new Series(unit, Lists.transform(costs, counted ? Cost::cycles : Cost::microseconds));
     var chart = new Chart(title, 480);
     Chart.Panel panel = chart.panel("Graph order, " + place(), unit);
-    LayerAxis.label(
-        panel.across, Lists.transform(costs, Cost::name), Lists.transform(costs, Cost::module));
+    var axis =
+        LayerAxis.of(Lists.transform(costs, Cost::name), Lists.transform(costs, Cost::module));
+    axis.label(panel);
+    axis.shade(panel);
     var dots = new ArrayList<Chart.Dot>();
     for (int i = 0; i < costs.size(); i++) {
       double value = series.values().get(i);

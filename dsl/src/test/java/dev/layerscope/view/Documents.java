@@ -50,6 +50,16 @@ public final class Documents {
   }
 
   public static Layer layer(String name, String module, double sqnr, double oneHop, String alarm) {
+    return layer(name, module, "add", deviations(sqnr), OptionalDouble.of(oneHop), alarm);
+  }
+
+  public static Layer layer(
+      String name,
+      String module,
+      String op,
+      Deviations deviations,
+      OptionalDouble oneHop,
+      String alarm) {
     var info =
         new LayerInfo(
             name,
@@ -58,7 +68,7 @@ public final class Documents {
             OptionalInt.of(1),
             name,
             0,
-            "add",
+            op,
             module,
             "net.py:3",
             "x + y",
@@ -70,7 +80,7 @@ public final class Documents {
     OptionalDouble none = OptionalDouble.empty();
     return new Layer(
         info,
-        deviations(sqnr),
+        deviations,
         Optional.of(
             new DeviceError(
                 60,
@@ -79,12 +89,15 @@ public final class Documents {
                 false,
                 Optional.of(new DeviceError.Line(2, 0, 1)),
                 List.of(1, 0))),
-        new RecipeError(none, none, none, OptionalDouble.of(oneHop)),
+        new RecipeError(none, none, none, oneHop),
         Optional.empty(),
         OptionalInt.empty(),
         Optional.of(new Range(-1, 2)),
         none,
-        Map.of(Side.DEVICE, new Layer.NonFinite(Double.isNaN(sqnr) ? 1 : 0, 0)),
+        Map.of(
+            Side.DEVICE,
+            new Layer.NonFinite(
+                Double.isNaN(deviations.overall().orElseThrow().sqnr()) ? 1 : 0, 0)),
         Map.of(),
         Optional.empty());
   }
@@ -136,6 +149,19 @@ public final class Documents {
                         series(layers[i])))
             .toList(),
         new Provenance(Map.of(MARKUP, FORMULA), Map.of(), Map.of("weights", "abc")));
+  }
+
+  /** The same report with other findings. */
+  public static Document with(Document document, List<FindingData> findings) {
+    return new Document(
+        "net",
+        document.recipe(),
+        document.target(),
+        document.results(),
+        new Diagnosis(Diagnosis.DEFAULT_GOAL, findings, List.of()),
+        true,
+        document.details(),
+        document.provenance());
   }
 
   private static SqnrSeries series(Layer layer) {

@@ -70,7 +70,7 @@ class ViewsTest {
     List<Figure> figures =
         List.of(
             DepthPlot.deviations(hostile),
-            DepthPlot.columns(hostile, List.of("own dB")),
+            ColumnPlot.of(hostile, List.of("own dB")),
             HeatMap.of(hostile),
             pair.plot(),
             LayerPlot.of(hostile, 0, 0, Documents.histograms()));
@@ -261,7 +261,7 @@ class ViewsTest {
   @Test
   void aFigureReadsAsText() {
     Figure figure =
-        DepthPlot.columns(
+        ColumnPlot.of(
             document(30, layer("a", "", 40, 1, null), layer("b", "", 10, 1, null)),
             List.of("F-D SQNR"));
 

@@ -54,6 +54,8 @@ final class Panel {
     plot.setOutlineVisible(false);
     plot.setBackgroundPaint(null);
     plot.setInsets(RectangleInsets.ZERO_INSETS);
+    plot.setDomainGridlinesVisible(across.path("showgrid").asBoolean(true));
+    plot.setRangeGridlinesVisible(up.path("showgrid").asBoolean(true));
     plot.setDomainGridlinePaint(GRID);
     plot.setRangeGridlinePaint(GRID);
     plot.setDomainGridlineStroke(new BasicStroke(1));

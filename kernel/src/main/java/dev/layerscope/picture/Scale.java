@@ -51,6 +51,7 @@ final class Scale {
     axis.setTickLabelFont(Styles.FONT.deriveFont(11f));
     axis.setTickLabelPaint(Styles.INK);
     axis.setTickLabelsVisible(described.path("showticklabels").asBoolean(true));
+    axis.setVisible(described.path("visible").asBoolean(true));
     axis.setAxisLineVisible(false);
     axis.setTickMarksVisible(false);
     double[] ends =

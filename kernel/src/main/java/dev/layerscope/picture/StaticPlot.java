@@ -18,12 +18,13 @@ import org.jfree.chart.LegendItemCollection;
 import org.jfree.chart.axis.AxisLocation;
 import org.jfree.chart.axis.AxisSpace;
 import org.jfree.chart.block.RectangleConstraint;
-import org.jfree.chart.plot.ValueMarker;
+import org.jfree.chart.plot.IntervalMarker;
 import org.jfree.chart.plot.XYPlot;
 import org.jfree.chart.renderer.LookupPaintScale;
 import org.jfree.chart.text.TextUtils;
 import org.jfree.chart.title.LegendTitle;
 import org.jfree.chart.title.PaintScaleLegend;
+import org.jfree.chart.ui.Layer;
 import org.jfree.chart.ui.RectangleEdge;
 import org.jfree.chart.ui.RectangleInsets;
 import org.jfree.chart.ui.TextAnchor;
@@ -37,6 +38,9 @@ import tools.jackson.databind.node.ObjectNode;
 final class StaticPlot {
   private static final int TOP = 60;
   private static final int LEFT = 78;
+
+  /** After the name of an axis, it makes a position a share of the panel. */
+  private static final String DOMAIN = " domain";
 
   private final JsonNode layout;
   private final Graphics2D canvas;
@@ -52,7 +56,10 @@ final class StaticPlot {
     this.height = height;
     JsonNode data = figure.path("data");
     List<ObjectNode> traces =
-        IntStream.range(0, data.size()).mapToObj(i -> Primitives.of(data.get(i), i)).toList();
+        IntStream.range(0, data.size())
+            .filter(i -> data.get(i).path("visible").asString("true").equals("true"))
+            .mapToObj(i -> Primitives.of(data.get(i), i))
+            .toList();
     int bars =
         (int) traces.stream().filter(trace -> trace.path("type").asString().equals("bar")).count();
     for (int i = 0; i < traces.size(); i++) {
@@ -105,25 +112,26 @@ final class StaticPlot {
 
   void draw() {
     String title = Styles.text(layout.at("/title/text"));
-    write(title, Styles.FONT.deriveFont(15f), Styles.INK, 10, 10, TextAnchor.TOP_LEFT);
-    double right = legend();
+    write(title, Styles.FONT.deriveFont(15f), 10, 10, TextAnchor.TOP_LEFT);
+    boolean isBelow = layout.at("/legend/orientation").asString("").equals("h");
+    boolean hasColourBar = panels.values().stream().anyMatch(panel -> panel.shades().isPresent());
+    double right = Math.max(isBelow ? 0 : legendBeside(), hasColourBar ? 80 : 20);
     double bottom =
-        32 + panels.values().stream().mapToDouble(one -> one.across.depth(canvas)).max().orElse(0);
+        (isBelow ? legendBelow() : 0)
+            + 32
+            + panels.values().stream().mapToDouble(one -> one.across.depth(canvas)).max().orElse(0);
     var paper =
         new Rectangle2D.Double(
             LEFT, TOP, Math.max(10, width - LEFT - right), Math.max(10, height - TOP - bottom));
     panels.forEach((ids, panel) -> draw(ids, panel, paper));
-    for (JsonNode note : placedOn("paper", "annotations")) {
-      annotate(note, paper.x + note.path("x").asDouble(0) * paper.width, onPaper(note, paper));
-    }
   }
 
-  /** The layout's shapes or annotations whose x refers to this axis, or to the paper. */
+  /** The layout's shapes or annotations whose x refers to this axis, or to its domain. */
   private List<JsonNode> placedOn(String reference, String kind) {
     return layout
         .path(kind)
         .valueStream()
-        .filter(item -> item.path("xref").asString("").equals(reference))
+        .filter(item -> item.path("xref").asString("").replace(DOMAIN, "").equals(reference))
         .toList();
   }
 
@@ -147,19 +155,23 @@ final class StaticPlot {
     plot.setFixedRangeAxisSpace(new AxisSpace());
     plot.setAxisOffset(RectangleInsets.ZERO_INSETS);
     for (JsonNode shape : placedOn(axisIds.getFirst(), "shapes")) {
-      double x = shape.path("x0").asDouble(0);
-      plot.addDomainMarker(
-          new ValueMarker(x, Styles.colour(shape, 0), Styles.stroke(shape.path("line"))));
+      var band = new IntervalMarker(shape.path("x0").asDouble(0), shape.path("x1").asDouble(0));
+      band.setPaint(Styles.colour(shape.path("fillcolor")).orElse(Color.WHITE));
+      band.setOutlinePaint(null);
+      plot.addDomainMarker(band, Layer.BACKGROUND);
     }
     plot.draw(canvas, area, null, null, null);
     for (JsonNode note : placedOn(axisIds.getFirst(), "annotations")) {
       double x = note.path("x").asDouble(0);
-      double y =
-          note.path("yref").asString("").equals(axisIds.getLast())
-              ? plot.getRangeAxis()
-                  .valueToJava2D(note.path("y").asDouble(0), area, RectangleEdge.LEFT)
-              : onPaper(note, paper);
-      annotate(note, plot.getDomainAxis().valueToJava2D(x, area, RectangleEdge.BOTTOM), y);
+      double y = note.path("y").asDouble(0);
+      annotate(
+          note,
+          note.path("xref").asString("").endsWith(DOMAIN)
+              ? area.getX() + x * area.getWidth()
+              : plot.getDomainAxis().valueToJava2D(x, area, RectangleEdge.BOTTOM),
+          note.path("yref").asString("").endsWith(DOMAIN)
+              ? area.getMaxY() - y * area.getHeight()
+              : plot.getRangeAxis().valueToJava2D(y, area, RectangleEdge.LEFT));
     }
     panel.shades().ifPresent(shades -> drawColourBar(shades, area));
   }
@@ -174,40 +186,47 @@ final class StaticPlot {
         canvas, new Rectangle2D.Double(area.getMaxX() + 16, area.getMaxY() - length, 60, length));
   }
 
-  private static double onPaper(JsonNode note, Rectangle2D paper) {
-    return paper.getMaxY() - note.path("y").asDouble(1) * paper.getHeight();
-  }
-
-  private void annotate(JsonNode note, double x, double anchor) {
-    boolean hangs = note.path("yanchor").asString("").equals("top");
-    boolean leftwards = note.path("xanchor").asString("").equals("right");
-    double y = anchor - note.path("yshift").asDouble(0);
+  private void annotate(JsonNode note, double x, double y) {
+    boolean bold = note.path("text").asString("").startsWith("<b>");
     write(
         Styles.text(note.path("text")),
-        Styles.FONT.deriveFont(Font.BOLD),
-        hangs ? Styles.colour(note.at("/font/color")).orElse(Styles.INK) : Styles.INK,
-        x + (leftwards ? -3 : 3),
-        y - (hangs ? 0 : 3),
-        hangs ? (leftwards ? TextAnchor.TOP_RIGHT : TextAnchor.TOP_LEFT) : TextAnchor.BOTTOM_LEFT);
+        Styles.FONT.deriveFont(bold ? Font.BOLD : Font.PLAIN),
+        x + 3,
+        y - note.path("yshift").asDouble(0) - 3,
+        TextAnchor.BOTTOM_LEFT);
   }
 
-  /** Draws the legend, and returns the width that it takes. */
-  private double legend() {
+  private LegendTitle legend(RectangleEdge edge) {
     var legend = new LegendTitle(() -> entries);
-    legend.setPosition(RectangleEdge.RIGHT);
+    legend.setPosition(edge);
     legend.setItemFont(Styles.FONT);
     legend.setItemPaint(Styles.INK);
+    return legend;
+  }
+
+  /** Draws the legend to the right of the panels, and returns the width that it takes. */
+  private double legendBeside() {
+    LegendTitle legend = legend(RectangleEdge.RIGHT);
     var size = legend.arrange(canvas, RectangleConstraint.NONE);
-    boolean hasColourBar = panels.values().stream().anyMatch(panel -> panel.shades().isPresent());
-    double room = Math.min(width / 3.0, Math.max(size.width + 20, hasColourBar ? 80 : 20));
+    double room = Math.min(width / 3.0, size.width + 20);
     legend.draw(canvas, new Rectangle2D.Double(width - room + 12, TOP, size.width, size.height));
     return room;
   }
 
-  private void write(String text, Font font, Color colour, double x, double y, TextAnchor anchor) {
+  /** Draws the legend under the panels, and returns the height that it takes. */
+  private double legendBelow() {
+    LegendTitle legend = legend(RectangleEdge.BOTTOM);
+    legend.setItemLabelPadding(new RectangleInsets(2, 2, 2, 14));
+    var size = legend.arrange(canvas, RectangleConstraint.NONE.toFixedWidth(width - 20));
+    legend.draw(
+        canvas, new Rectangle2D.Double(10, height - size.height - 4, size.width, size.height));
+    return size.height + 4;
+  }
+
+  private void write(String text, Font font, double x, double y, TextAnchor anchor) {
     if (!text.isEmpty()) {
       canvas.setFont(font);
-      canvas.setPaint(colour);
+      canvas.setPaint(Styles.INK);
       TextUtils.drawAlignedString(text, canvas, (float) x, (float) y, anchor);
     }
   }

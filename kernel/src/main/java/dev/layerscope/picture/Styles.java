@@ -70,14 +70,16 @@ final class Styles {
     JsonNode size = marker.path("size");
     float radius = (float) (size.isArray() ? size.path(index) : size).asDouble(6) / 2;
     var square = new Rectangle2D.Float(-radius, -radius, 2 * radius, 2 * radius);
+    var circle = new Ellipse2D.Float(-radius, -radius, 2 * radius, 2 * radius);
     return switch (marker.path("symbol").asString("circle")) {
       case "triangle-up" -> ShapeUtils.createUpTriangle(radius);
       case "triangle-down" -> ShapeUtils.createDownTriangle(radius);
       case "diamond" -> ShapeUtils.createDiamond(1.3f * radius);
       case "square" -> square;
       case "square-open" -> new BasicStroke(1).createStrokedShape(square);
+      case "circle-open" -> new BasicStroke(1.2f).createStrokedShape(circle);
       case "x" -> ShapeUtils.createDiagonalCross(radius - 1, 1);
-      default -> new Ellipse2D.Float(-radius, -radius, 2 * radius, 2 * radius);
+      default -> circle;
     };
   }
 

@@ -66,12 +66,17 @@ public final class Chart {
     ObjectNode heading = Json.object("text", text(this.title), "x", 0.01, "xanchor", "left");
     heading.set("font", Json.object("size", 15));
     layout = Json.object("title", heading, "height", height);
-    layout.set("margin", Json.object("l", 70, "r", 20, "t", 72, "b", 55));
+    layout.set("margin", Json.object("l", 70, "r", 20, "t", 64, "b", 55));
     layout.set("font", Json.object("color", Palette.INK, "size", 12));
     layout.put("paper_bgcolor", TRANSPARENT).put("plot_bgcolor", TRANSPARENT);
     ObjectNode modebar = layout.putObject("modebar").put("bgcolor", TRANSPARENT);
     modebar.put("color", Palette.INK).put("activecolor", Palette.BLUE);
     layout.put("hovermode", "closest").put("showlegend", true);
+    // Under the panels, a legend takes none of their width, and wraps on a narrow page.
+    ObjectNode legend = layout.putObject("legend").put("orientation", "h").put("maxheight", 1);
+    legend.put("x", 0.01).put("xref", "container").put("xanchor", "left");
+    legend.put("y", 0).put("yref", "container").put("yanchor", "bottom");
+    legend.put("traceorder", "normal");
   }
 
   /** A panel that fills the chart. */
@@ -176,45 +181,37 @@ public final class Chart {
       add("scatter", name, trace.put("legendrank", 2000).set("marker", pen.marker()));
     }
 
-    /** A heading over the panel's left corner. */
+    /** A heading over the panel's left corner. It moves with the panel. */
     public void heading(String heading) {
-      addNote(heading, "paper", across.at("/domain/0").asDouble(), Palette.INK)
-          .put("xanchor", "left")
-          .put("y", up.at("/domain/1").asDouble())
-          .put("yanchor", "bottom");
-    }
-
-    /** A line across the panel at {@code x}. A label hangs from its top, {@code row} lines down. */
-    public void flag(double x, String label, int row, boolean leftwards) {
-      ObjectNode shape = layout.withArrayProperty("shapes").addObject();
-      shape.put("type", "line").put("layer", "below");
-      shape.put("xref", "x" + id).put("x0", x).put("x1", x);
-      shape.put("yref", "paper").set("y0", up.at("/domain/0")).set("y1", up.at("/domain/1"));
-      shape.set("line", Json.object("color", Palette.ALARM, "width", 1, "dash", "dot"));
-      if (!label.isEmpty()) {
-        addNote(label, "x" + id, x, Palette.ALARM)
-            .put("xanchor", leftwards ? "right" : "left")
-            .put("y", up.at("/domain/1").asDouble())
-            .put("yanchor", "top")
-            .put("yshift", -15 * row);
-      }
+      addNote("<b>" + text(heading) + "</b>", "x" + id + " domain", 0, "y" + id + " domain", 1);
     }
 
     /** A label above a point. */
     public void label(Dot dot, String label) {
-      addNote(label, "x" + id, dot.x(), Palette.INK)
-          .put("yref", "y" + id)
-          .put("y", dot.y())
-          .put("xanchor", "left")
-          .put("yanchor", "bottom")
-          .put("yshift", 4);
+      addNote("<b>" + text(label) + "</b>", "x" + id, dot.x(), "y" + id, dot.y()).put("yshift", 4);
     }
 
-    private ObjectNode addNote(String text, String reference, double x, String colour) {
+    /** A label at the panel's left edge, above the row of marks at the height {@code y}. */
+    public void rowLabel(double y, String label) {
+      addNote(text(label), "x" + id + " domain", 0, "y" + id, y).put("yshift", 4);
+    }
+
+    @CanIgnoreReturnValue
+    private ObjectNode addNote(String html, String xref, double x, String yref, double y) {
       ObjectNode note = layout.withArrayProperty("annotations").addObject();
-      note.put("text", "<b>" + text(text) + "</b>");
-      note.put("xref", reference).put("x", x).put("yref", "paper").put("showarrow", false);
-      return note.set("font", Json.object("color", colour, "size", 12));
+      note.put("text", html).put("showarrow", false).put("align", "left");
+      note.put("xref", xref).put("x", x).put("xanchor", "left");
+      note.put("yref", yref).put("y", y).put("yanchor", "bottom");
+      return note.set("font", Json.object("color", Palette.INK, "size", 12));
+    }
+
+    /** Shades the panel between two places on its horizontal axis. */
+    public void band(double from, double to) {
+      ObjectNode shape = layout.withArrayProperty("shapes").addObject();
+      shape.put("type", "rect").put("layer", "below").put("fillcolor", Palette.BAND);
+      shape.put("xref", "x" + id).put("x0", from).put("x1", to);
+      shape.put("yref", "y" + id + " domain").put("y0", 0).put("y1", 1);
+      shape.set("line", Json.object("width", 0));
     }
 
     /** Makes this panel's horizontal axis follow another's, which has the labels. */

@@ -2,6 +2,8 @@ package dev.layerscope.view.chart;
 
 import dev.layerscope.api.Deviation;
 import dev.layerscope.api.Layer;
+import dev.layerscope.report.Document;
+import dev.layerscope.report.Pair;
 import dev.layerscope.report.Ranking;
 import dev.layerscope.text.Numbers;
 import java.util.Optional;
@@ -49,9 +51,9 @@ public record Grade(Kind kind, double decibels) {
     return of(Ranking.ownError(layer));
   }
 
-  /** D against the reference; or Q, where the device has no tensor. */
-  public static Grade cumulative(Layer layer) {
-    return of(layer.deviations().overall());
+  /** D against the reference, or Q in a report of the host alone. */
+  public static Grade cumulative(Document document, Layer layer) {
+    return of(Pair.overall(document).of(layer.deviations()));
   }
 
   /** For a frame, in which NaN is an empty cell: what is broken counts as minus infinity. */

@@ -27,6 +27,7 @@ public final class Palette {
   public static final String INK = "#7A7A7A";
 
   static final String GRID = "rgba(128,128,128,0.2)";
+  static final String BAND = "rgba(128,128,128,0.12)";
 
   /** The colours of SQNR, from red through yellow to blue. */
   public static final ImmutableSortedMap<Integer, String> RAMP =
@@ -35,7 +36,20 @@ public final class Palette {
 
   private static final List<String> SERIES = List.of(BLUE, ORANGE, GREEN, PINK, SKY);
 
+  private static final List<String> CAUSES = List.of(ALARM, ORANGE, PINK, BLUE, GREEN, SKY);
+
+  private static final List<String> GREYS = List.of("#5F6B76", "#B4BCC4", "#88949F", "#D2CDC4");
+
   private Palette() {}
+
+  /** The colour of the {@code index}th cause among a report's findings. */
+  public static String cause(int index) {
+    return CAUSES.get(index % CAUSES.size());
+  }
+
+  public static String grey(int index) {
+    return GREYS.get(index % GREYS.size());
+  }
 
   public static String series(int index) {
     return SERIES.get(index % SERIES.size());

@@ -103,17 +103,30 @@ public record Fold(String name, int from, int to, List<Fold> parts) {
         : new Fold(name, from, to, shortened(parts));
   }
 
-  /** Too many parts are gathered into a few stretches. */
+  /**
+   * Too many parts are gathered into stretches: first the single layers between the modules, so
+   * that the modules keep their names, and then any parts.
+   */
   private static List<Fold> shortened(List<Fold> parts) {
     if (parts.size() <= MOST_PARTS) {
       return List.copyOf(parts);
     }
-    return Lists.partition(parts, Math.ceilDiv(parts.size(), STRETCHES)).stream()
-        .map(part -> part.size() == 1 ? part.getFirst() : stretch(part))
-        .toList();
+    var groups = new ArrayList<List<Fold>>();
+    for (Fold part : parts) {
+      if (groups.isEmpty() || part.size() > 1 || groups.getLast().getLast().size() > 1) {
+        groups.add(new ArrayList<>());
+      }
+      groups.getLast().add(part);
+    }
+    boolean helps = groups.size() > 1 && groups.size() <= MOST_PARTS;
+    return (helps ? groups : Lists.partition(parts, Math.ceilDiv(parts.size(), STRETCHES)))
+        .stream().map(Fold::stretch).toList();
   }
 
   private static Fold stretch(List<Fold> parts) {
+    if (parts.size() == 1) {
+      return parts.getFirst();
+    }
     Fold first = parts.getFirst();
     Fold last = parts.getLast();
     String name = Modules.tail(first.name(), 24) + TO + Modules.tail(last.name(), 24);

@@ -2,12 +2,17 @@ package dev.layerscope.view.diagram;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Joiner;
 import com.google.common.collect.Lists;
+import com.google.common.graph.GraphBuilder;
+import com.google.common.graph.Graphs;
+import com.google.common.graph.MutableGraph;
 import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.report.Document;
 import dev.layerscope.report.LayerFinder;
+import dev.layerscope.report.LayerFindings;
 import dev.layerscope.report.Modules;
 import dev.layerscope.report.Ranking;
 import dev.layerscope.text.Numbers;
@@ -34,10 +39,12 @@ import tech.tablesaw.api.Table;
 
 /** A graph, or a part of one, as a few boxes. The folds with the worst layers are opened first. */
 public final class FoldedGraph {
+  private static final int MOST_LINKS = 4;
   private static final int BOXES = 24;
   private static final int BOXES_FOR_THE_WORST = 48;
 
   private final Document document;
+  private final LayerFindings findings;
   private final Fold root;
   private final List<Box> boxes;
 
@@ -45,7 +52,7 @@ public final class FoldedGraph {
    * A fold that stays closed.
    *
    * @param worst the position of its layer with the largest own error
-   * @param findings the numbers of the findings that name a layer in it
+   * @param findings the numbers of the findings that have a layer in it
    */
   public record Box(
       Fold fold,
@@ -87,9 +94,11 @@ public final class FoldedGraph {
     }
 
     String remark() {
+      String numbers =
+          (findings.size() > 1 ? "findings " : "finding ") + Joiner.on(", ").join(findings);
       return Stream.concat(
               Stream.of("beyond limits").filter(_ -> worstLayer().alarm().isPresent()),
-              findings.stream().limit(3).map(number -> "finding " + number))
+              Stream.of(numbers).filter(_ -> !findings.isEmpty()))
           .collect(joining(", "));
     }
   }
@@ -101,6 +110,7 @@ public final class FoldedGraph {
     document.requireCompared("a graph");
     this.document = document;
     this.root = root;
+    findings = new LayerFindings(document);
     List<Layer> layers = document.layers().subList(root.from(), root.to());
     var positions = new HashMap<String, Integer>();
     layers.forEach(layer -> positions.put(layer.name(), root.from() + positions.size()));
@@ -133,13 +143,7 @@ public final class FoldedGraph {
   private Box box(Fold fold, UnaryOperator<String> shortening) {
     List<Layer> layers = document.layers().subList(fold.from(), fold.to());
     int worst = fold.from() + layers.indexOf(Ranking.worstFirst(layers).getFirst());
-    List<String> names = Lists.transform(layers, Layer::name);
-    List<Integer> findingNumbers =
-        IntStream.rangeClosed(1, document.findings().size())
-            .filter(number -> names.contains(document.findings().get(number - 1).at().name()))
-            .boxed()
-            .toList();
-    return new Box(fold, layers, worst, findingNumbers, shortening);
+    return new Box(fold, layers, worst, findings.numbers(layers), shortening);
   }
 
   public static FoldedGraph whole(Document document) {
@@ -194,7 +198,24 @@ public final class FoldedGraph {
         }
       }
     }
-    return links.stream().filter(link -> link.from() != link.to()).toList();
+    return withoutShortcuts(links.stream().filter(link -> link.from() != link.to()).toList());
+  }
+
+  /**
+   * A mask or a cache is linked to every block, and so many arrows would spread the boxes far
+   * apart. At such a box, a link is left out if other links lead the same way.
+   */
+  private static List<Link> withoutShortcuts(List<Link> links) {
+    MutableGraph<Integer> graph = GraphBuilder.directed().build();
+    links.forEach(link -> graph.putEdge(link.from(), link.to()));
+    return links.stream()
+        .filter(
+            link ->
+                Math.max(graph.outDegree(link.from()), graph.inDegree(link.to())) <= MOST_LINKS
+                    || graph.successors(link.from()).stream()
+                        .filter(next -> next != link.to())
+                        .noneMatch(next -> Graphs.reachableNodes(graph, next).contains(link.to())))
+        .toList();
   }
 
   String title() {

@@ -40,7 +40,7 @@ public final class GraphSvg {
     double height = HEAD + layout.height();
     var drawing = new GraphSvg();
     drawing.add(
-        "<svg xmlns='http://www.w3.org/2000/svg' width='%s' height='%s' viewBox='0 0 %1$s %2$s' font-family='DejaVu Sans Mono,Menlo,Consolas,monospace' font-size='12' role='img'>",
+        "<svg xmlns='http://www.w3.org/2000/svg' width='%s' height='%s' viewBox='0 0 %1$s %2$s' font-family='DejaVu Sans Mono,Menlo,Consolas,monospace' font-size='12' role='group'>",
         width, height);
     drawing.add(
         "<text x='8' y='16' font-weight='bold' fill='%s'>%s</text>",
@@ -118,7 +118,7 @@ public final class GraphSvg {
     Grade grade = box.grade();
     boolean flagged = !box.remark().isEmpty();
     add(
-        "<g data-layer='%s' data-fold='%s'><title>%s</title>",
+        "<g data-layer='%s' data-fold='%s' tabindex='0' role='button'><title>%s</title>",
         box.worst(),
         box.fold().id(),
         (box.fold().size() > 1 ? box.name() + ". Its worst layer: " : "")

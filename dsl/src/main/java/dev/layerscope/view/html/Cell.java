@@ -44,6 +44,9 @@ record Cell(String style, List<String> parts, boolean nan) {
     if (column.name().matches("module|fix") && text.length() > LONGEST_UNBROKEN_PATH) {
       return new Cell("text-align:left;min-width:16em", Splitter.on('.').splitToList(text), false);
     }
+    if (column.name().equals(Fields.FINDINGS)) {
+      return new Cell("text-align:left;min-width:12em", text);
+    }
     return new Cell(
         column instanceof DoubleColumn numbers && DECIBELS.matcher(column.name()).find()
             ? style(Grade.of(numbers.getDouble(row)))

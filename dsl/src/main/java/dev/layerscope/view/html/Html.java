@@ -10,9 +10,11 @@ import dev.layerscope.report.GeneratedText;
 import dev.layerscope.report.RepairDocument;
 import dev.layerscope.report.Verdict;
 import dev.layerscope.text.Numbers;
+import dev.layerscope.view.BudgetViews;
 import dev.layerscope.view.CheckViews;
 import dev.layerscope.view.EvaluationViews;
 import dev.layerscope.view.Fields;
+import dev.layerscope.view.FindingText;
 import dev.layerscope.view.LayerCard;
 import dev.layerscope.view.Overview;
 import dev.layerscope.view.PairDocument;
@@ -42,14 +44,15 @@ public final class Html {
 
   private Html() {}
 
-  /** The verdict, the findings and the outputs. */
+  /** The verdict, the noise by cause, the findings, and then the caveats and the outputs. */
   public static String overview(Document document) {
     return fragment(
         "overview",
         Map.of(
             "document", document,
             "caveats", new Verdict(document).caveats(),
-            "findings", Overview.findings(document),
+            "budget", BudgetViews.find(document).map(BudgetViews::segments).orElse(List.of()),
+            "findings", FindingText.of(document),
             "facts", Overview.facts(document)));
   }
 

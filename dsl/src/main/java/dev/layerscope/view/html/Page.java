@@ -1,6 +1,7 @@
 package dev.layerscope.view.html;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Suppliers;
 import com.google.common.collect.Iterables;
@@ -13,6 +14,7 @@ import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import dev.layerscope.io.OutputFile;
 import dev.layerscope.report.Document;
+import dev.layerscope.report.LayerFindings;
 import dev.layerscope.report.Ranking;
 import dev.layerscope.report.RepairDocument;
 import dev.layerscope.view.BudgetViews;
@@ -54,6 +56,7 @@ import tools.jackson.databind.node.ObjectNode;
  */
 public final class Page {
   private static final String PLOTLY = "/META-INF/resources/webjars/plotly.js-dist/3.6.0/plotly.js";
+  private static final List<String> SCRIPTS = List.of("page-plots.js", "page-table.js", "page.js");
   private static final int MOST_LAYER_VIEWS = 1000;
   private static final int MOST_GRAPHS = 80;
 
@@ -105,10 +108,7 @@ public final class Page {
     boolean compared = !document.isListing();
     page.section(
         "Verdict", Html.overview(document), compared ? DepthPlot.deviations(document) : null);
-    document
-        .diagnosis()
-        .budget()
-        .ifPresent(budget -> page.section("Budget", "", new BudgetViews(document, budget).plot()));
+    BudgetViews.find(document).ifPresent(budget -> page.section("Budget", "", budget.plot()));
     repair.ifPresent(page::addRepair);
     document
         .tokens()
@@ -150,11 +150,14 @@ public final class Page {
 
   /** The positions of the findings' layers, and then those of the other layers, worst first. */
   private List<Integer> byUrgency() {
+    var findings = new LayerFindings(document);
     var positions = new HashMap<String, Integer>();
     document.layers().forEach(layer -> positions.put(layer.name(), positions.size()));
     return Stream.concat(
             document.findings().stream().map(finding -> finding.at().name()),
-            Ranking.worstFirst(document.layers()).stream().map(Layer::name))
+            Ranking.worstFirst(document.layers()).stream()
+                .sorted(Comparator.comparing(layer -> !findings.has(layer)))
+                .map(Layer::name))
         .map(positions::get)
         .filter(Objects::nonNull)
         .distinct()
@@ -194,7 +197,7 @@ public final class Page {
   }
 
   private String html(ObjectNode data) {
-    String script = Templates.resource("page.js");
+    String script = SCRIPTS.stream().map(Templates::resource).collect(joining("\n"));
     return Templates.render(
         "page",
         Map.of(

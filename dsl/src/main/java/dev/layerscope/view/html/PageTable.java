@@ -7,9 +7,11 @@ import dev.layerscope.view.Field;
 import dev.layerscope.view.Fields;
 import dev.layerscope.view.Frames;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import tech.tablesaw.api.Table;
 
 /** The table of layers on a page, with what its script needs to sort it and to open a row. */
@@ -19,8 +21,14 @@ final class PageTable {
   private PageTable() {}
 
   static String of(Document document) {
-    Table table = Frames.layers(document);
-    List<Field> fields = Fields.of(document);
+    Set<String> first = Set.of("layer", Fields.FINDINGS);
+    List<Field> fields =
+        Fields.of(document).stream()
+            .sorted(Comparator.comparing(field -> !first.contains(field.name())))
+            .toList();
+    Table table =
+        Frames.layers(document)
+            .selectColumns(fields.stream().map(Field::name).toArray(String[]::new));
     List<Layer> layers = document.layers();
     var ranks = new HashMap<String, Integer>();
     Ranking.worstFirst(layers).forEach(layer -> ranks.put(layer.name(), ranks.size() + 1));

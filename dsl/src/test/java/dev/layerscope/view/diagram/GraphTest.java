@@ -82,4 +82,14 @@ class GraphTest {
     assertThatThrownBy(() -> FoldedGraph.of(document, "3.prat1.op2"))
         .hasMessageContaining("The nearest are: encoder.layer.3.part1.op2");
   }
+
+  @Test
+  void looseOperatorsAreGatheredAndModulesKeepTheirNames() {
+    Document document =
+        Documents.chain(80, 75, i -> i >= 70 ? "head" : i >= 30 && i < 40 ? "embeddings" : "");
+
+    assertThat(Fold.of(document).parts())
+        .extracting(Fold::name)
+        .containsExactly("n0 … n29", "embeddings", "n40 … n69", "head");
+  }
 }
