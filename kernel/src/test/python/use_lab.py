@@ -1,15 +1,11 @@
 """Uses JupyterLab as a newcomer would, on quick-start.ipynb in the working folder."""
 
-import contextlib
-import os
 import re
-import secrets
-import subprocess
-import time
 from pathlib import Path
 
 import psutil
 from browsing import browser, expect
+from jupyter_lab import command, eventually, lab, open_notebook, run_in_new_cell, type_in_new_cell
 
 LOWERING = (
     "net.uncached().export().quantize(A16W8)"
@@ -25,61 +21,6 @@ class Stuck(ExportPass):
 """
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 300
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
-
-
-@contextlib.contextmanager
-def lab():
-    """Yields the address of a server that has no settings and asks nothing of the network."""
-    token, log = secrets.token_hex(), Path("lab.log")
-    own = {f"JUPYTER_{kind}_DIR": str(Path(kind).resolve()) for kind in ("CONFIG", "RUNTIME")}
-    options = [
-        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
-        *("--LabApp.news_url=None", "--LabApp.extension_manager=readonly"),
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        "--LabApp.expose_app_in_browser=True",
-    ]
-    with log.open("w") as output:
-        server = subprocess.Popen(
-            [os.environ["LAYERSCOPE_LAUNCHER"], "lab", *options],
-            env=os.environ | own | {"JUPYTER_TOKEN": token},
-            stdout=output,
-            stderr=output,
-        )
-    try:
-        yield eventually(lambda: re.search(r"http://127.0.0.1:[1-9]\d*", log.read_text()))[0], token
-    finally:
-        server.terminate()
-        server.wait()
-
-
-def command(page, name):
-    page.evaluate("name => { jupyterapp.commands.execute(name) }", name)
-
-
-def type_in_new_cell(page, code):
-    page.evaluate("""() => {
-        const notebook = jupyterapp.shell.currentWidget.content;
-        notebook.activeCellIndex = notebook.widgets.length - 1;
-        return jupyterapp.commands.execute("notebook:insert-cell-below");
-    }""")
-    cell = page.locator(".jp-CodeCell").last
-    cell.locator(".cm-content").click()
-    page.keyboard.insert_text(code)
-    return page.locator(".jp-CodeCell").nth(page.locator(".jp-CodeCell").count() - 1)
-
-
-def run_in_new_cell(page, code):
-    cell = type_in_new_cell(page, code)
-    page.keyboard.press("Control+Enter")
-    return cell
-
-
 def press_tab_on_a_slow_machine(page, kernel, code):
     """The kernel answers after the one second for which JupyterLab would wait by itself."""
     cell = type_in_new_cell(page, code)
@@ -92,16 +33,6 @@ def press_tab_on_a_slow_machine(page, kernel, code):
         kernel.resume()
 
 
-def open_notebook(page, address, token, name):
-    page.set_viewport_size(
-        {"width": 1280, "height": 7000}
-    )  # JupyterLab draws only what is in view.
-    page.goto(f"{address}/doc/tree/{name}?token={token}")
-    page.wait_for_function("""() =>
-        window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === "idle"
-    """)
-
-
 def main():
     Path("stuck.py").write_text(STUCK)
     with lab() as (address, token), browser(address) as (page, problems):
@@ -112,6 +43,8 @@ def main():
         expect(page.locator(".jp-InputPrompt").filter(has_text="[5]")).to_have_count(1)
         report = page.locator(".jp-CodeCell").nth(1)
         print("report:", report.locator(".jp-OutputArea").inner_text())
+        picture, frame = report.locator(".jp-RenderedPlotly img"), report.locator(".jp-OutputArea")
+        assert picture.bounding_box()["width"] < frame.bounding_box()["width"]
         report.locator(".jp-RenderedPlotly").hover()
         expect(report.locator(".scatterlayer .point").first).to_be_attached()
         print("legend:", report.locator(".legendtext").all_text_contents())

@@ -8,6 +8,7 @@ import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.api.Recipe;
 import dev.layerscope.graph.Sample;
 import dev.layerscope.io.Cancellation;
+import dev.layerscope.io.CellFiles;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.progress.Job;
 import dev.layerscope.options.RecipeValues;
@@ -16,6 +17,7 @@ import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.UsersCode;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
@@ -95,6 +97,7 @@ public final class ModelExport {
   }
 
   public ExportedModel resolve(Job job) {
+    CellFiles.checkUpToDate(Path.of(source.file()));
     ExportedModel model = exportOnce(job);
     if (floatModel.isPresent() && !model.quantized()) {
       throw new LayerscopeException(

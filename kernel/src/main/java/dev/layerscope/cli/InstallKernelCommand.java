@@ -14,6 +14,12 @@ import tools.jackson.databind.node.ObjectNode;
 /** {@code layerscope install-kernel}. */
 @Command(name = "install-kernel", description = "Adds the Layerscope kernel to your own Jupyter.")
 final class InstallKernelCommand implements Runnable {
+  /** The files of the JupyterLab extension that edits a {@code %%model} cell as Python. */
+  private static final List<String> EDITOR_EXTENSION =
+      List.of(
+          "labextensions/layerscope/package.json",
+          "labextensions/layerscope/static/remoteEntry.js");
+
   @Option(
       names = "--prefix",
       paramLabel = "FOLDER",
@@ -44,6 +50,11 @@ final class InstallKernelCommand implements Runnable {
     }
     Path file = dataFolder().resolve("kernels/layerscope/kernel.json");
     Io.writeText(file, spec.toPrettyString() + "\n");
+    for (String part : EDITOR_EXTENSION) {
+      Io.writeText(
+          dataFolder().resolve(part),
+          Io.readText(launcher.resolveSibling("kernel/jupyter/" + part)));
+    }
     System.out.println("Installed the kernel 'Layerscope (Java)' as " + file);
     System.out.println("For interactive plots, that Jupyter needs the package 'plotly'.");
   }

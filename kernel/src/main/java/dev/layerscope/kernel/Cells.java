@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.io.Resources;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.layerscope.Layerscope;
+import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Admission;
 import dev.layerscope.io.Cancellation;
 import dev.layerscope.report.Stamp;
@@ -16,6 +17,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.ForkJoinWorkerThread;
 import java.util.concurrent.FutureTask;
+import jdk.jshell.EvalException;
 import org.jspecify.annotations.Nullable;
 
 /** Evaluates cells and renders their values, either of which an interrupt stops. */
@@ -26,6 +28,8 @@ final class Cells {
   private final IJava ijava;
   private final CellProgress progress;
   private final Reruns reruns;
+  private final ModelCells models;
+  private final UnassignedVariables unassigned;
   private final StaleVariables stale;
   private final Object starting = new Object();
   private boolean started;
@@ -40,6 +44,8 @@ final class Cells {
   Cells(IJava ijava) {
     this.ijava = ijava;
     progress = new CellProgress(ijava.kernel());
+    models = new ModelCells(ijava);
+    unassigned = new UnassignedVariables(ijava.shell());
     stale = new StaleVariables(ijava);
     reruns = Reruns.of(System.getenv("JPY_SESSION_NAME"), ijava.kernel());
   }
@@ -72,9 +78,10 @@ final class Cells {
     try {
       start();
       stale.clear();
+      models.forgetWarnings();
       Optional<ModelCell> model = ModelCell.parse(code);
-      Object value = ijava.evaluate(model.isPresent() ? model.get().store() : code);
-      Object shown = model.isPresent() ? new DisplayData(model.get().summary()) : value;
+      Object shown =
+          model.isPresent() ? new DisplayData(models.define(model.get())) : evaluate(code);
       return shown == null
           ? Optional.empty()
           : Optional.of(shown instanceof DisplayData ready ? ready : render(shown, cell));
@@ -82,6 +89,21 @@ final class Cells {
       running = null;
       // IJava gives up on a statement at once, and its thread may still be ending a child.
       progress.awaitEnd();
+    }
+  }
+
+  /** Evaluates Java. Where the reason why it does not compile is known, that is the error. */
+  private @Nullable Object evaluate(String code) throws Exception {
+    try {
+      return ijava.evaluate(Plot.inPlaceOfTablesaws(code));
+    } catch (EvalException thrownByTheCell) {
+      throw thrownByTheCell;
+    } catch (Exception e) {
+      String errors = String.join("\n", Failure.of(e, ijava.kernel()).lines());
+      Optional<String> reason = PythonHint.of(code).or(() -> unassigned.explain(errors));
+      throw reason.isPresent() ? new LayerscopeException(reason.get(), e) : e;
+    } finally {
+      unassigned.drop();
     }
   }
 

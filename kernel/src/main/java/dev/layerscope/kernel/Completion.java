@@ -1,77 +1,88 @@
 package dev.layerscope.kernel;
 
-import static java.util.stream.Collectors.joining;
-
 import io.github.spencerpark.jupyter.messages.reply.CompleteReply;
 import io.github.spencerpark.jupyter.messages.request.CompleteRequest;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.Set;
-import jdk.jshell.JShell;
+import java.util.function.UnaryOperator;
 import jdk.jshell.SourceCodeAnalysis;
 
-/** JShell's completions, with the parameters of each method beside its name. */
+/** What Tab offers: JShell's names with their parameters, and in a string the names of layers. */
 final class Completion {
   private static final Set<String> OF_EVERY_OBJECT =
       Set.of("equals(", "getClass()", "hashCode()", "notify()", "notifyAll()", "wait(");
   private static final int MOST_DESCRIBED = 40;
 
-  private final JShell shell;
+  private final IJava ijava;
 
-  Completion(JShell shell) {
-    this.shell = shell;
+  Completion(IJava ijava) {
+    this.ijava = ijava;
   }
 
-  /** Answers a request. Jupyter's positions count code points, and Java's count UTF-16 units. */
   CompleteReply of(CompleteRequest request) {
-    String whole = request.getCode();
-    int cursor = request.getCursorPos();
-    int length = whole.codePointCount(0, whole.length());
-    String code = whole.substring(0, whole.offsetByCodePoints(0, Math.min(cursor, length)));
+    Typing typing = Typing.of(request.getCode(), request.getCursorPos());
+    if (ModelCell.isOne(typing.code())) {
+      return reply(typing, typing.cursor(), List.of(), _ -> "");
+    }
+    OptionalInt string = typing.startOfString();
+    return string.isPresent() ? inString(typing, string.getAsInt()) : inJava(typing);
+  }
+
+  private CompleteReply inString(Typing typing, int from) {
+    String typed = typing.beforeCursor().substring(from);
+    List<String> names =
+        typing.call().stream()
+            .boxed()
+            .flatMap(at -> new ArgumentNames(ijava).of(typing.code().substring(0, at)).stream())
+            .map(name -> name.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n"))
+            .filter(name -> name.contains(typed))
+            .toList();
+    return reply(typing, from, names, _ -> "");
+  }
+
+  private CompleteReply inJava(Typing typing) {
+    String code = typing.beforeCursor();
     int[] start = {code.length()};
     List<String> names =
-        ModelCell.isOne(whole)
-            ? List.of()
-            : shell.sourceCodeAnalysis().completionSuggestions(code, code.length(), start).stream()
-                .sorted(Comparator.comparing(suggestion -> !suggestion.matchesType()))
-                .map(SourceCodeAnalysis.Suggestion::continuation)
-                .filter(name -> start[0] < code.length() || !OF_EVERY_OBJECT.contains(name))
-                .distinct()
-                .toList();
+        ijava
+            .shell()
+            .sourceCodeAnalysis()
+            .completionSuggestions(code, code.length(), start)
+            .stream()
+            .sorted(Comparator.comparing(suggestion -> !suggestion.matchesType()))
+            .map(SourceCodeAnalysis.Suggestion::continuation)
+            .filter(name -> start[0] < code.length() || !OF_EVERY_OBJECT.contains(name))
+            .distinct()
+            .toList();
     int from = Math.max(0, start[0]);
-    int position = code.codePointCount(0, from);
-    var described = new ArrayList<Map<String, Object>>();
-    for (String name : names) {
-      boolean hasParameters = names.size() <= MOST_DESCRIBED && name.endsWith("(");
-      String parameters = hasParameters ? parameters(code.substring(0, from) + name) : "";
-      // JupyterLab shows the type beside the name, in lower case, and not the signature.
-      String untyped = parameters.replaceAll("[\\w.\\[\\]]+(<[^()]*?>+)?\\.* (?=\\w+[,)])", "");
-      String type = name.contains("(") ? ("method " + untyped).strip() : "name";
-      described.add(
-          Map.ofEntries(
-              Map.entry("text", name),
-              Map.entry("start", position),
-              Map.entry("end", cursor),
-              Map.entry("signature", parameters),
-              Map.entry("type", type)));
-    }
-    return new CompleteReply(
-        names, position, cursor, Map.of("_jupyter_types_experimental", described));
+    var signatures = new Signatures(ijava.shell());
+    return reply(
+        typing,
+        from,
+        names,
+        name ->
+            names.size() <= MOST_DESCRIBED && name.endsWith("(")
+                ? signatures.parameters(code.substring(0, from) + name)
+                : "");
   }
 
-  private String parameters(String call) {
-    return shell.sourceCodeAnalysis().documentation(call, call.length(), false).stream()
-        .map(SourceCodeAnalysis.Documentation::signature)
-        .filter(signature -> signature.contains("("))
-        .map(
-            signature ->
-                signature.substring(signature.indexOf('('), signature.lastIndexOf(')') + 1))
-        .map(list -> list.replaceAll("\\b([a-z]\\w*\\.)+(?=[A-Z])", ""))
-        .distinct()
-        .sorted(Comparator.comparingInt(String::length))
-        .limit(2)
-        .collect(joining(" or "));
+  /** Offers names in place of the text between {@code from} and the cursor. */
+  private static CompleteReply reply(
+      Typing typing, int from, List<String> names, UnaryOperator<String> parameters) {
+    int start = typing.code().codePointCount(0, from);
+    int end = typing.code().codePointCount(0, typing.cursor());
+    List<Map<String, Object>> described =
+        names.stream().map(name -> describe(name, parameters.apply(name), start, end)).toList();
+    return new CompleteReply(names, start, end, Map.of("_jupyter_types_experimental", described));
+  }
+
+  private static Map<String, Object> describe(String name, String parameters, int start, int end) {
+    // JupyterLab shows the type beside the name, in lower case, and not the signature.
+    String untyped = parameters.replaceAll("[\\w.\\[\\]]+(<[^()]*?>+)?\\.* (?=\\w+[,)])", "");
+    String type = name.contains("(") ? ("method " + untyped).strip() : "name";
+    return Map.of("text", name, "start", start, "end", end, "signature", parameters, "type", type);
   }
 }

@@ -4,13 +4,6 @@ import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
 import dev.layerscope.api.LayerscopeException;
-import dev.layerscope.cache.Cache;
-import dev.layerscope.io.CellFiles;
-import dev.layerscope.io.Digest;
-import dev.layerscope.io.Io;
-import dev.layerscope.worker.Installation;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -53,24 +46,29 @@ record ModelCell(String name, String factory, String source) {
     return Optional.of(new ModelCell(name, factory, source));
   }
 
-  /** Writes the file, and returns the Java that defines the variable. */
-  String store() {
-    String file = name + ".py";
-    if (Files.exists(Path.of(file))) {
-      throw new LayerscopeException(
-          "This cell would hide the file %s in the notebook's folder. Give it another name, as in: %%%%model %s2"
-              .formatted(file, name));
-    }
-    Cache cache = Installation.from(System.getenv()).cache();
-    String key = Digest.of(file, source);
-    Cache.Entry entry =
-        cache.get("cell", key, folder -> Io.writeText(folder.resolve(file), source));
-    CellFiles.define(file, entry.file(file));
-    return "var %s = dev.layerscope.Layerscope.model(\"%s:%s\");".formatted(name, file, factory);
+  String file() {
+    return name + ".py";
+  }
+
+  /** Whether a line that imports something names this module. */
+  boolean imports(String module) {
+    return source.lines().anyMatch(line -> hasWord(line, "import") && hasWord(line, module));
+  }
+
+  private static boolean hasWord(String text, String word) {
+    return Pattern.compile("\\b" + Pattern.quote(word) + "\\b").matcher(text).find();
+  }
+
+  /** The Java that defines the cell's variable. */
+  String declaration() {
+    return "var %s = dev.layerscope.Layerscope.model(\"%s:%s\");".formatted(name, file(), factory);
   }
 
   String summary() {
-    return "%s is model(\"%1$s.py:%s\"). Its code runs when a result needs it."
-        .formatted(name, factory);
+    return hasWord(source, factory)
+        ? "%s is model(\"%s:%s\"). Its code runs when a result needs it."
+            .formatted(name, file(), factory)
+        : "Other %%%%model cells can import %s. To be a model itself, it needs a function %s() that returns (module, samples)."
+            .formatted(name, factory);
   }
 }

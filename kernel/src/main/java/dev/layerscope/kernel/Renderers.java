@@ -47,6 +47,7 @@ final class Renderers {
    */
   static void register(BaseKernel kernel) {
     var all = new Renderers(kernel);
+    Plot.showWith(figure -> kernel.display(kernel.getRenderer().render(figure)));
     all.add(Table.class, Renderers::table);
     all.add(Figure.class, Renderers::figure);
     all.add(Report.class, all::report);

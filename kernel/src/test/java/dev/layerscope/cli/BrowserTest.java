@@ -3,6 +3,7 @@ package dev.layerscope.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.layerscope.Layerscope;
+import dev.layerscope.io.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,6 +11,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
 import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
 
 /** JupyterLab and the HTML report, in headless Chromium with no network. */
 @Tag("slow")
@@ -17,13 +19,14 @@ import org.junit.jupiter.api.io.TempDir;
 class BrowserTest {
   private static final String MARKUP = "</script><img src=x onerror=alert(1)>";
 
+  private static final Path QUICK_START =
+      Launch.LAUNCHER.resolveSibling("notebooks/quick-start.ipynb");
+
   @TempDir Path folder;
 
   @Test
   void aNewcomerRunsTheQuickStartInterruptsALoweringAndGoesOn() throws IOException {
-    Files.copy(
-        Launch.LAUNCHER.resolveSibling("notebooks/quick-start.ipynb"),
-        folder.resolve("quick-start.ipynb"));
+    Files.copy(QUICK_START, folder.resolve("quick-start.ipynb"));
 
     assertThat(Launch.python(folder, "use_lab.py").expect(0))
         .containsSubsequence(
@@ -73,5 +76,22 @@ class BrowserTest {
         .doesNotContain(",=1+1");
     assertThat(Layerscope.open(folder.resolve("r.scope").toString()).layer(MARKUP).codes().shape())
         .containsExactly(1L, 6L, 6L, 4L);
+  }
+
+  @Test
+  void aUserTypesModelsAndCallsIntoANewNotebook() {
+    assertThat(Launch.python(folder, "type_in_lab.py").expect(0))
+        .contains("passed: tablesaws_plots_show", "requests: []");
+  }
+
+  @Test
+  void thePageCanBeReadInANarrowWindowAndUsedByKeyboard() throws IOException {
+    JsonNode cell = Json.read(QUICK_START).at("/cells/1/source");
+    Files.writeString(
+        folder.resolve("net.py"), "# " + String.join("", Json.list(cell, JsonNode::asString)));
+    Launch.of(folder, "compare", "net.py:build", "--repair", "--html", "r.html").expect(1);
+
+    assertThat(Launch.python(folder, "use_page.py", "r.html").expect(0))
+        .contains("passed: the_graph_takes_the_keyboard", "problems: []");
   }
 }

@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** The committed notebooks, run in the real IJava kernel. */
 @Tag("slow")
@@ -83,6 +84,19 @@ class GalleryTest {
   }
 
   @Test
+  void theQuickStartRunsToItsEndWithAHealthyModel() {
+    JsonNode notebook = Json.read(NOTEBOOKS.resolve("quick-start.ipynb"));
+    ((ObjectNode) notebook.at("/cells/1"))
+        .put(
+            "source",
+            "%%model net\nimport torch\ndef build(): return torch.nn.Linear(8, 8), [torch.rand(4, 8)] * 4");
+    Json.write(folder.resolve("own.ipynb"), notebook);
+
+    assertThat(Launch.of(folder, "run", "own.ipynb").expect(0)).contains("Nothing wrong");
+    assertThat(folder.resolve("results/quick-start.html")).isNotEmptyFile();
+  }
+
+  @Test
   void anEtDumpIsOpened() throws IOException {
     assertThat(run("open-etdump.ipynb").toString())
         .containsSubsequence("W-D", "F-D", "weight-granularity", "Weights");
@@ -136,6 +150,9 @@ class GalleryTest {
         .contains("device shape", "npu0-aten_convolution_default@0.npy");
     assertThat(Npy.read(folder.resolve("results/lpai/npu0-aten_convolution_default@0.npy")).shape())
         .containsExactly(1L, 25L, 10L, 16L);
+    assertThat(cells.get(1).getLast().get(PLOTLY).at("/data/0/y"))
+        .anyMatch(JsonNode::isNull)
+        .noneMatch(JsonNode::isString);
     List<JsonNode> wide = cells.get(2);
     assertThat(html(wide.getFirst())).contains("boundary-type");
     assertThat(html(wide.getLast())).contains("Repaired: ", "A16W8.unsignedCodes()");

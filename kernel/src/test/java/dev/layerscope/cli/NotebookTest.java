@@ -144,5 +144,7 @@ class NotebookTest {
 
     assertThat(GalleryTest.outputs(folder.resolve("n.ipynb")).getFirst().getFirst().toString())
         .contains("htp(SM8850)");
+    assertThat(folder.resolve("own/share/jupyter/labextensions/layerscope/static/remoteEntry.js"))
+        .isNotEmptyFile();
   }
 }

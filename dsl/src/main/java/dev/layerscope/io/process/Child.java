@@ -8,6 +8,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import dev.layerscope.api.LayerscopeException;
 import dev.layerscope.io.Cancellation;
+import dev.layerscope.io.CellFiles;
 import dev.layerscope.io.Io;
 import dev.layerscope.io.Json;
 import java.io.BufferedReader;
@@ -170,7 +171,7 @@ public final class Child implements AutoCloseable {
       throw died(failure);
     }
     if (reply.has("error")) {
-      String error = reply.get("error").asString();
+      String error = CellFiles.withCellNames(reply.get("error").asString());
       String separator = error.contains("\n") ? ":\n" : ": ";
       throw new LayerscopeException(
           failure + separator + error + Io.adviceOn(error) + log.errors());

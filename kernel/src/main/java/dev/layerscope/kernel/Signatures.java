@@ -1,0 +1,47 @@
+package dev.layerscope.kernel;
+
+import static java.util.stream.Collectors.joining;
+
+import io.github.spencerpark.jupyter.kernel.display.DisplayData;
+import io.github.spencerpark.jupyter.messages.reply.InspectReply;
+import io.github.spencerpark.jupyter.messages.request.InspectRequest;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
+import jdk.jshell.JShell;
+import jdk.jshell.SourceCodeAnalysis;
+
+/** What JShell knows of a name or a call. Shift+Tab shows it, also among the call's arguments. */
+record Signatures(JShell shell) {
+  InspectReply inspect(InspectRequest request) {
+    Typing typing = Typing.of(request.getCode(), request.getCursorPos());
+    String text =
+        IntStream.concat(typing.call().stream().map(at -> at + 1), IntStream.of(typing.endOfName()))
+            .filter(_ -> !ModelCell.isOne(typing.code()))
+            .mapToObj(end -> String.join("\n", at(typing.code().substring(0, end))))
+            .filter(found -> !found.isEmpty())
+            .findFirst()
+            .orElse("");
+    return new InspectReply(!text.isEmpty(), new DisplayData(text));
+  }
+
+  /** The two shortest lists of parameters of the call that {@code code} ends by opening. */
+  String parameters(String code) {
+    return at(code).stream()
+        .filter(signature -> signature.contains("("))
+        .map(one -> one.substring(one.indexOf('('), one.lastIndexOf(')') + 1))
+        .distinct()
+        .sorted(Comparator.comparingInt(String::length))
+        .limit(2)
+        .collect(joining(" or "));
+  }
+
+  /** The signatures of what {@code code} ends in, without the names of packages. */
+  private List<String> at(String code) {
+    return shell.sourceCodeAnalysis().documentation(code, code.length(), false).stream()
+        .map(SourceCodeAnalysis.Documentation::signature)
+        .map(signature -> signature.replaceAll("\\b([a-z]\\w*\\.)+(?=[A-Z])", ""))
+        .distinct()
+        .toList();
+  }
+}
