@@ -56,7 +56,7 @@ provide() {
     kill "$!"
     if ((status != 0)); then
       tail -n 25 "$log" >&2
-      fail "could not build $description. The whole log is $log. Mend the cause and run the command again."
+      fail "could not build $description. The whole log is $log. Fix the cause and run the command again."
     fi
     touch "$folder/ready"
     say "  done in $((SECONDS - started)) s"

@@ -40,7 +40,7 @@ public record BuiltProgram(QuantizedModel quantized, Plan plan, Plan.Purpose pur
         plan.target(),
         obstacle,
         recipe -> {
-          job.announce("try a way round");
+          job.announce("try a workaround");
           var _ = with(recipe).lower(job);
         });
   }

@@ -280,7 +280,7 @@ public final class Recipe {
 
   /**
    * Replaces these ATen operators by simpler ones with the same results. Among them are {@code
-   * lstm}, {@code gru}, {@code pad} and {@code group_norm}; docs/dsl.md lists them all.
+   * lstm}, {@code gru}, {@code pad} and {@code group_norm}; docs/lpai.md lists more.
    */
   public Recipe rewriteOps(String... ops) {
     return with(RecipeOption.REWRITE_OPS, List.of(ops));

@@ -80,7 +80,7 @@ final class RemedyChoice {
           helps(best)
               ? " On the host, the next recipe is forecast to take %s to %s."
                   .formatted(decibels(confirmedNow()), decibels(confirmed(best)))
-              : " The next recipe is forecast to help once the other findings are mended.";
+              : " The next recipe is forecast to help once the other findings are fixed.";
       return finding.with(
           inFront(best.remedy(), remedies), gain + " Try: " + best.remedy().recipe());
     }

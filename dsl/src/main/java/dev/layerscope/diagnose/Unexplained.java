@@ -33,7 +33,7 @@ final class Unexplained {
         LayerInfo at = layer.info();
         String evidence =
             "The float model itself holds NaN, first at the %s %s.".formatted(at.op(), at.name());
-        String advice = "Mend the sample or the model: no recipe helps.";
+        String advice = "Fix the sample or the model: no recipe helps.";
         return Optional.of(finding(ID, Blame.INPUT, at, OptionalDouble.empty(), evidence, advice));
       }
     }

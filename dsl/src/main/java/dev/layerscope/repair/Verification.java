@@ -126,12 +126,12 @@ record Verification(
             recipe -> {
               if (recipe.isQuantized() != from.isQuantized()
                   || costs.ruledOutBy(recipe).isPresent()
-                  || attempts.probe(recipe, "try a way round").isEmpty()) {
+                  || attempts.probe(recipe, "try a workaround").isEmpty()) {
                 throw attempts.failure(recipe).orElse(new LayerscopeException("It is ruled out."));
               }
             })
         .map(way -> new Remedy("To compile, " + String.join(", and ", way.changes()), way.recipe()))
-        .flatMap(remedy -> run(candidate.with(Change.of(remedy, from)), "try a way round"))
+        .flatMap(remedy -> run(candidate.with(Change.of(remedy, from)), "try a workaround"))
         .filter(this::isWithinLimits);
   }
 

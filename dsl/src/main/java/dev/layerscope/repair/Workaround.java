@@ -151,7 +151,7 @@ public record Workaround(
 
   /** What to do, in words that end in the recipe. */
   public String advice() {
-    return "The way round is to %s. Try: %s".formatted(String.join(", and to ", changes), recipe);
+    return "The workaround is to %s. Try: %s".formatted(String.join(", and to ", changes), recipe);
   }
 
   /** The finding, in a report of {@link #recipe} that has these layers. */

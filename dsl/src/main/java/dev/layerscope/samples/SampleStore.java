@@ -179,7 +179,7 @@ public final class SampleStore {
           Tensor tensor = calibration.get(index).inputs().get(i).map(arena);
           if (LongStream.range(0, tensor.size()).anyMatch(at -> Double.isNaN(tensor.get(at)))) {
             throw new LayerscopeException(
-                "Calibration sample %s holds NaN in the input '%s'. Leave it out, or mend it."
+                "Calibration sample %s holds NaN in the input '%s'. Leave it out, or fix it."
                     .formatted(index, inputs.get(i).name()));
           }
         }

@@ -109,7 +109,7 @@ public final class DeviceSetup {
       Log log = session.installation().newLog("device-setup");
       progress.accept("   %s (log: %s)".formatted(Shell.words(command), log.file()));
       Tool.run(
-          "Cannot finish the set-up. Mend the cause, and run it again. `%s` failed"
+          "Cannot finish the set-up. Fix the cause, and run it again. `%s` failed"
               .formatted(Shell.words(command)),
           command,
           variables(),

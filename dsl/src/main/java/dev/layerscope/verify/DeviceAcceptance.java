@@ -138,7 +138,7 @@ public record DeviceAcceptance(Session session, Device device) {
 
   private String storeErrorTable(Target target, List<Layer> layers) {
     if (layers.isEmpty()) {
-      throw new LayerscopeException("No operator could be measured. Mend what is said above.");
+      throw new LayerscopeException("No operator could be measured. Fix the errors above.");
     }
     DeviceErrorTable table = DeviceErrorTable.of(layers);
     session.errorTables().store(deployment(target), table);
