@@ -50,6 +50,19 @@ try:
     assert reply_to(behind) == {"status": "aborted", "execution_count": 2}
 
     assert reply_to(client.complete("kept", cursor_pos=-1))["status"] == "error"
+    run('var frame = Table.create(DoubleColumn.create("first"), DoubleColumn.create("second"));')
+    for code, matches in {
+        "import java.time.*;\nint f() { return 1; }\nframe.rowCo": ["rowCount()"],
+        'frame.sortOn("first").first(3).selectColumns("sec': ["second"],
+        'ScatterPlot.create("title", frame, "': ["first", "second"],
+        'frame.rowCount(); String.valueOf("': [],
+    }.items():
+        assert reply_to(client.complete(code))["matches"] == matches, code
+    signatures = reply_to(client.inspect("import java.time.*;\nframe.first(1 + "))
+    assert "first(int" in signatures["data"]["text/plain"]
+
+    run("%%model frame\nHELPER = 1")
+    assert run("frame.rowCount()")[0]["status"] == "ok"
     print("the kernel keeps to the protocol")
 finally:
     client.stop_channels()

@@ -95,11 +95,22 @@ def old_code_is_named(page):
     broken = "%%model blocks\ndef block(width):\n    return 1 / 0"
     output(run_in_new_cell(page, broken), "net imports this cell")
     output(run_in_new_cell(page, old_program), "This result is of the old code")
+    output(run_in_new_cell(page, "report.whatIf(A8W8)"), "This result is of the old code")
     failing = run_in_new_cell(page, f"{PROGRAM} var report = program.compare(htp(SM8850));")
     error = output(failing, "Cell %%model blocks, line 3")
     assert "Cell %%model net, line 8" in error and "/cell/" not in error, error
     assert "old code" not in error
     output(run_in_new_cell(page, "report.layers()"), "The variable report has no value")
+
+
+def old_samples_are_named(page):
+    data = "%%model data\nimport torch\ndef some(): return [torch.rand(1, 8)] * "
+    run_in_new_cell(page, BLOCKS.replace("return", "    return"))
+    run_in_new_cell(page, data + "2")
+    run_in_new_cell(page, f'{PROGRAM} var some = samples("data.py:some");')
+    run_in_new_cell(page, data + "3")
+    cell = run_in_new_cell(page, "program.compare(htp(SM8850), some).findings()")
+    assert "%%model net" not in output(cell, "the cell %%model data")
 
 
 def an_interrupted_variable_is_explained(page):
@@ -137,6 +148,7 @@ with lab() as (address, token), browser(address) as (page, problems):
         model_cells_are_python,
         names_are_offered,
         old_code_is_named,
+        old_samples_are_named,
         an_interrupted_variable_is_explained,
         python_gets_a_hint,
         tablesaws_plots_show,

@@ -132,7 +132,7 @@ class CausesTest {
     assertThat(finding.cause()).isEqualTo("activation-rounding");
     assertThat(finding.layers()).hasSizeGreaterThan(6);
     assertThat(finding.fix())
-        .contains("is forecast to take")
+        .contains("is forecast to raise")
         .endsWith("Try: " + finding.recipe().orElseThrow());
     onHost("many_roundings", finding.recipe().orElseThrow(), goal).assertHealthy();
   }

@@ -78,9 +78,9 @@ final class RemedyChoice {
       Candidate best = chosen.get();
       String gain =
           helps(best)
-              ? " On the host, the next recipe is forecast to take %s to %s."
+              ? " On the host, the recipe to try is forecast to raise the worst output from %s to %s."
                   .formatted(decibels(confirmedNow()), decibels(confirmed(best)))
-              : " The next recipe is forecast to help once the other findings are fixed.";
+              : " The recipe to try is forecast to help once the other findings are fixed.";
       return finding.with(
           inFront(best.remedy(), remedies), gain + " Try: " + best.remedy().recipe());
     }

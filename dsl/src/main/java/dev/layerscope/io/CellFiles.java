@@ -31,10 +31,12 @@ public final class CellFiles {
     onOutdated = listener;
   }
 
-  /** Tells the listener if this file was made from a cell that has changed since. */
-  public static void checkUpToDate(Path file) {
-    if (ALL.contains(file) && !CURRENT.containsValue(file)) {
-      onOutdated.accept(String.valueOf(file.getFileName()).replaceFirst("\\.py$", ""));
+  /** Tells the listener of each file in {@code text} whose cell has changed since it was made. */
+  public static void checkUpToDate(String text) {
+    for (Path file : ALL) {
+      if (!CURRENT.containsValue(file) && text.contains(file.toString())) {
+        onOutdated.accept(String.valueOf(file.getFileName()).replaceFirst("\\.py$", ""));
+      }
     }
   }
 

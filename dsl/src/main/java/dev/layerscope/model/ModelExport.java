@@ -17,7 +17,6 @@ import dev.layerscope.pipeline.ModelSource;
 import dev.layerscope.samples.SampleSource;
 import dev.layerscope.session.Session;
 import dev.layerscope.worker.UsersCode;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
@@ -51,7 +50,9 @@ public final class ModelExport {
     own = Suppliers.memoize(() -> session.get().after(this::code));
   }
 
+  /** It is asked for whenever a worker is to do anything for this model. */
   private Optional<UsersCode> code() {
+    CellFiles.checkUpToDate(source.file());
     return Optional.ofNullable(result).flatMap(ExportedModel::code);
   }
 
@@ -97,7 +98,7 @@ public final class ModelExport {
   }
 
   public ExportedModel resolve(Job job) {
-    CellFiles.checkUpToDate(Path.of(source.file()));
+    CellFiles.checkUpToDate(source.file());
     ExportedModel model = exportOnce(job);
     if (floatModel.isPresent() && !model.quantized()) {
       throw new LayerscopeException(

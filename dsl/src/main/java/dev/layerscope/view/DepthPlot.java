@@ -105,7 +105,7 @@ public final class DepthPlot {
   }
 
   private void addCumulative(Chart.Panel panel) {
-    panel.heading("Cumulative error (higher is better)");
+    panel.heading("Cumulative SQNR (higher is better)");
     Goal goal = document.goal();
     OptionalDouble aim =
         goal.metric().isEmpty() ? OptionalDouble.of(goal.least()) : OptionalDouble.empty();

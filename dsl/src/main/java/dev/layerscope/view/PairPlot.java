@@ -56,7 +56,7 @@ final class PairPlot {
     Chart.Panel own = chart.panel(new Range(0, 1), new Range(0, 0.45), across, "SQNR in dB");
     Chart.Panel cumulative = chart.panel(new Range(0, 1), new Range(0.55, 1), "", "SQNR in dB");
     firstAxis.addTo(own, List.of(cumulative));
-    cumulative.heading("Cumulative error (higher is better)");
+    cumulative.heading("Cumulative SQNR (higher is better)");
     own.heading("Own error");
     drawBoth(
         cumulative,

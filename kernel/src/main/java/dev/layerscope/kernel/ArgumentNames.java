@@ -6,6 +6,7 @@ import dev.layerscope.api.Layer;
 import dev.layerscope.api.LayerInfo;
 import dev.layerscope.report.Modules;
 import java.util.List;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
@@ -19,24 +20,31 @@ import tech.tablesaw.columns.Column;
  * reads variables and calls only what takes no time, so pressing Tab never starts any work.
  */
 record ArgumentNames(IJava ijava) {
-  private static final Pattern CALL =
-      Pattern.compile(
-          "(?<![\\w.$])([\\w$]++)(?:\\.(before|after)\\(\\))?(\\.layers\\(\\))?\\s*\\.(\\w+)\\s*$");
+  /** A variable, then perhaps a repair's report, and then perhaps a call. */
+  private static final Pattern USE =
+      Pattern.compile("(?<![\\w.$\"])([\\w$]++)(?:\\.(before|after)\\(\\))?(?:\\s*\\.(\\w+)\\()?");
 
-  /** For the call whose opening parenthesis follows {@code code}. */
-  List<String> of(String code) {
-    Matcher call = CALL.matcher(code);
-    if (!call.find()) {
-      return List.of();
-    }
-    Object owner = valueOf(call.group(1));
-    if (owner instanceof Repair repair && call.group(2) != null) {
-      owner = call.group(2).equals("after") ? repair.after() : repair.before();
+  /** The names that the last report or frame in the statement at the cursor has for that string. */
+  List<String> of(Typing typing) {
+    int call = typing.call().orElse(-1);
+    String code = typing.beforeCursor();
+    Matcher uses = USE.matcher(code).region(code.lastIndexOf(';') + 1, code.length());
+    return uses.results().toList().reversed().stream()
+        .map(use -> of(use, use.end() == call + 1))
+        .filter(names -> call >= 0 && !names.isEmpty())
+        .findFirst()
+        .orElse(List.of());
+  }
+
+  private List<String> of(MatchResult use, boolean isOpenCall) {
+    Object owner = valueOf(use.group(1));
+    if (owner instanceof Repair repair && use.group(2) != null) {
+      owner = use.group(2).equals("after") ? repair.after() : repair.before();
     }
     return switch (owner) {
       case Table table -> table.columnNames();
-      case Report report ->
-          call.group(3) == null ? of(report, call.group(4)) : report.layers().columnNames();
+      case Report report when isOpenCall -> of(report, use.group(3));
+      case Report report when "layers".equals(use.group(3)) -> report.layers().columnNames();
       case null, default -> List.of();
     };
   }

@@ -34,17 +34,17 @@ final class Completion {
   private CompleteReply inString(Typing typing, int from) {
     String typed = typing.beforeCursor().substring(from);
     List<String> names =
-        typing.call().stream()
-            .boxed()
-            .flatMap(at -> new ArgumentNames(ijava).of(typing.code().substring(0, at)).stream())
-            .map(name -> name.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n"))
-            .filter(name -> name.contains(typed))
-            .toList();
+        new ArgumentNames(ijava)
+            .of(typing).stream()
+                .map(name -> name.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n"))
+                .filter(name -> name.contains(typed))
+                .toList();
     return reply(typing, from, names, _ -> "");
   }
 
   private CompleteReply inJava(Typing typing) {
-    String code = typing.beforeCursor();
+    var signatures = new Signatures(ijava.shell());
+    String code = signatures.withoutDeclarations(typing.beforeCursor());
     int[] start = {code.length()};
     List<String> names =
         ijava
@@ -58,7 +58,6 @@ final class Completion {
             .distinct()
             .toList();
     int from = Math.max(0, start[0]);
-    var signatures = new Signatures(ijava.shell());
     return reply(
         typing,
         from,

@@ -59,13 +59,18 @@ record ModelCell(String name, String factory, String source) {
     return Pattern.compile("\\b" + Pattern.quote(word) + "\\b").matcher(text).find();
   }
 
+  /** Whether the cell may define the function that gives a model. If not, it gets no variable. */
+  boolean hasFactory() {
+    return hasWord(source, factory) || source.contains("import *");
+  }
+
   /** The Java that defines the cell's variable. */
   String declaration() {
     return "var %s = dev.layerscope.Layerscope.model(\"%s:%s\");".formatted(name, file(), factory);
   }
 
   String summary() {
-    return hasWord(source, factory)
+    return hasFactory()
         ? "%s is model(\"%s:%s\"). Its code runs when a result needs it."
             .formatted(name, file(), factory)
         : "Other %%%%model cells can import %s. To be a model itself, it needs a function %s() that returns (module, samples)."

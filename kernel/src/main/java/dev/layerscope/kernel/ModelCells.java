@@ -43,7 +43,9 @@ final class ModelCells {
       Map<String, String> files = withImports(one);
       if (files.containsKey(cell.file())) {
         store(one, files);
-        ijava.evaluate(one.declaration());
+        if (one.hasFactory()) {
+          ijava.evaluate(one.declaration());
+        }
         if (!one.equals(cell)) {
           summary.append("\n%s imports this cell, and was defined again.".formatted(one.name()));
         }
@@ -83,7 +85,7 @@ final class ModelCells {
   private void warn(String name) {
     if (warnedOf.add(name)) {
       System.err.printf(
-          "This result is of the old code: the cell %%%%model %s, or a cell that it imports, was changed after the program was made. For the new code, make the program again from %1$s.%n",
+          "This result is of the old code: the cell %%%%model %s, or a cell that it imports, was changed after the program or the samples were made from it. For the new code, make them again.%n",
           name);
     }
   }

@@ -17,7 +17,10 @@ import tech.tablesaw.plotly.components.Page;
  * Takes the place of Tablesaw's {@code Plot}, which needs a desktop and leaves a folder of pages.
  */
 public final class Plot {
-  private static final Pattern TABLESAWS = Pattern.compile("\\btech\\.tablesaw\\.plotly\\.Plot\\b");
+  private static final Pattern TABLESAWS =
+      Pattern.compile(
+          "(?<=import |import static )tech\\.tablesaw\\.plotly\\.Plot\\b"
+              + "|tech\\.tablesaw\\.plotly\\.Plot(?=\\.show\\()");
   private static volatile Consumer<Figure> viewer = Plot::savePicture;
 
   private Plot() {}

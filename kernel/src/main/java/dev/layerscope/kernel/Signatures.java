@@ -9,6 +9,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 import jdk.jshell.JShell;
+import jdk.jshell.Snippet;
 import jdk.jshell.SourceCodeAnalysis;
 
 /** What JShell knows of a name or a call. Shift+Tab shows it, also among the call's arguments. */
@@ -36,9 +37,31 @@ record Signatures(JShell shell) {
         .collect(joining(" or "));
   }
 
+  /**
+   * JShell reads unfinished code as the body of a method, and understands nothing after an import
+   * or a method. This puts spaces in their place, so that all positions stay the same.
+   */
+  String withoutDeclarations(String code) {
+    SourceCodeAnalysis analysis = shell.sourceCodeAnalysis();
+    SourceCodeAnalysis.CompletionInfo first = analysis.analyzeCompletion(code);
+    if (!first.completeness().isComplete() || first.remaining().isBlank()) {
+      return code;
+    }
+    String statement = code.substring(0, code.length() - first.remaining().length());
+    boolean declares =
+        analysis.sourceToSnippets(first.source()).stream()
+            .anyMatch(
+                one -> one.kind() == Snippet.Kind.IMPORT || one.kind() == Snippet.Kind.METHOD);
+    return (declares ? " ".repeat(statement.length()) : statement)
+        + withoutDeclarations(first.remaining());
+  }
+
   /** The signatures of what {@code code} ends in, without the names of packages. */
   private List<String> at(String code) {
-    return shell.sourceCodeAnalysis().documentation(code, code.length(), false).stream()
+    return shell
+        .sourceCodeAnalysis()
+        .documentation(withoutDeclarations(code), code.length(), false)
+        .stream()
         .map(SourceCodeAnalysis.Documentation::signature)
         .map(signature -> signature.replaceAll("\\b([a-z]\\w*\\.)+(?=[A-Z])", ""))
         .distinct()

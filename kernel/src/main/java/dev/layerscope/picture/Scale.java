@@ -120,6 +120,17 @@ final class Scale {
             return labels.isEmpty() ? numberTicks(this, area, edge) : labelTicks(labels, edge);
           }
 
+          // JFreeChart looks up an axis' ticks by equality, and two axes without titles are equal.
+          @Override
+          public boolean equals(Object other) {
+            return this == other;
+          }
+
+          @Override
+          public int hashCode() {
+            return System.identityHashCode(this);
+          }
+
           @Override
           protected double findMaximumTickLabelHeight(
               @SuppressWarnings("rawtypes") List ticks,
@@ -162,7 +173,12 @@ final class Scale {
 
   /** How far the labels reach below a horizontal axis, in pixels. */
   double depth(Graphics2D canvas) {
+    return 16 + 0.62 * widestLabel(canvas);
+  }
+
+  /** The width of the widest label that is no plain number, in pixels. */
+  int widestLabel(Graphics2D canvas) {
     FontMetrics font = canvas.getFontMetrics(Styles.FONT.deriveFont(11f));
-    return 16 + 0.62 * labels().values().stream().mapToInt(font::stringWidth).max().orElse(0);
+    return labels().values().stream().mapToInt(font::stringWidth).max().orElse(0);
   }
 }

@@ -120,9 +120,14 @@ final class StaticPlot {
         (isBelow ? legendBelow() : 0)
             + 32
             + panels.values().stream().mapToDouble(one -> one.across.depth(canvas)).max().orElse(0);
+    double left =
+        panels.entrySet().stream()
+            .filter(one -> axis(one.getKey().getFirst()).at("/domain/0").asDouble(0) == 0)
+            .mapToDouble(one -> 24 + one.getValue().up.widestLabel(canvas))
+            .reduce(LEFT, Math::max);
     var paper =
         new Rectangle2D.Double(
-            LEFT, TOP, Math.max(10, width - LEFT - right), Math.max(10, height - TOP - bottom));
+            left, TOP, Math.max(10, width - left - right), Math.max(10, height - TOP - bottom));
     panels.forEach((ids, panel) -> draw(ids, panel, paper));
   }
 

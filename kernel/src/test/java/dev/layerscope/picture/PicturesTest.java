@@ -160,4 +160,9 @@ class PicturesTest {
       assertThat(coloured(Pictures.ofFigure(json))).as(json.toString()).isPositive();
     }
   }
+
+  @Test
+  void axesWithoutTitlesKeepTheirOwnTicks() {
+    assertThat(new Scale(Json.object()).axis()).isNotEqualTo(new Scale(Json.object()).axis());
+  }
 }

@@ -64,7 +64,7 @@ record TuningAdvice(DiagnosisContext context, Advice advice) {
   Advice forRanges() {
     return with(
         !context.recipe().options().observer().equals(Optional.of(Observer.HISTOGRAM)),
-        "tuneRanges() chooses each range by the error that it causes.",
+        "One option is tuneRanges(), which chooses each range by the error that it causes.",
         "Ranges chosen by their error",
         Recipe::tuneRanges);
   }

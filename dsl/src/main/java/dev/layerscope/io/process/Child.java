@@ -148,9 +148,11 @@ public final class Child implements AutoCloseable {
   /** Sends a request and waits for its answer. An error's message follows {@code failure}. */
   public JsonNode call(String failure, JsonNode request) {
     log.mark();
+    String line = request + "\n";
+    CellFiles.checkUpToDate(line);
     try {
       OutputStream requests = process.getOutputStream();
-      requests.write((request + "\n").getBytes(UTF_8));
+      requests.write(line.getBytes(UTF_8));
       requests.flush();
     } catch (IOException e) {
       throw died(failure);
