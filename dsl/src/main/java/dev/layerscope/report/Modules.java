@@ -13,6 +13,7 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Paths of modules, such as {@code encoder.layer.0}. */
 public final class Modules {
@@ -33,6 +34,11 @@ public final class Modules {
   /** The first {@code depth} names of a path. */
   public static String prefix(String path, int depth) {
     return names(path).stream().limit(depth).collect(joining("."));
+  }
+
+  /** The paths of the modules around a module, outermost first, and then its own. */
+  public static Stream<String> withParents(String path) {
+    return IntStream.rangeClosed(1, names(path).size()).mapToObj(depth -> prefix(path, depth));
   }
 
   /** The greatest depth at which there are no more than {@code most} modules; at least 1. */

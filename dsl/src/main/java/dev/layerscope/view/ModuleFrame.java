@@ -83,7 +83,8 @@ public final class ModuleFrame {
             Field.Format.DECIBELS,
             worst.stream().mapToDouble(layer -> Grade.own(layer).cell())),
         StringColumn.create("worst layer", Lists.transform(worst, Layer::name)),
-        StringColumn.create("findings", rows.stream().map(layers -> causes(findings, layers))));
+        StringColumn.create(
+            Fields.FINDINGS, rows.stream().map(layers -> causes(findings, layers))));
     if (document.hasDevice()) {
       table.addColumns(
           count("beyond limits", rows, layer -> layer.alarm().isPresent()),

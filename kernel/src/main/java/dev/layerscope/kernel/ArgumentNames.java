@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tech.tablesaw.api.Table;
@@ -55,16 +54,11 @@ record ArgumentNames(IJava ijava) {
     Stream<String> names =
         switch (method) {
           case "layer" -> Stream.concat(modules, layers.stream().map(LayerInfo::name));
-          case "graph" -> modules.flatMap(ArgumentNames::withParents);
+          case "graph" -> modules.flatMap(Modules::withParents);
           case "plot" -> report.layers().numericColumns().stream().map(Column::name);
           default -> Stream.empty();
         };
     return names.distinct().toList();
-  }
-
-  private static Stream<String> withParents(String path) {
-    return IntStream.rangeClosed(1, Modules.names(path).size())
-        .mapToObj(depth -> Modules.prefix(path, depth));
   }
 
   private @Nullable Object valueOf(String name) {

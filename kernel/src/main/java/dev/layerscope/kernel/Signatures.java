@@ -19,14 +19,18 @@ record Signatures(JShell shell) {
     String text =
         IntStream.concat(typing.call().stream().map(at -> at + 1), IntStream.of(typing.endOfName()))
             .filter(_ -> !ModelCell.isOne(typing.code()))
-            .mapToObj(end -> String.join("\n", at(typing.code().substring(0, end))))
+            .mapToObj(
+                end -> String.join("\n", at(withoutDeclarations(typing.code().substring(0, end)))))
             .filter(found -> !found.isEmpty())
             .findFirst()
             .orElse("");
     return new InspectReply(!text.isEmpty(), new DisplayData(text));
   }
 
-  /** The two shortest lists of parameters of the call that {@code code} ends by opening. */
+  /**
+   * The two shortest lists of parameters of the call that {@code code} ends by opening. The code
+   * must be {@link #withoutDeclarations}.
+   */
   String parameters(String code) {
     return at(code).stream()
         .filter(signature -> signature.contains("("))
@@ -58,10 +62,7 @@ record Signatures(JShell shell) {
 
   /** The signatures of what {@code code} ends in, without the names of packages. */
   private List<String> at(String code) {
-    return shell
-        .sourceCodeAnalysis()
-        .documentation(withoutDeclarations(code), code.length(), false)
-        .stream()
+    return shell.sourceCodeAnalysis().documentation(code, code.length(), false).stream()
         .map(SourceCodeAnalysis.Documentation::signature)
         .map(signature -> signature.replaceAll("\\b([a-z]\\w*\\.)+(?=[A-Z])", ""))
         .distinct()

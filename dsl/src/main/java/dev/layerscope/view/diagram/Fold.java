@@ -62,8 +62,7 @@ public record Fold(String name, int from, int to, List<Fold> parts) {
       if (hasSteps) {
         path.add("step %s (%s)".formatted(info.step(), info.method()));
       }
-      IntStream.rangeClosed(1, Modules.names(Modules.path(info)).size())
-          .forEach(depth -> path.add(Modules.prefix(Modules.path(info), depth)));
+      Modules.withParents(Modules.path(info)).forEach(path::add);
       paths.add(path);
       if (!Modules.path(info).isEmpty()) {
         List<String> before = known < 0 ? List.of() : paths.get(known);
