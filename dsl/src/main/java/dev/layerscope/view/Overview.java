@@ -15,17 +15,28 @@ public final class Overview {
   /** Opens a line that quotes the model's source. */
   public static final String CODE = "  > ";
 
-  private static final int MOST_OUTPUTS = 6;
-  private static final int MOST_CPU_OPERATORS = 6;
+  private static final int MOST_LISTED = 6;
 
   private Overview() {}
 
-  /** The outputs, the noise by module, the partitions, the self-check and the notes. */
+  /**
+   * The outputs, the noise by module, the partitions, the self-check and the notes. A long list is
+   * cut short, and ends with the call that gives the rest.
+   */
   public static List<String> facts(Document document) {
+    return facts(document, MOST_LISTED);
+  }
+
+  /** The same with every list in full, for a reader who cannot make such a call. */
+  public static List<String> allFacts(Document document) {
+    return facts(document, Integer.MAX_VALUE);
+  }
+
+  private static List<String> facts(Document document, int most) {
     List<String> outputs = document.outputs();
-    var lines = new ArrayList<>(outputs.subList(0, Math.min(MOST_OUTPUTS, outputs.size())));
-    if (outputs.size() > MOST_OUTPUTS) {
-      lines.add("and " + (outputs.size() - MOST_OUTPUTS) + " more, in report.results().outputs()");
+    var lines = new ArrayList<>(outputs.subList(0, Math.min(most, outputs.size())));
+    if (outputs.size() > most) {
+      lines.add("and " + (outputs.size() - most) + " more, in report.results().outputs()");
     }
     document
         .results()
@@ -33,7 +44,7 @@ public final class Overview {
         .filter(_ -> TokenMetric.of(document.goal()).isEmpty())
         .ifPresent(score -> lines.add(taskMetric(document, score)));
     BudgetViews.find(document).map(BudgetViews::moduleSentence).ifPresent(lines::add);
-    document.partitioning().ifPresent(known -> lines.addAll(partitioning(known)));
+    document.partitioning().ifPresent(known -> lines.addAll(partitioning(known, most)));
     if (!document.isListing()) {
       lines.add(document.checks());
     }
@@ -48,20 +59,20 @@ public final class Overview {
         : host + ", D " + document.formatAccuracy(score.device().orElseThrow());
   }
 
-  private static List<String> partitioning(Partitioning known) {
+  private static List<String> partitioning(Partitioning known, int most) {
     List<Partitioning.CpuOperator> onCpu = known.onCpu();
     long nodes = onCpu.stream().mapToLong(operator -> operator.nodes().size()).sum();
     var lines = new ArrayList<String>();
     String cpuPart =
         nodes == 0 ? "no node on the CPU." : Numbers.count(nodes, "node") + " on the CPU:";
     lines.add(Numbers.count(known.partitions(), "partition") + " on the NPU, and " + cpuPart);
-    for (Partitioning.CpuOperator operator : Iterables.limit(onCpu, MOST_CPU_OPERATORS)) {
+    for (Partitioning.CpuOperator operator : Iterables.limit(onCpu, most)) {
       int count = operator.nodes().size();
       String place = Text.joinNonEmpty(operator.module(), operator.source());
       String where = place.isEmpty() ? "" : (count > 1 ? ", first in " : " in ") + place;
       lines.add("  %s %s%s: %s".formatted(count, operator.op(), where, operator.reason()));
     }
-    if (onCpu.size() > MOST_CPU_OPERATORS) {
+    if (onCpu.size() > most) {
       lines.add("  and more, in program.partitions()");
     }
     known.footprint().map(Footprint::describe).ifPresent(lines::add);

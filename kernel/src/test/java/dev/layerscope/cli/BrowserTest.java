@@ -94,4 +94,14 @@ class BrowserTest {
     assertThat(Launch.python(folder, "use_page.py", "r.html").expect(0))
         .contains("passed: the_graph_takes_the_keyboard", "problems: []");
   }
+
+  @Test
+  void aPageWithManyFindingsAndOutputsShowsThemAllAndItsWideGraphCanBeRead() {
+    Path model = Launch.LAUNCHER.resolveSibling("kernel/src/test/python/many_faults.py");
+    Launch.of(folder, "compare", model + ":build", "--html", "r.html").expect(1);
+
+    assertThat(Launch.python(folder, "read_findings.py", "r.html").expect(0))
+        .containsPattern("findings: [6-9]")
+        .contains("outputs: 8", "problems: []");
+  }
 }

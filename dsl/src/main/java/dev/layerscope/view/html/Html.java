@@ -46,6 +46,10 @@ public final class Html {
 
   /** The verdict, the noise by cause, the findings, and then the caveats and the outputs. */
   public static String overview(Document document) {
+    return overview(document, Overview.facts(document));
+  }
+
+  static String overview(Document document, List<String> facts) {
     return fragment(
         "overview",
         Map.of(
@@ -53,7 +57,7 @@ public final class Html {
             "caveats", new Verdict(document).caveats(),
             "budget", BudgetViews.find(document).map(BudgetViews::segments).orElse(List.of()),
             "findings", FindingText.of(document),
-            "facts", Overview.facts(document)));
+            "facts", facts));
   }
 
   /** A layer's source line, findings and main numbers. */

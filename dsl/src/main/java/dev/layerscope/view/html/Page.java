@@ -23,6 +23,7 @@ import dev.layerscope.view.Frames;
 import dev.layerscope.view.HeatMap;
 import dev.layerscope.view.LayerPlot;
 import dev.layerscope.view.ModuleFrame;
+import dev.layerscope.view.Overview;
 import dev.layerscope.view.PairDocument;
 import dev.layerscope.view.RepairPlot;
 import dev.layerscope.view.TokenFrame;
@@ -106,8 +107,8 @@ public final class Page {
       Document document, List<LayerHistograms> histograms, Optional<RepairDocument> repair) {
     var page = new Page(document);
     boolean compared = !document.isListing();
-    page.section(
-        "Verdict", Html.overview(document), compared ? DepthPlot.deviations(document) : null);
+    String overview = Html.overview(document, Overview.allFacts(document));
+    page.section("Verdict", overview, compared ? DepthPlot.deviations(document) : null);
     BudgetViews.find(document).ifPresent(budget -> page.section("Budget", "", budget.plot()));
     repair.ifPresent(page::addRepair);
     document

@@ -49,7 +49,9 @@ function setUpGraph(graphs, openLayer) {
   const show = () => {
     picture.innerHTML = graphs[path.at(-1)];
     byId("graph-back").hidden = path.length === 1;
-    // On a narrow page the picture scrolls, and starts where most of its boxes are.
+    // Shrunk further, its text could not be read. The picture scrolls instead, and starts where most of its boxes are.
+    const svg = picture.querySelector("svg");
+    svg.style.minWidth = `${0.8 * svg.viewBox.baseVal.width}px`;
     const lefts = [...picture.querySelectorAll("[data-fold]")].map((box) => box.getBoundingClientRect().left);
     picture.scrollLeft += lefts.sort((a, b) => a - b)[lefts.length >> 1] - 30;
   };
