@@ -49,7 +49,7 @@ final class Renderers {
     var all = new Renderers(kernel);
     Plot.showWith(figure -> kernel.display(kernel.getRenderer().render(figure)));
     all.add(Table.class, Renderers::table);
-    all.add(Figure.class, Renderers::figure);
+    all.add(Figure.class, Renderers::figureAndText);
     all.add(Report.class, all::report);
     all.add(Repair.class, all::repair);
     all.add(LayerView.class, all::layer);
@@ -97,6 +97,11 @@ final class Renderers {
     output.putData(PLOTLY, Json.MAPPER.treeToValue(plotly, Map.class));
     output.putData(
         MIMEType.IMAGE_PNG, Base64.getEncoder().encodeToString(Pictures.ofFigure(plotly)));
+  }
+
+  private static void figureAndText(Figure figure, DisplayData output) {
+    figure(figure, output);
+    output.putText(Plotly.text(figure));
   }
 
   /** Jupyter shows no SVG in a notebook that it does not trust yet. */

@@ -153,6 +153,8 @@ class GalleryTest {
     assertThat(cells.get(1).getLast().get(PLOTLY).at("/data/0/y"))
         .anyMatch(JsonNode::isNull)
         .noneMatch(JsonNode::isString);
+    assertThat(cells.get(1).getLast().at("/text~1plain/0").asString())
+        .isEqualTo("[Plot: Device against host]");
     List<JsonNode> wide = cells.get(2);
     assertThat(html(wide.getFirst())).contains("boundary-type");
     assertThat(html(wide.getLast())).contains("Repaired: ", "A16W8.unsignedCodes()");

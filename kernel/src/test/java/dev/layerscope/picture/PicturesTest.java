@@ -162,6 +162,15 @@ class PicturesTest {
   }
 
   @Test
+  void theTextOfAPlotOfAFrameIsItsTitleIfItHasOne() {
+    Table frame = Table.create(DoubleColumn.create("a", 1, 2), DoubleColumn.create("b", 3, 4));
+    Figure titled = ScatterPlot.create("mine", frame, "a", "b");
+
+    assertThat(Plotly.text(titled)).isEqualTo("[Plot: mine]");
+    assertThat(Plotly.text(new Figure(titled.getTraces()))).isEqualTo("[Plot]");
+  }
+
+  @Test
   void axesWithoutTitlesKeepTheirOwnTicks() {
     assertThat(new Scale(Json.object()).axis()).isNotEqualTo(new Scale(Json.object()).axis());
   }

@@ -53,6 +53,15 @@ public final class Plotly {
     return Json.object("data", data, "layout", layout);
   }
 
+  /** What a terminal shows for a figure. Tablesaw's own text is a hash that differs in each run. */
+  public static String text(Figure figure) {
+    if (figure instanceof PrintableFigure) {
+      return figure.toString();
+    }
+    String title = of(figure).at("/layout/title/text").asString("");
+    return title.isEmpty() ? "[Plot]" : "[Plot: " + title + "]";
+  }
+
   private static void merge(ObjectNode into, JsonNode changes) {
     changes.forEachEntry(
         (name, value) -> {
